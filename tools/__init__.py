@@ -1,0 +1,1 @@
+"""What agents can do, and how risky it is. This package knows nothing of Django or runs."""

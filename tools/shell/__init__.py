@@ -1,0 +1,1 @@
+"""The `shell` tool: reading a command line, and running it."""

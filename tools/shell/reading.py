@@ -1,0 +1,51 @@
+"""What parsing alone can tell about a command line."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from tools.risk import Risk
+from tools.territory import Place
+
+
+class Nature(StrEnum):
+    """What a part is, as far as the risk of its rehearsed effect depends on it."""
+
+    READ = "read"  # changes nothing: `ls`, `grep`, `cd`, a linter, `kubectl get`
+    TEST = "test"  # a known test runner, which may leave reports and build output
+    FORMAT = "format"  # a known formatter, or a linter that fixes
+    SHELVE = "shelve"  # `git switch`, `git stash`: removes files that git keeps
+    ACTION = "action"  # any other program whose purpose we know: `cp`, `git push`, `> file`
+    CODE = "code"  # code that we cannot read: `python x.py`, `make`, an unknown program
+
+
+@dataclass(frozen=True)
+class Part:
+    """One simple command or one writing redirection."""
+
+    text: str  # as written in the command
+    line: int  # from 1; for a part inside `bash -c '...'`, the line of the outer command
+    words: tuple[str, ...]  # unquoted, with assignments and wrappers; a redirection's: (">", path)
+    nature: Nature
+    risk: Risk
+    reason: str  # follows the text: "deletes files"
+    literal: bool = True  # false if a word depends on a variable or a substitution
+
+
+@dataclass(frozen=True)
+class Access:
+    """A path that a command names."""
+
+    place: Place
+    writes: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    parts: tuple[Part, ...]
+    accesses: tuple[Access, ...] = ()
+    network: bool = False  # a part needs the network, or a daemon on the host
+    renames_folder: bool = False  # a part calls rename(2) on a folder, which an overlay refuses
+
+    @property
+    def risk(self) -> Risk:
+        return max((part.risk for part in self.parts), default=Risk.SAFE)
