@@ -1,0 +1,66 @@
+"""What a command is judged to do, and the circumstances in which it is judged."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.risk import Risk
+from tools.shell.reading import Access, Nature
+from tools.territory import Territory
+
+# Stands for text that only running the command would tell. No real argument can hold a NUL.
+UNKNOWN = "\0"
+
+_NATURE_RANK = {nature: rank for rank, nature in enumerate(Nature)}
+
+
+@dataclass(frozen=True)
+class Context:
+    territory: Territory
+    cwd: Path
+    stdin: str = UNKNOWN
+    certain: bool = True  # false once `cwd` or a variable depends on a step that may not happen
+    remote: bool = False  # on another machine or in a container, where paths are not ours
+    own_processes: bool = False  # sandboxed, and the line has started code of its own
+    depth: int = 0  # how many wrappers and scripts enclose the command
+
+
+@dataclass(frozen=True)
+class Script:
+    """Shell text that a command runs, as in `bash -c`. `arguments` start at `$0`."""
+
+    source: str
+    context: Context
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Effect:
+    nature: Nature = Nature.READ
+    risk: Risk = Risk.SAFE
+    reason: str = ""
+    network: bool = False
+    renames_folder: bool = False
+    accesses: tuple[Access, ...] = ()
+    scripts: tuple[Script, ...] = ()
+    output: str | None = None  # what it prints, where the command line alone tells
+
+
+def combine(*effects: Effect) -> Effect:
+    """Everything that the effects do, with the first reason given for the highest risk."""
+    if len(effects) == 1:
+        return effects[0]
+    worst = max(effects, key=lambda effect: (effect.risk, bool(effect.reason)), default=Effect())
+    return Effect(
+        max((e.nature for e in effects), key=_NATURE_RANK.__getitem__, default=Nature.READ),
+        worst.risk,
+        worst.reason,
+        any(effect.network for effect in effects),
+        any(effect.renames_folder for effect in effects),
+        tuple(access for effect in effects for access in effect.accesses),
+        tuple(script for effect in effects for script in effect.scripts),
+        next((effect.output for effect in effects if effect.output is not None), None),
+    )
+
+
+def code(reason: str) -> Effect:
+    return Effect(Nature.CODE, Risk.WRITE, reason)

@@ -1,0 +1,226 @@
+"""Follows the statements of a line in order, and collects a part for each command."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tools.risk import Risk
+from tools.shell.classifier import paths, variables
+from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code, combine
+from tools.shell.classifier.expansion import Allowance, Expander
+from tools.shell.classifier.judge import MAX_DEPTH, judge
+from tools.shell.classifier.outputs import OWN_JOB
+from tools.shell.classifier.parser import flatten, parse
+from tools.shell.classifier.scope import DECLARATIONS, Scope
+from tools.shell.classifier.syntax import (
+    Block,
+    Command,
+    Loop,
+    Pipeline,
+    Redirect,
+    Statement,
+    Substitution,
+    Unread,
+    Word,
+)
+from tools.shell.classifier.tables import Role
+from tools.shell.reading import Access, Nature, Part, Reading
+from tools.territory import Territory
+
+_ALLOWANCE = 300_000
+_COMMAND_COST = 100
+_PRINTERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
+_TESTS = frozenset({"[", "[[", "test"})
+_WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
+
+
+def classify(command: str, territory: Territory) -> Reading:
+    """Reads a command line. Nothing is run, and no text makes this raise."""
+    walker = _Walker()
+    source = command.encode(errors="replace").decode().replace("\0", "")
+    known = {"HOME": os.path.expanduser("~"), "!": OWN_JOB}
+    scope = Scope(Context(territory, territory.root), known)
+    if source != command:
+        walker.walk(Unread(source, 1, "holds characters that a command cannot"), scope)
+    walker.walk(parse(source), scope)
+    return walker.reading()
+
+
+@dataclass
+class _Walker:
+    # A command in a loop is judged once for each value, and keeps its worst part.
+    parts: dict[tuple[int, str], Part] = field(default_factory=dict)
+    accesses: dict[Access, None] = field(default_factory=dict)
+    network: bool = False
+    renames_folder: bool = False
+    started_code: bool = False
+    allowance: Allowance = field(default_factory=lambda: Allowance(_ALLOWANCE))
+
+    def reading(self) -> Reading:
+        parts = tuple(self.parts.values())
+        return Reading(parts, tuple(self.accesses), self.network, self.renames_folder)
+
+    def walk(self, statement: Statement, scope: Scope) -> str:
+        """Returns what the statement prints."""
+        match statement:
+            case Command():
+                return self._command(statement, scope)
+            case Block():
+                return self._block(statement, scope)
+            case Pipeline(stages):
+                output = scope.context.stdin
+                for stage in stages:
+                    output = self.walk(stage, scope.child(stdin=output))
+                return output
+            case Loop():
+                self._loop(statement, scope)
+            case Unread(text, line, reason):
+                self._record(text, scope.line or line, tuple(text.split()), code(reason), False)
+        return UNKNOWN
+
+    def _block(self, block: Block, scope: Scope) -> str:
+        outer = scope.context.stdin
+        inner = scope.child() if block.subshell else scope
+        before = inner.changes
+        inner.feed(self._inputs(block.redirects, inner))
+        output = "".join([self.walk(statement, inner) for statement in block.statements])
+        inner.feed(outer)
+        if block.optional and inner.changes != before:
+            inner.doubt()
+        self._outputs(block.redirects, scope, empties=False)
+        return output
+
+    def _loop(self, loop: Loop, scope: Scope) -> None:
+        expander = self._expander(scope)
+        name = loop.header.words[1].unquoted if len(loop.header.words) > 1 else ""
+        values = [value for word in loop.header.words[3:] for value in expander.arguments(word)]
+        for index, value in enumerate(values or [UNKNOWN]):
+            if index and not self.allowance.spend(_COMMAND_COST):
+                expander.complete = False
+                break
+            scope.assign(name, value)
+            self.walk(loop.body, scope)
+        scope.assign(name, UNKNOWN)
+        effect = combine(variables.setting(name, UNKNOWN), _dependence(expander, "for"))
+        if effect.risk > Risk.SAFE:
+            self._record_words(loop.header, scope, effect)
+
+    def _command(self, command: Command, scope: Scope) -> str:
+        stdin = self._inputs(command.redirects, scope)
+        output = self._words(command, scope, stdin) if command.words else ""
+        empties = output == ""
+        self._outputs(command.redirects, scope, empties=empties)
+        return stdin if not command.words and command.redirects else output
+
+    def _words(self, command: Command, scope: Scope, stdin: str) -> str:
+        self.allowance.spend(_COMMAND_COST)
+        expander = self._expander(scope)
+        program: Word | None = None
+        argv: list[str] = []
+        for word in command.words:
+            assigns = variables.split_assignment(word.unquoted)
+            if assigns and (program is None or program.unquoted in DECLARATIONS):
+                argv.append(expander.value(word.pieces))
+            else:
+                program = program or word
+                argv.extend(expander.arguments(word))
+        own = self.started_code and scope.context.territory.private_tmp
+        effect = judge(argv, replace(scope.context, stdin=stdin, own_processes=own))
+        effects = [effect, scope.apply(argv)]
+        effects.append(_dependence(expander, program.unquoted if program else ""))
+        if program and not program.literal:
+            effects.append(code("runs a program that is named only when it runs"))
+        if any("[$(" in word or "[`" in word for word in argv):
+            effects.append(code("holds a subscript that the shell may run as a command"))
+        self._record_words(command, scope, combine(*effects))
+        for script in effect.scripts:
+            self._script(script, command, scope)
+        return UNKNOWN if effect.output is None else effect.output
+
+    def _script(self, script: Script, command: Command, scope: Scope) -> None:
+        arguments = {str(index): value for index, value in enumerate(script.arguments)}
+        arguments["@"] = arguments["*"] = " ".join(script.arguments[1:]) or UNKNOWN
+        inner = Scope(script.context, scope.variables | arguments, scope.line or command.line)
+        self._nested(script.source.replace(UNKNOWN, "${_}"), command.line, inner)
+
+    def _nested(self, source: str, line: int, scope: Scope) -> str:
+        if scope.context.depth > MAX_DEPTH + 1:
+            return self.walk(Unread(source, line, "is nested too deeply to be read"), scope)
+        if scope.context.depth >= MAX_DEPTH or not self.allowance.spend(len(source) // 4):
+            return self.walk(flatten(source, line), scope.child(depth=MAX_DEPTH + 1))
+        return self.walk(parse(source, line), scope)
+
+    def _expander(self, scope: Scope) -> Expander:
+        def substitute(piece: Substitution) -> str:
+            inner = scope.child(depth=scope.context.depth + 1)
+            output = self._nested(piece.source, piece.line, inner)
+            return "/dev/fd/63" if piece.is_file else output.rstrip("\n")
+
+        cwd: Path | None = None if scope.context.remote else scope.context.cwd
+        return Expander(scope.variables, cwd, substitute, self.allowance)
+
+    def _inputs(self, redirects: tuple[Redirect, ...], scope: Scope) -> str:
+        """Returns the text on standard input."""
+        stdin = scope.context.stdin
+        for redirect in redirects:
+            expander = self._expander(scope)
+            if redirect.operator == "<<<":
+                stdin, effect = expander.value(redirect.target.pieces), Effect()
+            elif redirect.operator == "<":
+                names = expander.arguments(redirect.target)
+                stdin, effect = UNKNOWN, paths.touch_all(names, Role.READ, scope.context)
+            else:
+                continue
+            effect = combine(effect, _dependence(expander, "cat"))
+            self.accesses.update(dict.fromkeys(effect.accesses))
+            if effect.risk > Risk.SAFE:
+                self._record_redirect(redirect, "<", scope, effect)
+        return stdin
+
+    def _outputs(self, redirects: tuple[Redirect, ...], scope: Scope, *, empties: bool) -> None:
+        for redirect in redirects:
+            if redirect.operator not in _WRITING and redirect.operator != "<&":
+                continue
+            names = self._expander(scope).arguments(redirect.target)
+            if redirect.operator.endswith("&"):  # `2>&1` copies a descriptor; `>&log` is a file
+                names = [name for name in names if name.strip("-0123456789")]
+            effect = paths.touch_all(names, Role.WRITE, scope.context)
+            self.accesses.update(dict.fromkeys(effect.accesses))
+            if effect.risk is Risk.WRITE and empties and redirect.text.startswith(">"):
+                risk = Risk.WRITE if redirect.operator == ">>" else Risk.DESTRUCTIVE
+                effect = combine(effect, Effect(risk=risk, reason="empties the file"))
+            if effect.risk > Risk.SAFE:
+                self._record_redirect(redirect, ">", scope, replace(effect, nature=Nature.ACTION))
+
+    def _record_words(self, command: Command, scope: Scope, effect: Effect) -> None:
+        words = tuple(word.unquoted for word in command.words)
+        literal = all(word.literal for word in command.words)
+        self._record(command.text, scope.line or command.line, words, effect, literal)
+
+    def _record_redirect(self, redirect: Redirect, sign: str, scope: Scope, effect: Effect) -> None:
+        words, line = (sign, redirect.target.unquoted), scope.line or redirect.line
+        self._record(redirect.text, line, words, effect, redirect.target.literal)
+
+    def _record(
+        self, text: str, line: int, words: tuple[str, ...], effect: Effect, literal: bool
+    ) -> None:
+        self.accesses.update(dict.fromkeys(effect.accesses))
+        self.network |= effect.network
+        self.renames_folder |= effect.renames_folder
+        self.started_code |= effect.nature in (Nature.CODE, Nature.TEST)
+        if known := self.parts.get((line, text)):
+            effect = combine(Effect(known.nature, known.risk, known.reason), effect)
+        reason = effect.reason.replace(UNKNOWN, "*")
+        self.parts[line, text] = Part(
+            text, line, words, effect.nature, effect.risk, reason, literal
+        )
+
+
+def _dependence(expander: Expander, program: str) -> Effect:
+    """The risk that comes from what a command's words were expanded with."""
+    secret = variables.is_secret_when_printed if program in _PRINTERS else variables.is_secret
+    name = next(filter(secret, expander.inherited), None)
+    effect = Effect() if expander.complete else code("expands to more than can be checked")
+    if name and program not in _TESTS:
+        return combine(effect, Effect(risk=Risk.SECRET, reason=f"uses the secret in ${name}"))
+    return effect
