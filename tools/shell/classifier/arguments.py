@@ -80,13 +80,15 @@ def _options(word: str, following: str | None, found: Arguments) -> tuple[list[O
     known = found.program.options
     name, equals, value = word.partition("=")
     role = known.get(name) or (Role.TEXT if name in _TEXT_OPTIONS else None)
-    if role and not equals:
+    if role and role is not Role.ATTACHED and not equals:
         return [Option(name, following, role)], True
     if role or word.startswith("--") or (equals and word[:2] not in known):
         return [Option(name, value if equals else None, role or Role.GUESS)], False
     options = [Option(word)]  # `-delete` may be one option, or six
     for at, letter in enumerate(word[1:32], 2):
         if role := known.get(f"-{letter}"):
-            return [*options, Option(f"-{letter}", word[at:] or following, role)], not word[at:]
+            follows = not word[at:] and role is not Role.ATTACHED
+            option = Option(f"-{letter}", following if follows else word[at:], role)
+            return [*options, option], follows
         options.append(Option(f"-{letter}"))
     return options, False

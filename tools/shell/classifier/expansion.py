@@ -43,6 +43,7 @@ class Expander:
     allowance: Allowance
     inherited: list[str] = field(default_factory=list)  # variables that the line did not set
     complete: bool = True
+    certain: bool = True  # false once a default has stood in for a variable that may be set
 
     def arguments(self, word: Word) -> list[str]:
         text = "".join(map(self._marked, word.pieces))
@@ -60,7 +61,8 @@ class Expander:
 
     def _marked(self, piece: Piece) -> str:
         value = self._piece(piece)
-        if piece.quoted:
+        spreads = isinstance(piece, Variable) and piece.written.endswith(("$@", "{@}", "[@]}"))
+        if piece.quoted and not spreads:
             return value.translate(_HIDE) or _PRESENT
         return value if isinstance(piece, Text) else value.translate(_SPLIT)
 
@@ -79,6 +81,7 @@ class Expander:
         if known is None and not modifier.startswith(("+", ":+")):
             self.inherited.append(variable.name)
         if modifier.startswith(("-", ":-", "=", ":=")):
+            self.certain &= known not in (None, UNKNOWN)
             return known or modifier.removeprefix(":")[1:] or UNKNOWN
         if known is None or (modifier and not modifier.startswith(("?", ":?", "[@]", "[*]"))):
             return UNKNOWN

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path, PurePosixPath
 
 from tools.git_config import runs_program
@@ -14,7 +14,7 @@ from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code
 from tools.shell.classifier.find import find
 from tools.shell.classifier.matcher import find_row
 from tools.shell.classifier.outputs import output_of
-from tools.shell.classifier.tables import Mark, Program, Role, Row, programs
+from tools.shell.classifier.tables import DIALECTS, Mark, Program, Role, Row, programs
 from tools.shell.reading import Access, Nature
 from tools.territory import Zone
 
@@ -37,13 +37,22 @@ def judge(argv: Sequence[str], context: Context) -> Effect:
     if len(settings) == len(argv):
         return combine(*effects, Effect(reason="sets a variable" if argv else "does nothing"))
     if context.depth > MAX_DEPTH + 2:
-        return code("is nested too deeply to be read")
+        return _innermost(argv, context)
     path, *words = argv[len(settings) :]
     context = replace(context, depth=context.depth + 1)
     if path == UNKNOWN and words:  # may be empty, or a wrapper: `$SUDO rm -r x`
         return combine(*effects, code("runs a program that we cannot name"), judge(words, context))
     run = _by_path(path, words, context) if "/" in path else _named(path, words, context)
     return combine(run, *effects)
+
+
+def _innermost(argv: Sequence[str], context: Context) -> Effect:
+    """Skips a run of wrappers that is too long to follow, and judges what comes after it."""
+    effect = code("is nested too deeply to be read")
+    rest = list(dropwhile(lambda word: _lookup(word)[1].table in ("", "shell"), argv))
+    if not rest or context.depth > MAX_DEPTH + 3:
+        return effect
+    return combine(effect, _named(rest[0], rest[1:], replace(context, depth=MAX_DEPTH + 4)))
 
 
 def _setting(name: str, value: str, context: Context) -> Effect:
@@ -54,10 +63,12 @@ def _setting(name: str, value: str, context: Context) -> Effect:
 
 
 def _lookup(name: str) -> tuple[str, Program]:
-    for candidate in (name, name.rstrip("0123456789.-"), name.partition(".")[0] + ".*"):
+    for candidate in (name, name.partition(".")[0] + ".*"):
         if " " not in candidate and (program := programs().get(candidate)):
             return candidate, program
-    return name, _UNKNOWN
+    unversioned = name.rstrip("0123456789.-")  # python3.11 is python, but cat5 is not cat
+    program = programs().get(unversioned, _UNKNOWN)
+    return (name, _UNKNOWN) if program.table in _SYSTEM_TABLES else (unversioned, program)
 
 
 def _by_path(path: str, words: Sequence[str], context: Context) -> Effect:
@@ -166,7 +177,7 @@ def _programs_within(
         if role is Role.SCRIPT:
             yield _script(text, context, tuple(v for v, r in values if r is Role.ARGUMENT))
         elif role is Role.SQL:
-            yield languages.sql(text, min(arguments.program.marks, default=""), context)
+            yield languages.sql(text, min(arguments.program.marks & DIALECTS, default=""), context)
         elif role is Role.SETTING:
             key, _, value = text.partition("=")
             if UNKNOWN in key or runs_program(key, value):

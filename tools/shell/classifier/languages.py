@@ -14,7 +14,9 @@ _SED_ADDRESS = r"(?:[\d$~+,\s!]|/(?:\\.|[^/\\])*+/[IM]*|\\(?P<mark>.)(?:(?!(?P=m
 _SED_COMMAND = re.compile(
     _SED_ADDRESS
     + r"""(?:
-        [sy](?P<cut>.)(?:(?:\\.|(?!(?P=cut))[^\\])*+(?P=cut)){2}[gpiImM\d]*+
+        [sy](?P<cut>.)
+            (?:\\.|\[[^\]\n]{1,80}\]|(?!(?P=cut))[^\\])*+(?P=cut)
+            (?:\\.|(?!(?P=cut))[^\\])*+(?P=cut)[gpiImM\d]*+
       | (?P<file>[rRwW])[ ]*(?P<path>[^\n]*)
       | [aic\#](?:\\.|[^\n])*+
       | [:btT][^;\n]*

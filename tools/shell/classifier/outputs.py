@@ -20,7 +20,7 @@ def output_of(arguments: Arguments, context: Context) -> str | None:
         case ["printf", template, *rest] if template != "-v":
             return _printf(template, rest)
         case ["cat"] | ["cat", "-"] | ["tee", *_]:
-            return context.stdin
+            return context.stdin or None
         case [":" | "true"] | ["cat", "/dev/null"]:
             return ""
     return _named_place(arguments.name, words, context)

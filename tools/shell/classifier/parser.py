@@ -214,7 +214,7 @@ class _Converter:
                 return Command(text, line, words + extra.words, redirects + extra.redirects)
             case Pipeline((*stages, last)):
                 return Pipeline((*stages, self._attach(last, extra)))
-            case Block((first, Block((*others, last), optional=True) as rest), subshell=False):
+            case Block((first, Block((*others, last), optional=True) as rest), False, False):
                 rest = replace(rest, statements=(*others, self._attach(last, extra)))
                 return replace(statement, statements=(first, rest))
             case Block(()):
@@ -246,6 +246,6 @@ def _after(node: Node, token: str) -> list[Node]:
 def _pipe(first: Statement, stages: tuple[Statement, ...]) -> Statement:
     """In `a && b | c`, only `b` feeds the pipe."""
     match first:
-        case Block((head, Block((*others, last), optional=True)), subshell=False, redirects=()):
+        case Block((head, Block((*others, last), optional=True)), False, False, ()):
             return Block((head, Block((*others, Pipeline((last, *stages))), optional=True)))
     return Pipeline((first, *stages))

@@ -25,7 +25,7 @@ def touch_all(names: Iterable[str], role: Role, context: Context) -> Effect:
 
 def touch(name: str, role: Role, context: Context) -> Effect:
     """What it risks to use `name` in that role."""
-    if role is Role.TEXT or name in ("", "-") or len(name) > _MAX_PATH:
+    if role in (Role.TEXT, Role.ATTACHED) or name in ("", "-") or len(name) > _MAX_PATH:
         return Effect()
     if role in (Role.MOVE, Role.RENAME):
         return _move(name, role, context)

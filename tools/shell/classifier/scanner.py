@@ -77,10 +77,17 @@ class Scanner:
             elif self._source[self._at] in _SEPARATORS:
                 break
             else:
-                words.append(Word(self._pieces(_WORD_ENDS, quoted=False)))
+                words.append(self._word())
                 last = self._at
         text = self._source[start:last]
         return Command(text, self._line_at(start), tuple(words), tuple(redirects))
+
+    def _word(self) -> Word:
+        pieces = self._pieces(_WORD_ENDS, quoted=False)
+        if self._sees("(") and self._source[self._at - 1] == "=":  # an array: `name=(a b)`
+            self._at += 1
+            pieces += self._enclosed(")", quoted=False)
+        return Word(pieces)
 
     def _redirect(self) -> Redirect | None:
         start = self._at

@@ -47,6 +47,7 @@ class Role(StrEnum):
     """What an operand, or the value of an option, is to its program."""
 
     TEXT = auto()  # no path: a pattern, a message, an address
+    ATTACHED = auto()  # text that is never a word of its own, as in `sed -i.bak`
     GUESS = auto()  # a file that is read, if it looks like one
     READ = auto()
     WRITE = auto()
@@ -86,6 +87,9 @@ class Mark(StrEnum):
     MYSQL = auto()
     DUCKDB = auto()
     TSQL = auto()
+
+
+DIALECTS = frozenset(Mark) - {Mark.REMOTE, Mark.LAUNCHER}
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,8 @@ def _sections(path: Path) -> Iterator[tuple[str, Program]]:
     program, in_header = Program(path.stem), False
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
         if line.startswith("["):
+            if not line.endswith("]"):
+                raise ValueError(f"{path.name}, line {number}: only a header may start with [")
             program = program if in_header else Program(path.stem)
             for names in line[1:-1].split("|"):
                 for words in product(*(word.split(",") for word in names.split())):

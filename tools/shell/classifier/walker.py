@@ -108,8 +108,7 @@ class _Walker:
     def _command(self, command: Command, scope: Scope) -> str:
         stdin = self._inputs(command.redirects, scope)
         output = self._words(command, scope, stdin) if command.words else ""
-        empties = output == ""
-        self._outputs(command.redirects, scope, empties=empties)
+        self._outputs(command.redirects, scope, empties=output == "")
         return stdin if not command.words and command.redirects else output
 
     def _words(self, command: Command, scope: Scope, stdin: str) -> str:
@@ -124,6 +123,8 @@ class _Walker:
             else:
                 program = program or word
                 argv.extend(expander.arguments(word))
+        if not expander.certain:
+            scope.doubt()
         own = self.started_code and scope.context.territory.private_tmp
         effect = judge(argv, replace(scope.context, stdin=stdin, own_processes=own))
         effects = [effect, scope.apply(argv)]

@@ -1,0 +1,206 @@
+"""Parts, paths and limits of the shell classifier. No command here is ever run."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tools.git_config import runs_program
+from tools.risk import Risk
+from tools.shell.classifier import classify
+from tools.shell.reading import Nature
+from tools.territory import Territory, Zone
+
+
+@pytest.fixture
+def territory(tmp_path: Path) -> Territory:
+    root = tmp_path / "workspace"
+    (root / "src").mkdir(parents=True)
+    for name in (".env", ".env.example", "Makefile", "src/a.py", "src/b.py", "../outside.txt"):
+        (root / name).write_text("x")
+    return Territory(root, tmp_path / "helix", private_tmp=True, private_home=True)
+
+
+def test_a_part_points_at_its_line_and_gives_a_reason(territory: Territory) -> None:
+    parts = classify("echo é\nrm -rf reports\ngit push -f > log.txt", territory).parts
+    assert [(part.line, part.text, part.risk, part.reason) for part in parts] == [
+        (1, "echo é", Risk.SAFE, "prints text"),
+        (2, "rm -rf reports", Risk.DESTRUCTIVE, "deletes files"),
+        (3, "git push -f", Risk.DESTRUCTIVE, "overwrites remote history"),
+        (3, "> log.txt", Risk.WRITE, "writes log.txt"),
+    ]
+    assert parts[-1].words == (">", "log.txt")
+
+
+def test_a_part_of_an_inner_script_has_the_outer_line(territory: Territory) -> None:
+    last = classify("ls\nbash -c 'pwd\nrm x'", territory).parts[-1]
+    assert (last.line, last.text) == (2, "rm x")
+
+
+def test_words_are_unquoted_and_keep_their_wrappers(territory: Territory) -> None:
+    [part] = classify("A=1 timeout 5 git commit -m 'a b'\"c\"", territory).parts
+    assert part.words == ("A=1", "timeout", "5", "git", "commit", "-m", "a bc")
+    assert part.literal
+    assert not classify('cat "$name"', territory).parts[0].literal
+
+
+def test_private_and_copied_descriptors_are_no_parts(territory: Territory) -> None:
+    assert len(classify("ls >/dev/null 2>&1 3>/tmp/helix-test-new", territory).parts) == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "nature"),
+    [
+        ("ruff check .", Nature.READ),
+        ("kubectl get pods", Nature.READ),
+        ("uv run python -m pytest --junitxml=r.xml", Nature.TEST),
+        ("ruff check --fix .", Nature.FORMAT),
+        ("git checkout main", Nature.SHELVE),
+        ("git stash pop", Nature.SHELVE),
+        ("sort -o out in", Nature.ACTION),
+        ("sed -i.before 's/a/b/' src/a.py", Nature.ACTION),
+        ("sqlite3 a.db 'INSERT INTO a VALUES (1)'", Nature.ACTION),
+        ("cat setup.sh | sh", Nature.CODE),
+        ("python -c 'x()' -m pytest", Nature.CODE),
+        ("./ls", Nature.CODE),
+        ("cat5 x", Nature.CODE),
+        ("X=ls; $X", Nature.CODE),
+        ("ls )", Nature.CODE),
+        ("ls\0", Nature.CODE),
+        ("echo ${x@P}", Nature.CODE),
+    ],
+)
+def test_natures(command: str, nature: Nature, territory: Territory) -> None:
+    natures = {part.nature for part in classify(command, territory).parts}
+    assert natures | {Nature.READ} == {nature, Nature.READ}
+
+
+@pytest.mark.parametrize(
+    ("command", "reads", "writes"),
+    [
+        ("cat src/*.py", {"src/a.py", "src/b.py"}, set()),
+        ("cat 'src/*.py'", {"src/*.py"}, set()),
+        ("cat .env*", {".env", ".env.example"}, set()),
+        ("cd src && cp a.py c.py > log", {"src", "src/a.py"}, {"src/c.py", "src/log"}),
+        ("(cd src); cat a.py", {"src", "a.py"}, set()),
+        ("a=src b=a; cat $a/$b.py", {"src/a.py"}, set()),
+        ('for f in a b; do cp $f "$f.bak"; done', {"a", "b"}, {"a.bak", "b.bak"}),
+        ("python src/a.py --config=Makefile go", {"src/a.py", "Makefile"}, set()),
+        ('files=(a "b"); cat "${files[@]}"', {"a", "b"}, set()),
+        ("./run.sh", {"run.sh"}, set()),
+        ("/opt/x/bin/python -V", set(), set()),
+        ("curl -d @Makefile -o out https://example.com/a", {"Makefile"}, {"out"}),
+        ("grep .env Makefile; ls .env; test -f .env", {"Makefile"}, set()),
+        ("ssh host 'cat /etc/hosts > copy'", set(), set()),
+    ],
+)
+def test_accesses(command: str, reads: set[str], writes: set[str], territory: Territory) -> None:
+    accesses = classify(command, territory).accesses
+    assert {access.place.name for access in accesses if not access.writes} == reads
+    assert {access.place.name for access in accesses if access.writes} == writes
+
+
+def test_helix_data_is_reported_as_such(territory: Territory) -> None:
+    [access] = classify("ls ../helix/db", territory).accesses
+    assert access.place.zone is Zone.HELIX
+
+
+def test_links_are_judged_by_where_they_lead(territory: Territory) -> None:
+    (territory.root / "live").symlink_to("../outside.txt")
+    (territory.root / "dangling").symlink_to("../missing.txt")
+    (territory.root / "notes").symlink_to(".env")
+    (territory.root / "within").symlink_to("src/a.py")
+    assert classify("cat li*", territory).risk is Risk.SECRET
+    assert classify("echo x > dangling", territory).risk is Risk.DESTRUCTIVE
+    assert classify("cat notes", territory).risk is Risk.SECRET
+    assert classify("cat within", territory).risk is Risk.SAFE
+
+
+@pytest.mark.parametrize(
+    ("command", "risk"),
+    [
+        ("rm -rf /tmp/helix-test-new", Risk.SAFE),
+        ("cd /tmp && rm -rf helix-test-new", Risk.SAFE),
+        ('d=$(mktemp -d); rm -rf "$d"', Risk.SAFE),
+        ("rm -rf /tmp/helix-test-new src", Risk.DESTRUCTIVE),
+        ("cd /tmp/helix-test-new; rm -rf src", Risk.DESTRUCTIVE),
+        ("false && cd /tmp; rm -rf helix-test-new", Risk.DESTRUCTIVE),
+        ('rm -rf "${DIR:-/tmp/helix-test-new}"', Risk.DESTRUCTIVE),
+        ("git checkout Makefile", Risk.DESTRUCTIVE),
+        ("echo A=1 >> .env", Risk.DESTRUCTIVE),
+        ("mysql -ppassu -e 'DROP TABLE a'", Risk.DESTRUCTIVE),
+    ],
+)
+def test_what_counts_as_a_loss(command: str, risk: Risk, territory: Territory) -> None:
+    assert classify(command, territory).risk is risk
+
+
+def test_only_a_sandboxed_line_has_its_own_loopback(territory: Territory) -> None:
+    probe = "node server.js & sleep 1; curl -s localhost:3000/health"
+    assert not classify(probe, territory).network
+    assert classify(probe, replace(territory, private_tmp=False)).network
+    assert classify(f"{probe} https://example.com", territory).network
+    assert classify("curl localhost:3000 | python x.py", territory).network
+
+
+def test_network_goes_with_the_program_not_the_class(territory: Territory) -> None:
+    assert classify("git push --force", territory).network
+    assert not classify("git reset --hard", territory).network
+
+
+def test_only_git_mv_of_a_folder_renames_one(territory: Territory) -> None:
+    assert classify("git mv src lib", territory).renames_folder
+    assert not classify("git mv src/a.py src/c.py", territory).renames_folder
+
+
+HUGE = {
+    "word": "echo " + "a" * 100_000,
+    "list": "ls && " * 10_000 + "ls",
+    "pipeline": "ls | " * 5_000 + "ls",
+    "substitutions": "echo " + "$(echo " * 2_000 + ")" * 2_000,
+    "subshells": "( " * 2_000 + "ls" + " )" * 2_000,
+    "defaults": "echo " + "${a:-" * 2_000 + "}" * 2_000,
+    "wrappers": "env " * 5_000 + "ls",
+    "braces": "echo " + "{a,b}" * 5_000,
+    "loops": "for a in 1 2 3 4 5 6 7 8; do " * 10 + "ls; " + "done; " * 10 + "ls",
+    "doubling": "a=aaaa; " + "a=$a$a; " * 100 + "ls",
+    "recursion": """a='eval "$a"; eval "$a"; eval "$a"'; eval "$a\"""",
+    "path": "cat " + "a/" * 50_000,
+    "sql": "sqlite3 a.db 'SELECT " + "(" * 5_000 + "'",
+}
+
+
+@pytest.mark.parametrize("name", HUGE)
+def test_a_deletion_is_seen_after_a_huge_command(name: str, territory: Territory) -> None:
+    assert classify(HUGE[name] + "; rm -rf x", territory).risk >= Risk.DESTRUCTIVE
+
+
+def test_a_deletion_is_seen_at_any_depth(territory: Territory) -> None:
+    assert classify("echo $(" * 200 + "rm x" + ")" * 200, territory).risk is Risk.DESTRUCTIVE
+    assert classify("nice " * 200 + "rm x", territory).risk is Risk.DESTRUCTIVE
+
+
+def test_threads_share_nothing(territory: Territory) -> None:
+    commands = ["cd src && cat a.py", "rm $(ls)", "cat .env"] * 30
+    with ThreadPoolExecutor(4) as pool:
+        readings = list(pool.map(lambda command: classify(command, territory), commands))
+    assert readings == [classify(command, territory) for command in commands]
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "runs"),
+    [
+        ("core.hooksPath", "hooks", True),
+        ("includeIf.gitdir:~/.path", "more", True),
+        ("filter.lfs.clean", "x %f", True),
+        ("alias.x", "!sh x", True),
+        ("alias.x", "-c core.pager=x log", True),
+        ("alias.co", "checkout", False),
+        ("core.pager", "cat", False),
+        ("core.fsmonitor", "true", False),
+        ("user.name", "Ada", False),
+    ],
+)
+def test_git_settings_that_run_a_program(key: str, value: str, runs: bool) -> None:
+    assert runs_program(key, value) is runs
