@@ -25,6 +25,7 @@ SECRET_PATTERNS = (
     *("credentials", "*credentials*.json", "credentials.y*ml", "credentials.toml"),
     *("service-account*.json", "service_account*.json", "client_secret*.json"),
     *("secrets.json", "secrets.y*ml", "secrets.toml", "kubeconfig", "*.kubeconfig"),
+    *("secrets.tfvars", "secrets.auto.tfvars"),
     *(".ssh/*", ".gnupg/*", ".kube/config", ".docker/config.json", "gh/hosts.yml"),
 )
 _NOT_SECRET = re.compile(
@@ -99,7 +100,10 @@ class Territory:
             return place
         if any(place.path.is_relative_to(folder) for folder in SYSTEM_FOLDERS):
             return Place(place.path, place.name, Zone.SYSTEM, place.secret)
-        if not named.is_relative_to(self.root) and not place.secret and self._is_private(named):
+        # A path that leaves the workspace by a link or by `..` is outside, wherever it ends up.
+        start = named if path.startswith(("/", "~")) else cwd or self.root
+        wandered = start.is_relative_to(self.root)
+        if not wandered and not place.secret and self._is_private(named):
             return Place(named, str(named), Zone.PRIVATE)
         return place
 

@@ -136,6 +136,11 @@ def _unless_private(effect: Effect, values: list[tuple[str, Role]], context: Con
     deleted = [value for value, role in values if role is Role.DELETE]
     if deleted and all(paths.is_private(path, context) for path in deleted):
         return Effect(Nature.ACTION, Risk.SAFE, "removes only files that are private to the run")
+    written = [value for value, role in values if role is Role.WRITE]
+    only_writes = effect.nature is Nature.ACTION and effect.risk is Risk.WRITE
+    plain = all(role in (Role.WRITE, Role.READ, Role.TEXT) for _, role in values)
+    if only_writes and plain and written and all(paths.is_private(p, context) for p in written):
+        return Effect(Nature.ACTION, Risk.SAFE, "writes only files that are private to the run")
     return effect
 
 

@@ -1,0 +1,90 @@
+"""What a tool is, and the values that pass between it and the controller."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel
+
+from tools.changes.model import ChangeSet
+from tools.context import Context
+from tools.risk import Finding, Risk
+from tools.shell.reading import Part
+from tools.validation import parse_arguments, schema_of
+
+
+class Effect(StrEnum):
+    """What running a call does to the world, and so what happens after a crash in mid-call."""
+
+    NONE = "none"  # it is run again
+    CHANGE_SET = "change_set"  # the function only proposes changes; their apply is finished
+    IDEMPOTENT = "idempotent"  # it is run again, with the same idempotency key
+    IRREVERSIBLE = "irreversible"  # `reconcile` is asked, or else a person
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What the arguments alone tell about a call."""
+
+    risk: Risk
+    reasons: tuple[str, ...] = ()
+    effect: Effect | None = None  # None: the tool's own
+    forbidden: str = ""  # why no one may allow it
+    parts: tuple[Part, ...] = ()  # of a command, for rules to match
+    paths: tuple[str, ...] = ()  # that it would change; for a tool that only reads, that it reads
+    pinned: tuple[str, ...] = ()  # workspace files whose contents an approval is bound to
+    essence: object = None  # what makes two calls the same, if that is not all their arguments
+    rehearsed: bool = False  # its effect, and so its final risk, is found by running it on a layer
+    risk_before_rehearsal: Risk | None = None  # leaving out code, where that makes a difference
+    opaque: bool = False  # it runs code that can be neither read nor rehearsed
+    unconfined: str = ""  # why it would run without a sandbox
+    delay: float = 0  # seconds for which the run sleeps before the function is called
+
+    @property
+    def known_risk(self) -> Risk:
+        return self.risk_before_rehearsal or self.risk
+
+    @classmethod
+    def of(cls, finding: Finding, **details: Any) -> "Assessment":
+        return cls(finding.risk, (finding.reason,), **details)
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a tool's function returns, if a plain value will not do."""
+
+    output: str
+    ok: bool = True
+    exit_code: int | None = None
+    changes: ChangeSet = field(default_factory=ChangeSet)
+    findings: tuple[Finding, ...] = ()  # the risk of `changes`
+    interrupted: bool = False  # it was stopped part-way
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    function: Callable[..., object]  # (context, **arguments)
+    risk: Risk
+    effect: Effect
+    timeout: float
+    predicate: Callable[..., Assessment] | None = None  # (context, **arguments); must be quick
+    reconcile: Callable[..., object] | None = None  # gives the result, or None if nothing happened
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return schema_of(self.arguments)
+
+    def parse(self, args: object) -> dict[str, Any]:
+        """The complete, typed arguments. Raises InvalidArguments."""
+        return dict(parse_arguments(self.arguments, args))
+
+    def assess(self, context: Context, args: object) -> Assessment:
+        arguments = self.parse(args)
+        if self.predicate:
+            return self.predicate(context, **arguments)
+        return Assessment(self.risk, (f"{self.name} is declared {self.risk}",))

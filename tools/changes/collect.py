@@ -1,0 +1,122 @@
+"""Making a change set from the paths that something touched."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tools import git
+from tools.changes.databases import without_mere_reads
+from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Entry, Kind, look, same
+from tools.changes.roles import GIT_INDEX, role_of
+from tools.context import Context
+from tools.errors import ToolError
+from tools.territory import Place
+
+
+@dataclass(frozen=True)
+class Version:
+    """One side of a change, and where its content can be read."""
+
+    entry: Entry
+    source: Path | None  # None: the content is out of reach
+
+    @classmethod
+    def at(cls, path: Path) -> "Version | None":
+        entry = look(path)
+        return cls(entry, path) if entry else None
+
+
+@dataclass(frozen=True)
+class Touch:
+    """A path that may have changed."""
+
+    name: str
+    before: Version | None
+    after: Version | None
+
+
+def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:
+    """Keep the contents of what really changed. A file merely opened for writing is dropped."""
+    changed = [touch for touch in touches if not _unchanged(touch)]
+    undoable = sum(touch.before.entry.size for touch in changed if touch.before) <= UNDO_LIMIT
+    changes = []
+    for touch in sorted(changed, key=lambda touch: touch.name):
+        before = _keep(touch.name, touch.before, context, small_only=not undoable)
+        after = _keep(touch.name, touch.after, context)
+        if not same(before, after):
+            role = role_of(touch.name, before, after, context.root, context.blobs)
+            changes.append(Change(touch.name, before, after, role))
+    return ChangeSet(tuple(without_mere_reads(changes, context.root, context.blobs)))
+
+
+def write_change(context: Context, place: Place, data: bytes, read: bytes | None) -> ChangeSet:
+    """The change set that leaves `data` at `place`. `read` is what it was derived from."""
+    blobs, name = context.blobs, place.name
+    before = look(place.path)
+    if before and read is not None:
+        # Not what is there now: if that differs, the change set is stale, as it should be.
+        before = replace(before, content=blobs.put(read), size=len(read))
+    elif before:
+        keep = before.size <= UNDO_LIMIT
+        before = replace(before, content=blobs.put_file(place.path) if keep else "")
+    mode = before.mode if before else 0o644
+    after = Entry(Kind.FILE, mode, blobs.put(data), len(data))
+    if same(before, after):
+        return ChangeSet()
+    changes = [Change(name, before, after, role_of(name, before, after, context.root, blobs))]
+    for parent in map(str, Path(name).parents):
+        if os.path.isdir(context.root / parent):
+            break
+        if os.path.lexists(context.root / parent):
+            raise ToolError(f"{parent} is a file, so it cannot hold {place.path.name}.")
+        folder = Entry(Kind.FOLDER, 0o755)
+        role = role_of(parent, None, folder, context.root, blobs)
+        changes.insert(0, Change(parent, None, folder, role))
+    return ChangeSet(tuple(changes))
+
+
+def changed_since(started_ns: int, changes: ChangeSet, root: Path) -> list[str]:
+    """The files of a change set that someone else wrote while its rehearsal ran."""
+    moved = []
+    for change in changes.changes:
+        if change.before and change.before.kind is not Kind.FOLDER and change.role.listed:
+            path = root / change.path
+            if (
+                not os.path.lexists(path)
+                or started_ns < os.lstat(path).st_ctime_ns <= time.time_ns()
+            ):
+                moved.append(change.path)
+    return moved
+
+
+def _unchanged(touch: Touch) -> bool:
+    before, after = touch.before, touch.after
+    if before is None or after is None:
+        return before is after
+    if before.entry.kind is not Kind.FILE or not (before.source and after.source):
+        return same(before.entry, after.entry)
+    if replace(before.entry, mtime_ns=0) != replace(after.entry, mtime_ns=0):
+        return False
+    with before.source.open("rb") as one, after.source.open("rb") as other:
+        while chunk := one.read(1024 * 1024):
+            if chunk != other.read(len(chunk)):
+                return False
+    return True
+
+
+def _keep(
+    name: str, version: Version | None, context: Context, small_only: bool = False
+) -> Entry | None:
+    if version is None:
+        return None
+    entry, source = version.entry, version.source
+    if entry.kind is not Kind.FILE or source is None or (small_only and entry.size > 1_000_000):
+        return entry
+    if not entry.mode & stat.S_IRUSR and source.is_relative_to(context.scratch):
+        source.chmod(entry.mode | stat.S_IRUSR)
+    sha = context.blobs.put_file(source)
+    meaning = git.index_meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
+    return replace(entry, content=sha, meaning=meaning)

@@ -1,0 +1,78 @@
+"""Several change sets as one, and the change set that takes them back."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tools.changes.apply import conflicts
+from tools.changes.model import Change, ChangeSet, Role, is_folder, same
+from tools.changes.roles import GIT_OBJECT, is_cache
+
+
+@dataclass(frozen=True)
+class Reversal:
+    changes: ChangeSet
+    conflicts: tuple[str, ...]  # paths with later edits, which applying would overwrite
+    cannot: tuple[str, ...]  # what stays as it is, and why
+
+
+def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
+    """The net effect of change sets applied in order, and the paths edited between two."""
+    net: dict[str, Change] = {}
+    interleaved = set()
+    unrecorded: list[str] = []
+    for changes in sets:
+        unrecorded += changes.unrecorded
+        for change in changes.changes:
+            first = net.get(change.path)
+            if first and change.role is not Role.CACHE and not same(first.after, change.before):
+                interleaved.add(change.path)
+            net[change.path] = replace(change, before=first.before) if first else change
+    kept = (net[name] for name in sorted(net) if not same(net[name].before, net[name].after))
+    changes = ChangeSet(tuple(kept), tuple(unrecorded))
+    return changes, interleaved & {change.path for change in changes.changes}
+
+
+def reverse(sets: Iterable[ChangeSet], root: Path) -> Reversal:
+    done, interleaved = combine(sets)
+    cannot = [f"{note}: not recorded" for note in done.unrecorded]
+    new_repositories = tuple(
+        c.path + "/" for c in done.changes if c.before is None and c.path.endswith(".git")
+    )
+    back = []
+    for change in done.changes:
+        if change.before and not change.before.restorable:
+            cannot.append(f"{change.path}: too large to have been kept")
+        elif not _may_be_needed(change, new_repositories):
+            # With the time of the undo, so that build tools notice the restored file.
+            before = change.before and replace(change.before, mtime_ns=0)
+            back.append(Change(change.path, change.after, before, change.role))
+    back = _sparing_occupied_folders(back, root, cannot)
+    work = [change for change in back if change.role is not Role.CACHE]
+    # What is already back is no conflict, so an undo that was cut off can simply be repeated.
+    edited = interleaved | set(conflicts(work, root, resuming=True))
+    return Reversal(ChangeSet(tuple(back)), tuple(sorted(edited)), tuple(cannot))
+
+
+def _may_be_needed(change: Change, new_repositories: tuple[str, ...]) -> bool:
+    """A tag or branch made since may point at git objects that the run added. They do no harm."""
+    added_object = change.before is None and GIT_OBJECT.search(change.path)
+    return bool(added_object) and not change.path.startswith(new_repositories)
+
+
+def _sparing_occupied_folders(back: list[Change], root: Path, cannot: list[str]) -> list[Change]:
+    """A folder that the run made stays if someone has put files of their own in it."""
+    going = {change.path for change in back if change.after is None}
+    kept = []
+    for change in reversed(back):
+        path = root / change.path
+        removable = is_folder(change.before) and change.after is None and change.role.listed
+        if removable and path.is_dir() and not path.is_symlink():
+            inside = (f"{change.path}/{name}" for name in os.listdir(path))
+            if any(name not in going and not is_cache(name) for name in inside):
+                going.remove(change.path)
+                cannot.append(f"{change.path}/: holds files that were added since")
+                continue
+        kept.append(change)
+    return kept[::-1]

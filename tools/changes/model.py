@@ -1,0 +1,151 @@
+"""What a change set is."""
+
+import os
+import stat
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from tools import git
+from tools.blobs import Blobs, hash_file
+
+UNDO_LIMIT = 1_000_000_000
+# Without the set-user and set-group bits: a command must not be able to make such a program.
+MODE_BITS = 0o1777
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    LINK = "link"
+    FOLDER = "folder"
+
+
+class Role(StrEnum):
+    """What a changed path is to the project."""
+
+    SOURCE = "source"
+    BUILD = "build"  # untracked build output and test reports
+    CACHE = "cache"
+    GIT = "git"  # git's internals
+    HOOK = "hook"  # a git hook, or git config that runs a program
+
+    @property
+    def listed(self) -> bool:
+        """Whether people see the path itself, or only a line that sums up its kind."""
+        return self not in (Role.CACHE, Role.GIT)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is at one path."""
+
+    kind: Kind
+    mode: int = 0
+    content: str = ""  # a file's hash, or a link's target. Empty for a file too large to keep
+    size: int = 0
+    mtime_ns: int = 0
+    meaning: str = ""  # of a git index, whose bytes change while what it says does not
+
+    @property
+    def restorable(self) -> bool:
+        return self.kind is not Kind.FILE or bool(self.content)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        if self.meaning:
+            return (self.kind, self.meaning)
+        return (self.kind, self.mode, self.content or (self.size, self.mtime_ns))
+
+    def is_at(self, path: Path) -> bool:
+        found = look(path)
+        if found is None or found.kind is not self.kind:
+            return False
+        if self.kind is Kind.FOLDER:
+            return True
+        if self.meaning:
+            return git.index_meaning(path.read_bytes()) == self.meaning
+        if self.kind is Kind.LINK or not self.restorable:
+            return found.identity == self.identity
+        return (found.mode, found.size) == (self.mode, self.size) and (
+            hash_file(path) == self.content
+        )
+
+
+def look(path: Path) -> Entry | None:
+    """What is at `path`, without reading a file's content. Pipes and sockets count as nothing."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        return Entry(Kind.LINK, content=os.readlink(path))
+    mode = status.st_mode & MODE_BITS
+    if stat.S_ISDIR(status.st_mode):
+        return Entry(Kind.FOLDER, mode)
+    if stat.S_ISREG(status.st_mode):
+        return Entry(Kind.FILE, mode, size=status.st_size, mtime_ns=status.st_mtime_ns)
+    return None
+
+
+def same(one: Entry | None, other: Entry | None) -> bool:
+    return (one and one.identity) == (other and other.identity)
+
+
+def is_folder(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.FOLDER
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # relative to the workspace; absolute outside it
+    before: Entry | None
+    after: Entry | None
+    role: Role = Role.SOURCE
+
+
+@dataclass(frozen=True)
+class ChangeSet:
+    changes: tuple[Change, ...] = ()  # by path, so a folder comes before what it holds
+    unrecorded: tuple[str, ...] = ()  # sentences on what else changed, which cannot be undone
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.unrecorded)
+
+    def renames(self) -> dict[str, str]:
+        """Old path to new path, for each file whose content went elsewhere unchanged."""
+        arrivals: dict[tuple[Kind, str], list[str]] = {}
+        for change in self.changes:
+            after = change.after
+            is_new = after and after.content != (change.before.content if change.before else "")
+            if after and after.content and is_new and change.role is Role.SOURCE:
+                arrivals.setdefault((after.kind, after.content), []).append(change.path)
+        renames = {}
+        for change in self.changes:
+            before = change.before
+            if (
+                before
+                and not change.after
+                and (paths := arrivals.get((before.kind, before.content)))
+            ):
+                namesake = (p for p in paths if Path(p).name == Path(change.path).name)
+                renames[change.path] = next(namesake, paths[0])
+                paths.remove(renames[change.path])
+        return renames
+
+    def store(self, blobs: Blobs) -> str:
+        return blobs.put_json(asdict(self))
+
+    @classmethod
+    def load(cls, blobs: Blobs, sha: str) -> "ChangeSet":
+        # Not through pydantic, which refuses the surrogates that stand for a file name's bytes.
+        stored = blobs.read_json(sha)
+        changes = (
+            Change(item["path"], _entry(item["before"]), _entry(item["after"]), Role(item["role"]))
+            for item in stored["changes"]
+        )
+        return cls(tuple(changes), tuple(stored["unrecorded"]))
+
+
+def _entry(stored: dict[str, Any] | None) -> Entry | None:
+    return Entry(**{**stored, "kind": Kind(stored["kind"])}) if stored else None

@@ -1,0 +1,194 @@
+"""A change set as people see it: redacted diffs, and a line for what is not worth listing."""
+
+from collections import Counter
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from tools.blobs import Blobs
+from tools.changes.databases import database_of
+from tools.changes.diff import unified
+from tools.changes.judge import lost_files
+from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
+from tools.context import Context
+from tools.encoding import decode
+from tools.redaction import secret_values
+from tools.text import count, size, storable
+
+_LARGEST_DIFFED = 2_000_000
+_ALL_DIFFS = 10_000_000
+
+Verb = Literal["created", "modified", "deleted", "renamed"]
+
+
+class FileChange(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    path: str  # an empty folder's ends in a slash
+    change: Verb
+    old_path: str = ""
+    diff: str = ""
+    added: int = 0
+    removed: int = 0
+    note: str = ""  # what a diff cannot say: a size, a mode, a link's target
+    lost: bool = False
+
+
+class Tally(BaseModel):
+    files: int
+    added: int
+    removed: int
+    first: str  # the first file's path, or the first note
+
+
+class Preview(BaseModel):
+    """Stored by hash when it is made, so that the audit shows exactly what the approver saw."""
+
+    model_config = ConfigDict(frozen=True)
+
+    files: tuple[FileChange, ...] = ()
+    notes: tuple[str, ...] = ()
+    # The call's result, which the planner gets only once the changes are applied.
+    ok: bool = True
+    output: str = ""
+    exit_code: int | None = None
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(path for file in self.files for path in (file.path, file.old_path) if path)
+
+    @property
+    def created(self) -> tuple[str, ...]:
+        return tuple(file.path for file in self.files if file.change == "created")
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(
+            files=len(self.files),
+            added=sum(file.added for file in self.files),
+            removed=sum(file.removed for file in self.files),
+            first="".join((*self.paths, *self.notes)[:1]),
+        )
+
+    def store(self, blobs: Blobs) -> str:
+        return blobs.put(self.model_dump_json(exclude_defaults=True).encode())
+
+    @classmethod
+    def load(cls, blobs: Blobs, sha: str) -> "Preview":
+        return cls.model_validate_json(blobs.read(sha)) if sha else cls()
+
+
+def secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
+    """The values in the secret files of a change set, on either side."""
+    values: dict[str, str] = {}
+    for change in changes.changes:
+        if change.role.listed and context.territory.is_secret(change.path):
+            for entry in (change.before, change.after):
+                if data := _content(entry, context.blobs):
+                    values |= secret_values(change.path, data)
+    return values
+
+
+def describe(
+    changes: ChangeSet, context: Context
+) -> tuple[tuple[FileChange, ...], tuple[str, ...]]:
+    """One entry for each file, and the notes that sum up the rest."""
+    listed = _listed(changes)
+    renames = changes.renames()
+    origins = {new: old for old, new in renames.items() if listed[new].before is None}
+    moved = set(origins.values())
+    lost = set(lost_files(changes, context.created))
+    files, room = [], _ALL_DIFFS
+    # The project's own files get the room for diffs before its build output does.
+    for name, change in sorted(listed.items(), key=lambda item: item[1].role is Role.BUILD):
+        if name in origins:
+            old = listed.get(origins[name], change)
+            note = _mode_note(old.before, change.after)
+            entry = FileChange(
+                path=storable(name), change="renamed", old_path=storable(origins[name]), note=note
+            )
+        elif name not in moved:
+            entry = _describe(change, context, name in lost, with_diff=room > 0)
+        else:
+            continue
+        room -= len(entry.diff)
+        files.append(entry)
+    return tuple(files), _notes(changes)
+
+
+def _listed(changes: ChangeSet) -> dict[str, Change]:
+    listed = {change.path: change for change in changes.changes if change.role.listed}
+    # A folder goes without saying when something in it changes too.
+    holders = {change.path.rpartition("/")[0] for change in changes.changes}
+    return {
+        name: change
+        for name, change in listed.items()
+        if not (name in holders and (change.before is None or change.after is None))
+        and not (database_of(name) != name and database_of(name) in listed and change.after is None)
+    }
+
+
+def _notes(changes: ChangeSet) -> tuple[str, ...]:
+    hidden = Counter(c.role for c in changes.changes if not is_folder(c.after or c.before))
+    summed = (
+        f"{count(hidden[role], 'file')} changed in {what}"
+        for role, what in ((Role.GIT, "git's internals"), (Role.CACHE, "caches"))
+        if hidden[role]
+    )
+    return (*summed, *map(storable, changes.unrecorded))
+
+
+def _describe(change: Change, context: Context, lost: bool, *, with_diff: bool) -> FileChange:
+    before, after, name = change.before, change.after, storable(change.path)
+    verb: Verb = "created" if before is None else "deleted" if after is None else "modified"
+    old, new = (_text(entry, context) if with_diff else None for entry in (before, after))
+    notes = [_mode_note(before, after), _kind_note(before, after)]
+    diff = ""
+    if old is None or new is None:
+        notes.append(" → ".join(size(entry.size) for entry in (before, after) if entry))
+        notes.append("binary or too large to show")
+    else:
+        diff = unified(old, new, *(f"{s}/{name}" if e else "/dev/null" for s, e in _sides(change)))
+        if not diff and before and after and before.content != after.content and not notes[1]:
+            notes.append("only a secret value or the encoding changes")
+    signs = Counter(line[:1] for line in diff.split("\n")[2:])
+    return FileChange(
+        path=name + "/" * (is_folder(after or before) and not lost),
+        change=verb,
+        diff=diff,
+        added=signs["+"],
+        removed=signs["-"],
+        note=storable(", ".join(filter(None, notes))),
+        lost=lost,
+    )
+
+
+def _sides(change: Change) -> tuple[tuple[str, Entry | None], ...]:
+    return ("a", change.before), ("b", change.after)
+
+
+def _content(entry: Entry | None, blobs: Blobs) -> bytes | None:
+    if entry is None or entry.kind is not Kind.FILE:
+        return b""
+    return blobs.read(entry.content) if entry.restorable and entry.size <= _LARGEST_DIFFED else None
+
+
+def _text(entry: Entry | None, context: Context) -> str | None:
+    data = _content(entry, context.blobs)
+    document = None if data is None else decode(data)
+    return storable(context.redactor.redact(document.text)) if document else None
+
+
+def _mode_note(before: Entry | None, after: Entry | None) -> str:
+    if before and after and before.kind is after.kind and before.mode != after.mode:
+        return f"mode {before.mode:03o} → {after.mode:03o}"
+    created_program = before is None and after and after.kind is Kind.FILE and after.mode & 0o111
+    return "executable" if created_program else ""
+
+
+def _kind_note(before: Entry | None, after: Entry | None) -> str:
+    present = [entry for entry in (before, after) if entry]
+    if all(entry.kind is Kind.FILE for entry in present):
+        return ""
+    kinds = (f"link to {e.content}" if e.kind is Kind.LINK else str(e.kind) for e in present)
+    return " → ".join(dict.fromkeys(kinds))

@@ -1,0 +1,78 @@
+"""What a tool is given: its workspace, its limits and the means to stop."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from tools.blobs import Blobs
+from tools.errors import Interrupted, Refused
+from tools.redaction import Redactor
+from tools.sandbox.limits import Limits
+from tools.sandbox.probe import Sandbox
+from tools.secret_files import SecretFiles, values_in
+from tools.territory import Place, Territory
+
+
+@dataclass
+class Context:
+    """Made afresh for each attempt at a call."""
+
+    territory: Territory
+    sandbox: Sandbox
+    blobs: Blobs
+    scratch: Path  # the run's own folder, which is removed when the run ends
+    variables: Mapping[str, str] = field(default_factory=dict)
+    hidden: Mapping[str, str] = field(default_factory=dict)  # Helix's own keys: value to label
+    created: Set[str] = frozenset()  # the files that this run made, which it may delete freely
+    limits: Limits = field(default_factory=Limits)
+    proposing: bool = False  # there is no verdict yet: the function may only return a change set
+    idempotency_key: str = ""  # the same for every attempt at one call
+    stop: threading.Event = field(default_factory=threading.Event)
+    show_output: Callable[[str], None] = lambda text: None  # the latest output, for watchers
+    timeout: float = field(default=float("inf"), init=False)
+    _deadline: float = field(default=float("inf"), init=False)
+
+    @property
+    def root(self) -> Path:
+        return self.territory.root
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @cached_property
+    def secret_files(self) -> SecretFiles:
+        return SecretFiles.find(self.territory)
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor({**self.secret_files.values(), **self.hidden})
+
+    def start_clock(self, timeout: float) -> None:
+        self.timeout = timeout
+        self._deadline = time.monotonic() + timeout
+
+    def checkpoint(self) -> None:
+        """Raises if the call has to end. Long loops call this as they go."""
+        if self.stop.is_set():
+            raise Interrupted("Stopped before it finished.")
+        if self.seconds_left <= 0:
+            raise Interrupted(f"Timed out after {self.timeout:g} s.")
+
+    def also_redact(self, values: Mapping[str, str]) -> None:
+        self.redactor = self.redactor.including(values)
+
+    def redact_contents_of(self, place: Place) -> None:
+        """For a secret file that the search of the workspace does not reach."""
+        if place.secret:
+            self.also_redact(values_in(place.path))
+
+    def refuse_redacted(self, text: str) -> None:
+        if mark := self.redactor.mark_in(text):
+            raise Refused(
+                f"{mark} stands in for a secret that you were not shown. Writing it would destroy "
+                "the real value. Use edit_file on the other lines only."
+            )

@@ -1,0 +1,21 @@
+"""The ways in which a call can end without a result."""
+
+
+class ToolError(Exception):
+    """The call failed. The message goes to the planner, so it says what to do instead."""
+
+
+class Refused(ToolError):
+    """The arguments alone rule the call out, so saying why gives nothing away."""
+
+
+class Interrupted(ToolError):
+    """The call was stopped part-way: by its timeout, by a limit or by a person."""
+
+
+class Stale(Exception):
+    """The workspace no longer is what a change set was made for. Nothing was applied."""
+
+    def __init__(self, moved: list[str]) -> None:
+        super().__init__(", ".join(moved))
+        self.moved = moved

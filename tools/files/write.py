@@ -1,0 +1,117 @@
+"""`write_file` and `edit_file`. They only propose a change set; the controller applies it."""
+
+import difflib
+import os
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from tools.base import Effect, Result
+from tools.changes.collect import write_change
+from tools.changes.judge import judge
+from tools.context import Context
+from tools.encoding import Document, decode
+from tools.errors import Refused, ToolError
+from tools.files.access import LARGEST_TEXT, FilePath, assess_writing, read_document, require_file
+from tools.registry import tool
+from tools.risk import Risk
+from tools.territory import Place
+from tools.text import count, some
+
+
+@tool(risk=Risk.WRITE, effect=Effect.CHANGE_SET, predicate=assess_writing)
+def write_file(context: Context, path: FilePath, content: str) -> Result:
+    """Create a file, or replace all of one. Missing folders are made.
+
+    Args:
+        path: Relative to the workspace.
+        content: The whole text of the file.
+    """
+    context.refuse_redacted(content)
+    if path.endswith("/"):
+        raise Refused(f"{path} names a folder. Give the path of a file.")
+    place = context.territory.locate(path)
+    existing = None
+    if os.path.lexists(place.path) and require_file(place) <= LARGEST_TEXT:
+        existing = decode(place.path.read_bytes())
+    document = existing or Document("")
+    if existing and existing.newline == "\r\n":
+        content = re.sub(r"\r?\n", "\r\n", content)
+    if document.mark:
+        content = content.removeprefix("\ufeff")
+    return _propose(context, place, document, content, f"Wrote {place.name}.", exact=False)
+
+
+@tool(risk=Risk.WRITE, effect=Effect.CHANGE_SET, predicate=assess_writing)
+def edit_file(
+    context: Context, path: FilePath, old: Annotated[str, Field(min_length=1)], new: str
+) -> Result:
+    """Replace one piece of text in a file. Everything else in the file stays as it is.
+
+    Args:
+        path: Relative to the workspace.
+        old: The exact text to replace. It must occur exactly once.
+        new: The text to put in its place.
+    """
+    context.refuse_redacted(old + new)
+    place = context.territory.locate(path)
+    context.redact_contents_of(place)
+    document = read_document(place)
+    text = document.text
+    start, end = _locate(context, place, text, old)
+    # In a file of mixed line endings, the edited line keeps its own.
+    ending = re.compile(r"\r?\n").search(text, start)
+    new = re.sub(r"\r?\n", ending.group() if ending else document.newline, new)
+    edited = text[:start] + new + text[end:]
+    return _propose(context, place, document, edited, f"Edited {place.name}.", exact=True)
+
+
+def _propose(
+    context: Context, place: Place, document: Document, text: str, done: str, *, exact: bool
+) -> Result:
+    """`exact`: the text was made from `document`, so the file must still hold that."""
+    try:
+        data = document.encode(text)
+    except UnicodeEncodeError as error:
+        raise ToolError(
+            f"{place.name} is stored as {document.encoding}, which cannot hold "
+            f"{text[error.start]!r}. Leave it out, or convert the file first."
+        ) from None
+    changes = write_change(context, place, data, document.encode(document.text) if exact else None)
+    if not changes:
+        return Result(f"{place.name} already has this content.")
+    return Result(done, changes=changes, findings=judge(changes, context))
+
+
+def _locate(context: Context, place: Place, text: str, old: str) -> tuple[int, int]:
+    """The one span of `text` that `old` matches, whichever line endings either has."""
+    lines = re.split(r"\r?\n", old)
+    pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, lines)))
+    found: list[re.Match[str]] = []
+    while len(found) < 20 and (
+        match := pattern.search(text, found[-1].start() + 1 if found else 0)
+    ):
+        found.append(match)
+    if len(found) == 1:
+        return found[0].span()
+    if not found:
+        nearest = _nearest(context.redactor.redact(text), lines)
+        raise ToolError(f"`old` does not occur in {place.name}. {nearest}")
+    numbers = [str(text.count("\n", 0, match.start()) + 1) for match in found]
+    raise ToolError(
+        f"`old` occurs {count(len(found), 'time')} in {place.name}, at lines {some(numbers)}. "
+        "Include more of the text around it, so that it matches once."
+    )
+
+
+def _nearest(text: str, wanted: list[str]) -> str:
+    lines = text.replace("\r\n", "\n").split("\n")
+    anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
+    stripped = [line.strip()[:300] for line in lines[:20_000]]
+    close = difflib.get_close_matches(wanted[anchor].strip()[:300], stripped, n=1, cutoff=0.4)
+    if not close:
+        return "Nothing in it is similar. Read the file again."
+    first = max(stripped.index(close[0]) - anchor, 0)
+    passage = "\n".join(line[:500] for line in lines[first : first + min(len(wanted), 40)])
+    return f"The nearest text is at line {first + 1}:\n{passage}"

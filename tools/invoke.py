@@ -1,0 +1,112 @@
+"""Calling a tool, so that whatever happens comes back as one redacted, bounded value."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tools.base import Result, Tool
+from tools.blobs import hash_file
+from tools.changes.preview import Preview, Tally, describe, secrets_in
+from tools.context import Context
+from tools.errors import Interrupted, Refused, ToolError
+from tools.risk import Finding
+from tools.sandbox.output import OUTPUT_LIMIT, cap
+from tools.text import storable
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ok: bool
+    output: str
+    exit_code: int | None = None
+    change_set: str = ""  # the hash of what it changed or would change; empty for nothing
+    preview: str = ""  # the hash of the same as people see it
+    paths: tuple[str, ...] = ()  # the files in the change set, without caches and git's internals
+    created: tuple[str, ...] = ()  # those of them that are new
+    tally: Tally | None = None
+    findings: tuple[Finding, ...] = ()
+    interrupted: bool = False  # stopped part-way: what it did to the world is unknown
+    refused: bool = False
+
+
+def invoke(tool: Tool, args: object, context: Context) -> Outcome:
+    context.start_clock(tool.timeout)
+    return _guarded(context, lambda: _finish(context, tool.function(context, **tool.parse(args))))
+
+
+def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
+    """Ask the tool what became of a call that was cut off. None: it did not happen.
+
+    The outcome is `interrupted` if there is no telling.
+    """
+    context.start_clock(tool.timeout)
+    try:
+        if tool.reconcile:
+            found = tool.reconcile(context, **tool.parse(args))
+            return None if found is None else _finish(context, found)
+    except Exception:
+        logger.exception("Reconciling a call of %s failed", tool.name)
+    return Outcome(False, "Helix stopped while this call was running.", interrupted=True)
+
+
+def pin(context: Context, names: Iterable[str]) -> dict[str, str]:
+    """The hash of each workspace file, or an empty string where there is no such file."""
+    pins = {}
+    for name in names:
+        try:
+            path = context.root / name
+            pins[storable(name)] = hash_file(path) if path.is_file() else ""
+        except OSError:
+            pins[storable(name)] = "unreadable"
+    return pins
+
+
+def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
+    try:
+        return work()
+    except ToolError as error:
+        stopped, refused = isinstance(error, Interrupted), isinstance(error, Refused)
+        return Outcome(False, _clean(context, str(error)), interrupted=stopped, refused=refused)
+    except OSError as error:
+        where = f": {error.filename}" if error.filename else ""
+        return Outcome(False, _clean(context, f"{error.strerror or error}{where}"))
+    except Exception as error:
+        message = _clean(context, f"{type(error).__name__}: {error}")
+        logger.error("A tool raised %s", message[:1000])
+        return Outcome(False, message)
+
+
+def _finish(context: Context, returned: Any) -> Outcome:
+    result = returned if isinstance(returned, Result) else Result(_as_text(returned))
+    context.also_redact(secrets_in(result.changes, context))
+    output = _clean(context, result.output)
+    outcome = Outcome(result.ok, output, result.exit_code, interrupted=result.interrupted)
+    if not result.changes:
+        return outcome
+    files, notes = describe(result.changes, context)
+    preview = Preview(
+        files=files, notes=notes, ok=result.ok, output=output, exit_code=result.exit_code
+    )
+    return replace(
+        outcome,
+        change_set=result.changes.store(context.blobs),
+        preview=preview.store(context.blobs),
+        paths=preview.paths,
+        created=preview.created,
+        tally=preview.tally,
+        findings=result.findings,
+    )
+
+
+def _as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _clean(context: Context, text: str) -> str:
+    return cap(storable(context.redactor.redact(text)), OUTPUT_LIMIT)

@@ -1,0 +1,108 @@
+"""Finding the secret values in a file, and taking them out of any text."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from urllib.parse import quote
+
+from tools.encoding import decode
+
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])["']?(?P<name>[A-Za-z_][\w.-]{0,100})["']?[ \t]*(?:=|:(?!//))[ \t]*
+        (?:"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>[^']*)'|(?P<bare>[^\s{\[][^\r\n]*))""",
+    re.VERBOSE,
+)
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
+_NETRC_PASSWORD = re.compile(r"\bpassword[ \t]+([^\s=:]\S*)")
+_KEY_LINE = re.compile(r"^[A-Za-z0-9+/=_-]{16,}(?=\r?$)", re.MULTILINE)
+_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|cred|auth|private|salt|dsn|hook", re.I)
+# Settings that sit beside the secrets: words, numbers, paths, hosts and bare addresses.
+_SETTING = re.compile(
+    r"[a-z]{1,15}([_. ,-]+[a-z]{1,15}){0,2}\d?|[A-Z][a-z]+(/[A-Z]\w+)?|[A-Z]{1,8}|[\d.,:]{1,15}"
+    r"|[.~]?/[\w./-]*|[a-z+]+://[\w.:-]*(/[\w./-]{0,24})?|[\w-]+(\.[a-z][\w-]*)+(:\d+)?"
+)
+# Redacting these wherever they stand would make source code unreadable and hide nothing.
+_COMMON = frozenset(
+    {"true", "false", "none", "null", "password", "secret", "postgres", "mysql", "redis", "admin"}
+    | {"root", "test", "testing", "example", "default", "development", "local", "user", "token"}
+)
+_SHORTEST = 4
+
+
+def secret_values(file_name: str, data: bytes) -> dict[str, str]:
+    """The values to redact for a secret file, each with the label that stands in for it."""
+    document = decode(data)
+    if document is None:
+        return {}
+    name = file_name.rpartition("/")[2]
+    values = dict(_assignments(document.text))
+    for line in _unnamed(name, document.text):
+        if len(line) >= _SHORTEST and line.lower() not in _COMMON:
+            values.setdefault(line, name)
+    return values
+
+
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    for match in _ASSIGNMENT.finditer(text):
+        name = match["name"]
+        value = match["double"] or match["single"] or (match["bare"] or "").split(" #")[0].strip()
+        if not _SECRET_NAME.search(name):
+            if len(value) >= 2 * _SHORTEST and not _SETTING.fullmatch(value):
+                yield value, name
+        elif len(value) >= _SHORTEST and value.lower() not in _COMMON:
+            yield value, name
+            for line in re.split(r"\\n|\r?\n", value):
+                if len(line) >= 4 * _SHORTEST and not line.startswith("-----"):
+                    yield line, name
+        elif value.lower() not in ("", "true", "false", "0", "1"):
+            yield match.group().strip(), name
+
+
+def _unnamed(file_name: str, text: str) -> Iterator[str]:
+    for pattern in (_URL_PASSWORD, _NETRC_PASSWORD):
+        yield from pattern.findall(text)
+    yield from _KEY_LINE.findall(text)
+    if file_name in (".pgpass", ".htpasswd"):
+        yield from (line.rpartition(":")[2] for line in text.splitlines())
+    elif len(words := text.split()) == 1 and not _ASSIGNMENT.match(text):
+        yield words[0]
+
+
+class Redactor:
+    """Replaces known secret values with `[redacted:LABEL]`."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self.values = values
+
+    def including(self, values: Mapping[str, str]) -> "Redactor":
+        return Redactor({**values, **self.values}) if values else self
+
+    def redact(self, text: str) -> str:
+        present = [form for form in self._marks if form in text]
+        if not present:
+            return text
+        pattern = "|".join(map(re.escape, sorted(present, key=len, reverse=True)))
+        return re.sub(pattern, lambda match: self._marks[match.group()], text)
+
+    def redact_fragment(self, text: str) -> str:
+        """For text cut from a longer one: also drops a piece of a value at either end."""
+        text = self.redact(text)
+        for form in self._marks:
+            lengths = range(min(len(form) - 1, len(text)), 2, -1)
+            text = text[next((n for n in lengths if text.startswith(form[-n:])), 0) :]
+            text = text[: len(text) - next((n for n in lengths if text.endswith(form[:n])), 0)]
+        return text
+
+    def mark_in(self, text: str) -> str | None:
+        """One of our stand-ins that `text` contains, if any."""
+        return next((mark for mark in set(self._marks.values()) if mark in text), None)
+
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        return {
+            form: f"[redacted:{label}]"
+            for value, label in self.values.items()
+            for form in (value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1])
+            if form
+        }

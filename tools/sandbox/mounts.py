@@ -1,0 +1,127 @@
+"""What a command sees of the file system."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.context import Context
+from tools.sandbox.environment import SETTINGS_FOLDER
+from tools.sandbox.toolchains import PACKAGE_STORES, outermost, toolchains
+from tools.shell.reading import Access
+from tools.territory import PRIVATE_TMP, Zone
+
+_ETC = (
+    *("alternatives", "ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "localtime"),
+    *("os-release", "services", "protocols", "mime.types", "fonts", "maven", "perl", "php"),
+    *("ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "ca-certificates"),
+)
+_ETC_PATTERNS = ("java-*", "python3*")
+_ETC_ONLINE = ("resolv.conf", "gai.conf")
+# Sockets stay connectable through a read-only bind, and these are where the host keeps them.
+_NEVER = tuple(Path(name) for name in ("/run", "/var/run", "/proc", "/sys", "/dev"))
+
+
+@dataclass(frozen=True)
+class View:
+    """What one command gets beyond what all do."""
+
+    workspace: tuple[str, ...]  # bubblewrap's arguments that mount the workspace
+    masked: tuple[Path, ...] = ()
+    network: bool = False
+    settings: tuple[Path, ...] = ()  # the host's package settings
+    named: tuple[Access, ...] = ()  # outside paths that a person approved
+
+
+def arguments(context: Context, view: View) -> list[str]:
+    """Bubblewrap's command line, up to the command. A later mount covers an earlier one."""
+    territory, home = context.territory, Path.home()
+    private = {PRIVATE_TMP: context.scratch / "tmp", home: context.scratch / "home"}
+    if home == Path("/"):
+        del private[home]
+    programs = toolchains(territory)
+    read_only = [*programs, *_stores(context, view), *view.settings, *territory.mounts]
+    writable = [_opening(access) for access in view.named if access.writes]
+    read_only += [access.place.path for access in view.named if not access.writes]
+    read_only, writable = (
+        outermost([path for path in paths if _bindable(path)]) for paths in (read_only, writable)
+    )
+    for target in (*read_only, *writable, territory.root, home):
+        _clear_way(target, private)
+
+    found = context.sandbox.isolation(network=view.network)
+    found += _binds("--ro-bind", _etc(view))
+    for target, source in private.items():
+        source.mkdir(parents=True, exist_ok=True)
+        found += ["--bind", str(source), str(target)]
+    found += _binds("--ro-bind", read_only) + _binds("--bind", writable)
+    exposed = any(territory.helix_home.is_relative_to(path) for path in read_only + writable)
+    found += ["--tmpfs", str(territory.helix_home)] * exposed
+    found += [*view.workspace, "--ro-bind", str(context.scratch / "settings"), str(SETTINGS_FOLDER)]
+    found += _masks(context, [*view.masked, *_beside_programs(context, programs)])
+    # Otherwise a write outside the workspace would succeed, and then vanish.
+    found += ["--remount-ro", str(territory.helix_home)] * exposed
+    return [*found, "--remount-ro", "/", "--chdir", str(territory.root)]
+
+
+def outside(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
+    return tuple(access for access in accesses if access.place.zone is Zone.OUTSIDE)
+
+
+def _binds(flag: str, paths: list[Path]) -> list[str]:
+    return [word for path in paths for word in (flag, str(path), str(path))]
+
+
+def _etc(view: View) -> list[Path]:
+    etc = Path("/etc")
+    paths = [etc / name for name in _ETC + _ETC_ONLINE * view.network]
+    paths += [path for pattern in _ETC_PATTERNS for path in etc.glob(pattern)]
+    return [path for path in paths if os.path.exists(path)]
+
+
+def _stores(context: Context, view: View) -> list[Path]:
+    """The owner's downloaded packages, until the run downloads its own."""
+    if view.network:
+        return []
+    own = context.scratch / "home"
+    return [Path.home() / name for name in PACKAGE_STORES if not any((own / name).glob("*"))]
+
+
+def _opening(access: Access) -> Path:
+    """Creating, replacing or removing a path takes the folder that it is in."""
+    path = access.place.path
+    folder = next(parent for parent in path.parents if parent.is_dir()) if path.parents else path
+    return path if folder == Path("/") else folder
+
+
+def _bindable(path: Path) -> bool:
+    socket_home = any(path.is_relative_to(f) or f.is_relative_to(path) for f in _NEVER)
+    return os.path.exists(path) and (not socket_home or path.is_file())
+
+
+def _clear_way(target: Path, private: dict[Path, Path]) -> None:
+    """Bubblewrap follows links when it makes a mount point, and a command may have left one."""
+    for top, folder in private.items():
+        if target.is_relative_to(top):
+            for name in target.relative_to(top).parts:
+                folder = folder / name
+                if folder.is_symlink():
+                    folder.unlink()
+
+
+def _beside_programs(context: Context, programs: list[Path]) -> list[Path]:
+    """Toolchains keep tokens next to their programs, as in `~/.cargo/credentials.toml`."""
+    return [
+        Path(entry.path)
+        for folder in programs
+        if os.path.isdir(folder) and os.access(folder, os.R_OK)
+        for entry in list(os.scandir(folder))
+        if entry.name.startswith((".", "cred"))
+        and entry.is_file(follow_symlinks=False)
+        and context.territory.is_secret(entry.name)
+    ]
+
+
+def _masks(context: Context, paths: list[Path]) -> list[str]:
+    empty = context.scratch / "empty"
+    empty.touch()
+    return [word for path in paths for word in ("--ro-bind", str(empty), str(path))]

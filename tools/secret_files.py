@@ -1,0 +1,104 @@
+"""Finding a workspace's secret files, quickly enough to do it before every call."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tools import git
+from tools.redaction import secret_values
+from tools.territory import Territory
+from tools.tree import is_bulk
+
+_LARGEST = 1024 * 1024
+# A file system's clock is coarse: what changed this recently may change again under the same time.
+_SETTLED_NS = 50_000_000
+
+
+@dataclass(frozen=True)
+class _Listing:
+    changed_ns: int
+    folders: tuple[str, ...]
+    secrets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SecretFiles:
+    territory: Territory
+    paths: tuple[Path, ...]  # with links followed
+
+    @classmethod
+    def find(cls, territory: Territory) -> "SecretFiles":
+        found = {
+            Path(os.path.realpath(path))
+            for top in (territory.root, *territory.mounts)
+            for path in _search(territory, top)
+        }
+        return cls(territory, tuple(sorted(path for path in found if os.path.isfile(path))))
+
+    def values(self) -> dict[str, str]:
+        return {value: label for path in self.paths for value, label in values_in(path).items()}
+
+    def to_mask(self) -> list[Path]:
+        """Those that a sandbox hides. Hiding a tracked file would make git commit it empty."""
+        root = self.territory.root
+        return [
+            path
+            for path in self.paths
+            if any(path.is_relative_to(mount) for mount in self.territory.mounts)
+            or (path.is_relative_to(root) and not git.is_tracked(root, str(path.relative_to(root))))
+        ]
+
+
+def values_in(path: Path) -> dict[str, str]:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            return {}
+        with path.open("rb") as file:
+            return _parse(path.name, file.read(_LARGEST))
+    except OSError:
+        return {}
+
+
+_parse = lru_cache(maxsize=256)(secret_values)
+
+
+@lru_cache(maxsize=32)
+def _listings(_top: Path, _patterns: tuple[str, ...]) -> dict[str, _Listing]:
+    return {}
+
+
+def _search(territory: Territory, top: Path) -> Iterator[str]:
+    """Only folders whose entries changed since the last search are read again."""
+    known = _listings(top, territory.secret_patterns)
+    base = str(top)
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        try:
+            changed_ns = os.stat(f"{base}/{folder}").st_ctime_ns
+            listing = known.get(folder)
+            if listing is None or listing.changed_ns != changed_ns:
+                settled = time.time_ns() - changed_ns > _SETTLED_NS
+                listing = _list(territory, base, folder, changed_ns if settled else 0)
+                known[folder] = listing
+        except OSError:
+            continue
+        pending += listing.folders
+        yield from (f"{base}/{name}" for name in listing.secrets)
+
+
+def _list(territory: Territory, base: str, folder: str, changed_ns: int) -> _Listing:
+    folders, secrets = [], []
+    with os.scandir(f"{base}/{folder}") as entries:
+        for entry in entries:
+            name = folder + entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                if territory.is_secret(name):
+                    secrets.append(name)
+            elif not is_bulk(name):
+                folders.append(name + "/")
+    return _Listing(changed_ns, tuple(folders), tuple(secrets))

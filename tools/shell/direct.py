@@ -1,0 +1,82 @@
+"""Running a command that cannot be rehearsed, and recording afterwards what it changed."""
+
+from dataclasses import replace
+
+from tools.base import Result
+from tools.changes.collect import collect
+from tools.changes.mirror import Mirror, Scan, differing, scan, sum_up
+from tools.changes.model import ChangeSet
+from tools.changes.roles import is_cache
+from tools.context import Context
+from tools.sandbox.mounts import View, outside
+from tools.sandbox.process import Ended
+from tools.shell.assess import Command
+from tools.shell.launch import launch, report
+from tools.tree import Prune, ignored_folders
+
+# Larger files are noticed when they change, but no earlier version is kept.
+_LARGEST_KEPT = 20_000_000
+
+
+def run_directly(command: Command, context: Context) -> Result:
+    mirror = Mirror(context.root, context.scratch / "before")
+    before = scan(context.root)
+    ignored = _Ignored(ignored_folders(context.root))
+    kept = {
+        name: stamp
+        for name, stamp in before.items()
+        if stamp.size <= _LARGEST_KEPT and not ignored.folder_of(name, before)
+    }
+    mirror.refresh(kept, context.checkpoint)
+    ended = _run(command, context)
+    return replace(report(ended), changes=_record(context, mirror, before, ignored))
+
+
+def _run(command: Command, context: Context) -> Ended:
+    reading, root = command.reading, str(context.root)
+    for access in reading.accesses:
+        context.redact_contents_of(access.place)
+    named = {access.place.path for access in reading.accesses}
+    view = View(
+        workspace=("--bind", root, root),
+        masked=tuple(path for path in context.secret_files.to_mask() if path not in named),
+        network=reading.network,
+        named=outside(reading.accesses),
+    )
+    grace = context.limits.grace
+    return launch(
+        command, context, view, project_programs=command.uses_project_programs, grace=grace
+    )
+
+
+def _record(context: Context, mirror: Mirror, before: Scan, ignored: "_Ignored") -> ChangeSet:
+    after = scan(context.root)
+    # A scaffold brings its own `.gitignore`, so what is new is judged by the rules as they are now.
+    ignored_now = _Ignored(ignored_folders(context.root))
+    listed, summed = [], {}
+    for name in differing(before, after):
+        rules, tree = (ignored, before) if name in before else (ignored_now, after)
+        if folder := rules.folder_of(name, tree):
+            if not is_cache(name):
+                summed[name] = folder
+        else:
+            listed.append(name)
+    changes = collect(mirror.remembered(listed, before, after), context)
+    return replace(changes, unrecorded=sum_up(summed, before, after))
+
+
+class _Ignored:
+    """Which ignored folder a path is, or is in."""
+
+    def __init__(self, prune: Prune) -> None:
+        self.prune = prune
+        self.known = {"": ""}
+
+    def folder_of(self, name: str, tree: Scan) -> str:
+        return self._of(name if tree[name].is_folder else name.rpartition("/")[0])
+
+    def _of(self, folder: str) -> str:
+        if folder not in self.known:
+            outer = self._of(folder.rpartition("/")[0])
+            self.known[folder] = outer or (folder if self.prune(folder) else "")
+        return self.known[folder]

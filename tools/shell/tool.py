@@ -1,0 +1,52 @@
+"""The `shell` tool."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from tools.base import Result
+from tools.context import Context
+from tools.errors import ToolError
+from tools.registry import tool
+from tools.risk import Risk
+from tools.sandbox.probe import forget_sandbox
+from tools.sandbox.process import DidNotStart
+from tools.shell.assess import Command, assess
+from tools.shell.direct import run_directly
+from tools.shell.rehearsal import rehearse
+
+LONGEST_TIMEOUT = 3600
+
+
+@tool(risk=Risk.WRITE, timeout=LONGEST_TIMEOUT, predicate=assess)
+def shell(
+    context: Context,
+    command: Annotated[str, Field(pattern=r"\S")],
+    timeout: Annotated[float, Field(gt=0, le=LONGEST_TIMEOUT)] = 600,
+    network: bool = False,
+    connections: Sequence[str] = (),
+    secrets: Sequence[str] = (),
+) -> Result:
+    """Run a bash command in the workspace, in a sandbox without network or input.
+
+    Every call starts in the workspace's root, and its background processes end with it.
+    /tmp and HOME are yours for the whole run.
+
+    Args:
+        command: The command line.
+        timeout: Seconds after which it is stopped.
+        network: Ask for the network.
+        connections: Names of the connections that it needs.
+        secrets: Secret files that it needs, such as .env. They look empty otherwise.
+    """
+    context.refuse_redacted(command)
+    context.start_clock(timeout)
+    context.scratch.mkdir(parents=True, exist_ok=True)
+    parsed = Command.read(context, command, network, connections, secrets)
+    try:
+        # Which of the two it is was settled before the verdict, and must not change since.
+        return rehearse(parsed, context) if context.proposing else run_directly(parsed, context)
+    except DidNotStart as error:
+        forget_sandbox()
+        raise ToolError(f"The sandbox failed, so the command did not run: {error}") from None

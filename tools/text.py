@@ -1,0 +1,81 @@
+"""Making any bytes or text fit to store and to show."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_TERMINAL_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Spell out NUL and lone surrogates, which PostgreSQL and UTF-8 refuse."""
+    return _UNSTORABLE.sub(_spell, text)
+
+
+def storable_json(value: Any) -> Any:
+    """`storable`, for every string within a JSON value."""
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, dict):
+        return {storable_json(key): storable_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable_json(item) for item in value]
+    if isinstance(value, float) and not abs(value) < float("inf"):
+        return str(value)
+    return value
+
+
+def from_terminal(data: bytes) -> str:
+    """A program's output as plain text: no colours, and only the last state of a progress bar."""
+    text = _TERMINAL_ESCAPE.sub("", data.decode(errors="backslashreplace"))
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return _CONTROL.sub(_spell, text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """The text on one line, of at most `limit` characters."""
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def head_and_tail(text: str, limit: int) -> str:
+    """About `limit` characters from both ends of the text, saying how many were cut."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters cut …]\n{text[-half:]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def size(number: float) -> str:
+    for unit in ("bytes", "KB", "MB"):
+        if number < 1000:
+            return f"{number:.{0 if unit == 'bytes' else 1}f} {unit}"
+        number /= 1000
+    return f"{number:,.1f} GB"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence to follow "unknown X": the nearest name, or else the names that exist."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(word[:100], names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {some(names, 20)}." if names else "There are none."
+
+
+def _spell(match: re.Match[str]) -> str:
+    code = ord(match.group())
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"

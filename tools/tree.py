@@ -1,0 +1,67 @@
+"""Walking and removing folders."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tools import git
+
+_BULK_FOLDERS = frozenset(
+    {".git", "node_modules", ".venv", ".tox", ".nox", "site-packages", "__pycache__"}
+)
+
+Prune = Callable[[str], bool]
+
+
+def is_bulk(name: str) -> bool:
+    """Whether a folder holds git's internals or installed packages, which no one wrote here."""
+    return name.rpartition("/")[2] in _BULK_FOLDERS
+
+
+def ignored_folders(root: Path) -> Prune:
+    """Tells the folders that are not the project's own work: bulk, and what git ignores."""
+    ignored = git.folder_ignorer(root)
+    return lambda name: is_bulk(name) or ignored(name)
+
+
+def walk(
+    root: Path, start: str = "", prune: Prune | None = None
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything under `root/start`, by its name in `root`. Links are not followed.
+
+    A pruned folder is given but not entered. A folder is entered only after it was given.
+    """
+    pending = [start]
+    while pending:
+        folder = pending.pop()
+        try:
+            with os.scandir(os.path.join(root, folder)) as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            continue
+        for entry in entries:
+            name = f"{folder}/{entry.name}" if folder else entry.name
+            yield name, entry
+            if entry.is_dir(follow_symlinks=False) and not (prune and prune(name)):
+                pending.append(name)
+
+
+def remove(path: Path) -> None:
+    """Remove whatever is at `path`, even folders that a command made unreadable."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(stat.S_IRWXU)
+    folders = [str(path)]
+    for _, entry in walk(path):
+        with suppress(FileNotFoundError):
+            if entry.is_dir(follow_symlinks=False):
+                os.chmod(entry.path, stat.S_IRWXU)
+                folders.append(entry.path)
+            else:
+                os.unlink(entry.path)
+    for folder in reversed(folders):
+        with suppress(FileNotFoundError):
+            os.rmdir(folder)
