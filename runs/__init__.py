@@ -1,0 +1,1 @@
+"""The Django app: runs, and everything that governs them."""

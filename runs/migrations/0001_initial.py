@@ -1,0 +1,1043 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+import runs.models.base
+import runs.models.workspace
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Approval",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("plan", "Plan"),
+                            ("call", "Call"),
+                            ("question", "Question"),
+                            ("stuck", "Stuck"),
+                            ("budget", "Budget"),
+                            ("in_doubt", "In Doubt"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("decided", "Decided"),
+                            ("stale", "Stale"),
+                            ("expired", "Expired"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("choices", models.JSONField()),
+                (
+                    "risk",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("safe", "safe"),
+                            ("write", "write"),
+                            ("external", "external"),
+                            ("destructive", "destructive"),
+                            ("secret", "secret"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("reasons", models.JSONField(default=list)),
+                ("tool", models.CharField(blank=True, max_length=200)),
+                ("args", models.JSONField(default=dict)),
+                ("change_set", models.CharField(blank=True, max_length=64)),
+                ("preview", models.CharField(blank=True, max_length=64)),
+                ("detail", models.JSONField(default=dict, help_text="What only its kind has.")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("closed_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Conversation",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("title", models.CharField(blank=True, max_length=200)),
+                (
+                    "autonomy",
+                    models.CharField(
+                        choices=[("advisory", "Advisory"), ("semi", "Semi"), ("full", "Full")],
+                        default="semi",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "threshold",
+                    models.CharField(
+                        choices=[("write", "Write"), ("external", "External")],
+                        default="write",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "stuck_turns",
+                    models.PositiveIntegerField(help_text="Empty: the workspace's.", null=True),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Lease",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("cluster", models.CharField(max_length=100)),
+                ("pid", models.PositiveIntegerField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "draining",
+                    models.BooleanField(default=False, help_text="It takes no more runs."),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Workspace",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("path", models.TextField()),
+                (
+                    "grants",
+                    models.JSONField(
+                        default=runs.models.workspace.default_grants,
+                        help_text="The tools that runs may use.",
+                    ),
+                ),
+                ("stuck_turns", models.PositiveIntegerField(default=5)),
+                (
+                    "budget",
+                    models.JSONField(default=dict, help_text="Replaces defaults for its runs."),
+                ),
+                (
+                    "mounts",
+                    models.JSONField(default=list, help_text="Outside folders that runs may read."),
+                ),
+                ("variables", models.JSONField(default=dict, help_text="Set for every command.")),
+                (
+                    "secret_patterns",
+                    models.JSONField(default=list, help_text="Further secret files."),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Call",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "position",
+                    models.PositiveIntegerField(
+                        help_text="The number of the proposal that it serves. An edit, a check and a retry after doubt share their origin's, and go before it."
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField(default=0, help_text="Of its first event.")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("tool", "Tool"), ("check", "Check"), ("control", "Control")],
+                        default="tool",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        blank=True, help_text="The planner's own id for it.", max_length=200
+                    ),
+                ),
+                ("tool", models.CharField(max_length=200)),
+                ("args", models.JSONField(default=dict)),
+                (
+                    "flaw",
+                    models.TextField(
+                        blank=True, help_text="Why the planner's words were no usable call."
+                    ),
+                ),
+                (
+                    "is_retry",
+                    models.BooleanField(
+                        default=False, help_text="Until the budget is charged for it."
+                    ),
+                ),
+                ("not_before", models.DateTimeField(null=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("waiting", "Waiting"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("denied", "Denied"),
+                            ("rejected", "Rejected"),
+                            ("superseded", "Superseded"),
+                            ("in_doubt", "In Doubt"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="proposed",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="What a person did with it, for the planner."
+                    ),
+                ),
+                (
+                    "risk",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("safe", "safe"),
+                            ("write", "write"),
+                            ("external", "external"),
+                            ("destructive", "destructive"),
+                            ("secret", "secret"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("reasons", models.JSONField(default=list)),
+                (
+                    "fingerprint",
+                    models.CharField(blank=True, help_text="Equal for a repeat.", max_length=32),
+                ),
+                (
+                    "facts",
+                    models.JSONField(
+                        help_text="All that the verdict was a function of.", null=True
+                    ),
+                ),
+                ("verdict", models.CharField(blank=True, max_length=10)),
+                (
+                    "decided_by",
+                    models.CharField(
+                        blank=True, help_text="A rule, the level, ...", max_length=100
+                    ),
+                ),
+                (
+                    "ask_again",
+                    models.TextField(blank=True, help_text="Why a person has to look once more."),
+                ),
+                (
+                    "effect",
+                    models.CharField(blank=True, help_text="Set with its intent.", max_length=15),
+                ),
+                ("change_set", models.CharField(blank=True, max_length=64)),
+                ("preview", models.CharField(blank=True, max_length=64)),
+                (
+                    "applied",
+                    models.BooleanField(
+                        default=False, help_text="Its change set is in the workspace."
+                    ),
+                ),
+                (
+                    "tally",
+                    models.JSONField(
+                        help_text="Its applied changes, counted for lists.", null=True
+                    ),
+                ),
+                ("undone_at", models.DateTimeField(null=True)),
+                ("seconds", models.FloatField(default=0, help_text="Of work, not of waiting.")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "consent",
+                    models.ForeignKey(
+                        db_index=False,
+                        help_text="The card on which it was approved, or made by an edit.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.approval",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="approval",
+            name="call",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="approvals",
+                to="runs.call",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "actor",
+                    models.CharField(
+                        help_text="The name, which outlives the account.", max_length=200
+                    ),
+                ),
+                (
+                    "choice",
+                    models.CharField(
+                        choices=[
+                            ("approve", "Approve"),
+                            ("approve_for_run", "Approve For Run"),
+                            ("step_by_step", "Step By Step"),
+                            ("edit", "Edit"),
+                            ("revise", "Revise"),
+                            ("reject", "Reject"),
+                            ("answer", "Answer"),
+                            ("extend", "Extend"),
+                            ("happened", "Happened"),
+                            ("retry", "Retry"),
+                            ("stop", "Stop"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("comment", models.TextField(blank=True)),
+                ("args", models.JSONField(null=True)),
+                ("budget", models.JSONField(null=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "approval",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="runs.approval",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["at"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Observation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("ok", models.BooleanField()),
+                ("output", models.TextField(blank=True)),
+                ("exit_code", models.IntegerField(null=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="observations",
+                        to="runs.call",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("title", models.CharField(max_length=200)),
+                ("planner", models.CharField(max_length=100)),
+                ("goal", models.TextField(blank=True)),
+                ("runbook", models.TextField(blank=True)),
+                ("inputs", models.JSONField(default=dict)),
+                ("started_by", models.CharField(max_length=200)),
+                (
+                    "idempotency_key",
+                    models.CharField(blank=True, help_text="Hashed, per user.", max_length=64),
+                ),
+                ("request_hash", models.CharField(blank=True, max_length=64)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("waiting", "Waiting"),
+                            ("sleeping", "Sleeping"),
+                            ("paused", "Paused"),
+                            ("completed", "Completed"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "request",
+                    models.CharField(
+                        blank=True,
+                        choices=[("pause", "Pause"), ("cancel", "Cancel")],
+                        max_length=10,
+                    ),
+                ),
+                ("wake_at", models.DateTimeField(null=True)),
+                ("budget", models.JSONField()),
+                ("usage", models.JSONField()),
+                ("recon", models.TextField(blank=True, help_text="The workspace as it was found.")),
+                ("step_by_step", models.BooleanField(default=False)),
+                (
+                    "just_rejected",
+                    models.CharField(blank=True, help_text="The id of a call.", max_length=20),
+                ),
+                (
+                    "outages",
+                    models.PositiveIntegerField(default=0, help_text="Failed requests in a row."),
+                ),
+                ("result", models.JSONField(null=True)),
+                ("seq", models.PositiveIntegerField(default=0, help_text="Of its last event.")),
+                (
+                    "last_call",
+                    models.PositiveIntegerField(
+                        default=0, help_text="The number of its last call."
+                    ),
+                ),
+                (
+                    "driver",
+                    models.CharField(
+                        blank=True, help_text="Who holds it while it runs.", max_length=20
+                    ),
+                ),
+                (
+                    "epoch",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Raised when it changes hands."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="runs.conversation",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("author", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+                (
+                    "heard",
+                    models.BooleanField(default=False, help_text="Whether a turn has had it."),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="messages",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="run",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="calls",
+                to="runs.run",
+            ),
+        ),
+        migrations.AddField(
+            model_name="approval",
+            name="run",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="approvals", to="runs.run"
+            ),
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("key", models.CharField(help_text="Its id in the plan.", max_length=100)),
+                ("position", models.PositiveIntegerField(help_text="Tasks run in this order.")),
+                ("title", models.CharField(max_length=300)),
+                ("done_when", models.TextField(blank=True)),
+                ("needs", models.JSONField(default=list)),
+                ("check_command", models.TextField(blank=True)),
+                ("check_failing", models.BooleanField(default=False)),
+                (
+                    "risk",
+                    models.CharField(
+                        choices=[
+                            ("safe", "safe"),
+                            ("write", "write"),
+                            ("external", "external"),
+                            ("destructive", "destructive"),
+                            ("secret", "secret"),
+                        ],
+                        default="safe",
+                        max_length=12,
+                    ),
+                ),
+                ("known_calls", models.JSONField(default=list, help_text="Their fingerprints.")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("in_progress", "In Progress"),
+                            ("completed", "Completed"),
+                            ("failed", "Failed"),
+                            ("skipped", "Skipped"),
+                        ],
+                        default="pending",
+                        max_length=12,
+                    ),
+                ),
+                ("summary", models.TextField(blank=True)),
+                (
+                    "accepted",
+                    models.BooleanField(
+                        default=False, help_text="False until its plan is decided."
+                    ),
+                ),
+                (
+                    "covered_risk",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("safe", "safe"),
+                            ("write", "write"),
+                            ("external", "external"),
+                            ("destructive", "destructive"),
+                            ("secret", "secret"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "covered_calls",
+                    models.JSONField(
+                        default=list, help_text="Approved with the plan; not yet used."
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tasks",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["position"],
+            },
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="task",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="calls",
+                to="runs.task",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("hash", models.CharField(max_length=64, unique=True)),
+                ("hint", models.CharField(help_text="How it begins.", max_length=12)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Turn",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                (
+                    "prompt",
+                    models.TextField(
+                        blank=True, help_text="What it was told beside its calls' results."
+                    ),
+                ),
+                ("text", models.TextField(blank=True)),
+                ("reasoning", models.TextField(blank=True)),
+                (
+                    "transcript",
+                    models.TextField(
+                        blank=True, help_text="The reply as its provider needs it back."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="turns",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="call",
+            name="turn",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="calls",
+                to="runs.turn",
+            ),
+        ),
+        migrations.CreateModel(
+            name="SavedRunbook",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="runbooks",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Rule",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "ruling",
+                    models.CharField(
+                        choices=[("allow", "Allow"), ("ask", "Ask"), ("deny", "Deny")],
+                        max_length=10,
+                    ),
+                ),
+                ("tool", models.CharField(max_length=200)),
+                (
+                    "prefix",
+                    models.JSONField(
+                        default=list, help_text="The first words of a part of a command."
+                    ),
+                ),
+                (
+                    "risk",
+                    models.CharField(
+                        choices=[
+                            ("safe", "safe"),
+                            ("write", "write"),
+                            ("external", "external"),
+                            ("destructive", "destructive"),
+                            ("secret", "secret"),
+                        ],
+                        default="write",
+                        help_text="The highest that it allows.",
+                        max_length=12,
+                    ),
+                ),
+                ("created_by", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        help_text="It ends with this run.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rules",
+                        to="runs.run",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rules",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("viewer", "Viewer"),
+                            ("operator", "Operator"),
+                            ("owner", "Owner"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memberships",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="workspace",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="conversations",
+                to="runs.workspace",
+            ),
+        ),
+        migrations.CreateModel(
+            name="PathMark",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "mark",
+                    models.CharField(
+                        choices=[("created", "Created"), ("rejected", "Rejected")], max_length=10
+                    ),
+                ),
+                ("path", models.TextField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="marks",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["run", "mark"], name="runs_pathma_run_id_61b07a_idx")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField()),
+                ("type", models.CharField(max_length=40)),
+                ("at", models.DateTimeField()),
+                ("actor", models.CharField(max_length=200)),
+                ("data", models.JSONField()),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("run", "seq"), name="one_event_per_seq")
+                ],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(
+                fields=["status", "created_at"], name="runs_approv_status_8cc092_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="approval",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "pending")), fields=("run",), name="one_open_card"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                fields=["run", "status", "position"], name="runs_task_run_id_fd63c1_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.UniqueConstraint(fields=("run", "key"), name="one_task_per_key"),
+        ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(fields=["run", "seq"], name="runs_turn_run_id_b14c68_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                fields=["run", "position", "number"], name="runs_call_run_id_f2d11a_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                condition=models.Q(("finished_at", None)),
+                fields=["run", "position"],
+                name="open_calls",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["status", "wake_at"], name="runs_run_status_c68c21_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["created_at"], name="runs_run_created_4feab1_idx"),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("idempotency_key", ""), _negated=True),
+                fields=("idempotency_key",),
+                name="one_run_per_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="membership",
+            constraint=models.UniqueConstraint(fields=("workspace", "user"), name="one_role"),
+        ),
+    ]

@@ -1,0 +1,110 @@
+from django.db import models
+from django.utils import timezone
+
+from runs.models.base import RISK_CHOICES, Record
+from runs.models.run import Run
+from runs.models.task import Task
+from runs.models.turn import Turn
+
+
+class CallStatus(models.TextChoices):
+    PROPOSED = "proposed"
+    WAITING = "waiting"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    DENIED = "denied"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+    IN_DOUBT = "in_doubt"
+    CANCELLED = "cancelled"
+
+
+OPEN_CALL = (CallStatus.PROPOSED, CallStatus.WAITING, CallStatus.RUNNING)
+
+
+class CallKind(models.TextChoices):
+    TOOL = "tool"
+    CHECK = "check"  # a task's check, which the controller proposes
+    CONTROL = "control"  # `helix_plan` and its kin, which act on the run itself
+
+
+class Call(Record):
+    """One proposed use of a tool."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)
+    task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="calls")
+    turn = models.ForeignKey(Turn, models.PROTECT, null=True, related_name="calls", db_index=False)
+    number = models.PositiveIntegerField()
+    position = models.PositiveIntegerField(
+        help_text="The number of the proposal that it serves. An edit, a check and a retry "
+        "after doubt share their origin's, and go before it."
+    )
+    seq = models.PositiveIntegerField(default=0, help_text="Of its first event.")
+    kind = models.CharField(max_length=10, choices=CallKind, default=CallKind.TOOL)
+    ref = models.CharField(max_length=200, blank=True, help_text="The planner's own id for it.")
+    tool = models.CharField(max_length=200)
+    args = models.JSONField(default=dict)
+    flaw = models.TextField(blank=True, help_text="Why the planner's words were no usable call.")
+    is_retry = models.BooleanField(default=False, help_text="Until the budget is charged for it.")
+    not_before = models.DateTimeField(null=True)
+
+    status = models.CharField(max_length=12, choices=CallStatus, default=CallStatus.PROPOSED)
+    note = models.TextField(blank=True, help_text="What a person did with it, for the planner.")
+    risk = models.CharField(max_length=12, choices=RISK_CHOICES, blank=True)
+    reasons = models.JSONField(default=list)
+    fingerprint = models.CharField(max_length=32, blank=True, help_text="Equal for a repeat.")
+    facts = models.JSONField(null=True, help_text="All that the verdict was a function of.")
+    verdict = models.CharField(max_length=10, blank=True)
+    decided_by = models.CharField(max_length=100, blank=True, help_text="A rule, the level, ...")
+    ask_again = models.TextField(blank=True, help_text="Why a person has to look once more.")
+    consent = models.ForeignKey(
+        "runs.Approval",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="The card on which it was approved, or made by an edit.",
+    )
+    effect = models.CharField(max_length=15, blank=True, help_text="Set with its intent.")
+    change_set = models.CharField(max_length=64, blank=True)
+    preview = models.CharField(max_length=64, blank=True)
+    applied = models.BooleanField(default=False, help_text="Its change set is in the workspace.")
+    tally = models.JSONField(null=True, help_text="Its applied changes, counted for lists.")
+    undone_at = models.DateTimeField(null=True)
+
+    seconds = models.FloatField(default=0, help_text="Of work, not of waiting.")
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["run", "position", "number"]),
+            models.Index(
+                fields=["run", "position"], condition=models.Q(finished_at=None), name="open_calls"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.tool} (call {self.number})"
+
+    @property
+    def by_model(self) -> bool:
+        return self.turn_id is not None
+
+
+class Observation(models.Model):
+    """The result of one attempt at a call."""
+
+    call = models.ForeignKey(Call, models.PROTECT, related_name="observations")
+    ok = models.BooleanField()
+    output = models.TextField(blank=True)
+    exit_code = models.IntegerField(null=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return "ok" if self.ok else "failed"

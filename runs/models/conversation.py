@@ -1,0 +1,32 @@
+from django.db import models
+from django.utils import timezone
+
+from runs.models.base import Record
+from runs.models.workspace import Workspace
+
+
+class Autonomy(models.TextChoices):
+    """Lowest first."""
+
+    ADVISORY = "advisory"
+    SEMI = "semi"
+    FULL = "full"
+
+
+class Threshold(models.TextChoices):
+    """The highest risk that runs without a card at full autonomy."""
+
+    WRITE = "write"
+    EXTERNAL = "external"
+
+
+class Conversation(Record):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="conversations")
+    title = models.CharField(max_length=200, blank=True)
+    autonomy = models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI)
+    threshold = models.CharField(max_length=10, choices=Threshold, default=Threshold.WRITE)
+    stuck_turns = models.PositiveIntegerField(null=True, help_text="Empty: the workspace's.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.title or "New conversation"

@@ -1,0 +1,47 @@
+from django.db import models
+
+from runs.models.base import RISK_CHOICES, Record
+from runs.models.run import Run
+from tools.risk import Risk
+
+
+class TaskStatus(models.TextChoices):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+OPEN_TASK = (TaskStatus.PENDING, TaskStatus.IN_PROGRESS)
+
+
+class Task(Record):
+    """One item of a run's plan."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="tasks", db_index=False)
+    key = models.CharField(max_length=100, help_text="Its id in the plan.")
+    position = models.PositiveIntegerField(help_text="Tasks run in this order.")
+    title = models.CharField(max_length=300)
+    done_when = models.TextField(blank=True)
+    needs = models.JSONField(default=list)
+    check_command = models.TextField(blank=True)
+    check_failing = models.BooleanField(default=False)
+    risk = models.CharField(max_length=12, choices=RISK_CHOICES, default=Risk.SAFE.value)
+    known_calls = models.JSONField(default=list, help_text="Their fingerprints.")
+    status = models.CharField(max_length=12, choices=TaskStatus, default=TaskStatus.PENDING)
+    summary = models.TextField(blank=True)
+
+    accepted = models.BooleanField(default=False, help_text="False until its plan is decided.")
+    covered_risk = models.CharField(max_length=12, choices=RISK_CHOICES, blank=True)
+    covered_calls = models.JSONField(
+        default=list, help_text="Approved with the plan; not yet used."
+    )
+
+    class Meta:
+        ordering = ["position"]
+        indexes = [models.Index(fields=["run", "status", "position"])]
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="one_task_per_key")]
+
+    def __str__(self) -> str:
+        return self.title

@@ -1,0 +1,37 @@
+from django.db import models
+from django.utils import timezone
+
+from runs.models.base import Record
+from runs.models.run import Run
+
+
+class Turn(Record):
+    """One reply of a model, kept whole."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="turns", db_index=False)
+    seq = models.PositiveIntegerField()
+    prompt = models.TextField(blank=True, help_text="What it was told beside its calls' results.")
+    text = models.TextField(blank=True)
+    reasoning = models.TextField(blank=True)
+    transcript = models.TextField(blank=True, help_text="The reply as its provider needs it back.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["run", "seq"])]
+
+    def __str__(self) -> str:
+        return f"Turn {self.seq} of {self.run_id}"
+
+
+class Message(Record):
+    """Something that a person said to a run."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="messages")
+    seq = models.PositiveIntegerField()
+    author = models.CharField(max_length=200)
+    text = models.TextField()
+    heard = models.BooleanField(default=False, help_text="Whether a turn has had it.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.author}: {self.text[:50]}"

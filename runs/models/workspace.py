@@ -1,0 +1,68 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from runs.models.base import Record
+from tools.registry import DEFAULT_GRANTS
+
+
+def default_grants() -> list[str]:
+    return list(DEFAULT_GRANTS)
+
+
+class Workspace(Record):
+    """A folder, with its members and what may be done in it."""
+
+    name = models.CharField(max_length=200)
+    path = models.TextField()
+    grants = models.JSONField(default=default_grants, help_text="The tools that runs may use.")
+    stuck_turns = models.PositiveIntegerField(default=5)
+    budget = models.JSONField(default=dict, help_text="Replaces defaults for its runs.")
+    mounts = models.JSONField(default=list, help_text="Outside folders that runs may read.")
+    variables = models.JSONField(default=dict, help_text="Set for every command.")
+    secret_patterns = models.JSONField(default=list, help_text="Further secret files.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def root(self) -> Path:
+        return Path(self.path)
+
+
+class Role(models.TextChoices):
+    """Lowest first. Each may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    OWNER = "owner"
+
+    def includes(self, other: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class Membership(Record):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_role")]
+
+    def __str__(self) -> str:
+        return f"{self.user} is {self.role} of {self.workspace}"
+
+
+class SavedRunbook(Record):
+    """A runbook in a workspace's library."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="runbooks")
+    name = models.CharField(max_length=200)
+    text = models.TextField()
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""Whatever proposes a run's next step. A planner only proposes."""

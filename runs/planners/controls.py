@@ -1,0 +1,122 @@
+"""The controls: the tools with which a planner acts on the run itself."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tools.risk import Risk
+from tools.text import suggest
+
+MOST_TASKS = 2000
+
+TaskId = Annotated[str, Field(min_length=1, max_length=100)]
+_Words = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Control(Arguments):
+    name: ClassVar[str]
+
+
+class PlannedTask(Arguments):
+    id: TaskId
+    title: Annotated[str, Field(min_length=1, max_length=300)]
+    done_when: Annotated[str, Field(description="What will be true once it is done.")]
+    tools: list[str] | None = Field(None, description="The tools that it will use.")
+    risk: Risk | None = Field(None, description="The highest risk of its calls. Default: write.")
+    commands: list[str] | None = Field(None, description="Exact shell commands that it will run.")
+    needs: list[str] | None = Field(None, description="Ids of tasks that must be done first.")
+    check: str | None = Field(None, description="A shell command that exits 0 once it is done.")
+
+
+class Plan(Control):
+    """Set the plan. Call it again to replan: give every task that is still to be done."""
+
+    name = "helix_plan"
+    tasks: Annotated[Sequence[PlannedTask], Field(min_length=1, max_length=MOST_TASKS)]
+
+
+class TaskDone(Control):
+    """Report a task as done. Its check is then run; without one, it needs a successful call."""
+
+    name = "helix_task_done"
+    id: TaskId
+    summary: Annotated[str, Field(max_length=100_000)]
+    cites: list[str] | None = Field(None, description="Earlier calls that show it, by number.")
+
+
+class Ask(Control):
+    """Ask the operator, when you cannot go on without an answer."""
+
+    name = "helix_ask"
+    question: _Words
+
+
+class Finish(Control):
+    """End the run with a report for the operator. Refused while a task is open."""
+
+    name = "helix_finish"
+    summary: _Words
+
+
+class KnownCall(Arguments):
+    tool: str
+    args: dict[str, Any]
+    final: bool = True  # false if an argument depends on an output that is not there yet
+
+
+class FixedTask(PlannedTask):
+    """A task whose calls are known in advance. Only a deterministic planner can give one."""
+
+    calls: Sequence[KnownCall] = ()
+
+
+class FixedPlan(Plan):
+    tasks: Annotated[Sequence[FixedTask], Field(min_length=1, max_length=MOST_TASKS)]
+
+
+class Fail(Control):
+    """End the run as failed. Models are not offered this: they ask a person."""
+
+    name = "helix_fail"
+    summary: _Words
+
+
+FOR_MODELS: dict[str, type[Control]] = {c.name: c for c in (Plan, TaskDone, Ask, Finish)}
+ALL: dict[str, type[Control]] = FOR_MODELS | {c.name: c for c in (FixedPlan, Fail)}
+
+
+class BrokenNeeds(Exception):
+    def __init__(self, task: str, cause: str) -> None:
+        super().__init__(f"Task {task!r} {cause}")
+        self.task = task
+
+
+def running_order(needs: Mapping[str, Sequence[str]], done: Sequence[str] = ()) -> list[str]:
+    """The tasks in the order given, except that each comes after what it needs."""
+    place = {key: index for index, key in enumerate(needs)}
+    for key, needed in needs.items():
+        for other in needed:
+            if other not in place and other not in done:
+                cause = f"needs {other!r}, which is not a task. {suggest(other, place)}"
+                raise BrokenNeeds(key, cause)
+    sorter = TopologicalSorter({key: [n for n in needs[key] if n in place] for key in needs})
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise BrokenNeeds(cycle[0], f"is in a cycle of needs: {' needs '.join(cycle)}.") from None
+    order: list[str] = []
+    ready: list[tuple[int, str]] = []
+    while sorter.is_active():
+        for key in sorter.get_ready():
+            heapq.heappush(ready, (place[key], key))
+        order.append(heapq.heappop(ready)[1])
+        sorter.done(order[-1])
+    return order

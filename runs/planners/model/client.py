@@ -1,0 +1,129 @@
+"""One streamed request to a model's provider. The loop around it is the controller's."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+from pydantic_ai import exceptions as errors
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.providers import Provider, infer_provider_class
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from runs.planners.base import Unavailable
+from runs.planners.model.request import Request
+from runs.planners.model.settings import ModelChoice
+from tools.text import shorten
+
+# The run sleeps between attempts, so the provider's own library must not retry.
+_SETTINGS = ModelSettings(max_retries=0, request_timeout=1800, timeout=600, cache=True)
+_SHOW_EVERY = 0.15
+
+
+async def send(choice: ModelChoice, request: Request, show: Callable[[str], None]) -> ModelResponse:
+    """Raises Unavailable, whatever went wrong."""
+    model = _connect(choice)
+    tools = [
+        ToolDefinition(
+            name=f.name, description=f.description, parameters_json_schema=f.schema, strict=False
+        )
+        for f in request.functions
+    ]
+    parameters = ModelRequestParameters(function_tools=tools)
+    try:
+        async with model_request_stream(
+            model, _messages(request), model_settings=_SETTINGS, model_request_parameters=parameters
+        ) as stream:
+            with _showing(lambda: stream.get().text or "", show):
+                async for _ in stream:
+                    pass
+            return stream.get()
+    except Exception as error:
+        raise _explain(choice, error) from error
+
+
+@contextmanager
+def _showing(so_far: Callable[[], str], show: Callable[[str], None]) -> Iterator[None]:
+    """Show the text a few times a second while it grows, and take it away at the end."""
+    shown = ""
+
+    async def refresh() -> None:
+        nonlocal shown
+        while True:
+            await asyncio.sleep(_SHOW_EVERY)
+            if (text := so_far()) != shown:
+                show(shown := text)
+
+    task = asyncio.create_task(refresh())
+    try:
+        yield
+    finally:
+        task.cancel()
+        if shown:
+            show("")
+
+
+@lru_cache(maxsize=16)
+def _connect(choice: ModelChoice) -> Model:
+    """A model object belongs to one event loop, and a process has only one for models."""
+    provider, _, name = choice.name.partition(":")
+    options = {"base_url": choice.base_url, "api_key": choice.api_key}
+    if choice.base_url and provider == "openai":
+        # Compatible servers speak /chat/completions, and must never be sent OPENAI_API_KEY.
+        provider, options["api_key"] = "openai-chat", choice.api_key or "none"
+    if provider == "ollama":
+        options["base_url"] = choice.base_url or "http://localhost:11434/v1"
+
+    def make(provider_name: str) -> Provider[Any]:
+        return infer_provider_class(provider_name)(**{k: v for k, v in options.items() if v})
+
+    try:
+        if not name:
+            raise ValueError("It must have the form provider:name.")
+        return infer_model(f"{provider}:{name}", make)
+    except (errors.UserError, ValueError, TypeError, ImportError) as error:
+        raise Unavailable(
+            f"The model {choice.name!r} cannot be used. {error}", passing=False
+        ) from error
+
+
+def _messages(request: Request) -> list[ModelMessage]:
+    messages: list[ModelMessage] = []
+    parts: list[ModelRequestPart] = [UserPromptPart(request.opening)]
+    for exchange in request.exchanges:
+        parts += [UserPromptPart(exchange.prompt)] if exchange.prompt else []
+        messages.append(ModelRequest(parts, instructions=request.instructions))
+        messages += ModelMessagesTypeAdapter.validate_json(exchange.transcript)
+        parts = [ToolReturnPart(r.tool, r.text, r.ref) for r in exchange.results]
+    parts += [UserPromptPart(request.prompt)] if request.prompt else []
+    return [*messages, ModelRequest(parts, instructions=request.instructions)]
+
+
+def _explain(choice: ModelChoice, error: Exception) -> Unavailable:
+    said = shorten(str(getattr(error, "body", None) or error) or type(error).__name__, 500)
+    said = said.replace(choice.api_key, "[redacted]") if choice.api_key else said
+    status = getattr(error, "status_code", None)
+    where = f"The model {choice.name}" + (f" at {choice.base_url}" if choice.base_url else "")
+    if status in (401, 403):
+        advice = "Check HELIX_MODEL_API_KEY, or the provider's own key variable."
+        return Unavailable(
+            f"{where} refused the API key ({status}). {advice} {said}", passing=False
+        )
+    lasting = (errors.ModelRequestRejectedError, errors.ModelQuotaExceededError, errors.UserError)
+    if isinstance(error, lasting) or (status and status < 500 and status not in (408, 409, 429)):
+        return Unavailable(f"{where} refused the request ({status}): {said}", passing=False)
+    problem = f"answered {status}" if status else "gave no usable answer"
+    retry_after = getattr(error, "retry_after", None)
+    return Unavailable(f"{where} {problem}: {said}", passing=True, retry_after=retry_after)

@@ -1,0 +1,1 @@
+"""The deterministic planner, and the files that it follows."""

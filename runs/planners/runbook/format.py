@@ -1,0 +1,71 @@
+"""What a runbook may say."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from runs.yaml_reader import as_text
+
+
+def _typed(value: object) -> object:
+    return as_text(value) if isinstance(value, bool | int | float) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_typed)]
+Name = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=100), BeforeValidator(_typed)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_absent(cls, given: object) -> object:
+        if isinstance(given, dict):
+            known = cls.model_fields
+            return {
+                key: item for key, item in given.items() if item is not None or key not in known
+            }
+        return {} if given is None else given
+
+
+class Input(_Part):
+    type: Literal["string", "integer", "number", "boolean"] = "string"
+    description: Text = ""
+    default: Any = None  # without one, the input is required
+    choices: Sequence[Text] = ()
+
+
+class Step(_Part):
+    """A task as the runbook gives it: a call of a tool, or a goal for the model."""
+
+    id: Name
+    title: Annotated[Text, Field(max_length=300)] = ""
+    tool: Text = ""
+    args: dict[str, Any] = {}
+    goal: Text = ""
+    needs: Annotated[list[Name], BeforeValidator(_listed)] = []
+    check: Text = ""
+    retries: Annotated[int, Field(ge=0, le=100, strict=True)] = 0
+    on_failure: list["Step"] = []
+
+    def with_repairs(self) -> Iterator["Step"]:
+        yield self
+        for repair in self.on_failure:
+            yield from repair.with_repairs()
+
+
+class Runbook(_Part):
+    name: Annotated[Text, Field(max_length=200)] = "Runbook"
+    description: Text = ""
+    inputs: dict[Name, Input] = {}
+    tasks: Annotated[list[Step], Field(min_length=1)]
+
+    def all_steps(self) -> Iterator[Step]:
+        for step in self.tasks:
+            yield from step.with_repairs()

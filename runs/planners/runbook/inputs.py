@@ -1,0 +1,54 @@
+"""A runbook's inputs, given as JSON values or as the text that someone typed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
+
+from runs.errors import Invalid
+from runs.planners.runbook.format import Input, Runbook
+from runs.yaml_reader import as_text
+from tools.errors import Refused
+from tools.text import shorten, storable, suggest
+
+_TYPES: dict[str, TypeAdapter[Any]] = {
+    "integer": TypeAdapter(int),
+    "number": TypeAdapter(int | FiniteFloat),
+    "boolean": TypeAdapter(bool),
+}
+
+
+def bind(runbook: Runbook, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A value of the right type for every input."""
+    for name in given:
+        if name not in runbook.inputs:
+            cause = f"{storable(name)!r} is not an input of this runbook."
+            raise Invalid("inputs", f"{cause} {suggest(name, runbook.inputs)}")
+    values = {}
+    for name, declared in runbook.inputs.items():
+        value = declared.default if given.get(name) is None else given[name]
+        try:
+            values[name] = convert(declared, value)
+        except Refused as error:
+            raise Invalid("inputs", f"{name} {error}") from None
+    return values
+
+
+def convert(declared: Input, value: Any) -> Any:
+    if value is None:
+        raise Refused("is required.")
+    text = as_text(value)
+    if storable(text) != text:
+        raise Refused("holds a NUL character or a lone surrogate.")
+    wrong = Refused(f"must be of type {declared.type}, and {shorten(text, 60)!r} is not.")
+    if isinstance(value, dict | list):
+        raise wrong
+    try:
+        converted = (
+            text if declared.type == "string" else _TYPES[declared.type].validate_python(text)
+        )
+    except ValidationError:
+        raise wrong from None
+    if declared.choices and as_text(converted) not in declared.choices:
+        raise Refused(f"must be one of: {', '.join(declared.choices)}.")
+    return converted

@@ -1,0 +1,159 @@
+"""Reading a runbook, and checking all that can be checked before it runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+from pydantic import ValidationError
+
+from runs import yaml_reader
+from runs.errors import Invalid
+from runs.planners.controls import MOST_TASKS, BrokenNeeds, running_order
+from runs.planners.runbook import inputs, templates
+from runs.planners.runbook.format import Input, Runbook, Step
+from runs.planners.runbook.templates import Reference
+from runs.yaml_reader import Document, Unreadable, Where
+from tools.errors import Refused
+from tools.registry import find_tool
+from tools.text import storable_json, suggest
+from tools.validation import InvalidArguments
+
+
+@lru_cache(maxsize=64)
+def read(text: str) -> Runbook:
+    """Raises Invalid, with the line and the cause."""
+    return _read(text, None)[0]
+
+
+def check_with_inputs(text: str, given: Mapping[str, Any]) -> tuple[Runbook, dict[str, Any]]:
+    """The runbook and its complete, typed inputs, with every argument checked against them."""
+    return _read(text, given)
+
+
+def _read(text: str, given: Mapping[str, Any] | None) -> tuple[Runbook, dict[str, Any]]:
+    try:
+        document = yaml_reader.read(text)
+        runbook = _parse(document)
+        for name, declared in runbook.inputs.items():
+            if declared.default is not None:
+                with _at(document, ("inputs", name, "default")):
+                    inputs.convert(declared, declared.default)
+        values = None if given is None else inputs.bind(runbook, given)
+        _Checker(document, runbook, values).steps(runbook.tasks, ("tasks",), set())
+    except Unreadable as error:
+        raise Invalid("runbook", str(error)) from None
+    return runbook, values or {}
+
+
+def _parse(document: Document) -> Runbook:
+    if not isinstance(document.value, dict):
+        raise document.error((), "a runbook is a mapping with `tasks`, a list of steps.")
+    if storable_json(document.value) != document.value:
+        raise document.error((), "it holds a NUL character or a lone surrogate.")
+    try:
+        runbook = Runbook.model_validate(document.value)
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+        raise document.error(
+            first["loc"], _cause(first["type"], first["loc"], first["msg"])
+        ) from None
+    if sum(1 for _ in runbook.all_steps()) > MOST_TASKS:
+        raise document.error(("tasks",), f"there are more than {MOST_TASKS:,} tasks.")
+    return runbook
+
+
+def _cause(kind: str, where: Where, message: str) -> str:
+    if kind == "extra_forbidden":
+        owner = Runbook if len(where) == 1 else Input if where[0] == "inputs" else Step
+        return f"is not a known key. {suggest(str(where[-1]), owner.model_fields)}"
+    return {
+        "missing": "is required.",
+        "model_type": "must be a mapping of keys and values.",
+        "string_pattern_mismatch": "may hold only letters, digits, _ and -.",
+    }.get(kind, message + ".")
+
+
+@contextmanager
+def _at(document: Document, where: Where) -> Iterator[None]:
+    try:
+        yield
+    except InvalidArguments as error:
+        name, cause = error.problems[0]
+        raise document.error((*where, *name.split(".")), cause) from None
+    except Refused as error:
+        raise document.error(where, str(error)) from None
+
+
+class _Checker:
+    def __init__(self, document: Document, runbook: Runbook, values: dict[str, Any] | None) -> None:
+        self.document = document
+        self.runbook = runbook
+        self.values = values
+        self.seen: set[str] = set()
+
+    def steps(self, steps: Sequence[Step], where: Where, earlier: set[str]) -> None:
+        """`earlier`: the tasks that have run by the time these begin."""
+        index_of = {}
+        for index, step in enumerate(steps):
+            if step.id in self.seen:
+                raise self.document.error((*where, index, "id"), f"{step.id!r} is a duplicate id.")
+            self.seen.add(step.id)
+            index_of[step.id] = index
+        try:
+            order = running_order({step.id: step.needs for step in steps}, done=list(earlier))
+        except BrokenNeeds as error:
+            raise self.document.error((*where, index_of[error.task], "needs"), str(error)) from None
+        earlier = set(earlier)
+        for key in order:
+            step, place = steps[index_of[key]], (*where, index_of[key])
+            self.action(step, place, earlier)
+            earlier.add(key)
+            with _at(self.document, (*place, "check")):
+                self.known(step.check, earlier)
+                templates.render_command(step.check, self.sample)
+            if step.on_failure:
+                self.repairs(step, (*place, "on_failure"), earlier)
+
+    def repairs(self, step: Step, where: Where, earlier: set[str]) -> None:
+        for index, repair in enumerate(step.on_failure):
+            if step.id in repair.needs:
+                cause = f"{step.id!r} waits for its repairs, so this would be a cycle of needs."
+                raise self.document.error((*where, index, "needs"), cause)
+        self.steps(step.on_failure, where, earlier)
+
+    def action(self, step: Step, where: Where, earlier: set[str]) -> None:
+        if bool(step.tool) == bool(step.goal):
+            raise self.document.error(where, f"task {step.id!r} needs either `tool` or `goal`.")
+        if step.goal:
+            with _at(self.document, (*where, "args" if step.args else "goal")):
+                if step.args:
+                    raise Refused("a `goal` step takes no arguments.")
+                self.known(step.goal, earlier)
+            return
+        with _at(self.document, (*where, "tool")):
+            tool = find_tool(step.tool)
+        with _at(self.document, (*where, "args")):
+            self.known(step.args, earlier)
+            try:
+                tool.parse(templates.render_args(tool, step.args, self.sample))
+            except InvalidArguments as error:
+                # An argument that depends on a value is checked once that value is there.
+                pending = {name for name, value in step.args.items() if self.depends(value)}
+                pending &= set(tool.arguments.model_fields)
+                if left := [p for p in error.problems if p[0].split(".")[0] not in pending]:
+                    raise InvalidArguments(left) from None
+
+    def known(self, template: Any, earlier: set[str]) -> None:
+        for reference in templates.references(template):
+            name = reference.name
+            if reference.is_input and name not in self.runbook.inputs:
+                raise Refused(f"there is no input {name!r}. {suggest(name, self.runbook.inputs)}")
+            if not reference.is_input and name not in earlier:
+                raise Refused(f"no task {name!r} has run by then. {suggest(name, earlier)}")
+
+    def depends(self, template: Any) -> bool:
+        return any(not r.is_input or self.values is None for r in templates.references(template))
+
+    def sample(self, reference: Reference) -> Any:
+        return self.values[reference.name] if reference.is_input and self.values else "value"

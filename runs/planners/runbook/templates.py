@@ -1,0 +1,103 @@
+"""`${{ inputs.NAME }}` and `${{ tasks.ID.output }}`. Their values are data, never syntax."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from runs.yaml_reader import as_text
+from tools.base import Tool
+from tools.errors import Refused
+from tools.shell.quoting import interpolate
+
+# `$${{` stands for the characters `${{`, as a GitHub workflow needs them.
+_PLACEHOLDER = re.compile(r"\$(\$\{\{)|\$\{\{(.*?)(\}\}|$)", re.DOTALL)
+_REFERENCE = re.compile(r"inputs\.(?P<input>[\w-]+)|tasks\.(?P<task>[\w-]+)\.output")
+
+
+@dataclass(frozen=True)
+class Reference:
+    is_input: bool
+    name: str
+
+
+Values = Callable[[Reference], Any]
+
+
+def references(value: Any) -> Iterator[Reference]:
+    if isinstance(value, str):
+        yield from (piece for piece in _pieces(value) if isinstance(piece, Reference))
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from references(item)
+
+
+def render_text(template: str, values: Values) -> str:
+    pieces = _pieces(template)
+    return "".join(p if isinstance(p, str) else as_text(values(p)) for p in pieces)
+
+
+def render_command(template: str, values: Values) -> str:
+    pieces = _pieces(template)
+    texts = [piece for piece in pieces if isinstance(piece, str)]
+    return interpolate(texts, [as_text(values(p)) for p in pieces if isinstance(p, Reference)])
+
+
+def render_args(tool: Tool, args: dict[str, Any], values: Values) -> dict[str, Any]:
+    rendered = {}
+    for name, value in args.items():
+        if (tool.name, name) == ("shell", "command") and isinstance(value, str):
+            rendered[name] = render_command(value, values)
+        else:
+            rendered[name] = _fit(_render(value, values), tool.schema["properties"].get(name, {}))
+    return rendered
+
+
+def _render(value: Any, values: Values) -> Any:
+    if isinstance(value, dict):
+        return {key: _render(item, values) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_render(item, values) for item in value]
+    if not isinstance(value, str):
+        return value
+    match _pieces(value):
+        case ["", Reference() as only, ""]:
+            return values(only)  # on its own, a value keeps its type
+        case _:
+            return render_text(value, values)
+
+
+def _fit(value: Any, schema: dict[str, Any]) -> Any:
+    """Where a tool wants text, `content: 42` and `command: true` mean what was typed."""
+    options = [option for option in schema.get("anyOf", [schema]) if option.get("type") != "null"]
+    wanted = options[0] if len(options) == 1 else {}
+    if isinstance(value, bool | int | float) and wanted.get("type") == "string":
+        return as_text(value)
+    if isinstance(value, list):
+        return [_fit(item, wanted.get("items", {})) for item in value]
+    if isinstance(value, dict) and isinstance(each := wanted.get("additionalProperties"), dict):
+        return {key: _fit(item, each) for key, item in value.items()}
+    return value
+
+
+def _pieces(template: str) -> list[str | Reference]:
+    """Text and references in turn, beginning and ending with text."""
+    pieces: list[str | Reference] = []
+    text, position = "", 0
+    for match in _PLACEHOLDER.finditer(template):
+        text += template[position : match.start()] + (match[1] or "")
+        position = match.end()
+        if not match[1]:
+            pieces += [text, _reference(match)]
+            text = ""
+    return [*pieces, text + template[position:]]
+
+
+def _reference(placeholder: re.Match[str]) -> Reference:
+    found = _REFERENCE.fullmatch(placeholder[2].strip())
+    if not found or not placeholder[3]:
+        raise Refused(
+            f"{placeholder.group()[:60]!r} is neither ${{{{ inputs.NAME }}}} nor "
+            "${{ tasks.ID.output }}. For these very characters, write $${{."
+        )
+    return Reference(bool(found["input"]), found["input"] or found["task"])

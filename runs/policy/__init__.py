@@ -1,0 +1,1 @@
+"""Who decides a call: pure functions of stored facts."""

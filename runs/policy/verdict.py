@@ -1,0 +1,106 @@
+"""The verdict on a call. It is a pure function, so it can be explained and replayed later."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
+
+from runs.models import Autonomy, Ruling, Threshold
+from tools.risk import Risk
+from tools.text import some
+
+
+class Matched(BaseModel):
+    """The rules that gave a ruling on a call."""
+
+    model_config = ConfigDict(frozen=True)
+
+    ruling: Ruling
+    rule: str  # ids
+    description: str
+
+
+class Facts(BaseModel):
+    """All that a verdict depends on. It is stored with the call."""
+
+    model_config = ConfigDict(frozen=True)
+
+    risk: Risk
+    autonomy: Autonomy
+    threshold: Threshold = Threshold.WRITE
+    granted: bool = True
+    forbidden: str = ""  # why no one may allow it
+    repeats_rejected: str = ""  # what the planner was told when it was rejected
+    rules: Matched | None = None  # the strictest
+    rejected_paths: tuple[str, ...] = ()  # that it changes, and whose change was rejected before
+    ask_again: str = ""  # why it has to be seen again: it was edited, or its card went stale
+    unconfined: str = ""  # why it would run without a sandbox
+    planned: bool = False  # an approved plan covers it
+    opaque: bool = False  # it runs code that can be neither read nor rehearsed
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ruling: Ruling
+    by: str  # what decided: "grants", "rule ID", "level", ...
+    reason: str
+
+
+def verdict(facts: Facts) -> Verdict:
+    """The first that applies. Their order is the policy."""
+    return _denial(facts) or _insistence(facts) or _exception(facts) or _by_level(facts)
+
+
+def _denial(facts: Facts) -> Verdict | None:
+    if not facts.granted:
+        return Verdict(Ruling.DENY, "grants", "This workspace has not granted the tool.")
+    if ruled := _by_rule(facts, Ruling.DENY):
+        return ruled
+    if facts.forbidden:
+        return Verdict(Ruling.DENY, "protection", facts.forbidden)
+    if facts.repeats_rejected:
+        reason = f"This same call was just rejected. {facts.repeats_rejected}"
+        return Verdict(Ruling.DENY, "rejection", reason)
+    return None
+
+
+def _insistence(facts: Facts) -> Verdict | None:
+    """What asks whatever has been allowed."""
+    if facts.risk.always_asks:
+        return Verdict(Ruling.ASK, "risk", f"A {facts.risk} call always asks.")
+    if facts.autonomy == Autonomy.ADVISORY:
+        return Verdict(Ruling.ASK, "level", "At advisory, every call asks.")
+    if ruled := _by_rule(facts, Ruling.ASK):
+        return ruled
+    if facts.rejected_paths:
+        reason = f"A change to {some(facts.rejected_paths)} was rejected earlier in this run."
+        return Verdict(Ruling.ASK, "rejection", reason)
+    if facts.ask_again and facts.risk is not Risk.SAFE:
+        return Verdict(Ruling.ASK, "change", facts.ask_again)
+    return None
+
+
+def _exception(facts: Facts) -> Verdict | None:
+    if ruled := _by_rule(facts, Ruling.ALLOW):
+        return ruled
+    if facts.unconfined:
+        reason = f"It would run unconfined, without a sandbox: {facts.unconfined}"
+        return Verdict(Ruling.ASK, "sandbox", reason)
+    if facts.planned:
+        return Verdict(Ruling.ALLOW, "plan", "The approved plan covers it.")
+    if facts.opaque:
+        return Verdict(Ruling.ASK, "code", "It runs code that can be neither read nor rehearsed.")
+    return None
+
+
+def _by_level(facts: Facts) -> Verdict:
+    highest = Risk(facts.threshold) if facts.autonomy == Autonomy.FULL else Risk.SAFE
+    if facts.risk <= highest:
+        return Verdict(Ruling.ALLOW, "level", f"At {facts.autonomy}, {facts.risk} calls run.")
+    return Verdict(Ruling.ASK, "level", f"At {facts.autonomy}, {facts.risk} calls ask.")
+
+
+def _by_rule(facts: Facts, ruling: Ruling) -> Verdict | None:
+    rules = facts.rules
+    if rules is None or rules.ruling != ruling:
+        return None
+    return Verdict(ruling, f"rule {rules.rule}"[:100], f"A rule says: {rules.description}.")

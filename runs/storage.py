@@ -1,0 +1,55 @@
+"""What Helix keeps in its data folder beside the database."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from django.conf import settings
+
+from runs import hints
+from tools.blobs import Blobs
+from tools.changes.preview import Preview
+
+
+def home() -> Path:
+    return Path(settings.HELIX_HOME)
+
+
+def blobs() -> Blobs:
+    return Blobs(home() / "blobs")
+
+
+@lru_cache(maxsize=32)
+def preview(sha: str) -> Preview:
+    """An empty one for an empty hash."""
+    return Preview.load(blobs(), sha)
+
+
+def workspaces_folder() -> Path:
+    return home() / "workspaces"
+
+
+def scratch_folder(run_id: str) -> Path:
+    """The run's private /tmp and HOME and its rehearsal layers. Removed when the run ends."""
+    return home() / "scratch" / run_id
+
+
+def write_live(run_id: str, key: str, text: str) -> None:
+    """Show watchers what a call or the model is putting out now. It is no part of the record."""
+    path = scratch_folder(run_id) / "live"
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".draft")
+        draft.write_bytes(f"{key}\n{text}".encode(errors="replace"))
+        os.replace(draft, path)
+    hints.send(hints.Audience.WATCHERS, run_id)
+
+
+def read_live(run_id: str) -> tuple[str, str]:
+    """The key and the text that were last given to `write_live`."""
+    try:
+        key, _, text = (scratch_folder(run_id) / "live").read_bytes().decode().partition("\n")
+    except OSError:
+        return "", ""
+    return key, text

@@ -1,0 +1,168 @@
+"""Reading YAML as people mean it: with line numbers, within limits, and without guessing types.
+
+A plain value is a number or a boolean only if JSON would write it the same way. So `no`, `1.10`
+and `08` stay text, and any value can be turned back into exactly the text that was typed.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+MOST_LEVELS = 20
+MOST_NODES = 100_000
+MOST_CHARACTERS = 8_000_000
+
+Where = tuple[str | int, ...]
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Unreadable(Exception):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+
+
+@dataclass(frozen=True)
+class Document:
+    value: Any
+    lines: dict[Where, int]
+
+    def error(self, where: Where, cause: str) -> Unreadable:
+        """An error at the line of `where`, or of the nearest thing around it."""
+        known = (where[:length] for length in range(len(where), -1, -1))
+        line = next((self.lines[place] for place in known if place in self.lines), 1)
+        place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in where).lstrip(".")
+        return Unreadable(line, f"{place}: {cause}" if place else cause)
+
+
+@dataclass(frozen=True)
+class _Node:
+    value: Any
+    nodes: int
+    characters: int
+    levels: int
+
+
+def read(text: str) -> Document:
+    try:
+        return _Reader(yaml.parse(text.removeprefix("\ufeff"), _Loader)).document()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Unreadable(line, f"this is not valid YAML: {_explain(error, text, line)}") from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        line = text.encode(errors="replace").count(b"\n", 0, getattr(error, "position", 0)) + 1
+        raise Unreadable(line, "has a control character, which YAML does not allow.") from None
+
+
+def as_text(value: object) -> str:
+    """A value as it was typed."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
+    source = "".join(text.split("\n")[line - 1 : line])
+    if "\t" in source[: len(source) - len(source.lstrip())]:
+        return "it is indented with a tab. Use spaces."
+    if "nesting depth" in str(error.problem):  # the parser's own limit, which is far above ours
+        return f"it is nested more than {MOST_LEVELS} levels deep."
+    hint = " Put a value that contains ${{ }} in quotes." if "${{" in source else ""
+    return f"{error.problem}.{hint}"
+
+
+class _Reader:
+    """Builds values from the parser's events, counting what aliases expand to as it goes."""
+
+    def __init__(self, events: Iterator[Any]) -> None:
+        self.events = events
+        self.anchors: dict[str, _Node] = {}
+        self.lines: dict[Where, int] = {}
+
+    def document(self) -> Document:
+        values: list[Any] = []
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent):
+                if values:
+                    raise Unreadable(_line(event), "a second document begins. Give only one.")
+                values.append(self.node(event, ()).value)
+        return Document(values[0] if values else None, self.lines)
+
+    def node(self, event: Any, where: Where) -> _Node:
+        self.lines.setdefault(where, _line(event))
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise Unreadable(
+                    _line(event), f"the alias *{event.anchor} has no anchor before it."
+                )
+            return _within_limits(self.anchors[event.anchor], event, where)
+        if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
+            raise Unreadable(_line(event), f"the tag {event.tag} is not supported. Use quotes.")
+        if isinstance(event, yaml.ScalarEvent):
+            plain = not event.style and not event.tag
+            node = _Node(_resolve(event.value) if plain else event.value, 1, len(event.value), 0)
+        else:
+            _within_limits(_Node(None, 1, 0, 1), event, where)
+            node = self.collection(event, where)
+        if event.anchor:
+            self.anchors[event.anchor] = node
+        return node
+
+    def collection(self, start: Any, where: Where) -> _Node:
+        is_mapping = isinstance(start, yaml.MappingStartEvent)
+        items: dict[str | int, Any] = {}
+        total = _Node(None, 1, 0, 1)
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            key = self.key(event, items, where) if is_mapping else len(items)
+            child = self.node(next(self.events) if is_mapping else event, (*where, key))
+            items[key] = child.value
+            nodes, characters = total.nodes + child.nodes, total.characters + child.characters
+            total = _Node(None, nodes, characters, max(total.levels, child.levels + 1))
+            _within_limits(total, event, where)
+        value = _merged(items, start) if is_mapping else list(items.values())
+        return _Node(value, total.nodes, total.characters, total.levels)
+
+    def key(self, event: Any, items: dict[str | int, Any], where: Where) -> str:
+        if not isinstance(event, yaml.ScalarEvent):
+            raise Unreadable(_line(event), "a key must be plain text.")
+        key = str(event.value)
+        if key in items:
+            first = self.lines[(*where, key)]
+            raise Unreadable(_line(event), f"the key {key!r} is already given on line {first}.")
+        self.lines[(*where, key)] = _line(event)
+        return key
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
+def _within_limits(node: _Node, event: Any, where: Where) -> _Node:
+    if len(where) + node.levels > MOST_LEVELS:
+        raise Unreadable(_line(event), f"is nested more than {MOST_LEVELS} levels deep.")
+    if node.nodes > MOST_NODES or node.characters > MOST_CHARACTERS:
+        limits = f"{MOST_NODES:,} nodes or {MOST_CHARACTERS:,} characters"
+        raise Unreadable(_line(event), f"has more than {limits}, with its aliases expanded.")
+    return node
+
+
+def _merged(items: dict[str | int, Any], event: Any) -> dict[str | int, Any]:
+    bases = items.pop("<<", [])
+    for base in bases if isinstance(bases, list) else [bases]:
+        if not isinstance(base, dict):
+            raise Unreadable(_line(event), "`<<` can only merge mappings.")
+        items = base | items
+    return items
+
+
+def _resolve(text: str) -> Any:
+    if text in ("", "~"):
+        return None
+    if len(text) > 30 or text[0] not in "-0123456789tfn":
+        return text
+    try:
+        value = json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+    return value if json.dumps(value) == text else text
