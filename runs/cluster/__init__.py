@@ -1,0 +1,1 @@
+"""The django-q2 cluster that drives runs."""

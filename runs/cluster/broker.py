@@ -1,0 +1,25 @@
+"""The ORM broker, woken by a hint instead of polling several times a second."""
+
+from typing import Any
+
+from django_q.brokers.orm import ORM
+
+from runs import hints
+
+_FALLBACK_POLL_SECONDS = 2
+
+
+class WakingBroker(ORM):  # type: ignore[misc]
+    _listener: hints.Listener | None = None
+
+    def enqueue(self, task: str) -> Any:
+        task_id = super().enqueue(task)
+        hints.send(hints.Audience.BROKERS)
+        return task_id
+
+    def dequeue(self) -> Any:
+        self._listener = self._listener or hints.Listener(hints.Audience.BROKERS)
+        tasks = super().dequeue()
+        if not tasks:
+            self._listener.receive(_FALLBACK_POLL_SECONDS)
+        return tasks

@@ -1,0 +1,1 @@
+"""The controller: the loop, the road that every call takes, and the journal."""

@@ -1,0 +1,78 @@
+"""What a run may spend. Each limit is checked before the thing that it counts."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from runs.engine import cards
+from runs.engine.journal import Journal
+from runs.errors import Invalid
+from runs.models import CardKind, Choice, Run
+from tools.validation import InvalidArguments, parse_arguments
+
+_Count = Annotated[int, Field(ge=0, le=10**12)]
+_Amount = Annotated[int | float, Field(ge=0, le=10**12)]
+
+
+class Budget(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    turns: _Count = 100
+    tool_calls: _Count = 200
+    retries: _Count = 20
+    seconds: _Amount = 3600
+    tokens: _Count = 5_000_000
+    cost_usd: _Amount = 10
+
+
+DEFAULTS: Mapping[str, float] = Budget().model_dump()
+FOR_A_TURN = ("turns", "seconds", "tokens", "cost_usd")
+FOR_A_CALL = ("tool_calls", "seconds")
+FOR_A_RETRY = ("retries",)
+
+
+def parse(given: object) -> dict[str, Any]:
+    """The limits that `given` sets. Raises Invalid."""
+    try:
+        return parse_arguments(Budget, given).model_dump(exclude_unset=True)
+    except InvalidArguments as error:
+        place, cause = error.problems[0]
+        raise Invalid("budget", f"{place.partition('.')[0]}: {cause}") from None
+
+
+def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
+    """Whether something is left of each of these. If not, the run now waits at a card."""
+    run = journal.run
+    spent = [key for key in keys if run.usage[key] >= run.budget[key]]
+    if spent:
+        cards.open_card(
+            journal,
+            CardKind.BUDGET,
+            [Choice.EXTEND, Choice.STOP],
+            reasons=[f"The budget of {run.budget[key]:,g} {_noun(key)} is spent." for key in spent],
+            detail={"spent": spent, "budget": dict(run.budget), "usage": dict(run.usage)},
+        )
+    return not spent
+
+
+def spend(run: Run, **amounts: float) -> None:
+    for key, amount in amounts.items():
+        run.usage[key] = round(run.usage[key] + amount, 6)
+
+
+def extend(journal: Journal, given: object, spent: list[str]) -> None:
+    run = journal.run
+    if not given:
+        raise Invalid("budget", f'give the new totals, such as {{"{spent[0]}": ...}}.')
+    budget = run.budget | parse(given)
+    for key in spent:
+        if budget[key] <= run.usage[key]:
+            cause = f"{key} is a new total, so it must be more than the {run.usage[key]:g} used."
+            raise Invalid("budget", cause)
+    run.budget = budget
+    journal.emit("run.budget", budget=budget)
+
+
+def _noun(key: str) -> str:
+    return {"cost_usd": "US dollars", "seconds": "seconds of work"}.get(key, key.replace("_", " "))

@@ -1,0 +1,86 @@
+"""Making calls, finding the next one, and ending them."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from runs.engine.journal import Journal, sha256
+from runs.models import Call, CallKind, CallStatus, Mark, Observation, PathMark, Run, Turn
+from runs.planners import controls
+from runs.planners.base import Proposal
+from tools.text import storable, storable_json
+
+
+def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
+    args = storable_json(proposal.args)
+    # Running the spelt-out form would do something that nobody asked for.
+    mangled = "The arguments hold a NUL character or a lone surrogate." * (args != proposal.args)
+    number = _next_number(journal.run)
+    return Call.objects.create(
+        run=journal.run,
+        turn=turn,
+        number=number,
+        position=number,
+        kind=CallKind.CONTROL if proposal.tool in controls.ALL else CallKind.TOOL,
+        ref=proposal.ref,
+        tool=proposal.tool,
+        args=args,
+        flaw=storable(proposal.flaw) or mangled,
+        is_retry=proposal.is_retry,
+        not_before=timezone.now() + timedelta(seconds=proposal.delay) if proposal.delay else None,
+    )
+
+
+def derive(journal: Journal, origin: Call, **fields: Any) -> Call:
+    """A new call on behalf of `origin`. It goes before whatever else is waiting its turn."""
+    inherited = {
+        name: getattr(origin, name) for name in ("task", "turn_id", "kind", "tool", "args")
+    }
+    return Call.objects.create(
+        run=journal.run,
+        number=_next_number(journal.run),
+        position=origin.position,
+        **inherited | fields,
+    )
+
+
+def next_call(run: Run) -> Call | None:
+    return run.calls.filter(finished_at=None).order_by("position", "-number").first()
+
+
+def observe(
+    journal: Journal,
+    call: Call,
+    output: str,
+    *,
+    ok: bool,
+    exit_code: int | None = None,
+    status: CallStatus | None = None,
+) -> None:
+    """End a call with its result."""
+    output = storable(output)
+    Observation.objects.create(call=call, ok=ok, output=output, exit_code=exit_code)
+    status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
+    changes = {"change_set": call.change_set} if call.applied else {}
+    journal.set_call(call, status, output_sha256=sha256(output), **changes)
+
+
+def drop_open_calls(journal: Journal, note: str) -> None:
+    for call in journal.run.calls.filter(finished_at=None).order_by("position", "-number"):
+        call.note = note
+        journal.set_call(call, CallStatus.CANCELLED)
+
+
+def mark_paths(run: Run, mark: Mark, paths: Iterable[str]) -> None:
+    PathMark.objects.bulk_create(PathMark(run=run, mark=mark, path=path) for path in paths)
+
+
+def marked_paths(run: Run, mark: Mark) -> set[str]:
+    return set(run.marks.filter(mark=mark).values_list("path", flat=True))
+
+
+def _next_number(run: Run) -> int:
+    run.last_call += 1
+    return run.last_call

@@ -1,0 +1,57 @@
+"""The loop: recon, plan, then execute and evaluate task by task, then synthesize.
+
+It keeps nothing that rows do not, so any driver can take it up at any point.
+"""
+
+from functools import partial
+
+from django.utils import timezone
+
+from runs.engine import budgets, calls, cards, controls, lifecycle, recon, road, tasks, turns
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.journal import Journal
+from runs.engine.surroundings import context_for
+from runs.models import Call, CallKind, Mark, RunStatus
+from runs.planners.registry import PLANNERS
+
+
+def control(journal: Journal) -> Steps[None]:
+    """Drive a run until it ends, or has to wait for a person or a timer."""
+    run = journal.run
+    planner = PLANNERS[run.planner](run)
+    created = calls.marked_paths(run, Mark.CREATED)
+    lifecycle.honour_request(journal)
+    while run.status == RunStatus.RUNNING:
+        call = calls.next_call(run)
+        if not run.workspace.root.is_dir() and not (call and call.effect):
+            cards.ask(journal, f"The folder {run.workspace.path} is gone. Restore it, then answer.")
+        elif not run.recon:
+            run.recon = yield from off_thread(
+                partial(recon.survey, context_for(run.workspace, run.pk))
+            )
+        elif call is None:
+            yield from turns.consult(journal, planner)
+        elif not _due(journal, call):
+            pass
+        elif call.kind == CallKind.CONTROL:
+            controls.carry_out(journal, call, planner)
+        else:
+            yield from road.travel(journal, call, created)
+        lifecycle.honour_request(journal)
+
+
+def _due(journal: Journal, call: Call) -> bool:
+    """Whether the call may go now. If not, the run sleeps or waits at a budget card."""
+    run = journal.run
+    if call.is_retry:
+        if not budgets.allows(journal, budgets.FOR_A_RETRY):
+            return False
+        budgets.spend(run, retries=1)
+        call.is_retry = False
+        call.save(update_fields=["is_retry"])
+    if call.not_before and call.not_before > timezone.now():
+        journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
+        return False
+    # A reply may finish one task and go on with the next, so this is settled only now.
+    call.task = call.task or tasks.in_progress(run)
+    return True

@@ -1,0 +1,140 @@
+"""What each choice on a card does. It all happens in the transaction that records the decision."""
+
+import json
+
+from runs.engine import budgets, calls, cards, lifecycle, plans
+from runs.engine.journal import Journal
+from runs.engine.surroundings import context_for
+from runs.errors import Invalid
+from runs.models import (
+    Approval,
+    Call,
+    CallStatus,
+    CardKind,
+    CardStatus,
+    Choice,
+    Decision,
+    Mark,
+    Rule,
+    Ruling,
+    RunStatus,
+)
+from runs.policy import rules
+from tools.errors import Refused
+from tools.registry import find_tool
+
+
+def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
+    """Raises Invalid, and then the whole transaction is rolled back."""
+    run, choice = journal.run, Choice(decision.choice)
+    if choice in (Choice.ANSWER, Choice.REVISE) and not decision.comment.strip():
+        raise Invalid("comment", f"`{choice}` carries its text here, so it cannot be empty.")
+    cards.close(
+        journal,
+        card,
+        CardStatus.DECIDED,
+        choice=choice,
+        digest=decision.digest,
+        comment=decision.comment,
+        **{key: value for key in ("args", "budget") if (value := getattr(decision, key))},
+    )
+    if choice == Choice.STOP:
+        lifecycle.end(journal, RunStatus.CANCELLED)
+        return
+    _act(journal, card, decision)
+    if run.status == RunStatus.WAITING:
+        journal.set_status(RunStatus.PAUSED if choice == Choice.REJECT else RunStatus.QUEUED)
+
+
+def _act(journal: Journal, card: Approval, decision: Decision) -> None:
+    match decision.choice:
+        case Choice.REJECT | Choice.REVISE:
+            _reject(journal, card, decision)
+            return
+        case Choice.ANSWER:
+            _answer(journal, card, decision)
+            return
+        case Choice.APPROVE | Choice.STEP_BY_STEP if card.kind == CardKind.PLAN:
+            plans.accept_card(journal, card, cover=decision.choice == Choice.APPROVE)
+        case Choice.APPROVE | Choice.APPROVE_FOR_RUN:
+            _approve(journal, card, decision)
+        case Choice.EDIT:
+            _edit(journal, card, decision)
+        case Choice.EXTEND:
+            budgets.extend(journal, decision.budget, card.detail["spent"])
+        case Choice.HAPPENED:
+            output = f"Its result was lost, and {decision.actor} confirmed that it took effect."
+            calls.observe(journal, _call(card), output, ok=True)
+        case Choice.RETRY:
+            calls.derive(journal, _call(card), is_retry=True)
+    if decision.comment.strip():
+        lifecycle.tell(journal, decision.comment)
+
+
+def _approve(journal: Journal, card: Approval, decision: Decision) -> None:
+    call = _call(card)
+    call.consent, call.ask_again = card, ""
+    journal.set_call(call, CallStatus.PROPOSED)
+    if decision.choice != Choice.APPROVE_FOR_RUN:
+        return
+    for shown in card.detail["rules"]:
+        rule = Rule.objects.create(
+            workspace_id=journal.run.workspace_id,
+            run=journal.run,
+            ruling=Ruling.ALLOW,
+            tool=call.tool,
+            prefix=shown["prefix"],
+            risk=shown["risk"],
+            created_by=decision.actor,
+        )
+        journal.emit("rule.added", rule=rule.pk, description=rules.describe(rule))
+
+
+def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
+    run, call = journal.run, _call(card)
+    if decision.args is None:
+        raise Invalid("args", "`edit` needs the complete new arguments.")
+    try:
+        find_tool(call.tool).assess(context_for(run.workspace, run.pk), decision.args)
+    except Refused as error:
+        raise Invalid("args", str(error)) from None
+    shown = json.dumps(decision.args, ensure_ascii=False)
+    call.note = (
+        f"The operator, {decision.actor}, edited this call. It now has the arguments {shown}"
+    )
+    journal.set_call(call, CallStatus.SUPERSEDED)
+    calls.derive(
+        journal,
+        call,
+        args=decision.args,
+        consent=card,
+        ask_again="It was edited, and now does something that no card has shown.",
+        started_at=call.started_at,  # it takes the place of a call that is already paid for
+    )
+
+
+def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
+    run, call = journal.run, _call(card)
+    said = f": {decision.comment}" if decision.comment.strip() else "."
+    call.note = f"The operator, {decision.actor}, rejected this {card.kind}{said}"
+    journal.set_call(call, CallStatus.REJECTED)
+    if card.kind == CardKind.CALL:
+        run.just_rejected = call.pk
+        calls.mark_paths(run, Mark.REJECTED, card.detail.get("paths", ()))
+    calls.drop_open_calls(
+        journal, f"Not run, as a {call.tool} call before it was rejected. {call.note}"
+    )
+
+
+def _answer(journal: Journal, card: Approval, decision: Decision) -> None:
+    run = journal.run
+    run.just_rejected, run.outages = "", 0
+    if card.call:
+        calls.observe(journal, card.call, decision.comment, ok=True)
+    else:
+        lifecycle.tell(journal, decision.comment)
+
+
+def _call(card: Approval) -> Call:
+    assert card.call
+    return card.call

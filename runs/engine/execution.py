@@ -1,0 +1,181 @@
+"""The far end of the road: intent, effect and observation, and what to do after a crash."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+from typing import TypeVar
+
+from django.db import connection
+from django.utils import timezone
+
+from runs.engine import budgets, calls, cards
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.journal import Fenced, Journal
+from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
+from tools import invoke
+from tools.base import Effect, Tool
+from tools.changes.apply import apply, workspace_lock
+from tools.changes.model import ChangeSet
+from tools.changes.preview import Preview
+from tools.context import Context
+from tools.errors import Stale, ToolError
+from tools.invoke import Outcome
+from tools.risk import Risk
+from tools.text import some, storable
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Execution:
+    journal: Journal
+    call: Call
+    tool: Tool
+    new_context: Callable[[], Context]
+    created: set[str]
+
+    def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
+        return (yield from self._job(lambda context: invoke.pin(context, names)))
+
+    def propose(self) -> Steps[Outcome]:
+        """Have the tool work out its change set. This touches nothing, so it needs no intent."""
+
+        def work(context: Context) -> Outcome:
+            context.proposing = True
+            return invoke.invoke(self.tool, self.call.args, context)
+
+        self.journal.set_call(self.call, CallStatus.RUNNING)
+        return (yield from self._job(work))
+
+    def execute(self, effect: Effect, delay: float = 0) -> Steps[None]:
+        call = self.call
+        if delay:
+            call.not_before = timezone.now() + timedelta(seconds=delay)
+        self._commit_intent(effect)
+        if delay:
+            self.journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
+            return
+        fence = self._fence()
+
+        def work(context: Context) -> Outcome:
+            if effect is not Effect.NONE:
+                fence()
+            return invoke.invoke(self.tool, call.args, context)
+
+        outcome = yield from self._job(work, repeatable=effect is Effect.NONE)
+        self._settle(outcome, effect)
+
+    def apply(self, *, resuming: bool = False) -> Steps[None]:
+        """Raises Stale, with nothing applied."""
+        self._commit_intent(Effect.CHANGE_SET)
+        work = partial(_apply, self.call.change_set, self.call.preview, self._fence(), resuming)
+        outcome = yield from self._job(work, repeatable=False)
+        self._settle(outcome, Effect.CHANGE_SET)
+
+    def recover(self) -> Steps[None]:
+        """The call's intent is stored and its result is not: it slept, or its worker died."""
+        effect = Effect(self.call.effect)
+        if effect is Effect.CHANGE_SET:
+            try:
+                yield from self.apply(resuming=True)
+            except Stale as stale:
+                self._doubt(
+                    "Helix stopped while applying these changes, and they cannot be finished: "
+                    f"something else has changed {some(stale.moved)} since."
+                )
+            return
+        if effect is Effect.IRREVERSIBLE:
+            found = yield from self._job(partial(invoke.reconcile, self.tool, self.call.args))
+            if found is not None:
+                self._settle(found, effect)
+                return
+        if self.journal.run.request == Request.CANCEL:
+            self.conclude(Outcome(False, "Cancelled.", interrupted=True))
+        else:
+            yield from self.execute(effect)
+
+    def conclude(self, outcome: Outcome) -> None:
+        cancelled = outcome.interrupted and self.journal.run.request == Request.CANCEL
+        calls.observe(
+            self.journal,
+            self.call,
+            outcome.output,
+            ok=outcome.ok,
+            exit_code=outcome.exit_code,
+            status=CallStatus.CANCELLED if cancelled else None,
+        )
+
+    def _commit_intent(self, effect: Effect) -> None:
+        self.call.effect = effect
+        self.journal.set_call(self.call, CallStatus.RUNNING)
+
+    def _settle(self, outcome: Outcome, effect: Effect) -> None:
+        run, call = self.journal.run, self.call
+        if outcome.change_set:
+            call.change_set, call.preview, call.applied = outcome.change_set, outcome.preview, True
+            call.tally = outcome.tally and outcome.tally.model_dump()
+            calls.mark_paths(run, Mark.CREATED, outcome.created)
+            self.created.update(outcome.created)
+        if outcome.ok and call.risk != Risk.SAFE:
+            run.just_rejected = ""
+        if outcome.interrupted and effect is Effect.IRREVERSIBLE and run.request != Request.CANCEL:
+            self._doubt(outcome.output)
+        else:
+            self.conclude(outcome)
+
+    def _doubt(self, output: str) -> None:
+        calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)
+        cards.open_card(
+            self.journal,
+            CardKind.IN_DOUBT,
+            [Choice.HAPPENED, Choice.RETRY, Choice.STOP],
+            call=self.call,
+            reasons=[
+                storable(output.strip().rpartition("\n")[2].strip("[]")),
+                "The call began, and its result is unknown. Find out whether it took effect: "
+                "Helix will not repeat it unless you say so.",
+            ],
+        )
+
+    def _job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
+        context, began = self.new_context(), time.monotonic()
+        try:
+            return (
+                yield from off_thread(
+                    partial(work, context), repeatable=repeatable, stop=context.stop
+                )
+            )
+        finally:
+            seconds = time.monotonic() - began
+            self.call.seconds += seconds
+            budgets.spend(self.journal.run, seconds=seconds)
+
+    def _fence(self) -> Callable[[], None]:
+        """For a job to call just before its effect: its driver may have been frozen meanwhile."""
+        run_id, epoch = self.journal.run.pk, self.journal.run.epoch
+
+        def check() -> None:
+            try:
+                if not Run.objects.filter(pk=run_id, epoch=epoch).exists():
+                    raise Fenced(run_id)
+            finally:
+                connection.close()
+
+        return check
+
+
+def _apply(
+    change_set: str, preview: str, fence: Callable[[], None], resuming: bool, context: Context
+) -> Outcome:
+    """Nothing stops an apply: not a cancel, nor a shutdown."""
+    changes, shown = ChangeSet.load(context.blobs, change_set), Preview.load(context.blobs, preview)
+    with workspace_lock(context.territory):
+        fence()
+        try:
+            apply(changes, context.root, context.blobs, resuming=resuming)
+        except ToolError as error:
+            return Outcome(False, str(error))
+    result = Outcome(shown.ok, shown.output, shown.exit_code, change_set, preview)
+    return replace(result, created=shown.created, tally=shown.tally)

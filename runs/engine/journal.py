@@ -1,0 +1,162 @@
+"""The one way in which a run changes: under its lock, and together with its events."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs import hints
+from runs.hints import Audience
+from runs.models import (
+    FINAL,
+    HELIX,
+    OPEN_CALL,
+    Call,
+    CallKind,
+    CallStatus,
+    Event,
+    Run,
+    RunStatus,
+    Task,
+    TaskStatus,
+)
+
+_S = RunStatus
+TRANSITIONS: dict[str, set[RunStatus]] = {
+    _S.QUEUED: {_S.RUNNING, _S.PAUSED, _S.CANCELLED},
+    _S.RUNNING: {_S.QUEUED, _S.WAITING, _S.SLEEPING, _S.PAUSED, *FINAL},
+    _S.WAITING: {_S.QUEUED, _S.PAUSED, _S.CANCELLED},
+    _S.SLEEPING: {_S.QUEUED, _S.PAUSED, _S.CANCELLED},
+    _S.PAUSED: {_S.QUEUED, _S.WAITING, _S.CANCELLED},
+}
+_LONGEST_INLINE = 4000
+_COLUMNS = [field.attname for field in Run._meta.concrete_fields]
+
+
+class Fenced(Exception):
+    """The run has changed hands. Whoever held it must not write to it again."""
+
+
+class Journal:
+    """Collects the changes to a locked run, and writes them when its transaction ends."""
+
+    def __init__(self, run: Run, actor: str = HELIX) -> None:
+        self.run = run
+        self.actor = actor
+        self._events: list[Event] = []
+        self._stored = self._snapshot()
+
+    @classmethod
+    @contextmanager
+    def open(cls, run_id: str, actor: str = HELIX) -> Iterator["Journal"]:
+        """For one change from outside the run's driver."""
+        with transaction.atomic():
+            journal = cls(Run.objects.select_for_update().get(pk=run_id), actor)
+            yield journal
+            journal.flush()
+
+    @contextmanager
+    def fenced(self) -> Iterator[None]:
+        """For each stretch of a driver's work. It finds out what people have done meanwhile."""
+        run = self.run
+        with transaction.atomic():
+            held = Run.objects.select_for_update().filter(pk=run.pk, epoch=run.epoch)
+            found = list(held.values_list("seq", "request"))
+            if not found:
+                raise Fenced(run.pk)
+            run.seq, run.request = found[0]
+            self._stored.update(seq=run.seq, request=run.request)
+            yield
+            self.flush()
+
+    def emit(self, event_type: str, **data: Any) -> int:
+        """Append an event, and give its `seq`."""
+        run = self.run
+        run.seq += 1
+        self._events.append(
+            Event(
+                run_id=run.pk,
+                seq=run.seq,
+                type=event_type,
+                at=timezone.now(),
+                actor=self.actor,
+                data=_by_hash(data),
+            )
+        )
+        return run.seq
+
+    def set_status(
+        self, status: RunStatus, *, wake_at: datetime | None = None, **data: Any
+    ) -> None:
+        run = self.run
+        if status not in TRANSITIONS.get(run.status, ()):
+            raise ValueError(f"A run cannot go from {run.status} to {status}.")
+        if RunStatus.RUNNING in (run.status, status):
+            run.epoch += 1
+        run.status, run.wake_at = status, wake_at
+        if status != RunStatus.RUNNING:
+            run.driver = ""
+        if status in FINAL:
+            run.finished_at, run.request = timezone.now(), ""
+        self.emit("run.status", status=status, **data)
+
+    def set_task(self, task: Task, status: TaskStatus) -> None:
+        task.status = status
+        task.save()
+        self.emit("task.status", task=task.key, status=status)
+
+    def set_call(self, call: Call, status: CallStatus, **data: Any) -> None:
+        """Saves the call. A control's effects have events of their own, so it gets none."""
+        news = call.status != status or not call.seq
+        call.status = status
+        if status not in OPEN_CALL:
+            call.finished_at = timezone.now()
+        if news and call.kind != CallKind.CONTROL:
+            if not call.seq:
+                data = {"args": call.args, "task": call.task and call.task.key, **data}
+            seq = self.emit(
+                "call.status", call=call.pk, tool=call.tool, status=status, risk=call.risk, **data
+            )
+            call.seq = call.seq or seq
+        call.save()
+
+    def flush(self) -> None:
+        run, now = self.run, self._snapshot()
+        changed = {name: value for name, value in now.items() if value != self._stored[name]}
+        if changed:
+            Run.objects.filter(pk=run.pk).update(**changed)
+        if self._events:
+            Event.objects.bulk_create(self._events)
+            transaction.on_commit(partial(hints.send, Audience.WATCHERS, run.pk))
+        # A run that ends lets the next one in its conversation start.
+        if changed.get("request") or changed.get("status") in (RunStatus.QUEUED, *FINAL):
+            transaction.on_commit(partial(hints.send, Audience.DRIVERS))
+        self._events, self._stored = [], now
+
+    def _snapshot(self) -> dict[str, Any]:
+        return {name: copy(getattr(self.run, name)) for name in _COLUMNS}
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _by_hash(value: Any) -> Any:
+    """Long texts stay in their own rows. An event holds how each begins, and its hash."""
+    if isinstance(value, list | tuple):
+        return [_by_hash(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    data = {}
+    for key, item in value.items():
+        if isinstance(item, str) and len(item) > _LONGEST_INLINE:
+            data[key], data[f"{key}_sha256"] = item[:200] + "…", sha256(item)
+        else:
+            data[key] = _by_hash(item)
+    return data

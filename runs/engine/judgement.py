@@ -1,0 +1,66 @@
+"""Gathering the facts on a call, for the policy to judge."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import Q
+
+from runs.engine.journal import sha256
+from runs.models import Autonomy, Conversation, Rule, Ruling, Run, Threshold, Workspace
+from runs.policy import rules
+from runs.policy.rules import Subject
+from runs.policy.verdict import Facts, verdict
+from tools.base import Assessment, Tool
+
+
+@dataclass(frozen=True)
+class Authority:
+    """What people have settled for a run, as it stands when a call begins."""
+
+    workspace: Workspace
+    autonomy: Autonomy
+    threshold: Threshold
+    rules: Sequence[Rule]
+
+    @classmethod
+    def over(cls, run: Run) -> "Authority":
+        conversation = Conversation.objects.select_related("workspace").get(pk=run.conversation_id)
+        return cls.of(conversation, run)
+
+    @classmethod
+    def of(cls, conversation: Conversation, run: Run | None = None) -> "Authority":
+        workspace = conversation.workspace
+        return cls(
+            workspace,
+            Autonomy(conversation.autonomy),
+            Threshold(conversation.threshold),
+            list(workspace.rules.filter(Q(run=None) | Q(run=run))),
+        )
+
+    def facts(self, subject: Subject) -> Facts:
+        """Those that do not depend on what has happened in a run."""
+        assessment = subject.assessment
+        return Facts(
+            risk=subject.risk,
+            autonomy=self.autonomy,
+            threshold=self.threshold,
+            granted=subject.tool in self.workspace.grants,
+            forbidden=assessment.forbidden,
+            rules=rules.match(self.rules, subject),
+            unconfined=assessment.unconfined,
+            opaque=assessment.opaque,
+        )
+
+    def rules_that_would_allow(self, subject: Subject, facts: Facts) -> list[Rule]:
+        """What `approve_for_run` would add; nothing, if the same call would then ask anyway."""
+        added = rules.covering(subject)
+        matched = replace(self, rules=[*self.rules, *added]).facts(subject).rules
+        repeated = facts.model_copy(update={"rules": matched, "ask_again": "", "planned": False})
+        return added if verdict(repeated).ruling == Ruling.ALLOW else []
+
+
+def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
+    """Equal for calls that do the same, however their arguments are spelt."""
+    essence = assessment.essence or tool.parse(args)
+    return sha256(json.dumps([tool.name, essence], sort_keys=True, default=str))[:32]

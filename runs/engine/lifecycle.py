@@ -1,0 +1,91 @@
+"""Pausing, resuming and ending a run."""
+
+from typing import Any
+
+from runs.engine import calls, cards
+from runs.engine.journal import Journal
+from runs.errors import Conflict
+from runs.models import OPEN_TASK, CardStatus, Message, Request, Run, RunStatus, TaskStatus
+from tools.base import Effect
+
+
+def pause(journal: Journal) -> None:
+    """A call that is running finishes first. An open card stays open."""
+    run = _active(journal)
+    if run.request == Request.CANCEL:
+        raise Conflict("The run is being cancelled.")
+    if run.status == RunStatus.RUNNING:
+        _request(journal, Request.PAUSE)
+    elif run.status != RunStatus.PAUSED:
+        journal.set_status(RunStatus.PAUSED)
+
+
+def resume(journal: Journal) -> None:
+    run = _active(journal)
+    if run.request == Request.PAUSE:
+        run.request = ""
+        journal.emit("run.request", request=None)
+    elif run.status != RunStatus.PAUSED:
+        raise Conflict(f"The run is {run.status}, not paused.")
+    else:
+        journal.set_status(RunStatus.WAITING if cards.pending_card(run) else RunStatus.QUEUED)
+
+
+def cancel(journal: Journal) -> None:
+    run = _active(journal)
+    if run.status != RunStatus.RUNNING and not effect_under_way(run):
+        end(journal, RunStatus.CANCELLED)
+        return
+    # Only a driver can stop a call, or finish an apply that a crash cut off.
+    _request(journal, Request.CANCEL)
+    if run.status not in (RunStatus.RUNNING, RunStatus.QUEUED):
+        journal.set_status(RunStatus.QUEUED)
+
+
+def honour_request(journal: Journal) -> None:
+    """The driver's half of `pause` and `cancel`, between two calls."""
+    run = journal.run
+    if not run.request or run.is_final or effect_under_way(run):
+        return
+    if run.request == Request.CANCEL:
+        end(journal, RunStatus.CANCELLED)
+    else:
+        run.request = ""
+        journal.set_status(RunStatus.PAUSED)
+
+
+def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = None) -> None:
+    run = journal.run
+    if card := cards.pending_card(run):
+        cards.close(journal, card, CardStatus.CANCELLED)
+    calls.drop_open_calls(journal, f"Not run: the run was {status}.")
+    for task in run.tasks.filter(status__in=OPEN_TASK):
+        culprit = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
+        journal.set_task(task, TaskStatus.FAILED if culprit else TaskStatus.SKIPPED)
+    run.result = result
+    journal.set_status(status, **({"summary": result["summary"]} if result else {}))
+
+
+def tell(journal: Journal, text: str) -> Message:
+    """Keep a person's words for the run's next turn."""
+    message = Message(run=journal.run, author=journal.actor, text=text)
+    message.seq = journal.emit("message", message=message.pk, role="operator", text=text)
+    message.save()
+    return message
+
+
+def effect_under_way(run: Run) -> bool:
+    """Whether a call has committed its intent to change something, and has no result yet."""
+    return run.calls.filter(finished_at=None).exclude(effect__in=("", Effect.NONE)).exists()
+
+
+def _active(journal: Journal) -> Run:
+    if journal.run.is_final:
+        raise Conflict(f"The run is already {journal.run.status}.")
+    return journal.run
+
+
+def _request(journal: Journal, request: Request) -> None:
+    if journal.run.request != request:
+        journal.run.request = request
+        journal.emit("run.request", request=request)

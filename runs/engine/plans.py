@@ -1,0 +1,252 @@
+"""Setting a plan: what it is known to risk, whether that asks, and what approving it covers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from runs.engine import calls, cards, tasks
+from runs.engine.journal import Journal
+from runs.engine.judgement import Authority, fingerprint
+from runs.engine.surroundings import context_for
+from runs.models import (
+    OPEN_TASK,
+    Approval,
+    Autonomy,
+    Call,
+    CardKind,
+    Choice,
+    Ruling,
+    Task,
+    TaskStatus,
+)
+from runs.planners.controls import (
+    BrokenNeeds,
+    FixedTask,
+    KnownCall,
+    Plan,
+    PlannedTask,
+    running_order,
+)
+from runs.policy.rules import Subject
+from runs.policy.verdict import Facts, verdict
+from tools.context import Context
+from tools.errors import Refused
+from tools.registry import all_tools, find_tool
+from tools.risk import Risk
+from tools.text import storable
+
+_BLIND = (
+    "If you approve the whole plan, the calls shown and each task's other changes up to its "
+    "risk, at most write, are applied without a diff being shown first. Destructive and secret "
+    "calls still ask."
+)
+
+
+class ShownCall(KnownCall):
+    risk: Risk
+    fingerprint: str = ""  # empty unless its arguments are final
+
+
+class ShownTask(BaseModel):
+    """A task as a plan card shows it."""
+
+    id: str
+    title: str
+    done_when: str
+    needs: list[str]
+    check: str
+    risk: Risk
+    calls: list[ShownCall]
+    news: str = ""  # "added", "changed", or nothing: it is as it was
+    asks: str = ""  # why something in it would ask at this level
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [call.fingerprint for call in self.calls if call.fingerprint]
+
+
+def propose(journal: Journal, call: Call, plan: Plan) -> None:
+    """Accept the plan, or open its card. Raises Refused."""
+    run, authority = journal.run, Authority.over(journal.run)
+    run.tasks.filter(accepted=False).delete()  # what is left of a plan that was turned down
+    present = {task.key: task for task in run.tasks.all()}
+    context = context_for(authority.workspace, run.pk)
+    shown = [
+        _show(task, present.get(task.id), authority, context) for task in _ordered(plan, present)
+    ]
+    _add_rows(journal, shown, present)
+    keys = {task.id for task in shown}
+    dropped = [
+        task for task in present.values() if task.status in OPEN_TASK and task.key not in keys
+    ]
+    reasons = _weakened_checks(shown, present)
+    if not run.step_by_step:
+        asking = [task for task in shown if task.asks]
+        reasons += [f"“{task.title}” would ask. {task.asks}" for task in asking[:5]]
+    if not reasons:
+        _accept(journal, call, shown, cover=False)
+        return
+    whole = authority.autonomy != Autonomy.ADVISORY and not run.step_by_step
+    cards.open_card(
+        journal,
+        CardKind.PLAN,
+        [
+            *[Choice.APPROVE] * whole,
+            Choice.STEP_BY_STEP,
+            *[Choice.REVISE] * call.by_model,
+            Choice.REJECT,
+        ],
+        call=call,
+        risk=max((task.risk for task in shown if task.news), default=Risk.SAFE),
+        reasons=reasons + [_BLIND] * whole,
+        detail={
+            "tasks": [task.model_dump(mode="json") for task in shown],
+            "dropped": [task.title for task in dropped],
+        },
+    )
+
+
+def accept_card(journal: Journal, card: Approval, *, cover: bool) -> None:
+    """`cover`: the whole plan is approved. Otherwise it is step by step, from now on."""
+    assert card.call
+    if not cover:
+        journal.run.step_by_step = True
+        journal.run.tasks.update(covered_risk="", covered_calls=[])
+    shown = [ShownTask.model_validate(task) for task in card.detail["tasks"]]
+    _accept(journal, card.call, shown, cover=cover)
+
+
+def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
+    """The tasks that are still to be done. Finished work is kept, whatever the plan says."""
+    given: dict[str, PlannedTask] = {}
+    for task in plan.tasks:
+        if given.setdefault(task.id, task) is not task:
+            raise Refused(f"Two tasks have the id {task.id!r}.")
+    done = [key for key, task in present.items() if task.status == TaskStatus.COMPLETED]
+    needs = {key: task.needs or [] for key, task in given.items() if key not in done}
+    try:
+        return [given[key] for key in running_order(needs, done)]
+    except BrokenNeeds as error:
+        raise Refused(str(error)) from None
+
+
+def _show(task: PlannedTask, row: Task | None, authority: Authority, context: Context) -> ShownTask:
+    declared = [find_tool(name) for name in task.tools or () if name in all_tools()]
+    risk = max([task.risk or Risk.WRITE, *(t.risk for t in declared if t.name != "shell")])
+    level = Facts(risk=risk, autonomy=authority.autonomy, threshold=authority.threshold)
+    known = [_show_call(call, authority, context) for call in _known_calls(task)]
+    shown = ShownTask(
+        id=task.id,
+        title=task.title,
+        done_when=task.done_when,
+        needs=task.needs or [],
+        check=task.check or "",
+        risk=max([risk, *(call.risk for call, _ in known)]),
+        calls=[call for call, _ in known],
+    )
+    if row is None or row.status not in OPEN_TASK:
+        shown.news = "added"
+    elif shown.risk > Risk(row.risk) or not set(shown.fingerprints) <= set(row.known_calls):
+        shown.news = "changed"
+    verdicts = [verdict(facts) for facts in (*(facts for _, facts in known), level)]
+    asking = (ruled.reason for ruled in verdicts if ruled.ruling == Ruling.ASK)
+    shown.asks = next(asking, "") if shown.news else ""
+    return shown
+
+
+def _known_calls(task: PlannedTask) -> list[KnownCall]:
+    if isinstance(task, FixedTask):
+        return list(task.calls)
+    commands = [*(task.commands or ()), task.check]
+    return [KnownCall(tool="shell", args={"command": command}) for command in commands if command]
+
+
+def _show_call(call: KnownCall, authority: Authority, context: Context) -> tuple[ShownCall, Facts]:
+    tool = find_tool(call.tool)
+    given: dict[str, Any] = {"tool": call.tool, "args": call.args, "final": call.final}
+    try:
+        assessment = tool.assess(context, call.args)
+    except Refused:  # it will fail when its turn comes, unless an output makes it valid
+        facts = Facts(risk=tool.risk, autonomy=authority.autonomy, threshold=authority.threshold)
+        return ShownCall(**given, risk=tool.risk), facts
+    mark = fingerprint(tool, call.args, assessment) if call.final else ""
+    subject = Subject(call.tool, assessment.known_risk, assessment)
+    return ShownCall(**given, risk=subject.risk, fingerprint=mark), authority.facts(subject)
+
+
+def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> list[str]:
+    """Otherwise a planner could finish by planning its failures away."""
+    checks = {task.id: task.check for task in shown}
+    return [
+        f"It {'changes' if checks.get(key) else 'drops'} a failing check: {task.check_command}"
+        for key, task in present.items()
+        if task.check_failing and task.status in OPEN_TASK and checks.get(key) != task.check_command
+    ]
+
+
+def _add_rows(journal: Journal, shown: list[ShownTask], present: Mapping[str, Task]) -> None:
+    """New tasks can be seen at once, though none starts before its plan is accepted."""
+    new = [task for task in shown if task.id not in present]
+    Task.objects.bulk_create(
+        Task(run=journal.run, key=task.id, position=position, **_columns(task))
+        for position, task in enumerate(new, len(present))
+    )
+
+
+def _columns(task: ShownTask) -> dict[str, Any]:
+    return {
+        "title": task.title,
+        "done_when": task.done_when,
+        "needs": task.needs,
+        "check_command": task.check,
+        "risk": task.risk.value,
+        "known_calls": task.fingerprints,
+    }
+
+
+def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool) -> None:
+    rows = {task.key: task for task in journal.run.tasks.all()}
+    keys = {task.id for task in shown}
+    rest = [row for key, row in rows.items() if key not in keys]
+    dropped = [row for row in rest if row.status in OPEN_TASK]
+    for position, row in enumerate(rest):
+        _update(row, {"position": position})
+    for position, task in enumerate(shown, len(rest)):
+        row = rows[task.id]
+        _update(row, {**_columns(task), **_cover(row, task, cover), "position": position})
+        if row.status not in OPEN_TASK:
+            journal.set_task(row, TaskStatus.PENDING)
+    journal.run.tasks.filter(accepted=False).update(accepted=True)
+    journal.emit(
+        "plan",
+        added=[task.id for task in shown if task.news == "added"],
+        changed=[task.id for task in shown if task.news == "changed"],
+        dropped=[row.key for row in dropped],
+    )
+    for row in dropped:
+        journal.set_task(row, TaskStatus.SKIPPED)
+    calls.observe(journal, call, f"The plan is set. {whats_next(tasks.advance(journal))}", ok=True)
+
+
+def whats_next(task: Task | None) -> str:
+    if task is None:
+        return "No task is open."
+    return storable(f"The task in progress is {task.key!r}: {task.title}")
+
+
+def _cover(row: Task, task: ShownTask, approved: bool) -> dict[str, Any]:
+    failing = {"check_failing": row.check_failing and row.check_command == task.check}
+    if approved and (task.news or not row.covered_risk):
+        ceiling = min(task.risk, Risk.WRITE).value
+        return failing | {"covered_risk": ceiling, "covered_calls": task.fingerprints}
+    if task.news == "added":
+        return failing | {"covered_risk": "", "covered_calls": []}
+    return failing
+
+
+def _update(row: Task, values: dict[str, Any]) -> None:
+    changed = [name for name, value in values.items() if getattr(row, name) != value]
+    for name in changed:
+        setattr(row, name, values[name])
+    row.save(update_fields=changed)

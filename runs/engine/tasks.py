@@ -1,0 +1,58 @@
+"""Which task is in progress, and when one counts as done. A planner's word is not enough."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from runs.engine.journal import Journal
+from runs.models import OPEN_TASK, CallKind, CallStatus, Run, Task, TaskStatus
+from runs.planners.controls import Ask
+
+
+def in_progress(run: Run) -> Task | None:
+    return run.tasks.filter(status=TaskStatus.IN_PROGRESS).first()
+
+
+def has_plan(run: Run) -> bool:
+    return run.tasks.filter(accepted=True).exists()
+
+
+def open_keys(run: Run) -> list[str]:
+    return list(run.tasks.filter(status__in=OPEN_TASK, accepted=True).values_list("key", flat=True))
+
+
+def advance(journal: Journal) -> Task | None:
+    """Make the first open task the one in progress. Positions already respect `needs`."""
+    current = in_progress(journal.run)
+    waiting = journal.run.tasks.filter(status=TaskStatus.PENDING, accepted=True).first()
+    if waiting is None or (current and current.position < waiting.position):
+        return current
+    if current:
+        journal.set_task(current, TaskStatus.PENDING)
+    journal.set_task(waiting, TaskStatus.IN_PROGRESS)
+    return waiting
+
+
+def unmet_needs(task: Task) -> list[str]:
+    if not task.needs:
+        return []
+    unmet = task.run.tasks.filter(key__in=task.needs, status__in=OPEN_TASK)
+    return list(unmet.values_list("key", flat=True))
+
+
+def has_evidence(task: Task, cites: Sequence[str]) -> bool:
+    """Whether a call of its own, or one that it cites, succeeded. A person's answer counts."""
+    shown = Q(status=CallStatus.SUCCEEDED) & (~Q(kind=CallKind.CONTROL) | Q(tool=Ask.name))
+    if task.calls.filter(shown).exists():
+        return True
+    words = [cite.removeprefix("call ").strip() for cite in cites[:100]]
+    numbers = [int(word) for word in words if word.isdecimal() and len(word) < 10]
+    cited = Q(number__in=numbers) | Q(ref__in=[w for w in words if w]) | Q(pk__in=words)
+    return task.run.calls.filter(shown, cited).exists()
+
+
+def complete(journal: Journal, task: Task, summary: str) -> Task | None:
+    """Gives the task that is in progress next."""
+    task.summary, task.check_failing = summary, False
+    journal.set_task(task, TaskStatus.COMPLETED)
+    return advance(journal)
