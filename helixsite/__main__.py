@@ -1,0 +1,3 @@
+from helixsite.cli import main
+
+main(prog_name="helix")

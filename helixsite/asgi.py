@@ -1,0 +1,32 @@
+"""The ASGI application: Django for HTTP, Channels for WebSockets."""
+
+import os
+from typing import Any
+
+from django.core.asgi import get_asgi_application
+
+
+def _build() -> Any:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "helixsite.settings")
+    http = get_asgi_application()  # this sets Django up, which the imports below need
+
+    from channels.generic.websocket import AsyncWebsocketConsumer
+    from channels.routing import ProtocolTypeRouter, URLRouter
+    from django.urls import path, re_path
+
+    from runs.api.sockets import RunEvents
+    from runs.web.sockets import RunPage
+
+    class Refuse(AsyncWebsocketConsumer):
+        async def connect(self) -> None:
+            await self.close()
+
+    consumers: dict[str, Any] = {"ws/runs/<id>/": RunEvents, "ws/pages/runs/<id>/": RunPage}
+    routes: list[Any] = [path(route, consumer.as_asgi()) for route, consumer in consumers.items()]
+    anything_else: Any = Refuse.as_asgi()
+    return ProtocolTypeRouter(
+        {"http": http, "websocket": URLRouter([*routes, re_path("", anything_else)])}
+    )
+
+
+application = _build()

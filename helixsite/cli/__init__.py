@@ -1,0 +1,13 @@
+"""The `helix` command. Django is imported only once a subcommand needs it."""
+
+import click
+
+from helixsite.cli import accounts, doctor, serve
+
+
+@click.group(
+    commands=[serve.serve, serve.web, serve.worker, accounts.user, accounts.token, doctor.doctor]
+)
+@click.version_option(package_name="helix-operator")
+def main() -> None:
+    """Helix: a self-hosted control room for autonomous agents."""

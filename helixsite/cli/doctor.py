@@ -1,0 +1,83 @@
+"""`helix doctor`."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import click
+
+from helixsite.cli.start import set_up_django, unapplied_migrations
+
+_COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    state: Literal["ok", "note", "FAIL"]
+    finding: str
+    remedy: str = ""
+
+
+@click.command()
+def doctor() -> None:
+    """Check the database, the workers, the sandbox and the model. Exits 1 if one fails."""
+    set_up_django()
+    found = [*_database(), _sandbox(), _model()]
+    for each in found:
+        state = click.style(f"{each.state:<4}", fg=_COLOURS[each.state])
+        click.echo(f"{state}  {each.subject:<8}  {each.finding}")
+        if each.remedy:
+            click.echo(f"{'':16}{each.remedy}")
+    sys.exit(any(each.state == "FAIL" for each in found))
+
+
+def _database() -> Iterator[Diagnosis]:
+    from django.db import DatabaseError, connection
+
+    from runs.services import health
+
+    try:
+        behind = unapplied_migrations()
+    except DatabaseError as error:
+        remedy = "Check HELIX_HOME and HELIX_DATABASE_URL, and that the database is running."
+        yield Diagnosis("database", "FAIL", str(error).strip(), remedy)
+        behind = None
+    if behind:
+        yield Diagnosis("database", "FAIL", "It is not up to date.", "`helix serve` migrates it.")
+    elif behind == 0:
+        name = connection.settings_dict["NAME"]
+        yield Diagnosis("database", "ok", f"{connection.display_name}, {name}")
+    if workers := health.check().workers:
+        yield Diagnosis("workers", "ok", f"{workers} alive")
+    else:
+        yield Diagnosis(
+            "workers", "FAIL", "None is alive.", "Start `helix serve` or `helix worker`."
+        )
+
+
+def _sandbox() -> Diagnosis:
+    from runs.engine.surroundings import sandbox
+
+    found = sandbox()
+    if not found.works:
+        finding = f"{found.problem} Commands run unconfined, and each one asks."
+        return Diagnosis("sandbox", "FAIL", finding, found.remedy)
+    if found.overlay:
+        return Diagnosis("sandbox", "ok", "bubblewrap, rehearsing on an overlay")
+    remedy = "With bubblewrap 0.10 or newer, rehearsals in large workspaces are much quicker."
+    return Diagnosis("sandbox", "note", "bubblewrap, rehearsing on a copy", remedy)
+
+
+def _model() -> Diagnosis:
+    from runs.planners.model.settings import NO_MODEL, configured_model
+    from runs.services import models
+
+    choice = configured_model()
+    if choice is None:
+        return Diagnosis("model", "note", NO_MODEL)
+    if problem := models.try_out(choice):
+        remedy = "Check HELIX_MODEL, HELIX_MODEL_BASE_URL and the key."
+        return Diagnosis("model", "FAIL", problem, remedy)
+    return Diagnosis("model", "ok", f"{choice.name} answers")

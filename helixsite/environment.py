@@ -1,0 +1,101 @@
+"""Helix's settings as people give them: in the environment, or in `$HELIX_HOME/helix.env`."""
+
+import io
+import os
+import re
+import secrets
+import tempfile
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from dotenv.parser import parse_stream
+from platformdirs import user_data_path
+
+from tools.encoding import decode
+
+_KEY_NAME = re.compile(r"\w+_API_KEY|\w+_AUTH_TOKEN|HELIX_\w*(TOKEN|SECRET|PASSWORD)")
+
+
+class BadSetting(Exception):
+    pass
+
+
+def home() -> Path:
+    given = os.environ.get("HELIX_HOME")
+    return Path(given).expanduser().resolve() if given else user_data_path("helix").resolve()
+
+
+def load_file(folder: Path) -> None:
+    """The environment wins. Providers' libraries look for their keys there, so all go there."""
+    path = folder / "helix.env"
+    if not path.is_file():
+        return
+    document = decode(path.read_bytes())
+    if document is None:
+        raise BadSetting(f"{path} is not a text file.")
+    lines: dict[str, int] = {}
+    for binding in parse_stream(io.StringIO(document.text, newline=None)):
+        source = binding.original.string
+        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        if binding.error or (binding.key and binding.value is None):
+            raise BadSetting(f"{path}, line {line}: expected NAME=value.")
+        if binding.key and lines.setdefault(binding.key, line) != line:
+            first = lines[binding.key]
+            raise BadSetting(f"{path}, line {line}: {binding.key} is already set on line {first}.")
+        if binding.key and binding.value is not None:
+            os.environ.setdefault(binding.key, binding.value)
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: float, least: float = 1) -> float:
+    try:
+        value = float(text(name) or default)
+    except ValueError:
+        value = float("nan")
+    if not least <= value < 1e12:
+        raise BadSetting(f"{name} must be a number of at least {least:g}, not {text(name)!r}.")
+    return value
+
+
+def one_of(name: str, *choices: str) -> str:
+    value = text(name, choices[0]).lower()
+    if value not in choices:
+        raise BadSetting(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+    return value
+
+
+def url(name: str) -> str:
+    value = text(name).rstrip("/")
+    if value and not re.match(r"https?://[^/\s]", value):
+        raise BadSetting(f"{name} must begin with http:// or https://, not {value!r}.")
+    return value
+
+
+def secret_key(folder: Path) -> str:
+    """Made at the first start. Of two processes that start at once, both get the same."""
+    path = folder / "secret_key"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            with tempfile.NamedTemporaryFile("w", dir=folder) as draft:
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+    except FileExistsError:
+        if not folder.is_dir():
+            raise BadSetting(f"HELIX_HOME, {folder}, is not a folder.") from None
+    except OSError as error:
+        raise BadSetting(f"HELIX_HOME, {folder}, cannot be used: {error.strerror}.") from None
+    return path.read_text().strip()
+
+
+def own_secrets(key: str) -> dict[str, str]:
+    """Helix's own keys, each with a label, so that they can be redacted from every output."""
+    found = {value: name for name, value in os.environ.items() if _KEY_NAME.fullmatch(name)}
+    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL"):
+        found[unquote(urlsplit(text(name)).password or "")] = name
+    return {value: name for value, name in found.items() if len(value) >= 8} | {key: "secret_key"}

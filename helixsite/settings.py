@@ -1,0 +1,183 @@
+"""Django's settings. People set only the HELIX_ names: see docs/operations.md."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from helixsite import environment as env
+
+HELIX_HOME = env.home()
+SECRET_KEY = env.secret_key(HELIX_HOME)
+env.load_file(HELIX_HOME)
+
+HELIX_URL = env.url("HELIX_URL")
+HELIX_MODEL = env.text("HELIX_MODEL")
+HELIX_MODEL_BASE_URL = env.url("HELIX_MODEL_BASE_URL")
+HELIX_MODEL_API_KEY = env.text("HELIX_MODEL_API_KEY")
+HELIX_SANDBOX = env.one_of("HELIX_SANDBOX", "auto", "off")
+HELIX_LEASE_SECONDS = env.number("HELIX_LEASE_SECONDS", 10)
+HELIX_DRAIN_SECONDS = env.number("HELIX_DRAIN_SECONDS", 15, least=0)
+HELIX_COMMAND_MEMORY_MB = int(env.number("HELIX_COMMAND_MEMORY_MB", 4000))
+HELIX_COMMAND_PROCESSES = int(env.number("HELIX_COMMAND_PROCESSES", 512))
+HELIX_OWN_SECRETS = env.own_secrets(SECRET_KEY)
+
+# A wheel has these folders inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+HELIX_EXAMPLE = _ASSETS / "example"
+
+DEBUG = False
+ROOT_URLCONF = "helixsite.urls"
+ASGI_APPLICATION = "helixsite.asgi.application"
+TIME_ZONE = "UTC"
+USE_I18N = False
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_q",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "runs",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "helixsite.middleware.refuse_large_requests",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "runs.web.refusals.RefusalMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["runs.web.tags", "django.templatetags.static"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "runs.web.frame.context",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+# WhiteNoise gives Django a plain iterator. Our files are small enough to be read in one go.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+_SQLITE = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": HELIX_HOME / "helix.sqlite3",
+    "OPTIONS": {
+        # A deferred transaction that has to become a writer fails at once when another writes.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    },
+}
+_DATABASE_URL = env.text("HELIX_DATABASE_URL")
+DATABASES: dict[str, Any] = {
+    "default": dj_database_url.parse(_DATABASE_URL) if _DATABASE_URL else _SQLITE
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# A driver claims runs for one box of time, and then has as long again to finish its calls.
+HELIX_DRIVER_BOX_SECONDS = 3700
+Q_CLUSTER = {
+    "name": "helix",
+    "orm": "default",
+    "workers": 2,  # a driver, and its successor while it drains
+    "timeout": 2 * HELIX_DRIVER_BOX_SECONDS + 600,
+    "retry": 2 * HELIX_DRIVER_BOX_SECONDS + 1200,
+    "queue_limit": 1,  # prefetching uses up the retry clock
+    "bulk": 1,
+    "ack_failures": True,
+    "save_limit": -1,
+    "scheduler": False,  # it ticks every 30 s; the driver's own sweep has the timers
+    "poll": 0,  # the broker waits for a hint instead
+    "guard_cycle": 1,
+    "log_level": "WARNING",
+}
+
+_PUBLIC = urlsplit(HELIX_URL)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if _PUBLIC.hostname:
+    ALLOWED_HOSTS.append(f"[{_PUBLIC.hostname}]" if ":" in _PUBLIC.hostname else _PUBLIC.hostname)
+CSRF_TRUSTED_ORIGINS = [f"{_PUBLIC.scheme}://{_PUBLIC.netloc}"] if HELIX_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+# Browsers share cookies between ports, and the projects that people work on use Django too.
+SESSION_COOKIE_NAME = "helix_session"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "style-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["runs.api.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "runs.api.errors.handle_exception",
+    "DATETIME_FORMAT": "%Y-%m-%dT%H:%M:%S.%fZ",
+    "NON_FIELD_ERRORS_KEY": "body",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Helix",
+    "DESCRIPTION": "Start runs, follow them, and decide their cards.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/helix/icon.svg",
+    "ENUM_NAME_OVERRIDES": {
+        name: f"runs.models.{name}"
+        for name in ("RunStatus", "TaskStatus", "CallStatus", "CardStatus", "CallKind", "CardKind")
+    },
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # A refused request is not news, and its path may be a one-time link.
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

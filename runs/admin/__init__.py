@@ -1,0 +1,5 @@
+"""Django admin: the history, searchable and read-only."""
+
+from runs.admin import history, setup
+
+__all__ = ["history", "setup"]

@@ -1,0 +1,86 @@
+"""Cards and decisions."""
+
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import storage
+from runs.api.base import Endpoint, Input
+from runs.api.shapes import BlankAsNull, BudgetField, FileChangeSerializer
+from runs.models import Approval, CardKind, CardStatus, Choice, Decision
+from runs.services import deciding
+from runs.services.access import find, visible
+
+
+class DecisionSerializer(serializers.ModelSerializer[Decision]):
+    class Meta:
+        model = Decision
+        fields = ["actor", "choice", "comment", "args", "budget", "at"]
+
+
+class ApprovalSerializer(serializers.ModelSerializer[Approval]):
+    risk = BlankAsNull()
+    tool = BlankAsNull()
+    changes = serializers.SerializerMethodField()
+    notes = serializers.SerializerMethodField(help_text="Changes that are only summed up.")
+    decisions = DecisionSerializer(many=True)
+
+    class Meta:
+        model = Approval
+        fields = [
+            *("id", "run", "call", "kind", "status", "digest", "choices", "risk", "reasons"),
+            *("tool", "args", "changes", "notes", "detail", "decisions", "created_at", "closed_at"),
+        ]
+
+    @extend_schema_field(FileChangeSerializer(many=True))
+    def get_changes(self, card: Approval) -> Any:
+        return FileChangeSerializer(storage.preview(card.preview).files, many=True).data
+
+    def get_notes(self, card: Approval) -> list[str]:
+        return list(storage.preview(card.preview).notes)
+
+
+class ApprovalFilter(django_filters.FilterSet):  # type: ignore[misc]
+    run = django_filters.CharFilter()
+    status = django_filters.ChoiceFilter(choices=CardStatus.choices)
+    kind = django_filters.ChoiceFilter(choices=CardKind.choices)
+
+
+class Approvals(Endpoint):
+    queryset = Approval.objects.none()
+    serializer_class = ApprovalSerializer
+    filterset_class = ApprovalFilter
+    ordering = ("created_at", "id")
+
+    @extend_schema(operation_id="approvals_list", responses=ApprovalSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.page(visible(self.actor, Approval).prefetch_related("decisions"))
+
+
+class OneApproval(Endpoint):
+    serializer_class = ApprovalSerializer
+
+    def get(self, request: Request, id: str) -> Response:
+        return self.answer(find(self.actor, Approval, id))
+
+
+class DecisionInput(Input):
+    choice = serializers.ChoiceField(Choice.choices)
+    digest = serializers.CharField()
+    comment = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
+    args = serializers.DictField(required=False, help_text="For `edit`: all the arguments.")
+    budget = BudgetField(required=False, help_text="For `extend`: new totals.")
+
+
+class Decide(Endpoint):
+    serializer_class = ApprovalSerializer
+
+    @extend_schema(request=DecisionInput)
+    def post(self, request: Request, id: str) -> Response:
+        """409 if the card is already decided, or if the digest differs."""
+        decision = self.body(DecisionInput)
+        return self.answer(deciding.decide(actor=self.actor, approval_id=id, **decision))

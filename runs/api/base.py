@@ -1,0 +1,85 @@
+"""What every API view shares: who is asking, how input is read, and how lists look."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import exceptions, serializers
+from rest_framework.generics import GenericAPIView
+from rest_framework.pagination import CursorPagination
+from rest_framework.parsers import JSONParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.services.access import Actor
+from tools.text import storable, suggest
+
+
+class Input(serializers.Serializer[Any]):
+    """A request's body. A misspelt field is an error, not something to ignore."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        for name in data if isinstance(data, dict) else ():
+            if name not in self.fields:
+                cause = f"is not a known field. {suggest(name, self.fields)}"
+                raise exceptions.ValidationError({storable(name): [cause]})
+        return super().to_internal_value(data)
+
+
+class ShallowJSONParser(JSONParser):
+    def parse(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            parsed = super().parse(*args, **kwargs)
+            _check_depth(parsed, 50)
+        except RecursionError:
+            raise exceptions.ParseError("The JSON is nested too deeply.") from None
+        return parsed
+
+
+def _check_depth(value: object, levels_left: int) -> None:
+    if isinstance(value, dict | list):
+        if not levels_left:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, levels_left - 1)
+
+
+class Pages(CursorPagination):
+    page_size = 500
+    page_size_query_param = "limit"
+    max_page_size = 1000
+
+    def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
+        return tuple(view.ordering)
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"results": data, "next": self.get_next_link()})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        link = {"type": "string", "format": "uri", "nullable": True}
+        properties = {"results": schema, "next": link}
+        return {"type": "object", "required": ["results", "next"], "properties": properties}
+
+
+class Endpoint(GenericAPIView[Any]):
+    """`serializer_class` is what it answers with. A list also names its `ordering`."""
+
+    parser_classes = [ShallowJSONParser]
+    pagination_class = Pages
+    ordering: tuple[str, ...] = ("-created_at", "-id")
+
+    @property
+    def actor(self) -> Actor:
+        assert isinstance(self.request.auth, Actor)
+        return self.request.auth
+
+    def body(self, shape: type[Input], *, partial: bool = False) -> dict[str, Any]:
+        given = shape(data=self.request.data, partial=partial)
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
+    def answer(self, instance: object, status: int = 200) -> Response:
+        return Response(self.get_serializer(instance).data, status)
+
+    def page(self, rows: QuerySet[Any]) -> Response:
+        found = self.paginate_queryset(self.filter_queryset(rows))
+        return self.get_paginated_response(self.get_serializer(found, many=True).data)

@@ -1,0 +1,34 @@
+"""How errors look."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rest_framework import exceptions
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from runs.errors import Invalid, Refusal
+from tools.text import storable_json
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every error has a `detail`. One about input also has each field, with its causes."""
+    if isinstance(error, Refusal):
+        fields = {error.field: [error.cause]} if isinstance(error, Invalid) else {}
+        return Response(storable_json({**fields, "detail": error.message}), error.status)
+    response = exception_handler(error, context)
+    if response is not None and isinstance(error, exceptions.ValidationError):
+        causes = response.data if isinstance(response.data, Mapping) else {"body": response.data}
+        fields = {name: list(_flatten(cause)) for name, cause in causes.items()}
+        detail = " ".join(f"{name}: {' '.join(texts)}" for name, texts in fields.items())
+        response.data = storable_json({**fields, "detail": detail})
+    return response
+
+
+def _flatten(cause: object) -> Iterator[str]:
+    if isinstance(cause, Mapping):
+        yield from (f"{key}: {text}" for key, inner in cause.items() for text in _flatten(inner))
+    elif isinstance(cause, list):
+        yield from (text for inner in cause for text in _flatten(inner))
+    else:
+        yield str(cause)

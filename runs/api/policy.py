@@ -1,0 +1,36 @@
+"""Asking the policy about a call."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.models import Autonomy, Ruling, Threshold
+from runs.models.base import RISK_CHOICES
+from runs.services import policy
+
+
+class CheckInput(Input):
+    workspace = serializers.CharField(source="workspace_id")
+    autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
+    threshold = serializers.ChoiceField(Threshold.choices, required=False)
+    tool = serializers.CharField()
+    args = serializers.DictField()
+
+
+class OpinionSerializer(serializers.Serializer[Any]):
+    risk = serializers.ChoiceField(RISK_CHOICES)
+    verdict = serializers.ChoiceField(Ruling.choices)
+    reasons = serializers.ListField(child=serializers.CharField())
+
+
+class PolicyCheck(Endpoint):
+    serializer_class = OpinionSerializer
+
+    @extend_schema(request=CheckInput)
+    def post(self, request: Request) -> Response:
+        """The risk and the verdict from parsing alone. It runs nothing."""
+        return self.answer(policy.check(actor=self.actor, **self.body(CheckInput)))

@@ -1,0 +1,147 @@
+"""Runs, with their calls and events."""
+
+from collections.abc import Callable
+
+import django_filters
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
+from runs.models import Autonomy, Call, CallKind, Event, Observation, Run, RunStatus, Task
+from runs.services import starting, steering
+from runs.services.access import find, visible
+
+
+class RunInput(Input):
+    conversation = serializers.CharField(source="conversation_id", required=False)
+    workspace = serializers.CharField(source="workspace_id", required=False)
+    autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
+    goal = serializers.CharField(required=False, trim_whitespace=False)
+    runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
+    inputs = serializers.DictField(required=False)
+    budget = BudgetField(required=False)
+
+
+class TaskSerializer(serializers.ModelSerializer[Task]):
+    id = serializers.CharField(source="key")
+    check = BlankAsNull(source="check_command")
+
+    class Meta:
+        model = Task
+        fields = ["id", "title", "status", "done_when", "needs", "check", "risk", "summary"]
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    tasks = TaskSerializer(many=True)
+    budget = BudgetField()
+    usage = BudgetField()
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
+            *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
+        ]
+
+
+class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
+    workspace = django_filters.CharFilter()
+    conversation = django_filters.CharFilter()
+    status = django_filters.ChoiceFilter(choices=RunStatus.choices)
+
+
+class Runs(Endpoint):
+    queryset = Run.objects.none()
+    serializer_class = RunSerializer
+    filterset_class = RunFilter
+
+    @extend_schema(operation_id="runs_list", responses=RunSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        rows = visible(self.actor, Run).defer("runbook", "recon")
+        return self.page(rows.prefetch_related("tasks"))
+
+    @extend_schema(
+        request=RunInput,
+        responses={202: RunSerializer},
+        parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)],
+    )
+    def post(self, request: Request) -> Response:
+        """Start a goal or a runbook. The same Idempotency-Key gives the same run."""
+        key = request.headers.get("Idempotency-Key", "")
+        run = starting.start(actor=self.actor, idempotency_key=key, **self.body(RunInput))
+        return self.answer(run, 202)
+
+
+class OneRun(Endpoint):
+    serializer_class = RunSerializer
+
+    def get(self, request: Request, id: str) -> Response:
+        return self.answer(find(self.actor, Run, id))
+
+
+class Steer(Endpoint):
+    serializer_class = RunSerializer
+    service: Callable[..., Run] = staticmethod(steering.pause)
+
+    @extend_schema(request=None)
+    def post(self, request: Request, id: str) -> Response:
+        return self.answer(self.service(actor=self.actor, run_id=id))
+
+
+class ObservationSerializer(serializers.ModelSerializer[Observation]):
+    class Meta:
+        model = Observation
+        fields = ["ok", "output", "exit_code", "at"]
+
+
+class CallSerializer(serializers.ModelSerializer[Call]):
+    task = serializers.CharField(source="task.key", allow_null=True)
+    risk = BlankAsNull()
+    verdict = BlankAsNull()
+    decided_by = BlankAsNull()
+    note = BlankAsNull()
+    observations = ObservationSerializer(many=True)
+
+    class Meta:
+        model = Call
+        fields = [
+            *("id", "task", "kind", "tool", "args", "risk", "reasons", "verdict", "decided_by"),
+            *(
+                "status",
+                "note",
+                "observations",
+                "seconds",
+                "started_at",
+                "finished_at",
+                "undone_at",
+            ),
+        ]
+
+
+class Calls(Endpoint):
+    queryset = Call.objects.none()
+    serializer_class = CallSerializer
+    ordering = ("position", "number")
+
+    @extend_schema(responses=CallSerializer(many=True))
+    def get(self, request: Request, id: str) -> Response:
+        calls = find(self.actor, Run, id).calls.exclude(kind=CallKind.CONTROL)
+        return self.page(calls.select_related("task").prefetch_related("observations"))
+
+
+class EventFilter(django_filters.FilterSet):  # type: ignore[misc]
+    after = django_filters.NumberFilter("seq", "gt", min_value=0, max_value=2**31 - 1)
+
+
+class Events(Endpoint):
+    queryset = Event.objects.none()
+    serializer_class = EventSerializer
+    filterset_class = EventFilter
+    ordering = ("seq",)
+
+    @extend_schema(responses=EventSerializer(many=True))
+    def get(self, request: Request, id: str) -> Response:
+        return self.page(find(self.actor, Run, id).events.all())

@@ -1,0 +1,40 @@
+"""Shapes that several routes share."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from runs.engine.budgets import DEFAULTS
+from runs.models import Event
+
+
+@extend_schema_field(
+    {"type": "object", "properties": {key: {"type": "number"} for key in DEFAULTS}},
+    component_name="Budget",
+)
+class BudgetField(serializers.DictField):
+    pass
+
+
+class BlankAsNull(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_null=True, read_only=True, **options)
+
+    def to_representation(self, value: str) -> Any:
+        return str(value) or None
+
+
+class FileChangeSerializer(serializers.Serializer[Any]):
+    path = serializers.CharField()
+    change = serializers.ChoiceField(["created", "modified", "deleted", "renamed"])
+    diff = serializers.CharField(allow_blank=True)
+    old_path = BlankAsNull()
+    note = BlankAsNull(help_text="What a diff cannot say: a size, a mode, a link's target.")
+    lost = serializers.BooleanField(help_text="Its content is deleted or emptied.")
+
+
+class EventSerializer(serializers.ModelSerializer[Event]):
+    class Meta:
+        model = Event
+        fields = ["seq", "type", "at", "actor", "data"]

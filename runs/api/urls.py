@@ -1,0 +1,46 @@
+from csp.decorators import csp_update
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from runs.api import approvals, conversations, policy, runs, workspaces
+from runs.services import steering
+
+
+@csrf_exempt
+@login_not_required
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    detail = "There is no such route. Every route ends in a slash; see /api/v1/docs/."
+    return JsonResponse({"detail": detail}, status=404)
+
+
+# Swagger UI sets styles from its script.
+docs = csp_update({"style-src": ["'unsafe-inline'"]})(
+    SpectacularSwaggerSplitView.as_view(url_name="api:schema")
+)
+
+app_name = "api"
+urlpatterns = [
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", docs, name="docs"),
+    path("workspaces/", workspaces.Workspaces.as_view()),
+    path("workspaces/<str:id>/", workspaces.OneWorkspace.as_view()),
+    path("workspaces/<str:id>/members/", workspaces.Members.as_view()),
+    path("conversations/", conversations.Conversations.as_view()),
+    path("conversations/<str:id>/", conversations.OneConversation.as_view()),
+    path("conversations/<str:id>/messages/", conversations.Messages.as_view()),
+    path("runs/", runs.Runs.as_view()),
+    path("runs/<str:id>/", runs.OneRun.as_view()),
+    path("runs/<str:id>/calls/", runs.Calls.as_view()),
+    path("runs/<str:id>/events/", runs.Events.as_view()),
+    path("runs/<str:id>/pause/", runs.Steer.as_view(service=steering.pause)),
+    path("runs/<str:id>/resume/", runs.Steer.as_view(service=steering.resume)),
+    path("runs/<str:id>/cancel/", runs.Steer.as_view(service=steering.cancel)),
+    path("approvals/", approvals.Approvals.as_view()),
+    path("approvals/<str:id>/", approvals.OneApproval.as_view()),
+    path("approvals/<str:id>/decision/", approvals.Decide.as_view()),
+    path("policy/check/", policy.PolicyCheck.as_view()),
+    re_path("", no_such_route),
+]

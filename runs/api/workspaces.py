@@ -1,0 +1,85 @@
+"""Workspaces and their members."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.api.shapes import BudgetField
+from runs.models import Membership, Role, Workspace
+from runs.services import workspaces
+from runs.services.access import find, visible
+
+
+class WorkspaceInput(Input):
+    name = serializers.CharField()
+    path = serializers.CharField(required=False, help_text="Admins only. Default: a new folder.")
+    grants = serializers.ListField(child=serializers.CharField(), required=False)
+    stuck_turns = serializers.IntegerField(required=False)
+    budget = BudgetField(required=False)
+    mounts = serializers.ListField(child=serializers.CharField(), required=False)
+    variables = serializers.DictField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False), required=False
+    )
+    secret_patterns = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class WorkspaceSerializer(serializers.ModelSerializer[Workspace]):
+    class Meta:
+        model = Workspace
+        fields = ["id", *WorkspaceInput().fields, "created_at"]
+
+
+class Workspaces(Endpoint):
+    queryset = Workspace.objects.none()
+    serializer_class = WorkspaceSerializer
+
+    @extend_schema(operation_id="workspaces_list", responses=WorkspaceSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.page(visible(self.actor, Workspace))
+
+    @extend_schema(request=WorkspaceInput, responses={201: WorkspaceSerializer})
+    def post(self, request: Request) -> Response:
+        return self.answer(workspaces.create(actor=self.actor, **self.body(WorkspaceInput)), 201)
+
+
+class OneWorkspace(Endpoint):
+    serializer_class = WorkspaceSerializer
+
+    def get(self, request: Request, id: str) -> Response:
+        return self.answer(find(self.actor, Workspace, id))
+
+    @extend_schema(request=WorkspaceInput)
+    def patch(self, request: Request, id: str) -> Response:
+        changes = self.body(WorkspaceInput, partial=True)
+        return self.answer(workspaces.update(actor=self.actor, workspace_id=id, **changes))
+
+
+class MemberInput(Input):
+    username = serializers.CharField()
+    role = serializers.ChoiceField(Role.choices)
+
+
+class MemberSerializer(serializers.ModelSerializer[Membership]):
+    username = serializers.CharField(source="user.username")
+
+    class Meta:
+        model = Membership
+        fields = ["username", "role"]
+
+
+class Members(Endpoint):
+    queryset = Membership.objects.none()
+    serializer_class = MemberSerializer
+    ordering = ("id",)
+
+    @extend_schema(responses=MemberSerializer(many=True))
+    def get(self, request: Request, id: str) -> Response:
+        return self.page(find(self.actor, Workspace, id).memberships.select_related("user"))
+
+    @extend_schema(request=MemberInput, responses={201: MemberSerializer})
+    def post(self, request: Request, id: str) -> Response:
+        """Add a member, or change a member's role."""
+        member = workspaces.set_member(actor=self.actor, workspace_id=id, **self.body(MemberInput))
+        return self.answer(member, 201)

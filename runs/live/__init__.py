@@ -1,0 +1,1 @@
+"""What the WebSockets of the API and of the pages share."""

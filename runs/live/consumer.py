@@ -1,0 +1,120 @@
+"""A WebSocket that follows rows: who may open it, and the loop that feeds it."""
+
+import asyncio
+import json
+import logging
+import time
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.auth.models import User
+from django.http import HttpRequest, parse_cookie
+from django.http.request import split_domain_port, validate_host
+
+from runs.errors import Forbidden, Invalid, Refusal
+from runs.live import hub
+from runs.services import accounts
+from runs.services.access import Actor
+
+logger = logging.getLogger(__name__)
+
+SIGNED_OUT = 4403
+_POLL_SECONDS = 2.0  # in case a hint was lost
+
+
+class Follower(AsyncWebsocketConsumer):
+    """Subclasses say what to watch and what to send. Their methods run on the database thread."""
+
+    pause = 0.0  # seconds between two rounds, in which news gathers
+
+    def admit(self, actor: Actor) -> str:
+        """The topic to watch. Raises Refusal; asked again while the socket is open."""
+        raise NotImplementedError
+
+    def news(self) -> list[dict[str, Any]]:
+        """The messages that are due. It is called again until there are none."""
+        raise NotImplementedError
+
+    async def connect(self) -> None:
+        self.feeder: asyncio.Task[None] | None = None
+        try:
+            topic = await database_sync_to_async(self._admit)()
+            self.after = self._after()
+        except Refusal:
+            await self.close()
+            return
+        await self.accept()
+        self.feeder = asyncio.create_task(self._feed(topic))
+
+    async def disconnect(self, code: int) -> None:
+        if self.feeder:
+            self.feeder.cancel()
+
+    async def _feed(self, topic: str) -> None:
+        try:
+            with hub.watching(topic) as changed:
+                while True:
+                    changed.clear()
+                    messages = await database_sync_to_async(self._round)()
+                    for message in messages:
+                        await self.send(json.dumps(message))
+                    await asyncio.sleep(self.pause)
+                    if not messages:
+                        with suppress(TimeoutError):
+                            await asyncio.wait_for(changed.wait(), _POLL_SECONDS)
+        except Refusal:
+            await self.close(SIGNED_OUT)
+        except Exception:
+            logger.exception("A socket failed; its client will resume from its last seq")
+            await self.close(4500)
+
+    def _round(self) -> list[dict[str, Any]]:
+        if time.monotonic() - self.admitted_at > _POLL_SECONDS / 2:
+            self._admit()  # a role, a token or a login may have been taken away
+        return self.news()
+
+    def _admit(self) -> str:
+        self.admitted_at = time.monotonic()
+        headers = {name.decode(): value.decode("latin-1") for name, value in self.scope["headers"]}
+        _check_origin(headers)
+        self.actor = _identify(headers)
+        return self.admit(self.actor)
+
+    def _after(self) -> int:
+        given = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        if not (given.isascii() and given.isdigit() and len(given) < 10):
+            raise Invalid("after", "must be a seq.")
+        return int(given)
+
+
+def _check_origin(headers: dict[str, str]) -> None:
+    """Compared exactly, port and all: another page on localhost is another site."""
+    host, origin = headers.get("host", ""), headers.get("origin")
+    if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
+        raise Forbidden("Unknown host.")
+    if origin is None or origin in settings.CSRF_TRUSTED_ORIGINS:
+        return
+    with suppress(ValueError):
+        if urlsplit(origin).netloc == host and not settings.SESSION_COOKIE_SECURE:
+            return
+    raise Forbidden("Foreign origin.")
+
+
+def _identify(headers: dict[str, str]) -> Actor:
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        if actor := accounts.actor_for_token(secret.strip()):
+            return actor
+        raise Forbidden("Unknown token.")
+    request = HttpRequest()
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    if isinstance(user := auth.get_user(request), User):
+        return Actor(user)
+    raise Forbidden("Not signed in.")

@@ -1,0 +1,1 @@
+"""What people can do. Pages, API, admin and command line all call these functions."""

@@ -1,0 +1,24 @@
+"""Whether Helix can do its work."""
+
+from dataclasses import dataclass
+
+from django.db import DatabaseError
+
+from runs.cluster import leases
+
+
+@dataclass(frozen=True)
+class Health:
+    database: bool
+    workers: int
+
+    @property
+    def ok(self) -> bool:
+        return self.database and self.workers > 0
+
+
+def check() -> Health:
+    try:
+        return Health(database=True, workers=leases.live().filter(draining=False).count())
+    except DatabaseError:
+        return Health(database=False, workers=0)

@@ -1,0 +1,49 @@
+"""Asking what the policy would say. Nothing is run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from runs.engine.judgement import Authority
+from runs.engine.surroundings import context_for
+from runs.errors import Invalid
+from runs.models import Autonomy, Conversation, Ruling, Threshold, Workspace
+from runs.policy.rules import Subject
+from runs.policy.verdict import verdict
+from runs.services import checks
+from runs.services.access import Actor, find
+from tools.errors import Refused
+from tools.registry import UnknownTool, find_tool
+from tools.risk import Risk
+from tools.text import storable
+
+
+@dataclass(frozen=True)
+class Opinion:
+    risk: Risk
+    verdict: Ruling
+    reasons: list[str]
+
+
+def check(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    tool: str,
+    args: dict[str, Any],
+    autonomy: str = Autonomy.SEMI,
+    threshold: str = Threshold.WRITE,
+) -> Opinion:
+    """From parsing alone. In a run, a rehearsal may find a command harmless or worse."""
+    workspace = find(actor, Workspace, workspace_id)
+    level = Conversation(
+        workspace=workspace,
+        autonomy=checks.one_of("autonomy", autonomy, Autonomy),
+        threshold=checks.one_of("threshold", threshold, Threshold),
+    )
+    try:
+        assessment = find_tool(tool).assess(context_for(workspace), args)
+    except Refused as error:
+        raise Invalid("tool" if isinstance(error, UnknownTool) else "args", str(error)) from None
+    ruled = verdict(Authority.of(level).facts(Subject(tool, assessment.risk, assessment)))
+    reasons = [*map(storable, assessment.reasons), ruled.reason]
+    return Opinion(assessment.risk, ruled.ruling, reasons)

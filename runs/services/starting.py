@@ -1,0 +1,125 @@
+"""Starting a run. Everything is checked first, so that nothing is half-created."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from runs import hints
+from runs.engine import budgets
+from runs.engine.journal import Journal, sha256
+from runs.engine.surroundings import context_for
+from runs.errors import Conflict, Invalid
+from runs.models import Conversation, Role, Run, Workspace
+from runs.planners.model.settings import NO_MODEL, configured_model
+from runs.planners.registry import MODEL, RUNBOOK
+from runs.planners.runbook import reader
+from runs.services import checks, conversations
+from runs.services.access import Actor, find
+from tools.text import shorten
+
+
+def start(
+    *,
+    actor: Actor,
+    conversation_id: str | None = None,
+    workspace_id: str | None = None,
+    autonomy: str | None = None,
+    goal: str | None = None,
+    runbook: str | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    budget: Mapping[str, Any] | None = None,
+    idempotency_key: str = "",
+) -> Run:
+    """In a conversation, or in a new one of a workspace. The same key gives the same run."""
+    workspace = _workspace(actor, conversation_id, workspace_id, autonomy)
+    request = [conversation_id, workspace_id, autonomy, goal, runbook, inputs, budget]
+    run = Run(workspace=workspace, started_by=actor.name)
+    if idempotency_key:
+        run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
+        run.request_hash = sha256(json.dumps(request, sort_keys=True))
+        if earlier := _already_started(run):
+            return earlier
+    _set_work(run, goal, runbook, inputs)
+    run.budget = {**budgets.DEFAULTS, **workspace.budget, **budgets.parse(dict(budget or {}))}
+    run.usage = dict.fromkeys(run.budget, 0)
+    if not workspace.root.is_dir():
+        raise Invalid("workspace", f"its folder, {workspace.path}, does not exist.")
+    try:
+        with transaction.atomic():
+            if conversation_id is None:
+                made = conversations.create(
+                    actor=actor, workspace_id=workspace.pk, autonomy=autonomy
+                )
+                conversation_id = made.pk
+            _enqueue(run, conversation_id)
+    except IntegrityError:  # the same key, at the same moment
+        if earlier := _already_started(run):
+            return earlier
+        raise
+    return run
+
+
+def _workspace(
+    actor: Actor, conversation_id: str | None, workspace_id: str | None, autonomy: str | None
+) -> Workspace:
+    if conversation_id is None:
+        if workspace_id is None:
+            raise Invalid("workspace", "give either `workspace` or `conversation`.")
+        return find(actor, Workspace, workspace_id, Role.OPERATOR)
+    conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
+    if workspace_id not in (None, conversation.workspace_id):
+        raise Invalid("workspace", "the conversation belongs to another one.")
+    if autonomy not in (None, conversation.autonomy):
+        raise Invalid("autonomy", "it is the conversation's. Change it there.")
+    return conversation.workspace
+
+
+def _set_work(
+    run: Run, goal: str | None, runbook: str | None, inputs: Mapping[str, Any] | None
+) -> None:
+    if (goal is None) == (runbook is None):
+        raise Invalid("goal", "give either `goal` or `runbook`, and not both.")
+    if runbook is not None:
+        parsed, run.inputs = reader.check_with_inputs(runbook, inputs or {})
+        run.planner, run.runbook, run.title = RUNBOOK, runbook, parsed.name
+        return
+    if inputs:
+        raise Invalid("inputs", "only a runbook takes inputs.")
+    goal = checks.text("goal", goal or "")
+    if configured_model() is None:
+        raise Invalid("goal", NO_MODEL)
+    run.planner, run.goal = MODEL, context_for(run.workspace).redactor.redact(goal)
+    run.title = shorten(run.goal.strip().partition("\n")[0], 120)
+
+
+def _already_started(run: Run) -> Run | None:
+    key = run.idempotency_key
+    earlier = Run.objects.filter(idempotency_key=key).exclude(idempotency_key="").first()
+    if earlier and earlier.request_hash != run.request_hash:
+        raise Conflict("This Idempotency-Key was already used for a different request.")
+    return earlier
+
+
+def _enqueue(run: Run, conversation_id: str) -> None:
+    # Under the conversation's lock, so that its runs are committed in the order of their times.
+    conversation = Conversation.objects.select_for_update().get(pk=conversation_id)
+    if not conversation.title:
+        conversation.title = run.title
+        conversation.save(update_fields=["title"])
+    run.conversation, run.created_at = conversation, timezone.now()
+    run.save()
+    journal = Journal(run, run.started_by)
+    journal.emit(
+        "run.status",
+        status=run.status,
+        planner=run.planner,
+        goal=run.goal,
+        runbook=run.runbook,
+        inputs=run.inputs,
+        autonomy=conversation.autonomy,
+    )
+    journal.flush()
+    transaction.on_commit(lambda: hints.send(hints.Audience.DRIVERS))

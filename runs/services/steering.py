@@ -1,0 +1,54 @@
+"""Acting on a run that has started: pause, resume, cancel, and talking to it."""
+
+from collections.abc import Callable
+
+from runs.engine import cards, lifecycle
+from runs.engine.journal import Journal
+from runs.engine.surroundings import context_for
+from runs.models import Choice, Conversation, Request, Role, Run, RunStatus
+from runs.services import checks, conversations, deciding, starting
+from runs.services.access import Actor, find
+
+
+def pause(*, actor: Actor, run_id: str) -> Run:
+    return _steer(actor, run_id, lifecycle.pause)
+
+
+def resume(*, actor: Actor, run_id: str) -> Run:
+    return _steer(actor, run_id, lifecycle.resume)
+
+
+def cancel(*, actor: Actor, run_id: str) -> Run:
+    return _steer(actor, run_id, lifecycle.cancel)
+
+
+def send_message(*, actor: Actor, conversation_id: str, text: str) -> Run:
+    """Answer a question, resume a paused run, or leave the text for the next turn.
+
+    With no active run, it is the goal of a new one.
+    """
+    conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
+    text = context_for(conversation.workspace).redactor.redact(checks.text("text", text))
+    while run := conversations.active_run(conversation):
+        with Journal.open(run.pk, actor.name) as journal:
+            if not journal.run.is_final:
+                _deliver(journal, actor, text)
+                return journal.run
+    return starting.start(actor=actor, conversation_id=conversation.pk, goal=text)
+
+
+def _deliver(journal: Journal, actor: Actor, text: str) -> None:
+    run = journal.run
+    card = cards.pending_card(run)
+    if card and Choice.ANSWER in card.choices:
+        deciding.record(journal, actor, card, choice=Choice.ANSWER, comment=text)
+    else:
+        lifecycle.tell(journal, text)
+    if run.status == RunStatus.PAUSED or run.request == Request.PAUSE:
+        lifecycle.resume(journal)
+
+
+def _steer(actor: Actor, run_id: str, change: Callable[[Journal], None]) -> Run:
+    with Journal.open(find(actor, Run, run_id, Role.OPERATOR).pk, actor.name) as journal:
+        change(journal)
+    return journal.run

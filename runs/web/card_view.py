@@ -1,0 +1,110 @@
+"""A card, ready to be shown."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from runs import storage
+from runs.models import Approval, CardKind, CardStatus, Decision
+from runs.web import fields
+from runs.web.fields import Field
+from tools.changes.preview import FileChange, Preview
+from tools.registry import all_tools
+from tools.risk import Risk
+from tools.text import count
+
+_TITLES = {
+    CardKind.PLAN: "Review the plan",
+    CardKind.QUESTION: "A question for you",
+    CardKind.STUCK: "The run is stuck",
+    CardKind.BUDGET: "The budget is spent",
+    CardKind.IN_DOUBT: "Did this happen?",
+}
+_PAST = {
+    "approve": "approved",
+    "approve_for_run": "approved this, and its kind for the run",
+    "step_by_step": "chose to go step by step",
+    "edit": "edited it",
+    "revise": "asked for a change",
+    "reject": "rejected it",
+    "answer": "answered",
+    "extend": "extended the budget",
+    "happened": "confirmed that it happened",
+    "retry": "chose to try again",
+    "stop": "stopped the run",
+}
+# The diff shows these better than the arguments do.
+_SHOWN_BY_DIFF = {"write_file": ("path", "content"), "edit_file": ("path", "old", "new")}
+
+
+@dataclass(frozen=True)
+class CardView:
+    card: Approval
+
+    @property
+    def pending(self) -> bool:
+        return self.card.status == CardStatus.PENDING
+
+    @property
+    def title(self) -> str:
+        return _TITLES.get(CardKind(self.card.kind), self.card.tool)
+
+    @property
+    def dangerous(self) -> bool:
+        return self.card.kind == CardKind.CALL and self.card.risk == Risk.DESTRUCTIVE
+
+    @cached_property
+    def preview(self) -> Preview:
+        return storage.preview(self.card.preview)
+
+    @cached_property
+    def lost(self) -> list[FileChange]:
+        return [file for file in self.preview.files if file.lost]
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        shown = _SHOWN_BY_DIFF.get(self.card.tool, ()) if self.preview.files else ()
+        return {name: value for name, value in self.card.args.items() if name not in shown}
+
+    @property
+    def agents_reason(self) -> str:
+        call = self.card.call
+        return call.turn.text if call and call.turn else ""
+
+    @property
+    def consequence(self) -> str:
+        """The words on the button that approves."""
+        changes = len(self.preview.files)
+        if self.lost:
+            others = changes - len(self.lost)
+            return f"Delete {count(len(self.lost), 'file')}" + (
+                f", change {others}" if others else ""
+            )
+        if self.card.change_set:
+            return f"Apply {count(changes, 'change')}" if changes else "Apply it"
+        if self.card.detail.get("unconfined"):
+            return "Run it unconfined"
+        return "Run the command" if self.card.tool == "shell" else f"Run {self.card.tool}"
+
+    @property
+    def edit_fields(self) -> list[Field]:
+        tool = all_tools().get(self.card.tool)
+        return fields.from_schema(tool.schema, self.card.args) if tool else []
+
+    @property
+    def budget_fields(self) -> list[Field]:
+        budget, usage = self.card.detail["budget"], self.card.detail["usage"]
+        return [
+            Field(
+                key,
+                "number",
+                max(budget[key] * 2, int(usage[key]) + 1),
+                f"{usage[key]:g} used",
+                True,
+            )
+            for key in self.card.detail["spent"]
+        ]
+
+    @property
+    def decisions(self) -> list[tuple[Decision, str]]:
+        return [(decision, _PAST[decision.choice]) for decision in self.card.decisions.all()]

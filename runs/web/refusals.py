@@ -1,0 +1,36 @@
+"""How pages answer: a form sent by the page's script gets JSON, any other gets a page."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.utils.deprecation import MiddlewareMixin
+
+from runs.errors import Refusal
+from tools.text import storable
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Refusal):
+            return None
+        message = storable(error.message)
+        if _by_script(request):
+            return JsonResponse({"error": message}, status=error.status)
+        # Without the script, the form is gone from the screen. What was typed in it is not lost.
+        hidden = ("csrfmiddlewaretoken", "digest", "choice", "password", "api_key")
+        typed = {name: text for name, text in request.POST.items() if text and name not in hidden}
+        return render(
+            request, "refused.html", {"message": message, "typed": typed}, status=error.status
+        )
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    return JsonResponse({"location": url}) if _by_script(request) else redirect(url)
+
+
+def stay_on(request: HttpRequest, url: str) -> HttpResponse:
+    """The live page will show the result. A plain form goes back to `url` to see it."""
+    return JsonResponse({}) if _by_script(request) else redirect(url)
+
+
+def _by_script(request: HttpRequest) -> bool:
+    return request.headers.get("Accept") == "application/json"

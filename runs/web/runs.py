@@ -1,0 +1,89 @@
+"""A run's page, and what can be done on it."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
+from django.shortcuts import render
+from django.utils.safestring import mark_safe
+from django.views.decorators.http import require_POST, require_safe
+
+from runs import storage
+from runs.models import Autonomy, Call, Role, Run
+from runs.services import conversations, steering
+from runs.services.access import Actor, find, role_in
+from runs.web import pieces
+from runs.web.frame import actor_of
+from runs.web.refusals import go_to, stay_on
+
+LEVELS = {
+    Autonomy.ADVISORY: "Every call asks, even a read.",
+    Autonomy.SEMI: "Reads and tests run. Changes ask.",
+    Autonomy.FULL: "Changes run too. Deletions, secrets and the network ask.",
+}
+_WINDOW = 400  # events on one page of the stream
+
+
+def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
+    role = role_in(actor, run.workspace_id)
+    return {"run": run, "may_act": role and role.includes(Role.OPERATOR), "levels": LEVELS}
+
+
+@require_safe
+def page(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    run = find(actor, Run, id)
+    until = request.GET.get("until", "")
+    last = min(int(until), run.seq) if until.isdecimal() and len(until) < 10 else run.seq
+    first = max(last - _WINDOW + 1, 1)
+    shared = shared_context(actor, run) | {"csrf_token": get_token(request)}
+    stream = "".join(piece.render(shared) for piece in pieces.stream(run, first, last))
+    others = run.conversation.runs.only("title", "status", "conversation", "created_at")
+    context = {
+        "stream": mark_safe(stream),
+        "earlier": first - 1,
+        "latest": last == run.seq,
+        "tasks": run.tasks.all(),
+        "meters": pieces.meters(run),
+        "siblings": others.order_by("created_at"),
+        "workspace": run.workspace,
+    }
+    return render(request, "runs/page.html", shared | context)
+
+
+@require_safe
+def call_page(request: HttpRequest, id: str) -> HttpResponse:
+    call = find(actor_of(request), Call, id)
+    preview = storage.preview(call.preview)
+    context = {"call": call, "run": call.run, "workspace": call.run.workspace, "preview": preview}
+    return render(request, "runs/call.html", context)
+
+
+@require_POST
+def steer(request: HttpRequest, id: str, action: str) -> HttpResponse:
+    service = {"pause": steering.pause, "resume": steering.resume, "cancel": steering.cancel}[
+        action
+    ]
+    return stay_on(request, service(actor=actor_of(request), run_id=id).get_absolute_url())
+
+
+@require_POST
+def set_level(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    run = find(actor, Run, id)
+    conversations.update(
+        actor=actor,
+        conversation_id=run.conversation_id,
+        autonomy=request.POST.get("autonomy"),
+        threshold=request.POST.get("threshold"),
+    )
+    return stay_on(request, run.get_absolute_url())
+
+
+@require_POST
+def say(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    run = find(actor, Run, id)
+    text = request.POST.get("text", "").replace("\r\n", "\n")
+    reached = steering.send_message(actor=actor, conversation_id=run.conversation_id, text=text)
+    return (stay_on if reached.pk == run.pk else go_to)(request, reached.get_absolute_url())

@@ -1,0 +1,61 @@
+"""Template filters."""
+
+from typing import Any
+
+from django import template
+from django.utils.safestring import SafeString
+
+from runs.web import diffs, text
+from runs.yaml_reader import as_text
+from tools.changes.diff import unified
+from tools.changes.preview import FileChange
+from tools.text import shorten
+
+register = template.Library()
+register.filter("visible", text.visible)
+register.filter("markdown", text.markdown)
+register.filter("with_code", text.with_code)
+register.filter("as_text", as_text)
+
+_MAIN_ARGUMENTS = ("command", "query", "url", "pattern", "path", "question", "seconds")
+
+
+@register.filter
+def diff_rows(file: FileChange) -> SafeString:
+    return diffs.render(file.diff, file.path)
+
+
+@register.filter
+def replacement_rows(args: dict[str, Any]) -> SafeString:
+    """The arguments of `edit_file` as a diff, for a plan: the file has not been read yet."""
+    old, new = (str(args.get(side, "")).removesuffix("\n") + "\n" for side in ("old", "new"))
+    return diffs.render(unified(old, new, "a", "b"), str(args.get("path")))
+
+
+@register.filter
+def gist(args: dict[str, Any]) -> str:
+    """What a call is about, in one line."""
+    main = next((args[name] for name in _MAIN_ARGUMENTS if name in args), args or "")
+    return shorten(as_text(main), 200)
+
+
+@register.filter
+def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template, `mapping.items` would find a key of that name first."""
+    return list(mapping.items())
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m {rest}s" if minutes else f"{rest}s"
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h {minutes}m" if hours < 48 else f"{hours // 24}d"

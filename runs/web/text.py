@@ -1,0 +1,57 @@
+"""Showing other people's text as text."""
+
+import re
+import unicodedata
+
+import nh3
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+_NOT_PLAIN = re.compile(r"[^\t\n\x20-\x7e]")
+# Letters and symbols by Unicode's categories, and yet blank.
+_BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
+# Without images: loading one would tell its host that the page was read, and more in the URL.
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
+)
+_TAGS = nh3.ALLOWED_TAGS - {"img", "area", "map"}
+
+
+def visible(text: object) -> SafeString:
+    """Escaped, with each invisible or direction-changing character spelt out."""
+    return mark_safe(_NOT_PLAIN.sub(_reveal, escape(text)))
+
+
+def markdown(text: str) -> SafeString:
+    html = nh3.clean(_MARKDOWN.render(text), tags=_TAGS, url_schemes={"http", "https", "mailto"})
+    pieces = re.split(r"(<[^>]*>)", html)
+    return mark_safe(
+        "".join(p if p.startswith("<") else _NOT_PLAIN.sub(_steering, p) for p in pieces)
+    )
+
+
+def with_code(text: str) -> SafeString:
+    """A sentence of ours, in which backticks enclose a piece of a command."""
+    pieces = enumerate(text.split("`") if text.count("`") % 2 == 0 else [text])
+    return mark_safe(
+        "".join(f"<code>{visible(p)}</code>" if i % 2 else visible(p) for i, p in pieces)
+    )
+
+
+def _reveal(match: re.Match[str]) -> str:
+    character = match.group()
+    category = unicodedata.category(character)
+    selector = "\ufe00" <= character <= "\ufe0d" or "\U000e0100" <= character <= "\U000e01ef"
+    if category[0] not in "CZ" and character not in _BLANK and not selector:
+        return character
+    name = unicodedata.name(character, "control character").lower()
+    label = "CR" if character == "\r" else f"U+{ord(character):04X}"
+    return f'<span class="odd" title="{name}">{label}</span>'
+
+
+def _steering(match: re.Match[str]) -> str:
+    """Prose needs its joiners and special spaces. It never needs to reorder or hide text."""
+    character = match.group()
+    harmless = unicodedata.category(character)[0] == "Z" or character in "\u200c\u200d\r"
+    return character if harmless else _reveal(match)

@@ -1,0 +1,49 @@
+// Sends a form marked data-quiet without leaving the page, and shows a refusal inside it.
+
+export function sendFormsQuietly() {
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches("[data-quiet]")) return;
+    event.preventDefault();
+    if (!event.target.ariaBusy) send(event.target, event.submitter);
+  });
+  document.addEventListener("keydown", (event) => {
+    const { target, key, shiftKey, isComposing } = event;
+    if (key === "Enter" && !shiftKey && !isComposing && target.matches(".composer textarea")) {
+      event.preventDefault();
+      target.form.requestSubmit();
+    }
+  });
+}
+
+async function send(form, button) {
+  form.querySelector(":scope > .error")?.remove();
+  form.ariaBusy = "true";
+  const answer = await post(form, button);
+  form.ariaBusy = null;
+  if (answer.error) return complain(form, answer.error);
+  if (form.matches("[data-clear]")) form.reset();
+  if (answer.location) location.assign(answer.location);
+  else if (form.closest("[data-reload]")) location.reload();
+}
+
+async function post(form, button) {
+  const action = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
+  const body = new URLSearchParams(new FormData(form, button));
+  // Pieces that came over the socket carry no token, and the cookie changes at each sign-in.
+  const cookie = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
+  body.set("csrfmiddlewaretoken", cookie?.[1] ?? document.querySelector("[name=csrf-token]").content);
+  try {
+    const response = await fetch(action, { method: "POST", body, headers: { Accept: "application/json" } });
+    if (response.redirected) return { error: "You are signed out. Sign in again in another tab, then resend this." };
+    const answer = await response.json().catch(() => ({}));
+    return response.ok ? answer : { error: answer.error ?? answer.detail ?? `Helix answered ${response.status}.` };
+  } catch {
+    return { error: "Helix cannot be reached. Your text is still here." };
+  }
+}
+
+function complain(form, text) {
+  const message = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
+  form.append(message);
+  message.scrollIntoView({ block: "nearest" });
+}
