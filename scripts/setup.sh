@@ -1,0 +1,58 @@
+# Sourced by the other scripts: makes .venv, and sees to the system packages.
+# shellcheck shell=bash
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+VENV=$ROOT/.venv
+
+find_python() {
+  local candidate
+  for candidate in ${PYTHON:-} python3 python3.13 python3.12 python3.11; do
+    if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      echo "$candidate"
+      return
+    fi
+  done
+  echo "Helix needs Python 3.11 or newer. Set PYTHON to one." >&2
+  return 1
+}
+
+# Debian's own Python cannot make a virtual environment until one more package is there.
+make_venv() {
+  local python
+  python=$(find_python)
+  if ! "$python" -c 'import ensurepip' 2>/dev/null; then
+    install_packages python3-venv || {
+      echo "Python cannot make a virtual environment. Run: sudo apt-get install python3-venv" >&2
+      return 1
+    }
+  fi
+  "$python" -m venv --clear "$VENV"
+}
+
+# Usage: ensure_venv [EXTRA]. Installs again only when the pins or the project's place change.
+ensure_venv() {
+  local extra=${1:-} wanted stamp=$VENV/helix-${1:-base}.stamp
+  wanted=$({ echo "$ROOT"; cat "$ROOT/pyproject.toml" "$ROOT/constraints.txt"; } | cksum)
+  if [ -x "$VENV/bin/python" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then return; fi
+  echo "Installing Helix's Python packages into .venv ..." >&2
+  "$VENV/bin/python" -m pip --version >/dev/null 2>&1 || make_venv
+  (cd "$ROOT" && "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check \
+    --constraint constraints.txt --editable ".${extra:+[$extra]}") >&2
+  echo "$wanted" | tee "$stamp" >"$VENV/helix-base.stamp"
+}
+
+install_packages() {
+  [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || return 1
+  echo "Installing $* ..." >&2
+  apt-get update -qq >&2 || true
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Usage: ensure_program PROGRAM PACKAGE CONSEQUENCE. Under CI=true, doing without is a failure.
+ensure_program() {
+  local program=$1 package=$2 consequence=$3
+  if command -v "$program" >/dev/null; then return; fi
+  if install_packages "$package" && command -v "$program" >/dev/null; then return; fi
+  echo "$program is missing, so $consequence. To mend that: sudo apt-get install $package" >&2
+  [ "${CI:-}" != true ]
+}

@@ -1,0 +1,67 @@
+"""From the first start to a repaired project: real Chromium, Daphne and cluster."""
+
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.conftest import create_admin
+from tests.planners.test_model_runs import repair_script
+
+pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+def open_example(page, server):
+    create_admin(page, server.start())
+    page.get_by_role("button", name="Create the example workspace").click()
+    expect(page.get_by_role("heading", name="Example shop")).to_be_visible()
+    (source,) = server.home.glob("workspaces/*/shop/total.py")
+    return source
+
+
+def approve_the_repair(page, source):
+    page.get_by_role("button", name="Go step by step").click()
+    card = page.locator(".card.call.pending")
+    expect(card.locator(".added mark")).to_have_text("round")
+    assert "round(" not in source.read_text()
+    card.get_by_role("button", name="Apply 1 change").click()
+    expect(page.locator("[data-status]")).to_have_text("completed")
+    expect(page.locator(".card.call")).to_contain_text("ada approved")
+    assert "round(" in source.read_text()
+    assert page.evaluate("window.neverReloaded")
+
+
+def test_a_few_clicks_repair_the_example(server, new_page):
+    page = new_page()
+    source = open_example(page, server)
+    page.get_by_role("button", name="Run the runbook").click()
+    expect(page.locator("#run-header")).to_contain_text("runbook")
+    page.evaluate("window.neverReloaded = true")
+    approve_the_repair(page, source)
+    expect(page.locator(".step .word")).to_have_text(["failed", "ok", "ok"])
+    expect(page.locator(".task .word")).to_have_text(["completed", "completed"])
+
+
+def test_a_goal_does_the_same_and_its_text_streams(server, new_page, model_server):
+    script = repair_script()
+    script[0].text, script[0].hold = "Looking", threading.Event()
+    model_server.script(*script)
+    server.env |= {"HELIX_MODEL": "openai:scripted", "HELIX_MODEL_BASE_URL": model_server.url}
+    page = new_page()
+    source = open_example(page, server)
+    page.get_by_label("Goal").fill("Make the tests pass")
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.locator(".thinking")).to_have_text("Looking")
+    page.evaluate("window.neverReloaded = true")
+    script[0].hold.set()
+    approve_the_repair(page, source)
+    expect(page.locator(".report strong").first).to_have_text("rounded")
+
+
+def test_a_goal_without_a_model_says_so_and_keeps_the_text(server, new_page):
+    page = new_page()
+    open_example(page, server)
+    page.get_by_label("Goal").fill("Make the tests pass")
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("HELIX_MODEL")
+    expect(page.get_by_label("Goal")).to_have_value("Make the tests pass")

@@ -1,0 +1,150 @@
+import os
+import subprocess
+import threading
+
+import httpx
+import pytest
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connection
+
+from runs.cluster.driver import Driver
+from runs.services import accounts
+from tests.support.api import Api
+from tests.support.http import Counter
+from tests.support.model import Model
+from tests.support.server import Server
+from tools.sandbox.probe import find_sandbox
+
+
+def skip_or_fail(reason):
+    """CI has everything, so there a test that cannot run is a failure."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture
+def sandbox():
+    found = find_sandbox()
+    if not found.works:
+        skip_or_fail(found.problem)
+    return found
+
+
+@pytest.fixture
+def api_for(transactional_db):
+    """Gives the API as a new user sees it."""
+    transport = httpx.WSGITransport(WSGIHandler())
+
+    def sign_in(name, admin=False):
+        user = accounts.add_user(username=name, admin=admin)
+        headers = {"Authorization": f"Bearer {accounts.create_token(user=user)}"}
+        api = Api(httpx.Client(transport=transport, base_url="http://testserver", headers=headers))
+        api.user = user
+        return api
+
+    return sign_in
+
+
+@pytest.fixture
+def api(api_for):
+    return api_for("ada", admin=True)
+
+
+class DriverThread(threading.Thread):
+    """The real driver, on a thread instead of in a cluster."""
+
+    def __init__(self, **options):
+        super().__init__(daemon=True)
+        self.driver = Driver("tests", **options)
+        self.start()
+
+    def run(self):
+        try:
+            self.driver.run()
+        finally:
+            connection.close()
+
+    def stop(self):
+        self.driver.shut_down()
+        self.join(30)
+        assert not self.is_alive()
+
+
+@pytest.fixture
+def start_driver(transactional_db, settings):
+    settings.HELIX_DRAIN_SECONDS = 0
+    threads = []
+    yield lambda **options: threads.append(DriverThread(**options)) or threads[-1]
+    for thread in threads:
+        thread.stop()
+
+
+@pytest.fixture
+def driver(start_driver):
+    return start_driver()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def idle_ws(api, folder):
+    """A workspace whose runs nobody drives."""
+    return api.workspace(folder)
+
+
+@pytest.fixture
+def ws(idle_ws, driver):
+    return idle_ws
+
+
+@pytest.fixture
+def git(folder):
+    def run(*arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        command = ["git", *identity, *arguments]
+        return subprocess.run(
+            command, cwd=folder, check=True, capture_output=True, text=True
+        ).stdout
+
+    run("init", "-q", "-b", "main")
+    return run
+
+
+@pytest.fixture
+def counter():
+    with Counter().running() as running:
+        yield running
+
+
+@pytest.fixture
+def model_server():
+    with Model().running() as running:
+        yield running
+    assert not running.refusals
+
+
+@pytest.fixture
+def model(model_server, settings, request):
+    """A scripted model, set as Helix's. Parametrize it indirectly for another wire format."""
+    anthropic = getattr(request, "param", "openai") == "anthropic"
+    settings.HELIX_MODEL = "anthropic:claude-sonnet-4-6" if anthropic else "openai:scripted"
+    settings.HELIX_MODEL_BASE_URL = model_server.url + "/v1" * (not anthropic)
+    settings.HELIX_MODEL_API_KEY = "scripted-key"
+    return model_server
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Not yet started."""
+    server = Server(tmp_path)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def helix(server):
+    """Running, with an admin's token."""
+    return server.sign_in().start()

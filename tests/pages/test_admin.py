@@ -1,0 +1,31 @@
+from django.contrib import admin
+from django.urls import reverse
+
+from runs.models import Call
+from tests.support.model import done, finish, plan, use
+
+
+def test_history_is_searchable_and_read_only_even_for_a_superuser(ws, ada, model):
+    model.script(plan("work"), [use("write_file", path="needle.txt", content="hay"), done("work")])
+    model.script(finish())
+    run = ws.start(goal="Go").choose("approve_for_run", comment="Fine").completes()
+
+    ours = [model for model in admin.site._registry if model._meta.app_label == "runs"]
+    assert len(ours) > 8
+    for kind in ours:
+        name, row = f"admin:runs_{kind._meta.model_name}", kind.objects.first()
+        assert ada.get(reverse(f"{name}_changelist"), {"q": run.id}).status_code == 200
+        assert ada.get(reverse(f"{name}_change", args=[row.pk])).status_code == 200
+        assert ada.post(reverse(f"{name}_change", args=[row.pk])).status_code == 403
+        assert (
+            ada.post(reverse(f"{name}_delete", args=[row.pk]), {"post": "yes"}).status_code == 403
+        )
+        assert ada.get(reverse(f"{name}_add")).status_code == 403
+
+    found = ada.get(reverse("admin:runs_call_changelist"), {"q": "needle.txt"}).context["cl"]
+    assert list(found.result_list) == list(Call.objects.filter(tool="write_file"))
+    assert "+hay" in ada.get(reverse("admin:runs_approval_change", args=[run.cards[1]["id"]])).text
+
+
+def test_the_queue_is_no_way_to_run_code():
+    assert {model._meta.app_label for model in admin.site._registry} == {"runs", "auth"}

@@ -1,0 +1,71 @@
+import re
+
+import pytest
+from django.test import Client
+
+from tests.support.api import sh, step
+from tests.support.model import Say, finish
+
+HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)">'
+
+
+def post_choice(client, card, choice, **fields):
+    form = {"choice": choice, "digest": card["digest"], **fields}
+    return client.post(f"/cards/{card['id']}/decide/", form)
+
+
+@pytest.mark.parametrize("method", ["GET", "HEAD"])
+def test_a8_following_a_link_changes_nothing(ws, ada, method):
+    run = ws.run(step("write_file", path="a", content="a"))
+    card, events = run.card(), run.events
+    query = f"?choice=approve&digest={card['digest']}"
+    for url, status in {
+        f"/cards/{card['id']}/": 200,
+        f"/runs/{run.id}/": 200,
+        "/inbox/": 200,
+        f"/cards/{card['id']}/decide/": 405,
+        f"/runs/{run.id}/cancel/": 405,
+    }.items():
+        assert ada.generic(method, url + query).status_code == status
+    api_link = f"/api/v1/approvals/{card['id']}/decision/{query}"
+    assert ws.api.http.request(method, api_link).status_code == 405
+    assert (run.card(), run.events) == (card, events)
+
+
+def test_another_site_cannot_decide(ws):
+    card = ws.run(step("write_file", path="a", content="a")).card()
+    browser = Client(enforce_csrf_checks=True)
+    browser.force_login(ws.api.user)
+    assert post_choice(browser, card, "approve").status_code == 403
+
+
+def test_an_edit_comes_back_through_the_fields_of_the_schema(ws, ada):
+    run = ws.run(step("write_file", path="a", content="a"))
+    typed = {"field.path": "b", "field.content": "\r\none\r\ntwo"}
+    assert post_choice(ada, run.card(), "edit", **typed).status_code == 302
+    run.completes()
+    assert (ws / "b").read_bytes() == b"\none\ntwo"
+
+
+def test_a_refused_form_shows_what_was_typed(ws, ada):
+    run = ws.run(step("write_file", path="a", content="a"))
+    card = run.card()
+    run.decide(card, "approve")
+    answer = post_choice(ada, card, "reject", comment="A long thought")
+    assert answer.status_code == 409
+    assert "ada chose approve" in answer.text
+    assert "A long thought" in answer.text
+
+
+def test_text_from_anywhere_stays_text(ws, ada, model, sandbox):
+    link = "[x](javascript:alert(3)) ![x](https://example.com/a.png)"
+    model.script(Say(HOSTILE + link, [finish(HOSTILE + link)]))
+    said = ws.start(goal=HOSTILE).completes()
+    made = ws.run(sh(f"echo '{HOSTILE}\u202e' | tee '<i>.html'"))
+    made.card()
+    for url in (f"/runs/{said.id}/", f"/runs/{made.id}/", f"/calls/{made.calls[0]['id']}/"):
+        html = ada.get(url).text.partition("<main")[2]
+        # A field for editing has to hold the very characters.
+        html = re.sub(r"(<textarea[^<]*)\u202e", r"\1", html)
+        assert "&lt;script&gt;" in html
+        assert not re.findall('.{30}(?:<script|<img|<i>|"javascript:|\u202e)', html, re.DOTALL)

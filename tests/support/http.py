@@ -1,0 +1,61 @@
+"""Small real HTTP servers on loopback."""
+
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with suppress(ConnectionError):  # the client may have been killed, or have given up
+            super().handle()
+
+    def answer(self, status, body, headers=()):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **dict(headers)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@contextmanager
+def serving(handler):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+class Counter:
+    """An outside system that counts its requests, and can be made to hold them."""
+
+    def __init__(self):
+        self.hits = []
+        self.open = threading.Event()
+        self.open.set()
+
+    @contextmanager
+    def running(self):
+        counter = self
+
+        class Count(Handler):
+            def do_GET(self):
+                counter.hits.append(self.path)
+                counter.open.wait(60)
+                self.answer(200, b"done\n")
+
+        with serving(Count) as self.url:
+            try:
+                yield self
+            finally:
+                self.open.set()
+
+    @property
+    def command(self):
+        return f"curl -s --noproxy '*' {self.url}/deploy"
