@@ -26,6 +26,16 @@ def preview(sha: str) -> Preview:
     return Preview.load(blobs(), sha)
 
 
+def address() -> str:
+    """Where people reach Helix: HELIX_URL, or else where it was last served."""
+    last = home() / "address"
+    return settings.HELIX_URL or (last.read_text() if last.exists() else "http://127.0.0.1:8000")
+
+
+def remember_address(url: str) -> None:
+    (home() / "address").write_text(url)
+
+
 def workspaces_folder() -> Path:
     return home() / "workspaces"
 

@@ -57,6 +57,7 @@ class Result:
 
     output: str
     ok: bool = True
+    remark: str = ""  # Helix's own words on the output, which a runbook does not take as data
     exit_code: int | None = None
     changes: ChangeSet = field(default_factory=ChangeSet)
     findings: tuple[Finding, ...] = ()  # the risk of `changes`

@@ -71,7 +71,7 @@ class Context:
             self.also_redact(values_in(place.path))
 
     def refuse_redacted(self, text: str) -> None:
-        if mark := self.redactor.mark_in(text):
+        if "[redacted:" in text and (mark := self.redactor.mark_in(text)):
             raise Refused(
                 f"{mark} stands in for a secret that you were not shown. Writing it would destroy "
                 "the real value. Use edit_file on the other lines only."

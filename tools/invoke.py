@@ -8,12 +8,12 @@ from typing import Any
 
 from tools.base import Result, Tool
 from tools.blobs import hash_file
-from tools.changes.preview import Preview, Tally, describe, secrets_in
+from tools.changes.preview import Tally, preview_of
 from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
 from tools.risk import Finding
 from tools.sandbox.output import OUTPUT_LIMIT, cap
-from tools.text import storable
+from tools.text import storable, with_remark
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ class Outcome:
     ok: bool
     output: str
     exit_code: int | None = None
+    remark: str = ""
     change_set: str = ""  # the hash of what it changed or would change; empty for nothing
     preview: str = ""  # the hash of the same as people see it
     paths: tuple[str, ...] = ()  # the files in the change set, without caches and git's internals
@@ -31,6 +32,10 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     interrupted: bool = False  # stopped part-way: what it did to the world is unknown
     refused: bool = False
+
+    @property
+    def text(self) -> str:
+        return with_remark(self.output, self.remark)
 
 
 def invoke(tool: Tool, args: object, context: Context) -> Outcome:
@@ -82,15 +87,13 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
 
 def _finish(context: Context, returned: Any) -> Outcome:
     result = returned if isinstance(returned, Result) else Result(_as_text(returned))
-    context.also_redact(secrets_in(result.changes, context))
-    output = _clean(context, result.output)
-    outcome = Outcome(result.ok, output, result.exit_code, interrupted=result.interrupted)
+    preview = preview_of(result.changes, context)
+    output, remark = _clean(context, result.output), _clean(context, result.remark)
+    said = {"ok": result.ok, "output": output, "exit_code": result.exit_code, "remark": remark}
+    outcome = Outcome(result.ok, output, result.exit_code, remark, interrupted=result.interrupted)
     if not result.changes:
         return outcome
-    files, notes = describe(result.changes, context)
-    preview = Preview(
-        files=files, notes=notes, ok=result.ok, output=output, exit_code=result.exit_code
-    )
+    preview = preview.model_copy(update=said)
     return replace(
         outcome,
         change_set=result.changes.store(context.blobs),

@@ -15,7 +15,7 @@ _ASSIGNMENT = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _NETRC_PASSWORD = re.compile(r"\bpassword[ \t]+([^\s=:]\S*)")
-_KEY_LINE = re.compile(r"^[A-Za-z0-9+/=_-]{16,}(?=\r?$)", re.MULTILINE)
+_KEY_LINE = re.compile(r"^[A-Za-z0-9+/]{16,}={0,2}(?=\r?$)", re.MULTILINE)
 _SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|cred|auth|private|salt|dsn|hook", re.I)
 # Settings that sit beside the secrets: words, numbers, paths, hosts and bare addresses.
 _SETTING = re.compile(

@@ -50,6 +50,11 @@ def head_and_tail(text: str, limit: int) -> str:
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters cut …]\n{text[-half:]}"
 
 
+def with_remark(output: str, remark: str) -> str:
+    """An output as planners and people get it: followed by what Helix has to say about it."""
+    return f"{output.removesuffix(chr(10))}\n{remark}".lstrip("\n") if remark else output
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -18,8 +18,7 @@ def user() -> None:
 def add(name: str, admin: bool) -> None:
     """Add a user. Without a terminal, print a one-time link to set the password."""
     with ready():
-        from django.conf import settings
-
+        from runs import storage
         from runs.services import accounts
 
         password = None
@@ -27,9 +26,8 @@ def add(name: str, admin: bool) -> None:
             password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
         added = accounts.add_user(username=name, password=password, admin=admin)
         if password is None:
-            address = settings.HELIX_URL or "http://127.0.0.1:8000"
             click.echo(f"Added {name}. This one-time link sets the password:", err=True)
-            click.echo(address + accounts.password_link(added))
+            click.echo(storage.address() + accounts.password_link(added))
         else:
             click.echo(f"Added {name}.")
 

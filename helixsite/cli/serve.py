@@ -78,11 +78,13 @@ def _prepare(supervised: bool) -> None:
 def _announce(listener: socket.socket) -> None:
     from django.conf import settings
 
+    from runs import storage
     from runs.engine.surroundings import sandbox
     from runs.services import accounts
 
     host, port = listener.getsockname()[:2]
-    address = settings.HELIX_URL or f"http://{listening.host_name(listener)}:{port}"
+    storage.remember_address(f"http://{listening.host_name(listener)}:{port}")
+    address = storage.address()
     click.echo(f"Helix is starting at {address}/ with its data in {settings.HELIX_HOME}")
     if host in ("0.0.0.0", "::") and not settings.HELIX_URL:
         click.echo("To reach it from another machine, set HELIX_URL to the address used there.")

@@ -92,6 +92,8 @@ class Steer(Endpoint):
 
 
 class ObservationSerializer(serializers.ModelSerializer[Observation]):
+    output = serializers.CharField(source="text", allow_blank=True)
+
     class Meta:
         model = Observation
         fields = ["ok", "output", "exit_code", "at"]

@@ -5,7 +5,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from runs.api import approvals, conversations, policy, runs, workspaces
+from runs.api import approvals, changes, conversations, policy, runs, workspaces
 from runs.services import steering
 
 
@@ -38,6 +38,8 @@ urlpatterns = [
     path("runs/<str:id>/pause/", runs.Steer.as_view(service=steering.pause)),
     path("runs/<str:id>/resume/", runs.Steer.as_view(service=steering.resume)),
     path("runs/<str:id>/cancel/", runs.Steer.as_view(service=steering.cancel)),
+    path("runs/<str:id>/changes/", changes.Changes.as_view()),
+    path("runs/<str:id>/undo/", changes.Undo.as_view()),
     path("approvals/", approvals.Approvals.as_view()),
     path("approvals/<str:id>/", approvals.OneApproval.as_view()),
     path("approvals/<str:id>/decision/", approvals.Decide.as_view()),

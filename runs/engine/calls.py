@@ -56,12 +56,13 @@ def observe(
     output: str,
     *,
     ok: bool,
+    remark: str = "",
     exit_code: int | None = None,
     status: CallStatus | None = None,
 ) -> None:
     """End a call with its result."""
     output = storable(output)
-    Observation.objects.create(call=call, ok=ok, output=output, exit_code=exit_code)
+    Observation.objects.create(call=call, ok=ok, output=output, remark=remark, exit_code=exit_code)
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
     changes = {"change_set": call.change_set} if call.applied else {}
     journal.set_call(call, status, output_sha256=sha256(output), **changes)

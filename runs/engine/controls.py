@@ -53,6 +53,9 @@ def _evaluate(journal: Journal, call: Call, done: TaskDone, planner: Planner) ->
         journal, call, f"Task {task.key!r} is completed. {plans.whats_next(following)}", ok=True
     )
 
+    if call.by_model and journal.run.runbook:
+        calls.drop_open_calls(journal, "Not run: your step was already done.")
+
 
 def _task_to_finish(journal: Journal, key: str) -> Task:
     planned = journal.run.tasks.filter(accepted=True).exclude(status=TaskStatus.SKIPPED)
@@ -76,9 +79,7 @@ def _check_passed(journal: Journal, call: Call, task: Task, planner: Planner) ->
         return False
     if check.status == CallStatus.SUCCEEDED:
         return True
-    task.check_failing = True
-    task.save(update_fields=["check_failing"])
-    output = check.observations.values_list("output", flat=True).last() or ""
+    output = "".join(seen.text for seen in check.observations.reverse()[:1])
     message = (
         f"Task {task.key!r} is not done: its check failed.\n$ {check.args['command']}\n{output}"
     )

@@ -103,6 +103,7 @@ class Execution:
             self.call,
             outcome.output,
             ok=outcome.ok,
+            remark=outcome.remark,
             exit_code=outcome.exit_code,
             status=CallStatus.CANCELLED if cancelled else None,
         )
@@ -115,13 +116,14 @@ class Execution:
         run, call = self.journal.run, self.call
         if outcome.change_set:
             call.change_set, call.preview, call.applied = outcome.change_set, outcome.preview, True
-            call.tally = outcome.tally and outcome.tally.model_dump()
+            if outcome.tally and not outcome.tally.only_caches:
+                call.tally = outcome.tally.model_dump(exclude={"only_caches"})
             calls.mark_paths(run, Mark.CREATED, outcome.created)
             self.created.update(outcome.created)
         if outcome.ok and call.risk != Risk.SAFE:
             run.just_rejected = ""
         if outcome.interrupted and effect is Effect.IRREVERSIBLE and run.request != Request.CANCEL:
-            self._doubt(outcome.output)
+            self._doubt(outcome.text)
         else:
             self.conclude(outcome)
 
@@ -177,5 +179,5 @@ def _apply(
             apply(changes, context.root, context.blobs, resuming=resuming)
         except ToolError as error:
             return Outcome(False, str(error))
-    result = Outcome(shown.ok, shown.output, shown.exit_code, change_set, preview)
+    result = Outcome(shown.ok, shown.output, shown.exit_code, shown.remark, change_set, preview)
     return replace(result, created=shown.created, tally=shown.tally)

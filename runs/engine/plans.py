@@ -147,12 +147,21 @@ def _show(task: PlannedTask, row: Task | None, authority: Authority, context: Co
     )
     if row is None or row.status not in OPEN_TASK:
         shown.news = "added"
-    elif shown.risk > Risk(row.risk) or not set(shown.fingerprints) <= set(row.known_calls):
+    elif _is_wider(shown, row):
         shown.news = "changed"
     verdicts = [verdict(facts) for facts in (*(facts for _, facts in known), level)]
     asking = (ruled.reason for ruled in verdicts if ruled.ruling == Ruling.ASK)
     shown.asks = next(asking, "") if shown.news else ""
     return shown
+
+
+def _is_wider(task: ShownTask, row: Task) -> bool:
+    """A task that says something else is another task, whatever its id."""
+    return (
+        (task.title, task.done_when) != (row.title, row.done_when)
+        or task.risk > Risk(row.risk)
+        or not set(task.fingerprints) <= set(row.known_calls)
+    )
 
 
 def _known_calls(task: PlannedTask) -> list[KnownCall]:
@@ -181,7 +190,9 @@ def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> lis
     return [
         f"It {'changes' if checks.get(key) else 'drops'} a failing check: {task.check_command}"
         for key, task in present.items()
-        if task.check_failing and task.status in OPEN_TASK and checks.get(key) != task.check_command
+        if task.status in OPEN_TASK
+        and task.check_command not in ("", checks.get(key))
+        and tasks.check_is_failing(task)
     ]
 
 
@@ -236,13 +247,10 @@ def whats_next(task: Task | None) -> str:
 
 
 def _cover(row: Task, task: ShownTask, approved: bool) -> dict[str, Any]:
-    failing = {"check_failing": row.check_failing and row.check_command == task.check}
     if approved and (task.news or not row.covered_risk):
         ceiling = min(task.risk, Risk.WRITE).value
-        return failing | {"covered_risk": ceiling, "covered_calls": task.fingerprints}
-    if task.news == "added":
-        return failing | {"covered_risk": "", "covered_calls": []}
-    return failing
+        return {"covered_risk": ceiling, "covered_calls": task.fingerprints}
+    return {"covered_risk": "", "covered_calls": []} if task.news else {}
 
 
 def _update(row: Task, values: dict[str, Any]) -> None:

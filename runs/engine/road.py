@@ -4,7 +4,7 @@ arguments validated > grants and deny rules > tool assesses (risk, preview) > ve
   > [card] > intent committed > tool executes > observation committed
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from django.utils import timezone
@@ -56,35 +56,28 @@ def travel(journal: Journal, call: Call, created: set[str]) -> Steps[None]:
     try:
         if call.flaw:
             raise Refused(call.flaw)
-        road = Road(journal, call, authority, new_context, created)
+        execution = Execution(journal, call, find_tool(call.tool), new_context, created)
+        # Once the intent is stored, it no longer matters what the arguments look like now.
+        steps = execution.recover() if call.effect else Road(execution, authority).travel()
     except Refused as error:
         calls.observe(journal, call, str(error), ok=False)
     else:
-        yield from road.travel()
+        yield from steps
 
 
 class Road:
-    def __init__(
-        self,
-        journal: Journal,
-        call: Call,
-        authority: Authority,
-        new_context: Callable[[], Context],
-        created: set[str],
-    ) -> None:
-        self.journal, self.call, self.authority = journal, call, authority
-        tool = find_tool(call.tool)
-        self.assessment = tool.assess(new_context(), call.args)
+    def __init__(self, execution: Execution, authority: Authority) -> None:
+        """Raises Refused if the arguments are no good."""
+        self.execution, self.authority = execution, authority
+        self.journal, self.call = execution.journal, execution.call
+        tool, call = execution.tool, execution.call
+        self.assessment = tool.assess(execution.new_context(), call.args)
         self.effect = self.assessment.effect or tool.effect
-        self.execution = Execution(journal, call, tool, new_context, created)
         self.paths = self.assessment.paths if self.effect is not Effect.NONE else ()
         self.pins: dict[str, str] = {}
         call.fingerprint = fingerprint(tool, call.args, self.assessment)
 
     def travel(self) -> Steps[None]:
-        if self.call.effect:
-            yield from self.execution.recover()
-            return
         if not self._admitted():
             return
         for _ in range(_MOST_REASSESSMENTS):

@@ -51,8 +51,15 @@ def has_evidence(task: Task, cites: Sequence[str]) -> bool:
     return task.run.calls.filter(shown, cited).exists()
 
 
+def check_is_failing(task: Task) -> bool:
+    """Whether it failed when it last ran, as the check or as a call of the planner's own."""
+    attempts = Q(task=task, kind=CallKind.CHECK) | Q(fingerprint__in=task.known_calls[-1:])
+    ended = task.run.calls.filter(attempts, status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED))
+    return ended.order_by("number").values_list("status", flat=True).last() == CallStatus.FAILED
+
+
 def complete(journal: Journal, task: Task, summary: str) -> Task | None:
     """Gives the task that is in progress next."""
-    task.summary, task.check_failing = summary, False
+    task.summary = summary
     journal.set_task(task, TaskStatus.COMPLETED)
     return advance(journal)

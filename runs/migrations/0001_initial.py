@@ -316,7 +316,7 @@ class Migration(migrations.Migration):
                 (
                     "tally",
                     models.JSONField(
-                        help_text="Its applied changes, counted for lists.", null=True
+                        help_text="Its applied changes, unless they are all caches.", null=True
                     ),
                 ),
                 ("undone_at", models.DateTimeField(null=True)),
@@ -423,6 +423,12 @@ class Migration(migrations.Migration):
                 ),
                 ("ok", models.BooleanField()),
                 ("output", models.TextField(blank=True)),
+                (
+                    "remark",
+                    models.TextField(
+                        blank=True, help_text="What Helix has to say about the output."
+                    ),
+                ),
                 ("exit_code", models.IntegerField(null=True)),
                 ("at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -610,7 +616,6 @@ class Migration(migrations.Migration):
                 ("done_when", models.TextField(blank=True)),
                 ("needs", models.JSONField(default=list)),
                 ("check_command", models.TextField(blank=True)),
-                ("check_failing", models.BooleanField(default=False)),
                 (
                     "risk",
                     models.CharField(
@@ -625,7 +630,10 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("known_calls", models.JSONField(default=list, help_text="Their fingerprints.")),
+                (
+                    "known_calls",
+                    models.JSONField(default=list, help_text="Their fingerprints; a check's last."),
+                ),
                 (
                     "status",
                     models.CharField(

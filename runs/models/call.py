@@ -5,6 +5,7 @@ from runs.models.base import RISK_CHOICES, Record
 from runs.models.run import Run
 from runs.models.task import Task
 from runs.models.turn import Turn
+from tools.text import with_remark
 
 
 class CallStatus(models.TextChoices):
@@ -70,7 +71,9 @@ class Call(Record):
     change_set = models.CharField(max_length=64, blank=True)
     preview = models.CharField(max_length=64, blank=True)
     applied = models.BooleanField(default=False, help_text="Its change set is in the workspace.")
-    tally = models.JSONField(null=True, help_text="Its applied changes, counted for lists.")
+    tally = models.JSONField(
+        null=True, help_text="Its applied changes, unless they are all caches."
+    )
     undone_at = models.DateTimeField(null=True)
 
     seconds = models.FloatField(default=0, help_text="Of work, not of waiting.")
@@ -100,6 +103,7 @@ class Observation(models.Model):
     call = models.ForeignKey(Call, models.PROTECT, related_name="observations")
     ok = models.BooleanField()
     output = models.TextField(blank=True)
+    remark = models.TextField(blank=True, help_text="What Helix has to say about the output.")
     exit_code = models.IntegerField(null=True)
     at = models.DateTimeField(default=timezone.now)
 
@@ -108,3 +112,7 @@ class Observation(models.Model):
 
     def __str__(self) -> str:
         return "ok" if self.ok else "failed"
+
+    @property
+    def text(self) -> str:
+        return with_remark(self.output, self.remark)

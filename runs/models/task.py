@@ -26,9 +26,8 @@ class Task(Record):
     done_when = models.TextField(blank=True)
     needs = models.JSONField(default=list)
     check_command = models.TextField(blank=True)
-    check_failing = models.BooleanField(default=False)
     risk = models.CharField(max_length=12, choices=RISK_CHOICES, default=Risk.SAFE.value)
-    known_calls = models.JSONField(default=list, help_text="Their fingerprints.")
+    known_calls = models.JSONField(default=list, help_text="Their fingerprints; a check's last.")
     status = models.CharField(max_length=12, choices=TaskStatus, default=TaskStatus.PENDING)
     summary = models.TextField(blank=True)
 

@@ -59,6 +59,7 @@ def _denial(facts: Facts) -> Verdict | None:
         return Verdict(Ruling.DENY, "protection", facts.forbidden)
     if facts.repeats_rejected:
         reason = f"This same call was just rejected. {facts.repeats_rejected}"
+        reason += " If the operator has changed their mind, confirm that with helix_ask."
         return Verdict(Ruling.DENY, "rejection", reason)
     return None
 

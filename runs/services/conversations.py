@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from runs.engine.journal import Journal
-from runs.models import FINAL, Autonomy, Conversation, Role, Run, Threshold, Workspace
+from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
 from runs.services import checks
 from runs.services.access import Actor, find
 
@@ -30,7 +30,9 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
 
 
 def active_run(conversation: Conversation) -> Run | None:
-    return conversation.runs.exclude(status__in=FINAL).order_by("created_at", "pk").first()
+    """Not one that is being cancelled: it will hear nothing more."""
+    going_on = conversation.runs.exclude(status__in=FINAL).exclude(request=Request.CANCEL)
+    return going_on.order_by("created_at", "pk").first()
 
 
 def _clean(

@@ -31,7 +31,7 @@ def send_message(*, actor: Actor, conversation_id: str, text: str) -> Run:
     text = context_for(conversation.workspace).redactor.redact(checks.text("text", text))
     while run := conversations.active_run(conversation):
         with Journal.open(run.pk, actor.name) as journal:
-            if not journal.run.is_final:
+            if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text)
                 return journal.run
     return starting.start(actor=actor, conversation_id=conversation.pk, goal=text)

@@ -8,7 +8,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.db.models.functions import Greatest, Left, Length, Substr
 from django.template.loader import render_to_string
 
-from runs.models import CallKind, Event, Observation, Run
+from runs.models import Call, CallKind, Event, Observation, Run
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
 
@@ -47,6 +47,11 @@ def meters(run: Run) -> list[Meter]:
         for key, limit in run.budget.items()
         if key not in for_models or run.goal or run.usage["turns"]
     ]
+
+
+def latest_changes(run: Run) -> QuerySet[Call]:
+    changing = run.calls.filter(tally__isnull=False, undone_at=None)
+    return changing.only("tally", "run").order_by("-position")[:8]
 
 
 def stream(run: Run, first: int, last: int) -> list[Piece]:
@@ -105,6 +110,8 @@ def _surroundings(run: Run, events: Sequence[Event]) -> list[Piece]:
     pieces = [Piece("runs/meters.html", {"meters": meters(run)})]
     if types & {"run.status", "run.request", "conversation.changed"}:
         pieces += [Piece("runs/header.html"), Piece("runs/ending.html")]
+    if "undo" in types or any("change_set" in event.data for event in events):
+        pieces.append(Piece("runs/changed.html", {"changing": latest_changes(run)}))
     if "plan" in types or any(event.data.get("kind") == "plan" for event in events):
         pieces.append(Piece("runs/plan.html", {"tasks": run.tasks.all()}))
     elif keys := {event.data["task"] for event in events if event.type == "task.status"}:

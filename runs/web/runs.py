@@ -45,6 +45,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "latest": last == run.seq,
         "tasks": run.tasks.all(),
         "meters": pieces.meters(run),
+        "changing": pieces.latest_changes(run),
         "siblings": others.order_by("created_at"),
         "workspace": run.workspace,
     }

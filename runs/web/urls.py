@@ -2,7 +2,7 @@ from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
 from django.urls import path, re_path
 
-from runs.web import accounts, cards, runs, workspaces
+from runs.web import accounts, cards, changes, runs, workspaces
 
 set_password = auth.PasswordResetConfirmView.as_view(
     template_name="accounts/set_password.html", post_reset_login=True, success_url="/"
@@ -20,6 +20,8 @@ urlpatterns = [
     path("cards/<id>/decide/", cards.decide, name="decide"),
     path("calls/<id>/", runs.call_page, name="call"),
     path("runs/<id>/", runs.page, name="run"),
+    path("runs/<id>/changes/", changes.page, name="changes"),
+    path("runs/<id>/undo/", changes.undo, name="undo"),
     path("runs/<id>/level/", runs.set_level, name="set-level"),
     path("runs/<id>/say/", runs.say, name="say"),
     re_path(r"^runs/(?P<id>[^/]+)/(?P<action>pause|resume|cancel)/$", runs.steer, name="steer"),

@@ -124,3 +124,16 @@ def test_a_broken_plan_goes_back_to_the_model(ws, model, broken, said):
     run.card("question")
     assert said in model.requests[1].last
     assert run.tasks == {}
+
+
+def test_a_check_that_the_model_saw_fail_by_itself_counts_as_failing(ws, model):
+    model.script(plan(task("fix", check="false")), use("shell", command="false"), plan("fix"))
+    assert (
+        "drops a failing check" in ws.start(goal="Go", autonomy="full").card("plan")["reasons"][0]
+    )
+
+
+def test_an_approval_does_not_pass_to_a_task_that_was_rewritten(ws, model):
+    model.script(plan(task("a", title="Fix a typo")), plan(task("a", title="Rewrite it all")))
+    run = ws.start(goal="Go").choose("approve", "plan")
+    assert "Rewrite it all" in run.card("plan")["reasons"][0]

@@ -173,3 +173,15 @@ def test_only_the_transitions_of_the_table_are_possible(idle_ws):
     run = idle_ws.run(sh("true"))
     with pytest.raises(ValueError, match="queued to completed"), Journal.open(run.id) as journal:
         journal.set_status(RunStatus.COMPLETED)
+
+
+def test_a_call_is_in_doubt_even_if_its_arguments_are_no_longer_valid(idle_ws, start_driver):
+    idle_ws.write(".env", "A=1")
+    run = idle_ws.run(sh("mv .env old", secrets=[".env"]))
+    first = start_driver()
+    card = run.card()
+    first.stop()
+    run.decide(card, "approve")
+    take_by_hand(has_intent)[1].work()
+    start_driver()
+    run.card("in_doubt")

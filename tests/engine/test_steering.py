@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from runs.cluster import leases
 from tests.support.api import Run, runbook, sh, step
 from tests.support.model import Say, finish, use
 from tests.support.server import processes_with
@@ -114,3 +115,10 @@ def test_a_folder_that_is_gone_stops_the_run_until_it_is_back(ws):
     assert "is gone" in run.card("question")["reasons"][0]
     shutil.move(ws.root.with_name("moved"), ws.root)
     run.say("It is back").completes()
+
+
+def test_a_message_after_a_cancel_starts_the_next_run(idle_ws, model):
+    run = idle_ws.run(sh("true"))
+    leases.claim(leases.take("slow to stop"), 1)
+    run.do("cancel")
+    assert run.say("Something else").id != run.id

@@ -109,3 +109,28 @@ def test_a_goal_step_is_the_models_but_the_plan_is_not(ws, model):
 def test_an_output_that_makes_arguments_invalid_fails_the_call(ws):
     run = ws.run(sh("echo soon"), step("wait", seconds="${{ tasks.t1.output }}")).rests("failed")
     assert run.output.startswith("seconds:")
+
+
+def test_what_a_model_says_after_its_step_is_not_taken_for_the_next(ws, model):
+    model.script([use("list_files"), done("t1"), use("list_files"), finish()])
+    run = ws.run({"goal": "Look"}, step("write_file", path="a", content="a"), autonomy="full")
+    assert run.completes().statuses == ["succeeded", "cancelled", "succeeded"]
+    assert ws.read("a") == "a"
+
+
+def test_a_goal_step_with_on_failure_is_repaired_when_its_check_fails(ws, model):
+    model.script(done("t1"))
+    goal = {"goal": "Fix", "check": "test -f a", "on_failure": [sh("touch a", id="repair")]}
+    run = ws.run(goal, autonomy="full").completes()
+    assert [call["task"] for call in run.calls] == ["t1", "repair", "t1"]
+
+
+def test_helixs_remarks_are_no_part_of_an_output(ws):
+    write = step("write_file", path="v", content="${{ tasks.t1.output }}")
+    ws.run(sh("echo v1; sleep 60 &"), write, autonomy="full").completes()
+    assert ws.read("v") == "v1"
+
+
+def test_a_retry_keeps_the_operators_edit(ws):
+    run = ws.run(sh("touch a", retries=1)).choose("edit", args={"command": "false"})
+    assert [call["args"]["command"] for call in run.rests("failed").calls[1:]] == ["false"] * 2

@@ -68,7 +68,8 @@ def _plain(real: list[Change], doing: set[Nature]) -> Finding:
     roles = {change.role for change in real}
     if doing == {Nature.FORMAT} and roles <= {Role.SOURCE, Role.BUILD}:
         return Finding(Risk.SAFE, "only formats files")
-    if Nature.TEST in doing and doing <= {Nature.TEST, Nature.FORMAT} and roles == {Role.BUILD}:
+    leftovers = all(c.role is Role.BUILD or (is_folder(c.after) and not c.before) for c in real)
+    if Nature.TEST in doing and doing <= {Nature.TEST, Nature.FORMAT} and leftovers:
         return Finding(Risk.SAFE, "runs tests, which leave only reports and build output")
     listed = [change for change in real if change.role.listed]
     files = [c.path for c in listed if not is_folder(c.after or c.before)]

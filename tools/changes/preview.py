@@ -16,6 +16,7 @@ from tools.redaction import secret_values
 from tools.text import count, size, storable
 
 _LARGEST_DIFFED = 2_000_000
+_CACHES = "caches"
 _ALL_DIFFS = 10_000_000
 
 Verb = Literal["created", "modified", "deleted", "renamed"]
@@ -39,6 +40,7 @@ class Tally(BaseModel):
     added: int
     removed: int
     first: str  # the first file's path, or the first note
+    only_caches: bool
 
 
 class Preview(BaseModel):
@@ -52,6 +54,7 @@ class Preview(BaseModel):
     ok: bool = True
     output: str = ""
     exit_code: int | None = None
+    remark: str = ""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -68,6 +71,7 @@ class Preview(BaseModel):
             added=sum(file.added for file in self.files),
             removed=sum(file.removed for file in self.files),
             first="".join((*self.paths, *self.notes)[:1]),
+            only_caches=not self.files and all(note.endswith(_CACHES) for note in self.notes),
         )
 
     def store(self, blobs: Blobs) -> str:
@@ -78,7 +82,13 @@ class Preview(BaseModel):
         return cls.model_validate_json(blobs.read(sha)) if sha else cls()
 
 
-def secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
+def preview_of(changes: ChangeSet, context: Context) -> Preview:
+    """From here on, the context also redacts the values of secret files that the changes hold."""
+    context.also_redact(_secrets_in(changes, context))
+    return Preview(files=_files(changes, context), notes=_notes(changes))
+
+
+def _secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
     """The values in the secret files of a change set, on either side."""
     values: dict[str, str] = {}
     for change in changes.changes:
@@ -89,10 +99,7 @@ def secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
     return values
 
 
-def describe(
-    changes: ChangeSet, context: Context
-) -> tuple[tuple[FileChange, ...], tuple[str, ...]]:
-    """One entry for each file, and the notes that sum up the rest."""
+def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
     listed = _listed(changes)
     renames = changes.renames()
     origins = {new: old for old, new in renames.items() if listed[new].before is None}
@@ -113,7 +120,7 @@ def describe(
             continue
         room -= len(entry.diff)
         files.append(entry)
-    return tuple(files), _notes(changes)
+    return tuple(files)
 
 
 def _listed(changes: ChangeSet) -> dict[str, Change]:
@@ -132,7 +139,7 @@ def _notes(changes: ChangeSet) -> tuple[str, ...]:
     hidden = Counter(c.role for c in changes.changes if not is_folder(c.after or c.before))
     summed = (
         f"{count(hidden[role], 'file')} changed in {what}"
-        for role, what in ((Role.GIT, "git's internals"), (Role.CACHE, "caches"))
+        for role, what in ((Role.GIT, "git's internals"), (Role.CACHE, _CACHES))
         if hidden[role]
     )
     return (*summed, *map(storable, changes.unrecorded))

@@ -8,7 +8,7 @@ from typing import Annotated
 import regex
 from pydantic import Field
 
-from tools.base import Effect
+from tools.base import Effect, Result
 from tools.context import Context
 from tools.encoding import decode
 from tools.errors import Interrupted, Refused, ToolError
@@ -31,7 +31,7 @@ def read_file(
     path: FilePath,
     offset: Annotated[int, Field(ge=0)] = 1,
     limit: Annotated[int, Field(ge=1)] = 2000,
-) -> str:
+) -> Result:
     """Read a text file.
 
     Args:
@@ -46,11 +46,12 @@ def read_file(
     first = max(offset, 1)
     last = min(first + limit - 1, len(lines))
     if first == 1 and last == len(lines):
-        return text
+        return Result(text)
     if first > len(lines):
         raise ToolError(f"{place.name} has only {count(len(lines), 'line')}.")
     more = f" Go on with offset={last + 1}." if last < len(lines) else ""
-    return "\n".join([*lines[first - 1 : last], f"[Lines {first}-{last} of {len(lines)}.{more}]"])
+    remark = f"[Lines {first}-{last} of {len(lines)}.{more}]"
+    return Result("\n".join(lines[first - 1 : last]) + "\n", remark=remark)
 
 
 @tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading)

@@ -11,6 +11,7 @@ from pathlib import Path
 from tools.territory import SYSTEM_FOLDERS
 
 _RETRY_SECONDS = 10
+_CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 _INSTALL = "Install it: sudo apt-get install bubblewrap (or your system's equivalent)."
@@ -120,7 +121,7 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def _remedy() -> str:
-    if any(os.path.exists(mark) for mark in ("/.dockerenv", "/run/.containerenv")):
+    if any(os.path.exists(mark) for mark in _CONTAINER_MARKS):
         return _DOCKER
     if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
         return _APPARMOR

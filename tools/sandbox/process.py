@@ -24,7 +24,7 @@ _TICK = 0.1
 _CONFINED = """
 echo helix:started >&2
 ulimit -c 0 -u "$2" 2>/dev/null
-bash -c "$1" 2>&1
+"$BASH" -c "$1" bash 2>&1
 code=$?
 kill -0 -1 2>/dev/null && echo helix:children >&2
 exit $code
@@ -34,7 +34,7 @@ _UNCONFINED = """
 echo helix:started >&2
 exec 3<&0
 (trap '' INT; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 &
-exec bash -c "$1" </dev/null 2>&1 3<&-
+exec "$BASH" -c "$1" bash </dev/null 2>&1 3<&-
 """
 
 
@@ -60,7 +60,7 @@ def run(
 ) -> Ended:
     """`sandbox` is bubblewrap's command line, or empty. `grace`: seconds from SIGINT to SIGKILL."""
     bash = shutil.which("bash", path=os.defpath) or "bash"
-    script = [bash, "-c", _CONFINED if sandbox else _UNCONFINED, "bash", command]
+    script = [bash, "-c", _CONFINED if sandbox else _UNCONFINED, bash, command]
     line = [*sandbox, "--", *script, str(context.limits.processes * 16)] if sandbox else script
     output, aside = Output(context.redactor), bytearray()
     # Bubblewrap itself starts with no variables: the sandbox can read them in /proc, and a

@@ -89,6 +89,7 @@ def assess(
     secrets: Sequence[str],
     **_: object,
 ) -> Assessment:
+    context.refuse_redacted(command)
     parsed = Command.read(context, command, network, connections, secrets)
     reading, needs = parsed.reading, parsed.needs()
     rehearsed = context.sandbox.works and not needs

@@ -35,8 +35,7 @@ def report(ended: Ended) -> Result:
         notes.append(f"[Exit code {ended.exit_code}]")
     if ended.left_children:
         notes.append("[A child process was still running in the background, and was ended.]")
-    output = ended.output
-    if notes:
-        output = "\n".join([output.removesuffix("\n"), *notes]).lstrip("\n")
     ok = not ended.exit_code and not ended.interruption
-    return Result(output, ok, ended.exit_code, interrupted=bool(ended.interruption))
+    return Result(
+        ended.output, ok, "\n".join(notes), ended.exit_code, interrupted=bool(ended.interruption)
+    )

@@ -13,7 +13,7 @@ from tools.changes.judge import judge
 from tools.changes.mirror import Mirror, scan
 from tools.changes.model import ChangeSet
 from tools.context import Context
-from tools.errors import Interrupted, ToolError
+from tools.errors import ToolError
 from tools.sandbox.mounts import View
 from tools.sandbox.process import DidNotStart, Ended
 from tools.shell.assess import Command
@@ -37,16 +37,18 @@ def rehearse(command: Command, context: Context) -> Result:
     masked = tuple(context.secret_files.to_mask())
     for _ in range(_ATTEMPTS):
         trial = _try(command, context, masked)
-        if not trial.moved:
+        if not trial.moved or trial.ended.interruption:
             break
     else:
         raise ToolError(
             f"Nothing was applied: another program keeps changing {some(trial.moved)}, which "
             "this command changes too."
         )
+    if stopped := trial.ended.interruption:
+        return report(replace(trial.ended, interruption=f"{stopped} Nothing was changed."))
     result = report(trial.ended)
     if not result.ok:
-        result = replace(result, output=f"{result.output}\n{_conditions(context, masked)}")
+        result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}")
     findings = judge(trial.changes, context, command.natures) if trial.changes else ()
     return replace(result, changes=trial.changes, findings=findings)
 
@@ -55,7 +57,7 @@ def _try(command: Command, context: Context, masked: tuple[Path, ...]) -> _Trial
     if context.sandbox.overlay and not command.reading.renames_folder:
         try:
             trial = _on_overlay(command, context, masked)
-            if not _CROSS_DEVICE.search(trial.ended.output):
+            if trial.ended.interruption or not _CROSS_DEVICE.search(trial.ended.output):
                 return trial
         except DidNotStart:
             pass  # not every file system can carry an overlay
@@ -73,7 +75,9 @@ def _on_overlay(command: Command, context: Context, masked: tuple[Path, ...]) ->
         work.mkdir()
         mount = ("--overlay-src", str(root), "--overlay", str(upper), str(work), str(root))
         started_ns = time.time_ns()
-        ended = _run(command, context, View(mount, masked))
+        ended = launch(command, context, View(mount, masked), project_programs=True)
+        if ended.interruption:
+            return _Trial(ended, ChangeSet(), [])
         changes = collect(overlay.touches(upper, root), context)
         moved = overlay.vanished(upper, root, changes, started_ns)
         return _Trial(ended, changes, moved + changed_since(started_ns, changes, root))
@@ -87,20 +91,13 @@ def _on_copy(command: Command, context: Context, masked: tuple[Path, ...]) -> _T
     started_ns = time.time_ns()
     mirror.refresh(scan(root), context.checkpoint)
     copied = scan(mirror.folder)
-    ended = _run(command, context, View(("--bind", str(mirror.folder), str(root)), masked))
+    view = View(("--bind", str(mirror.folder), str(root)), masked)
+    ended = launch(command, context, view, project_programs=True)
     touches = list(mirror.rehearsed(copied))
-    changes = collect(touches, context)
+    changes = ChangeSet() if ended.interruption else collect(touches, context)
     mirror.forget([touch.name for touch in touches])
     gone = [t.name for t in touches if t.name in copied and t.before is None and t.after]
     return _Trial(ended, changes, gone + changed_since(started_ns, changes, root))
-
-
-def _run(command: Command, context: Context, view: View) -> Ended:
-    ended = launch(command, context, view, project_programs=True)
-    if ended.interruption:
-        discarded = replace(ended, interruption=f"{ended.interruption} Nothing was changed.")
-        raise Interrupted(report(discarded).output)
-    return ended
 
 
 def _conditions(context: Context, masked: tuple[Path, ...]) -> str:

@@ -40,7 +40,6 @@ def shell(
         connections: Names of the connections that it needs.
         secrets: Secret files that it needs, such as .env. They look empty otherwise.
     """
-    context.refuse_redacted(command)
     context.start_clock(timeout)
     context.scratch.mkdir(parents=True, exist_ok=True)
     parsed = Command.read(context, command, network, connections, secrets)

@@ -39,4 +39,4 @@ def _told(chain: list[Call]) -> str:
         lines.append(f"[call {last.number}: {last.status}]")
     elif last.status == CallStatus.FAILED:
         lines.append("Refused.")
-    return "\n".join([*lines, *(observation.output for observation in observations[-1:])])
+    return "\n".join([*lines, *(observation.text for observation in observations[-1:])])

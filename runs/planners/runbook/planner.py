@@ -36,8 +36,9 @@ class RunbookPlanner(Planner):
             return Reply([self._finish() if planned else self._plan(set())])
         step = self.steps[scene.task.key]
         if step.goal and configured_model():
-            goal = templates.render_text(step.goal, self._value)
-            return self._for_goals.pursue(scene, goal)
+            if recourse := self._when_the_model_fails(step, scene.task):
+                return Reply([recourse])
+            return self._for_goals.pursue(scene, templates.render_text(step.goal, self._value))
         return Reply([self._next(step, scene.task)])
 
     def check_for(self, task: Task) -> str:
@@ -50,17 +51,26 @@ class RunbookPlanner(Planner):
     def _next(self, step: Step, task: Task) -> Proposal:
         calls = list(task.calls.exclude(tool__in=(Plan.name, TaskDone.name)).order_by("number"))
         last = calls[-1] if calls else None
-        done = Proposal(TaskDone.name, {"id": step.id, "summary": ""})
+        done = _done(step)
         if last and last.status == CallStatus.SUCCEEDED:
             return done
         # Once the call has succeeded, only its check is tried again.
         attempt = done if last and last.kind == CallKind.CHECK else self._call(step)
         if last is None or last.status not in _FAILURES:
             return attempt
+        if last.kind == CallKind.TOOL and last.position != last.number:
+            attempt = replace(attempt, args=last.args)  # as the operator edited it
         failures = sum(call.status in _FAILURES for call in calls)
         if failures <= step.retries and last.status != CallStatus.DENIED:
             return replace(attempt, is_retry=True, delay=min(2 ** (failures - 1), _LONGEST_BACKOFF))
         return self._after_retries(step, last, attempt)
+
+    def _when_the_model_fails(self, step: Step, task: Task) -> Proposal | None:
+        """A failed check goes back to the model, unless the step says how often that may be."""
+        failed = task.calls.filter(kind=CallKind.CHECK, status__in=_FAILURES).order_by("number")
+        if not (step.retries or step.on_failure) or failed.count() <= step.retries:
+            return None
+        return self._after_retries(step, failed.reverse()[0], _done(step))
 
     def _after_retries(self, step: Step, last: Call, attempt: Proposal) -> Proposal:
         if step.on_failure:
@@ -142,3 +152,7 @@ class RunbookPlanner(Planner):
     @staticmethod
     def _last_output(observations: QuerySet[Observation]) -> str:
         return observations.order_by("id").values_list("output", flat=True).last() or ""
+
+
+def _done(step: Step) -> Proposal:
+    return Proposal(TaskDone.name, {"id": step.id, "summary": ""})

@@ -1,0 +1,82 @@
+"""What a rehearsal adds to a command, in workspaces of 5,000 and 50,000 files.
+
+    python -m benchmarks.rehearsal
+
+Each command is timed bare, with `bash -c`, and as a run would rehearse it: parsed, assessed, run on
+an overlay in the sandbox, and its change set collected, stored and previewed. The two alternate.
+"""
+
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from tools.blobs import Blobs
+from tools.context import Context
+from tools.invoke import invoke
+from tools.registry import find_tool
+from tools.sandbox.probe import find_sandbox
+from tools.territory import Territory
+
+ROUNDS = 60
+COMMANDS = ("true", "echo x >> notes.txt")
+WORKSPACES = ((5_000, 0), (5_000, 45_000))  # files of its own, and in node_modules
+
+
+def plant(root: Path, own: int, installed: int) -> None:
+    for top, files in (("src", own), ("node_modules", installed)):
+        for number in range(files):
+            path = root / top / f"p{number // 200}" / f"m{number // 10}" / f"f{number}.js"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"export default {number}\n")
+    (root / ".env").write_text("API_KEY=0123456789abcdef\n")
+    (root / ".gitignore").write_text("node_modules/\n.env\n")
+    subprocess.run("git init -q && git add -A", shell=True, cwd=root, check=True)
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
+
+
+def measure(root: Path, home: Path, command: str) -> tuple[list[float], list[float]]:
+    shell, args = find_tool("shell"), {"command": command}
+
+    def rehearse() -> None:
+        territory = Territory(root, home, private_tmp=True, private_home=True)
+        context = Context(territory, find_sandbox(), Blobs(home / "blobs"), home / "run")
+        context.proposing = shell.assess(context, args).rehearsed
+        outcome = invoke(shell, args, context)
+        if not (context.proposing and outcome.ok):
+            raise SystemExit(f"The command was not rehearsed: {outcome.text}")
+
+    def bare() -> None:
+        subprocess.run(["bash", "-c", command], cwd=root, check=True, capture_output=True)
+
+    pairs = [(milliseconds(bare), milliseconds(rehearse)) for _ in range(ROUNDS)]
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def main() -> None:
+    print("| Files | Command | Bare | Rehearsed | Ratio | Added, median | Added, p95 | First |")
+    print("|---|---|---|---|---|---|---|---|")
+    for own, installed in WORKSPACES:
+        with tempfile.TemporaryDirectory() as folder:
+            root, home = Path(folder, "project"), Path(folder, "helix")
+            plant(root, own, installed)
+            for command in COMMANDS:
+                bare, rehearsed = measure(root, home, command)
+                added = [after - before for before, after in zip(bare, rehearsed, strict=True)]
+                low, high = statistics.median(bare), statistics.median(rehearsed)
+                print(
+                    f"| {own + installed:,} | `{command}` | {low:.1f} ms | {high:.1f} ms "
+                    f"| {high / low:.0f} | {statistics.median(added):.0f} ms "
+                    f"| {statistics.quantiles(added, n=20)[-1]:.0f} ms | {added[0]:.0f} ms |"
+                )
+
+
+if __name__ == "__main__":
+    main()

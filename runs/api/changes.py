@@ -1,0 +1,48 @@
+"""A run's changes, and undo."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.api.shapes import FileChangeSerializer
+from runs.services import changes
+
+
+class ChangesSerializer(serializers.Serializer[Any]):
+    changes = FileChangeSerializer(many=True, source="files")
+    notes = serializers.ListField(child=serializers.CharField())
+
+
+class Changes(Endpoint):
+    serializer_class = ChangesSerializer
+
+    def get(self, request: Request, id: str) -> Response:
+        """All that the run has changed and that has not been undone, as one diff."""
+        return self.answer(changes.overall(actor=self.actor, run_id=id))
+
+
+class UndoInput(Input):
+    call = serializers.CharField(source="call_id", required=False, allow_null=True)
+    preview = serializers.BooleanField(required=False)
+
+
+class UndoSerializer(serializers.Serializer[Any]):
+    done = serializers.BooleanField()
+    calls = serializers.ListField(child=serializers.CharField())
+    changes = FileChangeSerializer(many=True, source="preview.files")
+    notes = serializers.ListField(child=serializers.CharField(), source="preview.notes")
+    conflicts = serializers.ListField(child=serializers.CharField())
+    cannot_undo = serializers.ListField(child=serializers.CharField())
+
+
+class Undo(Endpoint):
+    serializer_class = UndoSerializer
+
+    @extend_schema(request=UndoInput)
+    def post(self, request: Request, id: str) -> Response:
+        """Take back one call or the whole run. 409 while the run works, or over later edits."""
+        return self.answer(changes.undo(actor=self.actor, run_id=id, **self.body(UndoInput)))

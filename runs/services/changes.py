@@ -1,0 +1,106 @@
+"""What a run has changed in its workspace, and taking it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from runs.engine import lifecycle
+from runs.engine.changes import net_changes, standing
+from runs.engine.journal import Journal
+from runs.engine.surroundings import context_for
+from runs.errors import Conflict, Invalid
+from runs.models import Call, Mark, Role, Run, RunStatus
+from runs.services.access import Actor, find
+from tools.base import Effect
+from tools.changes import history
+from tools.changes.apply import apply, workspace_lock
+from tools.changes.model import ChangeSet
+from tools.changes.preview import Preview, preview_of
+from tools.context import Context
+from tools.errors import Stale, ToolError
+from tools.text import shorten, some, storable
+
+_AT_WORK = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.SLEEPING)
+
+
+@dataclass(frozen=True)
+class Undo:
+    calls: Sequence[str]
+    preview: Preview  # what is restored
+    conflicts: Sequence[str]  # files with later edits. While there is one, nothing is undone
+    cannot_undo: Sequence[str]
+    done: bool = False
+
+
+def overall(*, actor: Actor, run_id: str) -> Preview:
+    """All that the run has changed and that has not been undone, as one diff."""
+    return net_changes(find(actor, Run, run_id))
+
+
+def undo(*, actor: Actor, run_id: str, call_id: str | None = None, preview: bool = False) -> Undo:
+    """Take back one call, or all of a run. With `preview`, only say what that would do."""
+    run = find(actor, Run, run_id, Role.VIEWER if preview else Role.OPERATOR)
+    if call_id is not None and not run.calls.filter(pk=storable(call_id)).exists():
+        raise Invalid("call", "is not a call of this run.")
+    context = context_for(run.workspace)
+    with workspace_lock(context.territory):
+        _require_at_rest(Run.objects.get(pk=run.pk))
+        calls = run.calls.filter(pk=call_id) if call_id is not None else run.calls.all()
+        applied = list(standing(calls))
+        sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
+        reversal = history.reverse(sets, context.root)
+        plan = Undo(
+            calls=[call.pk for call in applied],
+            preview=preview_of(reversal.changes, context),
+            conflicts=[storable(path) for path in reversal.conflicts],
+            cannot_undo=[*map(storable, reversal.cannot), *_beyond_the_workspace(calls)],
+        )
+        if preview:
+            return plan
+        if plan.conflicts:
+            raise _edited_since(plan.conflicts)
+        if applied:
+            _carry_out(actor, run, plan, reversal.changes, context)
+    return replace(plan, done=True)
+
+
+def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
+    record = {"calls": plan.calls, "preview": plan.preview.store(context.blobs)}
+    # The intent comes first, so that the audit has it even if we die half-way.
+    with Journal.open(run.pk, actor.name) as journal:
+        _require_at_rest(journal.run)
+        journal.emit("undo.started", **record)
+    try:
+        apply(changes, context.root, context.blobs, resuming=True)
+    except (Stale, ToolError) as error:
+        with Journal.open(run.pk, actor.name) as journal:
+            journal.emit("undo.failed", reason=storable(str(error)))
+        if isinstance(error, Stale):
+            raise _edited_since(error.moved) from None
+        raise Conflict(str(error)) from None
+    paths = plan.preview.paths
+    with Journal.open(run.pk, actor.name) as journal:
+        run.calls.filter(pk__in=plan.calls).update(undone_at=timezone.now())
+        run.marks.filter(mark=Mark.CREATED, path__in=paths[:10_000]).delete()
+        journal.emit("undo", **record, paths=paths[:100], cannot_undo=plan.cannot_undo)
+        if paths and not journal.run.is_final:
+            lifecycle.tell(journal, f"I undid your changes to {some(paths, 20)}.")
+
+
+def _require_at_rest(run: Run) -> None:
+    if run.status in _AT_WORK or lifecycle.effect_under_way(run):
+        raise Conflict("The run is at work. Pause it first.")
+
+
+def _edited_since(paths: Sequence[str]) -> Conflict:
+    return Conflict(f"Nothing was undone: it would overwrite later edits to {some(paths, 20)}.")
+
+
+def _beyond_the_workspace(calls: QuerySet[Call]) -> list[str]:
+    began = calls.filter(effect__in=(Effect.IRREVERSIBLE, Effect.IDEMPOTENT)).order_by("number")
+    return [
+        f"what `{shorten(str(call.args.get('command', call.tool)), 100)}` did outside the workspace"
+        for call in began
+    ]

@@ -1,0 +1,31 @@
+"""A run's changes as one diff, and undo."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from runs.models import Run
+from runs.services import changes
+from runs.services.access import find
+from runs.web.frame import actor_of
+from runs.web.refusals import go_to
+from runs.web.runs import shared_context
+
+
+@require_safe
+def page(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    run = find(actor, Run, id)
+    context = {"preview": changes.overall(actor=actor, run_id=id), "workspace": run.workspace}
+    return render(request, "runs/changes.html", shared_context(actor, run) | context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def undo(request: HttpRequest, id: str) -> HttpResponse:
+    actor, asked = actor_of(request), request.method == "POST"
+    run = find(actor, Run, id)
+    plan = changes.undo(actor=actor, run_id=id, call_id=request.GET.get("call"), preview=not asked)
+    if asked:
+        return go_to(request, run.get_absolute_url())
+    context = {"undo": plan, "workspace": run.workspace}
+    return render(request, "runs/undo.html", shared_context(actor, run) | context)

@@ -1,0 +1,219 @@
+"""A command's risk is what it did."""
+
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from tests.support.waiting import until
+from tests.tools.conftest import tree
+from tools.errors import Stale, ToolError
+
+
+def python(code):
+    return f'python3 -c "{code}"'
+
+
+@pytest.fixture
+def repository(either, git):
+    for name in ("src/app.py", "build/recipe.sh", "notes.txt"):
+        either.write(name, f"# {name}\n")
+    git("add", ".")
+    git("commit", "-qm", "First")
+    return either
+
+
+@pytest.mark.parametrize(
+    ("command", "risk"),
+    [
+        (python("print(1)"), "safe"),
+        (python("open('notes.txt', 'a')"), "safe"),
+        ("python3 -m compileall -q src", "safe"),
+        ("touch notes.txt; git status; git update-index --refresh", "safe"),
+        ("mkdir -p node_modules/.cache; touch node_modules/x.js", "write"),
+        ("mkdir .venv; touch .venv/x", "write"),
+        ("mkdir __pycache__; touch __pycache__/planted.py", "write"),
+        ("echo more >> notes.txt", "write"),
+        ("mv notes.txt src/", "write"),
+        ("git mv src lib", "write"),
+        ("git commit -q --allow-empty -m Second; git gc -q", "write"),
+        ("git config user.name Someone", "write"),
+        ("git init -q fresh", "write"),
+        ("git switch -q --orphan empty", "write"),
+        (python("import os; os.remove('notes.txt')"), "destructive"),
+        (python("open('notes.txt', 'w')"), "destructive"),
+        (python("import shutil; shutil.rmtree('build')"), "destructive"),
+        (python("import shutil; shutil.rmtree('.git')"), "destructive"),
+        ("mkdir .pytest_cache; mv notes.txt .pytest_cache/", "destructive"),
+        ("ln -sf /dev/null notes.txt", "destructive"),
+        ("echo 'echo hi' > .git/hooks/pre-commit", "destructive"),
+        (r"printf '[core]\nfsmonitor = ./x\n' >> .git/config", "destructive"),
+    ],
+)
+def test_the_risk_of_an_effect(repository, command, risk):
+    before = tree(repository.root)
+    tried = repository.rehearse(command)
+    assert (tried.ok, tried.risk) == (True, risk), tried.output
+    assert tree(repository.root) == before
+
+
+@pytest.mark.parametrize(
+    ("program", "does", "risk"),
+    [
+        ("pytest", "mkdir htmlcov; touch .coverage htmlcov/index.html", "safe"),
+        ("pytest", "echo changed > notes.txt", "write"),
+        ("black", "echo tidy > notes.txt", "safe"),
+        ("black", "rm notes.txt", "destructive"),
+        ("generate", "mkdir -p dist; touch dist/app.js", "write"),
+        ("generate", "rm -r dist", "write"),
+    ],
+)
+def test_tests_and_formatters_are_safe_only_for_what_they_are_for(bench, program, does, risk):
+    bench.write("notes.txt")
+    bench.write("dist/old.js")
+    bench.write(".venv/pyvenv.cfg")
+    bench.write(f".venv/bin/{program}", f"#!/bin/sh\n{does}\n").chmod(0o755)
+    assert bench.rehearse(f"{program} .").risk == risk
+
+
+def test_deleting_what_the_run_made_loses_nothing(bench):
+    bench.write("scratch.txt")
+    bench.options["created"] = {"scratch.txt"}
+    assert bench.rehearse(python("import os; os.remove('scratch.txt')")).risk == "write"
+
+
+def test_replacing_more_than_can_be_kept_is_destructive(bench):
+    with bench.write("huge.bin").open("wb") as file:
+        file.truncate(1_100_000_000)
+    bench.options["created"] = {"huge.bin"}
+    tried = bench.rehearse("unlink huge.bin")
+    assert "cannot be undone" in tried.outcome.findings[0].reason
+    assert not (tried.apply().bench.root / "huge.bin").exists()
+
+
+def test_a_renamed_folder_is_shown_as_renames_and_git_agrees(repository, git):
+    tried = repository.rehearse("git mv src lib && git commit -qm Move").apply()
+    assert [(f.old_path, f.path, f.change) for f in tried.preview.files] == [
+        ("src/app.py", "lib/app.py", "renamed")
+    ]
+    assert tried.preview.notes[0].endswith("changed in git's internals")
+    assert git("log", "--format=%s") == "Move\nFirst\n"
+    assert git("status", "--short") == git("fsck") == ""
+
+
+def test_a_preview_says_what_a_diff_cannot(either):
+    either.write("run.sh")
+    command = "head -c 2500 /dev/zero > blob; chmod +x run.sh; ln -s run.sh go; mkdir empty"
+    assert {f.path: f.note for f in either.rehearse(command).preview.files} == {
+        "blob": "2.5 KB, binary or too large to show",
+        "empty/": "folder",
+        "go": "link to run.sh",
+        "run.sh": "mode 644 → 755",
+    }
+
+
+def test_a_file_name_that_is_not_utf8_is_applied_and_shown(either):
+    tried = either.rehearse(r"echo hi > $'caf\xe9'").apply()
+    assert list(tried.files) == ["caf\\udce9"]
+    assert (either.root / "caf\udce9").read_text() == "hi\n"
+
+
+def test_no_command_can_make_a_setuid_program(either):
+    either.rehearse("echo x > tool; chmod 4755 tool").apply()
+    assert (either.root / "tool").stat().st_mode & 0o7777 == 0o755
+
+
+@pytest.mark.parametrize(
+    ("command", "meanwhile", "moved"),
+    [
+        ("echo x >> d/a", lambda root: (root / "d/a").write_text("theirs"), "d/a"),
+        ("echo x >> d/a", lambda root: (root / "d/a").chmod(0o600), "d/a"),
+        ("echo x >> d/a", lambda root: (root / "d/a").unlink(), "d/a"),
+        ("echo x > new", lambda root: (root / "new").write_text("theirs"), "new"),
+        ("rm -r d", lambda root: (root / "d/late").touch(), "d/late"),
+        ("touch d/b", lambda root: (root / "d").symlink_to((root / "d").rename(root / "e")), "d/b"),
+    ],
+)
+def test_a_stale_change_set_applies_nothing(bench, command, meanwhile, moved):
+    bench.write("d/a")
+    tried = bench.rehearse(f"touch also; {command}")
+    meanwhile(bench.root)
+    before = tree(bench.root)
+    with pytest.raises(Stale) as raised:
+        tried.apply()
+    assert (raised.value.moved, tree(bench.root)) == ([moved], before)
+
+
+def test_caches_never_make_a_change_set_stale(bench):
+    bench.write("d/a.py", "")
+    bench.write("keep.py", "")
+    tried = bench.rehearse("python3 -m compileall -q keep.py; rm -r d")
+    bench.write("d/__pycache__/a.cpython-311.pyc")
+    bench.rehearse("python3 -m compileall -q -f keep.py").apply()
+    assert not (tried.apply().bench.root / "d").exists()
+
+
+@pytest.mark.parametrize(("theirs", "result"), [("theirs\n", "theirs\nours\n"), (None, "ours\n")])
+def test_an_edit_during_the_rehearsal_is_not_overwritten(either, theirs, result):
+    log, private = either.write("log", "old\n"), either.home / "run" / "tmp"
+
+    def interfere():
+        until((private / "begun").exists)
+        log.write_text(theirs) if theirs else log.unlink()
+        (private / "go").touch()
+
+    person = threading.Thread(target=interfere)
+    person.start()
+    either.rehearse(
+        "echo ours >> log; touch /tmp/begun; until test -e /tmp/go; do sleep .01; done"
+    ).apply()
+    person.join()
+    assert log.read_text() == result
+
+
+def test_a_failure_half_way_through_an_apply_is_rolled_back(bench):
+    bench.write("a", "old")
+    tried = bench.rehearse("echo new > a; echo z > z")
+    bench.blobs.path(tried.changes.changes[-1].after.content).unlink()
+    before = tree(bench.root)
+    with pytest.raises(ToolError, match="Nothing was applied"):
+        tried.apply()
+    assert tree(bench.root) == before
+
+
+def test_python_notices_an_edit_of_the_same_size_in_the_same_second(bench):
+    bench.call("write_file", path="m.py", content="x = 1\n").apply()
+    for value in (2, 3):
+        bench.rehearse("python3 -m compileall -q m.py").apply()
+        bench.call("write_file", path="m.py", content=f"x = {value}\n").apply()
+        assert bench.rehearse(python("import m; print(m.x)")).output == f"{value}\n"
+
+
+@pytest.fixture
+def database(bench):
+    with closing(sqlite3.connect(bench.root / "app.db", isolation_level=None)) as connection:
+        connection.executescript(
+            "PRAGMA journal_mode=WAL; CREATE TABLE t(x); INSERT INTO t VALUES (1)"
+        )
+        yield connection
+
+
+def query(sql):
+    opening = "import sqlite3; c = sqlite3.connect('app.db', isolation_level=None)"
+    return python(f"{opening}; print(c.execute('{sql}').fetchall()); c.close()")
+
+
+def test_reading_a_wal_database_changes_nothing(either, database):
+    tried = either.rehearse(query("SELECT x FROM t"))
+    assert (tried.output, tried.risk, tried.files) == ("[(1,)]\n", "safe", {})
+
+
+def test_a_database_that_is_open_elsewhere_is_not_replaced(bench, database):
+    tried = bench.rehearse(query("INSERT INTO t VALUES (2)"))
+    assert (tried.risk, tried.files) == ("write", {"app.db": "modified"})
+    with pytest.raises(ToolError, match=r"app\.db open"):
+        tried.apply()
+    database.close()
+    bench.rehearse(query("INSERT INTO t VALUES (2)")).apply()
+    assert bench.rehearse(query("SELECT x FROM t")).output == "[(1,), (2,)]\n"
