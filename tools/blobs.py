@@ -5,7 +5,7 @@ import io
 import json
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,7 +14,10 @@ _CHUNK = 1024 * 1024
 
 @dataclass(frozen=True)
 class Blobs:
+    """What was put survives a power cut once `settle` has returned. Only then may a row name it."""
+
     folder: Path
+    _unsettled: set[Path] = field(default_factory=set, compare=False)
 
     def path(self, sha: str) -> Path:
         return self.folder / sha[:2] / sha
@@ -33,14 +36,19 @@ class Blobs:
         return self.put(json.dumps(value, separators=(",", ":")).encode())
 
     def put_file(self, path: Path) -> str:
+        if path.stat().st_size <= _CHUNK:
+            return self.put(path.read_bytes())
         sha = hash_file(path)
         if self.path(sha).exists():
             return sha
         with path.open("rb") as source:
             return self._store(source)
 
+    def settle(self) -> None:
+        while self._unsettled:
+            sync_folder(self._unsettled.pop())
+
     def _store(self, source: BinaryIO) -> str:
-        """Once this returns the content survives a power cut, so a row may refer to it."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         digest = hashlib.sha256()
         descriptor, draft = tempfile.mkstemp(dir=self.folder, prefix="draft-")
@@ -54,11 +62,11 @@ class Blobs:
             target = self.path(digest.hexdigest())
             if not target.parent.exists():
                 target.parent.mkdir(exist_ok=True)
-                sync_folder(self.folder)
+                self._unsettled.add(self.folder)
             os.replace(draft, target)
         finally:
             Path(draft).unlink(missing_ok=True)
-        sync_folder(target.parent)
+        self._unsettled.add(target.parent)
         return target.name
 
 

@@ -55,13 +55,20 @@ def read_config(data: bytes) -> set[tuple[str, str]] | None:
     }
 
 
-def user_setting(section: str, key: str) -> str:
-    """A value from the git config of the account that runs Helix; empty if it has none."""
+def user_settings() -> Callable[[str, str], str]:
+    """Looks up a section's key in the git config of the account that runs Helix. Empty: not set."""
     try:
         config = StackedConfig(StackedConfig.default_backends())
-        return os.fsdecode(config.get((section.encode(),), key.encode()))
-    except (KeyError, ValueError, OSError):
-        return ""
+    except (ValueError, OSError):
+        config = StackedConfig([])
+
+    def look_up(section: str, key: str) -> str:
+        try:
+            return os.fsdecode(config.get((section.encode(),), key.encode()))
+        except KeyError:
+            return ""
+
+    return look_up
 
 
 def folder_ignorer(root: Path) -> Callable[[str], bool]:

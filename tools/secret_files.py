@@ -3,7 +3,6 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -71,24 +70,30 @@ def _listings(_top: Path, _patterns: tuple[str, ...]) -> dict[str, _Listing]:
     return {}
 
 
-def _search(territory: Territory, top: Path) -> Iterator[str]:
+def _search(territory: Territory, top: Path) -> list[str]:
     """Only folders whose entries changed since the last search are read again."""
     known = _listings(top, territory.secret_patterns)
     base = str(top)
+    try:
+        descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return []
+    found: list[str] = []
     pending = [""]
     while pending:
         folder = pending.pop()
         try:
-            changed_ns = os.stat(f"{base}/{folder}").st_ctime_ns
+            changed_ns = os.stat(folder or ".", dir_fd=descriptor).st_ctime_ns
             listing = known.get(folder)
             if listing is None or listing.changed_ns != changed_ns:
                 settled = time.time_ns() - changed_ns > _SETTLED_NS
-                listing = _list(territory, base, folder, changed_ns if settled else 0)
-                known[folder] = listing
+                listing = known[folder] = _list(territory, base, folder, changed_ns * settled)
         except OSError:
             continue
         pending += listing.folders
-        yield from (f"{base}/{name}" for name in listing.secrets)
+        found += listing.secrets
+    os.close(descriptor)
+    return [f"{base}/{name}" for name in found]
 
 
 def _list(territory: Territory, base: str, folder: str, changed_ns: int) -> _Listing:

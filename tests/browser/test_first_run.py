@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import create_admin
 from tests.planners.test_model_runs import repair_script
+from tests.support.api import sh
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -65,3 +66,21 @@ def test_a_goal_without_a_model_says_so_and_keeps_the_text(server, new_page):
     page.get_by_role("button", name="Start", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("HELIX_MODEL")
     expect(page.get_by_label("Goal")).to_have_value("Make the tests pass")
+
+
+def test_output_streams_while_a_command_runs_and_the_run_can_be_undone(server, new_page, folder):
+    page = new_page()
+    create_admin(page, server.start())
+    token = server.helix("token", "create", "ada").stdout.strip()
+    server.http.headers["Authorization"] = f"Bearer {token}"
+    command = "echo halfway; until test -e /tmp/go; do sleep .05; done; echo hi > made"
+    run = server.api.workspace(folder).run(sh(command), autonomy="full")
+    page.goto(f"{server.url}/runs/{run.id}/")
+    expect(page.locator(".step .live")).to_have_text("halfway")
+    (server.home / "scratch" / run.id / "tmp" / "go").touch()
+    expect(page.locator("[data-status]")).to_have_text("completed")
+    page.get_by_role("link", name="All, and undo").click()
+    page.get_by_role("link", name="Undo the run").click()
+    page.get_by_role("button", name="Restore 1 file").click()
+    expect(page.locator(".step")).to_contain_text("undone")
+    assert list(folder.iterdir()) == []

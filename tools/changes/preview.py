@@ -75,7 +75,10 @@ class Preview(BaseModel):
         )
 
     def store(self, blobs: Blobs) -> str:
-        return blobs.put(self.model_dump_json(exclude_defaults=True).encode())
+        """It is the last thing stored about a change set, so this settles them all."""
+        sha = blobs.put(self.model_dump_json(exclude_defaults=True).encode())
+        blobs.settle()
+        return sha
 
     @classmethod
     def load(cls, blobs: Blobs, sha: str) -> "Preview":

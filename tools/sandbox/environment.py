@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from tools.context import Context
 from tools.redaction import secret_values
 from tools.sandbox.toolchains import may_expose, search_path, virtual_environment
 
-SETTINGS_FOLDER = Path("/run/helix")
+_SETTINGS_FOLDER = Path("/etc/helix")
 
 _INHERITED = re.compile(
     r"LANG|LC_\w+|TZ|USER|LOGNAME|(PYENV|RBENV|NODENV|DOTNET)_(ROOT|VERSION)|NVM_DIR|ASDF_DATA_DIR"
@@ -90,18 +91,18 @@ def package_settings(context: Context) -> PackageSettings:
     )
 
 
-def write_git_settings(folder: Path, context: Context, masked: list[Path]) -> dict[str, str]:
+def write_git_settings(context: Context, masked: list[Path]) -> dict[str, str]:
     """Write git's global config for the sandbox, and give the variables that point git at it.
 
     It is read-only there: a rehearsal must not be able to set what a later `git push` runs.
     """
-    root = context.root
+    root, folder, own = context.root, context.scratch / "etc" / "helix", git.user_settings()
     inside = [path.relative_to(root) for path in masked if path.is_relative_to(root)]
     secret = {path.name for path in context.secret_files.paths} | {".env"}
     files = {
-        "gitconfig": _git_config(),
+        "gitconfig": _git_config(own),
         # Git must not commit, stash or clean away the empty stand-in of a masked file,
-        "gitignore": _own_ignores() + "".join(f"\n/{_literal(str(name))}" for name in inside),
+        "gitignore": _own_ignores(own) + "".join(f"\n/{_literal(str(name))}" for name in inside),
         # nor show a secret file's earlier values, which we do not know and cannot redact.
         "gitattributes": "".join(
             f"{_literal(n).replace(' ', '?')} -diff\n" for n in sorted(secret)
@@ -109,18 +110,21 @@ def write_git_settings(folder: Path, context: Context, masked: list[Path]) -> di
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        (folder / name).write_bytes(os.fsencode(text))
-    return {"GIT_CONFIG_GLOBAL": str(SETTINGS_FOLDER / "gitconfig")}
+        # Truncating a file makes ext4 flush it, which takes longer than comparing.
+        path, data = folder / name, os.fsencode(text)
+        if not path.exists() or path.read_bytes() != data:
+            path.write_bytes(data)
+    return {"GIT_CONFIG_GLOBAL": str(_SETTINGS_FOLDER / "gitconfig")}
 
 
-def _git_config() -> str:
+def _git_config(own: Callable[[str, str], str]) -> str:
     settings = [
-        ("user", "name", git.user_setting("user", "name") or "Helix"),
-        ("user", "email", git.user_setting("user", "email") or "helix@localhost"),
-        ("init", "defaultBranch", git.user_setting("init", "defaultBranch") or "master"),
-        ("core", "autocrlf", git.user_setting("core", "autocrlf") or "false"),
-        ("core", "excludesFile", str(SETTINGS_FOLDER / "gitignore")),
-        ("core", "attributesFile", str(SETTINGS_FOLDER / "gitattributes")),
+        ("user", "name", own("user", "name") or "Helix"),
+        ("user", "email", own("user", "email") or "helix@localhost"),
+        ("init", "defaultBranch", own("init", "defaultBranch") or "master"),
+        ("core", "autocrlf", own("core", "autocrlf") or "false"),
+        ("core", "excludesFile", str(_SETTINGS_FOLDER / "gitignore")),
+        ("core", "attributesFile", str(_SETTINGS_FOLDER / "gitattributes")),
         ("safe", "directory", "*"),
         # Housekeeping in the background would be cut off, and would swell the change set.
         ("gc", "auto", "0"),
@@ -129,8 +133,8 @@ def _git_config() -> str:
     return "".join(f"[{section}]\n\t{key} = {_quoted(value)}\n" for section, key, value in settings)
 
 
-def _own_ignores() -> str:
-    path = Path(git.user_setting("core", "excludesFile") or "~/.config/git/ignore").expanduser()
+def _own_ignores(own: Callable[[str, str], str]) -> str:
+    path = Path(own("core", "excludesFile") or "~/.config/git/ignore").expanduser()
     return path.read_text(errors="replace") if os.path.isfile(path) else ""
 
 

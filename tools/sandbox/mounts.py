@@ -1,24 +1,33 @@
 """What a command sees of the file system."""
 
 import os
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 
 from tools.context import Context
-from tools.sandbox.environment import SETTINGS_FOLDER
 from tools.sandbox.toolchains import PACKAGE_STORES, outermost, toolchains
 from tools.shell.reading import Access
 from tools.territory import PRIVATE_TMP, Zone
 
-_ETC = (
-    *("alternatives", "ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "localtime"),
-    *("os-release", "services", "protocols", "mime.types", "fonts", "maven", "perl", "php"),
-    *("ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "ca-certificates"),
+# Every bind costs a third of a millisecond, so the small files of /etc are copied for each run.
+_ETC_FILES = (
+    *("ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "localtime", "os-release"),
+    *("services", "protocols", "mime.types", "gai.conf", "ssl/openssl.cnf"),
 )
-_ETC_PATTERNS = ("java-*", "python3*")
-_ETC_ONLINE = ("resolv.conf", "gai.conf")
+_ETC_FOLDERS = ("alternatives", "fonts", "maven", "php", "java-*")
+_ETC_ONLINE = (
+    "resolv.conf",
+    "hosts",
+    "ssl/certs",
+    "ca-certificates",
+    "pki/ca-trust",
+    "pki/tls/certs",
+)
 # Sockets stay connectable through a read-only bind, and these are where the host keeps them.
-_NEVER = tuple(Path(name) for name in ("/run", "/var/run", "/proc", "/sys", "/dev"))
+_NEVER = ("/run/", "/var/run/", "/proc/", "/sys/", "/dev/")
 
 
 @dataclass(frozen=True)
@@ -49,18 +58,18 @@ def arguments(context: Context, view: View) -> list[str]:
         _clear_way(target, private)
 
     found = context.sandbox.isolation(network=view.network)
-    found += _binds("--ro-bind", _etc(view))
+    found += _etc(context, view)
     for target, source in private.items():
         source.mkdir(parents=True, exist_ok=True)
         found += ["--bind", str(source), str(target)]
     found += _binds("--ro-bind", read_only) + _binds("--bind", writable)
     exposed = any(territory.helix_home.is_relative_to(path) for path in read_only + writable)
     found += ["--tmpfs", str(territory.helix_home)] * exposed
-    found += [*view.workspace, "--ro-bind", str(context.scratch / "settings"), str(SETTINGS_FOLDER)]
+    found += view.workspace
     found += _masks(context, [*view.masked, *_beside_programs(context, programs)])
     # Otherwise a write outside the workspace would succeed, and then vanish.
     found += ["--remount-ro", str(territory.helix_home)] * exposed
-    return [*found, "--remount-ro", "/", "--chdir", str(territory.root)]
+    return [*found, "--remount-ro", "/etc", "--remount-ro", "/", "--chdir", str(territory.root)]
 
 
 def outside(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
@@ -71,11 +80,26 @@ def _binds(flag: str, paths: list[Path]) -> list[str]:
     return [word for path in paths for word in (flag, str(path), str(path))]
 
 
-def _etc(view: View) -> list[Path]:
-    etc = Path("/etc")
-    paths = [etc / name for name in _ETC + _ETC_ONLINE * view.network]
-    paths += [path for pattern in _ETC_PATTERNS for path in etc.glob(pattern)]
-    return [path for path in paths if os.path.exists(path)]
+def _etc(context: Context, view: View) -> list[str]:
+    """As root, all of /etc would include the password hashes and the private keys."""
+    host, own = Path("/etc"), context.scratch / "etc"
+    if not (own / "helix" / "copied").exists():
+        for name in _ETC_FILES:
+            (own / name).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):
+                shutil.copyfile(host / name, own / name)
+        (own / "helix" / "copied").touch()
+    bound = [*_matching_in_etc(_ETC_FOLDERS), *_matching_in_etc(_ETC_ONLINE * view.network)]
+    return ["--bind", str(own), str(host), *_binds("--ro-bind", bound)]
+
+
+def _matching_in_etc(patterns: tuple[str, ...]) -> list[Path]:
+    return [
+        Path(path)
+        for pattern in patterns
+        for path in glob(f"/etc/{pattern}")
+        if os.path.exists(path)
+    ]
 
 
 def _stores(context: Context, view: View) -> list[Path]:
@@ -83,7 +107,8 @@ def _stores(context: Context, view: View) -> list[Path]:
     if view.network:
         return []
     own = context.scratch / "home"
-    return [Path.home() / name for name in PACKAGE_STORES if not any((own / name).glob("*"))]
+    stores = (name for name in PACKAGE_STORES if os.path.isdir(os.path.expanduser(f"~/{name}")))
+    return [Path.home() / name for name in stores if not glob("*", root_dir=own / name)]
 
 
 def _opening(access: Access) -> Path:
@@ -94,18 +119,18 @@ def _opening(access: Access) -> Path:
 
 
 def _bindable(path: Path) -> bool:
-    socket_home = any(path.is_relative_to(f) or f.is_relative_to(path) for f in _NEVER)
+    socket_home = str(path) in ("/", "/var") or f"{path}/".startswith(_NEVER)
     return os.path.exists(path) and (not socket_home or path.is_file())
 
 
 def _clear_way(target: Path, private: dict[Path, Path]) -> None:
     """Bubblewrap follows links when it makes a mount point, and a command may have left one."""
-    for top, folder in private.items():
-        if target.is_relative_to(top):
-            for name in target.relative_to(top).parts:
-                folder = folder / name
-                if folder.is_symlink():
-                    folder.unlink()
+    for top, own in private.items():
+        if (inner := str(target)).startswith(f"{top}/"):
+            way = str(own)
+            for name in inner.removeprefix(f"{top}/").split("/"):
+                if os.path.islink(way := f"{way}/{name}"):
+                    os.unlink(way)
 
 
 def _beside_programs(context: Context, programs: list[Path]) -> list[Path]:

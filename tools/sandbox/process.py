@@ -153,8 +153,13 @@ def _watch(process: subprocess.Popen[bytes], streams: _Streams, context: Context
 
 def _ends_within(process: subprocess.Popen[bytes], streams: _Streams, seconds: float) -> bool:
     streams.read(seconds)
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(0 if streams.open else seconds)
+    if streams.open:
+        return process.poll() is not None
+    # Its streams close a moment before it can be reaped, and `wait` would oversleep that.
+    deadline = time.monotonic() + seconds
+    pause = 0.0001
+    while process.poll() is None and time.monotonic() < deadline:
+        time.sleep(pause := pause * 1.5)
     return process.returncode is not None
 
 

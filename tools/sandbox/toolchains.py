@@ -1,7 +1,10 @@
 """Finding the interpreters and compilers that a project uses in its owner's terminal."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from glob import glob
 from pathlib import Path
 
 from tools.territory import SYSTEM_FOLDERS, Territory
@@ -30,13 +33,21 @@ def virtual_environment(root: Path) -> Path | None:
 
 def toolchains(territory: Territory) -> list[Path]:
     """Folders to bind read-only. Each is a toolchain's own, so nothing else becomes visible."""
-    found = [
-        *(_prefix(entry) for entry in search_path()),
-        *(Path.home() / name for name in _IN_HOME),
-        *_base_interpreters(territory.root),
-    ]
-    found += [Path(os.path.realpath(path)) for path in found]
-    return outermost([path for path in found if may_expose(path, territory)])
+    # A toolchain that is installed while Helix runs is noticed within a minute.
+    shared = _of_the_host(territory, tuple(search_path()), int(time.monotonic() / 60))
+    own = _exposable(_base_interpreters(territory.root), territory)
+    return outermost([path for path in shared + own if os.path.exists(path)])
+
+
+@lru_cache(maxsize=32)
+def _of_the_host(territory: Territory, entries: tuple[Path, ...], _minute: int) -> list[Path]:
+    in_home = (Path.home() / name for name in _IN_HOME)
+    return outermost(_exposable([*map(_prefix, entries), *in_home], territory))
+
+
+def _exposable(paths: Iterable[Path], territory: Territory) -> list[Path]:
+    both = {form for path in paths for form in (path, Path(os.path.realpath(path)))}
+    return [path for path in both if may_expose(path, territory)]
 
 
 def may_expose(path: Path, territory: Territory) -> bool:
@@ -78,8 +89,8 @@ def _base_interpreters(root: Path) -> Iterator[Path]:
     An agent can write these links, so only what really is a Python installation counts.
     """
     for pattern in ("*/pyvenv.cfg", "*/.venv/pyvenv.cfg"):
-        for settings in root.glob(pattern):
-            link = settings.parent / "bin" / "python"
+        for settings in glob(pattern, root_dir=root, include_hidden=True):
+            link = (root / settings).parent / "bin" / "python"
             for _ in range(8):
                 if not link.is_symlink():
                     break

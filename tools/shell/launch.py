@@ -21,8 +21,7 @@ def launch(
         view = replace(view, settings=tuple(settings.paths))
     sandbox = []
     if context.sandbox.works:
-        folder = context.scratch / "settings"
-        variables |= environment.write_git_settings(folder, context, list(view.masked))
+        variables |= environment.write_git_settings(context, list(view.masked))
         sandbox = mounts.arguments(context, view)
     return process.run(command.text, context, sandbox=sandbox, variables=variables, grace=grace)
 
