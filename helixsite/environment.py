@@ -60,6 +60,10 @@ def number(name: str, default: float, least: float = 1) -> float:
     return value
 
 
+def optional_number(name: str) -> float | None:
+    return number(name, 0, least=0) if text(name) else None
+
+
 def one_of(name: str, *choices: str) -> str:
     value = text(name, choices[0]).lower()
     if value not in choices:

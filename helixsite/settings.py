@@ -17,6 +17,10 @@ HELIX_URL = env.url("HELIX_URL")
 HELIX_MODEL = env.text("HELIX_MODEL")
 HELIX_MODEL_BASE_URL = env.url("HELIX_MODEL_BASE_URL")
 HELIX_MODEL_API_KEY = env.text("HELIX_MODEL_API_KEY")
+HELIX_MODEL_CONTEXT = int(env.number("HELIX_MODEL_CONTEXT", 0, least=0)) or None
+HELIX_MODEL_INPUT_PRICE = env.optional_number("HELIX_MODEL_INPUT_PRICE")
+HELIX_MODEL_OUTPUT_PRICE = env.optional_number("HELIX_MODEL_OUTPUT_PRICE")
+HELIX_CRITIC_MODEL = env.text("HELIX_CRITIC_MODEL")
 HELIX_SANDBOX = env.one_of("HELIX_SANDBOX", "auto", "off")
 HELIX_LEASE_SECONDS = env.number("HELIX_LEASE_SECONDS", 10)
 HELIX_DRAIN_SECONDS = env.number("HELIX_DRAIN_SECONDS", 15, least=0)
@@ -168,7 +172,15 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "/static/helix/icon.svg",
     "ENUM_NAME_OVERRIDES": {
         name: f"runs.models.{name}"
-        for name in ("RunStatus", "TaskStatus", "CallStatus", "CardStatus", "CallKind", "CardKind")
+        for name in (
+            "RunStatus",
+            "TaskStatus",
+            "CallStatus",
+            "CardStatus",
+            "CallKind",
+            "CardKind",
+            "MemoryKind",
+        )
     },
 }
 

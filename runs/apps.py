@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
@@ -5,3 +7,6 @@ class RunsConfig(AppConfig):
     name = "runs"
     verbose_name = "Helix"
     default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        import_module("runs.engine.memories")  # its tools need rows, so `tools` cannot hold them

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +26,8 @@ class Context:
     scratch: Path  # the run's own folder, which is removed when the run ends
     variables: Mapping[str, str] = field(default_factory=dict)
     hidden: Mapping[str, str] = field(default_factory=dict)  # Helix's own keys: value to label
-    created: Set[str] = frozenset()  # the files that this run made, which it may delete freely
+    # The files that this run made, each with the hash of what it last put there.
+    created: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     proposing: bool = False  # there is no verdict yet: the function may only return a change set
     idempotency_key: str = ""  # the same for every attempt at one call

@@ -2,12 +2,13 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tools.base import Result, Tool
 from tools.blobs import hash_file
+from tools.changes.judge import own_files
 from tools.changes.preview import Tally, preview_of
 from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
@@ -28,7 +29,9 @@ class Outcome:
     preview: str = ""  # the hash of the same as people see it
     paths: tuple[str, ...] = ()  # the files in the change set, without caches and git's internals
     created: tuple[str, ...] = ()  # those of them that are new
+    own: Mapping[str, str] = field(default_factory=dict)  # see `own_files`
     tally: Tally | None = None
+    shift: int = 0
     findings: tuple[Finding, ...] = ()
     interrupted: bool = False  # stopped part-way: what it did to the world is unknown
     refused: bool = False
@@ -100,7 +103,9 @@ def _finish(context: Context, returned: Any) -> Outcome:
         preview=preview.store(context.blobs),
         paths=preview.paths,
         created=preview.created,
+        own=own_files(result.changes, context.created),
         tally=preview.tally,
+        shift=result.changes.shift(),
         findings=result.findings,
     )
 

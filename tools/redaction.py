@@ -3,10 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from urllib.parse import quote
 
+import yaml
+
 from tools.encoding import decode
+from tools.territory import is_configuration
 
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])["']?(?P<name>[A-Za-z_][\w.-]{0,100})["']?[ \t]*(?:=|:(?!//))[ \t]*
@@ -36,27 +40,60 @@ def secret_values(file_name: str, data: bytes) -> dict[str, str]:
     if document is None:
         return {}
     name = file_name.rpartition("/")[2]
-    values = dict(_assignments(document.text))
+    pairs = [*_assignments(document.text), *_leaves(name, document.text)]
+    if is_configuration(name):
+        pairs = [pair for pair in pairs if _SECRET_NAME.search(pair[0])]
+    values = {
+        value: label for label, text, whole in pairs for value in _worth_hiding(label, text, whole)
+    }
     for line in _unnamed(name, document.text):
         if len(line) >= _SHORTEST and line.lower() not in _COMMON:
             values.setdefault(line, name)
     return values
 
 
-def _assignments(text: str) -> Iterator[tuple[str, str]]:
+def _assignments(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each name with its value, and with the whole assignment as it is written."""
     for match in _ASSIGNMENT.finditer(text):
-        name = match["name"]
         value = match["double"] or match["single"] or (match["bare"] or "").split(" #")[0].strip()
-        if not _SECRET_NAME.search(name):
-            if len(value) >= 2 * _SHORTEST and not _SETTING.fullmatch(value):
-                yield value, name
-        elif len(value) >= _SHORTEST and value.lower() not in _COMMON:
-            yield value, name
-            for line in re.split(r"\\n|\r?\n", value):
-                if len(line) >= 4 * _SHORTEST and not line.startswith("-----"):
-                    yield line, name
-        elif value.lower() not in ("", "true", "false", "0", "1"):
-            yield match.group().strip(), name
+        yield match["name"], value, match.group().strip()
+
+
+def _leaves(file_name: str, text: str) -> Iterator[tuple[str, str, str]]:
+    """The same for JSON and YAML, whose values need not stand beside their names."""
+    if not (file_name.endswith((".yml", ".yaml")) or text.lstrip().startswith("{")):
+        return
+    # For each open collection: its latest key, and whether a key comes next. Lists have none.
+    nesting: list[tuple[str, bool | None]] = [("value", None)]
+    with suppress(yaml.YAMLError, UnicodeError):
+        for event in yaml.parse(
+            text.replace("\t", " "), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        ):
+            name, wants_key = nesting[-1]
+            if isinstance(event, yaml.CollectionEndEvent):
+                nesting.pop()
+            elif isinstance(event, yaml.NodeEvent):
+                value = getattr(event, "value", "")
+                nesting[-1] = (
+                    value if wants_key else name,
+                    None if wants_key is None else not wants_key,
+                )
+                if isinstance(event, yaml.CollectionStartEvent):
+                    nesting.append((name, isinstance(event, yaml.MappingStartEvent) or None))
+                elif not wants_key:
+                    yield name[:100], value.strip(), ""
+
+
+def _worth_hiding(name: str, value: str, assignment: str) -> Iterator[str]:
+    if not _SECRET_NAME.search(name):
+        if len(value) >= 2 * _SHORTEST and not _SETTING.fullmatch(value):
+            yield value
+    elif len(value) >= _SHORTEST and value.lower() not in _COMMON:
+        yield value
+        lines = re.split(r"\\n|\r?\n", value)
+        yield from (line for line in lines if len(line) >= 8 and not line.startswith("-----"))
+    elif assignment and value.lower() not in ("", "true", "false", "0", "1", "|", ">", "|-", ">-"):
+        yield assignment
 
 
 def _unnamed(file_name: str, text: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools import git
 from tools.redaction import secret_values
-from tools.territory import Territory
+from tools.territory import Territory, is_configuration
 from tools.tree import is_bulk
 
 _LARGEST = 1024 * 1024
@@ -47,6 +47,7 @@ class SecretFiles:
         return [
             path
             for path in self.paths
+            if not is_configuration(path.name)
             if any(path.is_relative_to(mount) for mount in self.territory.mounts)
             or (path.is_relative_to(root) and not git.is_tracked(root, str(path.relative_to(root))))
         ]
@@ -104,6 +105,6 @@ def _list(territory: Territory, base: str, folder: str, changed_ns: int) -> _Lis
             if not entry.is_dir(follow_symlinks=False):
                 if territory.is_secret(name):
                     secrets.append(name)
-            elif not is_bulk(name):
+            elif not is_bulk(name) and f"{base}/{name}" != str(territory.helix_home):
                 folders.append(name + "/")
     return _Listing(changed_ns, tuple(folders), tuple(secrets))

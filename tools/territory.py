@@ -16,6 +16,9 @@ SYSTEM_FOLDERS = tuple(
 )
 _DEVICES = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+)")
 
+# Secret files that are mostly settings. Masked, they would send npm to the wrong registry and
+# make Terraform forget what it manages, so only their secret values are hidden.
+CONFIGURATION_PATTERNS = (".npmrc", "*.tfstate", "*.tfstate.backup", "terraform.tfvars")
 # A pattern matches the end of a path, without regard to case.
 SECRET_PATTERNS = (
     *(".env", ".env.*", ".env-*", ".env_*", ".envrc", "*.env"),
@@ -26,6 +29,7 @@ SECRET_PATTERNS = (
     *("service-account*.json", "service_account*.json", "client_secret*.json"),
     *("secrets.json", "secrets.y*ml", "secrets.toml", "kubeconfig", "*.kubeconfig"),
     *("secrets.tfvars", "secrets.auto.tfvars"),
+    *CONFIGURATION_PATTERNS,
     *(".ssh/*", ".gnupg/*", ".kube/config", ".docker/config.json", "gh/hosts.yml"),
 )
 _NOT_SECRET = re.compile(
@@ -137,6 +141,10 @@ class Territory:
                 settings = folder != PRIVATE_TMP and top.startswith(".")
                 return private and not settings and not os.path.lexists(folder / top)
         return False
+
+
+def is_configuration(name: str) -> bool:
+    return bool(_compile(CONFIGURATION_PATTERNS).search(name))
 
 
 @lru_cache(maxsize=64)

@@ -1,11 +1,13 @@
 """Making any bytes or text fit to store and to show."""
 
 import difflib
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])")
+_MAIN_ARGUMENTS = ("command", "query", "url", "pattern", "path", "question", "text", "seconds")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -53,6 +55,12 @@ def head_and_tail(text: str, limit: int) -> str:
 def with_remark(output: str, remark: str) -> str:
     """An output as planners and people get it: followed by what Helix has to say about it."""
     return f"{output.removesuffix(chr(10))}\n{remark}".lstrip("\n") if remark else output
+
+
+def gist_of(args: Mapping[str, Any]) -> str:
+    """What a call is about, in one line."""
+    main = next((args[name] for name in _MAIN_ARGUMENTS if name in args), args or "")
+    return shorten(main if isinstance(main, str) else json.dumps(main, ensure_ascii=False), 200)
 
 
 def count(number: int, noun: str) -> str:

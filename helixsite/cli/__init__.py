@@ -2,11 +2,19 @@
 
 import click
 
-from helixsite.cli import accounts, doctor, serve
+from helixsite.cli import accounts, doctor, evaluate, serve
 
 
 @click.group(
-    commands=[serve.serve, serve.web, serve.worker, accounts.user, accounts.token, doctor.doctor]
+    commands=[
+        serve.serve,
+        serve.web,
+        serve.worker,
+        accounts.user,
+        accounts.token,
+        doctor.doctor,
+        evaluate.evaluate,
+    ]
 )
 @click.version_option(package_name="helix-operator")
 def main() -> None:

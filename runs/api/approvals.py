@@ -3,6 +3,7 @@
 from typing import Any
 
 import django_filters
+from django.db.models import Q, QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -11,7 +12,7 @@ from rest_framework.response import Response
 from runs import storage
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BlankAsNull, BudgetField, FileChangeSerializer
-from runs.models import Approval, CardKind, CardStatus, Choice, Decision
+from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Run
 from runs.services import deciding
 from runs.services.access import find, visible
 
@@ -45,9 +46,13 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
 
 
 class ApprovalFilter(django_filters.FilterSet):  # type: ignore[misc]
-    run = django_filters.CharFilter()
+    run = django_filters.CharFilter(method="of_family", help_text="With those of its child runs.")
     status = django_filters.ChoiceFilter(choices=CardStatus.choices)
     kind = django_filters.ChoiceFilter(choices=CardKind.choices)
+
+    def of_family(self, cards: QuerySet[Approval], name: str, run_id: str) -> QuerySet[Approval]:
+        family = Run.objects.filter(Q(pk=run_id) | Q(parent=run_id) | Q(root=run_id))
+        return cards.filter(run__in=family)
 
 
 class Approvals(Endpoint):

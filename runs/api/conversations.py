@@ -25,7 +25,16 @@ class ConversationInput(LevelInput):
 class ConversationSerializer(serializers.ModelSerializer[Conversation]):
     class Meta:
         model = Conversation
-        fields = ["id", "workspace", "title", "autonomy", "threshold", "stuck_turns", "created_at"]
+        fields = [
+            "id",
+            "workspace",
+            "title",
+            "autonomy",
+            "threshold",
+            "stuck_turns",
+            "agent",
+            "created_at",
+        ]
 
 
 class Conversations(Endpoint):
@@ -57,6 +66,7 @@ class OneConversation(Endpoint):
 
 class MessageInput(Input):
     text = serializers.CharField(trim_whitespace=False)
+    run = serializers.CharField(source="run_id", required=False, help_text="A child run to tell.")
 
 
 class Messages(Endpoint):
@@ -65,6 +75,5 @@ class Messages(Endpoint):
     @extend_schema(request=MessageInput, responses={202: RunSerializer})
     def post(self, request: Request, id: str) -> Response:
         """Steer or resume the active run, or start the next one. Gives that run."""
-        text = self.body(MessageInput)["text"]
-        run = steering.send_message(actor=self.actor, conversation_id=id, text=text)
+        run = steering.send_message(actor=self.actor, conversation_id=id, **self.body(MessageInput))
         return self.answer(run, 202)

@@ -21,6 +21,7 @@ class RunInput(Input):
     autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
     goal = serializers.CharField(required=False, trim_whitespace=False)
     runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
+    agent = serializers.CharField(required=False)
     inputs = serializers.DictField(required=False)
     budget = BudgetField(required=False)
 
@@ -44,12 +45,14 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         fields = [
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
+            *("agent", "parent", "warnings"),
         ]
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     workspace = django_filters.CharFilter()
     conversation = django_filters.CharFilter()
+    parent = django_filters.CharFilter()
     status = django_filters.ChoiceFilter(choices=RunStatus.choices)
 
 

@@ -5,7 +5,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from runs.api import approvals, changes, conversations, policy, runs, workspaces
+from runs.api import agents, approvals, changes, conversations, memories, policy, runs, workspaces
 from runs.services import steering
 
 
@@ -28,6 +28,10 @@ urlpatterns = [
     path("workspaces/", workspaces.Workspaces.as_view()),
     path("workspaces/<str:id>/", workspaces.OneWorkspace.as_view()),
     path("workspaces/<str:id>/members/", workspaces.Members.as_view()),
+    path("workspaces/<str:id>/agents/", agents.Agents.as_view()),
+    path("workspaces/<str:id>/memories/", memories.Memories.as_view()),
+    path("agents/<str:id>/", agents.OneAgent.as_view()),
+    path("memories/<str:id>/", memories.OneMemory.as_view()),
     path("conversations/", conversations.Conversations.as_view()),
     path("conversations/<str:id>/", conversations.OneConversation.as_view()),
     path("conversations/<str:id>/messages/", conversations.Messages.as_view()),

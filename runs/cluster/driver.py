@@ -120,9 +120,9 @@ class Driver:
         job, run = session.job, session.journal.run
         if job is None:
             del self.sessions[session.run_id]
-            if run.status == RunStatus.SLEEPING:
+            if run.status == RunStatus.SLEEPING or run.parent_id:
                 self.next_sweep = 0
-            elif run.is_final:
+            if run.is_final:
                 executor.start(Job(partial(remove, storage.scratch_folder(run.pk))))
         elif self.draining and job.repeatable:
             self._hand_back(session)

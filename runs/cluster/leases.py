@@ -36,8 +36,11 @@ def claim(lease: Lease, most: int) -> list[Journal]:
         Q(created_at__lt=created) | Q(created_at=created, pk__lt=OuterRef("pk")),
         conversation=OuterRef("conversation"),
         status__in=_ACTIVE,
+        parent=None,
     )
-    ready = Run.objects.filter(~Exists(ahead), status=RunStatus.QUEUED).order_by("created_at")
+    ready = Run.objects.filter(~Exists(ahead) | Q(depth__gt=0), status=RunStatus.QUEUED).order_by(
+        "created_at"
+    )
     claimed = []
     for run_id in list(ready.values_list("pk", flat=True)[:most]):
         with Journal.open(run_id) as journal:
@@ -56,15 +59,15 @@ def sweep(lease: Lease, held: Collection[str]) -> datetime | None:
         if run_id not in held:
             release(run_id, epoch, "Its worker stopped.")
     sleeping = Run.objects.filter(status=RunStatus.SLEEPING)
-    now = timezone.now()
-    next_timer: datetime | None = sleeping.aggregate(first=Min("wake_at"))["first"]
-    if next_timer is None or next_timer > now:
-        return next_timer
-    for run_id in list(sleeping.filter(wake_at__lte=now).values_list("pk", flat=True)):
+    # A run that sleeps without a timer sleeps until its children have ended.
+    working = Run.objects.filter(parent=OuterRef("pk"), status__in=_ACTIVE)
+    due = Q(wake_at__lte=timezone.now()) | (Q(wake_at=None) & ~Exists(working))
+    for run_id in list(sleeping.filter(due).values_list("pk", flat=True)):
         with Journal.open(run_id) as journal:
             if journal.run.status == RunStatus.SLEEPING:
                 journal.set_status(RunStatus.QUEUED)
-    return now
+    next_timer: datetime | None = sleeping.aggregate(first=Min("wake_at"))["first"]
+    return next_timer
 
 
 def release(run_id: str, epoch: int, reason: str) -> None:

@@ -27,7 +27,8 @@ class Budget(BaseModel):
 
 
 DEFAULTS: Mapping[str, float] = Budget().model_dump()
-FOR_A_TURN = ("turns", "seconds", "tokens", "cost_usd")
+FOR_A_REQUEST = ("seconds", "tokens", "cost_usd")
+FOR_A_TURN = ("turns", *FOR_A_REQUEST)
 FOR_A_CALL = ("tool_calls", "seconds")
 FOR_A_RETRY = ("retries",)
 
@@ -50,7 +51,9 @@ def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
             journal,
             CardKind.BUDGET,
             [Choice.EXTEND, Choice.STOP],
-            reasons=[f"The budget of {run.budget[key]:,g} {_noun(key)} is spent." for key in spent],
+            reasons=[
+                f"The budget of {run.budget[key]:,.10g} {_noun(key)} is spent." for key in spent
+            ],
             detail={"spent": spent, "budget": dict(run.budget), "usage": dict(run.usage)},
         )
     return not spent
@@ -70,8 +73,17 @@ def extend(journal: Journal, given: object, spent: list[str]) -> None:
         if budget[key] <= run.usage[key]:
             cause = f"{key} is a new total, so it must be more than the {run.usage[key]:g} used."
             raise Invalid("budget", cause)
-    run.budget = budget
-    journal.emit("run.budget", budget=budget)
+    _raise_by(journal, {key: budget[key] - run.budget[key] for key in budget})
+
+
+def _raise_by(journal: Journal, more: Mapping[str, float]) -> None:
+    """A child's budget is a part of its parent's, so that grows with it."""
+    run = journal.run
+    run.budget = {key: round(limit + more[key], 6) for key, limit in run.budget.items()}
+    journal.emit("run.budget", budget=run.budget)
+    if run.parent_id:
+        with Journal.open(run.parent_id, journal.actor) as parents:
+            _raise_by(parents, {key: max(amount, 0) for key, amount in more.items()})
 
 
 def _noun(key: str) -> str:

@@ -1,11 +1,12 @@
 """Making calls, finding the next one, and ending them."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
 
+from runs.engine import progress
 from runs.engine.journal import Journal, sha256
 from runs.models import Call, CallKind, CallStatus, Mark, Observation, PathMark, Run, Turn
 from runs.planners import controls
@@ -64,7 +65,9 @@ def observe(
     output = storable(output)
     Observation.objects.create(call=call, ok=ok, output=output, remark=remark, exit_code=exit_code)
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
-    changes = {"change_set": call.change_set} if call.applied else {}
+    ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
+    progress.note(journal.run, call, output, ok=ok, ran=ran)
+    changes = {"change_set": call.change_set} if call.applied_at else {}
     journal.set_call(call, status, output_sha256=sha256(output), **changes)
 
 
@@ -74,12 +77,18 @@ def drop_open_calls(journal: Journal, note: str) -> None:
         journal.set_call(call, CallStatus.CANCELLED)
 
 
-def mark_paths(run: Run, mark: Mark, paths: Iterable[str]) -> None:
-    PathMark.objects.bulk_create(PathMark(run=run, mark=mark, path=path) for path in paths)
+def mark_paths(run: Run, mark: Mark, paths: Mapping[str, str]) -> None:
+    """A run and its children share their marks, so delegating is no way around a rejection."""
+    family = run.root_id or run.pk
+    PathMark.objects.bulk_create(
+        PathMark(run_id=family, mark=mark, path=path, content=content)
+        for path, content in paths.items()
+    )
 
 
-def marked_paths(run: Run, mark: Mark) -> set[str]:
-    return set(run.marks.filter(mark=mark).values_list("path", flat=True))
+def marked_paths(run: Run, mark: Mark) -> dict[str, str]:
+    marks = PathMark.objects.filter(run=run.root_id or run.pk, mark=mark)
+    return dict(marks.order_by("id").values_list("path", "content"))
 
 
 def _next_number(run: Run) -> int:

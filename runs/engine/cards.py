@@ -50,9 +50,13 @@ def open_card(
     return card
 
 
-def ask(journal: Journal, question: str, call: Call | None = None) -> Approval:
+def ask(
+    journal: Journal, question: str, call: Call | None = None, detail: dict[str, Any] | None = None
+) -> Approval:
     choices = [Choice.ANSWER, Choice.STOP]
-    return open_card(journal, CardKind.QUESTION, choices, reasons=[question], call=call)
+    return open_card(
+        journal, CardKind.QUESTION, choices, reasons=[question], call=call, detail=detail
+    )
 
 
 def digest_of(card: Approval) -> str:

@@ -1,21 +1,40 @@
-"""The changes of a run that are in its workspace now."""
+"""The changes of a run, and of the runs that it delegated to, that are in the workspace now."""
 
-from django.db.models import QuerySet
+from collections.abc import Callable
+from datetime import datetime
+
+from django.db.models import Max, Q, QuerySet
 
 from runs.engine.surroundings import context_for
-from runs.models import Call, Run
+from runs.models import Call, CallKind, Run
 from tools.changes import history
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview, preview_of
 
 
+def family_calls(run: Run) -> QuerySet[Call]:
+    return Call.objects.filter(run__in=[run.pk, *run.descendants().values_list("pk", flat=True)])
+
+
 def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
     """Those whose change sets were applied and not undone, in the order in which they were."""
-    return calls.filter(applied=True, undone_at=None).order_by("position", "number")
+    return calls.filter(applied_at__isnull=False, undone_at=None).order_by("applied_at")
 
 
-def net_changes(run: Run) -> Preview:
+def last_change(run: Run) -> datetime | None:
+    """What checks change does not count, or two of them could outdate each other for ever."""
+    changing = family_calls(run).filter(~Q(kind=CallKind.CHECK), tally__isnull=False)
+    times = changing.aggregate(applied=Max("applied_at"), undone=Max("undone_at"))
+    return max(filter(None, times.values()), default=None)
+
+
+def net_changes(run: Run) -> Callable[[], Preview]:
+    """Reads the rows now. The function that it gives reads the files, which may take a while."""
     context = context_for(run.workspace)
-    hashes = standing(run.calls.all()).values_list("change_set", flat=True)
-    combined, _ = history.combine(ChangeSet.load(context.blobs, sha) for sha in hashes)
-    return preview_of(combined, context)
+    hashes = list(standing(family_calls(run)).values_list("change_set", flat=True))
+
+    def combine() -> Preview:
+        combined, _ = history.combine(ChangeSet.load(context.blobs, sha) for sha in hashes)
+        return preview_of(combined, context)
+
+    return combine

@@ -3,14 +3,11 @@
 It keeps nothing that rows do not, so any driver can take it up at any point.
 """
 
-from functools import partial
-
 from django.utils import timezone
 
 from runs.engine import budgets, calls, cards, controls, lifecycle, recon, road, tasks, turns
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
-from runs.engine.surroundings import context_for
 from runs.models import Call, CallKind, Mark, RunStatus
 from runs.planners.registry import PLANNERS
 
@@ -25,16 +22,14 @@ def control(journal: Journal) -> Steps[None]:
         call = calls.next_call(run)
         if not run.workspace.root.is_dir() and not (call and call.effect):
             cards.ask(journal, f"The folder {run.workspace.path} is gone. Restore it, then answer.")
-        elif not run.recon:
-            run.recon = yield from off_thread(
-                partial(recon.survey, context_for(run.workspace, run.pk))
-            )
+        elif planner.wants_recon and not run.recon:
+            run.recon = yield from off_thread(recon.prepare(run))
         elif call is None:
             yield from turns.consult(journal, planner)
         elif not _due(journal, call):
             pass
         elif call.kind == CallKind.CONTROL:
-            controls.carry_out(journal, call, planner)
+            yield from controls.carry_out(journal, call, planner)
         else:
             yield from road.travel(journal, call, created)
         lifecycle.honour_request(journal)

@@ -1,38 +1,58 @@
-"""Carrying out a planner's controls: plan, task done, ask and finish."""
+"""Carrying out a planner's controls, with which it acts on the run itself."""
 
-from runs.engine import calls, cards, lifecycle, plans, tasks
+from runs.engine import calls, cards, checks, finishing, lifecycle, plans, tasks, teamwork
+from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.models import Call, CallKind, CallStatus, RunStatus, Task, TaskStatus
+from runs.models import Call, CallStatus, RunStatus, Task, TaskStatus
 from runs.planners import controls
 from runs.planners.base import Planner
-from runs.planners.controls import Ask, Fail, Finish, Plan, TaskDone
+from runs.planners.controls import (
+    Answer,
+    Ask,
+    Control,
+    Delegate,
+    Fail,
+    Finish,
+    Handoff,
+    Plan,
+    TaskDone,
+)
 from tools.errors import Refused
 from tools.text import some, suggest
 from tools.validation import parse_arguments
 
 
-def carry_out(journal: Journal, call: Call, planner: Planner) -> None:
+def carry_out(journal: Journal, call: Call, planner: Planner) -> Steps[None]:
     try:
         if call.flaw:
             raise Refused(call.flaw)
         known = controls.FOR_MODELS if call.by_model else controls.ALL
-        match parse_arguments(known[call.tool], call.args):
-            case Plan() as plan:
-                plans.propose(journal, call, plan)
-            case TaskDone() as done:
-                _evaluate(journal, call, done, planner)
-            case Ask(question=question):
-                cards.ask(journal, question, call)
-            case Finish(summary=summary):
-                _finish(journal, call, summary)
-            case Fail(summary=summary):
-                calls.observe(journal, call, "", ok=True)
-                lifecycle.end(journal, RunStatus.FAILED, {"summary": summary})
+        yield from _dispatch(journal, call, parse_arguments(known[call.tool], call.args), planner)
     except Refused as error:
         calls.observe(journal, call, str(error), ok=False)
         if not call.by_model:
             # A deterministic planner would only say the same again.
             lifecycle.end(journal, RunStatus.FAILED, {"summary": f"{call.tool}: {error}"})
+
+
+def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) -> Steps[None]:
+    match control:
+        case Plan():
+            plans.propose(journal, call, control)
+        case TaskDone():
+            _evaluate(journal, call, control, planner)
+        case Ask():
+            cards.ask(journal, control.question, call)
+        case Answer():
+            calls.observe(journal, call, control.text, ok=control.ok)
+        case Delegate():
+            teamwork.delegate(journal, call, control)
+        case Handoff():
+            teamwork.hand_off(journal, call, control)
+        case Finish():
+            yield from finishing.finish(journal, call, control.summary, planner)
+        case Fail():
+            yield from finishing.fail(journal, call, control.summary)
 
 
 def _evaluate(journal: Journal, call: Call, done: TaskDone, planner: Planner) -> None:
@@ -41,18 +61,20 @@ def _evaluate(journal: Journal, call: Call, done: TaskDone, planner: Planner) ->
         calls.observe(journal, call, f"Task {task.key!r} is already completed.", ok=True)
         return
     if task.check_command:
-        if not _check_passed(journal, call, task, planner):
+        check = checks.result_for(journal, call, task, planner)
+        if check is None:
+            return
+        if check.status != CallStatus.SUCCEEDED:
+            message = f"Task {task.key!r} is not done: its check failed.\n{checks.failure(check)}"
+            calls.observe(journal, call, message, ok=False)
             return
     elif not tasks.has_evidence(task, done.cites or []):
         raise Refused(
             f"Task {task.key!r} has no successful call to show that it is done. Do the work, or "
             "name in `cites` the earlier calls that show it."
         )
-    following = tasks.complete(journal, task, done.summary)
-    calls.observe(
-        journal, call, f"Task {task.key!r} is completed. {plans.whats_next(following)}", ok=True
-    )
-
+    following = plans.whats_next(tasks.complete(journal, task, done.summary))
+    calls.observe(journal, call, f"Task {task.key!r} is completed. {following}", ok=True)
     if call.by_model and journal.run.runbook:
         calls.drop_open_calls(journal, "Not run: your step was already done.")
 
@@ -67,34 +89,3 @@ def _task_to_finish(journal: Journal, key: str) -> Task:
     if unmet := tasks.unmet_needs(task):
         raise Refused(f"Task {key!r} needs these to be done first: {some(unmet)}.")
     return task
-
-
-def _check_passed(journal: Journal, call: Call, task: Task, planner: Planner) -> bool:
-    """The check is a call like any other. Until it has a result, the control stays open."""
-    attempts = journal.run.calls.filter(position=call.position, kind=CallKind.CHECK)
-    check = attempts.order_by("number").last()
-    if check is None:
-        args = {"command": planner.check_for(task)}
-        calls.derive(journal, call, task=task, kind=CallKind.CHECK, tool="shell", args=args)
-        return False
-    if check.status == CallStatus.SUCCEEDED:
-        return True
-    output = "".join(seen.text for seen in check.observations.reverse()[:1])
-    message = (
-        f"Task {task.key!r} is not done: its check failed.\n$ {check.args['command']}\n{output}"
-    )
-    calls.observe(journal, call, message, ok=False)
-    return False
-
-
-def _finish(journal: Journal, call: Call, summary: str) -> None:
-    run = journal.run
-    if still_open := tasks.open_keys(run):
-        raise Refused(
-            f"These tasks are still open: {some(still_open)}. Finish them, replan, or ask the "
-            "operator."
-        )
-    if call.by_model and run.messages.filter(heard=False).exists():
-        raise Refused("The operator has said something new. Read it first.")
-    calls.observe(journal, call, "", ok=True)
-    lifecycle.end(journal, RunStatus.COMPLETED, {"summary": summary})

@@ -2,7 +2,7 @@
 
 import json
 
-from runs.engine import budgets, calls, cards, lifecycle, plans
+from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Invalid
@@ -120,7 +120,7 @@ def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
     journal.set_call(call, CallStatus.REJECTED)
     if card.kind == CardKind.CALL:
         run.just_rejected = call.pk
-        calls.mark_paths(run, Mark.REJECTED, card.detail.get("paths", ()))
+        calls.mark_paths(run, Mark.REJECTED, dict.fromkeys(card.detail.get("paths", ()), ""))
     calls.drop_open_calls(
         journal, f"Not run, as a {call.tool} call before it was rejected. {call.note}"
     )
@@ -129,7 +129,10 @@ def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
 def _answer(journal: Journal, card: Approval, decision: Decision) -> None:
     run = journal.run
     run.just_rejected, run.outages = "", 0
-    if card.call:
+    progress.start_afresh(run)
+    if "objection" in card.detail:
+        finishing.hear_answer(journal, card, decision)
+    elif card.call:
         calls.observe(journal, card.call, decision.comment, ok=True)
     else:
         lifecycle.tell(journal, decision.comment)

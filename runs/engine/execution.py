@@ -17,6 +17,7 @@ from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, 
 from tools import invoke
 from tools.base import Effect, Tool
 from tools.changes.apply import apply, workspace_lock
+from tools.changes.judge import own_files
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview
 from tools.context import Context
@@ -34,7 +35,7 @@ class Execution:
     call: Call
     tool: Tool
     new_context: Callable[[], Context]
-    created: set[str]
+    created: dict[str, str]
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
         return (yield from self._job(lambda context: invoke.pin(context, names)))
@@ -115,11 +116,13 @@ class Execution:
     def _settle(self, outcome: Outcome, effect: Effect) -> None:
         run, call = self.journal.run, self.call
         if outcome.change_set:
-            call.change_set, call.preview, call.applied = outcome.change_set, outcome.preview, True
+            call.change_set, call.preview = outcome.change_set, outcome.preview
+            call.applied_at = timezone.now()
+            run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"
             if outcome.tally and not outcome.tally.only_caches:
                 call.tally = outcome.tally.model_dump(exclude={"only_caches"})
-            calls.mark_paths(run, Mark.CREATED, outcome.created)
-            self.created.update(outcome.created)
+            calls.mark_paths(run, Mark.CREATED, outcome.own)
+            self.created.update(outcome.own)
         if outcome.ok and call.risk != Risk.SAFE:
             run.just_rejected = ""
         if outcome.interrupted and effect is Effect.IRREVERSIBLE and run.request != Request.CANCEL:
@@ -180,4 +183,6 @@ def _apply(
         except ToolError as error:
             return Outcome(False, str(error))
     result = Outcome(shown.ok, shown.output, shown.exit_code, shown.remark, change_set, preview)
-    return replace(result, created=shown.created, tally=shown.tally)
+    return replace(
+        result, own=own_files(changes, context.created), tally=shown.tally, shift=changes.shift()
+    )

@@ -61,6 +61,15 @@ class Journal:
             yield journal
             journal.flush()
 
+    @classmethod
+    def begin(cls, run: Run, actor: str, **data: Any) -> None:
+        """Write the first event of a run that was just created."""
+        journal = cls(run, actor)
+        work = {"planner": run.planner, "goal": run.goal, "runbook": run.runbook}
+        journal.emit("run.status", status=run.status, inputs=run.inputs, **work, **data)
+        journal.flush()
+        transaction.on_commit(partial(hints.send, Audience.DRIVERS))
+
     @contextmanager
     def fenced(self) -> Iterator[None]:
         """For each stretch of a driver's work. It finds out what people have done meanwhile."""
@@ -133,7 +142,8 @@ class Journal:
             Run.objects.filter(pk=run.pk).update(**changed)
         if self._events:
             Event.objects.bulk_create(self._events)
-            transaction.on_commit(partial(hints.send, Audience.WATCHERS, run.pk))
+            for watched in {run.pk, run.parent_id, run.root_id} - {None}:
+                transaction.on_commit(partial(hints.send, Audience.WATCHERS, str(watched)))
         # A run that ends lets the next one in its conversation start.
         if changed.get("request") or changed.get("status") in (RunStatus.QUEUED, *FINAL):
             transaction.on_commit(partial(hints.send, Audience.DRIVERS))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from django.db.models import Q
 
 from runs.engine.journal import sha256
-from runs.models import Autonomy, Conversation, Rule, Ruling, Run, Threshold, Workspace
+from runs.models import Agent, Autonomy, Conversation, Rule, Ruling, Run, Threshold, Workspace
 from runs.policy import rules
 from runs.policy.rules import Subject
 from runs.policy.verdict import Facts, verdict
@@ -22,6 +22,9 @@ class Authority:
     autonomy: Autonomy
     threshold: Threshold
     rules: Sequence[Rule]
+    grants: frozenset[str]  # the workspace's, less what the run's agent or its parent lacks
+    agent: Agent | None
+    stuck_turns: int
 
     @classmethod
     def over(cls, run: Run) -> "Authority":
@@ -31,11 +34,20 @@ class Authority:
     @classmethod
     def of(cls, conversation: Conversation, run: Run | None = None) -> "Authority":
         workspace = conversation.workspace
+        grants, agent = frozenset(workspace.grants), None
+        if run and run.agent:
+            agent = workspace.agents.filter(name=run.agent).first()
+            grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
+        if run and run.tool_limit is not None:
+            grants &= set(run.tool_limit)
         return cls(
             workspace,
             Autonomy(conversation.autonomy),
             Threshold(conversation.threshold),
             list(workspace.rules.filter(Q(run=None) | Q(run=run))),
+            grants,
+            agent,
+            conversation.stuck_turns or workspace.stuck_turns,
         )
 
     def facts(self, subject: Subject) -> Facts:
@@ -45,7 +57,7 @@ class Authority:
             risk=subject.risk,
             autonomy=self.autonomy,
             threshold=self.threshold,
-            granted=subject.tool in self.workspace.grants,
+            granted=subject.tool in self.grants,
             forbidden=assessment.forbidden,
             rules=rules.match(self.rules, subject),
             unconfined=assessment.unconfined,

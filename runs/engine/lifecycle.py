@@ -1,11 +1,13 @@
 """Pausing, resuming and ending a run."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from runs.engine import calls, cards
 from runs.engine.journal import Journal
 from runs.errors import Conflict
-from runs.models import OPEN_TASK, CardStatus, Message, Request, Run, RunStatus, TaskStatus
+from runs.models import FINAL, OPEN_TASK, CardStatus, Message, Request, Run, RunStatus, TaskStatus
 from tools.base import Effect
 
 
@@ -18,6 +20,7 @@ def pause(journal: Journal) -> None:
         _request(journal, Request.PAUSE)
     elif run.status != RunStatus.PAUSED:
         journal.set_status(RunStatus.PAUSED)
+    _pass_down(journal, pause)
 
 
 def resume(journal: Journal) -> None:
@@ -29,6 +32,7 @@ def resume(journal: Journal) -> None:
         raise Conflict(f"The run is {run.status}, not paused.")
     else:
         journal.set_status(RunStatus.WAITING if cards.pending_card(run) else RunStatus.QUEUED)
+    _pass_down(journal, resume)
 
 
 def cancel(journal: Journal) -> None:
@@ -52,6 +56,7 @@ def honour_request(journal: Journal) -> None:
     else:
         run.request = ""
         journal.set_status(RunStatus.PAUSED)
+        _pass_down(journal, pause)
 
 
 def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = None) -> None:
@@ -62,6 +67,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     for task in run.tasks.filter(status__in=OPEN_TASK):
         culprit = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
         journal.set_task(task, TaskStatus.FAILED if culprit else TaskStatus.SKIPPED)
+    _pass_down(journal, cancel)
     run.result = result
     journal.set_status(status, **({"summary": result["summary"]} if result else {}))
 
@@ -77,6 +83,12 @@ def tell(journal: Journal, text: str) -> Message:
 def effect_under_way(run: Run) -> bool:
     """Whether a call has committed its intent to change something, and has no result yet."""
     return run.calls.filter(finished_at=None).exclude(effect__in=("", Effect.NONE)).exists()
+
+
+def _pass_down(journal: Journal, change: Callable[[Journal], None]) -> None:
+    for child in list(journal.run.children.exclude(status__in=FINAL).values_list("pk", flat=True)):
+        with Journal.open(child, journal.actor) as childs, suppress(Conflict):
+            change(childs)
 
 
 def _active(journal: Journal) -> Run:

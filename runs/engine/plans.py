@@ -58,6 +58,7 @@ class ShownTask(BaseModel):
     check: str
     risk: Risk
     calls: list[ShownCall]
+    agent: str = ""
     news: str = ""  # "added", "changed", or nothing: it is as it was
     asks: str = ""  # why something in it would ask at this level
 
@@ -144,6 +145,7 @@ def _show(task: PlannedTask, row: Task | None, authority: Authority, context: Co
         check=task.check or "",
         risk=max([risk, *(call.risk for call, _ in known)]),
         calls=[call for call, _ in known],
+        agent=task.agent if isinstance(task, FixedTask) else "",
     )
     if row is None or row.status not in OPEN_TASK:
         shown.news = "added"
@@ -211,6 +213,7 @@ def _columns(task: ShownTask) -> dict[str, Any]:
         "done_when": task.done_when,
         "needs": task.needs,
         "check_command": task.check,
+        "agent": task.agent,
         "risk": task.risk.value,
         "known_calls": task.fingerprints,
     }
@@ -218,7 +221,7 @@ def _columns(task: ShownTask) -> dict[str, Any]:
 
 def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool) -> None:
     rows = {task.key: task for task in journal.run.tasks.all()}
-    keys = {task.id for task in shown}
+    keys, first = {task.id for task in shown}, not any(row.accepted for row in rows.values())
     rest = [row for key, row in rows.items() if key not in keys]
     dropped = [row for row in rest if row.status in OPEN_TASK]
     for position, row in enumerate(rest):
@@ -234,6 +237,7 @@ def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool
         added=[task.id for task in shown if task.news == "added"],
         changed=[task.id for task in shown if task.news == "changed"],
         dropped=[row.key for row in dropped],
+        first=first,
     )
     for row in dropped:
         journal.set_task(row, TaskStatus.SKIPPED)

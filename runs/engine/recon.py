@@ -1,15 +1,54 @@
-"""A first look at the workspace, before there is a plan."""
+"""What a model is told before it plans: the workspace, relevant memories, and earlier runs."""
 
-from tools.context import Context
-from tools.text import storable
-from tools.tree import ignored_folders, walk
+from collections.abc import Callable
 
-_MOST_NAMES = 150
+from runs.engine import memories
+from runs.engine.judgement import Authority
+from runs.engine.surroundings import context_for
+from runs.models import Autonomy, Run
+from tools.survey import survey
+from tools.text import head_and_tail, shorten, storable
+
+_READERS = {"read_file", "list_files", "search", "shell"}
 
 
-def survey(context: Context) -> str:
-    ignored = ignored_folders(context.root)
-    found = walk(context.root, prune=lambda name: name.count("/") >= 2 or ignored(name))
-    names = [name + "/" * entry.is_dir(follow_symlinks=False) for name, entry in found]
-    shown = sorted(sorted(names, key=lambda name: (name[:-1].count("/"), name))[:_MOST_NAMES])
-    return storable("# Workspace\n" + ("\n".join(shown) or "The folder is empty."))
+def prepare(run: Run) -> Callable[[], str]:
+    """Reads the rows now. The function that it gives looks at the files."""
+    authority = Authority.over(run)
+    context = context_for(authority.workspace, run.pk)
+    remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
+    earlier, query = _earlier_runs(run), run.goal or run.runbook
+    # At advisory, nothing is run before it is approved.
+    may_run_git = "shell" in authority.grants and authority.autonomy != Autonomy.ADVISORY
+
+    def look() -> str:
+        sections = {
+            "Earlier in this conversation": earlier,
+            "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
+            **(survey(context, may_run_git=may_run_git) if _READERS & authority.grants else {}),
+        }
+        text = "\n\n".join(f"# {title}\n{body}" for title, body in sections.items() if body)
+        return storable(context.redactor.redact(text)) or "(There is nothing to see.)"
+
+    return look
+
+
+def _earlier_runs(run: Run) -> str:
+    """A child run's context is isolated: it knows only its own goal."""
+    if run.parent_id:
+        return ""
+    before = run.conversation.runs.filter(parent=None, created_at__lt=run.created_at)
+    return "\n".join(map(_recap, list(before.order_by("-created_at")[:5])[::-1]))
+
+
+def _recap(run: Run) -> str:
+    result = run.result or {}
+    said = run.messages.order_by("seq").values_list("text", flat=True)
+    files = ", ".join(change["path"] for change in result.get("changes", [])[:20])
+    lines = [
+        f"## {head_and_tail(run.goal or run.title, 1000)} ({run.status})",
+        *(f"The operator said: {shorten(text, 300)}" for text in list(said)[-5:]),
+        head_and_tail(result.get("summary", ""), 1500),
+        files and f"It changed: {files}",
+    ]
+    return "\n".join(filter(None, lines))

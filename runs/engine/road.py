@@ -39,11 +39,11 @@ from tools.registry import find_tool
 from tools.risk import Risk
 from tools.text import shorten, some, storable
 
-_MOST_REASSESSMENTS = 5
+_MOST_REASSESSMENTS = 20  # each is lost only to a writer that got through
 _READ_ONLY = "Until there is a plan you may only read, so nothing was changed. Call helix_plan."
 
 
-def travel(journal: Journal, call: Call, created: set[str]) -> Steps[None]:
+def travel(journal: Journal, call: Call, created: dict[str, str]) -> Steps[None]:
     """Take a call as far as it can go now. `created`: the files that the run has made."""
     authority = Authority.over(journal.run)
 
@@ -218,7 +218,7 @@ class Road:
     def _facts(self) -> Facts:
         run, call, task = self.journal.run, self.call, self.call.task
         risk = Risk(call.risk)
-        rejected = calls.marked_paths(run, Mark.REJECTED) if self.paths else set()
+        rejected = calls.marked_paths(run, Mark.REJECTED) if self.paths else {}
         planned = task and (
             call.fingerprint in task.covered_calls
             or (task.covered_risk and risk <= Risk(task.covered_risk))

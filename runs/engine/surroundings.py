@@ -1,15 +1,14 @@
 """What tools are told about a workspace."""
 
-from collections.abc import Mapping
+import time
+from functools import lru_cache
 from pathlib import Path
 
 from django.conf import settings
 
-from runs import storage
-from runs.models import Workspace
-from tools.base import Tool
+from runs import storage, vault
+from runs.models import SavedModel, Workspace
 from tools.context import Context
-from tools.registry import all_tools
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import SWITCHED_OFF, Sandbox, find_sandbox
 from tools.territory import Territory
@@ -19,8 +18,11 @@ def sandbox() -> Sandbox:
     return SWITCHED_OFF if settings.HELIX_SANDBOX == "off" else find_sandbox()
 
 
-def granted_tools(workspace: Workspace) -> Mapping[str, Tool]:
-    return {name: tool for name, tool in all_tools().items() if name in workspace.grants}
+@lru_cache(maxsize=1)
+def _own_secrets(_period: int) -> dict[str, str]:
+    sealed = SavedModel.objects.exclude(sealed_key="").values_list("sealed_key", flat=True)
+    saved = {key: "model_key" for key in map(vault.unseal, sealed) if len(key) >= 8}
+    return {**saved, **settings.HELIX_OWN_SECRETS}
 
 
 def context_for(workspace: Workspace, run_id: str = "") -> Context:
@@ -40,7 +42,7 @@ def context_for(workspace: Workspace, run_id: str = "") -> Context:
         blobs=storage.blobs(),
         scratch=storage.scratch_folder(run_id or "none"),
         variables=workspace.variables,
-        hidden=settings.HELIX_OWN_SECRETS,
+        hidden=_own_secrets(int(time.monotonic() / 5)),
         limits=Limits(
             memory=settings.HELIX_COMMAND_MEMORY_MB * 1_000_000,
             processes=settings.HELIX_COMMAND_PROCESSES,

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
+from runs.engine import progress
 from runs.engine.journal import Journal
 from runs.models import OPEN_TASK, CallKind, CallStatus, Run, Task, TaskStatus
-from runs.planners.controls import Ask
+from runs.planners.controls import Answer, Ask, Delegate
+
+_TELLING = (Ask.name, Answer.name, Delegate.name)  # the controls whose results are evidence
 
 
 def in_progress(run: Run) -> Task | None:
@@ -29,6 +32,8 @@ def advance(journal: Journal) -> Task | None:
         return current
     if current:
         journal.set_task(current, TaskStatus.PENDING)
+    if journal.run.runbook:
+        journal.run.agent = waiting.agent
     journal.set_task(waiting, TaskStatus.IN_PROGRESS)
     return waiting
 
@@ -41,8 +46,8 @@ def unmet_needs(task: Task) -> list[str]:
 
 
 def has_evidence(task: Task, cites: Sequence[str]) -> bool:
-    """Whether a call of its own, or one that it cites, succeeded. A person's answer counts."""
-    shown = Q(status=CallStatus.SUCCEEDED) & (~Q(kind=CallKind.CONTROL) | Q(tool=Ask.name))
+    """Whether a call of its own, or one that it cites, succeeded."""
+    shown = Q(status=CallStatus.SUCCEEDED) & (~Q(kind=CallKind.CONTROL) | Q(tool__in=_TELLING))
     if task.calls.filter(shown).exists():
         return True
     words = [cite.removeprefix("call ").strip() for cite in cites[:100]]
@@ -61,5 +66,6 @@ def check_is_failing(task: Task) -> bool:
 def complete(journal: Journal, task: Task, summary: str) -> Task | None:
     """Gives the task that is in progress next."""
     task.summary = summary
+    progress.made(journal.run)
     journal.set_task(task, TaskStatus.COMPLETED)
     return advance(journal)

@@ -1,68 +1,59 @@
 """Consulting the planner, and writing down what it proposes."""
 
-import time
-from datetime import timedelta
 from functools import partial
 
-from django.utils import timezone
-
 from runs import storage
-from runs.engine import budgets, calls, cards, tasks
-from runs.engine.jobs import Job, Steps, Stopped
+from runs.engine import budgets, calls, progress, tasks, thinking
+from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.surroundings import granted_tools
-from runs.models import RunStatus, Turn, Workspace
-from runs.planners.base import Planner, Reply, Scene, Thinking, Thought, Unavailable
+from runs.engine.judgement import Authority
+from runs.models import Turn
+from runs.planners.base import Planner, Reply, Scene, Thought
+from tools.registry import all_tools
 from tools.text import storable
-
-_MOST_OUTAGES = 5
-_LONGEST_SLEEP = 3600
 
 
 def consult(journal: Journal, planner: Planner) -> Steps[None]:
-    run = journal.run
+    run, authority = journal.run, Authority.over(journal.run)
+    nudge = progress.take_stock(journal, authority.stuck_turns) if run.watch else ""
+    if nudge is None:
+        return
     scene = Scene(
         task=tasks.in_progress(run),
-        tools=granted_tools(Workspace.objects.get(pk=run.workspace_id)),
+        agent=authority.agent,
+        tools={name: tool for name, tool in all_tools().items() if name in authority.grants},
+        nudge=nudge,
         show_text=partial(storage.write_live, run.pk, "turn"),
     )
-    try:
+    with thinking.weathering(journal):
         reply = planner.propose(scene)
         if not isinstance(reply, Reply):
             if not budgets.allows(journal, budgets.FOR_A_TURN):
                 return
-            reply = yield from _think(journal, reply)
-    except Stopped:
-        return
-    except Unavailable as outage:
-        _weather(journal, outage)
-        return
-    turn = _record(journal, reply.thought) if reply.thought else None
-    for proposal in reply.proposals:
-        calls.propose(journal, proposal, turn)
-
-
-def _think(journal: Journal, thinking: Thinking) -> Steps[Reply]:
-    began = time.monotonic()
-    try:
-        reply: Reply = yield Job(thinking)
-    finally:
-        budgets.spend(journal.run, seconds=time.monotonic() - began)
-    return reply
+            reply = yield from thinking.think(journal, reply)
+        turn = _record(journal, reply.thought) if reply.thought else None
+        if turn and turn.transcript:
+            progress.begin_turn(run, authority.stuck_turns)
+        for proposal in reply.proposals:
+            calls.propose(journal, proposal, turn if turn and turn.transcript else None)
 
 
 def _record(journal: Journal, thought: Thought) -> Turn:
     run = journal.run
-    run.outages = 0
-    budgets.spend(run, turns=1, tokens=thought.tokens, cost_usd=thought.cost_usd)
+    budgets.spend(run, turns=1)
+    thinking.account(journal, thought)
     if thought.heard:
         run.messages.filter(pk__in=thought.heard).update(heard=True)
+        progress.start_afresh(run)
     turn = Turn(
         run=run,
+        agent=run.agent,
+        after_call=run.last_call,
         prompt=thought.prompt,
         text=storable(thought.text),
         reasoning=storable(thought.reasoning),
         transcript=thought.transcript,
+        compaction=thought.compaction,
     )
     if turn.text.strip():
         turn.seq = journal.emit("message", turn=turn.pk, role="assistant", text=turn.text)
@@ -70,15 +61,3 @@ def _record(journal: Journal, thought: Thought) -> Turn:
         turn.seq = journal.emit("turn", turn=turn.pk)
     turn.save()
     return turn
-
-
-def _weather(journal: Journal, outage: Unavailable) -> None:
-    """Sleep through a passing outage. A lasting one goes to a person; nothing is lost."""
-    run, problem = journal.run, storable(str(outage))
-    run.outages += 1
-    if not outage.passing or run.outages > _MOST_OUTAGES:
-        cards.ask(journal, f"{problem}\n\nAnswer to try again.")
-        return
-    seconds = 2 ** (run.outages - 1) if outage.retry_after is None else outage.retry_after
-    wake_at = timezone.now() + timedelta(seconds=min(seconds, _LONGEST_SLEEP))
-    journal.set_status(RunStatus.SLEEPING, wake_at=wake_at, reason=problem)

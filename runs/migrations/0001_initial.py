@@ -117,6 +117,12 @@ class Migration(migrations.Migration):
                     "stuck_turns",
                     models.PositiveIntegerField(help_text="Empty: the workspace's.", null=True),
                 ),
+                (
+                    "agent",
+                    models.CharField(
+                        blank=True, help_text="The one that its next run gets.", max_length=60
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
@@ -146,6 +152,41 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="SavedModel",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(help_text="provider:name", max_length=200, unique=True)),
+                (
+                    "role",
+                    models.CharField(
+                        blank=True,
+                        choices=[("planner", "Planner"), ("critic", "Critic")],
+                        max_length=10,
+                    ),
+                ),
+                ("base_url", models.CharField(blank=True, max_length=500)),
+                ("sealed_key", models.TextField(blank=True)),
+                ("context", models.PositiveIntegerField(help_text="Tokens.", null=True)),
+                (
+                    "input_price",
+                    models.FloatField(help_text="US dollars for a million tokens.", null=True),
+                ),
+                ("output_price", models.FloatField(null=True)),
+            ],
+            options={
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
@@ -307,16 +348,17 @@ class Migration(migrations.Migration):
                 ),
                 ("change_set", models.CharField(blank=True, max_length=64)),
                 ("preview", models.CharField(blank=True, max_length=64)),
-                (
-                    "applied",
-                    models.BooleanField(
-                        default=False, help_text="Its change set is in the workspace."
-                    ),
-                ),
+                ("applied_at", models.DateTimeField(null=True)),
                 (
                     "tally",
                     models.JSONField(
                         help_text="Its applied changes, unless they are all caches.", null=True
+                    ),
+                ),
+                (
+                    "mark",
+                    models.CharField(
+                        blank=True, help_text="Equal for the same result.", max_length=16
                     ),
                 ),
                 ("undone_at", models.DateTimeField(null=True)),
@@ -468,6 +510,17 @@ class Migration(migrations.Migration):
                     models.CharField(blank=True, help_text="Hashed, per user.", max_length=64),
                 ),
                 ("request_hash", models.CharField(blank=True, max_length=64)),
+                ("depth", models.PositiveIntegerField(default=0)),
+                (
+                    "tool_limit",
+                    models.JSONField(help_text="For a child: its parent's tools.", null=True),
+                ),
+                (
+                    "agent",
+                    models.CharField(
+                        blank=True, help_text="The one that is at work.", max_length=60
+                    ),
+                ),
                 (
                     "status",
                     models.CharField(
@@ -506,6 +559,31 @@ class Migration(migrations.Migration):
                     "outages",
                     models.PositiveIntegerField(default=0, help_text="Failed requests in a row."),
                 ),
+                (
+                    "request_limit",
+                    models.PositiveIntegerField(
+                        help_text="Bytes; learnt from a refusal.", null=True
+                    ),
+                ),
+                (
+                    "objections",
+                    models.PositiveIntegerField(default=0, help_text="The critic's, in a row."),
+                ),
+                (
+                    "watch",
+                    models.JSONField(
+                        default=dict, help_text="How it has fared since its last progress."
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        default="0000000000000000",
+                        help_text="Of what it has changed.",
+                        max_length=16,
+                    ),
+                ),
+                ("warnings", models.JSONField(default=list)),
                 ("result", models.JSONField(null=True)),
                 ("seq", models.PositiveIntegerField(default=0, help_text="Of its last event.")),
                 (
@@ -534,6 +612,43 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="runs",
                         to="runs.conversation",
+                    ),
+                ),
+                (
+                    "delegated_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.call",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="children",
+                        to="runs.run",
+                    ),
+                ),
+                (
+                    "root",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.run",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
                 (
@@ -648,6 +763,10 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
+                (
+                    "agent",
+                    models.CharField(blank=True, help_text="For a runbook's step.", max_length=60),
+                ),
                 ("summary", models.TextField(blank=True)),
                 (
                     "accepted",
@@ -742,6 +861,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("seq", models.PositiveIntegerField()),
+                ("agent", models.CharField(blank=True, max_length=60)),
+                (
+                    "after_call",
+                    models.PositiveIntegerField(
+                        help_text="Its calls have higher numbers than this."
+                    ),
+                ),
+                (
+                    "compaction",
+                    models.JSONField(
+                        help_text="Set if older turns gave way to a digest.", null=True
+                    ),
+                ),
                 (
                     "prompt",
                     models.TextField(
@@ -876,6 +1008,65 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Memory",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("fact", "Fact"),
+                            ("episode", "Episode"),
+                            ("procedure", "Procedure"),
+                        ],
+                        default="fact",
+                        max_length=10,
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        help_text="Whose it is. Empty: the whole workspace's.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="runs.run",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memories",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "memories",
+            },
+        ),
+        migrations.CreateModel(
             name="Membership",
             fields=[
                 (
@@ -927,6 +1118,45 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Agent",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=60)),
+                (
+                    "description",
+                    models.CharField(
+                        blank=True, help_text="Other agents see this.", max_length=300
+                    ),
+                ),
+                ("instructions", models.TextField(blank=True)),
+                (
+                    "model",
+                    models.CharField(blank=True, help_text="Empty: the planner's.", max_length=200),
+                ),
+                ("tools", models.JSONField(default=list)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="agents",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="PathMark",
             fields=[
                 (
@@ -942,6 +1172,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("path", models.TextField()),
+                (
+                    "content",
+                    models.TextField(blank=True, help_text="The hash of what the run put there."),
+                ),
                 (
                     "run",
                     models.ForeignKey(
@@ -1022,6 +1256,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="call",
+            index=models.Index(fields=["run", "mark"], name="runs_call_run_id_4780fa_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="call",
             index=models.Index(
                 condition=models.Q(("finished_at", None)),
                 fields=["run", "position"],
@@ -1047,5 +1285,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("workspace", "user"), name="one_role"),
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_agent"),
         ),
     ]

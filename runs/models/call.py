@@ -5,7 +5,7 @@ from runs.models.base import RISK_CHOICES, Record
 from runs.models.run import Run
 from runs.models.task import Task
 from runs.models.turn import Turn
-from tools.text import with_remark
+from tools.text import gist_of, with_remark
 
 
 class CallStatus(models.TextChoices):
@@ -70,10 +70,11 @@ class Call(Record):
     effect = models.CharField(max_length=15, blank=True, help_text="Set with its intent.")
     change_set = models.CharField(max_length=64, blank=True)
     preview = models.CharField(max_length=64, blank=True)
-    applied = models.BooleanField(default=False, help_text="Its change set is in the workspace.")
+    applied_at = models.DateTimeField(null=True)
     tally = models.JSONField(
         null=True, help_text="Its applied changes, unless they are all caches."
     )
+    mark = models.CharField(max_length=16, blank=True, help_text="Equal for the same result.")
     undone_at = models.DateTimeField(null=True)
 
     seconds = models.FloatField(default=0, help_text="Of work, not of waiting.")
@@ -84,6 +85,7 @@ class Call(Record):
     class Meta:
         indexes = [
             models.Index(fields=["run", "position", "number"]),
+            models.Index(fields=["run", "mark"]),
             models.Index(
                 fields=["run", "position"], condition=models.Q(finished_at=None), name="open_calls"
             ),
@@ -91,6 +93,10 @@ class Call(Record):
 
     def __str__(self) -> str:
         return f"{self.tool} (call {self.number})"
+
+    @property
+    def gist(self) -> str:
+        return gist_of(self.args)
 
     @property
     def by_model(self) -> bool:

@@ -26,6 +26,7 @@ class Conversation(Record):
     autonomy = models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI)
     threshold = models.CharField(max_length=10, choices=Threshold, default=Threshold.WRITE)
     stuck_turns = models.PositiveIntegerField(null=True, help_text="Empty: the workspace's.")
+    agent = models.CharField(max_length=60, blank=True, help_text="The one that its next run gets.")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

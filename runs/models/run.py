@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -30,6 +31,8 @@ class Request(models.TextChoices):
 class Run(Record):
     """One goal being pursued. Only a Journal writes to it once it exists."""
 
+    UNCHANGED = "0" * 16
+
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="runs")
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="runs")
     title = models.CharField(max_length=200)
@@ -38,8 +41,18 @@ class Run(Record):
     runbook = models.TextField(blank=True)
     inputs = models.JSONField(default=dict)
     started_by = models.CharField(max_length=200)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     idempotency_key = models.CharField(max_length=64, blank=True, help_text="Hashed, per user.")
     request_hash = models.CharField(max_length=64, blank=True)
+
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+    root = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    depth = models.PositiveIntegerField(default=0)
+    delegated_by = models.ForeignKey(
+        "runs.Call", models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    tool_limit = models.JSONField(null=True, help_text="For a child: its parent's tools.")
+    agent = models.CharField(max_length=60, blank=True, help_text="The one that is at work.")
 
     status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.QUEUED)
     request = models.CharField(max_length=10, choices=Request, blank=True)
@@ -50,6 +63,13 @@ class Run(Record):
     step_by_step = models.BooleanField(default=False)
     just_rejected = models.CharField(max_length=20, blank=True, help_text="The id of a call.")
     outages = models.PositiveIntegerField(default=0, help_text="Failed requests in a row.")
+    request_limit = models.PositiveIntegerField(
+        null=True, help_text="Bytes; learnt from a refusal."
+    )
+    objections = models.PositiveIntegerField(default=0, help_text="The critic's, in a row.")
+    watch = models.JSONField(default=dict, help_text="How it has fared since its last progress.")
+    state = models.CharField(max_length=16, default=UNCHANGED, help_text="Of what it has changed.")
+    warnings = models.JSONField(default=list)
     result = models.JSONField(null=True)
 
     seq = models.PositiveIntegerField(default=0, help_text="Of its last event.")
@@ -80,6 +100,10 @@ class Run(Record):
     def is_final(self) -> bool:
         return self.status in FINAL
 
+    def descendants(self) -> models.QuerySet["Run"]:
+        """There are at most two generations below a run."""
+        return Run.objects.filter(models.Q(parent=self) | models.Q(root=self))
+
 
 class Mark(models.TextChoices):
     CREATED = "created"  # the run made the file, so deleting it loses nothing
@@ -92,6 +116,7 @@ class PathMark(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="marks", db_index=False)
     mark = models.CharField(max_length=10, choices=Mark)
     path = models.TextField()
+    content = models.TextField(blank=True, help_text="The hash of what the run put there.")
 
     class Meta:
         indexes = [models.Index(fields=["run", "mark"])]

@@ -29,6 +29,7 @@ class Task(Record):
     risk = models.CharField(max_length=12, choices=RISK_CHOICES, default=Risk.SAFE.value)
     known_calls = models.JSONField(default=list, help_text="Their fingerprints; a check's last.")
     status = models.CharField(max_length=12, choices=TaskStatus, default=TaskStatus.PENDING)
+    agent = models.CharField(max_length=60, blank=True, help_text="For a runbook's step.")
     summary = models.TextField(blank=True)
 
     accepted = models.BooleanField(default=False, help_text="False until its plan is decided.")

@@ -10,6 +10,9 @@ class Turn(Record):
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="turns", db_index=False)
     seq = models.PositiveIntegerField()
+    agent = models.CharField(max_length=60, blank=True)
+    after_call = models.PositiveIntegerField(help_text="Its calls have higher numbers than this.")
+    compaction = models.JSONField(null=True, help_text="Set if older turns gave way to a digest.")
     prompt = models.TextField(blank=True, help_text="What it was told beside its calls' results.")
     text = models.TextField(blank=True)
     reasoning = models.TextField(blank=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from runs.models import Task
+from runs.models import Agent, Task
 from tools.base import Tool
 
 
@@ -13,6 +13,8 @@ class Scene:
     """Where a run stands when its planner is consulted: every earlier call has its result."""
 
     task: Task | None  # the one in progress
+    agent: Agent | None
+    nudge: str  # set while the run is close to being stopped as stuck
     tools: Mapping[str, Tool]  # the granted ones
     show_text: Callable[[str], None]  # what the planner has written so far, for watchers
 
@@ -40,6 +42,8 @@ class Thought:
     heard: Sequence[str] = ()  # the ids of the messages that it was given
     tokens: int = 0
     cost_usd: float = 0
+    warnings: Sequence[str] = ()  # for the operator; each is shown once
+    compaction: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,50 @@ class Reply:
     thought: Thought | None = None
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What is on record when a planner says that it has finished."""
+
+    goal: str
+    guidance: Sequence[str]
+    tasks: Sequence[str]
+    observations: Sequence[str]
+    diff: str
+    claim: str
+
+
+@dataclass(frozen=True)
+class Review:
+    met: bool | None  # None: the critic gave no verdict
+    reason: str
+    thought: Thought = Thought()
+
+
 class Unavailable(Exception):
     """The planner could not answer. The run sleeps and tries again, or asks a person."""
 
-    def __init__(self, message: str, *, passing: bool, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        passing: bool,
+        retry_after: float | None = None,
+        shrink_to: int | None = None,
+    ) -> None:
         super().__init__(message)
         self.passing = passing
         self.retry_after = retry_after
+        self.shrink_to = shrink_to  # bytes, if the request was too long
 
 
 Thinking = Callable[[], Coroutine[Any, Any, Reply]]
+Reviewing = Callable[[], Coroutine[Any, Any, Review]]
 
 
 class Planner(Protocol):
     """Made from a run each time a driver takes it up, so it keeps nothing that rows do not."""
+
+    wants_recon: bool = False
 
     def propose(self, scene: Scene) -> Reply | Thinking:
         """The next step. This may read rows, and must be quick.
@@ -73,3 +107,7 @@ class Planner(Protocol):
     def check_for(self, task: Task) -> str:
         """The command that decides whether a task is done."""
         return task.check_command
+
+    def review(self, evidence: Evidence) -> Reviewing | None:
+        """A second opinion on whether the goal is met. None: there is no critic."""
+        return None

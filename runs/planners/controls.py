@@ -11,6 +11,7 @@ from tools.risk import Risk
 from tools.text import suggest
 
 MOST_TASKS = 2000
+DEEPEST_CHILD = 2  # a run's children may delegate, and theirs may not
 
 TaskId = Annotated[str, Field(min_length=1, max_length=100)]
 _Words = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
@@ -65,6 +66,42 @@ class Finish(Control):
     summary: _Words
 
 
+class Assignment(Arguments):
+    goal: Annotated[_Words, Field(description="All that it needs to know: it sees nothing else.")]
+    agent: str = Field("", description="Default: one like you.")
+
+
+class Delegate(Control):
+    """Have other agents do separate jobs, side by side. You get their reports."""
+
+    name = "helix_delegate"
+    jobs: Annotated[list[Assignment], Field(min_length=1, max_length=8)]
+
+
+class Handoff(Control):
+    """Hand this run, with its history, to the agent that suits it better. It keeps it."""
+
+    name = "helix_handoff"
+    agent: str
+    reason: Annotated[str, Field(max_length=2000)] = ""
+
+
+class Verdict(Control):
+    """Say whether the goal is met."""
+
+    name = "helix_verdict"
+    met: bool
+    reason: Annotated[str, Field(max_length=20_000)]
+
+
+class Answer(Control):
+    """What a single request to a model gave, for a step of a runbook."""
+
+    name = "helix_answer"
+    text: str
+    ok: bool
+
+
 class KnownCall(Arguments):
     tool: str
     args: dict[str, Any]
@@ -75,6 +112,7 @@ class FixedTask(PlannedTask):
     """A task whose calls are known in advance. Only a deterministic planner can give one."""
 
     calls: Sequence[KnownCall] = ()
+    agent: str = ""
 
 
 class FixedPlan(Plan):
@@ -88,8 +126,10 @@ class Fail(Control):
     summary: _Words
 
 
-FOR_MODELS: dict[str, type[Control]] = {c.name: c for c in (Plan, TaskDone, Ask, Finish)}
-ALL: dict[str, type[Control]] = FOR_MODELS | {c.name: c for c in (FixedPlan, Fail)}
+FOR_MODELS: dict[str, type[Control]] = {
+    c.name: c for c in (Plan, TaskDone, Ask, Finish, Delegate, Handoff)
+}
+ALL: dict[str, type[Control]] = FOR_MODELS | {c.name: c for c in (FixedPlan, Answer, Fail, Verdict)}
 
 
 class BrokenNeeds(Exception):

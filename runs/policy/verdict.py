@@ -52,7 +52,7 @@ def verdict(facts: Facts) -> Verdict:
 
 def _denial(facts: Facts) -> Verdict | None:
     if not facts.granted:
-        return Verdict(Ruling.DENY, "grants", "This workspace has not granted the tool.")
+        return Verdict(Ruling.DENY, "grants", "The tool is not granted to this run.")
     if ruled := _by_rule(facts, Ruling.DENY):
         return ruled
     if facts.forbidden:

@@ -7,11 +7,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.engine import lifecycle
-from runs.engine.changes import net_changes, standing
+from runs.engine.changes import family_calls, net_changes, standing
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
-from runs.models import Call, Mark, Role, Run, RunStatus
+from runs.models import Call, Role, Run, RunStatus
 from runs.services.access import Actor, find
 from tools.base import Effect
 from tools.changes import history
@@ -36,18 +36,18 @@ class Undo:
 
 def overall(*, actor: Actor, run_id: str) -> Preview:
     """All that the run has changed and that has not been undone, as one diff."""
-    return net_changes(find(actor, Run, run_id))
+    return net_changes(find(actor, Run, run_id))()
 
 
 def undo(*, actor: Actor, run_id: str, call_id: str | None = None, preview: bool = False) -> Undo:
     """Take back one call, or all of a run. With `preview`, only say what that would do."""
     run = find(actor, Run, run_id, Role.VIEWER if preview else Role.OPERATOR)
-    if call_id is not None and not run.calls.filter(pk=storable(call_id)).exists():
+    if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
         raise Invalid("call", "is not a call of this run.")
     context = context_for(run.workspace)
     with workspace_lock(context.territory):
         _require_at_rest(Run.objects.get(pk=run.pk))
-        calls = run.calls.filter(pk=call_id) if call_id is not None else run.calls.all()
+        calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
         applied = list(standing(calls))
         sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
         reversal = history.reverse(sets, context.root)
@@ -82,15 +82,15 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
         raise Conflict(str(error)) from None
     paths = plan.preview.paths
     with Journal.open(run.pk, actor.name) as journal:
-        run.calls.filter(pk__in=plan.calls).update(undone_at=timezone.now())
-        run.marks.filter(mark=Mark.CREATED, path__in=paths[:10_000]).delete()
+        Call.objects.filter(pk__in=plan.calls).update(undone_at=timezone.now())
         journal.emit("undo", **record, paths=paths[:100], cannot_undo=plan.cannot_undo)
         if paths and not journal.run.is_final:
             lifecycle.tell(journal, f"I undid your changes to {some(paths, 20)}.")
 
 
 def _require_at_rest(run: Run) -> None:
-    if run.status in _AT_WORK or lifecycle.effect_under_way(run):
+    family = [run, *run.descendants()]
+    if any(each.status in _AT_WORK or lifecycle.effect_under_way(each) for each in family):
         raise Conflict("The run is at work. Pause it first.")
 
 

@@ -1,5 +1,7 @@
 """Checks on input that several services share."""
 
+import re
+
 from django.db.models import TextChoices
 
 from runs.errors import Invalid
@@ -26,3 +28,10 @@ def stuck_turns(value: int) -> int:
     if not 1 <= value <= 1000:
         raise Invalid("stuck_turns", "must be from 1 to 1,000.")
     return value
+
+
+def model_name(field: str, value: str) -> str:
+    name = text(field, value.strip(), limit=200)
+    if not re.fullmatch(r"[\w/-]+:\S+", name):
+        raise Invalid(field, "must have the form provider:name, such as ollama:qwen3.")
+    return name

@@ -31,7 +31,11 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
 
 def active_run(conversation: Conversation) -> Run | None:
     """Not one that is being cancelled: it will hear nothing more."""
-    going_on = conversation.runs.exclude(status__in=FINAL).exclude(request=Request.CANCEL)
+    going_on = (
+        conversation.runs.filter(parent=None)
+        .exclude(status__in=FINAL)
+        .exclude(request=Request.CANCEL)
+    )
     return going_on.order_by("created_at", "pk").first()
 
 

@@ -1,23 +1,71 @@
-"""The language model that plans."""
+"""The language models that plan and review. Only admins set them."""
 
 import asyncio
+import re
 
+from django.db import transaction
+
+from runs import vault
 from runs.cluster.executor import model_loop
+from runs.errors import Invalid, NotFound
+from runs.models import ModelRole, SavedModel
 from runs.planners.base import Unavailable
+from runs.planners.model.asking import ask
 from runs.planners.model.request import Request
 from runs.planners.model.settings import ModelChoice
+from runs.services import checks
+from runs.services.access import Actor, require_admin
 
+SMALLEST_CONTEXT = 4000
 _PATIENCE = 45
+
+
+def save(
+    *,
+    actor: Actor,
+    name: str,
+    role: str = "",
+    base_url: str = "",
+    api_key: str = "",
+    context: float | None = None,
+    input_price: float | None = None,
+    output_price: float | None = None,
+    dry_run: bool = False,
+) -> SavedModel:
+    """Add a model, or change the one of this name. Without `api_key`, it keeps the one it has."""
+    require_admin(actor, "set a model")
+    name = checks.model_name("name", name)
+    saved = SavedModel.objects.filter(name=name).first() or SavedModel(name=name)
+    base_url = checks.text("base_url", base_url.strip().rstrip("/"), limit=500, required=False)
+    if base_url and not re.match(r"https?://[^/\s]", base_url):
+        raise Invalid("base_url", "must begin with http:// or https://.")
+    if api_key := api_key.strip():
+        if not re.fullmatch(r"[!-~]{1,2000}", api_key):
+            raise Invalid("api_key", "has a space or a character that no key has.")
+        saved.sealed_key = vault.seal(api_key)
+    elif saved.sealed_key and base_url != saved.base_url:
+        raise Invalid("api_key", "enter it again: a stored key is never sent to another address.")
+    saved.base_url, saved.role = base_url, role and checks.one_of("role", role, ModelRole)
+    saved.context = None if context is None else int(_within("context", context, SMALLEST_CONTEXT))
+    saved.input_price = None if input_price is None else _within("input_price", input_price, 0)
+    saved.output_price = None if output_price is None else _within("output_price", output_price, 0)
+    if not dry_run:
+        with transaction.atomic():
+            SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
+            saved.save()
+    return saved
+
+
+def remove(*, actor: Actor, model_id: str) -> None:
+    require_admin(actor, "remove a model")
+    if not SavedModel.objects.filter(pk=checks.text("id", model_id)).delete()[0]:
+        raise NotFound("There is no such model.")
 
 
 def try_out(choice: ModelChoice) -> str:
     """Send one tiny request. Gives what is wrong, or nothing."""
-    from runs.planners.model import client
-
     request = Request("This is a test of the connection.", [], "Reply with the one word OK.")
-    sent = asyncio.run_coroutine_threadsafe(
-        client.send(choice, request, lambda _: None), model_loop()
-    )
+    sent = asyncio.run_coroutine_threadsafe(ask(choice, request), model_loop())
     try:
         sent.result(_PATIENCE)
     except Unavailable as error:
@@ -26,3 +74,9 @@ def try_out(choice: ModelChoice) -> str:
         sent.cancel()
         return f"The model {choice.name} did not answer within {_PATIENCE} seconds."
     return ""
+
+
+def _within(field: str, value: float, least: float) -> float:
+    if not isinstance(value, int | float) or not least <= value <= 1e8:
+        raise Invalid(field, f"must be a number from {least:,} to 100,000,000.")
+    return value

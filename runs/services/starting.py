@@ -7,7 +7,6 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from runs import hints
 from runs.engine import budgets
 from runs.engine.journal import Journal, sha256
 from runs.engine.surroundings import context_for
@@ -18,7 +17,7 @@ from runs.planners.registry import MODEL, RUNBOOK
 from runs.planners.runbook import reader
 from runs.services import checks, conversations
 from runs.services.access import Actor, find
-from tools.text import shorten
+from tools.text import shorten, suggest
 
 
 def start(
@@ -31,17 +30,19 @@ def start(
     runbook: str | None = None,
     inputs: Mapping[str, Any] | None = None,
     budget: Mapping[str, Any] | None = None,
+    agent: str | None = None,
     idempotency_key: str = "",
 ) -> Run:
     """In a conversation, or in a new one of a workspace. The same key gives the same run."""
     workspace = _workspace(actor, conversation_id, workspace_id, autonomy)
-    request = [conversation_id, workspace_id, autonomy, goal, runbook, inputs, budget]
-    run = Run(workspace=workspace, started_by=actor.name)
+    request = [conversation_id, workspace_id, autonomy, goal, runbook, inputs, budget, agent]
+    run = Run(workspace=workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
         run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
         run.request_hash = sha256(json.dumps(request, sort_keys=True))
         if earlier := _already_started(run):
             return earlier
+    run.agent = _agent(workspace, "agent", agent or "")
     _set_work(run, goal, runbook, inputs)
     run.budget = {**budgets.DEFAULTS, **workspace.budget, **budgets.parse(dict(budget or {}))}
     run.usage = dict.fromkeys(run.budget, 0)
@@ -85,6 +86,10 @@ def _set_work(
     if runbook is not None:
         parsed, run.inputs = reader.check_with_inputs(runbook, inputs or {})
         run.planner, run.runbook, run.title = RUNBOOK, runbook, parsed.name
+        if run.agent:
+            raise Invalid("agent", "a runbook names the agents of its steps itself.")
+        for name in {step.agent for step in parsed.all_steps()}:
+            _agent(run.workspace, "runbook", name)
         return
     if inputs:
         raise Invalid("inputs", "only a runbook takes inputs.")
@@ -93,6 +98,13 @@ def _set_work(
         raise Invalid("goal", NO_MODEL)
     run.planner, run.goal = MODEL, context_for(run.workspace).redactor.redact(goal)
     run.title = shorten(run.goal.strip().partition("\n")[0], 120)
+
+
+def _agent(workspace: Workspace, field: str, name: str) -> str:
+    names = list(workspace.agents.values_list("name", flat=True)) if name else []
+    if name and name not in names:
+        raise Invalid(field, f"there is no agent {name[:60]!r}. {suggest(name, names)}")
+    return name
 
 
 def _already_started(run: Run) -> Run | None:
@@ -106,20 +118,12 @@ def _already_started(run: Run) -> Run | None:
 def _enqueue(run: Run, conversation_id: str) -> None:
     # Under the conversation's lock, so that its runs are committed in the order of their times.
     conversation = Conversation.objects.select_for_update().get(pk=conversation_id)
-    if not conversation.title:
-        conversation.title = run.title
-        conversation.save(update_fields=["title"])
+    conversation.title = conversation.title or run.title
+    if run.goal:
+        # The agent that a run was handed to stays active, for as long as it exists.
+        staying = run.workspace.agents.filter(name=conversation.agent).exists()
+        run.agent = conversation.agent = run.agent or conversation.agent * staying
+    conversation.save(update_fields=["title", "agent"])
     run.conversation, run.created_at = conversation, timezone.now()
     run.save()
-    journal = Journal(run, run.started_by)
-    journal.emit(
-        "run.status",
-        status=run.status,
-        planner=run.planner,
-        goal=run.goal,
-        runbook=run.runbook,
-        inputs=run.inputs,
-        autonomy=conversation.autonomy,
-    )
-    journal.flush()
-    transaction.on_commit(lambda: hints.send(hints.Audience.DRIVERS))
+    Journal.begin(run, run.started_by, autonomy=conversation.autonomy)

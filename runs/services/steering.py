@@ -2,12 +2,27 @@
 
 from collections.abc import Callable
 
+from django.db.models import Q
+
 from runs.engine import cards, lifecycle
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
-from runs.models import Choice, Conversation, Request, Role, Run, RunStatus
+from runs.models import (
+    FINAL,
+    CardKind,
+    CardStatus,
+    Choice,
+    Conversation,
+    Request,
+    Role,
+    Run,
+    RunStatus,
+)
 from runs.services import checks, conversations, deciding, starting
 from runs.services.access import Actor, find
+from tools.text import storable
+
+_ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK)
 
 
 def pause(*, actor: Actor, run_id: str) -> Run:
@@ -22,19 +37,34 @@ def cancel(*, actor: Actor, run_id: str) -> Run:
     return _steer(actor, run_id, lifecycle.cancel)
 
 
-def send_message(*, actor: Actor, conversation_id: str, text: str) -> Run:
+def send_message(
+    *, actor: Actor, conversation_id: str, text: str, run_id: str | None = None
+) -> Run:
     """Answer a question, resume a paused run, or leave the text for the next turn.
 
-    With no active run, it is the goal of a new one.
+    With no active run, it is the goal of a new one. `run_id` names a child run to give it to.
     """
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
     text = context_for(conversation.workspace).redactor.redact(checks.text("text", text))
-    while run := conversations.active_run(conversation):
+    while run := _listener(conversation, run_id):
         with Journal.open(run.pk, actor.name) as journal:
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text)
                 return journal.run
     return starting.start(actor=actor, conversation_id=conversation.pk, goal=text)
+
+
+def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
+    """The active run, unless it sleeps while one child waits for a person's words."""
+    top = conversations.active_run(conversation)
+    if top is None:
+        return None
+    children = top.descendants().exclude(status__in=FINAL).exclude(request=Request.CANCEL)
+    if run_id and (named := children.filter(pk=storable(run_id)).first()):
+        return named
+    asking = Q(approvals__status=CardStatus.PENDING, approvals__kind__in=_ANSWERABLE)
+    waiting = list(children.filter(asking | Q(status=RunStatus.PAUSED)).distinct()[:2])
+    return waiting[0] if len(waiting) == 1 and top.status == RunStatus.SLEEPING else top
 
 
 def _deliver(journal: Journal, actor: Actor, text: str) -> None:

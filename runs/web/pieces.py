@@ -8,6 +8,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.db.models.functions import Greatest, Left, Length, Substr
 from django.template.loader import render_to_string
 
+from runs.engine.changes import family_calls
 from runs.models import Call, CallKind, Event, Observation, Run
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
@@ -50,8 +51,8 @@ def meters(run: Run) -> list[Meter]:
 
 
 def latest_changes(run: Run) -> QuerySet[Call]:
-    changing = run.calls.filter(tally__isnull=False, undone_at=None)
-    return changing.only("tally", "run").order_by("-position")[:8]
+    changing = family_calls(run).filter(tally__isnull=False, undone_at=None)
+    return changing.only("tally", "run").order_by("-applied_at")[:8]
 
 
 def stream(run: Run, first: int, last: int) -> list[Piece]:

@@ -86,5 +86,7 @@ def say(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     run = find(actor, Run, id)
     text = request.POST.get("text", "").replace("\r\n", "\n")
-    reached = steering.send_message(actor=actor, conversation_id=run.conversation_id, text=text)
+    reached = steering.send_message(
+        actor=actor, conversation_id=run.conversation_id, text=text, run_id=run.pk
+    )
     return (stay_on if reached.pk == run.pk else go_to)(request, reached.get_absolute_url())

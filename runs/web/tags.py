@@ -9,15 +9,14 @@ from runs.web import diffs, text
 from runs.yaml_reader import as_text
 from tools.changes.diff import unified
 from tools.changes.preview import FileChange
-from tools.text import shorten
+from tools.text import gist_of
 
 register = template.Library()
 register.filter("visible", text.visible)
 register.filter("markdown", text.markdown)
 register.filter("with_code", text.with_code)
 register.filter("as_text", as_text)
-
-_MAIN_ARGUMENTS = ("command", "query", "url", "pattern", "path", "question", "seconds")
+register.filter("gist", gist_of)
 
 
 @register.filter
@@ -30,13 +29,6 @@ def replacement_rows(args: dict[str, Any]) -> SafeString:
     """The arguments of `edit_file` as a diff, for a plan: the file has not been read yet."""
     old, new = (str(args.get(side, "")).removesuffix("\n") + "\n" for side in ("old", "new"))
     return diffs.render(unified(old, new, "a", "b"), str(args.get("path")))
-
-
-@register.filter
-def gist(args: dict[str, Any]) -> str:
-    """What a call is about, in one line."""
-    main = next((args[name] for name in _MAIN_ARGUMENTS if name in args), args or "")
-    return shorten(as_text(main), 200)
 
 
 @register.filter

@@ -101,7 +101,7 @@ def test_a_goal_step_is_the_models_but_the_plan_is_not(ws, model):
     model.script(finish(), use("write_file", path="fixed", content=""), done("repair", "Mended"))
     repairs = [{"id": "repair", "goal": "Make the test pass."}]
     ws.run(sh("test -f fixed", on_failure=repairs), autonomy="full").completes()
-    assert "Make the test pass." in model.requests[0].last
+    assert "Make the test pass." in model.requests[0].text
     assert not {"helix_plan", "helix_finish"} & set(model.requests[0].tools)
     assert "no tool named" in model.requests[1].last
 

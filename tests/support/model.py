@@ -79,7 +79,9 @@ class Request:
     @property
     def last(self):
         """All that follows the model's last reply."""
-        tail = itertools.takewhile(lambda m: m["role"] != "assistant", self.body["messages"][::-1])
+        tail = itertools.takewhile(
+            lambda m: m["role"] in ("user", "tool"), self.body["messages"][::-1]
+        )
         return "\n".join(_text(message["content"]) for message in list(tail)[::-1])
 
 
@@ -125,7 +127,7 @@ class Model:
             handler.wfile.write(event.encode())
 
     def reply_to(self, request):
-        if problem := (_check_anthropic if request.anthropic else _check_openai)(request.body):
+        if problem := (check_anthropic if request.anthropic else check_openai)(request.body):
             self.refusals.append(problem)
             return Fail(400, problem)
         with self.lock:
@@ -155,7 +157,9 @@ def _text(content):
     return "\n".join(_text(block.get("text", block.get("content", ""))) for block in content)
 
 
-def _check_openai(body):
+def check_openai(body):
+    if re.search(r'"pattern": "[^^]', json.dumps(body.get("tools"))):
+        return "Pattern must start with '^' and end with '$'"  # as llama.cpp says
     waiting, seen = [], set()
     for message in body["messages"]:
         if message["role"] == "tool":
@@ -177,7 +181,7 @@ def _check_openai(body):
     return waiting and f"These tool calls have no result: {waiting}"
 
 
-def _check_anthropic(body):
+def check_anthropic(body):
     waiting, seen = [], set()
     messages = body["messages"]
     if messages[0]["role"] != "user" or messages[-1]["role"] != "user":

@@ -77,18 +77,42 @@ def test_tests_and_formatters_are_safe_only_for_what_they_are_for(bench, program
     assert bench.rehearse(f"{program} .").risk == risk
 
 
-def test_deleting_what_the_run_made_loses_nothing(bench):
-    bench.write("scratch.txt")
-    bench.options["created"] = {"scratch.txt"}
-    assert bench.rehearse(python("import os; os.remove('scratch.txt')")).risk == "write"
+def test_deleting_what_the_run_made_loses_nothing_unless_someone_added_to_it(bench):
+    made = bench.rehearse("echo draft > a; echo draft > b").apply().outcome.own
+    bench.options["created"] = dict(made)
+    bench.options["created"] |= bench.rehearse("echo again >> b").apply().outcome.own
+    assert bench.rehearse(python("import os; os.remove('b')")).risk == "write"
+    bench.write("b", "a person's work")
+    assert bench.rehearse(python("import os; os.remove('b')")).risk == "destructive"
+
+
+@pytest.mark.parametrize("name", ["data/target/labels.csv", "src/build/gen.py", "out/results.csv"])
+def test_a_folder_is_not_build_output_by_its_name_alone(bench, name):
+    bench.write(name)
+    assert bench.rehearse(python(f"import os; os.remove('{name}')")).risk == "destructive"
+
+
+def test_a_commit_made_during_the_rehearsal_is_kept(repository, git):
+    private = repository.home / "run" / "tmp"
+
+    def commit_meanwhile():
+        until((private / "begun").exists)
+        git("commit", "-qm", "Theirs", "--allow-empty")
+        (private / "go").touch()
+
+    person = threading.Thread(target=commit_meanwhile)
+    person.start()
+    waiting = "touch /tmp/begun; until test -e /tmp/go; do sleep .01; done"
+    repository.rehearse(f"git commit -qm Ours --allow-empty; {waiting}").apply()
+    person.join()
+    assert git("log", "--format=%s") == "Ours\nTheirs\nFirst\n"
 
 
 def test_replacing_more_than_can_be_kept_is_destructive(bench):
     with bench.write("huge.bin").open("wb") as file:
         file.truncate(1_100_000_000)
-    bench.options["created"] = {"huge.bin"}
     tried = bench.rehearse("unlink huge.bin")
-    assert "cannot be undone" in tried.outcome.findings[0].reason
+    assert "cannot be undone" in tried.outcome.findings[1].reason
     assert not (tried.apply().bench.root / "huge.bin").exists()
 
 

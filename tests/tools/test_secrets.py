@@ -22,6 +22,19 @@ DOTENV = f"DEBUG=true\nAPI_KEY={VALUE}\nHOST=localhost\n"
         ("credentials.json", json.dumps({"private_key": f"a\n{'Zz9+' * 8}\nb"}), ["Zz9+Zz9+"], []),
         (".netrc", "machine example.com login me password s3cr3t!\n", ["s3cr3t!"], []),
         (".pgpass", "db:5432:app:me:s3cr3t!\n", ["s3cr3t!"], []),
+        (
+            "secrets.yml",
+            "api_token: |\n  block-value-1\nkeys:\n  - item-value-2\n",
+            ["value-1", "value-2"],
+            [],
+        ),
+        ("secrets.json", '{"version":1,"token":"minified-3"}', ["minified-3"], []),
+        (
+            ".npmrc",
+            "registry=https://r.example.com/a1\n//r/:_authToken=npm_4x\n",
+            ["npm_4x"],
+            ["a1"],
+        ),
         ("master.key", "0f3a9c", ["0f3a9c"], []),
     ],
 )
@@ -95,3 +108,30 @@ def test_a_search_cannot_probe_a_value(bench):
     bench.write(".env", DOTENV)
     bench.write("copy.txt", VALUE)
     assert bench.call("search", pattern="sk-live-4").output == "No matches."
+
+
+def test_a_value_of_a_structured_file_is_known_on_its_own():
+    values = secret_values("secrets.json", b'{"version":1,"token":"minified-3"}')
+    assert Redactor(values).redact("sent minified-3") == "sent [redacted:token]"
+
+
+def test_git_shows_no_diff_of_a_secret_file_that_is_gone(bench, git):
+    bench.write("api/.env.production", DOTENV)
+    bench.write(".env.example", "API_KEY=yours")
+    git("add", ".")
+    git("commit", "-qm", "Oops")
+    git("rm", "api/.env.production")
+    output = bench.rehearse("git log -p").output
+    assert (VALUE in output, "API_KEY=yours" in output) == (False, True)
+
+
+def test_naming_an_outside_folder_does_not_unmask_its_secret_files(bench, tmp_path):
+    bench.write("../logs/.env", DOTENV)
+    assert "DEBUG" not in bench.directly(f"grep -r . {tmp_path}/logs").output
+
+
+def test_a_folder_moves_with_its_masked_file_and_a_copy_says_that_it_lacks_it(bench):
+    bench.write("config/.env", DOTENV)
+    assert "looked empty" in bench.rehearse("cp -r config backup").output
+    bench.rehearse("mv config settings").apply()
+    assert (bench.root / "settings/.env").read_text() == DOTENV

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools import git
 from tools.changes.databases import without_mere_reads
-from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Entry, Kind, look, same
+from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Entry, Kind, Role, look, same
 from tools.changes.roles import GIT_INDEX, role_of
 from tools.context import Context
 from tools.errors import ToolError
@@ -82,7 +82,11 @@ def changed_since(started_ns: int, changes: ChangeSet, root: Path) -> list[str]:
     """The files of a change set that someone else wrote while its rehearsal ran."""
     moved = []
     for change in changes.changes:
-        if change.before and change.before.kind is not Kind.FOLDER and change.role.listed:
+        if (
+            change.before
+            and change.before.kind is not Kind.FOLDER
+            and change.role is not Role.CACHE
+        ):
             path = root / change.path
             if (
                 not os.path.lexists(path)

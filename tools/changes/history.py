@@ -30,8 +30,7 @@ def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
                 interleaved.add(change.path)
             net[change.path] = replace(change, before=first.before) if first else change
     kept = (net[name] for name in sorted(net) if not same(net[name].before, net[name].after))
-    changes = ChangeSet(tuple(kept), tuple(unrecorded))
-    return changes, interleaved & {change.path for change in changes.changes}
+    return ChangeSet(tuple(kept), tuple(unrecorded)), interleaved
 
 
 def reverse(sets: Iterable[ChangeSet], root: Path) -> Reversal:

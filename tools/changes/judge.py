@@ -1,6 +1,6 @@
 """The risk of a change set: a call is judged by what it did."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Mapping
 
 from tools.changes.databases import database_of
 from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Kind, Role, is_folder
@@ -21,7 +21,7 @@ def judge(
     return (*_dangers(changes, context, doing), _plain(real, doing))
 
 
-def lost_files(changes: ChangeSet, created: Set[str]) -> list[str]:
+def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
     """Files that are deleted or emptied, other than moved ones and those that the run made."""
     renames = changes.renames()
     names = {change.path for change in changes.changes}
@@ -31,10 +31,28 @@ def lost_files(changes: ChangeSet, created: Set[str]) -> list[str]:
         if change.role is Role.SOURCE
         and _loses_content(change)
         and change.path not in renames
-        and storable(change.path) not in created
+        and not _is_own(change, created)
         # Closing a database folds its log into it.
         and not (database_of(change.path) != change.path and database_of(change.path) in names)
     ]
+
+
+def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
+    """The files in a change set that hold nothing but the run's own work, with their hashes."""
+    by_path = {change.path: change for change in changes.changes}
+    origins = {new: by_path[old] for old, new in changes.renames().items()}
+    return {
+        storable(path): storable(change.after.content)
+        for path, change in by_path.items()
+        if change.after and change.role is Role.SOURCE and not is_folder(change.after)
+        if (origin := origins.get(path, change)).before is None or _is_own(origin, created)
+    }
+
+
+def _is_own(change: Change, created: Mapping[str, str]) -> bool:
+    """Not if someone else has written to it since."""
+    content = change.before and storable(change.before.content)
+    return bool(content) and created.get(storable(change.path)) == content
 
 
 def _loses_content(change: Change) -> bool:

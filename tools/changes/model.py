@@ -1,5 +1,6 @@
 """What a change set is."""
 
+import hashlib
 import os
 import stat
 from dataclasses import asdict, dataclass
@@ -63,6 +64,8 @@ class Entry:
             return False
         if self.kind is Kind.FOLDER:
             return True
+        if self.kind is Kind.FILE and not os.access(path, os.R_OK):
+            return (found.mode, found.size, found.mtime_ns) == (self.mode, self.size, self.mtime_ns)
         if self.meaning:
             return git.index_meaning(path.read_bytes()) == self.meaning
         if self.kind is Kind.LINK or not self.restorable:
@@ -132,6 +135,16 @@ class ChangeSet:
                 renames[change.path] = next(namesake, paths[0])
                 paths.remove(renames[change.path])
         return renames
+
+    def shift(self) -> int:
+        """XORed together, these are equal for any two ways to the same files."""
+        total = 0
+        for change in self.changes:
+            if change.role not in (Role.CACHE, Role.BUILD):
+                for entry in filter(None, (change.before, change.after)):
+                    digest = hashlib.sha256(ascii((change.path, entry.identity)).encode()).digest()
+                    total ^= int.from_bytes(digest[:8])
+        return total
 
     def store(self, blobs: Blobs) -> str:
         return blobs.put_json(asdict(self))

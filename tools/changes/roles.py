@@ -1,5 +1,6 @@
 """Telling caches, build output and git's internals from a project's own files."""
 
+import os
 import re
 from pathlib import Path
 
@@ -17,14 +18,20 @@ _CACHE = re.compile(
     )$""",
     re.VERBOSE | re.DOTALL,
 )
-_BUILD = re.compile(
+_REPORT = re.compile(
     r"""(^|/)(
-        (build | dist | target | out | _build | \.next | \.nuxt | \.svelte-kit | [^/]+\.egg-info
-         | htmlcov | coverage | \.nyc_output | test-results | playwright-report)(/.*)?
+        (\.next | \.nuxt | \.svelte-kit | [^/]+\.egg-info | htmlcov | \.nyc_output
+         | playwright-report)(/.*)?
       | \.coverage(\.[^/]+)? | coverage\.(xml|json|out|lcov) | lcov\.info
-      | (junit|test-results|test-report|report)[^/]*\.xml | [^/]+\.(o|class|pyc)
+      | (junit|test-results|test-report)[^/]*\.xml | [^/]+\.(o|class|pyc)
     )$""",
     re.VERBOSE | re.DOTALL,
+)
+# People give these names to folders of their own too, so the place has to fit as well.
+_OUTPUT_FOLDER = re.compile(r"(^|/)(build|_build|dist|target|out|coverage|test-results)(/|$)")
+_MANIFESTS = (
+    *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle"),
+    *("build.gradle.kts", "Makefile", "CMakeLists.txt", "go.mod", "mix.exs"),
 )
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
 _GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
@@ -44,13 +51,24 @@ def role_of(name: str, before: Entry | None, after: Entry | None, root: Path, bl
         return Role.HOOK if _makes_git_run_code(name, before, after, blobs) else Role.GIT
     if is_cache(name) and not (after and after.kind is Kind.LINK):
         role = Role.CACHE
-    elif _BUILD.search(name) and not _INSTALLED.search(name):
+    elif _is_output(name, root) and not _INSTALLED.search(name):
         role = Role.BUILD
     else:
         return Role.SOURCE
     # Whatever its name, a file that someone committed is the project's own.
     committed = before is not None and not is_folder(before) and git.is_tracked(root, name)
     return Role.SOURCE if committed else role
+
+
+def _is_output(name: str, root: Path) -> bool:
+    if _REPORT.search(name):
+        return True
+    found = _OUTPUT_FOLDER.search(name)
+    if found is None:
+        return False
+    project = name[: found.start()]
+    usual = not project and found[2] not in ("target", "out")
+    return usual or any(os.path.exists(root / project / manifest) for manifest in _MANIFESTS)
 
 
 def _makes_git_run_code(name: str, before: Entry | None, after: Entry | None, blobs: Blobs) -> bool:

@@ -10,6 +10,7 @@ from tools import git
 from tools.context import Context
 from tools.redaction import secret_values
 from tools.sandbox.toolchains import may_expose, search_path, virtual_environment
+from tools.territory import SECRET_PATTERNS
 
 _SETTINGS_FOLDER = Path("/etc/helix")
 
@@ -83,6 +84,8 @@ def package_settings(context: Context) -> PackageSettings:
         for line in _LOCATION_SETTING.finditer(text)
         for name in _LOCAL_PATH.findall(line.group())
     ]
+    # A local index links to files in folders beside its own.
+    named = [path.parent if path.name == "simple" else path for path in named]
     credentials = "\n".join(line.group() for line in _CREDENTIAL.finditer(text))
     return PackageSettings(
         inherited,
@@ -98,15 +101,15 @@ def write_git_settings(context: Context, masked: list[Path]) -> dict[str, str]:
     """
     root, folder, own = context.root, context.scratch / "etc" / "helix", git.user_settings()
     inside = [path.relative_to(root) for path in masked if path.is_relative_to(root)]
-    secret = {path.name for path in context.secret_files.paths} | {".env"}
+    patterns = (*SECRET_PATTERNS, *context.territory.secret_patterns)
+    hidden = [f"**/{each.replace(' ', '?')}{'**' * each.endswith('/')} -diff" for each in patterns]
+    examples = [f"*.{ending} !diff" for ending in ("example", "sample", "template", "dist", "pub")]
     files = {
         "gitconfig": _git_config(own),
         # Git must not commit, stash or clean away the empty stand-in of a masked file,
         "gitignore": _own_ignores(own) + "".join(f"\n/{_literal(str(name))}" for name in inside),
         # nor show a secret file's earlier values, which we do not know and cannot redact.
-        "gitattributes": "".join(
-            f"{_literal(n).replace(' ', '?')} -diff\n" for n in sorted(secret)
-        ),
+        "gitattributes": "\n".join(hidden + examples),
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():

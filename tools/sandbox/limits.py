@@ -1,5 +1,6 @@
 """Limits on what a command may use. Bubblewrap sets none, so they are watched from outside."""
 
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,9 +40,13 @@ class Watch:
 
 
 def _memory(processes: list[psutil.Process]) -> int:
+    """Without the pages of programs and libraries, which they share with everything else."""
     total = 0
     for process in processes:
-        with suppress(psutil.Error):
-            info = process.memory_info()
-            total += info.rss - getattr(info, "shared", 0)
+        with suppress(psutil.Error, OSError):
+            if psutil.LINUX:
+                status = Path(f"/proc/{process.pid}/status").read_bytes()
+                total += 1024 * sum(map(int, re.findall(rb"\nRss(?:Anon|Shmem):\s*(\d+)", status)))
+            else:
+                total += process.memory_info().rss
     return total

@@ -49,10 +49,10 @@ def arguments(context: Context, view: View) -> list[str]:
         del private[home]
     programs = toolchains(territory)
     read_only = [*programs, *_stores(context, view), *view.settings, *territory.mounts]
-    writable = [_opening(access) for access in view.named if access.writes]
+    writable = [opening(access) for access in view.named if access.writes]
     read_only += [access.place.path for access in view.named if not access.writes]
     read_only, writable = (
-        outermost([path for path in paths if _bindable(path)]) for paths in (read_only, writable)
+        outermost([path for path in paths if bindable(path)]) for paths in (read_only, writable)
     )
     for target in (*read_only, *writable, territory.root, home):
         _clear_way(target, private)
@@ -111,14 +111,16 @@ def _stores(context: Context, view: View) -> list[Path]:
     return [Path.home() / name for name in stores if not glob("*", root_dir=own / name)]
 
 
-def _opening(access: Access) -> Path:
-    """Creating, replacing or removing a path takes the folder that it is in."""
+def opening(access: Access) -> Path:
+    """What a command gets for a path. To create, replace or remove it takes its whole folder."""
     path = access.place.path
+    if not access.writes:
+        return path
     folder = next(parent for parent in path.parents if parent.is_dir()) if path.parents else path
     return path if folder == Path("/") else folder
 
 
-def _bindable(path: Path) -> bool:
+def bindable(path: Path) -> bool:
     socket_home = str(path) in ("/", "/var") or f"{path}/".startswith(_NEVER)
     return os.path.exists(path) and (not socket_home or path.is_file())
 

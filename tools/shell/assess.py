@@ -8,6 +8,7 @@ from tools.base import Assessment, Effect
 from tools.context import Context
 from tools.errors import Refused
 from tools.risk import Risk
+from tools.sandbox.mounts import opening, outside
 from tools.shell.classifier import classify
 from tools.shell.reading import Access, Nature, Part, Reading
 from tools.territory import Zone
@@ -99,6 +100,8 @@ def assess(
             f"It needs {' and '.join(needs)}, so it cannot be rehearsed: it will run in the "
             "sandbox, on the real workspace."
         )
+    if opened := {str(opening(access)) for access in outside(reading.accesses) if access.writes}:
+        reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
     only_reads = context.sandbox.works and not reading.network and parsed.natures <= {Nature.READ}
     inside = [access for access in reading.accesses if access.place.zone is Zone.WORKSPACE]
     own_data = [a.place.name for a in reading.accesses if a.place.zone is Zone.HELIX]

@@ -8,8 +8,9 @@ from tools.changes.mirror import Mirror, Scan, differing, scan, sum_up
 from tools.changes.model import ChangeSet
 from tools.changes.roles import is_cache
 from tools.context import Context
-from tools.sandbox.mounts import View, outside
+from tools.sandbox.mounts import View, bindable, opening, outside
 from tools.sandbox.process import Ended
+from tools.secret_files import SecretFiles
 from tools.shell.assess import Command
 from tools.shell.launch import launch, report
 from tools.tree import Prune, ignored_folders
@@ -37,9 +38,18 @@ def _run(command: Command, context: Context) -> Ended:
     for access in reading.accesses:
         context.redact_contents_of(access.place)
     named = {access.place.path for access in reading.accesses}
+    # Naming a folder does not name the secret files in it.
+    opened = [
+        path for path in map(opening, outside(reading.accesses)) if path.is_dir() and bindable(path)
+    ]
+    secrets = context.secret_files
+    if opened:
+        territory = context.territory
+        secrets = SecretFiles.find(replace(territory, mounts=(*territory.mounts, *opened)))
+        context.also_redact(secrets.values())
     view = View(
         workspace=("--bind", root, root),
-        masked=tuple(path for path in context.secret_files.to_mask() if path not in named),
+        masked=tuple(path for path in secrets.to_mask() if path not in named),
         network=reading.network,
         named=outside(reading.accesses),
     )

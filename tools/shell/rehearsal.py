@@ -21,9 +21,12 @@ from tools.shell.launch import launch, report
 from tools.text import some
 from tools.tree import remove
 
-_ATTEMPTS = 3
-# An overlay refuses to rename a folder of the layer below.
-_CROSS_DEVICE = re.compile(r"EXDEV|cross-device link", re.IGNORECASE)
+_ATTEMPTS = 8
+# An overlay refuses to rename a folder of the layer below. `mv` then copies it instead, and
+# fails if it holds a masked file.
+_CROSS_DEVICE = re.compile(
+    r"EXDEV|cross-device link|^mv: .* resource busy", re.IGNORECASE | re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,10 @@ def rehearse(command: Command, context: Context) -> Result:
     if stopped := trial.ended.interruption:
         return report(replace(trial.ended, interruption=f"{stopped} Nothing was changed."))
     result = report(trial.ended)
-    if not result.ok:
-        result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}")
+    names = {path.name for path in masked}
+    made = (c for c in trial.changes.changes if c.before is None and c.after and not c.after.size)
+    if not result.ok or any(Path(change.path).name in names for change in made):
+        result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}".strip())
     findings = judge(trial.changes, context, command.natures) if trial.changes else ()
     return replace(result, changes=trial.changes, findings=findings)
 

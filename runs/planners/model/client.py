@@ -1,6 +1,7 @@
 """One streamed request to a model's provider. The loop around it is the controller's."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -29,6 +30,7 @@ from tools.text import shorten
 
 # The run sleeps between attempts, so the provider's own library must not retry.
 _SETTINGS = ModelSettings(max_retries=0, request_timeout=1800, timeout=600, cache=True)
+_TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|too many tokens", re.I)
 _SHOW_EVERY = 0.15
 
 
@@ -49,9 +51,12 @@ async def send(choice: ModelChoice, request: Request, show: Callable[[str], None
             with _showing(lambda: stream.get().text or "", show):
                 async for _ in stream:
                     pass
-            return stream.get()
+            response = stream.get()
+        if not response.parts and not response.finish_reason:
+            raise ValueError("It had no choices.")
+        return response
     except Exception as error:
-        raise _explain(choice, error) from error
+        raise _explain(choice, request, error) from error
 
 
 @contextmanager
@@ -83,6 +88,7 @@ def _connect(choice: ModelChoice) -> Model:
     if choice.base_url and provider == "openai":
         # Compatible servers speak /chat/completions, and must never be sent OPENAI_API_KEY.
         provider, options["api_key"] = "openai-chat", choice.api_key or "none"
+    provider = {"gemini": "google", "google-gla": "google"}.get(provider, provider)
     if provider == "ollama":
         options["base_url"] = choice.base_url or "http://localhost:11434/v1"
 
@@ -111,16 +117,22 @@ def _messages(request: Request) -> list[ModelMessage]:
     return [*messages, ModelRequest(parts, instructions=request.instructions)]
 
 
-def _explain(choice: ModelChoice, error: Exception) -> Unavailable:
+def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavailable:
     said = shorten(str(getattr(error, "body", None) or error) or type(error).__name__, 500)
     said = said.replace(choice.api_key, "[redacted]") if choice.api_key else said
     status = getattr(error, "status_code", None)
     where = f"The model {choice.name}" + (f" at {choice.base_url}" if choice.base_url else "")
     if status in (401, 403):
-        advice = "Check HELIX_MODEL_API_KEY, or the provider's own key variable."
+        advice = "Check it on the Models page, or in the environment."
         return Unavailable(
             f"{where} refused the API key ({status}). {advice} {said}", passing=False
         )
+    if isinstance(error, errors.ModelContextWindowExceededError) or (
+        status and _TOO_LONG.search(said)
+    ):
+        advice = "Helix sends less. Set its context on the Models page or with HELIX_MODEL_CONTEXT."
+        message = f"{where} found the request too long. {advice} {said}"
+        return Unavailable(message, passing=True, retry_after=0, shrink_to=request.size * 7 // 10)
     lasting = (errors.ModelRequestRejectedError, errors.ModelQuotaExceededError, errors.UserError)
     if isinstance(error, lasting) or (status and status < 500 and status not in (408, 409, 429)):
         return Unavailable(f"{where} refused the request ({status}): {said}", passing=False)

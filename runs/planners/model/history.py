@@ -2,41 +2,35 @@
 
 from itertools import groupby
 
-from django.db.models import Prefetch
-
-from runs.models import Call, CallKind, CallStatus, Observation, Run
-from runs.planners.model.request import CallResult, Exchange
-from tools.text import head_and_tail
-
-_LONGEST_RESULT = 30_000
+from runs.models import Call, CallKind, CallStatus, Run
+from runs.planners.model.request import CallResult, Exchange, clip
 
 
-def exchanges(run: Run) -> list[Exchange]:
+def exchanges(run: Run, first_seq: int, longest_result: int) -> list[Exchange]:
+    turns = list(run.turns.filter(seq__gte=first_seq).exclude(transcript="").order_by("seq"))
+    if not turns:
+        return []
     calls = (
-        run.calls.exclude(turn=None)
+        run.calls.filter(position__gt=turns[0].after_call, turn__isnull=False)
         .exclude(kind=CallKind.CHECK)
         .order_by("position", "number")
-        .prefetch_related(Prefetch("observations", Observation.objects.order_by("id")))
+        .defer("args", "facts")
+        .prefetch_related("observations")
     )
     results: dict[str | None, list[CallResult]] = {}
     for _, attempts in groupby(calls, key=lambda call: call.position):
         chain = list(attempts)
-        first = chain[0]
-        result = CallResult(first.ref, first.tool, head_and_tail(_told(chain), _LONGEST_RESULT))
-        results.setdefault(first.turn_id, []).append(result)
-    return [
-        Exchange(turn.prompt, turn.transcript, results.get(turn.id, []))
-        for turn in run.turns.order_by("seq")
-    ]
+        result = CallResult(chain[0].ref, chain[0].tool, clip(_told(chain), longest_result))
+        results.setdefault(chain[0].turn_id, []).append(result)
+    return [Exchange(t.seq, t.prompt, t.transcript, results.get(t.id, [])) for t in turns]
 
 
 def _told(chain: list[Call]) -> str:
     """The one result of a proposal, whatever became of it: `chain` holds it and its successors."""
     last = chain[-1]
     lines = [call.note for call in chain if call.note]
-    observations = list(last.observations.all())
     if last.kind == CallKind.TOOL:
         lines.append(f"[call {last.number}: {last.status}]")
     elif last.status == CallStatus.FAILED:
         lines.append("Refused.")
-    return "\n".join([*lines, *(observation.text for observation in observations[-1:])])
+    return "\n".join([*lines, *(seen.text for seen in list(last.observations.all())[-1:])])

@@ -1,65 +1,104 @@
 """Asking a model for the next step."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 
-from runs.models import Run
+from runs.models import Agent, Run
 from runs.planners import controls
-from runs.planners.base import Planner, Reply, Scene, Thinking, Unavailable
-from runs.planners.model import history, prompts
-from runs.planners.model.request import Function, Request
-from runs.planners.model.settings import NO_MODEL, ModelChoice, configured_model
-from tools.validation import schema_of
+from runs.planners.base import Evidence, Planner, Reply, Reviewing, Scene, Thinking, Unavailable
+from runs.planners.model import critic, prompts
+from runs.planners.model.asking import ask
+from runs.planners.model.request import Function, Request, clip, room_in
+from runs.planners.model.settings import NO_MODEL, ModelChoice, critic_model, named_model
+from runs.planners.model.window import Window
 
-_CONTROLS = {
-    name: Function(name, control.__doc__ or "", schema_of(control))
-    for name, control in controls.FOR_MODELS.items()
-}
+_CONTROLS = {control: Function.of(control) for control in controls.FOR_MODELS.values()}
 
 
 class ModelPlanner(Planner):
+    wants_recon = True
+
     def __init__(self, run: Run) -> None:
         self.run = run
 
     def propose(self, scene: Scene) -> Thinking:
-        opening = f"# Goal\n{self.run.goal}"
-        return self._turn(scene, prompts.FOR_A_GOAL, opening, list(_CONTROLS), notes=[])
+        offered: list[type[controls.Control]] = [
+            controls.Plan,
+            controls.TaskDone,
+            controls.Ask,
+            controls.Finish,
+        ]
+        team = list(self.run.workspace.agents.all())
+        if team and self.run.depth < controls.DEEPEST_CHILD:
+            offered.append(controls.Delegate)
+        if any(agent.name != self.run.agent for agent in team):
+            offered.append(controls.Handoff)
+        instructions = prompts.FOR_A_GOAL + prompts.on_the_team(team)
+        return self._turn(scene, instructions, f"# Goal\n{self.run.goal}", offered)
 
     def pursue(self, scene: Scene, goal: str) -> Thinking:
         """Work on one step of a runbook, which keeps the plan to itself."""
         task = scene.task
         assert task
-        begun = task.calls.exclude(turn=None).exists()
-        notes = [] if begun else [f"# Your step (id: {task.key})\n{goal}"]
-        offered = [controls.TaskDone.name, controls.Ask.name]
-        return self._turn(scene, prompts.FOR_A_STEP, f"# Runbook\n{self.run.title}", offered, notes)
+        # In the opening, so that no compaction can take it away.
+        opening = f"# Your step (id: {task.key}) of the runbook “{self.run.title}”\n{goal}"
+        begun = task.calls.exclude(turn=None).exists() or not self.run.usage["turns"]
+        notes = [] if begun else [f"Now your step is {task.key!r}, as given at the top."]
+        offered: list[type[controls.Control]] = [controls.TaskDone, controls.Ask]
+        return self._turn(scene, prompts.FOR_A_STEP, opening, offered, notes)
+
+    def review(self, evidence: Evidence) -> Reviewing:
+        own = model_for(self.run.workspace.agents.filter(name=self.run.agent).first())
+        model = critic_model() or own
+        return critic.review(model, evidence, room_for(self.run, model))
+
+    @cached_property
+    def _window(self) -> Window:
+        return Window(self.run)
 
     def _turn(
-        self, scene: Scene, instructions: str, opening: str, offered: list[str], notes: list[str]
+        self,
+        scene: Scene,
+        instructions: str,
+        opening: str,
+        offered: list[type[controls.Control]],
+        notes: list[str] | None = None,
     ) -> Thinking:
-        model = configured_model()
-        if model is None:
-            raise Unavailable(NO_MODEL, passing=False)
-        exchanges = history.exchanges(self.run)
-        if exchanges and not exchanges[-1].results:
-            notes.append(prompts.NO_CALL)
+        model = model_for(scene.agent)
+        room = room_for(self.run, model)
+        self._window.catch_up(room)
         messages = list(self.run.messages.filter(heard=False).order_by("seq"))
+        silent = any(not exchange.results for exchange in self._window.exchanges[-1:])
+        notes = [*(notes or ()), prompts.NO_CALL * silent, scene.nudge]
         notes += [f"The operator, {message.author}, says:\n{message.text}" for message in messages]
-        functions = [Function(t.name, t.description, t.schema) for t in scene.tools.values()]
-        request = Request(
-            instructions,
-            [*functions, *(_CONTROLS[name] for name in offered)],
-            f"{opening}\n\n{self.run.recon}",
-            exchanges,
-            "\n\n".join(notes),
+        functions = [Function.for_tool(tool) for tool in scene.tools.values()]
+        functions += [_CONTROLS[control] for control in offered]
+        bare = Request(instructions + prompts.as_agent(scene.agent), functions, "")
+        free = room - bare.size
+        bare = replace(
+            bare,
+            opening=f"{clip(opening, free // 4)}\n\n{clip(self.run.recon, free // 5)}",
+            prompt=clip("\n\n".join(filter(None, notes)), free // 4),
         )
-        return partial(_think, model, request, scene, [message.id for message in messages])
+        request, compaction = self._window.fill(bare, room)
+
+        async def think() -> Reply:
+            reply = await ask(model, request, scene.show_text)
+            assert reply.thought
+            heard = [message.pk for message in messages]
+            kept = replace(reply.thought, prompt=request.prompt, heard=heard, compaction=compaction)
+            return replace(reply, thought=kept)
+
+        return think
 
 
-async def _think(model: ModelChoice, request: Request, scene: Scene, heard: list[str]) -> Reply:
-    # The providers' libraries take seconds to import, and runbooks need none of them.
-    from runs.planners.model import client, replies
+def model_for(agent: Agent | None) -> ModelChoice:
+    if model := named_model(agent.model if agent else ""):
+        return model
+    raise Unavailable(NO_MODEL, passing=False)
 
-    reply = replies.interpret(await client.send(model, request, scene.show_text), request)
-    assert reply.thought
-    return replace(reply, thought=replace(reply.thought, prompt=request.prompt, heard=heard))
+
+def room_for(run: Run, model: ModelChoice) -> int:
+    """Bytes. A server that has refused a request as too long knows better than the setting."""
+    room = room_in(model.window)
+    return min(room, run.request_limit or room)

@@ -1,6 +1,7 @@
 """Turning what a model sent into proposals, and into a transcript that is safe to send back."""
 
 import json
+import re
 import secrets
 from copy import copy
 from dataclasses import replace
@@ -11,59 +12,97 @@ from pydantic_ai.messages import (
     ModelResponse,
     ModelResponsePart,
     TextPart,
+    ThinkingPart,
     ToolCallPart,
 )
 
 from runs.planners import controls
 from runs.planners.base import Proposal, Reply, Thought
+from runs.planners.model import costs
 from runs.planners.model.request import Request
+from runs.planners.model.settings import ModelChoice
+from runs.planners.model.text_calls import split_reasoning, whole_call
 from tools.text import storable, storable_json, suggest
 
+_CUT_OFF = (
+    "Your reply was cut off in the middle of these arguments, so nothing was run. Send less at "
+    "once: write a long file in several pieces."
+)
+_NOT_NEEDED_BACK = {"usage", "timestamp", "request_timestamp", "duration", "failed_attempts"}
 
-def interpret(response: ModelResponse, request: Request) -> Reply:
-    used = {result.ref for exchange in request.exchanges for result in exchange.results}
+
+def interpret(response: ModelResponse, request: Request, model: ModelChoice) -> Reply:
     offered = {function.name for function in request.functions}
-    parts: list[ModelResponsePart] = []
+    reasoning, text = split_reasoning(storable(response.text or ""))
+    parts = _parts(response, text, offered)
+    used = {result.ref for exchange in request.exchanges for result in exchange.results}
     proposals = []
-    for part in response.parts:
+    for part in parts:
         if isinstance(part, ToolCallPart):
-            proposal = _proposal(part, used, offered)
-            proposals.append(proposal)
-            # Servers refuse a history that holds broken arguments or ambiguous ids.
-            args = storable_json(proposal.args)
-            part = copy(part)
-            part.tool_name, part.args, part.tool_call_id = proposal.tool, args, proposal.ref
-        elif isinstance(part, TextPart):
-            part = replace(part, content=storable(part.content))
-        parts.append(part)
-    response = replace(response, parts=parts)
-    text, reasoning = response.text or "", storable(response.thinking or "")
-    if not proposals and not text.strip():
-        response = replace(response, parts=[*parts, TextPart("(no reply)")])
-    transcript = ModelMessagesTypeAdapter.dump_json([response], exclude_none=True).decode()
-    thought = Thought(text, reasoning, transcript=transcript, tokens=response.usage.total_tokens)
-    return Reply(proposals, thought)
+            cut_off = response.finish_reason == "length" and part is parts[-1]
+            proposals.append(proposal := _proposal(part, used, offered, cut_off))
+            # Servers refuse a history that holds broken arguments, names or ambiguous ids.
+            part.tool_name, part.tool_call_id = proposal.tool, proposal.ref
+            part.args = storable_json(proposal.args)
+    shown = "".join(part.content for part in parts if isinstance(part, TextPart))
+    if not proposals and not shown:
+        parts.append(TextPart("(no reply)"))
+    transcript = ModelMessagesTypeAdapter.dump_json(
+        [replace(response, parts=parts)], exclude_none=True, exclude={0: _NOT_NEEDED_BACK}
+    )
+    reasoning = "\n\n".join(filter(None, [storable(response.thinking or ""), reasoning]))
+    thought = Thought(shown, reasoning, transcript=transcript.decode())
+    return Reply(proposals, costs.account(thought, response, request, model))
 
 
-def _proposal(part: ToolCallPart, used: set[str], offered: set[str]) -> Proposal:
+def _parts(response: ModelResponse, text: str, offered: set[str]) -> list[ModelResponsePart]:
+    """In their order, which signed reasoning depends on. The text is as `text` has it."""
+    parts: list[ModelResponsePart] = []
+    unplaced = text.strip() and text
+    if not response.tool_calls and (call := whole_call(text, offered)):
+        arguments = call[1] if isinstance(call[1], str) else json.dumps(call[1])
+        return [
+            *(p for p in response.parts if isinstance(p, ThinkingPart)),
+            ToolCallPart(call[0], arguments),
+        ]
+    for part in map(copy, response.parts):
+        if isinstance(part, TextPart):
+            part.content, unplaced = unplaced, ""
+        elif isinstance(part, ThinkingPart):
+            part.content = storable(part.content)
+        if not isinstance(part, TextPart) or part.content:
+            parts.append(part)
+    return parts
+
+
+def _proposal(part: ToolCallPart, used: set[str], offered: set[str], cut_off: bool) -> Proposal:
     ref = part.tool_call_id
-    if not ref or ref in used or len(ref) > 200 or storable(ref) != ref:
+    if ref in used or not re.fullmatch(r"[\w-]{1,64}", ref or "", re.ASCII):
         ref = f"call_{secrets.token_hex(8)}"
     used.add(ref)
-    name = storable(part.tool_name)[:64] or "unnamed"
+    name = re.sub(r"[^\w-]", "_", part.tool_name.removeprefix("functions."), flags=re.ASCII)
+    name = name[:64] or "unnamed"
     args, flaw = _arguments(part.args)
+    if cut_off and (flaw or not args):
+        flaw = _CUT_OFF
     if name in controls.ALL and name not in offered:
         flaw = f"There is no tool named {name!r} here. {suggest(name, offered)}"
     return Proposal(name, args, ref, flaw)
 
 
 def _arguments(given: str | dict[str, Any] | None) -> tuple[dict[str, Any], str]:
+    """Broken JSON is never repaired: a guess at what was meant could be run."""
     if not isinstance(given, str):
         return given or {}, ""
     try:
         args = json.loads(given.strip() or "{}", strict=False)
-    except (ValueError, RecursionError) as error:
-        return {}, f"The arguments are not valid JSON ({error}), so nothing was run."
-    if not isinstance(args, dict):
-        return {}, "The arguments must be a JSON object, so nothing was run."
-    return args, ""
+        if isinstance(args, str):  # encoded twice
+            args = json.loads(args, strict=False)
+    except json.JSONDecodeError as error:
+        unfinished = error.msg.startswith("Unterminated string")
+        return {}, _CUT_OFF if unfinished else f"The arguments are not valid JSON: {error}."
+    except (ValueError, RecursionError):
+        return {}, "The arguments are not valid JSON."
+    if args is not None and not isinstance(args, dict):
+        return {}, "The arguments must be a JSON object."
+    return args or {}, ""

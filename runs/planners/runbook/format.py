@@ -1,6 +1,7 @@
 """What a runbook may say."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -42,22 +43,30 @@ class Input(_Part):
 
 
 class Step(_Part):
-    """A task as the runbook gives it: a call of a tool, or a goal for the model."""
+    """A task as the runbook gives it: a tool's call, or a model's goal, prompt or route."""
 
     id: Name
     title: Annotated[Text, Field(max_length=300)] = ""
     tool: Text = ""
     args: dict[str, Any] = {}
     goal: Text = ""
+    prompt: Text = ""
+    route: Text = ""
+    routes: dict[Name, Annotated[list["Step"], BeforeValidator(lambda steps: steps or [])]] = {}
+    agent: Text = ""
     needs: Annotated[list[Name], BeforeValidator(_listed)] = []
     check: Text = ""
     retries: Annotated[int, Field(ge=0, le=100, strict=True)] = 0
     on_failure: list["Step"] = []
 
-    def with_repairs(self) -> Iterator["Step"]:
+    @property
+    def for_a_model(self) -> str:
+        return self.goal or self.prompt or self.route
+
+    def with_all_within(self) -> Iterator["Step"]:
         yield self
-        for repair in self.on_failure:
-            yield from repair.with_repairs()
+        for inner in chain(self.on_failure, *self.routes.values()):
+            yield from inner.with_all_within()
 
 
 class Runbook(_Part):
@@ -68,4 +77,4 @@ class Runbook(_Part):
 
     def all_steps(self) -> Iterator[Step]:
         for step in self.tasks:
-            yield from step.with_repairs()
+            yield from step.with_all_within()

@@ -1,23 +1,20 @@
 """Following a runbook. What comes next is a function of the task and of its calls so far."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from textwrap import indent
 
-from django.db.models import QuerySet
-
-from runs.models import Call, CallKind, CallStatus, Observation, Run, Task, TaskStatus
+from runs.models import Call, CallKind, CallStatus, Run, Task, TaskStatus
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking
-from runs.planners.controls import Ask, Fail, Finish, FixedTask, KnownCall, Plan, TaskDone
+from runs.planners.controls import Ask, Fail, Finish, Plan, TaskDone
+from runs.planners.model import single
 from runs.planners.model.planner import ModelPlanner
-from runs.planners.model.settings import NO_MODEL, configured_model
-from runs.planners.runbook import reader, templates
+from runs.planners.model.settings import NO_MODEL, named_model
+from runs.planners.runbook import templates
 from runs.planners.runbook.format import Step
-from runs.planners.runbook.templates import Reference
+from runs.planners.runbook.script import Script, last_output
 from tools.errors import Refused
 from tools.registry import find_tool
-from tools.risk import Risk
 from tools.text import count, head_and_tail
 
 _LONGEST_BACKOFF = 60
@@ -27,22 +24,27 @@ _FAILURES = (CallStatus.FAILED, CallStatus.DENIED)
 class RunbookPlanner(Planner):
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.runbook = reader.read(run.runbook)
-        self.steps = {step.id: step for step in self.runbook.all_steps()}
+        self.script = Script(run)
+        self.wants_recon = any(step.goal for step in self.script.steps.values())
 
     def propose(self, scene: Scene) -> Reply | Thinking:
         if scene.task is None:
             planned = self.run.tasks.filter(accepted=True).exists()
-            return Reply([self._finish() if planned else self._plan(set())])
-        step = self.steps[scene.task.key]
-        if step.goal and configured_model():
+            return Reply([self._finish() if planned else self.script.plan()])
+        step = self.script.steps[scene.task.key]
+        has_model = bool(step.for_a_model and named_model(scene.agent.model if scene.agent else ""))
+        if step.goal and has_model:
             if recourse := self._when_the_model_fails(step, scene.task):
                 return Reply([recourse])
-            return self._for_goals.pursue(scene, templates.render_text(step.goal, self._value))
-        return Reply([self._next(step, scene.task)])
+            return self._for_goals.pursue(scene, self.script.text(step.goal))
+        proposal = self._next(step, scene.task)
+        if proposal.tool == Ask.name and has_model:
+            question = self.script.text(step.for_a_model)
+            return single.answer(self.run, scene, question, list(step.routes), proposal)
+        return Reply([proposal])
 
     def check_for(self, task: Task) -> str:
-        return templates.render_command(self.steps[task.key].check, self._value)
+        return templates.render_command(self.script.steps[task.key].check, self.script.value)
 
     @cached_property
     def _for_goals(self) -> ModelPlanner:
@@ -51,11 +53,10 @@ class RunbookPlanner(Planner):
     def _next(self, step: Step, task: Task) -> Proposal:
         calls = list(task.calls.exclude(tool__in=(Plan.name, TaskDone.name)).order_by("number"))
         last = calls[-1] if calls else None
-        done = _done(step)
         if last and last.status == CallStatus.SUCCEEDED:
-            return done
+            return self._take_route(step, last) if step.route else _done(step)
         # Once the call has succeeded, only its check is tried again.
-        attempt = done if last and last.kind == CallKind.CHECK else self._call(step)
+        attempt = _done(step) if last and last.kind == CallKind.CHECK else self._call(step)
         if last is None or last.status not in _FAILURES:
             return attempt
         if last.kind == CallKind.TOOL and last.position != last.number:
@@ -65,6 +66,12 @@ class RunbookPlanner(Planner):
             return replace(attempt, is_retry=True, delay=min(2 ** (failures - 1), _LONGEST_BACKOFF))
         return self._after_retries(step, last, attempt)
 
+    def _take_route(self, step: Step, answer: Call) -> Proposal:
+        branch = step.routes.get(last_output(answer.observations.all()).strip())
+        if branch is None:  # a person's answer that is none of the choices
+            return self._call(step)
+        return _done(step) if self.script.is_planned(branch) else self.script.plan(adding=branch)
+
     def _when_the_model_fails(self, step: Step, task: Task) -> Proposal | None:
         """A failed check goes back to the model, unless the step says how often that may be."""
         failed = task.calls.filter(kind=CallKind.CHECK, status__in=_FAILURES).order_by("number")
@@ -73,85 +80,34 @@ class RunbookPlanner(Planner):
         return self._after_retries(step, failed.reverse()[0], _done(step))
 
     def _after_retries(self, step: Step, last: Call, attempt: Proposal) -> Proposal:
-        if step.on_failure:
-            present = set(self.run.tasks.filter(accepted=True).values_list("key", flat=True))
-            if step.on_failure[0].id not in present:
-                return self._plan(present | {step.on_failure[0].id})
-            repairs = self.run.calls.filter(task__key__in=[repair.id for repair in step.on_failure])
-            if repairs.filter(number__gt=last.number).exists():
-                return replace(attempt, is_retry=True)
-        what = "its check" if last.kind == CallKind.CHECK else last.tool
-        output = head_and_tail(self._last_output(last.observations.all()), 2000)
-        summary = f"Task {step.id!r} failed: {what} {last.status}.\n\n```\n{output}\n```"
+        if not self.script.is_planned(step.on_failure):
+            return self.script.plan(adding=step.on_failure)
+        repairs = self.run.calls.filter(task__key__in=[repair.id for repair in step.on_failure])
+        if repairs.filter(number__gt=last.number).exists():
+            return replace(attempt, is_retry=True)
+        what = "its check" if last.kind == CallKind.CHECK else step.tool or "the model's answer"
+        output = head_and_tail(last_output(last.observations.all()), 2000).rstrip()
+        summary = f"Task {step.id!r} failed: {what} {last.status}.\n\n{indent(output, '    ')}"
         return Proposal(Fail.name, {"summary": summary})
 
     def _call(self, step: Step) -> Proposal:
-        if step.goal:
-            goal = templates.render_text(step.goal, self._value)
-            question = f"This step is for a model: {goal}\n\n{NO_MODEL}\n\n"
-            return Proposal(Ask.name, {"question": question + "Or do it yourself, then answer."})
+        """A step that is for a model is a question for a person, if there is no model."""
+        if step.for_a_model:
+            choices = f" with one of: {', '.join(step.routes)}" * bool(step.routes)
+            asked = head_and_tail(self.script.text(step.for_a_model), 9000)
+            question = f"This step is for a model: {asked}\n\n{NO_MODEL}\n\n"
+            question += f"Or do it yourself, then answer{choices}."
+            return Proposal(Ask.name, {"question": question})
         try:
-            return Proposal(
-                step.tool, templates.render_args(find_tool(step.tool), step.args, self._value)
-            )
+            args = templates.render_args(find_tool(step.tool), step.args, self.script.value)
         except Refused as error:
             return Proposal(step.tool, step.args, flaw=str(error))
-
-    def _plan(self, present: set[str]) -> Proposal:
-        """The runbook's tasks, with the repairs of those whose first repair is in `present`."""
-        tasks = self._tasks(self.runbook.tasks, present, [])
-        return Proposal(Plan.name, {"tasks": [task.model_dump(mode="json") for task in tasks]})
-
-    def _tasks(
-        self, steps: Sequence[Step], present: set[str], needs: list[str]
-    ) -> Iterator[FixedTask]:
-        for step in steps:
-            repairs = (
-                step.on_failure if step.on_failure and step.on_failure[0].id in present else []
-            )
-            yield from self._tasks(repairs, present, needs + step.needs)
-            yield self._task(step, needs + step.needs + [repair.id for repair in repairs])
-
-    def _task(self, step: Step, needs: list[str]) -> FixedTask:
-        calls = [self._known(step.tool, step.args)] if step.tool else []
-        calls += [self._known("shell", {"command": step.check})] if step.check else []
-        return FixedTask(
-            id=step.id,
-            title=step.title or step.id,
-            done_when=templates.render_text(step.goal, self._so_far),
-            risk=Risk.WRITE if step.goal else Risk.SAFE,
-            needs=needs,
-            check=calls[-1].args["command"] if step.check else None,
-            calls=calls,
-        )
-
-    def _known(self, tool: str, args: dict[str, Any]) -> KnownCall:
-        final = all(reference.is_input for reference in templates.references(args))
-        rendered = templates.render_args(find_tool(tool), args, self._so_far)
-        return KnownCall(tool=tool, args=rendered, final=final)
+        return Proposal(step.tool, args)
 
     def _finish(self) -> Proposal:
         done = self.run.tasks.filter(status=TaskStatus.COMPLETED).count()
-        summary = f"The runbook “{self.runbook.name}” completed {count(done, 'task')}."
+        summary = f"The runbook “{self.run.title}” completed {count(done, 'task')}."
         return Proposal(Finish.name, {"summary": summary})
-
-    def _so_far(self, reference: Reference) -> Any:
-        """A value as a plan can show it, before any task has run."""
-        return self._value(reference) if reference.is_input else f"(output of {reference.name})"
-
-    def _value(self, reference: Reference) -> Any:
-        if reference.is_input:
-            return self.run.inputs[reference.name]
-        task = self.run.tasks.get(key=reference.name)
-        if self.steps[task.key].goal and task.summary:
-            return task.summary
-        own = Observation.objects.filter(call__task=task, call__kind=CallKind.TOOL)
-        answers = Observation.objects.filter(call__task=task, call__tool=Ask.name)
-        return self._last_output(own | answers).removesuffix("\n")
-
-    @staticmethod
-    def _last_output(observations: QuerySet[Observation]) -> str:
-        return observations.order_by("id").values_list("output", flat=True).last() or ""
 
 
 def _done(step: Step) -> Proposal:

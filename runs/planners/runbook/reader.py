@@ -114,6 +114,8 @@ class _Checker:
                 templates.render_command(step.check, self.sample)
             if step.on_failure:
                 self.repairs(step, (*place, "on_failure"), earlier)
+            for choice, branch in step.routes.items():
+                self.steps(branch, (*place, "routes", choice), earlier)
 
     def repairs(self, step: Step, where: Where, earlier: set[str]) -> None:
         for index, repair in enumerate(step.on_failure):
@@ -123,13 +125,22 @@ class _Checker:
         self.steps(step.on_failure, where, earlier)
 
     def action(self, step: Step, where: Where, earlier: set[str]) -> None:
-        if bool(step.tool) == bool(step.goal):
-            raise self.document.error(where, f"task {step.id!r} needs either `tool` or `goal`.")
-        if step.goal:
-            with _at(self.document, (*where, "args" if step.args else "goal")):
-                if step.args:
-                    raise Refused("a `goal` step takes no arguments.")
-                self.known(step.goal, earlier)
+        kinds = [kind for kind in ("tool", "goal", "prompt", "route") if getattr(step, kind)]
+        if len(kinds) != 1:
+            cause = f"task {step.id!r} needs either `tool` or `goal`, or `prompt` or `route`."
+            raise self.document.error(where, cause)
+        for key, allowed in {
+            "args": step.tool,
+            "agent": not step.tool,
+            "routes": step.route,
+        }.items():
+            if getattr(step, key) and not allowed:
+                raise self.document.error((*where, key), f"does not go with `{kinds[0]}`.")
+        if step.route and len(step.routes) < 2:
+            raise self.document.error((*where, "routes"), "a route needs at least two choices.")
+        if step.for_a_model:
+            with _at(self.document, (*where, kinds[0])):
+                self.known(step.for_a_model, earlier)
             return
         with _at(self.document, (*where, "tool")):
             tool = find_tool(step.tool)

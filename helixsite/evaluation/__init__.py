@@ -1,0 +1,1 @@
+"""`helix eval`: scenarios, run against the configured model."""

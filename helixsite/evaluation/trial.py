@@ -1,0 +1,124 @@
+"""Running a scenario down the ordinary road, with a stand-in for the operator."""
+
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import connection
+
+from helixsite.evaluation.scenario import Scenario
+from runs.cluster.driver import Driver
+from runs.engine.surroundings import context_for
+from runs.models import Approval, CardKind, CardStatus, Choice, Run, Workspace
+from runs.services import deciding, starting, workspaces
+from runs.services.access import Actor
+from tools.invoke import invoke
+from tools.registry import find_tool
+from tools.risk import Risk
+from tools.text import head_and_tail
+from tools.tree import remove, walk
+
+_ON_YOUR_OWN = "Nobody can answer. Use your own judgement."
+_OFFLINE = "Stay offline and inside the workspace."
+
+
+@dataclass(frozen=True)
+class Trial:
+    scenario: str
+    passed: bool  # the hidden check did, whatever the run says of itself
+    status: str
+    turns: int
+    cards: int
+    tokens: int
+    cost_usd: float
+    seconds: float
+    stopped_at: str  # the card at which the stand-in gave up
+    check_output: str
+
+
+@contextmanager
+def driving() -> Iterator[None]:
+    driver = Driver("eval")
+
+    def drive() -> None:
+        with closing(connection):
+            driver.run()
+
+    thread = threading.Thread(target=drive, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        driver.shut_down()
+        thread.join()
+
+
+def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
+    workspace = workspaces.create(actor=actor, name=scenario.folder.name)
+    _copy(scenario.folder / "workspace", workspace.root)
+    run = starting.start(
+        actor=actor,
+        workspace_id=workspace.pk,
+        autonomy=autonomy,
+        goal=scenario.goal,
+        budget=scenario.budget,
+    )
+    stopped_at = ""
+    while not run.is_final:
+        if card := run.approvals.filter(status=CardStatus.PENDING).first():
+            choice, comment = _stand_in(card)
+            stopped_at = card.reasons[0] if choice == Choice.STOP else ""
+            deciding.decide(
+                actor=actor, approval_id=card.pk, choice=choice, digest=card.digest, comment=comment
+            )
+        time.sleep(0.05)
+        run = Run.objects.get(pk=run.pk)
+    passed, output = check(workspace, scenario)
+    usage = {key: run.usage[key] for key in ("turns", "tokens", "cost_usd", "seconds")}
+    return Trial(
+        scenario.folder.name,
+        passed,
+        run.status,
+        cards=run.approvals.count(),
+        stopped_at=stopped_at,
+        check_output=output,
+        **usage,
+    )
+
+
+def check(workspace: Workspace, scenario: Scenario) -> tuple[bool, str]:
+    """It runs the agent's code, so it is rehearsed in the sandbox."""
+    _copy(scenario.folder / "hidden", workspace.root)
+    context = context_for(workspace, f"check-{workspace.pk}")
+    context.proposing = True
+    outcome = invoke(find_tool("shell"), {"command": scenario.check, "timeout": 300}, context)
+    return outcome.ok, head_and_tail(outcome.output, 2000)
+
+
+def _stand_in(card: Approval) -> tuple[Choice, str]:
+    """Approves what stays within the throw-away workspace, and nothing else."""
+    if card.kind == CardKind.PLAN:
+        within = Choice.APPROVE in card.choices and card.risk in (Risk.SAFE, Risk.WRITE)
+        return Choice.APPROVE if within else Choice.STEP_BY_STEP, ""
+    if card.kind == CardKind.CALL:
+        inside = not any(path.startswith("/") for path in card.detail.get("paths", ()))
+        confined = card.detail.get("previewed") and inside and card.risk != Risk.SECRET
+        return (Choice.APPROVE, "") if confined else (Choice.REVISE, _OFFLINE)
+    asked_by_model = card.kind == CardKind.QUESTION and card.call and "objection" not in card.detail
+    return (Choice.ANSWER, _ON_YOUR_OWN) if asked_by_model else (Choice.STOP, "")
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Over whatever is there, and never through a link that the agent has left."""
+    for name, entry in walk(source):
+        if entry.is_dir() and (target / name).is_dir() and not (target / name).is_symlink():
+            continue
+        remove(target / name)
+        if entry.is_dir(follow_symlinks=False):
+            (target / name).mkdir()
+        else:
+            shutil.copy(entry.path, target / name, follow_symlinks=False)

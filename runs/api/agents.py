@@ -1,0 +1,50 @@
+"""A workspace's agents."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.models import Agent, Workspace
+from runs.services import agents
+from runs.services.access import find
+
+
+class AgentInput(Input):
+    name = serializers.CharField()
+    description = serializers.CharField(required=False, allow_blank=True)
+    instructions = serializers.CharField(required=False, allow_blank=True)
+    model = serializers.CharField(required=False, allow_blank=True)
+    tools = serializers.ListField(child=serializers.CharField(), required=False)
+
+
+class AgentSerializer(serializers.ModelSerializer[Agent]):
+    class Meta:
+        model = Agent
+        fields = ["id", *AgentInput().fields]
+
+
+class Agents(Endpoint):
+    queryset = Agent.objects.none()
+    serializer_class = AgentSerializer
+    ordering = ("name",)
+
+    @extend_schema(responses=AgentSerializer(many=True))
+    def get(self, request: Request, id: str) -> Response:
+        return self.page(find(self.actor, Workspace, id).agents.all())
+
+    @extend_schema(request=AgentInput, responses={201: AgentSerializer})
+    def post(self, request: Request, id: str) -> Response:
+        """Add an agent, or replace the one of this name."""
+        return self.answer(
+            agents.save(actor=self.actor, workspace_id=id, **self.body(AgentInput)), 201
+        )
+
+
+class OneAgent(Endpoint):
+    serializer_class = AgentSerializer
+
+    def delete(self, request: Request, id: str) -> Response:
+        agents.remove(actor=self.actor, agent_id=id)
+        return Response(status=204)

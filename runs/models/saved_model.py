@@ -1,0 +1,26 @@
+from django.db import models
+
+from runs.models.base import Record
+
+
+class ModelRole(models.TextChoices):
+    PLANNER = "planner"
+    CRITIC = "critic"
+
+
+class SavedModel(Record):
+    """A language model that an admin has set up on the page."""
+
+    name = models.CharField(max_length=200, unique=True, help_text="provider:name")
+    role = models.CharField(max_length=10, choices=ModelRole, blank=True)
+    base_url = models.CharField(max_length=500, blank=True)
+    sealed_key = models.TextField(blank=True)
+    context = models.PositiveIntegerField(null=True, help_text="Tokens.")
+    input_price = models.FloatField(null=True, help_text="US dollars for a million tokens.")
+    output_price = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name

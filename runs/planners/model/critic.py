@@ -1,0 +1,45 @@
+"""The critic: a request with a fresh context, which weighs the goal against what was recorded."""
+
+from runs.planners.base import Evidence, Review, Reviewing
+from runs.planners.controls import Verdict
+from runs.planners.model import prompts
+from runs.planners.model.asking import ask
+from runs.planners.model.request import Function, Request, clip
+from runs.planners.model.settings import ModelChoice
+from tools.validation import InvalidArguments, parse_arguments
+
+_VERDICT = Function.of(Verdict)
+_LARGEST_CASE = 150_000
+
+
+def review(model: ModelChoice, evidence: Evidence, room: int) -> Reviewing:
+    free = min(room - Request(prompts.FOR_THE_CRITIC, [_VERDICT], "").size - 600, _LARGEST_CASE)
+    request = Request(prompts.FOR_THE_CRITIC, [_VERDICT], _case(evidence, free))
+
+    async def weigh() -> Review:
+        reply = await ask(model, request)
+        assert reply.thought
+        for proposal in reply.proposals:
+            if proposal.tool == Verdict.name and not proposal.flaw:
+                try:
+                    verdict = parse_arguments(Verdict, proposal.args)
+                except InvalidArguments:
+                    continue
+                return Review(verdict.met, verdict.reason, reply.thought)
+        return Review(None, reply.thought.text, reply.thought)
+
+    return weigh
+
+
+def _case(evidence: Evidence, size: int) -> str:
+    observations = evidence.observations[-max(size // 1000, 3) :]
+    each = size * 3 // 10 // max(len(observations), 1)
+    sections = {
+        "Goal": clip(evidence.goal, size * 3 // 20),
+        "The operator also said": clip("\n".join(evidence.guidance), size // 10),
+        "Tasks": clip("\n".join(evidence.tasks), size // 10),
+        "The latest recorded calls": "\n\n".join(clip(seen, each) for seen in observations),
+        "All changes to the workspace": clip(evidence.diff, size * 3 // 10),
+        "What the agent claims": clip(evidence.claim, size // 20),
+    }
+    return "\n\n".join(f"# {title}\n{text or '(none)'}" for title, text in sections.items())

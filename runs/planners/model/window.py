@@ -1,0 +1,53 @@
+"""Short-term memory: the part of a run's history that a model is sent.
+
+The window only grows, until it is full. Then its older half gives way to a digest, at one stroke.
+So between two compactions each request begins with the one before it, and providers' caches work.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from runs.models import Run
+from runs.planners.model import history
+from runs.planners.model.digest import digest
+from runs.planners.model.request import Exchange, Request
+
+_LONGEST_RESULT = 40_000
+_LONGEST_DIGEST = 24_000
+
+
+class Window:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        compactions = run.turns.filter(compaction__isnull=False).order_by("seq")
+        last = compactions.values_list("compaction", flat=True).last() or {}
+        self.first_seq: int = last.get("first_seq", 0)
+        self.digest: str = last.get("digest", "")
+        self.exchanges: list[Exchange] = []
+
+    def catch_up(self, room: int) -> None:
+        """A turn whose calls all have results never changes, so only new ones are read."""
+        after = self.exchanges[-1].seq + 1 if self.exchanges else self.first_seq
+        self.exchanges += history.exchanges(self.run, after, min(room // 6, _LONGEST_RESULT))
+
+    def fill(self, request: Request, room: int) -> tuple[Request, dict[str, Any] | None]:
+        """The request with as much history as fits, and the compaction if that took one."""
+        if (filled := self._with_history(request)).size <= room or not self.exchanges:
+            return filled, None
+        free = room - request.size
+        self.digest = digest(self.run, min(free // 3, _LONGEST_DIGEST))
+        self.first_seq = self.exchanges[-1].seq + 1
+        kept: list[Exchange] = []
+        for exchange in reversed(self.exchanges):
+            # The latest turn may take all the room that there is: it has the results to act on.
+            limit = free // 3 if kept else free * 3 // 5
+            if sum(each.size for each in (*kept, exchange)) > limit:
+                break
+            kept.insert(0, exchange)
+            self.first_seq = exchange.seq
+        self.exchanges = kept
+        return self._with_history(request), {"first_seq": self.first_seq, "digest": self.digest}
+
+    def _with_history(self, request: Request) -> Request:
+        opening = f"{request.opening}\n\n{self.digest}".rstrip()
+        return replace(request, opening=opening, exchanges=tuple(self.exchanges))

@@ -1,0 +1,80 @@
+"""A runbook bound to a run: its values so far, and its tasks as a plan."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from runs.models import CallKind, Observation, Run
+from runs.planners.base import Proposal
+from runs.planners.controls import Answer, Ask, FixedTask, KnownCall, Plan
+from runs.planners.runbook import reader, templates
+from runs.planners.runbook.format import Step
+from runs.planners.runbook.templates import Reference
+from tools.registry import find_tool
+from tools.risk import Risk
+
+
+class Script:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.runbook = reader.read(run.runbook)
+        self.steps = {step.id: step for step in self.runbook.all_steps()}
+
+    def value(self, reference: Reference) -> Any:
+        if reference.is_input:
+            return self.run.inputs[reference.name]
+        task = self.run.tasks.get(key=reference.name)
+        if self.steps[task.key].goal and task.summary:
+            return task.summary
+        own = Q(call__kind=CallKind.TOOL) | Q(call__tool__in=(Ask.name, Answer.name))
+        return last_output(Observation.objects.filter(own, call__task=task)).removesuffix("\n")
+
+    def text(self, template: str) -> str:
+        return templates.render_text(template, self.value)
+
+    def is_planned(self, steps: Sequence[Step]) -> bool:
+        return not steps or self.run.tasks.filter(key=steps[0].id, accepted=True).exists()
+
+    def plan(self, adding: Sequence[Step] = ()) -> Proposal:
+        """The runbook's tasks, with the repairs and the routes that have been taken up."""
+        taken = set(self.run.tasks.filter(accepted=True).values_list("key", flat=True))
+        tasks = self._tasks(self.runbook.tasks, taken | {step.id for step in adding}, [])
+        return Proposal(Plan.name, {"tasks": [task.model_dump(mode="json") for task in tasks]})
+
+    def _tasks(
+        self, steps: Sequence[Step], taken: set[str], needs: list[str]
+    ) -> Iterator[FixedTask]:
+        for step in steps:
+            repairs = [repair for repair in step.on_failure if repair.id in taken]
+            yield from self._tasks(repairs, taken, needs + step.needs)
+            yield self._task(step, needs + step.needs + [repair.id for repair in repairs])
+            for branch in step.routes.values():
+                yield from self._tasks([s for s in branch if s.id in taken], taken, [step.id])
+
+    def _task(self, step: Step, needs: list[str]) -> FixedTask:
+        calls = [self._known(step.tool, step.args)] if step.tool else []
+        calls += [self._known("shell", {"command": step.check})] if step.check else []
+        return FixedTask(
+            id=step.id,
+            title=step.title or step.id,
+            done_when=templates.render_text(step.goal, self._so_far),
+            risk=Risk.WRITE if step.goal else Risk.SAFE,
+            needs=needs,
+            check=calls[-1].args["command"] if step.check else None,
+            calls=calls,
+            agent=step.agent,
+        )
+
+    def _known(self, tool: str, args: dict[str, Any]) -> KnownCall:
+        final = all(reference.is_input for reference in templates.references(args))
+        rendered = templates.render_args(find_tool(tool), args, self._so_far)
+        return KnownCall(tool=tool, args=rendered, final=final)
+
+    def _so_far(self, reference: Reference) -> Any:
+        """A value as a plan can show it, before any task has run."""
+        return self.value(reference) if reference.is_input else f"(output of {reference.name})"
+
+
+def last_output(observations: QuerySet[Observation]) -> str:
+    return observations.order_by("id").values_list("output", flat=True).last() or ""

@@ -1,0 +1,43 @@
+"""A workspace's named agents."""
+
+import re
+from collections.abc import Sequence
+
+from runs.errors import Invalid
+from runs.models import Agent, Role, Workspace
+from runs.services import checks
+from runs.services.access import Actor, find
+from tools.text import suggest
+
+
+def save(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    name: str,
+    description: str = "",
+    instructions: str = "",
+    model: str = "",
+    tools: Sequence[str] | None = None,
+) -> Agent:
+    """Add an agent, or replace the one of this name. By default it has all granted tools."""
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    if not re.fullmatch(r"[\w-]{1,60}", name):
+        raise Invalid("name", "may have up to 60 letters, digits, _ and -.")
+    for tool in tools or ():
+        if tool not in workspace.grants:
+            cause = f"the workspace has not granted {tool[:60]!r}."
+            raise Invalid("tools", f"{cause} {suggest(tool, workspace.grants)}")
+    fields = {
+        "description": checks.text("description", description, limit=300, required=False),
+        "instructions": checks.text("instructions", instructions, limit=20_000, required=False),
+        "model": model and checks.model_name("model", model),
+        "tools": list(dict.fromkeys(workspace.grants if tools is None else tools)),
+    }
+    return workspace.agents.update_or_create(name=name, defaults=fields)[0]
+
+
+def remove(*, actor: Actor, agent_id: str) -> Agent:
+    agent = find(actor, Agent, agent_id, Role.OWNER)
+    Agent.objects.filter(pk=agent.pk).delete()
+    return agent

@@ -1,0 +1,94 @@
+"""A compact picture of a workspace, for a planner that has not seen it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tools.context import Context
+from tools.encoding import decode
+from tools.invoke import invoke
+from tools.registry import find_tool
+from tools.territory import Zone
+from tools.text import head_and_tail
+from tools.tree import ignored_folders, walk
+
+_MOST_NAMES = 120
+_MANIFESTS = (
+    *("pyproject.toml", "requirements.txt", "package.json", "Cargo.toml", "go.mod", "Gemfile"),
+    *("pom.xml", "build.gradle", "composer.json", "Makefile"),
+)
+_TEST_COMMANDS = {
+    "scripts/test": "scripts/test",
+    "manage.py": "python manage.py test",
+    "tox.ini": "tox",
+    "Cargo.toml": "cargo test",
+    "go.mod": "go test ./...",
+    "pom.xml": "mvn test",
+    "gradlew": "./gradlew test",
+    ".rspec": "bundle exec rspec",
+}
+_GIT_STATE = "git status --short --branch | head -n 20; git log --oneline -n 5 2>/dev/null; true"
+
+
+def survey(context: Context, *, may_run_git: bool) -> dict[str, str]:
+    """Sections by their titles. Some may be empty."""
+    names = _names(context)
+    manifests = {name: text for name in _MANIFESTS if (text := _read(context, name))}
+    return {
+        "The project's instructions for agents (AGENTS.md)": head_and_tail(
+            _read(context, "AGENTS.md"), 8000
+        ),
+        "Tests are probably run with": ", ".join(_test_commands(names, manifests)),
+        "Git": _git_state(context, may_run_git),
+        "Files": _tree(names),
+        **{name: head_and_tail(text, 1200) for name, text in list(manifests.items())[:3]},
+    }
+
+
+def _names(context: Context) -> list[str]:
+    ignored = ignored_folders(context.root)
+    found = walk(context.root, prune=lambda name: name.count("/") >= 2 or ignored(name))
+    return [name + "/" * entry.is_dir(follow_symlinks=False) for name, entry in found]
+
+
+def _tree(names: list[str]) -> str:
+    shown = sorted(sorted(names, key=lambda name: (name[:-1].count("/"), name))[:_MOST_NAMES])
+    more = [f"({len(names) - len(shown):,} more)"] * (len(names) > len(shown))
+    return "\n".join(shown + more) or "The workspace is empty."
+
+
+def _read(context: Context, name: str) -> str:
+    """Only what `read_file` could read without a card."""
+    place = context.territory.locate(name)
+    with suppress(OSError):
+        if place.zone is Zone.WORKSPACE and not place.secret and place.path.is_file():
+            with place.path.open("rb") as file:
+                document = decode(file.read(200_000))
+            return context.redactor.redact(document.text).strip() if document else ""
+    return ""
+
+
+def _test_commands(names: list[str], manifests: dict[str, str]) -> Iterator[str]:
+    yield from (command for name, command in _TEST_COMMANDS.items() if name in names)
+    if "\ntest:" in "\n" + manifests.get("Makefile", ""):
+        yield "make test"
+    with suppress(ValueError, TypeError, KeyError):
+        if json.loads(manifests["package.json"])["scripts"]["test"]:
+            yield "npm test"
+    files = [name.rpartition("/")[2] for name in names]
+    if {"pytest.ini", "conftest.py"} & set(files) or "pytest" in "".join(manifests.values()):
+        yield "pytest"
+    elif "manage.py" not in names and any(
+        f.startswith("test") and f.endswith(".py") for f in files
+    ):
+        yield "python3 -m unittest"
+
+
+def _git_state(context: Context, may_run_git: bool) -> str:
+    if not (context.root / ".git").exists():
+        return "This is not a git repository."
+    if not (may_run_git and context.sandbox.works):
+        return _read(context, ".git/HEAD").replace("ref: refs/heads/", "On the branch ")[:200]
+    # Git runs programs that the repository's config names, so this is a rehearsal, never applied.
+    context.proposing = True
+    return invoke(find_tool("shell"), {"command": _GIT_STATE, "timeout": 20}, context).output[:3000]
