@@ -2,7 +2,7 @@
 
 import click
 
-from helixsite.cli import accounts, doctor, evaluate, serve
+from helixsite.cli import accounts, doctor, evaluate, run, serve
 
 
 @click.group(
@@ -12,6 +12,7 @@ from helixsite.cli import accounts, doctor, evaluate, serve
         serve.worker,
         accounts.user,
         accounts.token,
+        run.run,
         doctor.doctor,
         evaluate.evaluate,
     ]

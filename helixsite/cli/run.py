@@ -1,0 +1,91 @@
+"""`helix run`."""
+
+import json
+import sys
+from contextlib import closing
+from typing import Any, BinaryIO
+
+import click
+
+from tools.encoding import decode
+
+
+@click.command()
+@click.argument("goal", required=False)
+@click.option("--runbook", metavar="FILE", type=click.File("rb"), help="Run this, and not a goal.")
+@click.option(
+    "--workspace",
+    metavar="W",
+    help="Its id, name or folder. Default: the one you are in, or the only one.",
+)
+@click.option("--autonomy", type=click.Choice(["advisory", "semi", "full"]), help="Default: semi.")
+@click.option("--input", "inputs", metavar="K=V", multiple=True, help="An input of the runbook.")
+@click.option("--json", "as_json", is_flag=True, help="Print the run as JSON, and never prompt.")
+def run(
+    goal: str | None,
+    runbook: BinaryIO | None,
+    workspace: str | None,
+    autonomy: str | None,
+    inputs: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Start a run and follow it, on the server that HELIX_URL and HELIX_TOKEN name.
+
+    Exits 0 if it completed, 1 if it failed or was cancelled, 2 for a usage error, and 3 if it is
+    left waiting for a person.
+    """
+    if (goal is None) == (runbook is None):
+        raise click.UsageError("Give either a GOAL or --runbook FILE.")
+    if inputs and runbook is None:
+        raise click.UsageError("Only a runbook takes --input.")
+    request: dict[str, Any] = {"autonomy": autonomy} if autonomy else {}
+    request |= {"runbook": _text(runbook), "inputs": _values(inputs)} if runbook else {"goal": goal}
+
+    from helixsite.environment import BadSetting
+    from helixsite.terminal.client import ApiError
+    from helixsite.terminal.text import one_line
+
+    try:
+        sys.exit(_start_and_follow(request, workspace, as_json))
+    except (ApiError, BadSetting) as error:
+        click.echo(f"Error: {one_line(str(error))}", err=True)
+        sys.exit(2 if isinstance(error, ApiError) and error.status == 400 else 1)
+
+
+def _start_and_follow(request: dict[str, Any], workspace: str | None, as_json: bool) -> int:
+    from helixsite.terminal import settings, workspaces
+    from helixsite.terminal.client import Client
+    from helixsite.terminal.follower import Follower
+    from helixsite.terminal.screen import Screen
+
+    screen = Screen(sys.stderr if as_json else sys.stdout)
+    may_ask = not as_json and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    with closing(Client(*settings.address_and_token(), notify=screen.notice)) as client:
+        chosen = workspaces.choose(client.workspaces(), workspace)
+        started = client.start({**request, "workspace": chosen.id})
+        follower = Follower(client, screen, started, may_ask=may_ask)
+        try:
+            return follower.follow()
+        finally:
+            if as_json:  # also when the server is lost, so that a script learns the run's id
+                click.echo(json.dumps(follower.report(), indent=2))
+
+
+def _text(file: BinaryIO) -> str:
+    document = decode(file.read())
+    if document is None:
+        raise click.BadParameter("it is not a text file.", param_hint="--runbook")
+    return document.text
+
+
+def _values(inputs: tuple[str, ...]) -> dict[str, str]:
+    """As text: the server converts each to the type that the runbook declares."""
+    values: dict[str, str] = {}
+    for given in inputs:
+        name, equals, value = given.partition("=")
+        if not (name and equals):
+            raise click.BadParameter(f"{given!r} is not NAME=VALUE.", param_hint="--input")
+        if name in values:
+            raise click.BadParameter(f"{name!r} is given twice.", param_hint="--input")
+        values[name] = value
+    return values

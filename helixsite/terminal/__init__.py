@@ -1,0 +1,1 @@
+"""`helix run`: a client of the public API. It imports no Django, and keeps no data."""

@@ -1,0 +1,86 @@
+"""Drawing a card."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich.text import Text
+
+from helixsite.terminal.shapes import Card, Change
+from helixsite.terminal.text import block, line
+
+_TITLES = {
+    "plan": "Review the plan",
+    "question": "A question for you",
+    "stuck": "The run is stuck",
+    "budget": "The budget is spent",
+    "in_doubt": "Did this happen?",
+}
+_RISK_STYLES = {"safe": "green", "write": "yellow", "external": "magenta"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+# The diff shows these better than the arguments do.
+_SHOWN_BY_DIFF = {"write_file": ("content",), "edit_file": ("old", "new")}
+
+
+def draw(card: Card) -> list[Text]:
+    title = _TITLES.get(card.kind, card.tool or card.kind)
+    head = line(("+-- ", "yellow"), (f"Needs you: {title}", "bold"), _risk(card.risk))
+    return [Text(), head, *(line(("| ", "yellow")) + row for row in _body(card))]
+
+
+def arguments(args: Mapping[str, Any], margin: str = "") -> Iterator[Text]:
+    for name, value in args.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        label = line(margin, (f"{name}: ", "dim"))
+        if "\n" in text:
+            yield label
+            yield from block(text, f"{margin}    ")
+        else:
+            yield label + line(text)
+
+
+def _body(card: Card) -> Iterator[Text]:
+    if card.kind == "plan":
+        yield from _plan(card.detail)
+    elif card.kind in ("call", "in_doubt"):
+        if card.kind == "in_doubt":
+            yield line((card.tool or "", "cyan"))
+        has_diff = any(change.diff for change in card.changes)
+        hidden = _SHOWN_BY_DIFF.get(card.tool or "", ()) if has_diff else ()
+        yield from arguments({k: v for k, v in (card.args or {}).items() if k not in hidden})
+    for reason in card.reasons:
+        yield from block(reason, "")
+    for change in card.changes:
+        yield from _change(change)
+    for note in card.notes:
+        yield line((note, "dim"))
+    for rule in card.detail.get("rules", ()):
+        yield line((f"For this run means: {rule['text']}", "dim"))
+
+
+def _plan(detail: Mapping[str, Any]) -> Iterator[Text]:
+    for number, task in enumerate(detail["tasks"], 1):
+        news = (f"  {task['news']}" if task["news"] else "", "dim")
+        yield line(f"{number}. ", (task["title"], "bold"), _risk(task["risk"]), news)
+        if task["done_when"]:
+            yield line(("   Done when: ", "dim"), task["done_when"])
+        for call in task["calls"]:
+            yield line("   ", (call["tool"], "cyan"), _risk(call["risk"]))
+            yield from arguments(call["args"], "     ")
+    for title in detail["dropped"]:
+        yield line(("Dropped: ", "dim"), title)
+
+
+def _change(change: Change) -> Iterator[Text]:
+    path = f"{change.old_path} -> {change.path}" if change.old_path else change.path
+    note = (f"  {change.note}" if change.note else "", "dim")
+    yield line(
+        (f"{change.change} {path}", "bold red" if change.change == "deleted" else "bold"), note
+    )
+    # The first two lines of a diff only name the file again.
+    for row in change.diff.removesuffix("\n").split("\n")[2:]:
+        yield line((row, _DIFF_STYLES.get(row[:1], "")))
+
+
+def _risk(risk: str | None) -> tuple[str, str]:
+    return (f"  [{risk}]", _RISK_STYLES.get(risk, "bold red")) if risk else ("", "")

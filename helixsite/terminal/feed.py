@@ -1,0 +1,88 @@
+"""One run's events, told as lines."""
+
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from helixsite.terminal.shapes import Event, Run
+from helixsite.terminal.text import block, line
+from tools.text import gist_of
+
+_ENDS_OF_A_CALL = {
+    "succeeded": ("ok", "green"),
+    "failed": ("failed", "red"),
+    "denied": ("denied", "red"),
+    "rejected": ("rejected", "red"),
+    "in_doubt": ("in doubt", "yellow"),
+    "superseded": ("replaced", "dim"),
+    "cancelled": ("not run", "dim"),
+}
+
+
+@dataclass
+class Feed:
+    run: Run
+    label: str = ""  # tells a child's lines from its parent's
+    seq: int = 0
+    status: str = ""
+    rejected: bool = False  # whether a pause comes from a rejected card
+    titles: dict[str, str] = field(default_factory=dict)
+    _gists: dict[str, str] = field(default_factory=dict)
+
+    def take(self, event: Event) -> list[Text]:
+        self.seq = event.seq
+        if event.type == "approval.decided":
+            self.rejected = event.data["choice"] == "reject"
+        elif event.type == "run.status":
+            self.status = event.data["status"]
+            self.rejected &= self.status == "paused"
+        return [line((self.label, "magenta")) + told for told in self._tell(event)]
+
+    def _tell(self, event: Event) -> list[Text]:
+        data = event.data
+        match event.type:
+            case "call.status":
+                return self._call(event)
+            case "task.status" if data["status"] != "pending":
+                title = self.titles.get(data["task"], data["task"])
+                state = "started" if data["status"] == "in_progress" else data["status"]
+                return [line((f"Task {state}: ", "dim"), (title, "bold"))]
+            case "message":
+                margin = "| " if data["role"] == "assistant" else f"{event.actor}: "
+                cut = [line(("The rest is on the run's page.", "dim"))] * ("text_sha256" in data)
+                return block(data["text"], margin) + cut
+        remark = _remark(event)
+        return [line((remark, "yellow"))] if remark else []
+
+    def _call(self, event: Event) -> list[Text]:
+        data = event.data
+        if "args" in data:  # only a call's first event has them
+            self._gists[data["call"]] = gist_of(data["args"])
+        step = line("  ", (data["tool"], "cyan"), "  ", self._gists.get(data["call"], ""), "  ")
+        if data["status"] == "running":
+            # Not "running": it may be only a rehearsal, with a card still to come.
+            return [step + line(("...", "dim"))]
+        end = _ENDS_OF_A_CALL.get(data["status"])
+        return [step + line(end)] if end else []
+
+
+def _remark(event: Event) -> str:
+    data = event.data
+    match event.type:
+        case "approval.decided":
+            return f"{event.actor} chose {data['choice']}."
+        case "approval.stale":
+            return "The card went stale: a file changed after it was shown."
+        case "run.status" if data["status"] == "paused":
+            return f"Paused by {event.actor}."
+        case "run.status" | "undo.failed":
+            return str(data.get("reason") or "")
+        case "rule.added":
+            return f"For this run: {data['description']}"
+        case "handoff":
+            return f"Handed to {data['agent']}: {data['reason']}"
+        case "critic":
+            return f"The critic: {data['reason']}"
+        case "warning":
+            return f"Warning: {data['text']}"
+    return ""

@@ -1,0 +1,69 @@
+"""The API's answers, as far as the terminal reads them."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+FINAL = ("completed", "failed", "cancelled")
+
+
+class Shape(BaseModel):
+    # Other fields are kept, so that `--json` passes on all that the server gave.
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class Page(Shape):
+    results: list[Any]
+    next: str | None
+
+
+class Workspace(Shape):
+    id: str
+    name: str
+    path: str
+
+
+class Task(Shape):
+    id: str
+    title: str
+    status: str
+
+
+class Run(Shape):
+    id: str
+    conversation: str
+    title: str
+    agent: str | None
+    status: str
+    tasks: list[Task]
+    result: dict[str, Any] | None
+
+
+class Event(Shape):
+    seq: int
+    type: str
+    actor: str
+    data: dict[str, Any]
+
+
+class Change(Shape):
+    path: str
+    change: str
+    diff: str
+    old_path: str | None
+    note: str | None
+
+
+class Card(Shape):
+    id: str
+    run: str
+    kind: str
+    digest: str
+    choices: list[str]
+    risk: str | None
+    reasons: list[str]
+    tool: str | None
+    args: dict[str, Any] | None
+    changes: list[Change]
+    notes: list[str]
+    detail: dict[str, Any]

@@ -1,0 +1,36 @@
+"""Showing other people's text as text. All that is drawn passes through here."""
+
+import re
+import unicodedata
+
+from rich.text import Text
+
+_NOT_PLAIN = re.compile(r"[^\t\x20-\x7e]")
+# Letters, marks and symbols by Unicode's categories, and yet blank.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def one_line(text: str) -> str:
+    """With line breaks, escapes, and invisible or direction-changing characters spelt out."""
+    return _NOT_PLAIN.sub(_spell, text)
+
+
+def line(*pieces: str | tuple[str, str]) -> Text:
+    """Each piece is a text, or a text and its style."""
+    styled = (piece if isinstance(piece, tuple) else (piece, "") for piece in pieces)
+    return Text.assemble(*((one_line(text), style) for text, style in styled))
+
+
+def block(text: str, margin: str, style: str = "") -> list[Text]:
+    """Every line has the margin, so that none can pass for one of Helix's own."""
+    return [line((margin, "dim"), (row, style)) for row in text.removesuffix("\n").split("\n")]
+
+
+def _spell(match: re.Match[str]) -> str:
+    character = match.group()
+    if unicodedata.category(character)[0] in "CZ" or _BLANK.match(character):
+        return character.encode("unicode_escape").decode()
+    return character

@@ -1,0 +1,256 @@
+"""`helix run` against a real server, with and without a real terminal."""
+
+import json
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from tests.support.api import Run, runbook, sh, step
+from tests.support.model import Model, Say, finish, use
+from tests.support.server import HELIX, Server, free_port
+from tests.support.waiting import until
+
+WRITE = step("write_file", path="a.txt", content="one\n")
+
+
+class Terminal:
+    """The command on a pty that is its controlling terminal, so that Ctrl-C is a signal."""
+
+    TAKE = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+
+    def __init__(self, arguments, env):
+        self.keys, theirs = pty.openpty()
+        command = [sys.executable, "-c", self.TAKE, HELIX, "run", *arguments]
+        self.process = subprocess.Popen(command, stdin=theirs, env={**env, "TERM": "xterm"})
+        os.close(theirs)
+        self.raw, self.place = b"", 0
+
+    @property
+    def text(self):
+        with suppress(OSError):  # the other end is closed
+            while select.select([self.keys], [], [], 0)[0] and (more := os.read(self.keys, 65536)):
+                self.raw += more
+        return re.sub(r"\x1b\[[\d;?]*[a-zA-Z]|\r", "", self.raw.decode(errors="replace"))
+
+    def shows(self, text):
+        until(lambda: text in self.text[self.place :], lambda: f"{text!r} in:\n{self.text}", 60)
+        self.place = self.text.index(text, self.place) + len(text)
+        return self
+
+    def answer(self, prompt, keys, end="\n"):
+        self.shows(prompt)
+        os.write(self.keys, (keys + end).encode())
+        return self
+
+    def exits(self, code):
+        until(lambda: self.text and self.process.poll() is not None, lambda: self.text, 60)
+        assert self.process.returncode == code, self.text
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.keys)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with Model().running() as model:
+        settings = {"HELIX_MODEL": "openai:scripted", "HELIX_MODEL_BASE_URL": f"{model.url}/v1"}
+        server = Server(tmp_path_factory.mktemp("server"), **settings)
+        server.model = model
+        try:
+            yield server.sign_in().start()
+        finally:
+            server.close()
+
+
+class Person:
+    """Someone with a workspace and a token, on a machine that has no data folder."""
+
+    def __init__(self, server, folder, cleanup):
+        self.server, self.cleanup, self.scratch = server, cleanup, folder.parent
+        self.ws = server.api.workspace(folder, name=self.scratch.name)
+        self.env = {**server.env, "HELIX_HOME": str(self.scratch / "none")}
+        self.env |= {"HELIX_URL": server.url, "HELIX_TOKEN": server.token}
+
+    def book(self, *steps, encoding="utf-8", **fields):
+        path = self.scratch / "book.yaml"
+        path.write_text(runbook(*steps, **fields), encoding=encoding, newline="\r\n")
+        return f"--runbook={path}"
+
+    def run(self, *arguments, expect=0, cwd=None):
+        options = {"expect": expect, "env": self.env, "cwd": cwd or self.ws.root}
+        return self.server.helix("run", *arguments, **options)
+
+    def terminal(self, *arguments):
+        terminal = Terminal([*arguments, "--workspace", self.ws.id], self.env)
+        self.cleanup.callback(terminal.close)
+        return terminal
+
+    def at_a_call(self, *steps):
+        return self.terminal(self.book(*steps)).shows("Review the plan").answer("Choice: ", "s")
+
+    @property
+    def only_run(self):
+        (data,) = self.server.api.all(f"runs/?workspace={self.ws.id}")
+        return Run(self.server.api, data)
+
+
+@pytest.fixture
+def ada(shared, folder):
+    shared.model.replies.clear()
+    with ExitStack() as cleanup:
+        yield Person(shared, folder, cleanup)
+
+
+def test_json_is_the_run_and_nothing_else_and_django_is_not_needed(ada):
+    stamp = step("write_file", path="VERSION", content="${{ inputs.version }}")
+    book = ada.book(stamp, inputs={"version": {"type": "string"}}, encoding="utf-16")
+    ada.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    done = ada.run(book, "--input", "version=a=1", "--autonomy", "full", "--json")
+    url = f"{ada.server.url}/runs/{ada.only_run.id}/"
+    assert json.loads(done.stdout) == {**ada.only_run.data, "url": url, "approval": None}
+    assert ada.ws.read("VERSION") == "a=1"
+    assert "write_file  VERSION  ok" in done.stderr
+    assert not re.search(r"\| +django", done.stderr)
+    assert not (ada.scratch / "none").exists()
+
+
+def test_a_failed_run_exits_1(ada):
+    assert "Run failed" in ada.run(ada.book(step("read_file", path="missing")), expect=1).stdout
+
+
+def test_without_a_terminal_a_card_is_printed_and_left(ada):
+    done = ada.run(ada.book(WRITE), "--json", expect=3)
+    report = json.loads(done.stdout)
+    assert (report["status"], report["approval"]) == ("waiting", ada.only_run.card("plan"))
+    assert "path: a.txt" in done.stderr
+    assert done.stderr.endswith(f"at {report['url']}\n")
+    assert "\x1b" not in done.stderr
+
+
+def test_a_workspace_is_found_by_name_or_folder_or_else_listed(ada):
+    book = ada.book(step("list_files"))
+    (other := ada.scratch / "other").mkdir()
+    ada.server.api.workspace(other)
+    for wanted in (ada.scratch.name, "project"):
+        done = ada.run(book, "--json", "--workspace", wanted, cwd=ada.scratch)
+        assert json.loads(done.stdout)["workspace"] == ada.ws.id
+    for arguments in ([], ["--workspace", "nowhere"]):
+        assert ada.ws.id in ada.run(book, *arguments, cwd=ada.scratch, expect=2).stderr
+
+
+def test_bad_input_exits_2(ada):
+    book = ada.book(WRITE)
+    for arguments in ([], ["goal", book], [book, "--input", "bare"], ["goal", "--input", "a=b"]):
+        ada.run(*arguments, expect=2)
+    assert "'a' is not an input" in ada.run(book, "--input", "a=b", expect=2).stderr
+
+
+@pytest.mark.parametrize("name", ["HELIX_TOKEN", "HELIX_URL"])
+def test_a_wrong_setting_is_named_in_one_line(ada, name):
+    ada.env[name] = "wrong" if name == "HELIX_TOKEN" else f"http://127.0.0.1:{free_port()}"
+    done = ada.run("goal", "--json", expect=1)
+    (said,) = done.stderr.splitlines()
+    assert name in said
+    assert not done.stdout
+
+
+def test_the_data_folder_may_give_the_address_and_the_token(ada):
+    (home := ada.scratch / "none").mkdir()
+    (home / "address").write_text(ada.env.pop("HELIX_URL"))
+    (home / "helix.env").write_text(f"HELIX_TOKEN={ada.env.pop('HELIX_TOKEN')}\n")
+    ada.run(ada.book(step("list_files")))
+
+
+def test_a_diff_is_coloured_and_its_text_stays_text(ada):
+    content = "[red]x[/red] :smile: \x1b]0;title\x07 \u202e\u200b\n"
+    terminal = ada.at_a_call(step("write_file", path="a.txt", content=content))
+    terminal.shows(r"+[red]x[/red] :smile: \x1b]0;title\x07 \u202e\u200b")
+    terminal.answer("Choice: ", "").answer("Choice: ", "a").shows("[x] t1").exits(0)
+    assert b"\x1b[32m+[red]" in terminal.raw
+    assert b"\x1b]" not in terminal.raw
+    assert ada.ws.read("a.txt") == content
+
+
+def test_a_destructive_call_needs_the_word(ada, sandbox):
+    precious = ada.ws.write("precious", "data")
+    terminal = ada.at_a_call(sh("rm precious")).shows("deleted precious")
+    terminal.answer("Choice: ", "a").answer("Type destroy to go on: ", "y").shows("Not approved")
+    assert precious.exists()
+    terminal.answer("Choice: ", "a").answer("to go on: ", "destroy").exits(0)
+    assert not precious.exists()
+
+
+def test_an_edit_is_typed_or_made_in_the_editor(ada):
+    ada.env["VISUAL"] = "sed -i s/one/two/"
+    terminal = ada.at_a_call(WRITE).answer("Choice: ", "e")
+    terminal.answer("New path: ", "b.txt").answer("New content: ", "/edit").exits(0)
+    assert ada.ws.read("b.txt") == "two\n"
+
+
+def test_a_card_decided_elsewhere_says_by_whom(ada):
+    terminal = ada.at_a_call(WRITE).shows("+one")
+    ada.only_run.approve()
+    terminal.answer("Choice: ", "r").shows("already decided: ada chose approve").exits(0)
+
+
+def test_a_rejection_asks_how_to_go_on(ada):
+    terminal = ada.at_a_call(WRITE)
+    for reply in ("Once more", "", "/stop"):
+        terminal.answer("Choice: ", "r").answer("Message: ", reply)
+    terminal.shows("Run cancelled").exits(1)
+    assert "ada: Once more" in terminal.text
+
+
+def test_a_spent_budget_asks_for_the_new_total(ada):
+    ada.ws.set(budget={"tool_calls": 1})
+    terminal = ada.terminal(ada.book(step("list_files"), step("list_files")))
+    terminal.answer("Choice: ", "e").answer("tool_calls (1 used) [2]: ", "1")
+    terminal.answer("[2]: ", "7").exits(0)
+    assert ada.only_run.data["budget"]["tool_calls"] == 7
+
+
+def test_a_childs_question_is_asked(ada):
+    ada.server.api.post(f"workspaces/{ada.ws.id}/agents/", {"name": "scout"}, 201)
+    delegate = use("helix_delegate", jobs=[{"agent": "scout", "goal": "Look"}])
+    question = Say("I wonder.", [use("helix_ask", question="Which colour?")])
+    model = ada.server.model.script(
+        Say("Off we go.", [delegate]), question, finish(), finish("Fin")
+    )
+    terminal = ada.terminal("Paint").shows("Off we go.").shows("[scout] | I wonder.")
+    terminal.shows("Which colour?").answer("Choice: ", "a").answer("Your answer: ", "Teal")
+    terminal.shows("Fin").exits(0)
+    assert "Teal" in model.requests[-2].text
+
+
+def test_end_of_input_leaves_the_card_open(ada):
+    terminal = ada.terminal(ada.book(WRITE)).answer("Choice: ", "\x04", end="")
+    terminal.shows(f"left going: {ada.server.url}/runs/{ada.only_run.id}/").exits(3)
+    assert ada.only_run.status == "waiting"
+
+
+def test_ctrl_c_leaves_the_run_going(ada):
+    terminal = ada.terminal(ada.book(step("wait", seconds=600)))
+    terminal.answer("[>] t1", "\x03", end="").shows("left going").exits(130)
+    ada.only_run.reaches("sleeping")
+
+
+def test_a_restart_of_the_server_is_sat_out_and_doubles_nothing(ada):
+    terminal = ada.terminal(ada.book(step("list_files"), step("wait", seconds=600)))
+    terminal.shows("[>] t2")
+    ada.server.kill()
+    try:
+        terminal.shows("Trying again")
+    finally:
+        ada.server.start()
+    terminal.shows("answers again")
+    ada.only_run.do("cancel")
+    terminal.exits(1)
+    assert terminal.text.count("Task completed: t1") == 1
