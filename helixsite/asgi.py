@@ -15,13 +15,19 @@ def _build() -> Any:
     from django.urls import path, re_path
 
     from runs.api.sockets import RunEvents
-    from runs.web.sockets import RunPage
+    from runs.web.sockets import FramePage, InboxPage, OverviewPage, RunPage
 
     class Refuse(AsyncWebsocketConsumer):
         async def connect(self) -> None:
             await self.close()
 
-    consumers: dict[str, Any] = {"ws/runs/<id>/": RunEvents, "ws/pages/runs/<id>/": RunPage}
+    consumers: dict[str, Any] = {
+        "ws/runs/<id>/": RunEvents,
+        "ws/pages/runs/<id>/": RunPage,
+        "ws/pages/runs/": OverviewPage,
+        "ws/pages/inbox/": InboxPage,
+        "ws/pages/frame/": FramePage,
+    }
     routes: list[Any] = [path(route, consumer.as_asgi()) for route, consumer in consumers.items()]
     anything_else: Any = Refuse.as_asgi()
     return ProtocolTypeRouter(

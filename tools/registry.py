@@ -57,12 +57,14 @@ def tool(
 
 
 def all_tools() -> Mapping[str, Tool]:
+    """By name, so that their order in a model's request does not depend on that of imports."""
     _load()
-    return _tools
+    return dict(sorted(_tools.items()))
 
 
 def find_tool(name: str) -> Tool:
-    if found := all_tools().get(name):
+    _load()
+    if found := _tools.get(name):
         return found
     raise UnknownTool(f"There is no tool named {name!r}. {suggest(name, _tools)}")
 

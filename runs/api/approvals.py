@@ -28,18 +28,32 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     tool = BlankAsNull()
     changes = serializers.SerializerMethodField()
     notes = serializers.SerializerMethodField(help_text="Changes that are only summed up.")
+    output = serializers.SerializerMethodField(help_text="Of the rehearsal.")
     decisions = DecisionSerializer(many=True)
 
     class Meta:
         model = Approval
         fields = [
             *("id", "run", "call", "kind", "status", "digest", "choices", "risk", "reasons"),
-            *("tool", "args", "changes", "notes", "detail", "decisions", "created_at", "closed_at"),
+            *(
+                "tool",
+                "args",
+                "changes",
+                "notes",
+                "output",
+                "detail",
+                "decisions",
+                "created_at",
+                "closed_at",
+            ),
         ]
 
     @extend_schema_field(FileChangeSerializer(many=True))
     def get_changes(self, card: Approval) -> Any:
         return FileChangeSerializer(storage.preview(card.preview).files, many=True).data
+
+    def get_output(self, card: Approval) -> str:
+        return storage.preview(card.preview).output
 
     def get_notes(self, card: Approval) -> list[str]:
         return list(storage.preview(card.preview).notes)

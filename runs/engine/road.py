@@ -28,6 +28,7 @@ from runs.models import (
     Request,
     Ruling,
 )
+from runs.planners.model.prompts import READ_ONLY
 from runs.policy import rules
 from runs.policy.rules import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
@@ -40,7 +41,6 @@ from tools.risk import Risk
 from tools.text import shorten, some, storable
 
 _MOST_REASSESSMENTS = 20  # each is lost only to a writer that got through
-_READ_ONLY = "Until there is a plan you may only read, so nothing was changed. Call helix_plan."
 
 
 def travel(journal: Journal, call: Call, created: dict[str, str]) -> Steps[None]:
@@ -254,7 +254,7 @@ class Road:
             return False
         call.verdict, call.decided_by = Ruling.DENY, "no plan"
         call.change_set = call.preview = ""
-        calls.observe(self.journal, call, _READ_ONLY, ok=False, status=CallStatus.DENIED)
+        calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)
         return True
 
     def _open_card(self, facts: Facts, ruled: Verdict, proposed: Outcome | None) -> None:

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -42,6 +42,7 @@ class Follower(AsyncWebsocketConsumer):
         raise NotImplementedError
 
     async def connect(self) -> None:
+        self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
         self.feeder: asyncio.Task[None] | None = None
         try:
             topic = await database_sync_to_async(self._admit)()
@@ -87,7 +88,7 @@ class Follower(AsyncWebsocketConsumer):
         return self.admit(self.actor)
 
     def _after(self) -> int:
-        given = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        given = self.query.get("after", "0")
         if not (given.isascii() and given.isdigit() and len(given) < 10):
             raise Invalid("after", "must be a seq.")
         return int(given)

@@ -926,7 +926,6 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=200)),
                 ("text", models.TextField()),
-                ("updated_at", models.DateTimeField(auto_now=True)),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -937,7 +936,8 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "abstract": False,
+                "verbose_name": "runbook",
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
@@ -1228,6 +1228,10 @@ class Migration(migrations.Migration):
                 fields=["status", "created_at"], name="runs_approv_status_8cc092_idx"
             ),
         ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(fields=["closed_at"], name="runs_approv_closed__0aae91_idx"),
+        ),
         migrations.AddConstraint(
             model_name="approval",
             constraint=models.UniqueConstraint(
@@ -1239,6 +1243,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 fields=["run", "status", "position"], name="runs_task_run_id_fd63c1_idx"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["run", "position"], name="runs_task_run_id_35c56c_idx"),
         ),
         migrations.AddConstraint(
             model_name="task",
@@ -1260,6 +1268,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="call",
+            index=models.Index(fields=["run", "seq"], name="runs_call_run_id_f3c1b7_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                condition=models.Q(("tally__isnull", False)),
+                fields=["run", "applied_at"],
+                name="changing_calls",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="call",
             index=models.Index(
                 condition=models.Q(("finished_at", None)),
                 fields=["run", "position"],
@@ -1273,6 +1293,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["created_at"], name="runs_run_created_4feab1_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                fields=["workspace", "created_at"], name="runs_run_workspa_c99f76_idx"
+            ),
         ),
         migrations.AddConstraint(
             model_name="run",

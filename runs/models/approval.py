@@ -59,7 +59,10 @@ class Approval(Record):
     closed_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["status", "created_at"])]
+        indexes = [
+            models.Index(fields=["status", "created_at"]),
+            models.Index(fields=["closed_at"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["run"], condition=models.Q(status="pending"), name="one_open_card"

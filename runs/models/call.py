@@ -86,6 +86,12 @@ class Call(Record):
         indexes = [
             models.Index(fields=["run", "position", "number"]),
             models.Index(fields=["run", "mark"]),
+            models.Index(fields=["run", "seq"]),
+            models.Index(
+                fields=["run", "applied_at"],
+                condition=models.Q(tally__isnull=False),
+                name="changing_calls",
+            ),
             models.Index(
                 fields=["run", "position"], condition=models.Q(finished_at=None), name="open_calls"
             ),
@@ -97,6 +103,13 @@ class Call(Record):
     @property
     def gist(self) -> str:
         return gist_of(self.args)
+
+    @property
+    def waited(self) -> float:
+        """Seconds for which it stood still: at a card, asleep or paused."""
+        if not (self.started_at and self.finished_at):
+            return 0
+        return max((self.finished_at - self.started_at).total_seconds() - self.seconds, 0)
 
     @property
     def by_model(self) -> bool:

@@ -81,7 +81,11 @@ class Run(Record):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["status", "wake_at"]), models.Index(fields=["created_at"])]
+        indexes = [
+            models.Index(fields=["status", "wake_at"]),
+            models.Index(fields=["created_at"]),
+            models.Index(fields=["workspace", "created_at"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["idempotency_key"],

@@ -40,7 +40,10 @@ class Task(Record):
 
     class Meta:
         ordering = ["position"]
-        indexes = [models.Index(fields=["run", "status", "position"])]
+        indexes = [
+            models.Index(fields=["run", "status", "position"]),
+            models.Index(fields=["run", "position"]),
+        ]
         constraints = [models.UniqueConstraint(fields=["run", "key"], name="one_task_per_key")]
 
     def __str__(self) -> str:

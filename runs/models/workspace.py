@@ -1,3 +1,4 @@
+import hashlib
 from pathlib import Path
 
 from django.conf import settings
@@ -62,7 +63,14 @@ class SavedRunbook(Record):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="runbooks")
     name = models.CharField(max_length=200)
     text = models.TextField()
-    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = "runbook"
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:16]

@@ -25,7 +25,7 @@ def one_of(field: str, value: str, choices: type[TextChoices]) -> str:
 
 
 def stuck_turns(value: int) -> int:
-    if not 1 <= value <= 1000:
+    if not isinstance(value, int) or not 1 <= value <= 1000:
         raise Invalid("stuck_turns", "must be from 1 to 1,000.")
     return value
 

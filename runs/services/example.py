@@ -7,8 +7,7 @@ from django.conf import settings
 from django.db import transaction
 
 from runs.models import SavedRunbook
-from runs.planners.runbook import reader
-from runs.services import workspaces
+from runs.services import runbooks, workspaces
 from runs.services.access import Actor
 
 
@@ -24,4 +23,4 @@ def create(*, actor: Actor) -> SavedRunbook:
             copy_function=shutil.copyfile,
             dirs_exist_ok=True,
         )
-        return workspace.runbooks.create(name=reader.read(text).name, text=text)
+        return runbooks.add(actor=actor, workspace_id=workspace.pk, text=text)

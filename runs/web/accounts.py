@@ -4,14 +4,15 @@ from django.contrib import auth
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from runs.errors import Invalid
 from runs.services import accounts, health
+from runs.web.refusals import FORM_METHODS
 
 
 @login_not_required
-@require_http_methods(["GET", "HEAD", "POST"])
+@FORM_METHODS
 def setup(request: HttpRequest, key: str) -> HttpResponse:
     accounts.check_setup_key(key)
     if request.method != "POST":

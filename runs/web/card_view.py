@@ -11,7 +11,7 @@ from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
 from tools.registry import all_tools
 from tools.risk import Risk
-from tools.text import count
+from tools.text import count, gist_of
 
 _TITLES = {
     CardKind.PLAN: "Review the plan",
@@ -50,6 +50,11 @@ class CardView:
         return _TITLES.get(CardKind(self.card.kind), self.card.tool)
 
     @property
+    def headline(self) -> str:
+        what = gist_of(self.card.args) if self.card.kind == CardKind.CALL else ""
+        return f"{self.title} {what}".strip()
+
+    @property
     def dangerous(self) -> bool:
         return self.card.kind == CardKind.CALL and self.card.risk == Risk.DESTRUCTIVE
 
@@ -77,7 +82,8 @@ class CardView:
         changes = len(self.preview.files)
         if self.lost:
             others = changes - len(self.lost)
-            return f"Delete {count(len(self.lost), 'file')}" + (
+            verb = "Delete" if any(file.change == "deleted" for file in self.lost) else "Empty"
+            return f"{verb} {count(len(self.lost), 'file')}" + (
                 f", change {others}" if others else ""
             )
         if self.card.change_set:

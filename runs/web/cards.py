@@ -1,7 +1,8 @@
-"""The inbox, a card's own page, and deciding."""
+"""A card's own page, and deciding."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from runs.models import Approval, CardKind, Choice
@@ -9,16 +10,9 @@ from runs.services import deciding
 from runs.services.access import find
 from runs.web import fields
 from runs.web.card_view import CardView
-from runs.web.frame import Frame, actor_of
+from runs.web.frame import actor_of, typed
 from runs.web.refusals import stay_on
 from runs.web.runs import shared_context
-
-
-@require_safe
-def inbox(request: HttpRequest) -> HttpResponse:
-    cards = Frame(actor_of(request)).open_cards().select_related("run__workspace")
-    views = [CardView(card) for card in cards.order_by("created_at")[:200]]
-    return render(request, "cards/inbox.html", {"views": views})
 
 
 @require_safe
@@ -40,8 +34,8 @@ def decide(request: HttpRequest, id: str) -> HttpResponse:
         approval_id=id,
         choice=choice,
         digest=form.get("digest", ""),
-        comment=form.get("comment", "").replace("\r\n", "\n"),
+        comment=typed(request, "comment"),
         args=fields.read(view.edit_fields, form) if choice == Choice.EDIT else None,
         budget=fields.read(view.budget_fields, form) if extending else None,
     )
-    return stay_on(request, card.get_absolute_url())
+    return stay_on(request, reverse("inbox") if "in_inbox" in form else card.get_absolute_url())

@@ -2,13 +2,13 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from runs.models import Run
 from runs.services import changes
 from runs.services.access import find
 from runs.web.frame import actor_of
-from runs.web.refusals import go_to
+from runs.web.refusals import FORM_METHODS, go_to
 from runs.web.runs import shared_context
 
 
@@ -20,7 +20,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     return render(request, "runs/changes.html", shared_context(actor, run) | context)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
+@FORM_METHODS
 def undo(request: HttpRequest, id: str) -> HttpResponse:
     actor, asked = actor_of(request), request.method == "POST"
     run = find(actor, Run, id)

@@ -67,6 +67,14 @@ def render(diff: str, path: str) -> SafeString:
     return mark_safe("".join(rows))
 
 
+def render_file(text: str, path: str) -> SafeString:
+    rows = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    lines = [_Line(" ", row, None, number) for number, row in enumerate(rows, 1)]
+    if len(text) <= _LARGEST_COLOURED and (lexer := _lexer(path.rpartition("/")[2])):
+        _colour(lines, lexer)
+    return mark_safe("".join(map(_row, lines)))
+
+
 def _hunks(body: list[str]) -> Iterator[list[_Line]]:
     hunk: list[_Line] = []
     old = new = 0

@@ -1,4 +1,4 @@
-"""What surrounds every page: the navigation, and warnings about Helix itself."""
+"""What surrounds every page: the navigation, and the alerts."""
 
 from functools import cached_property
 from typing import Any
@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from runs.engine.surroundings import sandbox
-from runs.models import Approval, CardStatus, Role, Workspace
+from runs.models import Approval, CardKind, CardStatus, Role, Workspace
 from runs.services import health
-from runs.services.access import Actor, visible
+from runs.services.access import Actor, find, role_in, visible
 from tools.sandbox.probe import Sandbox
 
 
@@ -19,20 +19,47 @@ def actor_of(request: HttpRequest) -> Actor:
     return Actor(request.user)
 
 
+def typed(request: HttpRequest, name: str) -> str:
+    """A form's text. Browsers send every line ending as CRLF."""
+    return request.POST.get(name, "").replace("\r\n", "\n")
+
+
+def workspace_context(actor: Actor, workspace_id: str, tab: str = "") -> dict[str, Any]:
+    workspace = find(actor, Workspace, workspace_id)
+    role = role_in(actor, workspace.pk) or Role.VIEWER
+    return {
+        "workspace": workspace,
+        "tab": tab,
+        "may_act": role.includes(Role.OPERATOR),
+        "may_manage": role.includes(Role.OWNER),
+        "recent": workspace.runs.filter(parent=None)
+        .only("title", "status", "workspace")
+        .order_by("-created_at")[:6],
+    }
+
+
+def open_cards(actor: Actor) -> QuerySet[Approval]:
+    """Those that the actor may answer, oldest first."""
+    cards = visible(actor, Approval, Role.OPERATOR).filter(status=CardStatus.PENDING)
+    return cards.order_by("created_at")
+
+
 class Frame:
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
 
-    def open_cards(self) -> QuerySet[Approval]:
-        return visible(self.actor, Approval, Role.OPERATOR).filter(status=CardStatus.PENDING)
-
     @cached_property
     def card_count(self) -> int:
-        return self.open_cards().count()
+        return open_cards(self.actor).count()
+
+    @cached_property
+    def stuck(self) -> list[Approval]:
+        cards = visible(self.actor, Approval).filter(status=CardStatus.PENDING, kind=CardKind.STUCK)
+        return list(cards.select_related("run").order_by("created_at")[:4])
 
     @cached_property
     def workspaces(self) -> list[Workspace]:
-        return list(visible(self.actor, Workspace).only("name").order_by("name")[:30])
+        return list(visible(self.actor, Workspace).only("name").order_by("name")[:100])
 
     @cached_property
     def no_worker(self) -> bool:

@@ -1,27 +1,51 @@
 """The events that a run's stream shows as one quiet line."""
 
+from collections.abc import Callable
+from typing import Any
+
 from runs.models import HELIX, Event, RunStatus
 from tools.text import count, some
 
-NOTICE_TYPES = ("run.status", "plan", "conversation.changed", "rule.added", "undo")
+Data = dict[str, Any]
+
+
+def _plan(data: Data, who: str) -> str:
+    if data["first"]:
+        return f"Planned {count(len(data['added']), 'task')}."
+    ways = [f"{way} {some(data[way])}" for way in ("added", "changed", "dropped") if data[way]]
+    return f"The plan was revised: {'; '.join(ways) or 'nothing changed'}."
+
+
+def _status(data: Data, who: str) -> str:
+    if data["status"] == RunStatus.PAUSED:
+        return "Paused." if who == HELIX else f"Paused by {who}."
+    return str(data.get("reason", ""))
+
+
+def _settings(data: Data, who: str) -> str:
+    changes = (f"{key.replace('_', ' ')} to {value}" for key, value in data.items())
+    return f"{who} set {' and '.join(changes)}."
+
+
+def _critic(data: Data, who: str) -> str:
+    if data["met"] is None:
+        return "The critic gave no verdict."
+    return f"The critic finds the goal {'met' if data['met'] else 'not met'}: {data['reason']}"
+
+
+_WORDING: dict[str, Callable[[Data, str], str]] = {
+    "plan": _plan,
+    "run.status": _status,
+    "conversation.changed": _settings,
+    "critic": _critic,
+    "warning": lambda data, who: str(data["text"]),
+    "rule.added": lambda data, who: f"For the rest of this run: {data['description']}.",
+    "undo": lambda data, who: f"{who} undid {count(len(data['calls']), 'call')}.",
+    "delegated": lambda data, who: f"Delegated to {count(len(data['runs']), 'child run')}.",
+    "handoff": lambda data, who: f"Handed over to {data['agent']}. {data['reason']}",
+}
+NOTICE_TYPES = tuple(_WORDING)
 
 
 def notice_for(event: Event) -> str:
-    data, who = event.data, event.actor
-    match event.type:
-        case "plan":
-            ways = [
-                f"{way} {some(data[way])}" for way in ("added", "changed", "dropped") if data[way]
-            ]
-            return f"Plan: {'; '.join(ways) or 'unchanged'}."
-        case "conversation.changed":
-            settings = (f"{key.replace('_', ' ')} to {value}" for key, value in data.items())
-            return f"{who} set {' and '.join(settings)}."
-        case "rule.added":
-            return f"For the rest of this run: {data['description']}."
-        case "undo":
-            return f"{who} undid {count(len(data['calls']), 'call')}."
-        case "run.status" if data["status"] == RunStatus.PAUSED:
-            return "Paused." if who == HELIX else f"Paused by {who}."
-        case _:
-            return str(data.get("reason", ""))
+    return _WORDING[event.type](event.data, event.actor)

@@ -4,15 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet
 from django.db.models.functions import Greatest, Left, Length, Substr
 from django.template.loader import render_to_string
 
 from runs.engine.changes import family_calls
-from runs.models import Call, CallKind, Event, Observation, Run
+from runs.models import OPEN_TASK, Approval, Call, CallKind, Event, Observation, Run, TaskStatus
+from runs.planners.registry import RUNBOOK
+from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
+from runs.web.overview import with_progress
 
+_TASKS_SHOWN = 15
 _OUTPUT_END = 2000  # characters from each end of an output; a call's own page has all of it
 
 
@@ -46,8 +50,32 @@ def meters(run: Run) -> list[Meter]:
     return [
         Meter(names.get(key, key), run.usage[key], limit)
         for key, limit in run.budget.items()
-        if key not in for_models or run.goal or run.usage["turns"]
+        if key not in for_models or run.planner != RUNBOOK or run.usage["turns"]
     ]
+
+
+def plan(run: Run) -> dict[str, Any]:
+    """Of a long plan, only the part around the task in progress."""
+    counts = dict(run.tasks.order_by().values_list("status").annotate(Count("status")))
+    total = sum(counts.values())
+    passed = total - sum(counts.get(status, 0) for status in OPEN_TASK)
+    first = max(min(passed - 3, total - _TASKS_SHOWN), 0)
+    tasks = list(run.tasks.filter(position__gte=first)[:_TASKS_SHOWN])
+    return {
+        "tasks": tasks,
+        "tasks_done": counts.get(TaskStatus.COMPLETED, 0),
+        "task_count": total,
+        "tasks_hidden": total - len(tasks),
+    }
+
+
+def children(run: Run) -> dict[str, Any]:
+    """The runs that it delegated to, with their open cards and their last few decided ones."""
+    runs = list(with_progress(run.descendants().order_by("created_at"))[:100])
+    cards = Approval.objects.filter(run__in=[child.pk for child in runs])
+    closed = cards.exclude(closed_at=None).order_by("-closed_at").values_list("pk", flat=True)[:3]
+    shown = cards.filter(Q(closed_at=None) | Q(pk__in=list(closed))).order_by("created_at")
+    return {"children": runs, "child_cards": inbox.views(shown)}
 
 
 def latest_changes(run: Run) -> QuerySet[Call]:
@@ -59,7 +87,7 @@ def stream(run: Run, first: int, last: int) -> list[Piece]:
     """What happened between two of the run's events, in a constant number of queries."""
     span = Q(seq__gte=first, seq__lte=last)
     notices = run.events.filter(span, type__in=NOTICE_TYPES)
-    return _in_order(_rows(run, span, span, span), _notices(notices))
+    return _in_order(_rows(run, span & Q(run=run), span, span), _notices(notices))
 
 
 def changed_by(run: Run, events: Sequence[Event]) -> list[Piece]:
@@ -75,7 +103,7 @@ def changed_by(run: Run, events: Sequence[Event]) -> list[Piece]:
 
 
 def _rows(run: Run, calls: Q, cards: Q, said: Q) -> list[Piece]:
-    steps = run.calls.filter(calls).exclude(kind=CallKind.CONTROL)
+    steps = Call.objects.filter(calls).exclude(kind=CallKind.CONTROL).defer("facts")
     steps = steps.prefetch_related(Prefetch("observations", _ends_of_outputs()))
     asked = run.approvals.filter(cards).select_related("call__turn").prefetch_related("decisions")
     turns = run.turns.filter(said).exclude(text="", reasoning="").defer("prompt", "transcript")
@@ -109,12 +137,10 @@ def _in_order(*groups: list[Piece]) -> list[Piece]:
 def _surroundings(run: Run, events: Sequence[Event]) -> list[Piece]:
     types = {event.type for event in events}
     pieces = [Piece("runs/meters.html", {"meters": meters(run)})]
-    if types & {"run.status", "run.request", "conversation.changed"}:
+    if types & {"run.status", "run.request", "conversation.changed", "handoff"}:
         pieces += [Piece("runs/header.html"), Piece("runs/ending.html")]
     if "undo" in types or any("change_set" in event.data for event in events):
         pieces.append(Piece("runs/changed.html", {"changing": latest_changes(run)}))
-    if "plan" in types or any(event.data.get("kind") == "plan" for event in events):
-        pieces.append(Piece("runs/plan.html", {"tasks": run.tasks.all()}))
-    elif keys := {event.data["task"] for event in events if event.type == "task.status"}:
-        pieces += [Piece("runs/task.html", {"task": t}) for t in run.tasks.filter(key__in=keys)]
+    if types & {"plan", "task.status"} or any(e.data.get("kind") == "plan" for e in events):
+        pieces.append(Piece("runs/plan.html", plan(run)))
     return pieces

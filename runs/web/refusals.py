@@ -1,11 +1,15 @@
 """How pages answer: a form sent by the page's script gets JSON, any other gets a page."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.utils.deprecation import MiddlewareMixin
+from django.views.decorators.http import require_http_methods
 
 from runs.errors import Refusal
 from tools.text import storable
+
+FORM_METHODS = require_http_methods(["GET", "HEAD", "POST"])
 
 
 class RefusalMiddleware(MiddlewareMixin):
@@ -30,6 +34,14 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
 def stay_on(request: HttpRequest, url: str) -> HttpResponse:
     """The live page will show the result. A plain form goes back to `url` to see it."""
     return JsonResponse({}) if _by_script(request) else redirect(url)
+
+
+def confirm(request: HttpRequest, text: str) -> HttpResponse:
+    """Say that it worked, and stay on the form."""
+    if _by_script(request):
+        return JsonResponse({"notice": text})
+    messages.success(request, text)
+    return redirect(request.path)
 
 
 def _by_script(request: HttpRequest) -> bool:

@@ -9,18 +9,16 @@ from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
 from runs import storage
-from runs.models import Autonomy, Call, Role, Run
+from runs.engine import report
+from runs.errors import Conflict
+from runs.models import Call, Role, Run
 from runs.services import conversations, steering
 from runs.services.access import Actor, find, role_in
 from runs.web import pieces
-from runs.web.frame import actor_of
+from runs.web.frame import actor_of, typed, workspace_context
+from runs.web.levels import LEVELS
 from runs.web.refusals import go_to, stay_on
 
-LEVELS = {
-    Autonomy.ADVISORY: "Every call asks, even a read.",
-    Autonomy.SEMI: "Reads and tests run. Changes ask.",
-    Autonomy.FULL: "Changes run too. Deletions, secrets and the network ask.",
-}
 _WINDOW = 400  # events on one page of the stream
 
 
@@ -38,18 +36,35 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     first = max(last - _WINDOW + 1, 1)
     shared = shared_context(actor, run) | {"csrf_token": get_token(request)}
     stream = "".join(piece.render(shared) for piece in pieces.stream(run, first, last))
-    others = run.conversation.runs.only("title", "status", "conversation", "created_at")
+    others = run.conversation.runs.filter(parent=None).only("title", "status", "conversation")
     context = {
         "stream": mark_safe(stream),
         "earlier": first - 1,
         "latest": last == run.seq,
-        "tasks": run.tasks.all(),
         "meters": pieces.meters(run),
         "changing": pieces.latest_changes(run),
         "siblings": others.order_by("created_at"),
-        "workspace": run.workspace,
+        **pieces.plan(run),
+        **pieces.children(run),
     }
-    return render(request, "runs/page.html", shared | context)
+    return render(
+        request, "runs/page.html", workspace_context(actor, run.workspace_id) | shared | context
+    )
+
+
+@require_safe
+def task_page(request: HttpRequest, id: str) -> HttpResponse:
+    run = find(actor_of(request), Run, id)
+    return render(request, "runs/tasks.html", {"run": run, "workspace": run.workspace})
+
+
+@require_safe
+def report_file(request: HttpRequest, id: str) -> HttpResponse:
+    run = find(actor_of(request), Run, id)
+    if not run.is_final:
+        raise Conflict("The run has not ended, so it has no report yet.")
+    headers = {"Content-Disposition": f'attachment; filename="helix-{run.pk}.md"'}
+    return HttpResponse(report.as_markdown(run), "text/markdown; charset=utf-8", headers=headers)
 
 
 @require_safe
@@ -85,8 +100,9 @@ def set_level(request: HttpRequest, id: str) -> HttpResponse:
 def say(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     run = find(actor, Run, id)
-    text = request.POST.get("text", "").replace("\r\n", "\n")
+    text = typed(request, "text")
     reached = steering.send_message(
         actor=actor, conversation_id=run.conversation_id, text=text, run_id=run.pk
     )
-    return (stay_on if reached.pk == run.pk else go_to)(request, reached.get_absolute_url())
+    shown_here = run.pk in (reached.pk, reached.parent_id, reached.root_id)
+    return (stay_on if shown_here else go_to)(request, reached.get_absolute_url())

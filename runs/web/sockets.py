@@ -1,32 +1,128 @@
-"""The socket that keeps a run's page up to date, with pieces of HTML."""
+"""The sockets that keep pages up to date, with keyed pieces of HTML."""
 
+from datetime import UTC, datetime
 from typing import Any
 
+from django.template.loader import render_to_string
+
 from runs import storage
+from runs.errors import Invalid
 from runs.live.consumer import Follower
-from runs.models import Event, Run
+from runs.live.hub import EVERY_RUN
+from runs.models import CardStatus, Event, Run
 from runs.services.access import Actor, find
-from runs.web import pieces
+from runs.web import inbox, overview, pieces
+from runs.web.card_view import CardView
+from runs.web.frame import Frame, open_cards
 from runs.web.runs import shared_context
 
+Messages = list[dict[str, Any]]
 
-class RunPage(Follower):
+
+class PageFollower(Follower):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sent: dict[str, dict[str, Any]] = {}
+
+    def admit(self, actor: Actor) -> str:
+        return EVERY_RUN
+
+    def if_changed(self, key: str, message: dict[str, Any]) -> Messages:
+        shown, self.sent[key] = self.sent.get(key), message
+        return [message] if message != shown else []
+
+    def piece(self, template: str, context: dict[str, Any]) -> Messages:
+        return self.if_changed(
+            template, {"pieces": [{"html": render_to_string(template, context)}]}
+        )
+
+
+class FramePage(PageFollower):
+    """On every page: the count of cards, the alerts, and what to notify of."""
+
+    pause = 0.3
+
+    def news(self) -> Messages:
+        frame = Frame(self.actor)
+        newest = open_cards(self.actor).select_related("run").reverse()[:5]
+        cards = [
+            {
+                "id": card.pk,
+                "title": card.run.title,
+                "body": CardView(card).headline,
+                "url": card.get_absolute_url(),
+            }
+            for card in newest
+        ]
+        return [
+            *self.piece("frame/alerts.html", {"frame": frame}),
+            *self.piece("frame/count.html", {"frame": frame}),
+            *self.if_changed("cards", {"count": frame.card_count, "cards": cards}),
+        ]
+
+
+class OverviewPage(PageFollower):
+    pause = 0.5
+
+    def news(self) -> Messages:
+        return self.piece("runs/listing.html", overview.listing(self.actor, self.query))
+
+
+class InboxPage(PageFollower):
+    """A card that is decided stays in its place, and new ones are appended."""
+
+    pause = 0.1
+
+    def admit(self, actor: Actor) -> str:
+        try:
+            self.since = datetime.fromtimestamp(float(self.query.get("since", "")), UTC)
+        except (ValueError, OverflowError, OSError):
+            raise Invalid("since", "must be a time.") from None
+        return EVERY_RUN
+
+    def news(self) -> Messages:
+        cards = inbox.matching(self.actor, self.query)
+        pending = cards.filter(status=CardStatus.PENDING)
+        closed = cards.filter(closed_at__gte=self.since).order_by("-closed_at")
+        states = [
+            *pending.values_list("pk", "status")[: inbox.AT_ONCE],
+            *closed.values_list("pk", "status")[:100],
+        ]
+        changed = [pk for pk, status in states if self.if_changed(pk, {"status": status})]
+        shared = {"may_act": True, "in_inbox": True}
+        rendered = [
+            {
+                "html": render_to_string("cards/card.html", {"view": view, **shared}),
+                "append": view.pending,
+            }
+            for start in range(0, len(changed), inbox.AT_ONCE)
+            for view in inbox.views(cards.filter(pk__in=changed[start : start + inbox.AT_ONCE]))
+        ]
+        summary = {
+            "count": pending.count(),
+            "at_once": inbox.AT_ONCE,
+            "filtered": inbox.is_filtered(self.query),
+        }
+        return [{"pieces": rendered}] * bool(rendered) + self.piece("cards/remaining.html", summary)
+
+
+class RunPage(PageFollower):
     pause = 0.03
-    live = ("", "")
 
     def admit(self, actor: Actor) -> str:
         self.run_id = find(actor, Run, self.scope["url_route"]["kwargs"]["id"]).pk
         return self.run_id
 
-    def news(self) -> list[dict[str, Any]]:
-        return self._changes() + self._live_output()
+    def news(self) -> Messages:
+        live = self.if_changed("live", {"live": storage.read_live(self.run_id)})
+        return self._changes() + self._children() + live
 
-    def _changes(self) -> list[dict[str, Any]]:
+    def _changes(self) -> Messages:
         due = Event.objects.filter(run=self.run_id, seq__gt=self.after).order_by("seq")
         events = list(due[:200])
         if not events:
             return []
-        run = Run.objects.select_related("conversation", "workspace").get(pk=self.run_id)
+        run = self._run()
         shared, seen, self.after = shared_context(self.actor, run), self.after, events[-1].seq
         changed = [
             {"html": piece.render(shared), "append": piece.seq > seen}
@@ -34,6 +130,15 @@ class RunPage(Follower):
         ]
         return [{"seq": self.after, "pieces": changed}]
 
-    def _live_output(self) -> list[dict[str, Any]]:
-        shown, self.live = self.live, storage.read_live(self.run_id)
-        return [{"live": self.live}] if self.live != shown else []
+    def _children(self) -> Messages:
+        """Their events are not this run's, so their piece is compared instead."""
+        if not Run.objects.filter(parent=self.run_id).exists():
+            return []
+        run = self._run()
+        return self.piece(
+            "runs/children.html", shared_context(self.actor, run) | pieces.children(run)
+        )
+
+    def _run(self) -> Run:
+        light = Run.objects.defer("runbook", "recon")
+        return light.select_related("conversation", "workspace").get(pk=self.run_id)

@@ -1,8 +1,10 @@
 """Template filters."""
 
+from datetime import datetime
 from typing import Any
 
 from django import template
+from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from runs.web import diffs, text
@@ -51,3 +53,14 @@ def duration(seconds: float) -> str:
         return f"{minutes}m {rest}s" if minutes else f"{rest}s"
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h {minutes}m" if hours < 48 else f"{hours // 24}d"
+
+
+@register.filter
+def age(moment: datetime) -> str:
+    minutes = int((timezone.now() - moment).total_seconds() // 60)
+    if minutes < 60:
+        return f"{minutes} min ago" if minutes > 0 else "just now"
+    return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // 1440} days ago"
+
+
+register.filter("split", lambda words: words.split())

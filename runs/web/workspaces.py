@@ -1,29 +1,43 @@
-"""The home page, and a workspace's page, where work is started."""
+"""The home page and a workspace's first page, where work is started, and its files."""
+
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from runs.models import Role, Run, SavedRunbook, Workspace
-from runs.planners.model.settings import NO_MODEL, configured_model
-from runs.planners.runbook import reader
-from runs.services import example, starting, workspaces
-from runs.services.access import find, role_in, visible
-from runs.web.frame import actor_of
+from runs.models import Role, Run, Workspace
+from runs.planners.model.settings import configured_model
+from runs.services import example, files, starting, workspaces
+from runs.services.access import visible
+from runs.web import diffs
+from runs.web.frame import actor_of, typed, workspace_context
+from runs.web.levels import LEVELS
+from runs.web.overview import with_progress
 from runs.web.refusals import go_to
-from runs.web.runs import LEVELS
 
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    runs = visible(actor_of(request), Run).select_related("workspace").order_by("-created_at")
-    return render(request, "home.html", {"runs": runs[:20]})
+    actor = actor_of(request)
+    context = {
+        "choices": visible(actor, Workspace, Role.OPERATOR).only("name").order_by("name"),
+        "runs": list(
+            with_progress(visible(actor, Run).filter(parent=None).order_by("-created_at"))[:8]
+        ),
+    }
+    return render(request, "home.html", context | _for_the_goal_box())
+
+
+@require_safe
+def new(request: HttpRequest) -> HttpResponse:
+    return render(request, "workspaces/new.html")
 
 
 @require_POST
 def create(request: HttpRequest) -> HttpResponse:
-    name, path = request.POST.get("name", ""), request.POST.get("path", "").strip()
+    name, path = typed(request, "name"), typed(request, "path").strip()
     workspace = workspaces.create(actor=actor_of(request), name=name, path=path or None)
     return go_to(request, reverse("workspace", args=[workspace.pk]))
 
@@ -31,38 +45,42 @@ def create(request: HttpRequest) -> HttpResponse:
 @require_POST
 def create_example(request: HttpRequest) -> HttpResponse:
     runbook = example.create(actor=actor_of(request))
-    return go_to(request, reverse("workspace", args=[runbook.workspace_id]))
+    return go_to(request, reverse("runbook", args=[runbook.pk]))
 
 
 @require_safe
 def page(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    workspace = find(actor, Workspace, id)
-    role = role_in(actor, workspace.pk)
-    context = {
-        "workspace": workspace,
-        "may_act": role and role.includes(Role.OPERATOR),
-        "levels": LEVELS,
-        "no_model": "" if configured_model() else NO_MODEL,
-        "runbooks": [(saved, reader.read(saved.text)) for saved in workspace.runbooks.all()],
-        "runs": workspace.runs.order_by("-created_at")[:20],
-    }
+    context = workspace_context(actor_of(request), id, "start")
+    runs = context["workspace"].runs.filter(parent=None).order_by("-created_at")
+    context |= {"runs": with_progress(runs)[:12], **_for_the_goal_box()}
     return render(request, "workspaces/page.html", context)
 
 
 @require_POST
-def start(request: HttpRequest, id: str) -> HttpResponse:
-    actor, form = actor_of(request), request.POST
-    work = {
-        key: form.get(key, "").replace("\r\n", "\n") for key in ("goal", "runbook") if key in form
-    }
-    if "saved" in form:
-        work["runbook"] = find(actor, SavedRunbook, form.get("saved", "")).text
+def start(request: HttpRequest) -> HttpResponse:
     run = starting.start(
-        actor=actor,
-        workspace_id=id,
-        autonomy=form.get("autonomy"),
-        goal=work.get("goal"),
-        runbook=work.get("runbook"),
+        actor=actor_of(request),
+        workspace_id=typed(request, "workspace"),
+        autonomy=request.POST.get("autonomy"),
+        goal=typed(request, "goal"),
+        agent=typed(request, "agent"),
     )
     return go_to(request, run.get_absolute_url())
+
+
+@require_safe
+def file_page(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    sight = files.look(actor=actor, workspace_id=id, path=request.GET.get("path", ""))
+    parts = sight.path.split("/") if sight.path else []
+    context = {
+        "sight": sight,
+        "crumbs": [(part, "/".join(parts[: index + 1])) for index, part in enumerate(parts)],
+        "prefix": sight.path and f"{sight.path}/",
+        "rows": diffs.render_file(sight.text, sight.path),
+    }
+    return render(request, "workspaces/files.html", workspace_context(actor, id, "files") | context)
+
+
+def _for_the_goal_box() -> dict[str, Any]:
+    return {"levels": LEVELS, "has_model": configured_model() is not None}

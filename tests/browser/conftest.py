@@ -4,9 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import skip_or_fail
-
-PASSWORD = "a long phrase"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+from tests.support.browser import QUIET
 
 expect.set_options(timeout=20_000)
 
@@ -45,10 +43,3 @@ def new_page(browser):
     for context in contexts:
         context.close()
     assert problems == []
-
-
-def create_admin(page, server):
-    page.goto(server.setup_link)
-    page.get_by_label("Username").fill("ada")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Create the admin").click()

@@ -5,9 +5,9 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import create_admin
 from tests.planners.test_model_runs import repair_script
 from tests.support.api import sh
+from tests.support.browser import create_admin, sign_in_first
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -50,6 +50,7 @@ def test_a_goal_does_the_same_and_its_text_streams(server, new_page, model_serve
     server.env |= {"HELIX_MODEL": "openai:scripted", "HELIX_MODEL_BASE_URL": model_server.url}
     page = new_page()
     source = open_example(page, server)
+    page.get_by_role("link", name="Start", exact=True).click()
     page.get_by_label("Goal").fill("Make the tests pass")
     page.get_by_role("button", name="Start", exact=True).click()
     expect(page.locator(".thinking")).to_have_text("Looking")
@@ -62,6 +63,7 @@ def test_a_goal_does_the_same_and_its_text_streams(server, new_page, model_serve
 def test_a_goal_without_a_model_says_so_and_keeps_the_text(server, new_page):
     page = new_page()
     open_example(page, server)
+    page.get_by_role("link", name="Start", exact=True).click()
     page.get_by_label("Goal").fill("Make the tests pass")
     page.get_by_role("button", name="Start", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("HELIX_MODEL")
@@ -70,9 +72,7 @@ def test_a_goal_without_a_model_says_so_and_keeps_the_text(server, new_page):
 
 def test_output_streams_while_a_command_runs_and_the_run_can_be_undone(server, new_page, folder):
     page = new_page()
-    create_admin(page, server.start())
-    token = server.helix("token", "create", "ada").stdout.strip()
-    server.http.headers["Authorization"] = f"Bearer {token}"
+    sign_in_first(page, server.start())
     command = "echo halfway; until test -e /tmp/go; do sleep .05; done; echo hi > made"
     run = server.api.workspace(folder).run(sh(command), autonomy="full")
     page.goto(f"{server.url}/runs/{run.id}/")

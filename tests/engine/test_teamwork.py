@@ -54,7 +54,7 @@ def test_children_work_side_by_side_in_contexts_of_their_own(team, model):
         for goal in ("left", "right")
     )
     assert ("Only ever read." in left.text, "A secret plan" in left.text) == (True, False)
-    assert [name for name in left.tools if "helix_" not in name] == ["read_file", "list_files"]
+    assert [name for name in left.tools if "helix_" not in name] == ["list_files", "read_file"]
     assert right.body["model"] == "pen"
     assert all(found in model.requests[-1].last for found in ("Found L", "Found R"))
     assert [child.data["budget"]["turns"] for child in children(run)] == [10, 10]

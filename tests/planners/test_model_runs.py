@@ -56,3 +56,10 @@ def test_another_server_is_never_sent_the_openai_key(ws, model, settings, monkey
     model.script(finish())
     ws.start(goal="Go").completes()
     assert "meant-for" not in model.requests[0].headers["Authorization"]
+
+
+def test_a_model_that_never_gets_round_to_planning_is_made_to(ws, model):
+    model.script(use("list_files"), Say("Hmm."), plan("work"))
+    ws.start(goal="Go").card("plan")
+    assert model.requests[2].body["tool_choice"] != "auto"
+    assert model.requests[2].tools == ["helix_plan"]

@@ -11,7 +11,7 @@ import pytest
 from django.utils import timezone
 
 from runs import storage
-from runs.models import Run, Turn
+from runs.models import Call, Run, Turn
 from tests.planners.test_model_runs import BOTH_FORMATS
 from tests.support.api import AT_REST
 from tests.support.model import (
@@ -261,11 +261,13 @@ def test_a_real_model_gets_a_plan_onto_a_card_and_ends_honestly(ws, settings):
     while until(lambda: (s := run.status) in AT_REST and s, timeout=1800) == "waiting":
         card = run.cards[-1]
         harmless = card["kind"] in ("plan", "call") and card["risk"] in ("safe", "write")
-        if harmless or "revise" not in card["choices"]:
+        if card["tool"] == "helix_ask":
+            run.decide(card, "answer", comment="Go on.")
+        elif harmless or "revise" not in card["choices"]:
             run.decide(card, "approve" if harmless else "stop")
         else:
             run.decide(card, "revise", comment="Change nothing but hello.txt.")
-    print([(turn.text, turn.transcript) for turn in Turn.objects.order_by("seq")], run.story())
+    print(list(Call.objects.order_by("number").values_list("tool", "args", "status")), run.story())
     assert "plan" in [card["kind"] for card in run.cards]
     assert run.data["usage"]["turns"] <= 12
     assert run.status != "completed" or "hello" in ws.read("hello.txt").lower()

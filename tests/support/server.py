@@ -41,7 +41,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "HELIX_HOME": str(self.home), "HELIX_LEASE_SECONDS": "2"}
         self.env |= {"HELIX_DRAIN_SECONDS": "1", **settings}
-        del self.env["DJANGO_SETTINGS_MODULE"]
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
         self.process = None
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=30)
         self.api = Api(self.http)

@@ -13,12 +13,12 @@ from tools.text import count, size, some, storable
 def judge(
     changes: ChangeSet, context: Context, natures: Collection[Nature] = (Nature.ACTION,)
 ) -> tuple[Finding, ...]:
-    """Highest first. `natures` are those of the parts of the command that made the changes."""
+    """`natures` are those of the parts of the command that made the changes."""
     real = [change for change in changes.changes if change.role is not Role.CACHE]
     if not real:
         return (Finding(Risk.SAFE, "changes only caches"),)
     doing = set(natures) - {Nature.READ}
-    return (*_dangers(changes, context, doing), _plain(real, doing))
+    return tuple(_dangers(changes, context, doing)) or (_plain(real, doing),)
 
 
 def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:

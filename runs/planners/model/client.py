@@ -42,11 +42,18 @@ async def send(choice: ModelChoice, request: Request, show: Callable[[str], None
             name=f.name, description=f.description, parameters_json_schema=f.schema, strict=False
         )
         for f in request.functions
+        if request.insist_on in ("", f.name)
     ]
+    settings = ModelSettings(**_SETTINGS)
+    # A local server then constrains its output. Hosted models need no help, and some refuse it.
+    if request.insist_on and (
+        choice.name.startswith("ollama:") or (choice.base_url and choice.name.startswith("openai:"))
+    ):
+        settings["tool_choice"] = "required"
     parameters = ModelRequestParameters(function_tools=tools)
     try:
         async with model_request_stream(
-            model, _messages(request), model_settings=_SETTINGS, model_request_parameters=parameters
+            model, _messages(request), model_settings=settings, model_request_parameters=parameters
         ) as stream:
             with _showing(lambda: stream.get().text or "", show):
                 async for _ in stream:

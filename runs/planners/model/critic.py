@@ -14,7 +14,9 @@ _LARGEST_CASE = 150_000
 
 def review(model: ModelChoice, evidence: Evidence, room: int) -> Reviewing:
     free = min(room - Request(prompts.FOR_THE_CRITIC, [_VERDICT], "").size - 600, _LARGEST_CASE)
-    request = Request(prompts.FOR_THE_CRITIC, [_VERDICT], _case(evidence, free))
+    request = Request(
+        prompts.FOR_THE_CRITIC, [_VERDICT], _case(evidence, free), insist_on=Verdict.name
+    )
 
     async def weigh() -> Review:
         reply = await ask(model, request)

@@ -56,6 +56,16 @@ class ModelPlanner(Planner):
     def _window(self) -> Window:
         return Window(self.run)
 
+    def _falters_without_a_plan(self, scene: Scene) -> bool:
+        """Small models talk, or try to write, and never get round to planning."""
+        exchanges = self._window.exchanges
+        if scene.task or not exchanges:
+            return False
+        lost = not exchanges[-1].results or any(
+            prompts.READ_ONLY in r.text for r in exchanges[-1].results
+        )
+        return lost and len(exchanges) > 1 and not self.run.tasks.filter(accepted=True).exists()
+
     def _turn(
         self,
         scene: Scene,
@@ -69,7 +79,12 @@ class ModelPlanner(Planner):
         self._window.catch_up(room)
         messages = list(self.run.messages.filter(heard=False).order_by("seq"))
         silent = any(not exchange.results for exchange in self._window.exchanges[-1:])
-        notes = [*(notes or ()), prompts.NO_CALL * silent, scene.nudge]
+        must_plan = controls.Plan in offered and self._falters_without_a_plan(scene)
+        notes = [
+            *(notes or ()),
+            prompts.PLAN_NOW if must_plan else prompts.NO_CALL * silent,
+            scene.nudge,
+        ]
         notes += [f"The operator, {message.author}, says:\n{message.text}" for message in messages]
         functions = [Function.for_tool(tool) for tool in scene.tools.values()]
         functions += [_CONTROLS[control] for control in offered]
@@ -78,6 +93,7 @@ class ModelPlanner(Planner):
         bare = replace(
             bare,
             opening=f"{clip(opening, free // 4)}\n\n{clip(self.run.recon, free // 5)}",
+            insist_on=controls.Plan.name * must_plan,
             prompt=clip("\n\n".join(filter(None, notes)), free // 4),
         )
         request, compaction = self._window.fill(bare, room)

@@ -63,6 +63,7 @@ class Request:
     opening: str
     exchanges: Sequence[Exchange] = ()
     prompt: str = ""
+    insist_on: str = ""  # the one function that it should now call
 
     @property
     def size(self) -> int:

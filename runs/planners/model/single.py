@@ -26,7 +26,11 @@ def answer(
     ]
     instructions = prompts.FOR_A_ROUTE if choices else prompts.FOR_AN_ANSWER
     bare = Request(instructions + prompts.as_agent(scene.agent), functions if choices else [], "")
-    request = replace(bare, opening=clip(question, room_for(run, model) - bare.size))
+    request = replace(
+        bare,
+        opening=clip(question, room_for(run, model) - bare.size),
+        insist_on=_ROUTE * bool(choices),
+    )
 
     async def think() -> Reply:
         reply = await ask(model, request, scene.show_text)

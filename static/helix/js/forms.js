@@ -6,21 +6,23 @@ export function sendFormsQuietly() {
     event.preventDefault();
     if (!event.target.ariaBusy) send(event.target, event.submitter);
   });
-  document.addEventListener("keydown", (event) => {
-    const { target, key, shiftKey, isComposing } = event;
-    if (key === "Enter" && !shiftKey && !isComposing && target.matches(".composer textarea")) {
-      event.preventDefault();
-      target.form.requestSubmit();
-    }
+  document.addEventListener("change", ({ target }) => {
+    if (target.matches("[data-auto] select")) target.form.requestSubmit();
   });
 }
 
 async function send(form, button) {
-  form.querySelector(":scope > .error")?.remove();
+  form.querySelector(":scope > :is(.error, .success)")?.remove();
   form.ariaBusy = "true";
+  form.dataset.sent = "";
   const answer = await post(form, button);
   form.ariaBusy = null;
-  if (answer.error) return complain(form, answer.error);
+  if (answer.error) {
+    delete form.dataset.sent;
+    return say(form, "error", answer.error);
+  }
+  if (answer.notice) say(form, "success", answer.notice);
+  if (form.matches("[data-close]")) form.closest("details").open = false;
   if (form.matches("[data-clear]")) form.reset();
   if (answer.location) location.assign(answer.location);
   else if (form.closest("[data-reload]")) location.reload();
@@ -42,8 +44,9 @@ async function post(form, button) {
   }
 }
 
-function complain(form, text) {
-  const message = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: text });
+function say(form, className, textContent) {
+  const role = className === "error" ? "alert" : "status";
+  const message = Object.assign(document.createElement("p"), { className, role, textContent });
   form.append(message);
   message.scrollIntoView({ block: "nearest" });
 }

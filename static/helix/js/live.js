@@ -1,54 +1,85 @@
 // Follows a socket, and puts the pieces of HTML that it sends in their places.
+import { noteArrival } from "./keys.js";
 import { morph } from "./morph.js";
+import { announce } from "./notify.js";
 
-const SIGNED_OUT = 4403;
+const states = new Map();
 
 export function follow(root) {
-  const scroller = root.querySelector("[data-follow]");
+  const tail = root.querySelector("[data-tail]");
   let delay = 250;
 
   function connect() {
     const url = new URL(root.dataset.socket, location);
     url.protocol = url.protocol.replace("http", "ws");
-    url.searchParams.set("after", root.dataset.seq ?? 0);
+    if (root.dataset.seq) url.searchParams.set("after", root.dataset.seq);
     const socket = new WebSocket(url);
     socket.onopen = () => {
       delay = 250;
-      show("live");
+      show(root, "live");
     };
-    socket.onmessage = ({ data }) => keepingToTheEnd(scroller, () => receive(root, JSON.parse(data)));
-    socket.onclose = ({ code }) => {
-      show(code === SIGNED_OUT ? "signed out" : "reconnecting");
-      if (code !== SIGNED_OUT) setTimeout(connect, (delay = Math.min(delay * 2, 4000)));
+    socket.onmessage = ({ data }) => following(tail, () => receive(root, JSON.parse(data)));
+    socket.onclose = async () => {
+      if (states.get(root) !== "signed out") show(root, "reconnecting");
+      if (await signedOut()) show(root, "signed out");
+      setTimeout(connect, (delay = Math.min(delay * 2, 4000)));
     };
   }
 
-  if (scroller && !location.hash) scroller.scrollTop = scroller.scrollHeight;
+  if (!location.hash) tail?.scrollIntoView({ block: "nearest" });
   connect();
 }
 
-function receive(root, { seq, pieces = [], live }) {
+// A refused socket does not say why. A page does, by sending us to the login.
+async function signedOut() {
+  const response = await fetch("/workspaces/new/", { method: "HEAD", redirect: "manual" }).catch(() => null);
+  return response?.type === "opaqueredirect";
+}
+
+function receive(root, { seq, pieces = [], live, count, cards }) {
   for (const { html, append } of pieces) {
     const template = Object.assign(document.createElement("template"), { innerHTML: html });
     const fresh = template.content.firstElementChild;
     const old = document.getElementById(fresh.id);
-    if (old) morph(old, fresh);
+    if (old) keepingDrafts(old, () => morph(old, fresh));
     else if (append) document.getElementById("stream").append(fresh);
+    noteArrival(old ?? fresh);
   }
   if (seq) root.dataset.seq = seq;
+  if (cards) announce(count, cards);
   for (const element of live ? root.querySelectorAll("[data-live]") : []) {
-    keepingToTheEnd(element, () => (element.textContent = element.dataset.live === live[0] ? live[1] : ""));
+    const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 40;
+    element.textContent = element.dataset.live === live[0] ? live[1] : "";
+    if (atEnd) element.scrollTop = element.scrollHeight;
   }
 }
 
-// Follows the tail until the reader scrolls up.
-function keepingToTheEnd(element, change) {
-  const atEnd = element && element.scrollHeight - element.scrollTop - element.clientHeight < 40;
+// When someone else decides a card, its fields go. What was being typed in them stays on show.
+function keepingDrafts(element, change) {
+  const focused = document.activeElement.closest(".card");
+  const drafts = [...element.querySelectorAll("form:not([data-sent]) textarea")]
+    .filter((field) => field.value !== field.defaultValue)
+    .map((field) => [field, field.closest(".card")]);
   change();
-  if (atEnd) element.scrollTop = element.scrollHeight;
+  for (const [field, card] of drafts.filter(([field]) => !field.isConnected)) {
+    const textContent = `You had not sent this: ${field.value}`;
+    card?.after(Object.assign(document.createElement("p"), { className: "notice text draft", textContent }));
+  }
+  if (focused && document.activeElement === document.body) focused.focus({ preventScroll: true });
 }
 
-function show(state) {
+// Follows the tail until the reader scrolls up, or points at a card's buttons, which must not move.
+function following(tail, change) {
+  const bottom = tail && Math.min(tail.closest(".scroller").getBoundingClientRect().bottom, innerHeight);
+  const top = tail?.getBoundingClientRect().top;
+  const aiming = document.querySelector(".choices:hover:not(:has([data-sent]))");
+  change();
+  if (top > 0 && top < bottom + 40 && !aiming) tail.scrollIntoView({ block: "nearest" });
+}
+
+function show(root, state) {
+  states.set(root, state);
+  const worst = ["signed out", "reconnecting", "live"].find((each) => [...states.values()].includes(each));
   const indicator = document.getElementById("connection");
-  indicator.textContent = indicator.dataset.state = state;
+  indicator.textContent = indicator.dataset.state = worst;
 }

@@ -7,7 +7,7 @@ export function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  const theirs = (name) => (name === "open" && old.className === fresh.className) || name === "aria-busy";
+  const theirs = (name) => (name === "open" && old.className === fresh.className) || ["aria-busy", "data-sent"].includes(name);
   for (const { name } of [...old.attributes]) {
     if (!fresh.hasAttribute(name) && !theirs(name)) old.removeAttribute(name);
   }
@@ -46,7 +46,7 @@ function take(nodes, like) {
   return index < 0 ? null : nodes.splice(index, 1)[0];
 }
 
-// The token is in the first view of a form only.
+// The token is in the first view of a form only, and a kept draft was never the server's.
 function counts(node) {
-  return node.name !== "csrfmiddlewaretoken";
+  return !node.matches?.("[name=csrfmiddlewaretoken], .draft");
 }

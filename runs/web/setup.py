@@ -1,0 +1,103 @@
+"""The pages on which a workspace is set up: its settings, its tools and its agents."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from runs.engine.budgets import DEFAULTS
+from runs.errors import Invalid
+from runs.models import Workspace
+from runs.services import agents, workspaces
+from runs.web import fields
+from runs.web.fields import Field
+from runs.web.frame import actor_of, typed, workspace_context
+from runs.web.refusals import FORM_METHODS, confirm, go_to
+from tools.registry import all_tools
+
+
+@FORM_METHODS
+def settings(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    context = workspace_context(actor, id, "settings")
+    general, budget = _general(context["workspace"], actor.is_admin), _budget(context["workspace"])
+    if request.method != "POST":
+        return render(
+            request, "workspaces/settings.html", context | {"general": general, "budget": budget}
+        )
+    changes: dict[str, Any] = {field.name: [] for field in general if field.kind == "lines"}
+    changes |= fields.read(general, request.POST)
+    if bad := next((line for line in changes["variables"] if "=" not in line), None):
+        raise Invalid("variables", f"{bad!r} must have the form NAME=value.")
+    changes["variables"] = dict(line.split("=", 1) for line in changes["variables"])
+    workspaces.update(
+        actor=actor, workspace_id=id, budget=fields.read(budget, request.POST), **changes
+    )
+    return confirm(request, "Saved.")
+
+
+@FORM_METHODS
+def tools(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    if request.method == "POST":
+        workspaces.update(actor=actor, workspace_id=id, grants=request.POST.getlist("tools"))
+        return confirm(request, "Saved. It takes effect at each run's next call.")
+    context = workspace_context(actor, id, "tools") | {"tools": all_tools().values()}
+    return render(request, "workspaces/tools.html", context)
+
+
+@FORM_METHODS
+def team(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    if request.method != "POST":
+        return render(request, "workspaces/agents.html", workspace_context(actor, id, "agents"))
+    texts = {
+        name: typed(request, name).strip()
+        for name in ("name", "description", "instructions", "model")
+    }
+    agents.save(actor=actor, workspace_id=id, tools=request.POST.getlist("tools"), **texts)
+    return go_to(request, request.path)
+
+
+@require_POST
+def remove_agent(request: HttpRequest, id: str) -> HttpResponse:
+    agent = agents.remove(actor=actor_of(request), agent_id=id)
+    return go_to(request, reverse("agents", args=[agent.workspace_id]))
+
+
+def _general(workspace: Workspace, is_admin: bool) -> list[Field]:
+    variables = [f"{name}={value}" for name, value in workspace.variables.items()]
+    mounts = Field(
+        "mounts", "lines", workspace.mounts, "Outside folders that runs may read, one a line."
+    )
+    return [
+        Field("name", "text", workspace.name, required=True),
+        Field(
+            "stuck_turns",
+            "number",
+            workspace.stuck_turns,
+            "Turns without progress before a run stops.",
+        ),
+        Field(
+            "variables",
+            "lines",
+            variables,
+            "NAME=value for every command, one a line. Not for secrets.",
+        ),
+        Field(
+            "secret_patterns",
+            "lines",
+            workspace.secret_patterns,
+            "Further secret files, such as *.token.",
+        ),
+        *[mounts] * is_admin,
+    ]
+
+
+def _budget(workspace: Workspace) -> list[Field]:
+    return [
+        Field(key, "number", workspace.budget.get(key), placeholder=str(default))
+        for key, default in DEFAULTS.items()
+    ]

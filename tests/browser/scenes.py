@@ -1,0 +1,170 @@
+"""Every page, empty and full, on a real server with a scripted model.
+
+The accessibility test visits them, and `scripts/screenshots` takes their pictures.
+"""
+
+import shutil
+import sys
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.api import runbook, sh, step
+from tests.support.browser import PHONE, QUIET, sign_in_first
+from tests.support.model import Model, Say, done, finish, plan, task, use
+from tests.support.server import Server
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+TABS = ("runbooks", "runbooks/new", "files", "memories", "agents", "tools", "settings")
+
+
+def model_settings(model):
+    prices = {"HELIX_MODEL_INPUT_PRICE": "3", "HELIX_MODEL_OUTPUT_PRICE": "15"}
+    return {"HELIX_MODEL": "openai:scripted", "HELIX_MODEL_BASE_URL": model.url, **prices}
+
+
+def empty_pages(server, folder):
+    """Names with their addresses. Each must be visited before the next is asked for."""
+    yield "welcome", "/"
+    for name in ("inbox", "runs", "insights", "models", "workspaces/new", "nothing"):
+        yield f"empty-{name}", f"/{name}/"
+    (folder / "blank").mkdir()
+    blank = server.api.workspace(folder / "blank")
+    yield "empty-workspace", f"/workspaces/{blank.id}/"
+    yield from ((f"empty-{tab}", f"/workspaces/{blank.id}/{tab}/") for tab in TABS)
+
+
+def repair(ws, model):
+    fix = use("edit_file", path="shop/total.py", old="return int(", new="return round(")
+    tasks = [
+        task(
+            "round",
+            title="Round the total",
+            done_when="Totals are exact to the cent",
+            check="python3 -m unittest",
+        ),
+        task(
+            "review",
+            title="Look for the same fault elsewhere",
+            done_when="No other int() cuts off money",
+            risk="safe",
+        ),
+    ]
+    model.script(
+        Say(
+            "I will run the tests to see what fails.", [use("shell", command="python3 -m unittest")]
+        ),
+        [use("read_file", path="shop/total.py"), plan(*tasks)],
+        Say("`int()` cuts 2378.81 down to 2378. It should round.", [fix]),
+    )
+    run = ws.start(goal="Make the failing test pass")
+    run.card()
+    return run
+
+
+def full_pages(server, model, folder):
+    ws = server.api.workspace(Path(shutil.copytree(ROOT / "example/project", folder / "shop")))
+    run = repair(ws, model)
+    yield "run-card", f"/runs/{run.id}/"
+    model.script(done("round"), [use("search", pattern=r"\bint\("), done("review")])
+    model.script(
+        finish("The total is now **rounded** to the nearest cent, and all three tests pass.")
+    )
+    run.approve().completes()
+    yield from (
+        (f"run-{end or 'report'}", f"/runs/{run.id}/{end}")
+        for end in ("", "changes/", "undo/", "tasks/")
+    )
+    yield "call", f"/calls/{run.calls[0]['id']}/"
+    yield "card", f"/cards/{run.cards[-1]['id']}/"
+
+    parent = every_kind_of_card(ws, model)
+    ws.api.post(f"workspaces/{ws.id}/memories/", {"text": "Prices are always whole cents."}, 201)
+    yield "run-children", f"/runs/{parent.id}/"
+    yield from (
+        (name or "home", f"/{name}/".replace("//", "/"))
+        for name in ("", "inbox", "runs", "insights")
+    )
+    yield "workspace", f"/workspaces/{ws.id}/"
+    yield from ((tab, f"/workspaces/{ws.id}/{tab}/") for tab in ("files", "memories", "agents"))
+    yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
+
+
+def every_kind_of_card(ws, model):
+    def named(name, *steps, **options):
+        return ws.start(runbook=runbook(*steps, name=name), **options)
+
+    ws.write("exports/march.csv", "order,total\n1,2379\n")
+    ws.write("cleanup.py", "import shutil\nshutil.rmtree('exports')\n")
+    named("Clean up", sh("python3 cleanup.py"), autonomy="full").card()
+    named("Publish", sh("git push origin main")).card()
+    named(
+        "Release 1.4", step("write_file", path="VERSION", content="1.4\n"), sh("git tag v1.4")
+    ).card("plan")
+    named("Count the lines", sh("wc -l README.md"), budget={"tool_calls": 0}).card("budget")
+    named("Lint", sh("exit 1")).rests("failed")
+    named("Watch the deployment", step("wait", seconds=3600)).reaches("sleeping")
+    model.otherwise = use("search", pattern="discount")
+    ws.start(goal="Find where discounts are applied").card("stuck")
+    agent = {
+        "name": "researcher",
+        "description": "Reads and reports",
+        "tools": ["read_file", "search"],
+    }
+    ws.api.post(f"workspaces/{ws.id}/agents/", agent, 201)
+    model.script(
+        use("helix_delegate", jobs=[{"agent": "researcher", "goal": "Check the tax rules"}])
+    )
+    model.otherwise = use("helix_ask", question="Which country's tax rules apply?")
+    parent = ws.start(goal="Add tax by country").reaches("sleeping")
+    until(lambda: parent.cards)
+    return parent
+
+
+def main(target):
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Model().running() as model,
+        sync_playwright() as playwright,
+    ):
+        folder = Path(name)
+        server = Server(folder, **model_settings(model))
+        try:
+            page = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=QUIET
+            ).new_page()
+            sign_in_first(page, server.start())
+            for scene, url in chain(
+                empty_pages(server, folder) if target else (), full_pages(server, model, folder)
+            ):
+                if not target:
+                    shoot(
+                        page,
+                        server.url + url,
+                        ROOT / "docs/control-room.png",
+                        {"width": 1280, "height": 800},
+                    )
+                    return
+                stem = scene.strip("/").replace("/", "-")
+                shoot(
+                    page, server.url + url, target / f"{stem}.png", {"width": 1280, "height": 800}
+                )
+                page.emulate_media(color_scheme="dark")
+                shoot(page, server.url + url, target / f"{stem}-phone.png", PHONE)
+                page.emulate_media(color_scheme="light")
+        finally:
+            server.close()
+
+
+def shoot(page, url, path, size):
+    page.set_viewport_size(size)
+    page.goto(url)
+    page.locator("#connection[data-state=live]").wait_for()
+    page.screenshot(path=path)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else None)
