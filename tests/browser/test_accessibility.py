@@ -1,0 +1,35 @@
+from itertools import chain
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.browser.scenes import empty_pages, full_pages, model_settings
+from tests.support.browser import PHONE, sign_in_first
+
+
+@pytest.mark.timeout(600)
+def test_no_page_has_a_serious_fault_in_either_theme_or_overflows_a_phone(
+    server, new_page, model_server, tmp_path, sandbox
+):
+    server.env |= model_settings(model_server)
+    page, axe, faults = new_page(), Axe(), []
+
+    def inspect(name, url):
+        page.goto(url)
+        for theme, size in (("light", {"width": 1280, "height": 800}), ("dark", PHONE)):
+            page.emulate_media(color_scheme=theme)
+            page.set_viewport_size(size)
+            for found in axe.run(page).response["violations"]:
+                if found["impact"] in ("serious", "critical"):
+                    faults.append((name, theme, found["id"], found["nodes"][0]["html"][:150]))
+        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            faults.append((name, "is wider than a phone"))
+
+    inspect("setup", server.start().setup_link)
+    inspect("login", f"{server.url}/login/")
+    sign_in_first(page, server)
+    for name, url in chain(
+        empty_pages(server, tmp_path), full_pages(server, model_server, tmp_path)
+    ):
+        inspect(name, server.url + url)
+    assert faults == []
