@@ -58,7 +58,8 @@ def work_on(actor: Any, run: Any) -> dict[str, Callable[[], object]]:
 
     def update() -> None:
         socket = RunPage()
-        socket.actor, socket.run_id, socket.after = actor, run.pk, last_change.seq - 1
+        socket.actor, socket.run, socket.run_id = actor, run, run.pk
+        socket.after = last_change.seq - 1
         assert socket.news()[0]["pieces"]
 
     return {"Open the page": open_page, "A live update": update}

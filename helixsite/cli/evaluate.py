@@ -78,7 +78,7 @@ def _run_all(folder: Path, autonomy: str, as_json: bool) -> int:
     for role in ("critic", "planner"):
         if chosen[role]:
             models.save(actor=actor, role=role, **chosen[role])
-    width = max(len(each.folder.name) for each in scenarios) + 2
+    width = max(len("scenario"), *(len(each.folder.name) for each in scenarios)) + 2
     click.echo(
         f"{'scenario':{width}}check  run        turns  cards    tokens      cost", err=as_json
     )

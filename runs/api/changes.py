@@ -28,10 +28,14 @@ class Changes(Endpoint):
 class UndoInput(Input):
     call = serializers.CharField(source="call_id", required=False, allow_null=True)
     preview = serializers.BooleanField(required=False)
+    digest = serializers.CharField(
+        required=False, help_text="A preview's: undo no more than it showed."
+    )
 
 
 class UndoSerializer(serializers.Serializer[Any]):
     done = serializers.BooleanField()
+    digest = serializers.CharField()
     calls = serializers.ListField(child=serializers.CharField())
     changes = FileChangeSerializer(many=True, source="preview.files")
     notes = serializers.ListField(child=serializers.CharField(), source="preview.notes")

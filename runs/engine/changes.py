@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, QuerySet
 
 from runs.engine.surroundings import context_for
-from runs.models import Call, CallKind, Run
+from runs.models import Call, Run
 from tools.changes import history
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview, preview_of
@@ -22,8 +22,7 @@ def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
 
 
 def last_change(run: Run) -> datetime | None:
-    """What checks change does not count, or two of them could outdate each other for ever."""
-    changing = family_calls(run).filter(~Q(kind=CallKind.CHECK), tally__isnull=False)
+    changing = family_calls(run).filter(tally__isnull=False)
     times = changing.aggregate(applied=Max("applied_at"), undone=Max("undone_at"))
     return max(filter(None, times.values()), default=None)
 

@@ -128,7 +128,7 @@ def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
 
 def _answer(journal: Journal, card: Approval, decision: Decision) -> None:
     run = journal.run
-    run.just_rejected, run.outages = "", 0
+    run.just_rejected, run.outages, run.request_limit = "", 0, None
     progress.start_afresh(run)
     if "objection" in card.detail:
         finishing.hear_answer(journal, card, decision)

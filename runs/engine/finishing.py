@@ -89,7 +89,7 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
             journal.set_task(task, TaskStatus.PENDING)
             tasks.advance(journal)
             raise Refused(
-                f"Task {task.key!r} is open again: after later changes, its check fails.\n"
+                f"Task {task.key!r} is open again: after later changes, its check has not passed.\n"
                 + checks.failure(check)
             )
     return True

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from runs.engine import calls, cards
+from runs.engine import budgets, calls, cards
 from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import FINAL, OPEN_TASK, CardStatus, Message, Request, Run, RunStatus, TaskStatus
@@ -29,7 +29,8 @@ def resume(journal: Journal) -> None:
         run.request = ""
         journal.emit("run.request", request=None)
     elif run.status != RunStatus.PAUSED:
-        raise Conflict(f"The run is {run.status}, not paused.")
+        if not run.descendants().filter(status=RunStatus.PAUSED).exists():
+            raise Conflict(f"The run is {run.status}, not paused.")
     else:
         journal.set_status(RunStatus.WAITING if cards.pending_card(run) else RunStatus.QUEUED)
     _pass_down(journal, resume)
@@ -63,11 +64,15 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     run = journal.run
     if card := cards.pending_card(run):
         cards.close(journal, card, CardStatus.CANCELLED)
+    _pass_down(journal, cancel)
+    for usage in run.children.filter(delegated_by__finished_at=None).values_list(
+        "usage", flat=True
+    ):
+        budgets.spend(run, **usage)
     calls.drop_open_calls(journal, f"Not run: the run was {status}.")
     for task in run.tasks.filter(status__in=OPEN_TASK):
         culprit = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
         journal.set_task(task, TaskStatus.FAILED if culprit else TaskStatus.SKIPPED)
-    _pass_down(journal, cancel)
     run.result = result
     journal.set_status(status, **({"summary": result["summary"]} if result else {}))
 

@@ -125,6 +125,11 @@ def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
         if given.setdefault(task.id, task) is not task:
             raise Refused(f"Two tasks have the id {task.id!r}.")
     done = [key for key, task in present.items() if task.status == TaskStatus.COMPLETED]
+    nothing_open = not any(task.status in OPEN_TASK for task in present.values())
+    for key in set(given) & set(done):
+        new_check = given[key].check not in (None, "", present[key].check_command)
+        if new_check or (nothing_open and set(given) <= set(done)):
+            raise Refused(f"Task {key!r} is completed. Give further work a task with a new id.")
     needs = {key: task.needs or [] for key, task in given.items() if key not in done}
     try:
         return [given[key] for key in running_order(needs, done)]

@@ -7,6 +7,7 @@ from runs.engine import cards, stuck
 from runs.engine.journal import Journal
 from runs.engine.stuck import Watch
 from runs.models import Call, CallKind, CardKind, Choice, Run
+from runs.planners.controls import Plan
 from tools.text import count, shorten
 from tools.wait import wait
 
@@ -24,7 +25,9 @@ def note(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
         call.mark = "wait"
         _update(run, waited=True)
         return
-    if call.tally:
+    if call.tool == Plan.name and ok:
+        call.mark = "plan"  # only the first is progress, or replanning could go on for ever
+    elif call.tally:
         call.mark = run.state
     else:
         # Failing in the same way with other arguments is nothing new.

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from runs.engine import checks
 from runs.engine.journal import Journal
-from runs.models import Approval, CallStatus, Decision, Run, Task, TaskStatus
+from runs.models import Approval, CallStatus, Decision, Run, RunStatus, Task, TaskStatus
 from tools.changes.preview import Preview
 from tools.text import shorten, some
 
@@ -47,7 +47,8 @@ def compile(
     journal: Journal, summary: str, changes: Preview, critic: str, *, overruled: bool
 ) -> Report:
     run = journal.run
-    tasks = list(run.tasks.filter(accepted=True))
+    family = [run.pk, *run.descendants().values_list("pk", flat=True)]
+    tasks = list(Task.objects.filter(run__in=family, accepted=True).order_by("run", "position"))
     checked = [
         (task, check) for task in tasks if task.check_command and (check := checks.latest(task))
     ]
@@ -113,6 +114,8 @@ def _not_verified(journal: Journal, tasks: list[Task], changed: bool) -> list[st
     ]
     if changed and not lines and not any(task.check_command for task in done):
         lines.append("No task had a check, so only the calls' own results vouch for the changes.")
+    unfinished = run.descendants().exclude(status=RunStatus.COMPLETED)
+    lines += [f"The child run “{child.title}” was {child.status}." for child in unfinished]
     if run.goal and not tasks:
         lines.append("There was no plan, so no check was run.")
     doubted = run.calls.filter(approvals__kind="in_doubt", status=CallStatus.SUCCEEDED)

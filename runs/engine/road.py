@@ -10,7 +10,8 @@ from functools import partial
 from django.utils import timezone
 
 from runs import storage
-from runs.engine import budgets, calls, cards, tasks
+from runs.engine import budgets, calls, cards, consent, tasks
+from runs.engine.consent import Prospect
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
@@ -21,15 +22,12 @@ from runs.models import (
     Autonomy,
     Call,
     CallStatus,
-    CardKind,
     CardStatus,
-    Choice,
     Mark,
     Request,
     Ruling,
 )
 from runs.planners.model.prompts import READ_ONLY
-from runs.policy import rules
 from runs.policy.rules import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 from tools.base import Effect
@@ -73,8 +71,6 @@ class Road:
         tool, call = execution.tool, execution.call
         self.assessment = tool.assess(execution.new_context(), call.args)
         self.effect = self.assessment.effect or tool.effect
-        self.paths = self.assessment.paths if self.effect is not Effect.NONE else ()
-        self.pins: dict[str, str] = {}
         call.fingerprint = fingerprint(tool, call.args, self.assessment)
 
     def travel(self) -> Steps[None]:
@@ -90,31 +86,30 @@ class Road:
         calls.observe(self.journal, self.call, message, ok=False)
 
     def _attempt(self) -> Steps[None]:
-        call, card = self.call, self.call.consent
-        approved = card if card and card.call_id == call.pk else None
+        approved = consent.approval_of(self.call)
         if approved and approved.change_set:
             yield from self.execution.apply()  # exactly what the card showed
             return
-        proposed = yield from self._assess(approved)
-        if call.finished_at or self.journal.run.request == Request.CANCEL:
+        prospect = yield from self._assess(approved)
+        if self.call.finished_at or self.journal.run.request == Request.CANCEL:
             return
-        if approved and (moved := self._moved_since(approved, proposed)):
+        if approved and (moved := consent.moved_since(approved, prospect)):
             raise Stale(moved)
-        if not self._may_run(proposed):
+        if not self._may_run(prospect):
             return
-        if proposed is None:
+        if prospect.proposed is None:
             yield from self.execution.execute(self.effect, self.assessment.delay)
-        elif proposed.change_set:
+        elif prospect.proposed.change_set:
             yield from self.execution.apply()
         else:
-            self.execution.conclude(proposed)
+            self.execution.conclude(prospect.proposed)
 
     def _admitted(self) -> bool:
         """Grants, deny rules and budget: what has to hold before anything is even looked at."""
         journal, call = self.journal, self.call
         if not call.change_set:
             call.risk, call.reasons = self.assessment.risk, _storable(self.assessment.reasons)
-        facts = self._facts()
+        facts = self._facts(paths=())
         if (ruled := verdict(facts)).ruling == Ruling.DENY:
             self._record(facts, ruled)
             calls.observe(journal, call, ruled.reason, ok=False, status=CallStatus.DENIED)
@@ -126,34 +121,24 @@ class Road:
             call.started_at = timezone.now()
         return not self._refused_for_lack_of_a_plan(self.assessment.known_risk)
 
-    def _assess(self, approved: Approval | None) -> Steps[Outcome | None]:
-        """Find out what the call would do. None: only running it for real can tell."""
+    def _assess(self, approved: Approval | None) -> Steps[Prospect]:
+        """Find out what the call would do."""
         call, assessment = self.call, self.assessment
         call.risk, call.reasons = assessment.risk, _storable(assessment.reasons)
-        # At advisory nothing runs before approval, not even a rehearsal.
+        # At advisory nothing runs before a person's consent, not even a rehearsal.
         held_back = assessment.rehearsed and self.authority.autonomy == Autonomy.ADVISORY
+        consented = approved or (call.consent and assessment.risk is Risk.SAFE)
         was_pinned = approved and "pins" in approved.detail
+        pins, proposed = {}, None
         if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
-            self.pins = yield from self.execution.pin(assessment.pinned)
-        if self.effect is not Effect.CHANGE_SET or (held_back and not self._consented(approved)):
-            return None
-        proposed = yield from self.execution.propose()
-        if proposed.interrupted or proposed.refused:
-            self.execution.conclude(proposed)
-            return None
-        self._judge_effect(proposed)
-        return proposed
-
-    def _consented(self, approved: Approval | None) -> bool:
-        """It was approved, or a person wrote it themselves in an edit and it is safe."""
-        return bool(approved or (self.call.consent and self.assessment.risk is Risk.SAFE))
-
-    def _moved_since(self, card: Approval, proposed: Outcome | None) -> list[str]:
-        """What is no longer as it was on an approved card that showed no change set."""
-        if card.detail.get("previewed"):
-            return list(proposed.paths) if proposed else []
-        shown = card.detail.get("pins", {})
-        return [name for name in shown | self.pins if shown.get(name) != self.pins.get(name)]
+            pins = yield from self.execution.pin(assessment.pinned)
+        if self.effect is Effect.CHANGE_SET and (consented or not held_back):
+            proposed = yield from self.execution.propose()
+            if proposed.interrupted or proposed.refused:
+                self.execution.conclude(proposed)
+            else:
+                self._judge_effect(proposed)
+        return Prospect(assessment, self.effect, proposed, pins)
 
     def _judge_effect(self, proposed: Outcome) -> None:
         """From here on, the call's risk is that of what it did."""
@@ -171,61 +156,56 @@ class Road:
         call.risk = risk
         call.reasons = _storable([*effects, *(parsed.reasons if parsed.risk.always_asks else ())])
         call.change_set, call.preview = proposed.change_set, proposed.preview
-        self.paths = proposed.paths
 
-    def _may_run(self, proposed: Outcome | None) -> bool:
+    def _may_run(self, prospect: Prospect) -> bool:
         """The verdict. If it is to ask, the run now waits at a card."""
         call = self.call
         if self._refused_for_lack_of_a_plan(Risk(call.risk)):
             return False
-        if proposed and not proposed.ok and not self.assessment.rehearsed and not self._guarded():
-            return True  # a file tool that found nothing to change: there is nothing to approve
-        if self._covered_by_card(proposed):
+        if self._merely_failed(prospect) or self._has_consent(prospect):
             return True
-        facts = self._facts()
+        facts = self._facts(prospect.paths)
         ruled = verdict(facts)
         self._record(facts, ruled)
         if ruled.ruling == Ruling.ASK:
-            self._open_card(facts, ruled, proposed)
+            for_run = self.authority.rules_that_would_allow(self._subject(), facts)
+            consent.ask_for(self.journal, call, prospect, ruled, for_run)
         elif ruled.by == "plan" and call.task and call.fingerprint in call.task.covered_calls:
             call.task.covered_calls.remove(call.fingerprint)
             call.task.save(update_fields=["covered_calls"])
         return ruled.ruling == Ruling.ALLOW
 
-    def _guarded(self) -> bool:
-        """Even a failure tells something of a secret or outside file, so it waits for a card."""
-        return self.assessment.risk.always_asks
+    def _merely_failed(self, prospect: Prospect) -> bool:
+        """A file tool that cannot do its job leaves nothing to approve.
 
-    def _covered_by_card(self, proposed: Outcome | None) -> bool:
-        """Whether a person has already said yes to all of this."""
-        call, card = self.call, self.call.consent
-        if card is None:
-            return False
-        no_riskier = Risk(call.risk) <= Risk(card.risk)
-        if card.call_id == call.pk:
-            call.ask_again = "" if no_riskier else "Its effect is riskier than its card said."
-            return no_riskier and (not self.assessment.unconfined or "unconfined" in card.detail)
-        if self.assessment.parts or (proposed is None and self.effect is not Effect.NONE):
-            covered = call.risk == Risk.SAFE and not self.assessment.unconfined
-            covered = covered and (proposed is not None or not self.assessment.rehearsed)
-        else:
-            overwritten = set(proposed.paths) - set(proposed.created) if proposed else set()
-            covered = no_riskier and overwritten <= set(card.detail.get("paths", ()))
-        if covered:
+        But its error tells something of the file, so where reading that asks, so does this.
+        """
+        failed = prospect.proposed and not prospect.proposed.ok and not self.assessment.rehearsed
+        guarded = self.assessment.risk.always_asks or self.authority.autonomy == Autonomy.ADVISORY
+        return bool(failed) and not guarded
+
+    def _has_consent(self, prospect: Prospect) -> bool:
+        call, risk = self.call, Risk(self.call.risk)
+        if approved := consent.approval_of(call):
+            covered = consent.approval_covers(approved, risk, prospect)
+            call.ask_again = "" if covered else "It is now riskier than its card said."
+            return covered
+        if call.consent and consent.edit_covers(call.consent, risk, prospect):
             call.verdict, call.decided_by = Ruling.ALLOW, "edit"
-        return covered
+            return True
+        return False
 
-    def _facts(self) -> Facts:
+    def _facts(self, paths: Sequence[str]) -> Facts:
         run, call, task = self.journal.run, self.call, self.call.task
         risk = Risk(call.risk)
-        rejected = calls.marked_paths(run, Mark.REJECTED) if self.paths else {}
+        rejected = calls.marked_paths(run, Mark.REJECTED) if paths else {}
         planned = task and (
             call.fingerprint in task.covered_calls
             or (task.covered_risk and risk <= Risk(task.covered_risk))
         )
         history = {
             "repeats_rejected": self._rejection(),
-            "rejected_paths": tuple(path for path in self.paths if path in rejected),
+            "rejected_paths": tuple(path for path in paths if path in rejected),
             "ask_again": call.ask_again,
             "planned": bool(planned),
         }
@@ -257,46 +237,9 @@ class Road:
         calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)
         return True
 
-    def _open_card(self, facts: Facts, ruled: Verdict, proposed: Outcome | None) -> None:
-        call = self.call
-        for_run = self.authority.rules_that_would_allow(self._subject(), facts)
-        choices = [
-            Choice.APPROVE,
-            *[Choice.APPROVE_FOR_RUN] * bool(for_run),
-            Choice.EDIT,
-            *[Choice.REVISE] * call.by_model,
-            Choice.REJECT,
-        ]
-        unconfined = facts.unconfined and f"It will run unconfined. {facts.unconfined}"
-        reasons = [
-            *call.reasons,
-            call.ask_again,
-            ruled.reason,
-            ruled.by != "sandbox" and unconfined,
-        ]
-        detail = {
-            "paths": list(self.paths),
-            "pins": self.pins if proposed is None else {},
-            "rules": [
-                {"prefix": rule.prefix, "risk": rule.risk, "text": rules.describe(rule)}
-                for rule in for_run
-            ],
-            "unconfined": facts.unconfined,
-            "previewed": proposed is not None,
-        }
-        call.consent = None
-        cards.open_card(
-            self.journal,
-            CardKind.CALL,
-            choices,
-            call=call,
-            reasons=list(dict.fromkeys(reason for reason in reasons if reason)),
-            detail={key: value for key, value in detail.items() if value},
-        )
-
     def _start_over(self, moved: list[str]) -> None:
-        call, card = self.call, self.call.consent
-        if card and card.call_id == call.pk:
+        call = self.call
+        if card := consent.approval_of(call):
             cards.close(self.journal, card, CardStatus.STALE, moved=_storable(moved[:100]))
             call.consent = None
             call.ask_again = storable(

@@ -42,6 +42,7 @@ class Thought:
     heard: Sequence[str] = ()  # the ids of the messages that it was given
     tokens: int = 0
     cost_usd: float = 0
+    cut_off: bool = False
     warnings: Sequence[str] = ()  # for the operator; each is shown once
     compaction: dict[str, Any] | None = None
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from runs.engine import lifecycle
 from runs.engine.changes import family_calls, net_changes, standing
-from runs.engine.journal import Journal
+from runs.engine.journal import Journal, sha256
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
 from runs.models import Call, Role, Run, RunStatus
@@ -33,14 +33,28 @@ class Undo:
     cannot_undo: Sequence[str]
     done: bool = False
 
+    @property
+    def digest(self) -> str:
+        return sha256(" ".join(self.calls))
+
 
 def overall(*, actor: Actor, run_id: str) -> Preview:
     """All that the run has changed and that has not been undone, as one diff."""
     return net_changes(find(actor, Run, run_id))()
 
 
-def undo(*, actor: Actor, run_id: str, call_id: str | None = None, preview: bool = False) -> Undo:
-    """Take back one call, or all of a run. With `preview`, only say what that would do."""
+def undo(
+    *,
+    actor: Actor,
+    run_id: str,
+    call_id: str | None = None,
+    preview: bool = False,
+    digest: str | None = None,
+) -> Undo:
+    """Take back one call, or all of a run. With `preview`, only say what that would do.
+
+    With a preview's `digest`, it is refused unless it takes back exactly what that showed.
+    """
     run = find(actor, Run, run_id, Role.VIEWER if preview else Role.OPERATOR)
     if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
         raise Invalid("call", "is not a call of this run.")
@@ -59,6 +73,8 @@ def undo(*, actor: Actor, run_id: str, call_id: str | None = None, preview: bool
         )
         if preview:
             return plan
+        if digest not in (None, plan.digest):
+            raise Conflict("Nothing was undone: the run has changed since. Look at the undo again.")
         if plan.conflicts:
             raise _edited_since(plan.conflicts)
         if applied:

@@ -11,12 +11,11 @@ from runs.errors import Invalid, NotFound
 from runs.models import ModelRole, SavedModel
 from runs.planners.base import Unavailable
 from runs.planners.model.asking import ask
-from runs.planners.model.request import Request
+from runs.planners.model.request import SMALLEST_CONTEXT, Request
 from runs.planners.model.settings import ModelChoice
 from runs.services import checks
 from runs.services.access import Actor, require_admin
 
-SMALLEST_CONTEXT = 4000
 _PATIENCE = 45
 
 
@@ -45,6 +44,8 @@ def save(
         saved.sealed_key = vault.seal(api_key)
     elif saved.sealed_key and base_url != saved.base_url:
         raise Invalid("api_key", "enter it again: a stored key is never sent to another address.")
+    if (saved.role, role) == (ModelRole.PLANNER, ModelRole.CRITIC):
+        raise Invalid("role", "this is the planner, which is its own critic unless another is set.")
     saved.base_url, saved.role = base_url, role and checks.one_of("role", role, ModelRole)
     saved.context = None if context is None else int(_within("context", context, SMALLEST_CONTEXT))
     saved.input_price = None if input_price is None else _within("input_price", input_price, 0)

@@ -24,7 +24,13 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
 def undo(request: HttpRequest, id: str) -> HttpResponse:
     actor, asked = actor_of(request), request.method == "POST"
     run = find(actor, Run, id)
-    plan = changes.undo(actor=actor, run_id=id, call_id=request.GET.get("call"), preview=not asked)
+    plan = changes.undo(
+        actor=actor,
+        run_id=id,
+        call_id=request.GET.get("call"),
+        preview=not asked,
+        digest=request.POST.get("digest", ""),
+    )
     if asked:
         return go_to(request, run.get_absolute_url())
     context = {"undo": plan, "workspace": run.workspace}

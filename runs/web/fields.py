@@ -40,7 +40,9 @@ class Field:
         if typed == self.text.replace("\r\n", "\n") and self.value is not None:
             return self.value
         if self.kind in ("text", "area", "select"):
-            return typed if typed or self.required else None
+            if self.text.count("\r\n") * 2 > self.text.count("\n"):
+                typed = typed.replace("\n", "\r\n")
+            return typed if typed or (self.required and self.value is not None) else None
         if self.kind == "lines":
             return [line.strip() for line in typed.splitlines() if line.strip()] or None
         try:

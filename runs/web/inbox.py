@@ -16,7 +16,7 @@ from tools.risk import Risk
 from tools.text import storable
 
 AT_ONCE = 30
-_FILTERS = {"workspace": "run__workspace", "kind": "kind", "risk": "risk"}
+_FILTERS = {"workspace": "run__workspace", "kind": "kind", "risk": "risk", "card": "pk"}
 
 
 def matching(actor: Actor, filters: Mapping[str, str]) -> QuerySet[Approval]:

@@ -78,6 +78,13 @@ def children(run: Run) -> dict[str, Any]:
     return {"children": runs, "child_cards": inbox.views(shown)}
 
 
+def later_runs(run: Run) -> QuerySet[Run]:
+    following = Run.objects.filter(
+        conversation=run.conversation_id, parent=None, created_at__gt=run.created_at
+    )
+    return following.only("title", "started_by").order_by("created_at")[:3]
+
+
 def latest_changes(run: Run) -> QuerySet[Call]:
     changing = family_calls(run).filter(tally__isnull=False, undone_at=None)
     return changing.only("tally", "run").order_by("-applied_at")[:8]

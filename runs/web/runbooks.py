@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from runs.models import SavedRunbook
 from runs.planners.runbook import reader
-from runs.planners.runbook.format import Runbook
+from runs.planners.runbook.format import Input, Runbook
 from runs.services import runbooks, starting
 from runs.services.access import find
 from runs.web import fields
@@ -94,7 +94,7 @@ def _inputs(runbook: Runbook) -> list[Field]:
     return [
         Field(
             name,
-            "select" if declared.choices else _KINDS[declared.type],
+            _kind(declared),
             declared.default,
             declared.description,
             required=True,
@@ -102,3 +102,9 @@ def _inputs(runbook: Runbook) -> list[Field]:
         )
         for name, declared in runbook.inputs.items()
     ]
+
+
+def _kind(declared: Input) -> str:
+    if declared.choices:
+        return "select"
+    return "area" if "\n" in str(declared.default) else _KINDS[declared.type]

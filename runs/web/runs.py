@@ -43,6 +43,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "latest": last == run.seq,
         "meters": pieces.meters(run),
         "changing": pieces.latest_changes(run),
+        "later": pieces.later_runs(run),
         "siblings": others.order_by("created_at"),
         **pieces.plan(run),
         **pieces.children(run),

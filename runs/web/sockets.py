@@ -89,6 +89,8 @@ class InboxPage(PageFollower):
             *closed.values_list("pk", "status")[:100],
         ]
         changed = [pk for pk, status in states if self.if_changed(pk, {"status": status})]
+        if self.query.get("card"):  # its own page shows more of an open card than a piece has
+            changed = list(closed.filter(pk__in=changed).values_list("pk", flat=True))
         shared = {"may_act": True, "in_inbox": True}
         rendered = [
             {
@@ -110,12 +112,13 @@ class RunPage(PageFollower):
     pause = 0.03
 
     def admit(self, actor: Actor) -> str:
-        self.run_id = find(actor, Run, self.scope["url_route"]["kwargs"]["id"]).pk
+        self.run = find(actor, Run, self.scope["url_route"]["kwargs"]["id"])
+        self.run_id = self.run.pk
         return self.run_id
 
     def news(self) -> Messages:
         live = self.if_changed("live", {"live": storage.read_live(self.run_id)})
-        return self._changes() + self._children() + live
+        return self._changes() + self._children() + self._follow_ups() + live
 
     def _changes(self) -> Messages:
         due = Event.objects.filter(run=self.run_id, seq__gt=self.after).order_by("seq")
@@ -138,6 +141,9 @@ class RunPage(PageFollower):
         return self.piece(
             "runs/children.html", shared_context(self.actor, run) | pieces.children(run)
         )
+
+    def _follow_ups(self) -> Messages:
+        return self.piece("runs/later.html", {"later": pieces.later_runs(self.run)})
 
     def _run(self) -> Run:
         light = Run.objects.defer("runbook", "recon")

@@ -13,8 +13,11 @@ _NOT_PLAIN = re.compile(r"[^\t\n\x20-\x7e]")
 _BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 # Without images: loading one would tell its host that the page was read, and more in the URL.
 _MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
+    MarkdownIt("commonmark", {"html": False, "breaks": True})
+    .enable("table")
+    .disable(["image", "reference"])
 )
+_ATTRIBUTES = {"*": set(), "a": {"href"}, "ol": {"start"}}
 _TAGS = nh3.ALLOWED_TAGS - {"img", "area", "map"}
 
 
@@ -23,8 +26,18 @@ def visible(text: object) -> SafeString:
     return mark_safe(_NOT_PLAIN.sub(_reveal, escape(text)))
 
 
+def without_odd(text: str) -> str:
+    """For a tab's title, where nothing can be marked."""
+    return _NOT_PLAIN.sub(lambda match: match[0] if _reveal(match) == match[0] else "\ufffd", text)
+
+
 def markdown(text: str) -> SafeString:
-    html = nh3.clean(_MARKDOWN.render(text), tags=_TAGS, url_schemes={"http", "https", "mailto"})
+    html = nh3.clean(
+        _MARKDOWN.render(text),
+        tags=_TAGS,
+        attributes=_ATTRIBUTES,
+        url_schemes={"http", "https", "mailto"},
+    )
     pieces = re.split(r"(<[^>]*>)", html)
     return mark_safe(
         "".join(p if p.startswith("<") else _NOT_PLAIN.sub(_steering, p) for p in pieces)

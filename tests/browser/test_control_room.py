@@ -137,6 +137,8 @@ def test_the_whole_path_by_keyboard_alone(ws, visit):
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     page.keyboard.press("a")
     expect(page.locator(".card.pending")).to_be_focused()
+    page.keyboard.type("aaa")
+    page.clock.run_for(1000)
     page.keyboard.press("d")
     page.keyboard.type("a jade")
     expect(page.get_by_label("Comment")).to_have_value("a jade")
@@ -257,3 +259,29 @@ def test_signing_out_elsewhere_shows_on_an_open_page(room, new_page):
     other.goto(room.url)
     other.get_by_role("button", name="Sign out").click()
     expect(page.locator("#connection")).to_have_text("signed out")
+
+
+def test_a_second_click_does_not_land_on_the_next_card(ws, visit):
+    run = ws.run(write("a"), write("b"))
+    run.card()
+    page = visit(f"/runs/{run.id}/")
+    page.evaluate(
+        """() => new MutationObserver(() => {
+            const choices = document.querySelectorAll(".card.call")[1]?.querySelector(".choices");
+            if (choices) window.onArrival ??= getComputedStyle(choices).pointerEvents;
+        }).observe(document.body, {childList: true, subtree: true})"""
+    )
+    page.get_by_role("button", name="Apply 1 change").click()
+    assert page.wait_for_function("() => window.onArrival").json_value() == "none"
+
+
+def test_a_follow_up_and_a_cancelled_card_show_on_pages_that_are_open(ws, visit, scripted):
+    run = ws.run(write("a"))
+    pages = visit(f"/runs/{run.id}/", "bob"), visit(f"/cards/{run.card()['id']}/", "bob")
+    run.do("cancel")
+    scripted.otherwise = use("helix_ask", question="Delete __init__.py?")
+    following = run.say("Try another way")
+    expect(pages[1].locator(".card")).to_contain_text("This card was cancelled")
+    pages[0].locator("#later").get_by_role("link", name="Try another way").click()
+    expect(pages[0].locator(".card.pending")).to_contain_text("Delete __init__.py?")
+    assert following.id in pages[0].url

@@ -121,3 +121,20 @@ def test_tokens_and_cost_are_checked_before_each_request(ws, model, settings, bu
     assert run.card("budget")["detail"]["spent"] == list(budget)
     assert (len(model.requests), model.critiques) == (1, [])
     run.choose("extend", "budget", budget=dict.fromkeys(budget, 100_000)).completes()
+
+
+def test_a_check_that_changes_files_outdates_the_checks_before_it(ws, model):
+    tasks = task("a", check="grep -q good f"), task("b", check="echo bad > f")
+    model.script(plan(*tasks), [write("f", "good"), done("a"), done("b"), finish()])
+    model.script(use("helix_ask", question="?"))
+    run = ws.start(goal="Go", autonomy="full")
+    run.card("question")
+    assert run.tasks["a"] == "in_progress"
+
+
+def test_new_work_under_the_id_of_a_completed_task_is_refused(ws, model):
+    model.script(
+        plan("a"), [use("list_files"), done("a")], plan(task("a", check="false")), finish()
+    )
+    ws.start(goal="Go", autonomy="full").completes()
+    assert "a new id" in model.requests[3].last

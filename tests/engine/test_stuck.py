@@ -122,3 +122,9 @@ def test_s6_a_run_whose_check_fails_is_never_completed(ws, model):
     run.choose("stop", "stuck").rests("cancelled")
     assert "completed" not in [event["data"].get("status") for event in run.events]
     assert model.critiques == []
+
+
+def test_replanning_for_ever_is_stuck(ws, model):
+    numbers = itertools.count()
+    model.otherwise = lambda _: plan(f"try{next(numbers)}")
+    ws.start(goal="Go", autonomy="full").card("stuck")

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.api import Run, runbook, sh
-from tests.support.model import Say, done, finish, plan, use
+from tests.support.model import Say, done, finish, plan, task, use
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -177,3 +177,23 @@ def test_without_a_model_a_person_answers_the_prompt_and_picks_the_route(team):
         run.choose("answer", "question", comment=answer)
     assert run.completes().output == "A title later\n"
     assert (team / "postponed").exists()
+
+
+def test_a_parents_report_admits_a_stopped_child_and_its_failed_check(team, model):
+    child = [plan(task("work", check="false")), done("work"), use("helix_ask", question="?")]
+    by_goal(model, lead=[delegate(("", "job")), finish()], job=child)
+    run = team.start(goal="lead", autonomy="full").reaches("sleeping")
+    children(run)[0].choose("stop", "question")
+    result = run.completes().data["result"]
+    assert [check["exit_code"] for check in result["checks"]] == [1]
+    assert result["not_verified"] == ["Not done: Work.", "The child run “job” was cancelled."]
+
+
+def test_a_parent_resumes_a_rejected_child_and_keeps_its_cost_when_cancelled(team, model):
+    by_goal(model, lead=[delegate(("", "job"))], job=[plan("work"), plan("work")])
+    run = team.start(goal="lead").reaches("sleeping")
+    (child,) = children(run)
+    child.choose("reject", "plan").rests("paused")
+    run.do("resume")
+    child.card("plan")
+    assert run.do("cancel")["usage"]["turns"] == 3

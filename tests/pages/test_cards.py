@@ -69,3 +69,19 @@ def test_text_from_anywhere_stays_text(ws, ada, model, sandbox):
         html = re.sub(r"(<textarea[^<]*)\u202e", r"\1", html)
         assert "&lt;script&gt;" in html
         assert not re.findall('.{30}(?:<script|<img|<i>|"javascript:|\u202e)', html, re.DOTALL)
+
+
+def test_an_edit_keeps_crlf_line_endings(ws, ada):
+    run = ws.run(step("write_file", path="a", content="one\r\ntwo\r\n"))
+    post_choice(ada, run.card(), "edit", **{"field.path": "a", "field.content": "one\r\n2\r\n"})
+    run.completes()
+    assert (ws / "a").read_bytes() == b"one\r\n2\r\n"
+
+
+def test_an_undo_takes_back_no_more_than_its_page_showed(ws, ada):
+    run = ws.run(*(step("write_file", path=name, content="x") for name in "ab")).approve()
+    run.card()
+    shown = ada.get(f"/runs/{run.id}/undo/").context["undo"]
+    run.approve().completes()
+    assert ada.post(f"/runs/{run.id}/undo/", {"digest": shown.digest}).status_code == 409
+    assert sorted(path.name for path in ws.root.iterdir()) == ["a", "b"]

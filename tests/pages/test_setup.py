@@ -5,7 +5,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from runs.models import Agent, Memory, SavedModel, SavedRunbook, Workspace
+from runs.models import Agent, Memory, Run, SavedModel, SavedRunbook, Workspace
 from tests.support.api import runbook, sh, step
 from tests.support.model import Fail, Say, finish
 
@@ -139,3 +139,14 @@ def test_a_long_run_opens_with_as_many_queries_as_a_short_one(ws, ada):
     assert counts[0] == counts[1]
     assert "Earlier steps" in page.text
     assert "t1<" in ada.get(f"/runs/{run.id}/tasks/").text
+
+
+def test_a_runbooks_form_needs_what_has_no_default(idle_ws, ada):
+    inputs = {"where": {"choices": ["prod", "staging"]}, "note": {"default": "one\ntwo"}, "who": {}}
+    ada.post(f"/workspaces/{idle_ws.id}/runbooks/new/", {"text": runbook(sh("ls"), inputs=inputs)})
+    url = f"/runbooks/{SavedRunbook.objects.get().pk}/"
+    assert all(part in ada.get(url).text for part in ("Choose…", "one\ntwo</textarea>"))
+    form = {"field.where": "staging", "field.note": "one\r\ntwo", "field.who": ""}
+    assert "who is required" in ada.post(url, form).text
+    ada.post(url, {**form, "field.who": "me"})
+    assert Run.objects.get().inputs == {"where": "staging", "note": "one\ntwo", "who": "me"}

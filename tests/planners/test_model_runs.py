@@ -1,5 +1,6 @@
 """A free-text goal, against a scripted server over real HTTP."""
 
+import json
 import shutil
 
 import pytest
@@ -59,7 +60,7 @@ def test_another_server_is_never_sent_the_openai_key(ws, model, settings, monkey
 
 
 def test_a_model_that_never_gets_round_to_planning_is_made_to(ws, model):
-    model.script(use("list_files"), Say("Hmm."), plan("work"))
+    constrained = Say(json.dumps({"tasks": [task("work")]}))
+    model.script(use("write_file", path="a", content="a"), Say("Hmm."), constrained)
     ws.start(goal="Go").card("plan")
-    assert model.requests[2].body["tool_choice"] != "auto"
-    assert model.requests[2].tools == ["helix_plan"]
+    assert ["response_format" in request.body for request in model.requests] == [False, False, True]

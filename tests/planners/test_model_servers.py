@@ -256,7 +256,7 @@ def test_a_real_model_gets_a_plan_onto_a_card_and_ends_honestly(ws, settings):
     settings.HELIX_MODEL_API_KEY = os.environ.get("LIVE_MODEL_API_KEY", "")
     settings.HELIX_MODEL_CONTEXT = int(os.environ.get("LIVE_MODEL_CONTEXT", 8000))
     run = ws.start(
-        goal="Create a file hello.txt that contains the word hello.", budget={"turns": 12}
+        goal="Create a file hello.txt that contains the word hello.", budget={"turns": 8}
     )
     while until(lambda: (s := run.status) in AT_REST and s, timeout=1800) == "waiting":
         card = run.cards[-1]
@@ -269,5 +269,29 @@ def test_a_real_model_gets_a_plan_onto_a_card_and_ends_honestly(ws, settings):
             run.decide(card, "revise", comment="Change nothing but hello.txt.")
     print(list(Call.objects.order_by("number").values_list("tool", "args", "status")), run.story())
     assert "plan" in [card["kind"] for card in run.cards]
-    assert run.data["usage"]["turns"] <= 12
+    assert run.data["usage"]["turns"] <= 8
     assert run.status != "completed" or "hello" in ws.read("hello.txt").lower()
+
+
+def test_several_large_results_are_cut_to_fit_and_not_lost(ws, model, settings):
+    settings.HELIX_MODEL_CONTEXT = 8000
+    goal = "Read. " * 350 + "Never touch the cellar. " + "Read. " * 350
+    model.script(reading(ws, 6, size=5000), finish())
+    ws.start(goal=goal).completes()
+    assert [f"note {n} " in text for n, text in enumerate(model.requests[1].results)] == [True] * 6
+    assert all("cellar" in request.text for request in model.requests + model.critiques)
+    assert max(len(request.text) for request in model.requests) / 3 <= 8000
+
+
+def test_a_rate_limit_that_speaks_of_tokens_is_no_full_context(ws, model):
+    model.script(Fail(429, "Too many tokens, please wait", {"Retry-After": 0}), finish())
+    ws.start(goal="Go").completes()
+    assert model.requests[0].body == model.requests[1].body
+
+
+def test_an_answer_that_was_cut_off_fails_its_step(ws, model):
+    model.script(Say("Half of the no", cut_off=True))
+    assert (
+        "not a whole answer"
+        in ws.run({"prompt": "Write"}).rests("failed").data["result"]["summary"]
+    )

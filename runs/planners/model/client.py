@@ -19,12 +19,13 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from runs.planners.base import Unavailable
-from runs.planners.model.request import Request
+from runs.planners.model.request import SMALLEST_CONTEXT, Request, reply_tokens, room_in
 from runs.planners.model.settings import ModelChoice
 from tools.text import shorten
 
@@ -37,20 +38,9 @@ _SHOW_EVERY = 0.15
 async def send(choice: ModelChoice, request: Request, show: Callable[[str], None]) -> ModelResponse:
     """Raises Unavailable, whatever went wrong."""
     model = _connect(choice)
-    tools = [
-        ToolDefinition(
-            name=f.name, description=f.description, parameters_json_schema=f.schema, strict=False
-        )
-        for f in request.functions
-        if request.insist_on in ("", f.name)
-    ]
-    settings = ModelSettings(**_SETTINGS)
-    # A local server then constrains its output. Hosted models need no help, and some refuse it.
-    if request.insist_on and (
-        choice.name.startswith("ollama:") or (choice.base_url and choice.name.startswith("openai:"))
-    ):
-        settings["tool_choice"] = "required"
-    parameters = ModelRequestParameters(function_tools=tools)
+    parameters, settings = _parameters(choice, request), ModelSettings(**_SETTINGS)
+    if choice.context and choice.is_local:  # a small model can ramble until its context is full
+        settings["max_tokens"] = reply_tokens(choice.context)
     try:
         async with model_request_stream(
             model, _messages(request), model_settings=settings, model_request_parameters=parameters
@@ -59,11 +49,31 @@ async def send(choice: ModelChoice, request: Request, show: Callable[[str], None
                 async for _ in stream:
                     pass
             response = stream.get()
-        if not response.parts and not response.finish_reason:
+        if not response.parts and not response.usage.total_tokens:
             raise ValueError("It had no choices.")
         return response
     except Exception as error:
         raise _explain(choice, request, error) from error
+
+
+def _parameters(choice: ModelChoice, request: Request) -> ModelRequestParameters:
+    functions = [each for each in request.functions if request.insist_on in ("", each.name)]
+    if request.insist_on and choice.is_local:
+        # The server then constrains the reply from its first token. Made to call a tool instead,
+        # a small model talks without end, as it may neither stop nor think of the call.
+        shape = OutputObjectDefinition(functions[0].schema, name=request.insist_on, strict=False)
+        return ModelRequestParameters(output_mode="native", output_object=shape)
+    return ModelRequestParameters(
+        function_tools=[
+            ToolDefinition(
+                name=f.name,
+                description=f.description,
+                parameters_json_schema=f.schema,
+                strict=False,
+            )
+            for f in functions
+        ]
+    )
 
 
 @contextmanager
@@ -97,7 +107,9 @@ def _connect(choice: ModelChoice) -> Model:
         provider, options["api_key"] = "openai-chat", choice.api_key or "none"
     provider = {"gemini": "google", "google-gla": "google"}.get(provider, provider)
     if provider == "ollama":
-        options["base_url"] = choice.base_url or "http://localhost:11434/v1"
+        options["base_url"] = (choice.base_url or "http://localhost:11434").removesuffix(
+            "/v1"
+        ) + "/v1"
 
     def make(provider_name: str) -> Provider[Any]:
         return infer_provider_class(provider_name)(**{k: v for k, v in options.items() if v})
@@ -135,11 +147,16 @@ def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavail
             f"{where} refused the API key ({status}). {advice} {said}", passing=False
         )
     if isinstance(error, errors.ModelContextWindowExceededError) or (
-        status and _TOO_LONG.search(said)
+        status in (400, 413, 422) and _TOO_LONG.search(said)
     ):
         advice = "Helix sends less. Set its context on the Models page or with HELIX_MODEL_CONTEXT."
         message = f"{where} found the request too long. {advice} {said}"
-        return Unavailable(message, passing=True, retry_after=0, shrink_to=request.size * 7 // 10)
+        return Unavailable(
+            message,
+            passing=True,
+            retry_after=0,
+            shrink_to=max(request.size * 7 // 10, room_in(SMALLEST_CONTEXT)),
+        )
     lasting = (errors.ModelRequestRejectedError, errors.ModelQuotaExceededError, errors.UserError)
     if isinstance(error, lasting) or (status and status < 500 and status not in (408, 409, 429)):
         return Unavailable(f"{where} refused the request ({status}): {said}", passing=False)

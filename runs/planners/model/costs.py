@@ -33,7 +33,7 @@ def account(
         )
         usage = RequestUsage(input_tokens=sent, output_tokens=said // _BYTES_PER_TOKEN + 1)
         warnings.append(ESTIMATED)
-    elif sent > 2000 and usage.input_tokens < sent * 0.4:
+    elif sent > 2000 and usage.input_tokens < sent * 0.55:
         warnings.append(TRUNCATED)
     cost = _cost(replace(response, usage=usage), model)
     if cost is None:

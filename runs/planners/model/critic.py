@@ -4,7 +4,7 @@ from runs.planners.base import Evidence, Review, Reviewing
 from runs.planners.controls import Verdict
 from runs.planners.model import prompts
 from runs.planners.model.asking import ask
-from runs.planners.model.request import Function, Request, clip
+from runs.planners.model.request import Function, Request, clip, size_of
 from runs.planners.model.settings import ModelChoice
 from tools.validation import InvalidArguments, parse_arguments
 
@@ -14,9 +14,7 @@ _LARGEST_CASE = 150_000
 
 def review(model: ModelChoice, evidence: Evidence, room: int) -> Reviewing:
     free = min(room - Request(prompts.FOR_THE_CRITIC, [_VERDICT], "").size - 600, _LARGEST_CASE)
-    request = Request(
-        prompts.FOR_THE_CRITIC, [_VERDICT], _case(evidence, free), insist_on=Verdict.name
-    )
+    request = Request(prompts.FOR_THE_CRITIC, [_VERDICT], _case(evidence, free))
 
     async def weigh() -> Review:
         reply = await ask(model, request)
@@ -34,10 +32,12 @@ def review(model: ModelChoice, evidence: Evidence, room: int) -> Reviewing:
 
 
 def _case(evidence: Evidence, size: int) -> str:
+    goal = clip(evidence.goal, size // 2)
+    size = (size - size_of(goal)) * 20 // 17  # the shares below come to 17/20
     observations = evidence.observations[-max(size // 1000, 3) :]
     each = size * 3 // 10 // max(len(observations), 1)
     sections = {
-        "Goal": clip(evidence.goal, size * 3 // 20),
+        "Goal": goal,
         "The operator also said": clip("\n".join(evidence.guidance), size // 10),
         "Tasks": clip("\n".join(evidence.tasks), size // 10),
         "The latest recorded calls": "\n\n".join(clip(seen, each) for seen in observations),

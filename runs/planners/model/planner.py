@@ -8,7 +8,7 @@ from runs.planners import controls
 from runs.planners.base import Evidence, Planner, Reply, Reviewing, Scene, Thinking, Unavailable
 from runs.planners.model import critic, prompts
 from runs.planners.model.asking import ask
-from runs.planners.model.request import Function, Request, clip, room_in
+from runs.planners.model.request import Function, Request, clip, room_in, size_of
 from runs.planners.model.settings import NO_MODEL, ModelChoice, critic_model, named_model
 from runs.planners.model.window import Window
 
@@ -58,13 +58,13 @@ class ModelPlanner(Planner):
 
     def _falters_without_a_plan(self, scene: Scene) -> bool:
         """Small models talk, or try to write, and never get round to planning."""
-        exchanges = self._window.exchanges
-        if scene.task or not exchanges:
+        lost = [
+            not exchange.results or any(prompts.READ_ONLY in each.text for each in exchange.results)
+            for exchange in self._window.exchanges
+        ]
+        if scene.task or sum(lost) < 2 or not lost[-1]:
             return False
-        lost = not exchanges[-1].results or any(
-            prompts.READ_ONLY in r.text for r in exchanges[-1].results
-        )
-        return lost and len(exchanges) > 1 and not self.run.tasks.filter(accepted=True).exists()
+        return not self.run.tasks.filter(accepted=True).exists()
 
     def _turn(
         self,
@@ -90,11 +90,15 @@ class ModelPlanner(Planner):
         functions += [_CONTROLS[control] for control in offered]
         bare = Request(instructions + prompts.as_agent(scene.agent), functions, "")
         free = room - bare.size
+        told = "\n\n".join(filter(None, notes))
+        goal, prompt = clip(opening, free // 2), clip(told, free // 3)
+        recon = clip(self.run.recon, min(free // 5, (free - size_of(goal, prompt)) // 3))
+        warnings = [prompts.WORDS_CUT] * ((goal, prompt) != (opening, told))
         bare = replace(
             bare,
-            opening=f"{clip(opening, free // 4)}\n\n{clip(self.run.recon, free // 5)}",
+            opening=f"{goal}\n\n{recon}",
+            prompt=prompt,
             insist_on=controls.Plan.name * must_plan,
-            prompt=clip("\n\n".join(filter(None, notes)), free // 4),
         )
         request, compaction = self._window.fill(bare, room)
 
@@ -103,7 +107,7 @@ class ModelPlanner(Planner):
             assert reply.thought
             heard = [message.pk for message in messages]
             kept = replace(reply.thought, prompt=request.prompt, heard=heard, compaction=compaction)
-            return replace(reply, thought=kept)
+            return replace(reply, thought=replace(kept, warnings=[*kept.warnings, *warnings]))
 
         return think
 

@@ -35,7 +35,8 @@ id. The summary that you give is the step's output, which later steps may use.
 )
 
 READ_ONLY = "Until there is a plan you may only read, so nothing was changed. Call helix_plan."
-PLAN_NOW = "Nothing happened. Call helix_plan now, with the tasks that will meet the goal."
+PLAN_NOW = "Nothing happened. Give your helix_plan now: the few tasks that will meet the goal."
+WORDS_CUT = "The goal or a message is too long for the model's context, so its middle was left out."
 NO_CALL = (
     "Your reply had no tool call, so nothing happened. Go on with a tool call. "
     "To ask the operator something, call helix_ask."

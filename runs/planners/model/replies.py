@@ -34,6 +34,8 @@ _NOT_NEEDED_BACK = {"usage", "timestamp", "request_timestamp", "duration", "fail
 def interpret(response: ModelResponse, request: Request, model: ModelChoice) -> Reply:
     offered = {function.name for function in request.functions}
     reasoning, text = split_reasoning(storable(response.text or ""))
+    if request.insist_on and text.startswith("{") and not whole_call(text, offered):
+        text = json.dumps({"name": request.insist_on, "arguments": text})  # it was asked for these
     parts = _parts(response, text, offered)
     used = {result.ref for exchange in request.exchanges for result in exchange.results}
     proposals = []
@@ -51,7 +53,9 @@ def interpret(response: ModelResponse, request: Request, model: ModelChoice) -> 
         [replace(response, parts=parts)], exclude_none=True, exclude={0: _NOT_NEEDED_BACK}
     )
     reasoning = "\n\n".join(filter(None, [storable(response.thinking or ""), reasoning]))
-    thought = Thought(shown, reasoning, transcript=transcript.decode())
+    thought = Thought(
+        shown, reasoning, transcript=transcript.decode(), cut_off=response.finish_reason == "length"
+    )
     return Reply(proposals, costs.account(thought, response, request, model))
 
 

@@ -10,7 +10,8 @@ from runs.planners.controls import Control
 from tools.base import Tool
 from tools.validation import schema_of
 
-_KEYWORDS = ("type", "description", "enum", "const", "default", "required")
+SMALLEST_CONTEXT = 4000  # tokens; our own instructions and tools take half of that
+_KEYWORDS = ("type", "description", "enum", "const", "default", "required", "minItems")
 _DEEPEST_SCHEMA = 12
 _PER_MESSAGE = 40  # bytes of framing
 
@@ -77,9 +78,13 @@ def size_of(*texts: str) -> int:
     return sum(len(text.encode(errors="replace")) + _PER_MESSAGE for text in texts)
 
 
+def reply_tokens(context: int) -> int:
+    return min(context // 5, 16_000)
+
+
 def room_in(context: int) -> int:
     """The bytes that a request may have: three to a token, with some tokens left for the reply."""
-    return (context - min(context // 5, 16_000)) * 3
+    return (context - reply_tokens(context)) * 3
 
 
 def clip(text: str, size: int) -> str:

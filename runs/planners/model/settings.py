@@ -34,6 +34,12 @@ class ModelChoice:
         return cls(saved.name, saved.base_url, key, saved.context, *prices)
 
     @property
+    def is_local(self) -> bool:
+        """Whether it is on an OpenAI-compatible server that is not OpenAI's."""
+        provider = self.name.partition(":")[0]
+        return provider == "ollama" or (provider == "openai" and bool(self.base_url))
+
+    @property
     def window(self) -> int:
         return self.context or min(_known_context(self.name), _LARGEST_USEFUL_CONTEXT)
 

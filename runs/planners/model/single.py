@@ -29,7 +29,6 @@ def answer(
     request = replace(
         bare,
         opening=clip(question, room_for(run, model) - bare.size),
-        insist_on=_ROUTE * bool(choices),
     )
 
     async def think() -> Reply:
@@ -38,9 +37,9 @@ def answer(
         text = reply.thought.text.strip()
         picked = [str(p.args.get("choice")) for p in reply.proposals if p.tool == _ROUTE]
         said = picked[0] if choices and picked else text
-        usable = said in choices if choices else bool(said)
+        usable = said in choices if choices else bool(said) and not reply.thought.cut_off
         if not usable:
-            wanted = f"one of: {', '.join(choices)}" if choices else "an answer"
+            wanted = f"one of: {', '.join(choices)}" if choices else "a whole answer"
             said = f"The model gave {shorten(said, 200)!r}, which is not {wanted}."
         # Without a transcript, it stays out of the history of the steps that have tools.
         thought = replace(reply.thought, transcript="")

@@ -10,9 +10,10 @@ from typing import Any
 from runs.models import Run
 from runs.planners.model import history
 from runs.planners.model.digest import digest
-from runs.planners.model.request import Exchange, Request
+from runs.planners.model.request import Exchange, Request, clip, size_of
 
 _LONGEST_RESULT = 40_000
+_SHORTEST_RESULT = 100
 _LONGEST_DIGEST = 24_000
 
 
@@ -36,18 +37,28 @@ class Window:
             return filled, None
         free = room - request.size
         self.digest = digest(self.run, min(free // 3, _LONGEST_DIGEST))
-        self.first_seq = self.exchanges[-1].seq + 1
-        kept: list[Exchange] = []
-        for exchange in reversed(self.exchanges):
-            # The latest turn may take all the room that there is: it has the results to act on.
-            limit = free // 3 if kept else free * 3 // 5
-            if sum(each.size for each in (*kept, exchange)) > limit:
+        # The latest turn has the results to act on, so it is squeezed in rather than left out.
+        latest = _squeezed(self.exchanges[-1], free - size_of(self.digest))
+        kept = [latest] if latest else []
+        for exchange in reversed(self.exchanges[:-1] if latest else []):
+            if sum(each.size for each in (*kept, exchange)) > free // 3:
                 break
             kept.insert(0, exchange)
-            self.first_seq = exchange.seq
+        self.first_seq = kept[0].seq if kept else self.exchanges[-1].seq + 1
         self.exchanges = kept
         return self._with_history(request), {"first_seq": self.first_seq, "digest": self.digest}
 
     def _with_history(self, request: Request) -> Request:
         opening = f"{request.opening}\n\n{self.digest}".rstrip()
         return replace(request, opening=opening, exchanges=tuple(self.exchanges))
+
+
+def _squeezed(exchange: Exchange, size: int) -> Exchange | None:
+    """With its results cut to fit. None if not even the reply itself does."""
+    if exchange.size <= size:
+        return exchange
+    bare = replace(exchange, results=[replace(result, text="") for result in exchange.results])
+    each = (size - bare.size) // max(len(exchange.results), 1)
+    if each < _SHORTEST_RESULT or not exchange.results:
+        return None
+    return replace(bare, results=[replace(r, text=clip(r.text, each)) for r in exchange.results])

@@ -15,6 +15,8 @@ async function send(form, button) {
   form.querySelector(":scope > :is(.error, .success)")?.remove();
   form.ariaBusy = "true";
   form.dataset.sent = "";
+  const cleared = form.matches("[data-clear]") && form.querySelector("textarea");
+  const sent = cleared?.value;
   const answer = await post(form, button);
   form.ariaBusy = null;
   if (answer.error) {
@@ -23,7 +25,8 @@ async function send(form, button) {
   }
   if (answer.notice) say(form, "success", answer.notice);
   if (form.matches("[data-close]")) form.closest("details").open = false;
-  if (form.matches("[data-clear]")) form.reset();
+  // More may have been typed while this was on its way.
+  if (cleared && cleared.value.startsWith(sent)) cleared.value = cleared.value.slice(sent.length);
   if (answer.location) location.assign(answer.location);
   else if (form.closest("[data-reload]")) location.reload();
 }

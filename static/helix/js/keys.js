@@ -1,18 +1,14 @@
 // The keyboard path from the inbox to a decision. templates/frame/keys.html lists the keys.
 
-const SETTLING_MS = 1000;
-const appeared = new WeakMap();
+// A key that was meant for the card before must not land on one that nobody has read.
+const SETTLING_MS = 900;
+let pickedAt = 0;
 let going = false;
 
-// A key that was meant for the card before must not land on one that nobody has read.
-export function noteArrival(element) {
-  for (const card of [element, ...element.querySelectorAll(".card")]) {
-    if (!appeared.has(card)) appeared.set(card, performance.now());
-  }
-}
-
 export function listenForKeys() {
-  noteArrival(document.body);
+  document.addEventListener("focusin", ({ target, relatedTarget }) => {
+    if (target.closest(".card") !== relatedTarget?.closest(".card")) pickedAt = performance.now();
+  });
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (target.matches("input:not([type=checkbox]), textarea, select")) return whileTyping(event);
@@ -67,7 +63,7 @@ function move(direction) {
 function press(key) {
   const card = picked();
   const control = card?.querySelector(`[data-key="${key}"]`);
-  if (!control || performance.now() - appeared.get(card) < SETTLING_MS) return;
+  if (!control || performance.now() - pickedAt < SETTLING_MS) return;
   if (control.matches("button")) return control.click();
   if (!control.matches("summary")) return control.focus();
   control.parentElement.open = true;

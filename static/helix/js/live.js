@@ -1,5 +1,4 @@
 // Follows a socket, and puts the pieces of HTML that it sends in their places.
-import { noteArrival } from "./keys.js";
 import { morph } from "./morph.js";
 import { announce } from "./notify.js";
 
@@ -41,9 +40,8 @@ function receive(root, { seq, pieces = [], live, count, cards }) {
     const template = Object.assign(document.createElement("template"), { innerHTML: html });
     const fresh = template.content.firstElementChild;
     const old = document.getElementById(fresh.id);
-    if (old) keepingDrafts(old, () => morph(old, fresh));
+    if (old) replace(old, fresh);
     else if (append) document.getElementById("stream").append(fresh);
-    noteArrival(old ?? fresh);
   }
   if (seq) root.dataset.seq = seq;
   if (cards) announce(count, cards);
@@ -54,18 +52,37 @@ function receive(root, { seq, pieces = [], live, count, cards }) {
   }
 }
 
-// When someone else decides a card, its fields go. What was being typed in them stays on show.
-function keepingDrafts(element, change) {
-  const focused = document.activeElement.closest(".card");
-  const drafts = [...element.querySelectorAll("form:not([data-sent]) textarea")]
-    .filter((field) => field.value !== field.defaultValue)
+function replace(old, fresh) {
+  const focused = document.activeElement.closest(".card, .run-row");
+  const closing = old.matches(".card.pending") && !fresh.matches(".pending");
+  const [height, theirs] = [old.offsetHeight, !old.querySelector("[data-sent]")];
+  const drafts = [...old.querySelectorAll("form:not([data-sent]) :is(textarea, input:not([type=hidden]))")]
+    .filter((field) => field.value !== field.defaultValue && field.type !== "checkbox")
     .map((field) => [field, field.closest(".card")]);
-  change();
+  morph(old, fresh);
+  // When someone else decides a card, its fields go. What was being typed in them stays on show.
   for (const [field, card] of drafts.filter(([field]) => !field.isConnected)) {
     const textContent = `You had not sent this: ${field.value}`;
     card?.after(Object.assign(document.createElement("p"), { className: "notice text draft", textContent }));
   }
-  if (focused && document.activeElement === document.body) focused.focus({ preventScroll: true });
+  if (closing) holdStill(old, theirs && height);
+  if (focused && document.activeElement === document.body) {
+    const again = document.getElementById(focused.id);
+    (again?.querySelector("[data-item]") ?? again)?.focus({ preventScroll: true });
+  }
+}
+
+// A closed card is shorter, so the ones below it would move under the pointer.
+function holdStill(card, height) {
+  const list = card.parentElement;
+  if (height && list.matches(".inbox:hover")) {
+    card.style.minHeight = `${height}px`;
+    list.addEventListener("pointerleave", () => (card.style.minHeight = ""), { once: true });
+    return;
+  }
+  for (const choices of list.querySelectorAll(".card.pending .choices")) {
+    choices.animate({ pointerEvents: ["none", "none"] }, 900);
+  }
 }
 
 // Follows the tail until the reader scrolls up, or points at a card's buttons, which must not move.

@@ -1,0 +1,90 @@
+"""A person's consent to a call: the card that asks for it, and how far a decision reaches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runs.engine import cards
+from runs.engine.journal import Journal
+from runs.models import Approval, Call, CardKind, Choice, Rule
+from runs.policy import rules
+from runs.policy.verdict import Verdict
+from tools.base import Assessment, Effect
+from tools.invoke import Outcome
+from tools.risk import Risk
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """What is known of a call just before its verdict."""
+
+    assessment: Assessment
+    effect: Effect
+    proposed: Outcome | None  # None: only running it for real can tell
+    pins: dict[str, str]
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        if self.proposed:
+            return self.proposed.paths
+        return () if self.effect is Effect.NONE else self.assessment.paths
+
+
+def approval_of(call: Call) -> Approval | None:
+    """The card on which this very call was approved. An edit's card is its origin's."""
+    return call.consent if call.consent and call.consent.call_id == call.pk else None
+
+
+def ask_for(
+    journal: Journal, call: Call, prospect: Prospect, ruled: Verdict, for_run: Sequence[Rule]
+) -> None:
+    """`for_run`: the rules that `approve_for_run` would add."""
+    choices = [
+        Choice.APPROVE,
+        *[Choice.APPROVE_FOR_RUN] * bool(for_run),
+        Choice.EDIT,
+        *[Choice.REVISE] * call.by_model,
+        Choice.REJECT,
+    ]
+    unconfined = prospect.assessment.unconfined
+    reasons = [*call.reasons, call.ask_again, ruled.reason]
+    if unconfined and ruled.by != "sandbox":
+        reasons.append(f"It will run unconfined. {unconfined}")
+    detail = {
+        "paths": list(prospect.paths),
+        "pins": prospect.pins if prospect.proposed is None else {},
+        "rules": [{"prefix": r.prefix, "risk": r.risk, "text": rules.describe(r)} for r in for_run],
+        "unconfined": unconfined,
+        "previewed": prospect.proposed is not None,
+    }
+    call.consent = None
+    cards.open_card(
+        journal,
+        CardKind.CALL,
+        choices,
+        call=call,
+        reasons=list(dict.fromkeys(filter(None, reasons))),
+        detail={key: value for key, value in detail.items() if value},
+    )
+
+
+def moved_since(card: Approval, prospect: Prospect) -> list[str]:
+    """What is no longer as it was on an approved card that showed no change set."""
+    if card.detail.get("previewed"):
+        return list(prospect.paths)
+    shown = card.detail.get("pins", {})
+    return [name for name in shown | prospect.pins if shown.get(name) != prospect.pins.get(name)]
+
+
+def approval_covers(card: Approval, risk: Risk, prospect: Prospect) -> bool:
+    confined_as_shown = not prospect.assessment.unconfined or "unconfined" in card.detail
+    return risk <= Risk(card.risk) and confined_as_shown
+
+
+def edit_covers(card: Approval, risk: Risk, prospect: Prospect) -> bool:
+    """Whether a call that a person wrote on this card can go without another."""
+    assessment, proposed = prospect.assessment, prospect.proposed
+    if assessment.parts or (proposed is None and prospect.effect is not Effect.NONE):
+        effect_is_known = proposed is not None or not assessment.rehearsed
+        return risk is Risk.SAFE and effect_is_known and not assessment.unconfined
+    overwritten = set(proposed.paths) - set(proposed.created) if proposed else set()
+    return risk <= Risk(card.risk) and overwritten <= set(card.detail.get("paths", ()))
