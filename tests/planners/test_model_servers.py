@@ -256,7 +256,7 @@ def test_a_real_model_gets_a_plan_onto_a_card_and_ends_honestly(ws, settings):
     settings.HELIX_MODEL_API_KEY = os.environ.get("LIVE_MODEL_API_KEY", "")
     settings.HELIX_MODEL_CONTEXT = int(os.environ.get("LIVE_MODEL_CONTEXT", 8000))
     run = ws.start(
-        goal="Create a file hello.txt that contains the word hello.", budget={"turns": 8}
+        goal="Create a file hello.txt that contains the word hello.", budget={"turns": 6}
     )
     while until(lambda: (s := run.status) in AT_REST and s, timeout=1800) == "waiting":
         card = run.cards[-1]
@@ -269,7 +269,7 @@ def test_a_real_model_gets_a_plan_onto_a_card_and_ends_honestly(ws, settings):
             run.decide(card, "revise", comment="Change nothing but hello.txt.")
     print(list(Call.objects.order_by("number").values_list("tool", "args", "status")), run.story())
     assert "plan" in [card["kind"] for card in run.cards]
-    assert run.data["usage"]["turns"] <= 8
+    assert run.data["usage"]["turns"] <= 6
     assert run.status != "completed" or "hello" in ws.read("hello.txt").lower()
 
 

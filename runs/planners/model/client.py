@@ -61,7 +61,9 @@ def _parameters(choice: ModelChoice, request: Request) -> ModelRequestParameters
     if request.insist_on and choice.is_local:
         # The server then constrains the reply from its first token. Made to call a tool instead,
         # a small model talks without end, as it may neither stop nor think of the call.
-        shape = OutputObjectDefinition(functions[0].schema, name=request.insist_on, strict=False)
+        shape = OutputObjectDefinition(
+            _essentials(functions[0].schema), name=request.insist_on, strict=False
+        )
         return ModelRequestParameters(output_mode="native", output_object=shape)
     return ModelRequestParameters(
         function_tools=[
@@ -74,6 +76,14 @@ def _parameters(choice: ModelChoice, request: Request) -> ModelRequestParameters
             for f in functions
         ]
     )
+
+
+def _essentials(schema: dict[str, Any]) -> dict[str, Any]:
+    """Only what is required. A small model fills every field, and calls any task safe."""
+    if "items" in schema:
+        return {**schema, "items": _essentials(schema["items"])}
+    kept = {name: _essentials(schema["properties"][name]) for name in schema.get("required", ())}
+    return {**schema, "properties": kept} if kept else schema
 
 
 @contextmanager
