@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import threading
 
@@ -14,6 +15,9 @@ from tests.support.http import Counter
 from tests.support.model import Model
 from tests.support.server import Server
 from tools.sandbox.probe import find_sandbox
+
+# A background job starts with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def skip_or_fail(reason):
