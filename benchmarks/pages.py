@@ -6,14 +6,12 @@ Two real runs of a runbook are driven to their last step. Opening the page is ti
 Django's whole stack. A live update is what the page's socket does for one step's events.
 """
 
-import os
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
-import django
+from benchmarks.bench import driving, installation
 
 ROUNDS = 30
 LENGTHS = (10, 2000)
@@ -77,13 +75,7 @@ def measure(work: Callable[[], object]) -> tuple[float, int]:
 
 
 def main() -> None:
-    from helixsite.cli.start import migrate
-    from helixsite.evaluation.trial import driving
-    from runs.services import accounts
-    from runs.services.access import Actor
-
-    migrate()
-    actor = Actor(accounts.add_user(username="bench", admin=True))
+    actor = installation()
     with driving():
         short, long = (work_on(actor, waiting_run(actor, length)) for length in LENGTHS)
     print(f"| | Step {LENGTHS[0]} | Step {LENGTHS[1]:,} | Ratio | Queries |\n|---|---|---|---|---|")
@@ -95,11 +87,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        os.environ |= {
-            "HELIX_HOME": home,
-            "HELIX_DATABASE_URL": "",
-            "DJANGO_SETTINGS_MODULE": "helixsite.settings",
-        }
-        django.setup()
-        main()
+    main()

@@ -9,10 +9,9 @@ an overlay in the sandbox, and its change set collected, stored and previewed. T
 import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.bench import milliseconds
 from tools.blobs import Blobs
 from tools.context import Context
 from tools.invoke import invoke
@@ -34,12 +33,6 @@ def plant(root: Path, own: int, installed: int) -> None:
     (root / ".env").write_text("API_KEY=0123456789abcdef\n")
     (root / ".gitignore").write_text("node_modules/\n.env\n")
     subprocess.run("git init -q && git add -A", shell=True, cwd=root, check=True)
-
-
-def milliseconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return (time.perf_counter() - began) * 1000
 
 
 def measure(root: Path, home: Path, command: str) -> tuple[list[float], list[float]]:

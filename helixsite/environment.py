@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -50,6 +51,12 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def required(name: str, by: str) -> str:
+    if not text(name):
+        raise BadSetting(f"{by} needs {name} too.")
+    return text(name)
+
+
 def number(name: str, default: float, least: float = 1) -> float:
     try:
         value = float(text(name) or default)
@@ -78,9 +85,35 @@ def url(name: str) -> str:
     return value
 
 
-def secret_key(folder: Path) -> str:
+def mail_server(name: str) -> tuple[str, int, str, str, str]:
+    """The host, port, user, password and scheme."""
+    ports = {"smtp": 25, "submission": 587, "smtps": 465}
+    try:
+        parts = urlsplit(text(name, "smtp://localhost"))
+        login = unquote(parts.username or ""), unquote(parts.password or "")
+        return (
+            parts.hostname or "localhost",
+            parts.port or ports[parts.scheme],
+            *login,
+            parts.scheme,
+        )
+    except (KeyError, ValueError):
+        schemes = "smtp://, submission:// (STARTTLS) or smtps://"
+        raise BadSetting(f"{name} must be {schemes}, then [USER:PASSWORD@]HOST[:PORT].") from None
+
+
+def require_extra(extra: str, module: str, setting: str) -> None:
+    try:
+        found = find_spec(module)
+    except ModuleNotFoundError:
+        found = None
+    if found is None:
+        raise BadSetting(f"{setting} needs Helix to be installed with the extra [{extra}].")
+
+
+def key(folder: Path, name: str) -> str:
     """Made at the first start. Of two processes that start at once, both get the same."""
-    path = folder / "secret_key"
+    path = folder / name
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():
@@ -97,9 +130,10 @@ def secret_key(folder: Path) -> str:
     return path.read_text().strip()
 
 
-def own_secrets(key: str) -> dict[str, str]:
+def own_secrets(**keys: str) -> dict[str, str]:
     """Helix's own keys, each with a label, so that they can be redacted from every output."""
     found = {value: name for name, value in os.environ.items() if _KEY_NAME.fullmatch(name)}
-    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL"):
+    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_EMAIL_URL"):
         found[unquote(urlsplit(text(name)).password or "")] = name
-    return {value: name for value, name in found.items() if len(value) >= 8} | {key: "secret_key"}
+    found |= {value: name for name, value in keys.items()}
+    return {value: name for value, name in found.items() if len(value) >= 8}

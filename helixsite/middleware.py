@@ -1,5 +1,8 @@
 from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
@@ -19,3 +22,13 @@ def refuse_large_requests(get_response: Handler) -> Handler:
         return get_response(request)
 
     return middleware
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """With an https HELIX_URL there is a proxy in front, which appends whom it heard from."""
+    if settings.SECURE_PROXY_SSL_HEADER:
+        with suppress(ValueError):
+            return str(
+                ip_address(request.headers.get("X-Forwarded-For", "").split(",")[-1].strip())
+            )
+    return request.META.get("REMOTE_ADDR")

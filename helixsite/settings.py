@@ -1,6 +1,7 @@
 """Django's settings. People set only the HELIX_ names: see docs/operations.md."""
 
 import warnings
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ import dj_database_url
 from helixsite import environment as env
 
 HELIX_HOME = env.home()
-SECRET_KEY = env.secret_key(HELIX_HOME)
+SECRET_KEY = env.key(HELIX_HOME, "secret_key")
 env.load_file(HELIX_HOME)
 
 HELIX_URL = env.url("HELIX_URL")
@@ -26,7 +27,16 @@ HELIX_LEASE_SECONDS = env.number("HELIX_LEASE_SECONDS", 10)
 HELIX_DRAIN_SECONDS = env.number("HELIX_DRAIN_SECONDS", 15, least=0)
 HELIX_COMMAND_MEMORY_MB = int(env.number("HELIX_COMMAND_MEMORY_MB", 4000))
 HELIX_COMMAND_PROCESSES = int(env.number("HELIX_COMMAND_PROCESSES", 512))
-HELIX_OWN_SECRETS = env.own_secrets(SECRET_KEY)
+HELIX_API_RATE = int(env.number("HELIX_API_RATE", 3000))
+HELIX_EMAIL_URL = env.text("HELIX_EMAIL_URL")
+HELIX_OIDC_ISSUER = env.url("HELIX_OIDC_ISSUER")
+HELIX_OIDC_NAME = env.text("HELIX_OIDC_NAME", "single sign-on")
+HELIX_OIDC_DOMAINS = env.text("HELIX_OIDC_DOMAINS").lower().replace(",", " ").split()
+HELIX_TRACING = any(env.text(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_"))
+HELIX_AUDIT_KEY = env.text("HELIX_AUDIT_KEY") or env.key(HELIX_HOME, "audit_key")
+HELIX_OWN_SECRETS = env.own_secrets(secret_key=SECRET_KEY, audit_key=HELIX_AUDIT_KEY)
+if HELIX_TRACING:
+    env.require_extra("telemetry", "opentelemetry.exporter.otlp", "An OTLP endpoint")
 
 # A wheel has these folders inside the package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parent
@@ -45,6 +55,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_q",
     "rest_framework",
     "drf_spectacular",
@@ -64,6 +75,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "runs.web.refusals.RefusalMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 TEMPLATES = [
     {
@@ -129,6 +141,11 @@ CSRF_TRUSTED_ORIGINS = [f"{_PUBLIC.scheme}://{_PUBLIC.netloc}"] if HELIX_URL els
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]  # probes come from behind the proxy
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# These two want HSTS for all subdomains and in browsers' lists, which is not for Helix to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Browsers share cookies between ports, and the projects that people work on use Django too.
 SESSION_COOKIE_NAME = "helix_session"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
@@ -151,8 +168,49 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# By name alone, anyone could lock anyone out; by address alone, one typist a whole office.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = AXES_VERBOSE = AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_CLIENT_IP_CALLABLE = "helixsite.middleware.client_address"
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+
+if HELIX_OIDC_ISSUER:
+    env.require_extra("oidc", "allauth", "HELIX_OIDC_ISSUER")
+    INSTALLED_APPS += [
+        "allauth",
+        "allauth.account",
+        "allauth.socialaccount",
+        "allauth.socialaccount.providers.openid_connect",
+    ]
+    MIDDLEWARE.insert(-2, "allauth.account.middleware.AccountMiddleware")
+    ACCOUNT_EMAIL_VERIFICATION = "none"
+    SOCIALACCOUNT_ADAPTER = "runs.web.sign_on.Adapter"
+    _PROVIDER = {
+        "provider_id": "sso",
+        "name": HELIX_OIDC_NAME,
+        "client_id": env.required("HELIX_OIDC_CLIENT_ID", "HELIX_OIDC_ISSUER"),
+        "secret": env.text("HELIX_OIDC_CLIENT_SECRET"),
+        "settings": {"server_url": HELIX_OIDC_ISSUER, "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_PROVIDER]}}
+
+EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD, _SCHEME = env.mail_server(
+    "HELIX_EMAIL_URL"
+)
+EMAIL_USE_TLS, EMAIL_USE_SSL, EMAIL_TIMEOUT = _SCHEME == "submission", _SCHEME == "smtps", 10
+DEFAULT_FROM_EMAIL = env.text(
+    "HELIX_EMAIL_FROM", f"Helix <helix@{_PUBLIC.hostname or 'localhost'}>"
+)
 
 REST_FRAMEWORK = {
+    "DEFAULT_THROTTLE_CLASSES": ["runs.api.throttle.PerUser"],
     "DEFAULT_AUTHENTICATION_CLASSES": ["runs.api.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
@@ -170,6 +228,10 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "/static/helix/icon.svg",
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "runs.api.schema.add_errors",
+    ],
     "ENUM_NAME_OVERRIDES": {
         name: f"runs.models.{name}"
         for name in (
@@ -180,6 +242,11 @@ SPECTACULAR_SETTINGS = {
             "CallKind",
             "CardKind",
             "MemoryKind",
+            "Autonomy",
+            "Threshold",
+            "Scope",
+            "Role",
+            "Ruling",
         )
     },
 }
@@ -187,9 +254,21 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"()": "runs.telemetry.logs.PlainFormatter"},
+        "json": {"()": "runs.telemetry.logs.JsonFormatter"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.one_of("HELIX_LOG_FORMAT", "plain", "json"),
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A refused request is not news, and its path may be a one-time link.
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        # Only ours: what other libraries say at `info` holds addresses, and some are secrets.
+        "runs": {"level": env.one_of("HELIX_LOG_LEVEL", "warning", "info", "error").upper()},
+        # A refused request is not news, and its path may be a one-time link.
+        "django.request": {"level": "ERROR"},
+    },
 }

@@ -1,8 +1,17 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 
+from runs.api import metrics
+from runs.web import accounts
+
 urlpatterns = [
+    # One way in, so that single sign-on and the throttle cover the admin too.
+    path("admin/login/", accounts.admin_login),
     path("admin/", admin.site.urls),
     path("api/v1/", include("runs.api.urls")),
+    path("metrics", metrics.scrape),
     path("", include("runs.web.urls")),
 ]
+if settings.HELIX_OIDC_ISSUER:
+    urlpatterns.append(path("", include("runs.web.sign_on")))

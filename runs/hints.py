@@ -16,11 +16,13 @@ from pathlib import Path
 from django.conf import settings
 
 _LONGEST_FOLDER = 75  # a socket's whole path may have about 100 bytes
+ACCESS = "access"  # sent to watchers in place of a run's id: someone may have lost a right
 
 
 class Audience(StrEnum):
     DRIVERS = "d"  # a run was queued, or asked to stop
     WATCHERS = "w"  # a run has new events, or new live output
+    COURIERS = "c"  # a notification is in the outbox
     BROKERS = "b"  # a django-q2 task was enqueued
 
 

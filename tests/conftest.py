@@ -5,11 +5,15 @@ import threading
 
 import httpx
 import pytest
+from django.contrib.auth.models import User
+from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
 
+from runs.audit import ledger
 from runs.cluster.driver import Driver
-from runs.services import accounts
+from runs.services import accounts, tokens
+from runs.services.access import Actor
 from tests.support.api import Api
 from tests.support.http import Counter
 from tests.support.model import Model
@@ -38,9 +42,13 @@ def api_for(transactional_db):
     """Gives the API as a new user sees it."""
     transport = httpx.WSGITransport(WSGIHandler())
 
-    def sign_in(name, admin=False):
-        user = accounts.add_user(username=name, admin=admin)
-        headers = {"Authorization": f"Bearer {accounts.create_token(user=user)}"}
+    ledger.anchor_path().unlink(missing_ok=True)  # it is of the database of the test before
+    cache.clear()
+
+    def sign_in(name, admin=False, **token):
+        known = User.objects.filter(username=name).first()
+        user = known or accounts.add_user(username=name, admin=admin)
+        headers = {"Authorization": f"Bearer {tokens.create(actor=Actor(user), **token)[1]}"}
         api = Api(httpx.Client(transport=transport, base_url="http://testserver", headers=headers))
         api.user = user
         return api
@@ -102,6 +110,25 @@ def idle_ws(api, folder):
 @pytest.fixture
 def ws(idle_ws, driver):
     return idle_ws
+
+
+@pytest.fixture
+def ada(client, api):
+    """The admin's browser, without JavaScript."""
+    client.force_login(api.user)
+    return client
+
+
+@pytest.fixture
+def member(idle_ws, api_for):
+    """Gives the API as a member of the workspace sees it."""
+
+    def join(name, role="operator", **token):
+        api = api_for(name, **token)
+        idle_ws.api.post(f"workspaces/{idle_ws.id}/members/", {"username": name, "role": role}, 201)
+        return api
+
+    return join
 
 
 @pytest.fixture

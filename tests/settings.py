@@ -7,7 +7,7 @@ import shutil
 import tempfile
 
 for name in list(os.environ):
-    if re.match(r"HELIX_|OPENAI_|ANTHROPIC_|GOOGLE_|GEMINI_|OLLAMA_", name):
+    if re.match(r"HELIX_|OPENAI_|ANTHROPIC_|GOOGLE_|GEMINI_|OLLAMA_|OTEL_", name):
         del os.environ[name]
 os.environ["HELIX_HOME"] = tempfile.mkdtemp(prefix="helix-home-")
 atexit.register(shutil.rmtree, os.environ["HELIX_HOME"], ignore_errors=True)

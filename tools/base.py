@@ -34,6 +34,9 @@ class Assessment:
     forbidden: str = ""  # why no one may allow it
     parts: tuple[Part, ...] = ()  # of a command, for rules to match
     paths: tuple[str, ...] = ()  # that it would change; for a tool that only reads, that it reads
+    reads: tuple[str, ...] = ()  # further paths that it names
+    hosts: tuple[str, ...] = ()  # that it names
+    outside: bool = False  # it names a path of this machine that the workspace was not given
     pinned: tuple[str, ...] = ()  # workspace files whose contents an approval is bound to
     essence: object = None  # what makes two calls the same, if that is not all their arguments
     rehearsed: bool = False  # its effect, and so its final risk, is found by running it on a layer

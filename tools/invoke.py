@@ -9,6 +9,7 @@ from typing import Any
 from tools.base import Result, Tool
 from tools.blobs import hash_file
 from tools.changes.judge import own_files
+from tools.changes.model import Role
 from tools.changes.preview import Tally, preview_of
 from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
@@ -28,6 +29,7 @@ class Outcome:
     change_set: str = ""  # the hash of what it changed or would change; empty for nothing
     preview: str = ""  # the hash of the same as people see it
     paths: tuple[str, ...] = ()  # the files in the change set, without caches and git's internals
+    touched: tuple[str, ...] = ()  # the same, with git's internals
     created: tuple[str, ...] = ()  # those of them that are new
     own: Mapping[str, str] = field(default_factory=dict)  # see `own_files`
     tally: Tally | None = None
@@ -102,6 +104,10 @@ def _finish(context: Context, returned: Any) -> Outcome:
         change_set=result.changes.store(context.blobs),
         preview=preview.store(context.blobs),
         paths=preview.paths,
+        touched=(
+            *preview.paths,
+            *[".git/"] * any(c.role is Role.GIT for c in result.changes.changes),
+        ),
         created=preview.created,
         own=own_files(result.changes, context.created),
         tally=preview.tally,

@@ -1,6 +1,7 @@
 """`helix user` and `helix token`."""
 
 import sys
+from datetime import timedelta
 
 import click
 
@@ -32,6 +33,20 @@ def add(name: str, admin: bool) -> None:
             click.echo(f"Added {name}.")
 
 
+@user.command()
+@click.argument("name")
+def link(name: str) -> None:
+    """Print a one-time link that sets a user's password, and lift any lock-out."""
+    with ready():
+        from axes.utils import reset
+
+        from runs import storage
+        from runs.services import accounts
+
+        click.echo(storage.address() + accounts.password_link(accounts.find_user(name)))
+        reset(username=name)
+
+
 @click.group()
 def token() -> None:
     """Manage API tokens."""
@@ -39,9 +54,25 @@ def token() -> None:
 
 @token.command()
 @click.argument("name")
-def create(name: str) -> None:
+@click.option(
+    "--scope",
+    type=click.Choice(["full", "start", "read"]),
+    default="full",
+    show_default=True,
+    help="A start token starts and stops runs, and cannot decide cards.",
+)
+@click.option("--days", type=click.IntRange(1, 36500), help="After which it expires.")
+@click.option("--label", default="", help="What it is for.")
+def create(name: str, scope: str, days: int | None, label: str) -> None:
     """Print a new API token for a user. It cannot be shown again."""
     with ready():
-        from runs.services import accounts
+        from django.utils import timezone
 
-        click.echo(accounts.create_token(user=accounts.find_user(name)))
+        from runs.models import HELIX
+        from runs.services import accounts, tokens
+        from runs.services.access import Actor
+
+        actor = Actor(accounts.find_user(name))
+        ends = timezone.now() + timedelta(days=days) if days else None
+        _, secret = tokens.create(actor=actor, label=label, scope=scope, expires_at=ends, by=HELIX)
+        click.echo(secret)

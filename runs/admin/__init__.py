@@ -1,5 +1,5 @@
-"""Django admin: the history, searchable and read-only."""
+"""Django admin: the audit. It is searchable, and read-only."""
 
-from runs.admin import history, setup
+from runs.admin import events, history, setup
 
-__all__ = ["history", "setup"]
+__all__ = ["events", "history", "setup"]

@@ -1,12 +1,14 @@
 """What runs did, and who allowed it."""
 
 from django.contrib import admin
+from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from runs import storage
+from runs.admin import story
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
-from runs.models import Approval, Call, Decision, Event, Message, Observation, Run, Task, Turn
+from runs.models import Approval, Call, Decision, Message, Observation, Run, Task, Turn
 
 
 class TaskInline(ReadOnlyInline):
@@ -30,18 +32,29 @@ class DecisionInline(ReadOnlyInline):
 
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
-    list_display = ["title", "workspace", "status", "planner", "started_by", "created_at"]
+    list_display = ["story", "workspace", "status", "planner", "started_by", "created_at"]
+    list_display_links = ["created_at"]
+    list_select_related = ["workspace"]
     list_filter = ["status", "planner", "workspace", "created_at"]
-    search_fields = ["=id", "title", "goal", "started_by"]
+    run_path = "pk"
+    search_fields = ["title", "goal", "started_by"]
     ordering = ["-created_at"]
     inlines = [TaskInline, CardInline]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(story.page)
+        return [path("<id>/story/", view, name="story"), *super().get_urls()]
+
+    @admin.display(description="run", ordering="title")
+    def story(self, run: Run) -> SafeString:
+        return format_html('<a href="{}">{}</a>', reverse("admin:story", args=[run.pk]), run.title)
 
 
 @admin.register(Task)
 class TaskAdmin(ReadOnlyAdmin):
     list_display = ["title", "run", "status", "risk"]
     list_filter = ["status", "risk"]
-    search_fields = ["=run__id", "key", "title"]
+    search_fields = ["key", "title"]
     ordering = ["-id"]
 
 
@@ -49,7 +62,7 @@ class TaskAdmin(ReadOnlyAdmin):
 class CallAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "run", "risk", "verdict", "decided_by", "status", "created_at"]
     list_filter = ["risk", "status", "verdict", "kind", "created_at"]
-    search_fields = ["=id", "=run__id", "tool", "args"]
+    search_fields = ["=id", "tool", "args"]
     ordering = ["-id"]
     inlines = [ObservationInline]
 
@@ -58,7 +71,8 @@ class CallAdmin(ReadOnlyAdmin):
 class ObservationAdmin(ReadOnlyAdmin):
     list_display = ["call", "ok", "exit_code", "at"]
     list_filter = ["ok"]
-    search_fields = ["=call__run__id", "output"]
+    run_path = "call__run"
+    search_fields = ["output"]
     ordering = ["-id"]
 
 
@@ -66,7 +80,7 @@ class ObservationAdmin(ReadOnlyAdmin):
 class ApprovalAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "run", "risk", "status", "created_at"]
     list_filter = ["kind", "status", "risk", "created_at"]
-    search_fields = ["=id", "=run__id", "tool", "args", "reasons"]
+    search_fields = ["=id", "tool", "args", "reasons"]
     ordering = ["-id"]
     readonly_fields = ["changes_shown"]
     inlines = [DecisionInline]
@@ -81,20 +95,13 @@ class ApprovalAdmin(ReadOnlyAdmin):
 class DecisionAdmin(ReadOnlyAdmin):
     list_display = ["at", "actor", "choice", "approval", "comment"]
     list_filter = ["choice", "at"]
-    search_fields = ["=approval__run__id", "actor", "comment"]
-    ordering = ["-id"]
-
-
-@admin.register(Event)
-class EventAdmin(ReadOnlyAdmin):
-    list_display = ["at", "run", "seq", "type", "actor"]
-    list_filter = ["at"]
-    search_fields = ["=run__id", "type", "actor", "data"]
+    run_path = "approval__run"
+    search_fields = ["actor", "comment"]
     ordering = ["-id"]
 
 
 @admin.register(Turn, Message)
 class TextAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "run", "created_at"]
-    search_fields = ["=run__id", "text"]
+    search_fields = ["text"]
     ordering = ["-id"]

@@ -4,17 +4,19 @@ from contextlib import suppress
 
 from django.contrib import admin
 from django.contrib.admin.exceptions import NotRegistered
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, User
 from django_q import admin as queue_admin
 
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
 from runs.models import Conversation, Membership, Rule, Workspace
 
 admin.site.site_header = admin.site.site_title = "Helix admin"
+admin.site.has_permission = lambda request: request.user.is_superuser  # type: ignore[method-assign]
 
 # A django-q2 schedule can call any function, which would be a way around the policy.
 for model in (
     Group,
+    User,
     queue_admin.Schedule,
     queue_admin.Success,
     queue_admin.Failure,
@@ -30,13 +32,15 @@ class MemberInline(ReadOnlyInline):
 
 @admin.register(Workspace)
 class WorkspaceAdmin(ReadOnlyAdmin):
-    list_display = ["name", "path", "created_at"]
+    run_path = ""
+    list_display = ["name", "path", "created_at", "removed_at"]
     search_fields = ["=id", "name", "path"]
     inlines = [MemberInline]
 
 
 @admin.register(Conversation)
 class ConversationAdmin(ReadOnlyAdmin):
+    run_path = "runs"
     list_display = ["__str__", "workspace", "autonomy", "threshold", "created_at"]
     list_filter = ["autonomy", "workspace"]
     search_fields = ["=id", "title"]
@@ -47,3 +51,14 @@ class RuleAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "workspace", "run", "risk", "created_by", "created_at"]
     list_filter = ["ruling", "workspace"]
     search_fields = ["tool", "prefix", "created_by"]
+
+
+@admin.register(User)
+class UserAdmin(ReadOnlyAdmin):
+    """They are managed on the People page, which records each change."""
+
+    run_path = ""
+    list_display = ["username", "is_superuser", "is_active", "last_login"]
+    fields = ["username", "is_superuser", "is_active", "date_joined", "last_login"]
+    search_fields = ["username"]
+    inlines = [MemberInline]

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from runs import storage
 from runs.api.base import Endpoint, Input
-from runs.api.shapes import BlankAsNull, BudgetField, FileChangeSerializer
+from runs.api.shapes import BlankAsNull, BudgetField, DemandsField, FileChangeSerializer
 from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Run
 from runs.services import deciding
 from runs.services.access import find, visible
@@ -29,23 +29,15 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     changes = serializers.SerializerMethodField()
     notes = serializers.SerializerMethodField(help_text="Changes that are only summed up.")
     output = serializers.SerializerMethodField(help_text="Of the rehearsal.")
+    demands = DemandsField(source="detail.demands", default=dict)
     decisions = DecisionSerializer(many=True)
 
     class Meta:
         model = Approval
         fields = [
             *("id", "run", "call", "kind", "status", "digest", "choices", "risk", "reasons"),
-            *(
-                "tool",
-                "args",
-                "changes",
-                "notes",
-                "output",
-                "detail",
-                "decisions",
-                "created_at",
-                "closed_at",
-            ),
+            *("tool", "args", "changes", "notes", "output", "detail", "demands", "decisions"),
+            *("created_at", "expires_at", "closed_at"),
         ]
 
     @extend_schema_field(FileChangeSerializer(many=True))
@@ -100,6 +92,6 @@ class Decide(Endpoint):
 
     @extend_schema(request=DecisionInput)
     def post(self, request: Request, id: str) -> Response:
-        """409 if the card is already decided, or if the digest differs."""
+        """It stays pending while it needs more approvers. 409 if decided, or on another digest."""
         decision = self.body(DecisionInput)
         return self.answer(deciding.decide(actor=self.actor, approval_id=id, **decision))

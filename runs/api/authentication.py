@@ -6,7 +6,7 @@ from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication, get_authorization_header
 from rest_framework.request import Request
 
-from runs.services import accounts
+from runs.services import tokens
 from runs.services.access import Actor
 
 
@@ -15,9 +15,9 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, secret = get_authorization_header(request).decode("latin-1").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        if actor := accounts.actor_for_token(secret.strip()):
+        if actor := tokens.actor_for(secret.strip()):
             return actor.user, actor
-        raise exceptions.AuthenticationFailed("This token is not valid.")
+        raise exceptions.AuthenticationFailed("This token is wrong, revoked or expired.")
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -77,8 +77,8 @@ class Endpoint(GenericAPIView[Any]):
         given.is_valid(raise_exception=True)
         return dict(given.validated_data)
 
-    def answer(self, instance: object, status: int = 200) -> Response:
-        return Response(self.get_serializer(instance).data, status)
+    def answer(self, instance: object, status: int = 200, **more: object) -> Response:
+        return Response({**self.get_serializer(instance).data, **more}, status)
 
     def page(self, rows: QuerySet[Any]) -> Response:
         found = self.paginate_queryset(self.filter_queryset(rows))

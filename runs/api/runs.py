@@ -107,6 +107,7 @@ class CallSerializer(serializers.ModelSerializer[Call]):
     risk = BlankAsNull()
     verdict = BlankAsNull()
     decided_by = BlankAsNull()
+    why = BlankAsNull()
     note = BlankAsNull()
     observations = ObservationSerializer(many=True)
 
@@ -114,15 +115,8 @@ class CallSerializer(serializers.ModelSerializer[Call]):
         model = Call
         fields = [
             *("id", "task", "kind", "tool", "args", "risk", "reasons", "verdict", "decided_by"),
-            *(
-                "status",
-                "note",
-                "observations",
-                "seconds",
-                "started_at",
-                "finished_at",
-                "undone_at",
-            ),
+            *("why", "status", "note", "observations", "seconds"),
+            *("started_at", "finished_at", "undone_at"),
         ]
 
 

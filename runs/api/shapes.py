@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from runs.engine.budgets import DEFAULTS
 from runs.models import Event
+from runs.policy.demands import RANKS
 
 
 @extend_schema_field(
@@ -14,6 +15,21 @@ from runs.models import Event
     component_name="Budget",
 )
 class BudgetField(serializers.DictField):
+    pass
+
+
+_COUNT, _FLAG = {"type": "integer"}, {"type": "boolean"}
+_DEMANDS = {
+    "role": {"type": "string", "enum": list(RANKS)},
+    "approvers": _COUNT,
+    "not_starter": _FLAG,
+    "no_edit": _FLAG,
+    "card_seconds": _COUNT,
+}
+
+
+@extend_schema_field({"type": "object", "properties": _DEMANDS}, component_name="Demands")
+class DemandsField(serializers.DictField):
     pass
 
 
@@ -35,6 +51,15 @@ class FileChangeSerializer(serializers.Serializer[Any]):
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
+    data = serializers.DictField()  # type: ignore[assignment]
+
     class Meta:
         model = Event
         fields = ["seq", "type", "at", "actor", "data"]
+
+
+def as_json(event: Event) -> dict[str, Any]:
+    return _EVENTS.to_representation(event)
+
+
+_EVENTS = EventSerializer()  # its fields take longer to build than to use

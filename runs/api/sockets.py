@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runs.api.shapes import EventSerializer
+from runs.api.shapes import as_json
 from runs.live.consumer import Follower
 from runs.models import Event, Run
 from runs.services.access import Actor, find
@@ -17,4 +17,4 @@ class RunEvents(Follower):
         due = Event.objects.filter(run=self.run_id, seq__gt=self.after).order_by("seq")
         events = list(due[:200])
         self.after = events[-1].seq if events else self.after
-        return list(EventSerializer(events, many=True).data) if events else []
+        return [as_json(event) for event in events]

@@ -5,7 +5,19 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from runs.api import agents, approvals, changes, conversations, memories, policy, runs, workspaces
+from runs.api import (
+    agents,
+    approvals,
+    changes,
+    conversations,
+    memories,
+    policy,
+    receivers,
+    rules,
+    runs,
+    tokens,
+    workspaces,
+)
 from runs.services import steering
 
 
@@ -30,6 +42,13 @@ urlpatterns = [
     path("workspaces/<str:id>/members/", workspaces.Members.as_view()),
     path("workspaces/<str:id>/agents/", agents.Agents.as_view()),
     path("workspaces/<str:id>/memories/", memories.Memories.as_view()),
+    path("workspaces/<str:id>/members/<str:username>/", workspaces.OneMember.as_view()),
+    path("workspaces/<str:id>/rules/", rules.Rules.as_view()),
+    path("workspaces/<str:id>/receivers/", receivers.Receivers.as_view()),
+    path("rules/<str:id>/", rules.OneRule.as_view()),
+    path("receivers/<str:id>/", receivers.OneReceiver.as_view()),
+    path("tokens/", tokens.Tokens.as_view()),
+    path("tokens/<str:id>/", tokens.OneToken.as_view()),
     path("agents/<str:id>/", agents.OneAgent.as_view()),
     path("memories/<str:id>/", memories.OneMemory.as_view()),
     path("conversations/", conversations.Conversations.as_view()),

@@ -7,8 +7,8 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BudgetField
-from runs.models import Membership, Role, Workspace
-from runs.services import workspaces
+from runs.models import Autonomy, Membership, Role, Threshold, Workspace
+from runs.services import members, workspaces
 from runs.services.access import find, visible
 
 
@@ -18,6 +18,12 @@ class WorkspaceInput(Input):
     grants = serializers.ListField(child=serializers.CharField(), required=False)
     stuck_turns = serializers.IntegerField(required=False)
     budget = BudgetField(required=False)
+    max_autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
+    max_threshold = serializers.ChoiceField(Threshold.choices, required=False)
+    max_budget = BudgetField(required=False)
+    card_seconds = serializers.IntegerField(
+        required=False, allow_null=True, help_text="Until a card expires."
+    )
     mounts = serializers.ListField(child=serializers.CharField(), required=False)
     variables = serializers.DictField(
         child=serializers.CharField(allow_blank=True, trim_whitespace=False), required=False
@@ -55,6 +61,11 @@ class OneWorkspace(Endpoint):
         changes = self.body(WorkspaceInput, partial=True)
         return self.answer(workspaces.update(actor=self.actor, workspace_id=id, **changes))
 
+    def delete(self, request: Request, id: str) -> Response:
+        """Its files stay, and so does its history in the audit. 409 while it has active runs."""
+        workspaces.remove(actor=self.actor, workspace_id=id)
+        return Response(status=204)
+
 
 class MemberInput(Input):
     username = serializers.CharField()
@@ -81,5 +92,13 @@ class Members(Endpoint):
     @extend_schema(request=MemberInput, responses={201: MemberSerializer})
     def post(self, request: Request, id: str) -> Response:
         """Add a member, or change a member's role."""
-        member = workspaces.set_member(actor=self.actor, workspace_id=id, **self.body(MemberInput))
+        member = members.set_role(actor=self.actor, workspace_id=id, **self.body(MemberInput))
         return self.answer(member, 201)
+
+
+class OneMember(Endpoint):
+    serializer_class = MemberSerializer
+
+    def delete(self, request: Request, id: str, username: str) -> Response:
+        members.remove(actor=self.actor, workspace_id=id, username=username)
+        return Response(status=204)

@@ -22,6 +22,7 @@ from runs.cluster import executor, leases
 from runs.cluster.session import Session
 from runs.engine.jobs import Job
 from runs.models import FINAL, Request, Run, RunStatus
+from runs.telemetry import logs, spans
 from tools.tree import remove
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def drive(cluster: str) -> None:
     try:
         driver.run()
     finally:
+        spans.flush()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if driver.shutting_down:
         os.kill(os.getpid(), signal.SIGTERM)
@@ -108,7 +110,10 @@ class Driver:
             return
         try:
             with transaction.atomic():
-                for session in sorted(sessions, key=lambda session: session.run_id):
+                if len(sessions) > 1:  # all at once, as one of them may go on to lock the ledger
+                    runs = Run.objects.filter(pk__in=[session.run_id for session in sessions])
+                    list(runs.select_for_update().order_by("depth", "pk").values_list("pk"))
+                for session in sessions:
                     session.advance()
         except OperationalError:
             self._abandon(sessions)
@@ -127,7 +132,8 @@ class Driver:
         elif self.draining and job.repeatable:
             self._hand_back(session)
         else:
-            session.future = executor.start(job)
+            with logs.about(run.pk):
+                session.future = executor.start(job)
             session.future.add_done_callback(lambda _: self.inbox.put(session))
 
     def _look_around(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,7 @@ _TOOL_THREADS = 64
 def start(job: Job) -> Future[Any]:
     if inspect.iscoroutinefunction(job.work):
         return asyncio.run_coroutine_threadsafe(job.work(), model_loop())
-    return _threads().submit(job.work)
+    return _threads().submit(copy_context().run, job.work)
 
 
 def stop(job: Job, future: Future[Any]) -> None:

@@ -21,6 +21,7 @@ from runs.cluster import sentinel
 from runs.cluster.broker import WakingBroker
 from runs.cluster.driver import drive
 from runs.models import Lease
+from runs.notifications.courier import Courier
 from tools.registry import all_tools
 from tools.sandbox.limits import Limits
 
@@ -37,6 +38,7 @@ def keep() -> int:
     keeper = Keeper(f"helix-{secrets.token_hex(6)}")
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: keeper.stop.set())
+    threading.Thread(target=Courier().run, name="courier", daemon=True).start()  # after the fork
     try:
         return keeper.watch()
     finally:

@@ -8,8 +8,9 @@ from django.conf import settings
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from runs.engine import cards
 from runs.engine.journal import Journal
-from runs.models import FINAL, Lease, Run, RunStatus
+from runs.models import FINAL, Approval, CardStatus, Lease, Run, RunStatus
 
 _ACTIVE = [status for status in RunStatus if status not in FINAL]
 
@@ -52,12 +53,19 @@ def claim(lease: Lease, most: int) -> list[Journal]:
 
 
 def sweep(lease: Lease, held: Collection[str]) -> datetime | None:
-    """Queue the runs whose timer is due or whose driver is gone. Gives the next timer."""
+    """Queue the runs whose timer is due or whose driver is gone, and expire cards.
+
+    Gives the next timer.
+    """
     others = live().exclude(pk=lease.pk).values("pk")
     running = Run.objects.filter(status=RunStatus.RUNNING).exclude(driver__in=others)
     for run_id, epoch in list(running.values_list("pk", "epoch")):
         if run_id not in held:
             release(run_id, epoch, "Its worker stopped.")
+    overdue = Approval.objects.filter(status=CardStatus.PENDING, expires_at__lte=timezone.now())
+    for run_id in list(overdue.values_list("run", flat=True)[:100]):
+        with Journal.open(run_id) as journal:
+            cards.expire_if_due(journal)
     sleeping = Run.objects.filter(status=RunStatus.SLEEPING)
     # A run that sleeps without a timer sleeps until its children have ended.
     working = Run.objects.filter(parent=OuterRef("pk"), status__in=_ACTIVE)

@@ -11,6 +11,7 @@ from runs.engine.controller import control
 from runs.engine.jobs import Job, Stopped
 from runs.engine.journal import Fenced, Journal
 from runs.models import RunStatus
+from runs.telemetry import logs
 from tools.text import shorten, storable
 
 logger = logging.getLogger(__name__)
@@ -28,15 +29,15 @@ class Session:
     def advance(self) -> Job | None:
         """Give the controller its job's result, and get its next job. None: the run is let go."""
         try:
-            with self.journal.fenced():
+            with logs.about(self.run_id), self.journal.fenced():
                 self.job = self._resume()
         except Fenced:
-            logger.warning("Run %s has changed hands; this driver lets go of it", self.run_id)
+            logger.warning("The run has changed hands", extra={"run": self.run_id})
             self.job = None
         except OperationalError:
             raise  # the database's trouble, not the run's
         except Exception as error:
-            logger.exception("The controller failed on run %s", self.run_id)
+            logger.exception("The controller failed", extra={"run": self.run_id})
             self._hand_to_a_person(error)
             self.job = None
         return self.job

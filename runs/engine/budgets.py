@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from runs.engine import cards
 from runs.engine.journal import Journal
 from runs.errors import Invalid
-from runs.models import CardKind, Choice, Run
+from runs.models import CardKind, Choice, Run, Workspace
 from tools.validation import InvalidArguments, parse_arguments
 
 _Count = Annotated[int, Field(ge=0, le=10**12)]
@@ -33,18 +33,26 @@ FOR_A_CALL = ("tool_calls", "seconds")
 FOR_A_RETRY = ("retries",)
 
 
-def parse(given: object) -> dict[str, Any]:
+def parse(given: object, field: str = "budget") -> dict[str, Any]:
     """The limits that `given` sets. Raises Invalid."""
     try:
         return parse_arguments(Budget, given).model_dump(exclude_unset=True)
     except InvalidArguments as error:
         place, cause = error.problems[0]
-        raise Invalid("budget", f"{place.partition('.')[0]}: {cause}") from None
+        raise Invalid(field, f"{place.partition('.')[0]}: {cause}") from None
+
+
+def for_a_run(workspace: Workspace, given: object) -> dict[str, Any]:
+    """Raises Invalid. A default that is over the workspace's cap is lowered to it."""
+    asked = parse(given)
+    _require_within_cap(workspace, asked)
+    return _capped(workspace, {**DEFAULTS, **workspace.budget, **asked})
 
 
 def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
     """Whether something is left of each of these. If not, the run now waits at a card."""
     run = journal.run
+    run.budget = _capped(run.workspace, run.budget)
     spent = [key for key in keys if run.usage[key] >= run.budget[key]]
     if spent:
         cards.open_card(
@@ -80,10 +88,22 @@ def _raise_by(journal: Journal, more: Mapping[str, float]) -> None:
     """A child's budget is a part of its parent's, so that grows with it."""
     run = journal.run
     run.budget = {key: round(limit + more[key], 6) for key, limit in run.budget.items()}
+    _require_within_cap(run.workspace, {key: run.budget[key] for key in more if more[key] > 0})
     journal.emit("run.budget", budget=run.budget)
     if run.parent_id:
         with Journal.open(run.parent_id, journal.actor) as parents:
             _raise_by(parents, {key: max(amount, 0) for key, amount in more.items()})
+
+
+def _capped(workspace: Workspace, budget: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: min(limit, workspace.max_budget.get(key, limit)) for key, limit in budget.items()}
+
+
+def _require_within_cap(workspace: Workspace, budget: Mapping[str, float]) -> None:
+    for key, limit in budget.items():
+        if limit > (cap := workspace.max_budget.get(key, limit)):
+            cause = f"the workspace caps {key} at {cap:,.10g}. An owner can raise that."
+            raise Invalid("budget", cause)
 
 
 def _noun(key: str) -> str:

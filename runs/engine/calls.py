@@ -6,8 +6,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from runs.audit.chain import sha256
 from runs.engine import progress
-from runs.engine.journal import Journal, sha256
+from runs.engine.journal import Journal
 from runs.models import Call, CallKind, CallStatus, Mark, Observation, PathMark, Run, Turn
 from runs.planners import controls
 from runs.planners.base import Proposal

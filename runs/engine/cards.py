@@ -2,12 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
 
-from runs.engine.journal import Journal, sha256
+from runs.audit.chain import sha256
+from runs.engine.journal import Journal
 from runs.models import Approval, Call, CallStatus, CardKind, CardStatus, Choice, Run, RunStatus
+from runs.notifications import outbox
+from runs.policy.demands import Demands
+from runs.telemetry import spans
 
 
 def open_card(
@@ -35,18 +40,25 @@ def open_card(
         if call.finished_at is None:
             journal.set_call(call, CallStatus.WAITING)
     card.digest = digest_of(card)
+    waits = [journal.run.workspace.card_seconds, demands_of(card).card_seconds]
+    # A doubt does not go away by waiting, and only its card can settle it.
+    if any(waits) and kind != CardKind.IN_DOUBT:
+        card.expires_at = card.created_at + timedelta(seconds=min(filter(None, waits)))
     card.seq = journal.emit(
         "approval.opened",
         approval=card.pk,
         kind=kind,
         digest=card.digest,
         call=card.call_id,
+        tool=card.tool,
         risk=card.risk,
+        choices=card.choices,
         reasons=card.reasons,
         preview=card.preview,
     )
     card.save()
     journal.set_status(RunStatus.WAITING)
+    outbox.card_opened(journal.run, card)
     return card
 
 
@@ -65,11 +77,37 @@ def digest_of(card: Approval) -> str:
     return sha256(json.dumps(covered, sort_keys=True))
 
 
+def demands_of(card: Approval) -> Demands:
+    return Demands(**card.detail.get("demands", {}))
+
+
 def pending_card(run: Run) -> Approval | None:
     return run.approvals.filter(status=CardStatus.PENDING).first()
 
 
 def close(journal: Journal, card: Approval, status: CardStatus, **data: Any) -> None:
+    waited = card.closed_at is None  # a card goes stale after it was decided
     card.status, card.closed_at = status, card.closed_at or timezone.now()
     card.save(update_fields=["status", "closed_at"])
-    journal.emit(f"approval.{status}", approval=card.pk, kind=card.kind, **data)
+    if waited:
+        spans.card_closed(journal.run, card, data.get("choice", status))
+    emit(journal, card, f"approval.{status}", **data)
+
+
+def emit(journal: Journal, card: Approval, event_type: str, **data: Any) -> None:
+    about = {"approval": card.pk, "kind": card.kind, "tool": card.tool, "risk": card.risk}
+    journal.emit(event_type, **about, **data)
+
+
+def expire_if_due(journal: Journal) -> None:
+    """Silence is never consent: the run pauses, and asks again when it is resumed."""
+    card = pending_card(journal.run)
+    if card is None or card.expires_at is None or card.expires_at > timezone.now():
+        return
+    close(journal, card, CardStatus.EXPIRED)
+    if (call := card.call) and call.finished_at is None:
+        call.ask_again, call.change_set, call.preview = "Its last card expired.", "", ""
+        journal.set_call(call, CallStatus.PROPOSED)
+    if journal.run.status == RunStatus.WAITING:
+        journal.set_status(RunStatus.PAUSED, reason="Its card expired unanswered.")
+    outbox.card_expired(journal.run, card)

@@ -7,6 +7,7 @@ from runs.engine import cards
 from runs.engine.journal import Journal
 from runs.models import Approval, Call, CardKind, Choice, Rule
 from runs.policy import rules
+from runs.policy.demands import NONE, Demands
 from runs.policy.verdict import Verdict
 from tools.base import Assessment, Effect
 from tools.invoke import Outcome
@@ -35,13 +36,18 @@ def approval_of(call: Call) -> Approval | None:
 
 
 def ask_for(
-    journal: Journal, call: Call, prospect: Prospect, ruled: Verdict, for_run: Sequence[Rule]
+    journal: Journal,
+    call: Call,
+    prospect: Prospect,
+    ruled: Verdict,
+    demands: Demands,
+    for_run: Sequence[Rule],
 ) -> None:
     """`for_run`: the rules that `approve_for_run` would add."""
     choices = [
         Choice.APPROVE,
         *[Choice.APPROVE_FOR_RUN] * bool(for_run),
-        Choice.EDIT,
+        *[Choice.EDIT] * (not demands.no_edit),
         *[Choice.REVISE] * call.by_model,
         Choice.REJECT,
     ]
@@ -49,11 +55,15 @@ def ask_for(
     reasons = [*call.reasons, call.ask_again, ruled.reason]
     if unconfined and ruled.by != "sandbox":
         reasons.append(f"It will run unconfined. {unconfined}")
+    if demands.who:
+        outside = ", as it names a path outside the workspace" * prospect.assessment.outside
+        reasons.append(f"It needs the approval of {demands.who}{outside}.")
     detail = {
         "paths": list(prospect.paths),
         "pins": prospect.pins if prospect.proposed is None else {},
         "rules": [{"prefix": r.prefix, "risk": r.risk, "text": rules.describe(r)} for r in for_run],
         "unconfined": unconfined,
+        "demands": demands.stored(),
         "previewed": prospect.proposed is not None,
     }
     call.consent = None
@@ -67,6 +77,13 @@ def ask_for(
     )
 
 
+def lapse_unless_it_meets(call: Call, demands: Demands) -> None:
+    """A rule may have come while the card waited."""
+    if (card := approval_of(call)) and not demands.met_by(cards.demands_of(card)):
+        call.consent, call.change_set, call.preview = None, "", ""
+        call.ask_again = "A rule now demands more than its last card did."
+
+
 def moved_since(card: Approval, prospect: Prospect) -> list[str]:
     """What is no longer as it was on an approved card that showed no change set."""
     if card.detail.get("previewed"):
@@ -75,14 +92,16 @@ def moved_since(card: Approval, prospect: Prospect) -> list[str]:
     return [name for name in shown | prospect.pins if shown.get(name) != prospect.pins.get(name)]
 
 
-def approval_covers(card: Approval, risk: Risk, prospect: Prospect) -> bool:
+def approval_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
     confined_as_shown = not prospect.assessment.unconfined or "unconfined" in card.detail
-    return risk <= Risk(card.risk) and confined_as_shown
+    return risk <= Risk(card.risk) and confined_as_shown and demands.met_by(cards.demands_of(card))
 
 
-def edit_covers(card: Approval, risk: Risk, prospect: Prospect) -> bool:
+def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
     """Whether a call that a person wrote on this card can go without another."""
     assessment, proposed = prospect.assessment, prospect.proposed
+    if demands.no_edit or not (demands.met_by(NONE) and cards.demands_of(card).met_by(NONE)):
+        return False  # one person's edit is not the approval that is demanded
     if assessment.parts or (proposed is None and prospect.effect is not Effect.NONE):
         effect_is_known = proposed is not None or not assessment.rehearsed
         return risk is Risk.SAFE and effect_is_known and not assessment.unconfined

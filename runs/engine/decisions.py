@@ -1,6 +1,7 @@
 """What each choice on a card does. It all happens in the transaction that records the decision."""
 
 import json
+from typing import Any
 
 from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress
 from runs.engine.journal import Journal
@@ -25,25 +26,35 @@ from tools.registry import find_tool
 
 
 def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
-    """Raises Invalid, and then the whole transaction is rolled back."""
+    """Saves the decision. Raises Invalid, and then the whole transaction is rolled back."""
     run, choice = journal.run, Choice(decision.choice)
     if choice in (Choice.ANSWER, Choice.REVISE) and not decision.comment.strip():
         raise Invalid("comment", f"`{choice}` carries its text here, so it cannot be empty.")
-    cards.close(
-        journal,
-        card,
-        CardStatus.DECIDED,
-        choice=choice,
-        digest=decision.digest,
-        comment=decision.comment,
-        **{key: value for key in ("args", "budget") if (value := getattr(decision, key))},
-    )
+    cards.close(journal, card, CardStatus.DECIDED, **as_event(decision))
+    _save(journal, decision)
     if choice == Choice.STOP:
         lifecycle.end(journal, RunStatus.CANCELLED)
         return
     _act(journal, card, decision)
     if run.status == RunStatus.WAITING:
         journal.set_status(RunStatus.PAUSED if choice == Choice.REJECT else RunStatus.QUEUED)
+
+
+def endorse(journal: Journal, card: Approval, decision: Decision) -> None:
+    """Saves an approval of a card that needs more of them."""
+    cards.emit(journal, card, "approval.endorsed", **as_event(decision))
+    _save(journal, decision)
+
+
+def as_event(decision: Decision) -> dict[str, Any]:
+    said = {name: getattr(decision, name) for name in ("choice", "digest", "comment")}
+    given = {name: getattr(decision, name) for name in ("args", "budget")}
+    return {"decision": decision.pk, **said, **{k: v for k, v in given.items() if v is not None}}
+
+
+def _save(journal: Journal, decision: Decision) -> None:
+    decision.seq, decision.at = journal.last_event.seq, journal.last_event.at
+    decision.save()
 
 
 def _act(journal: Journal, card: Approval, decision: Decision) -> None:
@@ -87,7 +98,7 @@ def _approve(journal: Journal, card: Approval, decision: Decision) -> None:
             risk=shown["risk"],
             created_by=decision.actor,
         )
-        journal.emit("rule.added", rule=rule.pk, description=rules.describe(rule))
+        journal.emit("rule.added", rule=rule.pk, tool=rule.tool, description=rules.describe(rule))
 
 
 def _edit(journal: Journal, card: Approval, decision: Decision) -> None:

@@ -103,7 +103,6 @@ def _review(journal: Journal, planner: Planner, evidence: Evidence) -> Steps[Rev
             return Review(True, "")
         if budgets.allows(journal, budgets.FOR_A_REQUEST):
             review = yield from thinking.think(journal, reviewing)
-            thinking.account(journal, review.thought)
             journal.emit("critic", met=review.met, reason=storable(review.reason))
             return review
     return None

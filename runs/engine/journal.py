@@ -1,6 +1,6 @@
 """The one way in which a run changes: under its lock, and together with its events."""
 
-import hashlib
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -12,6 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs import hints
+from runs.audit import chain, ledger
 from runs.hints import Audience
 from runs.models import (
     FINAL,
@@ -26,6 +27,9 @@ from runs.models import (
     Task,
     TaskStatus,
 )
+from runs.telemetry import spans
+
+logger = logging.getLogger(__name__)
 
 _S = RunStatus
 TRANSITIONS: dict[str, set[RunStatus]] = {
@@ -35,7 +39,6 @@ TRANSITIONS: dict[str, set[RunStatus]] = {
     _S.SLEEPING: {_S.QUEUED, _S.PAUSED, _S.CANCELLED},
     _S.PAUSED: {_S.QUEUED, _S.WAITING, _S.CANCELLED},
 }
-_LONGEST_INLINE = 4000
 _COLUMNS = [field.attname for field in Run._meta.concrete_fields]
 
 
@@ -68,6 +71,7 @@ class Journal:
         work = {"planner": run.planner, "goal": run.goal, "runbook": run.runbook}
         journal.emit("run.status", status=run.status, inputs=run.inputs, **work, **data)
         journal.flush()
+        ledger.record(actor, ledger.RUN_CREATED, run.workspace_id, run=run.pk, title=run.title)
         transaction.on_commit(partial(hints.send, Audience.DRIVERS))
 
     @contextmanager
@@ -76,29 +80,27 @@ class Journal:
         run = self.run
         with transaction.atomic():
             held = Run.objects.select_for_update().filter(pk=run.pk, epoch=run.epoch)
-            found = list(held.values_list("seq", "request"))
+            found = list(held.values_list("seq", "head", "request"))
             if not found:
                 raise Fenced(run.pk)
-            run.seq, run.request = found[0]
-            self._stored.update(seq=run.seq, request=run.request)
+            run.seq, run.head, run.request = found[0]
+            self._stored.update(seq=run.seq, head=run.head, request=run.request)
             yield
             self.flush()
 
     def emit(self, event_type: str, **data: Any) -> int:
         """Append an event, and give its `seq`."""
         run = self.run
-        run.seq += 1
         self._events.append(
-            Event(
-                run_id=run.pk,
-                seq=run.seq,
-                type=event_type,
-                at=timezone.now(),
-                actor=self.actor,
-                data=_by_hash(data),
+            chain.append(
+                run, event_type, self.actor, data, run_id=run.pk, workspace_id=run.workspace_id
             )
         )
         return run.seq
+
+    @property
+    def last_event(self) -> Event:
+        return self._events[-1]
 
     def set_status(
         self, status: RunStatus, *, wake_at: datetime | None = None, **data: Any
@@ -113,7 +115,9 @@ class Journal:
             run.driver = ""
         if status in FINAL:
             run.finished_at, run.request = timezone.now(), ""
+            spans.run_ended(run)
         self.emit("run.status", status=status, **data)
+        logger.info("The run is %s", status, extra={"run": run.pk})
 
     def set_task(self, task: Task, status: TaskStatus) -> None:
         task.status = status
@@ -129,6 +133,10 @@ class Journal:
         if news and call.kind != CallKind.CONTROL:
             if not call.seq:
                 data = {"args": call.args, "task": call.task and call.task.key, **data}
+            if call.verdict and status not in (CallStatus.PROPOSED, CallStatus.RUNNING):
+                data |= {"verdict": call.verdict, "by": call.decided_by, "why": call.why}
+            if call.finished_at:
+                spans.call_ended(self.run, call)
             seq = self.emit(
                 "call.status", call=call.pk, tool=call.tool, status=status, risk=call.risk, **data
             )
@@ -151,22 +159,3 @@ class Journal:
 
     def _snapshot(self) -> dict[str, Any]:
         return {name: copy(getattr(self.run, name)) for name in _COLUMNS}
-
-
-def sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _by_hash(value: Any) -> Any:
-    """Long texts stay in their own rows. An event holds how each begins, and its hash."""
-    if isinstance(value, list | tuple):
-        return [_by_hash(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    data = {}
-    for key, item in value.items():
-        if isinstance(item, str) and len(item) > _LONGEST_INLINE:
-            data[key], data[f"{key}_sha256"] = item[:200] + "…", sha256(item)
-        else:
-            data[key] = _by_hash(item)
-    return data

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from django.db.models import Q
+from django.utils import timezone
 
-from runs.engine.journal import sha256
+from runs.audit.chain import sha256
 from runs.models import Agent, Autonomy, Conversation, Rule, Ruling, Run, Threshold, Workspace
 from runs.policy import rules
-from runs.policy.rules import Subject
+from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
 from tools.base import Assessment, Tool
 
@@ -29,6 +30,7 @@ class Authority:
     @classmethod
     def over(cls, run: Run) -> "Authority":
         conversation = Conversation.objects.select_related("workspace").get(pk=run.conversation_id)
+        run.workspace = conversation.workspace
         return cls.of(conversation, run)
 
     @classmethod
@@ -40,19 +42,19 @@ class Authority:
             grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
         if run and run.tool_limit is not None:
             grants &= set(run.tool_limit)
+        in_force = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
         return cls(
             workspace,
-            Autonomy(conversation.autonomy),
-            Threshold(conversation.threshold),
-            list(workspace.rules.filter(Q(run=None) | Q(run=run))),
+            Autonomy(conversation.autonomy).within(workspace.max_autonomy),
+            Threshold(conversation.threshold).within(workspace.max_threshold),
+            list(workspace.rules.filter(Q(run=None) | Q(run=run), in_force)),
             grants,
             agent,
             conversation.stuck_turns or workspace.stuck_turns,
         )
 
-    def facts(self, subject: Subject) -> Facts:
+    def facts(self, subject: Subject, assessment: Assessment) -> Facts:
         """Those that do not depend on what has happened in a run."""
-        assessment = subject.assessment
         return Facts(
             risk=subject.risk,
             autonomy=self.autonomy,
@@ -62,12 +64,13 @@ class Authority:
             rules=rules.match(self.rules, subject),
             unconfined=assessment.unconfined,
             opaque=assessment.opaque,
+            outside=assessment.outside,
         )
 
     def rules_that_would_allow(self, subject: Subject, facts: Facts) -> list[Rule]:
         """What `approve_for_run` would add; nothing, if the same call would then ask anyway."""
         added = rules.covering(subject)
-        matched = replace(self, rules=[*self.rules, *added]).facts(subject).rules
+        matched = rules.match([*self.rules, *added], subject)
         repeated = facts.model_copy(update={"rules": matched, "ask_again": "", "planned": False})
         return added if verdict(repeated).ruling == Ruling.ALLOW else []
 

@@ -8,6 +8,7 @@ from runs.engine import budgets, calls, cards
 from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import FINAL, OPEN_TASK, CardStatus, Message, Request, Run, RunStatus, TaskStatus
+from runs.notifications import outbox
 from tools.base import Effect
 
 
@@ -75,6 +76,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
         journal.set_task(task, TaskStatus.FAILED if culprit else TaskStatus.SKIPPED)
     run.result = result
     journal.set_status(status, **({"summary": result["summary"]} if result else {}))
+    outbox.run_ended(run)
 
 
 def tell(journal: Journal, text: str) -> Message:

@@ -28,7 +28,7 @@ from runs.planners.controls import (
     PlannedTask,
     running_order,
 )
-from runs.policy.rules import Subject
+from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
 from tools.context import Context
 from tools.errors import Refused
@@ -187,8 +187,9 @@ def _show_call(call: KnownCall, authority: Authority, context: Context) -> tuple
         facts = Facts(risk=tool.risk, autonomy=authority.autonomy, threshold=authority.threshold)
         return ShownCall(**given, risk=tool.risk), facts
     mark = fingerprint(tool, call.args, assessment) if call.final else ""
-    subject = Subject(call.tool, assessment.known_risk, assessment)
-    return ShownCall(**given, risk=subject.risk, fingerprint=mark), authority.facts(subject)
+    subject = Subject.of(call.tool, assessment.known_risk, assessment)
+    facts = authority.facts(subject, assessment)
+    return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts
 
 
 def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> list[str]:

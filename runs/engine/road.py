@@ -28,7 +28,7 @@ from runs.models import (
     Ruling,
 )
 from runs.planners.model.prompts import READ_ONLY
-from runs.policy.rules import Subject
+from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 from tools.base import Effect
 from tools.context import Context
@@ -36,7 +36,7 @@ from tools.errors import Refused, Stale
 from tools.invoke import Outcome
 from tools.registry import find_tool
 from tools.risk import Risk
-from tools.text import shorten, some, storable
+from tools.text import shorten, some, storable, storable_json
 
 _MOST_REASSESSMENTS = 20  # each is lost only to a writer that got through
 
@@ -107,13 +107,17 @@ class Road:
     def _admitted(self) -> bool:
         """Grants, deny rules and budget: what has to hold before anything is even looked at."""
         journal, call = self.journal, self.call
-        if not call.change_set:
+        if (
+            call.change_set and call.subject is not None
+        ):  # back from a card: rules may have changed meanwhile
+            subject = Subject(**call.subject, tool=call.tool, risk=Risk(call.risk))
+        else:
             call.risk, call.reasons = self.assessment.risk, _storable(self.assessment.reasons)
-        facts = self._facts(paths=())
-        if (ruled := verdict(facts)).ruling == Ruling.DENY:
-            self._record(facts, ruled)
-            calls.observe(journal, call, ruled.reason, ok=False, status=CallStatus.DENIED)
+            subject = Subject.of(call.tool, self.assessment.known_risk, self.assessment)
+        facts = self._facts(subject, paths=())
+        if self._denied(subject, facts):
             return False
+        consent.lapse_unless_it_meets(call, facts.demands)
         if call.started_at is None:
             if not budgets.allows(journal, budgets.FOR_A_CALL):
                 return False
@@ -162,40 +166,56 @@ class Road:
         call = self.call
         if self._refused_for_lack_of_a_plan(Risk(call.risk)):
             return False
-        if self._merely_failed(prospect) or self._has_consent(prospect):
+        changed = prospect.proposed.touched if prospect.proposed else None
+        subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
+        facts = self._facts(subject, prospect.paths)
+        if self._denied(subject, facts):
+            return False
+        if self._merely_failed(prospect, facts) or self._has_consent(prospect, facts):
             return True
-        facts = self._facts(prospect.paths)
-        ruled = verdict(facts)
-        self._record(facts, ruled)
+        facts = facts.model_copy(update={"ask_again": call.ask_again})
+        ruled = self._record(subject, facts)
         if ruled.ruling == Ruling.ASK:
-            for_run = self.authority.rules_that_would_allow(self._subject(), facts)
-            consent.ask_for(self.journal, call, prospect, ruled, for_run)
+            for_run = self.authority.rules_that_would_allow(subject, facts)
+            consent.ask_for(self.journal, call, prospect, ruled, facts.demands, for_run)
         elif ruled.by == "plan" and call.task and call.fingerprint in call.task.covered_calls:
             call.task.covered_calls.remove(call.fingerprint)
             call.task.save(update_fields=["covered_calls"])
         return ruled.ruling == Ruling.ALLOW
 
-    def _merely_failed(self, prospect: Prospect) -> bool:
+    def _denied(self, subject: Subject, facts: Facts) -> bool:
+        if verdict(facts).ruling != Ruling.DENY:
+            return False
+        reason = self._record(subject, facts).reason
+        calls.observe(self.journal, self.call, reason, ok=False, status=CallStatus.DENIED)
+        return True
+
+    def _merely_failed(self, prospect: Prospect, facts: Facts) -> bool:
         """A file tool that cannot do its job leaves nothing to approve.
 
         But its error tells something of the file, so where reading that asks, so does this.
         """
         failed = prospect.proposed and not prospect.proposed.ok and not self.assessment.rehearsed
         guarded = self.assessment.risk.always_asks or self.authority.autonomy == Autonomy.ADVISORY
-        return bool(failed) and not guarded
-
-    def _has_consent(self, prospect: Prospect) -> bool:
-        call, risk = self.call, Risk(self.call.risk)
-        if approved := consent.approval_of(call):
-            covered = consent.approval_covers(approved, risk, prospect)
-            call.ask_again = "" if covered else "It is now riskier than its card said."
-            return covered
-        if call.consent and consent.edit_covers(call.consent, risk, prospect):
-            call.verdict, call.decided_by = Ruling.ALLOW, "edit"
+        if failed and not guarded and not (facts.rules and facts.rules.ruling == Ruling.ASK):
+            _rule(self.call, Verdict(Ruling.ALLOW, "no effect", "It fails, and changes nothing."))
             return True
         return False
 
-    def _facts(self, paths: Sequence[str]) -> Facts:
+    def _has_consent(self, prospect: Prospect, facts: Facts) -> bool:
+        call, risk = self.call, Risk(self.call.risk)
+        if approved := consent.approval_of(call):
+            covered = consent.approval_covers(approved, risk, prospect, facts.demands)
+            call.ask_again = "" if covered else "It now does more than its card said."
+            return covered
+        if call.consent and consent.edit_covers(call.consent, risk, prospect, facts.demands):
+            _rule(
+                call, Verdict(Ruling.ALLOW, "edit", "A person wrote it, on a card that covers it.")
+            )
+            return True
+        return False
+
+    def _facts(self, subject: Subject, paths: Sequence[str]) -> Facts:
         run, call, task = self.journal.run, self.call, self.call.task
         risk = Risk(call.risk)
         rejected = calls.marked_paths(run, Mark.REJECTED) if paths else {}
@@ -209,10 +229,7 @@ class Road:
             "ask_again": call.ask_again,
             "planned": bool(planned),
         }
-        return self.authority.facts(self._subject()).model_copy(update=history)
-
-    def _subject(self) -> Subject:
-        return Subject(self.call.tool, Risk(self.call.risk), self.assessment)
+        return self.authority.facts(subject, self.assessment).model_copy(update=history)
 
     def _rejection(self) -> str:
         """What a model was told when this same call was last rejected."""
@@ -222,17 +239,20 @@ class Road:
         same = run.calls.filter(pk=run.just_rejected, fingerprint=call.fingerprint)
         return same.values_list("note", flat=True).first() or ""
 
-    def _record(self, facts: Facts, ruled: Verdict) -> None:
-        call = self.call
+    def _record(self, subject: Subject, facts: Facts) -> Verdict:
+        call, ruled = self.call, verdict(facts)
+        seen = subject.model_dump(mode="json", exclude_defaults=True, exclude={"tool", "risk"})
+        call.subject = storable_json(seen)
         call.facts = facts.model_dump(mode="json", exclude_defaults=True)
-        call.verdict, call.decided_by = ruled.ruling, ruled.by
+        _rule(call, ruled)
+        return ruled
 
     def _refused_for_lack_of_a_plan(self, risk: Risk) -> bool:
         call = self.call
         only_reads = risk is Risk.SAFE or (risk is Risk.SECRET and self.effect is Effect.NONE)
         if only_reads or call.task or not call.by_model or tasks.has_plan(self.journal.run):
             return False
-        call.verdict, call.decided_by = Ruling.DENY, "no plan"
+        _rule(call, Verdict(Ruling.DENY, "no plan", "Before there is a plan, a model only reads."))
         call.change_set = call.preview = ""
         calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)
         return True
@@ -247,6 +267,10 @@ class Road:
                 "nothing was applied."
             )
         call.effect = call.change_set = call.preview = ""
+
+
+def _rule(call: Call, ruled: Verdict) -> None:
+    call.verdict, call.decided_by, call.why = ruled.ruling, ruled.by, storable(ruled.reason)
 
 
 def _storable(texts: Sequence[str]) -> list[str]:

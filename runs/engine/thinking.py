@@ -12,28 +12,38 @@ from runs.engine import budgets, cards
 from runs.engine.jobs import Job, Steps, Stopped
 from runs.engine.journal import Journal
 from runs.models import RunStatus
-from runs.planners.base import Thought, Unavailable
+from runs.planners.base import Reply, Review, Thought, Unavailable
+from runs.telemetry import spans
 from tools.text import storable
 
-T = TypeVar("T")
+T = TypeVar("T", Reply, Review)
 
 _MOST_OUTAGES = 5
 _LONGEST_SLEEP = 3600
 
 
 def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps[T]:
-    began = time.monotonic()
+    run, began, started_at = journal.run, time.monotonic(), timezone.now()
     try:
         result: T = yield Job(work)
+    except Unavailable as outage:
+        spans.model_request(run, started_at, error=type(outage).__name__)
+        raise
     finally:
-        budgets.spend(journal.run, seconds=time.monotonic() - began)
+        budgets.spend(run, seconds=time.monotonic() - began)
+    if thought := result.thought:
+        tokens = (thought.input_tokens, thought.output_tokens)
+        spans.model_request(run, started_at, model=thought.model, tokens=tokens)
+        _account(journal, thought)
     return result
 
 
-def account(journal: Journal, thought: Thought) -> None:
+def _account(journal: Journal, thought: Thought) -> None:
     run = journal.run
     run.outages = 0
-    budgets.spend(run, tokens=thought.tokens, cost_usd=thought.cost_usd)
+    budgets.spend(
+        run, tokens=thought.input_tokens + thought.output_tokens, cost_usd=thought.cost_usd
+    )
     for warning in thought.warnings:
         if warning not in run.warnings:
             run.warnings = [*run.warnings, warning]

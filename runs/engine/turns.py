@@ -41,7 +41,6 @@ def consult(journal: Journal, planner: Planner) -> Steps[None]:
 def _record(journal: Journal, thought: Thought) -> Turn:
     run = journal.run
     budgets.spend(run, turns=1)
-    thinking.account(journal, thought)
     if thought.heard:
         run.messages.filter(pk__in=thought.heard).update(heard=True)
         progress.start_afresh(run)

@@ -19,7 +19,7 @@ from django.http.request import split_domain_port, validate_host
 
 from runs.errors import Forbidden, Invalid, Refusal
 from runs.live import hub
-from runs.services import accounts
+from runs.services import tokens
 from runs.services.access import Actor
 
 logger = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class Follower(AsyncWebsocketConsumer):
     """Subclasses say what to watch and what to send. Their methods run on the database thread."""
 
     pause = 0.0  # seconds between two rounds, in which news gathers
+    access_changes = 0
 
     def admit(self, actor: Actor) -> str:
         """The topic to watch. Raises Refusal; asked again while the socket is open."""
@@ -62,7 +63,7 @@ class Follower(AsyncWebsocketConsumer):
             with hub.watching(topic) as changed:
                 while True:
                     changed.clear()
-                    messages = await database_sync_to_async(self._round)()
+                    messages = await database_sync_to_async(self._round)(hub.access_changes())
                     for message in messages:
                         await self.send(json.dumps(message))
                     await asyncio.sleep(self.pause)
@@ -75,9 +76,14 @@ class Follower(AsyncWebsocketConsumer):
             logger.exception("A socket failed; its client will resume from its last seq")
             await self.close(4500)
 
-    def _round(self) -> list[dict[str, Any]]:
-        if time.monotonic() - self.admitted_at > _POLL_SECONDS / 2:
-            self._admit()  # a role, a token or a login may have been taken away
+    def _round(self, access_changes: int) -> list[dict[str, Any]]:
+        """A role, a token or a login may have been taken away, with a hint or without."""
+        if (
+            access_changes != self.access_changes
+            or time.monotonic() - self.admitted_at > _POLL_SECONDS / 2
+        ):
+            self.access_changes = access_changes
+            self._admit()
         return self.news()
 
     def _admit(self) -> str:
@@ -110,7 +116,7 @@ def _check_origin(headers: dict[str, str]) -> None:
 def _identify(headers: dict[str, str]) -> Actor:
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        if actor := accounts.actor_for_token(secret.strip()):
+        if actor := tokens.actor_for(secret.strip()):
             return actor
         raise Forbidden("Unknown token.")
     request = HttpRequest()

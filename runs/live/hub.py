@@ -17,6 +17,7 @@ EVERY_RUN = "*"
 class Hub:
     def __init__(self) -> None:
         self.watchers: dict[str, set[asyncio.Event]] = {}
+        self.access_changes = 0
         self.listener = hints.Listener(hints.Audience.WATCHERS)
         asyncio.get_running_loop().add_reader(self.listener.socket, self._wake)
 
@@ -26,12 +27,18 @@ class Hub:
 
     def _wake(self) -> None:
         while (run_id := self.listener.receive(timeout=0)) is not None:
-            for topic in (run_id, EVERY_RUN):
+            self.access_changes += run_id == hints.ACCESS
+            for topic in self.watchers if run_id == hints.ACCESS else (run_id, EVERY_RUN):
                 for flag in self.watchers.get(topic, ()):
                     flag.set()
 
 
 _hubs: WeakKeyDictionary[asyncio.AbstractEventLoop, Hub] = WeakKeyDictionary()
+
+
+def access_changes() -> int:
+    """For a watcher: it rises whenever someone may have lost a right."""
+    return _hubs[asyncio.get_running_loop()].access_changes
 
 
 @contextmanager

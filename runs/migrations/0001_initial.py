@@ -80,6 +80,7 @@ class Migration(migrations.Migration):
                 ("preview", models.CharField(blank=True, max_length=64)),
                 ("detail", models.JSONField(default=dict, help_text="What only its kind has.")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField(null=True)),
                 ("closed_at", models.DateTimeField(null=True)),
             ],
         ),
@@ -155,6 +156,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Ledger",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField(default=0)),
+                ("head", models.CharField(blank=True, max_length=32)),
+            ],
+        ),
+        migrations.CreateModel(
             name="SavedModel",
             fields=[
                 (
@@ -176,7 +190,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("base_url", models.CharField(blank=True, max_length=500)),
+                ("base_url", models.CharField(blank=True, max_length=2000)),
                 ("sealed_key", models.TextField(blank=True)),
                 ("context", models.PositiveIntegerField(help_text="Tokens.", null=True)),
                 (
@@ -225,7 +239,37 @@ class Migration(migrations.Migration):
                     "secret_patterns",
                     models.JSONField(default=list, help_text="Further secret files."),
                 ),
+                (
+                    "max_autonomy",
+                    models.CharField(
+                        choices=[("advisory", "Advisory"), ("semi", "Semi"), ("full", "Full")],
+                        default="full",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "max_threshold",
+                    models.CharField(
+                        choices=[("write", "Write"), ("external", "External")],
+                        default="external",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "max_budget",
+                    models.JSONField(default=dict, help_text="What no run may be given more of."),
+                ),
+                (
+                    "card_seconds",
+                    models.PositiveIntegerField(help_text="Until a card expires.", null=True),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "removed_at",
+                    models.DateTimeField(
+                        help_text="From then on only the audit shows it.", null=True
+                    ),
+                ),
             ],
             options={
                 "abstract": False,
@@ -325,6 +369,7 @@ class Migration(migrations.Migration):
                     "fingerprint",
                     models.CharField(blank=True, help_text="Equal for a repeat.", max_length=32),
                 ),
+                ("subject", models.JSONField(help_text="The call as rules see it.", null=True)),
                 (
                     "facts",
                     models.JSONField(
@@ -338,6 +383,7 @@ class Migration(migrations.Migration):
                         blank=True, help_text="A rule, the level, ...", max_length=100
                     ),
                 ),
+                ("why", models.TextField(blank=True, help_text="The verdict's reason.")),
                 (
                     "ask_again",
                     models.TextField(blank=True, help_text="Why a person has to look once more."),
@@ -402,6 +448,7 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
+                ("seq", models.PositiveIntegerField(help_text="Of its event.")),
                 (
                     "actor",
                     models.CharField(
@@ -484,6 +531,59 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Receiver",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[("email", "Email"), ("slack", "Slack"), ("webhook", "Webhook")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "label",
+                    models.CharField(
+                        help_text="The address; of a URL, only the host.", max_length=300
+                    ),
+                ),
+                ("sealed_address", models.TextField()),
+                ("sealed_secret", models.TextField(blank=True)),
+                ("topics", models.JSONField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        help_text="For e-mail: whose it is. It ends with their membership.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="receivers",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
@@ -586,6 +686,12 @@ class Migration(migrations.Migration):
                 ("warnings", models.JSONField(default=list)),
                 ("result", models.JSONField(null=True)),
                 ("seq", models.PositiveIntegerField(default=0, help_text="Of its last event.")),
+                (
+                    "head",
+                    models.CharField(
+                        blank=True, help_text="Where its audit chain ends.", max_length=32
+                    ),
+                ),
                 (
                     "last_call",
                     models.PositiveIntegerField(
@@ -833,7 +939,17 @@ class Migration(migrations.Migration):
                 ),
                 ("hash", models.CharField(max_length=64, unique=True)),
                 ("hint", models.CharField(help_text="How it begins.", max_length=12)),
+                ("label", models.CharField(blank=True, max_length=100)),
+                (
+                    "scope",
+                    models.CharField(
+                        choices=[("full", "Full"), ("start", "Start"), ("read", "Read")],
+                        default="full",
+                        max_length=10,
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField(null=True)),
                 (
                     "user",
                     models.ForeignKey(
@@ -968,6 +1084,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "path",
+                    models.CharField(
+                        blank=True, help_text="A glob, as in .gitignore.", max_length=500
+                    ),
+                ),
+                (
+                    "host",
+                    models.CharField(blank=True, help_text="A name, or *.name.", max_length=260),
+                ),
+                (
                     "risk",
                     models.CharField(
                         choices=[
@@ -978,10 +1104,17 @@ class Migration(migrations.Migration):
                             ("secret", "secret"),
                         ],
                         default="write",
-                        help_text="The highest that it allows.",
+                        help_text="The highest that it allows, or the lowest at which it asks or denies.",
                         max_length=12,
                     ),
                 ),
+                (
+                    "demands",
+                    models.JSONField(
+                        default=dict, help_text="What an ask rule requires of the card."
+                    ),
+                ),
+                ("expires_at", models.DateTimeField(null=True)),
                 ("created_by", models.CharField(max_length=200)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -1004,7 +1137,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "abstract": False,
+                "ordering": ["created_at", "id"],
             },
         ),
         migrations.CreateModel(
@@ -1108,6 +1241,56 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("hash", models.CharField(max_length=64, unique=True)),
+                ("note", models.CharField(blank=True, help_text="Whom it is for.", max_length=200)),
+                (
+                    "role",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("viewer", "Viewer"),
+                            ("operator", "Operator"),
+                            ("owner", "Owner"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "inviter",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.AddField(
             model_name="conversation",
             name="workspace",
@@ -1154,6 +1337,42 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("notice", models.JSONField()),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                (
+                    "due_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Empty: given up.", null=True
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                (
+                    "receiver",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="runs.receiver",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+                "indexes": [models.Index(fields=["due_at"], name="runs_delive_due_at_139875_idx")],
             },
         ),
         migrations.CreateModel(
@@ -1205,11 +1424,17 @@ class Migration(migrations.Migration):
                 ("type", models.CharField(max_length=40)),
                 ("at", models.DateTimeField()),
                 ("actor", models.CharField(max_length=200)),
-                ("data", models.JSONField()),
+                ("text", models.TextField(db_column="data")),
+                ("mac", models.CharField(max_length=32)),
+                ("workspace", models.CharField(max_length=20, null=True)),
+                ("tool", models.CharField(max_length=200, null=True)),
+                ("risk", models.CharField(max_length=12, null=True)),
+                ("choice", models.CharField(max_length=20, null=True, verbose_name="decision")),
                 (
                     "run",
                     models.ForeignKey(
                         db_index=False,
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="events",
                         to="runs.run",
@@ -1217,8 +1442,35 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [
+                    models.Index(fields=["at"], name="events_by_time"),
+                    models.Index(fields=["actor", "id"], name="events_by_actor"),
+                    models.Index(
+                        condition=models.Q(("workspace__isnull", False)),
+                        fields=["workspace", "id"],
+                        name="events_by_workspace",
+                    ),
+                    models.Index(
+                        condition=models.Q(("tool__isnull", False)),
+                        fields=["tool", "id"],
+                        name="events_by_tool",
+                    ),
+                    models.Index(
+                        condition=models.Q(("risk__isnull", False)),
+                        fields=["risk", "id"],
+                        name="events_by_risk",
+                    ),
+                    models.Index(
+                        condition=models.Q(("choice__isnull", False)),
+                        fields=["choice", "id"],
+                        name="events_by_choice",
+                    ),
+                ],
                 "constraints": [
-                    models.UniqueConstraint(fields=("run", "seq"), name="one_event_per_seq")
+                    models.UniqueConstraint(fields=("run", "seq"), name="one_event_per_seq"),
+                    models.UniqueConstraint(
+                        condition=models.Q(("run", None)), fields=("seq",), name="one_entry_per_seq"
+                    ),
                 ],
             },
         ),
@@ -1226,6 +1478,12 @@ class Migration(migrations.Migration):
             model_name="approval",
             index=models.Index(
                 fields=["status", "created_at"], name="runs_approv_status_8cc092_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(
+                fields=["status", "expires_at"], name="runs_approv_status_15dc69_idx"
             ),
         ),
         migrations.AddIndex(

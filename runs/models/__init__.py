@@ -3,19 +3,22 @@
 from runs.models.agent import Agent
 from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision
 from runs.models.call import OPEN_CALL, Call, CallKind, CallStatus, Observation
-from runs.models.conversation import Autonomy, Conversation, Threshold
-from runs.models.event import HELIX, Event
+from runs.models.conversation import Conversation
+from runs.models.event import HELIX, Event, Ledger
 from runs.models.lease import Lease
+from runs.models.level import Autonomy, Threshold
 from runs.models.memory import Memory, MemoryKind
-from runs.models.rule import Rule, Ruling
+from runs.models.receiver import Channel, Delivery, Receiver, Topic
+from runs.models.rule import ANY_TOOL, Rule, Ruling
 from runs.models.run import FINAL, Mark, PathMark, Request, Run, RunStatus
 from runs.models.saved_model import ModelRole, SavedModel
 from runs.models.task import OPEN_TASK, Task, TaskStatus
-from runs.models.token import Token
+from runs.models.token import Invitation, Scope, Token
 from runs.models.turn import Message, Turn
 from runs.models.workspace import Membership, Role, SavedRunbook, Workspace
 
 __all__ = [
+    "ANY_TOOL",
     "FINAL",
     "HELIX",
     "OPEN_CALL",
@@ -28,11 +31,15 @@ __all__ = [
     "CallStatus",
     "CardKind",
     "CardStatus",
+    "Channel",
     "Choice",
     "Conversation",
     "Decision",
+    "Delivery",
     "Event",
+    "Invitation",
     "Lease",
+    "Ledger",
     "Mark",
     "Membership",
     "Memory",
@@ -41,6 +48,7 @@ __all__ = [
     "ModelRole",
     "Observation",
     "PathMark",
+    "Receiver",
     "Request",
     "Role",
     "Rule",
@@ -49,10 +57,12 @@ __all__ = [
     "RunStatus",
     "SavedModel",
     "SavedRunbook",
+    "Scope",
     "Task",
     "TaskStatus",
     "Threshold",
     "Token",
+    "Topic",
     "Turn",
     "Workspace",
 ]

@@ -56,11 +56,13 @@ class Approval(Record):
     preview = models.CharField(max_length=64, blank=True)
     detail = models.JSONField(default=dict, help_text="What only its kind has.")
     created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["status", "created_at"]),
+            models.Index(fields=["status", "expires_at"]),
             models.Index(fields=["closed_at"]),
         ]
         constraints = [
@@ -78,6 +80,7 @@ class Approval(Record):
 
 class Decision(Record):
     approval = models.ForeignKey(Approval, models.PROTECT, related_name="decisions")
+    seq = models.PositiveIntegerField(help_text="Of its event.")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     actor = models.CharField(max_length=200, help_text="The name, which outlives the account.")
     choice = models.CharField(max_length=20, choices=Choice)

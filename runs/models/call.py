@@ -55,9 +55,11 @@ class Call(Record):
     risk = models.CharField(max_length=12, choices=RISK_CHOICES, blank=True)
     reasons = models.JSONField(default=list)
     fingerprint = models.CharField(max_length=32, blank=True, help_text="Equal for a repeat.")
+    subject = models.JSONField(null=True, help_text="The call as rules see it.")
     facts = models.JSONField(null=True, help_text="All that the verdict was a function of.")
     verdict = models.CharField(max_length=10, blank=True)
     decided_by = models.CharField(max_length=100, blank=True, help_text="A rule, the level, ...")
+    why = models.TextField(blank=True, help_text="The verdict's reason.")
     ask_again = models.TextField(blank=True, help_text="Why a person has to look once more.")
     consent = models.ForeignKey(
         "runs.Approval",

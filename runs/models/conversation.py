@@ -2,22 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from runs.models.base import Record
+from runs.models.level import Autonomy, Threshold
 from runs.models.workspace import Workspace
-
-
-class Autonomy(models.TextChoices):
-    """Lowest first."""
-
-    ADVISORY = "advisory"
-    SEMI = "semi"
-    FULL = "full"
-
-
-class Threshold(models.TextChoices):
-    """The highest risk that runs without a card at full autonomy."""
-
-    WRITE = "write"
-    EXTERNAL = "external"
 
 
 class Conversation(Record):

@@ -6,6 +6,8 @@ from runs.models.run import Run
 from runs.models.workspace import Workspace
 from tools.risk import Risk
 
+ANY_TOOL = "*"
+
 
 class Ruling(models.TextChoices):
     """What a rule says, and what a verdict is. Mildest first."""
@@ -16,6 +18,8 @@ class Ruling(models.TextChoices):
 
 
 class Rule(Record):
+    """It matches a call that meets all the conditions that it has."""
+
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="rules")
     run = models.ForeignKey(
         Run, models.CASCADE, null=True, related_name="rules", help_text="It ends with this run."
@@ -23,14 +27,25 @@ class Rule(Record):
     ruling = models.CharField(max_length=10, choices=Ruling)
     tool = models.CharField(max_length=200)
     prefix = models.JSONField(default=list, help_text="The first words of a part of a command.")
+    path = models.CharField(max_length=500, blank=True, help_text="A glob, as in .gitignore.")
+    host = models.CharField(max_length=260, blank=True, help_text="A name, or *.name.")
     risk = models.CharField(
         max_length=12,
         choices=RISK_CHOICES,
         default=Risk.WRITE.value,
-        help_text="The highest that it allows.",
+        help_text="The highest that it allows, or the lowest at which it asks or denies.",
     )
+    demands = models.JSONField(default=dict, help_text="What an ask rule requires of the card.")
+    expires_at = models.DateTimeField(null=True)
     created_by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 
+    class Meta:
+        ordering = ["created_at", "id"]
+
     def __str__(self) -> str:
-        return " ".join([self.ruling, self.tool, *self.prefix])
+        return " ".join(filter(None, [self.ruling, self.tool, *self.prefix, self.path, self.host]))
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()

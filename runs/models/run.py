@@ -73,6 +73,7 @@ class Run(Record):
     result = models.JSONField(null=True)
 
     seq = models.PositiveIntegerField(default=0, help_text="Of its last event.")
+    head = models.CharField(max_length=32, blank=True, help_text="Where its audit chain ends.")
     last_call = models.PositiveIntegerField(default=0, help_text="The number of its last call.")
     driver = models.CharField(max_length=20, blank=True, help_text="Who holds it while it runs.")
     epoch = models.PositiveIntegerField(default=0, help_text="Raised when it changes hands.")

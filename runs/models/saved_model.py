@@ -13,7 +13,7 @@ class SavedModel(Record):
 
     name = models.CharField(max_length=200, unique=True, help_text="provider:name")
     role = models.CharField(max_length=10, choices=ModelRole, blank=True)
-    base_url = models.CharField(max_length=500, blank=True)
+    base_url = models.CharField(max_length=2000, blank=True)
     sealed_key = models.TextField(blank=True)
     context = models.PositiveIntegerField(null=True, help_text="Tokens.")
     input_price = models.FloatField(null=True, help_text="US dollars for a million tokens.")

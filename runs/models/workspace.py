@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from runs.models.base import Record
+from runs.models.level import Autonomy, Threshold
 from tools.registry import DEFAULT_GRANTS
 
 
@@ -24,7 +25,12 @@ class Workspace(Record):
     mounts = models.JSONField(default=list, help_text="Outside folders that runs may read.")
     variables = models.JSONField(default=dict, help_text="Set for every command.")
     secret_patterns = models.JSONField(default=list, help_text="Further secret files.")
+    max_autonomy = models.CharField(max_length=10, choices=Autonomy, default=Autonomy.FULL)
+    max_threshold = models.CharField(max_length=10, choices=Threshold, default=Threshold.EXTERNAL)
+    max_budget = models.JSONField(default=dict, help_text="What no run may be given more of.")
+    card_seconds = models.PositiveIntegerField(null=True, help_text="Until a card expires.")
     created_at = models.DateTimeField(default=timezone.now)
+    removed_at = models.DateTimeField(null=True, help_text="From then on only the audit shows it.")
 
     def __str__(self) -> str:
         return self.name

@@ -40,7 +40,9 @@ class Thought:
     prompt: str = ""
     transcript: str = ""
     heard: Sequence[str] = ()  # the ids of the messages that it was given
-    tokens: int = 0
+    model: str = ""  # provider:name
+    input_tokens: int = 0
+    output_tokens: int = 0
     cost_usd: float = 0
     cut_off: bool = False
     warnings: Sequence[str] = ()  # for the operator; each is shown once

@@ -1,42 +1,49 @@
-"""Matching rules to a call, and finding the narrow rules that would cover one."""
+"""Matching rules to a call, and finding the narrow rules that would cover one.
+
+A rule that asks or denies matches generously: through wrappers, and wherever options stand. One
+that allows matches only what is written, word for word.
+"""
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from enum import IntEnum
+from functools import lru_cache
+from itertools import zip_longest
 
-from runs.models import Rule, Ruling
+from pathspec import GitIgnoreSpec
+
+from runs.models import ANY_TOOL, Rule, Ruling
+from runs.policy.demands import Demands
+from runs.policy.subject import Piece, Subject
 from runs.policy.verdict import Matched
-from tools.base import Assessment
+from tools import hosts
 from tools.risk import Risk
-from tools.shell.reading import Nature, Part
+from tools.shell.classifier.invocations import invocations
+from tools.shell.reading import Invocation
 from tools.text import shorten
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A call, as rules see it."""
-
-    tool: str
-    risk: Risk
-    assessment: Assessment
+class Fit(IntEnum):
+    NO = 0
+    MAYBE = 1  # it depends on a word that is known only when the command runs
+    YES = 2
 
 
 def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
-    """The strictest ruling that applies."""
-    own = [rule for rule in rules if rule.tool == subject.tool]
-    parts = subject.assessment.parts
-    for ruling in (Ruling.DENY, Ruling.ASK):
-        for rule in own:
-            if rule.ruling == ruling and (not rule.prefix or any(_begins(p, rule) for p in parts)):
-                return _matched(ruling, [rule])
-    allowing = [r for r in own if r.ruling == Ruling.ALLOW and subject.risk <= Risk(r.risk)]
+    """The strictest ruling that applies. A deny rule that only may apply asks."""
+    own = [rule for rule in rules if rule.tool in (subject.tool, ANY_TOOL)]
+    fits = [(rule, _fit(rule, subject)) for rule in own if rule.ruling != Ruling.ALLOW]
+    if denying := [rule for rule, fit in fits if rule.ruling == Ruling.DENY and fit is Fit.YES]:
+        return _matched(Ruling.DENY, denying[:1])
+    if asking := [rule for rule, fit in fits if fit]:
+        return _matched(Ruling.ASK, asking)
+    allowing = [rule for rule in own if rule.ruling == Ruling.ALLOW and _admits(rule, subject)]
     if whole := [rule for rule in allowing if not rule.prefix]:
         return _matched(Ruling.ALLOW, whole[:1])
     # Every part that does something needs a rule of its own.
     used = [
-        next((rule for rule in allowing if part.literal and _begins(part, rule)), None)
-        for part in _telling_parts(parts)
+        next((rule for rule in allowing if piece.literal and _begins(piece, rule)), None)
+        for piece in subject.telling
     ]
     found = [rule for rule in used if rule]
     return _matched(Ruling.ALLOW, found) if found and len(found) == len(used) else None
@@ -45,9 +52,8 @@ def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
 def covering(subject: Subject) -> list[Rule]:
     """Unsaved allow rules for this call and others of its kind."""
     risk = max(subject.risk, Risk.WRITE).value
-    parts = _telling_parts(subject.assessment.parts)
-    prefixes = dict.fromkeys(_prefix(part, subject.assessment.pinned) for part in parts)
-    if subject.assessment.parts and not all(prefixes):
+    prefixes = dict.fromkeys(piece.kind for piece in subject.telling)
+    if subject.pieces and not prefixes:
         return []
     return [
         Rule(ruling=Ruling.ALLOW, tool=subject.tool, prefix=list(prefix), risk=risk)
@@ -56,13 +62,27 @@ def covering(subject: Subject) -> list[Rule]:
 
 
 def describe(rule: Rule) -> str:
-    what = (
-        f"`{shorten(shlex.join(rule.prefix), 200)} …`" if rule.prefix else f"any {rule.tool} call"
-    )
+    what = "any call" if rule.tool == ANY_TOOL else f"any {rule.tool} call"
     if rule.prefix[:1] == [">"]:
         what = f"output redirected to `{rule.prefix[-1]}`"
-    limit = f", up to {rule.risk} risk" if rule.ruling == Ruling.ALLOW else ""
-    return f"{rule.ruling} {what}{limit}"
+    elif rule.prefix:
+        what = f"`{shorten(shlex.join(rule.prefix), 200)} …`"
+    what += f" on `{rule.path}`" * bool(rule.path) + f" to `{rule.host}`" * bool(rule.host)
+    if rule.ruling == Ruling.ALLOW:
+        return f"allow {what}, up to {rule.risk} risk"
+    what += f", from {rule.risk} risk up" * (rule.risk != Risk.SAFE)
+    if rule.ruling == Ruling.DENY:
+        return f"deny {what}"
+    demands = Demands(**rule.demands)
+    return (
+        f"ask {demands.who} before {what}".replace("  ", " ") + ", with no edit" * demands.no_edit
+    )
+
+
+@lru_cache(maxsize=1024)
+def glob(pattern: str) -> GitIgnoreSpec:
+    """Raises ValueError."""
+    return GitIgnoreSpec.from_lines([pattern])
 
 
 def _matched(ruling: Ruling, rules: list[Rule]) -> Matched:
@@ -71,30 +91,50 @@ def _matched(ruling: Ruling, rules: list[Rule]) -> Matched:
         ruling=ruling,
         rule=", ".join(rule.id for rule in distinct),
         description="; ".join(map(describe, distinct)),
+        demands=Demands.strictest(Demands(**rule.demands) for rule in distinct if rule.demands),
     )
 
 
-def _begins(part: Part, rule: Rule) -> bool:
-    return part.words[: len(rule.prefix)] == tuple(rule.prefix)
+def _admits(rule: Rule, subject: Subject) -> bool:
+    """For an allow rule: whether the call stays within all its limits but the prefix."""
+    reach, named = subject.reach, subject.hosts
+    return (
+        subject.risk <= Risk(rule.risk)
+        and (not rule.path or (bool(reach) and all(map(glob(rule.path).match_file, reach))))
+        and (not rule.host or (bool(named) and all(hosts.matches(rule.host, h) for h in named)))
+    )
 
 
-def _telling_parts(parts: Sequence[Part]) -> Sequence[Part]:
-    """Without the `cd`s and the filters, unless there is nothing else."""
-    return [p for p in parts if p.nature is not Nature.READ or p.risk is not Risk.SAFE] or parts
+def _begins(piece: Piece, rule: Rule) -> bool:
+    return piece.words[: len(rule.prefix)] == tuple(rule.prefix)
 
 
-def _prefix(part: Part, files: Sequence[str]) -> tuple[str, ...]:
-    """The words that say what a part does, without those that say what it does it to."""
-    words = part.words
-    if part.risk > Risk.WRITE or words[:1] == (">",):
-        return words
-    leading = tuple(takewhile(lambda word: not word.startswith("-"), words))
-    is_file = [word.removeprefix("./") in files for word in leading]
-    if part.nature is Nature.CODE:
-        # `python x.py` names its code, but `python` or `python -c` would allow any.
-        if any(is_file):
-            return leading[: is_file.index(True) + 1]
-        return leading if len(leading) > 1 and not any("=" in word for word in leading) else words
-    if not leading or "=" in leading[0]:
-        return words
-    return leading[:1] if any(is_file[1:2]) else leading[:2]
+def _fit(rule: Rule, subject: Subject) -> Fit:
+    """For a rule that asks or denies."""
+    paths = (*subject.named, *(subject.changed or ()))
+    if (
+        subject.risk < Risk(rule.risk)
+        or (rule.path and not any(map(glob(rule.path).match_file, paths)))
+        or (rule.host and not any(hosts.matches(rule.host, host) for host in subject.hosts))
+    ):
+        return Fit.NO
+    if not rule.prefix or any(_begins(piece, rule) for piece in subject.pieces):
+        return Fit.YES
+    wanted = _as_invocation(tuple(rule.prefix))
+    given = (each for piece in subject.pieces for each in piece.invocations)
+    return max((_runs(each, wanted) for each in given), default=Fit.NO)
+
+
+@lru_cache(maxsize=1024)
+def _as_invocation(prefix: tuple[str, ...]) -> Invocation:
+    return invocations(prefix)[0]
+
+
+def _runs(given: Invocation, wanted: Invocation) -> Fit:
+    for word, expected in zip_longest(given.words, wanted.words, fillvalue=""):
+        if word is None:  # it may expand to anything, options too
+            complete = expected == "" and set(wanted.options) <= set(given.options)
+            return Fit.YES if complete else Fit.MAYBE
+        if expected not in ("", word):
+            return Fit.NO
+    return Fit.YES if set(wanted.options) <= set(given.options) else Fit.NO

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict
 
 from runs.models import Autonomy, Ruling, Threshold
+from runs.policy.demands import NONE, Demands
 from tools.risk import Risk
 from tools.text import some
 
@@ -17,6 +18,7 @@ class Matched(BaseModel):
     ruling: Ruling
     rule: str  # ids
     description: str
+    demands: Demands = NONE
 
 
 class Facts(BaseModel):
@@ -36,6 +38,13 @@ class Facts(BaseModel):
     unconfined: str = ""  # why it would run without a sandbox
     planned: bool = False  # an approved plan covers it
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
+    outside: bool = False  # it names a path of this machine that the workspace was not given
+
+    @property
+    def demands(self) -> Demands:
+        """They hold whatever made the call ask. Only admins hand out this machine's folders."""
+        by_rules = self.rules.demands if self.rules else NONE
+        return Demands.strictest([by_rules, Demands(role="admin")]) if self.outside else by_rules
 
 
 @dataclass(frozen=True)

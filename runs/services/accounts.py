@@ -1,6 +1,5 @@
-"""Users, their one-time links and their API tokens."""
+"""Users, and the links that set their passwords."""
 
-import hashlib
 import secrets
 
 from django.contrib.auth.models import User
@@ -12,18 +11,24 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
+from runs.audit import ledger
 from runs.errors import Conflict, Invalid, NotFound
-from runs.models import HELIX, Token
-from runs.services.access import Actor
+from runs.models import HELIX
+from runs.services.access import Actor, require_admin
+from tools.text import storable
 
 _SETUP_SALT = "helix.setup"
 _SETUP_SECONDS = 24 * 3600
 
 
-def add_user(*, username: str, password: str | None = None, admin: bool = False) -> User:
+def add_user(
+    *, username: str, password: str | None = None, admin: bool = False, by: str = HELIX
+) -> User:
     """Without a password, the account cannot be used until its `password_link` has been."""
     if username.lower() == HELIX:
         raise Invalid("username", "that name stands for Helix itself in the audit trail.")
+    if is_taken(username):
+        raise Invalid("username", "a user with that name already exists.")
     user = User(username=username, is_staff=admin, is_superuser=admin)
     user.set_password(password)
     try:
@@ -35,18 +40,53 @@ def add_user(*, username: str, password: str | None = None, admin: bool = False)
             validate_password(password, user)
     except ValidationError as error:
         raise Invalid("password", " ".join(error.messages)) from None
-    user.save()
+    with transaction.atomic():
+        user.save()
+        ledger.record(by, "user.added", user=user.username, admin=admin)
     return user
 
 
-def find_user(username: str) -> User:
-    if user := User.objects.filter(username=username, is_active=True).first():
+def is_taken(username: str) -> bool:
+    """In the audit trail, `Ada` could pass for `ada`."""
+    return User.objects.filter(username__iexact=storable(username)).exists()
+
+
+def update_user(
+    *, actor: Actor, username: str, admin: bool | None = None, active: bool | None = None
+) -> User:
+    """Accounts are switched off and never deleted, so that a name means one person for good."""
+    require_admin(actor, "change an account")
+    with transaction.atomic():
+        admins = User.objects.select_for_update().filter(is_superuser=True, is_active=True)
+        others = [each for each in admins.order_by("pk") if each.username != username]
+        user = find_user(username, active_only=False)
+        if not others and False in (admin, active) and user.is_superuser:
+            raise Conflict("That would leave Helix without an admin.")
+        user.is_staff = user.is_superuser = user.is_superuser if admin is None else admin
+        user.is_active = user.is_active if active is None else active
+        user.save(update_fields=["is_staff", "is_superuser", "is_active"])
+        state = {"admin": user.is_superuser, "active": user.is_active}
+        ledger.record(actor.name, "user.changed", user=username, **state)
+    return user
+
+
+def note_change(user: User, what: str) -> None:
+    """For what Django and allauth change themselves: a password, a sign-on."""
+    with transaction.atomic():
+        ledger.record(user.username, f"user.{what}", user=user.username)
+
+
+def find_user(username: str, *, active_only: bool = True) -> User:
+    user = User.objects.filter(username=storable(username)).first()
+    if user and (user.is_active or not active_only):
         return user
     raise NotFound(f"There is no user {username!r}. Add one with: helix user add NAME")
 
 
-def password_link(user: User) -> str:
+def password_link(user: User, *, by: str = HELIX) -> str:
     """It works once: setting a password changes what it is derived from."""
+    with transaction.atomic():
+        ledger.record(by, "user.link_made", user=user.username)
     uid = urlsafe_base64_encode(str(user.pk).encode())
     return reverse("set-password", args=[uid, default_token_generator.make_token(user)])
 
@@ -75,20 +115,3 @@ def create_first_admin(*, key: str, username: str, password: str) -> User:
         if User.objects.filter(is_superuser=True).count() > 1:
             raise Conflict("Someone else has just used this link.")
     return user
-
-
-def create_token(*, user: User) -> str:
-    """The only moment at which the token itself is known."""
-    secret = f"hlx_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, hash=_hash(secret), hint=secret[:8])
-    return secret
-
-
-def actor_for_token(secret: str) -> Actor | None:
-    tokens = Token.objects.select_related("user").filter(user__is_active=True)
-    token = tokens.filter(hash=_hash(secret)).first()
-    return Actor(token.user, token) if token else None
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

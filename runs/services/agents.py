@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from django.db import transaction
+
+from runs.audit import ledger
 from runs.errors import Invalid
 from runs.models import Agent, Role, Workspace
 from runs.services import checks
@@ -34,10 +37,15 @@ def save(
         "model": model and checks.model_name("model", model),
         "tools": list(dict.fromkeys(workspace.grants if tools is None else tools)),
     }
-    return workspace.agents.update_or_create(name=name, defaults=fields)[0]
+    with transaction.atomic():
+        agent, _ = workspace.agents.update_or_create(name=name, defaults=fields)
+        ledger.record(actor.name, "agent.saved", workspace.pk, name=name, **fields)
+    return agent
 
 
 def remove(*, actor: Actor, agent_id: str) -> Agent:
     agent = find(actor, Agent, agent_id, Role.OWNER)
-    Agent.objects.filter(pk=agent.pk).delete()
+    with transaction.atomic():
+        Agent.objects.filter(pk=agent.pk).delete()
+        ledger.record(actor.name, "agent.removed", agent.workspace_id, name=agent.name)
     return agent

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from runs.audit.chain import sha256
 from runs.engine import lifecycle
 from runs.engine.changes import family_calls, net_changes, standing
-from runs.engine.journal import Journal, sha256
+from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
 from runs.models import Call, Role, Run, RunStatus

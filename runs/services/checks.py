@@ -1,10 +1,13 @@
 """Checks on input that several services share."""
 
 import re
+from datetime import datetime
 
 from django.db.models import TextChoices
+from django.utils import timezone
 
 from runs.errors import Invalid
+from tools import hosts
 from tools.text import storable, suggest
 
 LONGEST_TEXT = 100_000
@@ -35,3 +38,24 @@ def model_name(field: str, value: str) -> str:
     if not re.fullmatch(r"[\w/-]+:\S+", name):
         raise Invalid(field, "must have the form provider:name, such as ollama:qwen3.")
     return name
+
+
+def future(field: str, moment: datetime | None) -> datetime | None:
+    if moment is not None and moment <= timezone.now():
+        raise Invalid(field, "is in the past.")
+    return moment
+
+
+def host(field: str, value: str) -> str:
+    name = value.strip().lower()
+    if len(name) > 260 or not hosts.PATTERN.fullmatch(name):
+        cause = "must be a host such as example.com, *.example.com or localhost:9090."
+        raise Invalid(field, f"{storable(name[:60])!r} {cause}")
+    return name
+
+
+def url(field: str, value: str) -> str:
+    address = text(field, value.strip(), limit=2000)
+    if not re.fullmatch(r"https?://[^/\s?#]*[^/\s?#@]([/?#]\S*)?", address):
+        raise Invalid(field, "must be an address that begins with http:// or https://.")
+    return address

@@ -4,7 +4,9 @@ from typing import Any
 
 from django.db import transaction
 
+from runs.audit import ledger
 from runs.engine.journal import Journal
+from runs.errors import Invalid
 from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
 from runs.services import checks
 from runs.services.access import Actor, find
@@ -12,20 +14,28 @@ from runs.services.access import Actor, find
 
 def create(*, actor: Actor, workspace_id: str, **settings: Any) -> Conversation:
     """`settings` are those of `update`."""
-    workspace = find(actor, Workspace, workspace_id, Role.OPERATOR)
-    return Conversation.objects.create(workspace=workspace, **_clean(**settings))
+    workspace = find(actor.as_starter, Workspace, workspace_id, Role.OPERATOR)
+    values = {
+        "autonomy": Autonomy.SEMI.within(workspace.max_autonomy),
+        **_clean(workspace, **settings),
+    }
+    return Conversation.objects.create(workspace=workspace, **values)
 
 
 def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversation:
     """A change takes effect at the next call. It never answers a card that is open."""
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
-    changes = {k: v for k, v in _clean(**settings).items() if getattr(conversation, k) != v}
-    with transaction.atomic():
-        Conversation.objects.filter(pk=conversation.pk).update(**changes)
-        if changes and (run := active_run(conversation)):
-            with Journal.open(run.pk, actor.name) as journal:
-                journal.emit("conversation.changed", **changes)
-    conversation.refresh_from_db()
+    values = _clean(conversation.workspace, **settings)
+    changes = {key: value for key, value in values.items() if getattr(conversation, key) != value}
+    if changes:
+        with transaction.atomic():
+            if run := active_run(conversation):
+                with Journal.open(run.pk, actor.name) as journal:
+                    journal.emit("conversation.changed", **changes)
+            Conversation.objects.filter(pk=conversation.pk).update(**changes)
+            about = {"conversation": conversation.pk, "title": conversation.title, **changes}
+            ledger.record(actor.name, "conversation.changed", conversation.workspace_id, **about)
+        conversation.refresh_from_db()
     return conversation
 
 
@@ -40,13 +50,21 @@ def active_run(conversation: Conversation) -> Run | None:
 
 
 def _clean(
-    *, autonomy: str | None = None, threshold: str | None = None, stuck_turns: int | None = None
+    workspace: Workspace,
+    *,
+    autonomy: str | None = None,
+    threshold: str | None = None,
+    stuck_turns: int | None = None,
 ) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if autonomy is not None:
         values["autonomy"] = checks.one_of("autonomy", autonomy, Autonomy)
+        if Autonomy(autonomy).within(workspace.max_autonomy) != autonomy:
+            raise Invalid("autonomy", f"the workspace allows at most {workspace.max_autonomy}.")
     if threshold is not None:
         values["threshold"] = checks.one_of("threshold", threshold, Threshold)
+        if Threshold(threshold).within(workspace.max_threshold) != threshold:
+            raise Invalid("threshold", f"the workspace allows at most {workspace.max_threshold}.")
     if stuck_turns is not None:
         values["stuck_turns"] = checks.stuck_turns(stuck_turns)
     return values

@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from runs.engine import decisions
+from django.utils import timezone
+
+from runs.engine import cards, decisions
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
-from runs.errors import Conflict, Invalid
-from runs.models import Approval, CardStatus, Choice, Role
+from runs.errors import Conflict, Forbidden, Invalid
+from runs.models import Approval, CardStatus, Choice, Decision, Role
 from runs.services import checks
-from runs.services.access import Actor, find
+from runs.services.access import Actor, find, require_unlimited, role_in
 from tools.text import storable_json
+
+_CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN)
 
 
 def decide(
@@ -44,7 +48,10 @@ def record(
     args: dict[str, Any] | None = None,
     budget: dict[str, Any] | None = None,
 ) -> None:
-    """For a pending card of the journal's run."""
+    """For a pending card of the journal's run. Any operator may refuse, whatever it demands."""
+    require_unlimited(actor)
+    if card.expires_at and card.expires_at <= timezone.now():  # the sweep has yet to close it
+        raise Conflict("This card is expired.")
     if choice not in card.choices:
         raise Invalid("choice", f"this card offers: {', '.join(card.choices)}.")
     for field, value, owner in (("args", args, Choice.EDIT), ("budget", budget, Choice.EXTEND)):
@@ -52,7 +59,8 @@ def record(
             raise Invalid(field, f"only `{owner}` takes this.")
         if storable_json(value) != value:
             raise Invalid(field, "holds a NUL character or a lone surrogate.")
-    decision = card.decisions.create(
+    decision = Decision(
+        approval=card,
         user=actor.user,
         actor=actor.name,
         choice=choice,
@@ -61,12 +69,48 @@ def record(
         args=args,
         budget=budget,
     )
-    decisions.resolve(journal, card, decision)
+    if choice in _CONSENT and (obstacle := why_not_approve(actor, card)):
+        raise obstacle
+    if choice in _CONSENT and approvals_needed(card) > 1:
+        decisions.endorse(journal, card, decision)
+    else:
+        decisions.resolve(journal, card, decision)
+
+
+def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None:
+    """For an operator of the card's workspace."""
+    if "demands" not in card.detail:
+        return None
+    if not _qualifies(actor, card):
+        return Forbidden(f"This card needs the approval of {cards.demands_of(card).who}.")
+    if any(earlier.user_id == actor.user.pk for earlier in card.decisions.all()):
+        return Conflict("You have approved this card. It now needs someone else.")
+    return None
+
+
+def approvals_needed(card: Approval) -> int:
+    """An approval stops counting when its giver loses the right to give it."""
+    if (needed := cards.demands_of(card).approvers) == 1:
+        return 1
+    givers = [earlier.user for earlier in card.decisions.all()]
+    return needed - sum(bool(u and u.is_active and _qualifies(Actor(u), card)) for u in givers)
+
+
+def _qualifies(actor: Actor, card: Approval) -> bool:
+    demands, run = cards.demands_of(card), card.run
+    if demands.not_starter and actor.name == run.started_by:
+        return False
+    if demands.role == "admin":
+        return actor.is_admin
+    role = role_in(actor, run.workspace_id)
+    return role is not None and role.includes(Role(demands.role))
 
 
 def _require_pending(card: Approval) -> None:
     if card.status == CardStatus.PENDING:
         return
-    if decision := card.decisions.last():
+    if card.status in (CardStatus.DECIDED, CardStatus.STALE) and (
+        decision := card.decisions.last()
+    ):
         raise Conflict(f"This card was already decided: {decision.actor} chose {decision.choice}.")
     raise Conflict(f"This card is {card.status}.")

@@ -6,6 +6,7 @@ import re
 from django.db import transaction
 
 from runs import vault
+from runs.audit import ledger
 from runs.cluster.executor import model_loop
 from runs.errors import Invalid, NotFound
 from runs.models import ModelRole, SavedModel
@@ -35,9 +36,7 @@ def save(
     require_admin(actor, "set a model")
     name = checks.model_name("name", name)
     saved = SavedModel.objects.filter(name=name).first() or SavedModel(name=name)
-    base_url = checks.text("base_url", base_url.strip().rstrip("/"), limit=500, required=False)
-    if base_url and not re.match(r"https?://[^/\s]", base_url):
-        raise Invalid("base_url", "must begin with http:// or https://.")
+    base_url = base_url.strip() and checks.url("base_url", base_url).rstrip("/")
     if api_key := api_key.strip():
         if not re.fullmatch(r"[!-~]{1,2000}", api_key):
             raise Invalid("api_key", "has a space or a character that no key has.")
@@ -54,13 +53,17 @@ def save(
         with transaction.atomic():
             SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
             saved.save()
+            ledger.record(actor.name, "model.saved", name=name, role=role, base_url=base_url)
     return saved
 
 
 def remove(*, actor: Actor, model_id: str) -> None:
     require_admin(actor, "remove a model")
-    if not SavedModel.objects.filter(pk=checks.text("id", model_id)).delete()[0]:
+    if not (saved := SavedModel.objects.filter(pk=checks.text("id", model_id)).first()):
         raise NotFound("There is no such model.")
+    with transaction.atomic():
+        saved.delete()
+        ledger.record(actor.name, "model.removed", name=saved.name)
 
 
 def try_out(choice: ModelChoice) -> str:

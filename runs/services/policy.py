@@ -7,7 +7,7 @@ from runs.engine.judgement import Authority
 from runs.engine.surroundings import context_for
 from runs.errors import Invalid
 from runs.models import Autonomy, Conversation, Ruling, Threshold, Workspace
-from runs.policy.rules import Subject
+from runs.policy.subject import Subject
 from runs.policy.verdict import verdict
 from runs.services import checks
 from runs.services.access import Actor, find
@@ -44,6 +44,7 @@ def check(
         assessment = find_tool(tool).assess(context_for(workspace), args)
     except Refused as error:
         raise Invalid("tool" if isinstance(error, UnknownTool) else "args", str(error)) from None
-    ruled = verdict(Authority.of(level).facts(Subject(tool, assessment.risk, assessment)))
+    subject = Subject.of(tool, assessment.risk, assessment)
+    ruled = verdict(Authority.of(level).facts(subject, assessment))
     reasons = [*map(storable, assessment.reasons), ruled.reason]
     return Opinion(assessment.risk, ruled.ruling, reasons)

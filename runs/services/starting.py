@@ -7,8 +7,9 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from runs.audit.chain import sha256
 from runs.engine import budgets
-from runs.engine.journal import Journal, sha256
+from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
 from runs.models import Conversation, Role, Run, Workspace
@@ -34,7 +35,7 @@ def start(
     idempotency_key: str = "",
 ) -> Run:
     """In a conversation, or in a new one of a workspace. The same key gives the same run."""
-    workspace = _workspace(actor, conversation_id, workspace_id, autonomy)
+    workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy)
     request = [conversation_id, workspace_id, autonomy, goal, runbook, inputs, budget, agent]
     run = Run(workspace=workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
@@ -44,7 +45,7 @@ def start(
             return earlier
     run.agent = _agent(workspace, "agent", agent or "")
     _set_work(run, goal, runbook, inputs)
-    run.budget = {**budgets.DEFAULTS, **workspace.budget, **budgets.parse(dict(budget or {}))}
+    run.budget = budgets.for_a_run(workspace, dict(budget or {}))
     run.usage = dict.fromkeys(run.budget, 0)
     if not workspace.root.is_dir():
         raise Invalid("workspace", f"its folder, {workspace.path}, does not exist.")
@@ -126,4 +127,6 @@ def _enqueue(run: Run, conversation_id: str) -> None:
     conversation.save(update_fields=["title", "agent"])
     run.conversation, run.created_at = conversation, timezone.now()
     run.save()
-    Journal.begin(run, run.started_by, autonomy=conversation.autonomy)
+    Journal.begin(
+        run, run.started_by, autonomy=conversation.autonomy, threshold=conversation.threshold
+    )

@@ -44,7 +44,7 @@ def send_message(
 
     With no active run, it is the goal of a new one. `run_id` names a child run to give it to.
     """
-    conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
+    conversation = find(actor.as_starter, Conversation, conversation_id, Role.OPERATOR)
     text = context_for(conversation.workspace).redactor.redact(checks.text("text", text))
     while run := _listener(conversation, run_id):
         with Journal.open(run.pk, actor.name) as journal:
@@ -79,6 +79,6 @@ def _deliver(journal: Journal, actor: Actor, text: str) -> None:
 
 
 def _steer(actor: Actor, run_id: str, change: Callable[[Journal], None]) -> Run:
-    with Journal.open(find(actor, Run, run_id, Role.OPERATOR).pk, actor.name) as journal:
+    with Journal.open(find(actor.as_starter, Run, run_id, Role.OPERATOR).pk, actor.name) as journal:
         change(journal)
     return journal.run

@@ -1,4 +1,4 @@
-"""Making and changing workspaces, and their members."""
+"""Making and changing workspaces."""
 
 import os
 import re
@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from runs import storage
+from runs.audit import ledger
 from runs.engine import budgets
-from runs.errors import Conflict, Invalid, NotFound
-from runs.models import Membership, Role, Workspace
-from runs.services import accounts, checks
-from runs.services.access import Actor, find, require_admin
+from runs.errors import Conflict, Invalid
+from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
+from runs.policy.demands import LONGEST_WAIT
+from runs.services import checks
+from runs.services.access import Actor, find, require_admin, require_unlimited
 from tools.registry import all_tools
 from tools.text import storable, suggest
 
 
 def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any) -> Workspace:
     """Without a `path`, it is a new empty folder. `settings` are those of `update`."""
+    require_unlimited(actor)
     workspace = Workspace()
     _assign(
         actor, workspace, {"name": name, **settings, **({} if path is None else {"path": path})}
@@ -30,34 +34,59 @@ def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any)
         workspace.save()
         Membership.objects.create(workspace=workspace, user=actor.user, role=Role.OWNER)
         workspace.root.mkdir(parents=True, exist_ok=True)
+        _record_creation(actor.name, workspace)
     return workspace
 
 
 def register(*, path: str) -> Workspace:
     """For whoever has the server's command line. Admins see every workspace."""
     root = _root(path)
-    known = Workspace.objects.filter(path=root).order_by("created_at").first()
-    return known or Workspace.objects.create(name=Path(root).name[:200], path=root)
+    with transaction.atomic():
+        known = Workspace.objects.filter(path=root, removed_at=None).order_by("created_at")
+        if not (workspace := known.first()):
+            workspace = Workspace.objects.create(name=Path(root).name[:200], path=root)
+            _record_creation(HELIX, workspace)
+    return workspace
 
 
 def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
-    before = workspace.path
+    before = {field: getattr(workspace, field) for field in changes}
     _assign(actor, workspace, changes)
-    if workspace.path != before and workspace.runs.exists():
+    was = {field: value for field, value in before.items() if getattr(workspace, field) != value}
+    if "path" in was and workspace.runs.exists():
         raise Conflict("Its runs refer to the files in its folder, so the path cannot change.")
-    workspace.save(update_fields=list(changes))
+    if was:
+        with transaction.atomic():
+            workspace.save(update_fields=list(was))
+            _lower_conversations(workspace)
+            now = {field: getattr(workspace, field) for field in was}
+            ledger.record(actor.name, "workspace.changed", workspace.pk, now=now, was=was)
     return workspace
 
 
-def set_member(*, actor: Actor, workspace_id: str, username: str, role: str) -> Membership:
+def remove(*, actor: Actor, workspace_id: str) -> None:
+    """Its files stay where they are, and its history stays in the audit."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
-    try:
-        user = accounts.find_user(username)
-    except NotFound as error:
-        raise Invalid("username", error.message) from None
-    defaults = {"role": checks.one_of("role", role, Role)}
-    return workspace.memberships.update_or_create(user=user, defaults=defaults)[0]
+    with transaction.atomic():
+        if workspace.runs.exclude(status__in=FINAL).exists():
+            raise Conflict("It has runs that have not ended. Cancel them first.")
+        Workspace.objects.filter(pk=workspace.pk).update(removed_at=timezone.now())
+        for rows in (workspace.memberships, workspace.receivers, Invitation.objects):
+            rows.filter(workspace=workspace).delete()
+        ledger.record(actor.name, "workspace.removed", workspace.pk, name=workspace.name)
+
+
+def _record_creation(who: str, workspace: Workspace) -> None:
+    settings = {field: value for field in _CLEANERS if (value := getattr(workspace, field))}
+    ledger.record(who, "workspace.created", workspace.pk, **settings)
+
+
+def _lower_conversations(workspace: Workspace) -> None:
+    for field, levels in (("autonomy", Autonomy.values), ("threshold", Threshold.values)):
+        cap = getattr(workspace, f"max_{field}")
+        above = {f"{field}__in": levels[levels.index(cap) + 1 :]}
+        workspace.conversations.filter(**above).update(**{field: cap})
 
 
 def _assign(actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
@@ -102,12 +131,22 @@ def _variables(variables: Mapping[str, str]) -> dict[str, str]:
     return dict(variables)
 
 
+def _card_seconds(seconds: int | None) -> int | None:
+    if seconds is not None and not (isinstance(seconds, int) and 1 <= seconds <= LONGEST_WAIT):
+        raise Invalid("card_seconds", f"must be a whole number from 1 to {LONGEST_WAIT:,}.")
+    return seconds
+
+
 _CLEANERS: dict[str, Callable[[Any], Any]] = {
     "name": lambda name: checks.text("name", name.strip(), limit=200),
     "path": _root,
     "grants": _grants,
     "stuck_turns": checks.stuck_turns,
     "budget": budgets.parse,
+    "max_autonomy": lambda level: checks.one_of("max_autonomy", level, Autonomy),
+    "max_threshold": lambda level: checks.one_of("max_threshold", level, Threshold),
+    "max_budget": lambda given: budgets.parse(given, "max_budget"),
+    "card_seconds": _card_seconds,
     "mounts": lambda paths: [str(_folder("mounts", path)) for path in paths],
     "variables": _variables,
     "secret_patterns": lambda found: [checks.text("secret_patterns", p, limit=200) for p in found],

@@ -6,6 +6,7 @@ from typing import Any
 
 from runs import storage
 from runs.models import Approval, CardKind, CardStatus, Decision
+from runs.services import deciding
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
@@ -76,9 +77,22 @@ class CardView:
         call = self.card.call
         return call.turn.text if call and call.turn else ""
 
+    @cached_property
+    def approvals_needed(self) -> int:
+        return deciding.approvals_needed(self.card)
+
+    @property
+    def standing(self) -> str:
+        """Of an open card: how many approvals it still needs, and until when."""
+        begun, ends = self.card.decisions.all(), self.card.expires_at
+        needs = f"It needs {count(self.approvals_needed, 'more approval')}. " * bool(begun)
+        return needs + (f"It expires on {ends:%d %b at %H:%M:%S} UTC." if ends else "")
+
     @property
     def consequence(self) -> str:
         """The words on the button that approves."""
+        if self.approvals_needed > 1:
+            return "Add my approval"
         changes = len(self.preview.files)
         if self.lost:
             others = changes - len(self.lost)

@@ -1,16 +1,20 @@
 """What surrounds every page: the navigation, and the alerts."""
 
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 
 from runs.engine.surroundings import sandbox
+from runs.errors import Invalid
 from runs.models import Approval, CardKind, CardStatus, Role, Workspace
 from runs.services import health
 from runs.services.access import Actor, find, role_in, visible
+from runs.web.levels import levels_in
 from tools.sandbox.probe import Sandbox
 
 
@@ -24,12 +28,22 @@ def typed(request: HttpRequest, name: str) -> str:
     return request.POST.get(name, "").replace("\r\n", "\n")
 
 
+def expiry(request: HttpRequest) -> datetime | None:
+    """From a form's `days`."""
+    if not (days := typed(request, "days").strip()):
+        return None
+    if not (days.isdecimal() and len(days) < 6 and int(days)):
+        raise Invalid("days", "must be a whole number of days.")
+    return timezone.now() + timedelta(days=int(days))
+
+
 def workspace_context(actor: Actor, workspace_id: str, tab: str = "") -> dict[str, Any]:
     workspace = find(actor, Workspace, workspace_id)
     role = role_in(actor, workspace.pk) or Role.VIEWER
     return {
         "workspace": workspace,
         "tab": tab,
+        "levels": levels_in(workspace),
         "may_act": role.includes(Role.OPERATOR),
         "may_manage": role.includes(Role.OWNER),
         "recent": workspace.runs.filter(parent=None)

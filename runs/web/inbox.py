@@ -47,6 +47,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "kinds": CardKind.values,
         "risks": list(Risk),
         "filtered": is_filtered(request.GET.dict()),
+        "actor": actor_of(request),
         "may_act": True,
         "in_inbox": True,
     }

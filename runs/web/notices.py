@@ -18,7 +18,7 @@ def _plan(data: Data, who: str) -> str:
 
 def _status(data: Data, who: str) -> str:
     if data["status"] == RunStatus.PAUSED:
-        return "Paused." if who == HELIX else f"Paused by {who}."
+        return f"Paused{f' by {who}' * (who != HELIX)}. {data.get('reason', '')}".strip()
     return str(data.get("reason", ""))
 
 

@@ -1,8 +1,11 @@
 """How pages answer: a form sent by the page's script gets JSON, any other gets a page."""
 
+import re
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
+from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.http import require_http_methods
 
@@ -10,6 +13,7 @@ from runs.errors import Refusal
 from tools.text import storable
 
 FORM_METHODS = require_http_methods(["GET", "HEAD", "POST"])
+_UNSAID = re.compile("token|digest|choice|password|key|secret|address")
 
 
 class RefusalMiddleware(MiddlewareMixin):
@@ -20,8 +24,9 @@ class RefusalMiddleware(MiddlewareMixin):
         if _by_script(request):
             return JsonResponse({"error": message}, status=error.status)
         # Without the script, the form is gone from the screen. What was typed in it is not lost.
-        hidden = ("csrfmiddlewaretoken", "digest", "choice", "password", "api_key")
-        typed = {name: text for name, text in request.POST.items() if text and name not in hidden}
+        typed = {
+            name: text for name, text in request.POST.items() if text and not _UNSAID.search(name)
+        }
         return render(
             request, "refused.html", {"message": message, "typed": typed}, status=error.status
         )
@@ -42,6 +47,15 @@ def confirm(request: HttpRequest, text: str) -> HttpResponse:
         return JsonResponse({"notice": text})
     messages.success(request, text)
     return redirect(request.path)
+
+
+def reveal(request: HttpRequest, heading: str, secret: str, back: str) -> HttpResponse:
+    """Show a secret this once. It goes through no session, cookie or address."""
+    response = render(
+        request, "revealed.html", {"heading": heading, "secret": secret, "back": back}
+    )
+    add_never_cache_headers(response)
+    return response
 
 
 def _by_script(request: HttpRequest) -> bool:

@@ -13,7 +13,6 @@ from runs.services.access import find
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context
-from runs.web.levels import LEVELS
 from runs.web.refusals import FORM_METHODS, go_to
 
 _KINDS = {"string": "text", "integer": "number", "number": "number", "boolean": "checkbox"}
@@ -82,7 +81,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
             inputs=fields.read(_inputs(runbook), request.POST),
         )
         return go_to(request, run.get_absolute_url())
-    context = {"saved": saved, "runbook": runbook, "fields": _inputs(runbook), "levels": LEVELS}
+    context = {"saved": saved, "runbook": runbook, "fields": _inputs(runbook)}
     return render(
         request,
         "runbooks/page.html",

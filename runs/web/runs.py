@@ -16,7 +16,7 @@ from runs.services import conversations, steering
 from runs.services.access import Actor, find, role_in
 from runs.web import pieces
 from runs.web.frame import actor_of, typed, workspace_context
-from runs.web.levels import LEVELS
+from runs.web.levels import levels_in
 from runs.web.refusals import go_to, stay_on
 
 _WINDOW = 400  # events on one page of the stream
@@ -24,7 +24,8 @@ _WINDOW = 400  # events on one page of the stream
 
 def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
     role = role_in(actor, run.workspace_id)
-    return {"run": run, "may_act": role and role.includes(Role.OPERATOR), "levels": LEVELS}
+    may_act = role and role.includes(Role.OPERATOR)
+    return {"run": run, "actor": actor, "may_act": may_act, "levels": levels_in(run.workspace)}
 
 
 @require_safe

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from runs.engine.budgets import DEFAULTS
 from runs.errors import Invalid
-from runs.models import Workspace
+from runs.models import Autonomy, Threshold, Workspace
 from runs.services import agents, workspaces
 from runs.web import fields
 from runs.web.fields import Field
@@ -22,12 +22,23 @@ from tools.registry import all_tools
 def settings(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     context = workspace_context(actor, id, "settings")
-    general, budget = _general(context["workspace"], actor.is_admin), _budget(context["workspace"])
+    workspace = context["workspace"]
+    general, limits = _general(workspace, actor.is_admin), _limits(workspace)
+    budget = [
+        Field(k, "number", workspace.budget.get(k), placeholder=str(n)) for k, n in DEFAULTS.items()
+    ]
+    caps = [
+        Field(f"max_{k}", "number", workspace.max_budget.get(k), placeholder="No cap")
+        for k in DEFAULTS
+    ]
     if request.method != "POST":
-        return render(
-            request, "workspaces/settings.html", context | {"general": general, "budget": budget}
-        )
+        shown = {"general": general, "limits": limits, "budget": budget, "caps": caps}
+        return render(request, "workspaces/settings.html", context | shown)
     changes: dict[str, Any] = {field.name: [] for field in general if field.kind == "lines"}
+    changes |= {"card_seconds": None, **fields.read(limits, request.POST)}
+    changes["max_budget"] = {
+        k.removeprefix("max_"): n for k, n in fields.read(caps, request.POST).items()
+    }
     changes |= fields.read(general, request.POST)
     if bad := next((line for line in changes["variables"] if "=" not in line), None):
         raise Invalid("variables", f"{bad!r} must have the form NAME=value.")
@@ -49,7 +60,7 @@ def tools(request: HttpRequest, id: str) -> HttpResponse:
 
 
 @FORM_METHODS
-def team(request: HttpRequest, id: str) -> HttpResponse:
+def agent_page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     if request.method != "POST":
         return render(request, "workspaces/agents.html", workspace_context(actor, id, "agents"))
@@ -96,8 +107,15 @@ def _general(workspace: Workspace, is_admin: bool) -> list[Field]:
     ]
 
 
-def _budget(workspace: Workspace) -> list[Field]:
+def _limits(workspace: Workspace) -> list[Field]:
     return [
-        Field(key, "number", workspace.budget.get(key), placeholder=str(default))
-        for key, default in DEFAULTS.items()
+        Field("max_autonomy", "select", workspace.max_autonomy, choices=Autonomy.values),
+        Field("max_threshold", "select", workspace.max_threshold, choices=Threshold.values),
+        Field(
+            "card_seconds",
+            "number",
+            workspace.card_seconds,
+            "Until a card expires.",
+            placeholder="Never",
+        ),
     ]

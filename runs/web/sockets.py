@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from django.db.models import Count
 from django.template.loader import render_to_string
 
 from runs import storage
@@ -85,13 +86,13 @@ class InboxPage(PageFollower):
         pending = cards.filter(status=CardStatus.PENDING)
         closed = cards.filter(closed_at__gte=self.since).order_by("-closed_at")
         states = [
-            *pending.values_list("pk", "status")[: inbox.AT_ONCE],
-            *closed.values_list("pk", "status")[:100],
+            *pending.values_list("pk", "status").annotate(Count("decisions"))[: inbox.AT_ONCE],
+            *closed.values_list("pk", "status").annotate(Count("decisions"))[:100],
         ]
-        changed = [pk for pk, status in states if self.if_changed(pk, {"status": status})]
+        changed = [pk for pk, *state in states if self.if_changed(pk, {"state": state})]
         if self.query.get("card"):  # its own page shows more of an open card than a piece has
             changed = list(closed.filter(pk__in=changed).values_list("pk", flat=True))
-        shared = {"may_act": True, "in_inbox": True}
+        shared = {"actor": self.actor, "may_act": True, "in_inbox": True}
         rendered = [
             {
                 "html": render_to_string("cards/card.html", {"view": view, **shared}),

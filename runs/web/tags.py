@@ -7,6 +7,9 @@ from django import template
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
+from runs.models import Approval
+from runs.services import deciding
+from runs.services.access import Actor
 from runs.web import diffs, text
 from runs.yaml_reader import as_text
 from tools.changes.diff import unified
@@ -32,6 +35,12 @@ def replacement_rows(args: dict[str, Any]) -> SafeString:
     """The arguments of `edit_file` as a diff, for a plan: the file has not been read yet."""
     old, new = (str(args.get(side, "")).removesuffix("\n") + "\n" for side in ("old", "new"))
     return diffs.render(unified(old, new, "a", "b"), str(args.get("path")))
+
+
+@register.filter
+def obstacle_for(card: Approval, actor: Actor) -> str:
+    """Why this operator cannot approve the card, if so."""
+    return str(deciding.why_not_approve(actor, card) or "")
 
 
 @register.filter

@@ -22,6 +22,7 @@ from runs.web.refusals import go_to
 def home(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     context = {
+        "levels": LEVELS,
         "choices": visible(actor, Workspace, Role.OPERATOR).only("name").order_by("name"),
         "runs": list(
             with_progress(visible(actor, Run).filter(parent=None).order_by("-created_at"))[:8]
@@ -57,6 +58,12 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
 
 
 @require_POST
+def remove(request: HttpRequest, id: str) -> HttpResponse:
+    workspaces.remove(actor=actor_of(request), workspace_id=id)
+    return go_to(request, reverse("home"))
+
+
+@require_POST
 def start(request: HttpRequest) -> HttpResponse:
     run = starting.start(
         actor=actor_of(request),
@@ -83,4 +90,4 @@ def file_page(request: HttpRequest, id: str) -> HttpResponse:
 
 
 def _for_the_goal_box() -> dict[str, Any]:
-    return {"levels": LEVELS, "has_model": configured_model() is not None}
+    return {"has_model": configured_model() is not None}

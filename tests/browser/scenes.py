@@ -18,7 +18,18 @@ from tests.support.server import Server
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
-TABS = ("runbooks", "runbooks/new", "files", "memories", "agents", "tools", "settings")
+TABS = (
+    "runbooks",
+    "runbooks/new",
+    "files",
+    "memories",
+    "agents",
+    "tools",
+    "rules",
+    "members",
+    "notifications",
+    "settings",
+)
 
 
 def model_settings(model):
@@ -29,7 +40,16 @@ def model_settings(model):
 def empty_pages(server, folder):
     """Names with their addresses. Each must be visited before the next is asked for."""
     yield "welcome", "/"
-    for name in ("inbox", "runs", "insights", "models", "workspaces/new", "nothing"):
+    for name in (
+        "inbox",
+        "runs",
+        "insights",
+        "models",
+        "account",
+        "people",
+        "workspaces/new",
+        "nothing",
+    ):
         yield f"empty-{name}", f"/{name}/"
     (folder / "blank").mkdir()
     blank = server.api.workspace(folder / "blank")
@@ -83,13 +103,23 @@ def full_pages(server, model, folder):
 
     parent = every_kind_of_card(ws, model)
     ws.api.post(f"workspaces/{ws.id}/memories/", {"text": "Prices are always whole cents."}, 201)
+    ws.rule("deny", prefix="git push --force")
+    ws.rule("allow", "*", path="docs/", expires_at="2099-01-01T00:00:00Z")
+    ws.rule("ask", "*", path="migrations/", demands={"approvers": 2, "role": "owner"})
+    second = ws.run(step("write_file", path="migrations/0002.sql", content="-- tax\n")).approve()
+    yield "run-second-approver", f"/runs/{second.id}/"
+    hook = {"channel": "slack", "address": f"{model.url}/hook", "topics": ["ended"]}
+    ws.api.post(f"workspaces/{ws.id}/receivers/", hook, 201)
     yield "run-children", f"/runs/{parent.id}/"
     yield from (
         (name or "home", f"/{name}/".replace("//", "/"))
         for name in ("", "inbox", "runs", "insights")
     )
     yield "workspace", f"/workspaces/{ws.id}/"
-    yield from ((tab, f"/workspaces/{ws.id}/{tab}/") for tab in ("files", "memories", "agents"))
+    yield from (
+        (tab, f"/workspaces/{ws.id}/{tab}/")
+        for tab in ("files", "memories", "agents", "rules", "notifications")
+    )
     yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
 
 

@@ -29,7 +29,7 @@ class Api:
     def send(self, method, route, expect, body=None, **options):
         response = self.http.request(method, f"/api/v1/{route}", json=body, **options)
         assert response.status_code == expect, response.text
-        return response.json()
+        return response.json() if response.content else None
 
     def get(self, route, expect=200):
         return self.send("GET", route, expect)
@@ -39,6 +39,9 @@ class Api:
 
     def patch(self, route, body, expect=200):
         return self.send("PATCH", route, expect, body)
+
+    def delete(self, route, expect=204):
+        return self.send("DELETE", route, expect)
 
     def all(self, route):
         page = self.get(route)
@@ -72,6 +75,13 @@ class Workspace:
     def set(self, **fields):
         self.api.patch(f"workspaces/{self.id}/", fields)
 
+    def rule(self, ruling, tool="shell", expect=201, **fields):
+        body = {"ruling": ruling, "tool": tool, **fields}
+        return self.api.post(f"workspaces/{self.id}/rules/", body, expect)
+
+    def seen_by(self, api):
+        return Workspace(api, self.id, self.root)
+
     def start(self, autonomy="semi", threshold="write", **body):
         level = {"workspace": self.id, "autonomy": autonomy, "threshold": threshold}
         conversation = self.api.post("conversations/", level, 201)["id"]
@@ -88,6 +98,9 @@ class Workspace:
 class Run:
     def __init__(self, api, data):
         self.api, self.id, self.conversation = api, data["id"], data["conversation"]
+
+    def seen_by(self, api):
+        return Run(api, {"id": self.id, "conversation": self.conversation})
 
     @property
     def data(self):

@@ -4,6 +4,8 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.waiting import until
+
 
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
@@ -59,3 +61,32 @@ class Counter:
     @property
     def command(self):
         return f"curl -s --noproxy '*' {self.url}/deploy"
+
+
+class Inbox:
+    """Keeps what is posted to it. It can be made to fail, or to hold its answers."""
+
+    def __init__(self):
+        self.requests, self.status, self.open = [], 200, threading.Event()
+        self.open.set()
+
+    @contextmanager
+    def running(self):
+        inbox = self
+
+        class Keep(Handler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["Content-Length"]))
+                inbox.requests.append((dict(self.headers), body))
+                inbox.open.wait(60)
+                self.answer(inbox.status, b"")
+
+        with serving(Keep) as self.url:
+            try:
+                yield self
+            finally:
+                self.open.set()
+
+    def received(self, count):
+        until(lambda: len(self.requests) >= count, lambda: f"{count} requests: {self.requests}")
+        return self.requests

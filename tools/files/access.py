@@ -33,7 +33,10 @@ def assess_writing(context: Context, path: str, **_: object) -> Assessment:
 def _assess(place: Place, finding: Finding, forbidden: str = "") -> Assessment:
     if place.zone is Zone.HELIX:
         forbidden = f"{place.name} is Helix's own data."
-    return Assessment.of(finding, forbidden=forbidden, paths=(storable(place.name),))
+    outside = place.zone is Zone.OUTSIDE
+    return Assessment.of(
+        finding, forbidden=forbidden, paths=(storable(place.name),), outside=outside
+    )
 
 
 def require_file(place: Place) -> int:

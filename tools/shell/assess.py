@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from tools.base import Assessment, Effect
 from tools.context import Context
 from tools.errors import Refused
+from tools.hosts import hosts_in
 from tools.risk import Risk
 from tools.sandbox.mounts import opening, outside
 from tools.shell.classifier import classify
@@ -116,6 +117,11 @@ def assess(
         forbidden=f"{own_data[0]} is Helix's own data." if own_data else "",
         parts=reading.parts,
         paths=tuple(storable(access.place.name) for access in inside if access.writes),
+        reads=tuple(dict.fromkeys(storable(access.place.name) for access in reading.accesses)),
+        hosts=hosts_in(word for part in reading.parts for word in part.words)
+        if reading.network
+        else (),
+        outside=any(access.place.zone is Zone.OUTSIDE for access in reading.accesses),
         pinned=tuple(dict.fromkeys(access.place.name for access in inside)),
         essence=[command.strip(), reading.network, sorted(secrets), sorted(connections)],
         rehearsed=rehearsed,

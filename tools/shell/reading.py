@@ -19,6 +19,14 @@ class Nature(StrEnum):
 
 
 @dataclass(frozen=True)
+class Invocation:
+    """A program as it is run, whatever wraps it and wherever its options stand."""
+
+    words: tuple[str | None, ...]  # its name, subcommands and operands. None: not known until then
+    options: tuple[str, ...] = ()  # each by its name, and again with its value, as `-n=prod`
+
+
+@dataclass(frozen=True)
 class Part:
     """One simple command or one writing redirection."""
 
@@ -29,6 +37,7 @@ class Part:
     risk: Risk
     reason: str  # follows the text: "deletes files"
     literal: bool = True  # false if a word depends on a variable or a substitution
+    invocations: tuple[Invocation, ...] = ()  # of `sudo git push`: those of sudo and of git
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,14 @@ def account(
     cost = _cost(replace(response, usage=usage), model)
     if cost is None:
         warnings.append(UNPRICED.format(name=model.name))
-    return replace(thought, tokens=usage.total_tokens, cost_usd=cost or 0, warnings=warnings)
+    return replace(
+        thought,
+        model=model.name,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cost_usd=cost or 0,
+        warnings=warnings,
+    )
 
 
 def _cost(response: ModelResponse, model: ModelChoice) -> float | None:

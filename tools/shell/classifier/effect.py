@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.risk import Risk
-from tools.shell.reading import Access, Nature
+from tools.shell.reading import Access, Invocation, Nature
 from tools.territory import Territory
 
 # Stands for text that only running the command would tell. No real argument can hold a NUL.
@@ -43,6 +43,7 @@ class Effect:
     accesses: tuple[Access, ...] = ()
     scripts: tuple[Script, ...] = ()
     output: str | None = None  # what it prints, where the command line alone tells
+    invocations: tuple[Invocation, ...] = ()
 
 
 def combine(*effects: Effect) -> Effect:
@@ -59,6 +60,7 @@ def combine(*effects: Effect) -> Effect:
         tuple(access for effect in effects for access in effect.accesses),
         tuple(script for effect in effects for script in effect.scripts),
         next((effect.output for effect in effects if effect.output is not None), None),
+        tuple(invocation for effect in effects for invocation in effect.invocations),
     )
 
 

@@ -12,9 +12,18 @@ from tools.shell.classifier import languages, paths, variables
 from tools.shell.classifier.arguments import Arguments, sort_arguments
 from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code, combine
 from tools.shell.classifier.find import find
+from tools.shell.classifier.invocations import invocations
 from tools.shell.classifier.matcher import find_row
 from tools.shell.classifier.outputs import output_of
-from tools.shell.classifier.tables import DIALECTS, Mark, Program, Role, Row, programs
+from tools.shell.classifier.tables import (
+    DIALECTS,
+    SYSTEM_TABLES,
+    UNKNOWN_PROGRAM,
+    Mark,
+    Role,
+    Row,
+    lookup,
+)
 from tools.shell.reading import Access, Nature
 from tools.territory import Zone
 
@@ -24,9 +33,6 @@ _TAKES_THE_REST = frozenset(
     {Role.COMMAND, Role.BATCH, Role.PACKAGE, Role.MODULE, Role.TASK, Role.PROGRAM, Role.LINE}
 )
 _HOLDS_CODE = frozenset({Role.SCRIPT, Role.SQL, Role.SED, Role.AWK, Role.SETTING})
-# `python -m test` and `yarn install` are not the system's programs of those names.
-_SYSTEM_TABLES = frozenset({"files", "shell", "system"})
-_UNKNOWN = Program("", rows=[Row((), code("runs a program that we do not know"))])
 _DOWNLOADS = Effect(Nature.CODE, Risk.EXTERNAL, "downloads a package and runs it", network=True)
 
 
@@ -40,6 +46,7 @@ def judge(argv: Sequence[str], context: Context) -> Effect:
         return _innermost(argv, context)
     path, *words = argv[len(settings) :]
     context = replace(context, depth=context.depth + 1)
+    effects.append(Effect(invocations=invocations([path, *words])))
     if path == UNKNOWN and words:  # may be empty, or a wrapper: `$SUDO rm -r x`
         return combine(*effects, code("runs a program that we cannot name"), judge(words, context))
     run = _by_path(path, words, context) if "/" in path else _named(path, words, context)
@@ -49,7 +56,8 @@ def judge(argv: Sequence[str], context: Context) -> Effect:
 def _innermost(argv: Sequence[str], context: Context) -> Effect:
     """Skips a run of wrappers that is too long to follow, and judges what comes after it."""
     effect = code("is nested too deeply to be read")
-    rest = list(dropwhile(lambda word: _lookup(word)[1].table in ("", "shell"), argv))
+    effect = replace(effect, invocations=invocations([UNKNOWN]))
+    rest = list(dropwhile(lambda word: lookup(word)[1].table in ("", "shell"), argv))
     if not rest or context.depth > MAX_DEPTH + 3:
         return effect
     return combine(effect, _named(rest[0], rest[1:], replace(context, depth=MAX_DEPTH + 4)))
@@ -62,15 +70,6 @@ def _setting(name: str, value: str, context: Context) -> Effect:
     return effect
 
 
-def _lookup(name: str) -> tuple[str, Program]:
-    for candidate in (name, name.partition(".")[0] + ".*"):
-        if " " not in candidate and (program := programs().get(candidate)):
-            return candidate, program
-    unversioned = name.rstrip("0123456789.-")  # python3.11 is python, but cat5 is not cat
-    program = programs().get(unversioned, _UNKNOWN)
-    return (name, _UNKNOWN) if program.table in _SYSTEM_TABLES else (unversioned, program)
-
-
 def _by_path(path: str, words: Sequence[str], context: Context) -> Effect:
     name = path.rpartition("/")[2]
     effect = _named(name, words, context)
@@ -81,7 +80,7 @@ def _by_path(path: str, words: Sequence[str], context: Context) -> Effect:
         if zone in (Zone.WORKSPACE, Zone.HELIX):
             read = Effect(risk=place.reading().risk, accesses=(Access(place, writes=False),))
             effect = combine(effect, replace(read, reason=place.reading().reason))
-    if Mark.LAUNCHER in _lookup(name)[1].marks or _is_installed(PurePosixPath(path), zone):
+    if Mark.LAUNCHER in lookup(name)[1].marks or _is_installed(PurePosixPath(path), zone):
         return effect
     return combine(code("runs a program that we cannot read"), effect)
 
@@ -100,7 +99,7 @@ def _is_installed(path: PurePosixPath, zone: Zone) -> bool:
 def _named(name: str, words: Sequence[str], context: Context) -> Effect:
     if name == "find":
         return find(words, context, judge)
-    arguments = sort_arguments(*_lookup(name), words)
+    arguments = sort_arguments(*lookup(name), words)
     options = [(o.value, o.role) for o in arguments.leading + arguments.options if o.value]
     folders = [value for value, role in options if role is Role.FOLDER]
     outer, context = context, _inside(folders, context)
@@ -211,8 +210,8 @@ def _wrapped(role: Role, arguments: Arguments, index: int, context: Context) -> 
     if role is Role.PROGRAM:
         return _interpreted(name, words, context)
     tool = name.rpartition("@")[0] or name
-    program = _lookup(tool)[1]
-    known = program is not _UNKNOWN and program.table not in _SYSTEM_TABLES
+    program = lookup(tool)[1]
+    known = program is not UNKNOWN_PROGRAM and program.table not in SYSTEM_TABLES
     if role is Role.TASK and not known:
         return judge(["npm", "run", name, *words], context)
     if known:
@@ -228,7 +227,7 @@ def _wrapped(role: Role, arguments: Arguments, index: int, context: Context) -> 
 def _interpreted(script: str, words: list[str], context: Context) -> Effect:
     read = paths.touch(script, Role.READ, context)
     name = script.rpartition("/")[2]
-    if Mark.LAUNCHER in _lookup(name)[1].marks:
+    if Mark.LAUNCHER in lookup(name)[1].marks:
         return combine(judge([name, *words], context), read)
     return combine(code("runs a script that we cannot read"), _named(UNKNOWN, words, context), read)
 

@@ -39,7 +39,7 @@ from itertools import product
 from pathlib import Path
 
 from tools.risk import Risk
-from tools.shell.classifier.effect import Effect
+from tools.shell.classifier.effect import Effect, code
 from tools.shell.reading import Nature
 
 
@@ -121,6 +121,20 @@ class Program:
     operands: Operands = Operands((Role.GUESS,), 0)
     marks: frozenset[Mark] = frozenset()
     rows: list[Row] = field(default_factory=list)
+
+
+# `python -m test` and `yarn install` are not the system's programs of those names.
+SYSTEM_TABLES = frozenset({"files", "shell", "system"})
+UNKNOWN_PROGRAM = Program("", rows=[Row((), code("runs a program that we do not know"))])
+
+
+def lookup(name: str) -> tuple[str, Program]:
+    for candidate in (name, name.partition(".")[0] + ".*"):
+        if " " not in candidate and (program := programs().get(candidate)):
+            return candidate, program
+    unversioned = name.rstrip("0123456789.-")  # python3.11 is python, but cat5 is not cat
+    program = programs().get(unversioned, UNKNOWN_PROGRAM)
+    return (name, UNKNOWN_PROGRAM) if program.table in SYSTEM_TABLES else (unversioned, program)
 
 
 @cache

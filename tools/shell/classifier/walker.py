@@ -24,7 +24,7 @@ from tools.shell.classifier.syntax import (
     Word,
 )
 from tools.shell.classifier.tables import Role
-from tools.shell.reading import Access, Nature, Part, Reading
+from tools.shell.reading import Access, Invocation, Nature, Part, Reading
 from tools.territory import Territory
 
 _ALLOWANCE = 300_000
@@ -75,7 +75,8 @@ class _Walker:
             case Loop():
                 self._loop(statement, scope)
             case Unread(text, line, reason):
-                self._record(text, scope.line or line, tuple(text.split()), code(reason), False)
+                effect = replace(code(reason), invocations=(Invocation((None,)),))
+                self._record(text, scope.line or line, tuple(text.split()), effect, False)
         return UNKNOWN
 
     def _block(self, block: Block, scope: Scope) -> str:
@@ -210,10 +211,12 @@ class _Walker:
         self.renames_folder |= effect.renames_folder
         self.started_code |= effect.nature in (Nature.CODE, Nature.TEST)
         if known := self.parts.get((line, text)):
-            effect = combine(Effect(known.nature, known.risk, known.reason), effect)
+            before = Effect(known.nature, known.risk, known.reason, invocations=known.invocations)
+            effect = combine(before, effect)
         reason = effect.reason.replace(UNKNOWN, "*")
+        runs = tuple(dict.fromkeys(effect.invocations))
         self.parts[line, text] = Part(
-            text, line, words, effect.nature, effect.risk, reason, literal
+            text, line, words, effect.nature, effect.risk, reason, literal, runs
         )
 
 

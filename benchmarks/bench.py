@@ -1,0 +1,49 @@
+"""What the benchmarks share."""
+
+import atexit
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+from helixsite.cli.start import migrate, set_up_django
+
+T = TypeVar("T")
+
+
+def installation() -> Any:
+    """Set Django up on a temporary data folder, and give its admin as an Actor."""
+    for name in [name for name in os.environ if name.startswith(("HELIX_", "OTEL_"))]:
+        del os.environ[name]
+    os.environ["HELIX_HOME"] = tempfile.mkdtemp(prefix="helix-bench-")
+    atexit.register(shutil.rmtree, os.environ["HELIX_HOME"], ignore_errors=True)
+    set_up_django()
+    migrate()
+    from runs.services import accounts
+    from runs.services.access import Actor
+
+    return Actor(accounts.add_user(username="bench", admin=True))
+
+
+def driving() -> AbstractContextManager[None]:
+    from helixsite.evaluation import trial
+
+    return trial.driving()
+
+
+def wait_for(condition: Callable[[], T | None], pause: float = 0.05) -> T:
+    deadline = time.monotonic() + 900
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise SystemExit("The benchmark gave up waiting.")
+        time.sleep(pause)
+    return value
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000

@@ -1,0 +1,57 @@
+"""The installation's own events: which runs exist, and every change to who may do what."""
+
+import fcntl
+import logging
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.db import connection, transaction
+
+from runs import hints, storage
+from runs.audit import chain
+from runs.models import Event, Ledger
+
+logger = logging.getLogger(__name__)
+
+RUN_CREATED = "run.created"
+
+
+def record(actor: str, event_type: str, workspace_id: str | None = None, /, **data: Any) -> None:
+    """Call it last in the transaction of the change: everyone else waits for this lock."""
+    assert connection.in_atomic_block
+    end, _ = Ledger.objects.select_for_update().get_or_create(pk=1)
+    event = chain.append(end, event_type, actor, data, workspace_id=workspace_id)
+    event.save()
+    end.save()
+    transaction.on_commit(partial(_move_anchor, event.seq, event.mac), robust=True)
+    if event_type != RUN_CREATED:
+        transaction.on_commit(partial(hints.send, hints.Audience.WATCHERS, hints.ACCESS))
+
+
+def anchor_path() -> Path:
+    """A note of the ledger's last entry, outside the database, against a return to an old copy."""
+    return storage.home() / "audit_anchor"
+
+
+def anchor() -> tuple[int, str] | None:
+    try:
+        seq, mac = anchor_path().read_text().split()
+        return int(seq), mac
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def holds(seq: int, mac: str) -> bool:
+    return Event.objects.filter(run=None, seq=seq, mac=mac).exists()
+
+
+def _move_anchor(seq: int, mac: str) -> None:
+    with open(os.open(anchor_path(), os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        old = anchor()
+        if old and not holds(*old):  # moving on would destroy the evidence
+            logger.error("The audit trail has lost entries. Run `helix audit verify`")
+        elif not old or old[0] < seq:
+            file.write(f"{seq:012} {mac}\n")  # always the same length, so one write replaces it

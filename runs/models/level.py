@@ -1,0 +1,22 @@
+from django.db import models
+
+
+class Autonomy(models.TextChoices):
+    """Lowest first."""
+
+    ADVISORY = "advisory"
+    SEMI = "semi"
+    FULL = "full"
+
+    def within(self, cap: str) -> "Autonomy":
+        return Autonomy(min(self, cap, key=Autonomy.values.index))
+
+
+class Threshold(models.TextChoices):
+    """The highest risk that runs without a card at full autonomy. Lowest first."""
+
+    WRITE = "write"
+    EXTERNAL = "external"
+
+    def within(self, cap: str) -> "Threshold":
+        return Threshold(min(self, cap, key=Threshold.values.index))

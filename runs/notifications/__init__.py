@@ -1,0 +1,1 @@
+"""Telling people that a run needs them or has ended, through an outbox."""

@@ -1,0 +1,55 @@
+"""What a rule can require of a card, beyond one operator's approval."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Rank = Literal["operator", "owner", "admin"]
+RANKS: tuple[Rank, ...] = get_args(Rank)  # lowest first
+LONGEST_WAIT = 366 * 24 * 3600
+
+
+class Demands(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    role: Rank = Field("operator", description="The least that an approver must be.")
+    approvers: Annotated[int, Field(ge=1, le=10, strict=True)] = 1
+    not_starter: bool = Field(False, description="Whoever started the run cannot approve.")
+    no_edit: bool = Field(False, description="The card does not offer `edit`.")
+    card_seconds: Annotated[int, Field(ge=1, le=LONGEST_WAIT, strict=True)] | None = None
+
+    @classmethod
+    def strictest(cls, several: Iterable["Demands"]) -> "Demands":
+        every = [NONE, *several]
+        return cls(
+            role=max((each.role for each in every), key=RANKS.index),
+            approvers=max(each.approvers for each in every),
+            not_starter=any(each.not_starter for each in every),
+            no_edit=any(each.no_edit for each in every),
+            card_seconds=min(filter(None, (each.card_seconds for each in every)), default=None),
+        )
+
+    def met_by(self, shown: "Demands") -> bool:
+        """Whether an approval that was given under `shown` is good enough."""
+        return (
+            RANKS.index(shown.role) >= RANKS.index(self.role)
+            and shown.approvers >= self.approvers
+            and shown.not_starter >= self.not_starter
+        )
+
+    @property
+    def who(self) -> str:
+        """Who has to approve, or nothing if any one operator may."""
+        if self.met_by(NONE):
+            return ""
+        people = (
+            f"{self.approvers} different {self.role}s" if self.approvers > 1 else f"an {self.role}"
+        )
+        return people + " other than whoever started the run" * self.not_starter
+
+    def stored(self) -> dict[str, object]:
+        return self.model_dump(exclude_defaults=True)
+
+
+NONE = Demands()

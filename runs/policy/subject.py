@@ -1,0 +1,83 @@
+"""A call as rules see it. It is stored with the call, so that rules can be replayed on it."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from pydantic import BaseModel, ConfigDict
+
+from tools.base import Assessment
+from tools.risk import Risk
+from tools.shell.reading import Invocation, Nature, Part
+
+
+class Piece(BaseModel):
+    """One part of a command."""
+
+    model_config = ConfigDict(frozen=True)
+
+    words: tuple[str, ...]
+    invocations: tuple[Invocation, ...] = ()
+    literal: bool = True
+    # The narrowest prefix for others of its kind. Empty for a `cd` or a filter: they need no rule.
+    kind: tuple[str, ...] = ()
+
+
+class Subject(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    tool: str
+    risk: Risk
+    pieces: tuple[Piece, ...] = ()
+    hosts: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # the paths in its arguments
+    changed: tuple[str, ...] | None = None  # None: only running it for real can tell
+
+    @classmethod
+    def of(
+        cls, tool: str, risk: Risk, assessment: Assessment, changed: Sequence[str] | None = None
+    ) -> "Subject":
+        parts = assessment.parts
+        telling = [p for p in parts if p.nature is not Nature.READ or p.risk is not Risk.SAFE]
+        pieces = tuple(
+            Piece(
+                words=part.words,
+                invocations=part.invocations,
+                literal=part.literal,
+                kind=_kind(part, assessment.pinned) if part in (telling or parts) else (),
+            )
+            for part in parts
+        )
+        return cls(
+            tool=tool,
+            risk=risk,
+            pieces=pieces,
+            hosts=assessment.hosts,
+            named=tuple(dict.fromkeys(assessment.paths + assessment.reads)),
+            changed=None if changed is None else tuple(changed),
+        )
+
+    @property
+    def telling(self) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.kind]
+
+    @property
+    def reach(self) -> tuple[str, ...]:
+        """The paths that a rule must cover to allow it. Empty if they are not known."""
+        return self.changed or (() if self.pieces else self.named)
+
+
+def _kind(part: Part, files: Sequence[str]) -> tuple[str, ...]:
+    """The words that say what a part does, without those that say what it does it to."""
+    words = part.words or (part.text,)
+    if part.risk > Risk.WRITE or words[:1] == (">",):
+        return words
+    leading = tuple(takewhile(lambda word: not word.startswith("-"), words))
+    is_file = [word.removeprefix("./") in files for word in leading]
+    if part.nature is Nature.CODE:
+        # `python x.py` names its code, but `python` or `python -c` would allow any.
+        if any(is_file):
+            return leading[: is_file.index(True) + 1]
+        return leading if len(leading) > 1 and not any("=" in word for word in leading) else words
+    if not leading or "=" in leading[0]:
+        return words
+    return leading[:1] if any(is_file[1:2]) else leading[:2]

@@ -1,0 +1,124 @@
+"""Verifying the audit trail. It streams, and may run while Helix works."""
+
+import json
+from collections.abc import Iterator
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
+
+from runs import storage
+from runs.audit import chain, ledger
+from runs.engine import cards, decisions
+from runs.models import Approval, Decision, Event, Ledger, Run
+from runs.services.access import Actor, require_admin
+from tools.blobs import hash_file
+
+_CHUNK = 2000
+
+
+class Break(Exception):
+    """The first thing that is wrong."""
+
+
+def verify() -> int:
+    """Gives the number of events. Raises Break."""
+    events = _the_ledger() + _the_runs()
+    _no_run_is_gone()
+    _decisions_agree()
+    _cards_agree()
+    return events
+
+
+def note_export(*, actor: Actor, filters: str) -> None:
+    require_admin(actor, "export the audit trail")
+    with transaction.atomic():
+        ledger.record(actor.name, "audit.exported", filters=filters)
+
+
+def _the_ledger() -> int:
+    anchor = ledger.anchor()
+    end = Ledger.objects.values_list("seq", "head").first() or (0, "")
+    entries = Event.objects.filter(run=None).order_by("seq").values_list("mac", *chain.SIGNED)
+    count = _follow("the ledger", entries.iterator(_CHUNK), *end)
+    if anchor and not ledger.holds(*anchor):
+        raise Break(
+            f"The ledger has lost entry {anchor[0]}, which {ledger.anchor_path()} records. "
+            "The database was emptied, or put back to an older copy."
+        )
+    return count
+
+
+def _the_runs() -> int:
+    """One query, so that the events and their runs' heads are of the same moment."""
+    own = Run.objects.filter(pk=OuterRef("run"))
+    if stray := Event.objects.exclude(run=None).filter(~Exists(own)).first():
+        raise Break(f"Run {stray.run_id} was removed, and has left its events behind.")
+    if bare := Run.objects.filter(~Exists(Event.objects.filter(run=OuterRef("pk")))).first():
+        raise Break(f"All events of run {bare.pk} were removed.")
+    events = Event.objects.exclude(run=None).order_by("run", "seq")
+    rows = events.values_list("run__seq", "run__head", "mac", *chain.SIGNED).iterator(_CHUNK)
+    return sum(
+        _follow(f"run {run_id}", (row[2:] for row in own_rows), last, head)
+        for (last, head, run_id), own_rows in groupby(rows, itemgetter(0, 1, 3))
+    )
+
+
+def _follow(name: str, rows: Iterator[tuple[Any, ...]], last: int, final_head: str) -> int:
+    head, count = "", 0
+    for count, (mac, *signed) in enumerate(rows, 1):
+        if signed[1] != count:
+            raise Break(f"Event {count} of {name} was removed.")
+        expected, head = chain.link(head, signed)
+        if mac != expected:
+            raise Break(f"Event {count} of {name} was edited or moved, or the audit key differs.")
+        if count == max(last, 1) and head != final_head:
+            raise Break(f"The end of {name} was cut off after event {count}.")
+    if count < last:
+        raise Break(f"The end of {name} was cut off after event {count}.")
+    return count
+
+
+def _no_run_is_gone() -> None:
+    entries = Event.objects.filter(run=None, type=ledger.RUN_CREATED).order_by("seq")
+    texts = entries.values_list("text", flat=True).iterator(_CHUNK)
+    while created := {json.loads(text)["run"] for text in islice(texts, 500)}:
+        if gone := created - set(Run.objects.filter(pk__in=created).values_list("pk", flat=True)):
+            raise Break(f"Run {min(gone)} was removed.")
+
+
+def _decisions_agree() -> None:
+    for row in _with_event(Decision.objects.all(), "approval__run").iterator(_CHUNK):
+        recorded = json.loads(row.event_text or "{}")
+        about = {key: recorded.get(key) for key in ("kind", "tool", "risk")}
+        claimed = {**about, "approval": row.approval_id, **chain.by_hash(decisions.as_event(row))}
+        if recorded != claimed or (row.event_actor, row.event_at) != (row.actor, row.at):
+            raise Break(f"Decision {row.pk} disagrees with event {row.seq} of run {row.event_run}.")
+    own = Decision.objects.filter(approval__run=OuterRef("run"), seq=OuterRef("seq"))
+    if event := Event.objects.exclude(choice=None).filter(~Exists(own)).first():
+        raise Break(f"The decision of event {event.seq} of run {event.run_id} was removed.")
+
+
+def _cards_agree() -> None:
+    """What an approver saw: the card's arguments and reasons, and its diff."""
+    blobs = storage.blobs()
+    for card in _with_event(Approval.objects.all(), "run").iterator(_CHUNK):
+        recorded = json.loads(card.event_text or "{}")
+        shown = {"digest": cards.digest_of(card), "preview": card.preview, "reasons": card.reasons}
+        if any(recorded.get(key) != value for key, value in shown.items()):
+            raise Break(f"Card {card.pk} disagrees with event {card.seq} of run {card.run_id}.")
+        path = blobs.path(card.preview)
+        if card.preview and not (path.is_file() and hash_file(path) == card.preview):
+            raise Break(f"The diff that card {card.pk} showed was changed or removed: {path}")
+    own = Approval.objects.filter(run=OuterRef("run"), seq=OuterRef("seq"))
+    if event := Event.objects.filter(~Exists(own), type="approval.opened").first():
+        raise Break(f"The card of event {event.seq} of run {event.run_id} was removed.")
+
+
+def _with_event(rows: QuerySet[Any], run: str) -> QuerySet[Any]:
+    event = Event.objects.filter(run=OuterRef(run), seq=OuterRef("seq"))
+    columns = {f"event_{name}": Subquery(event.values(name)) for name in ("text", "actor", "at")}
+    annotated: QuerySet[Any] = rows.annotate(event_run=F(run), **columns)
+    return annotated.order_by("pk")

@@ -1,0 +1,93 @@
+"""Where a workspace's notifications go."""
+
+import re
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from runs import storage, vault
+from runs.audit import ledger
+from runs.errors import Invalid
+from runs.models import Channel, Receiver, Role, Topic, Workspace
+from runs.notifications import channels, outbox
+from runs.services import checks
+from runs.services.access import Actor, find, require_admin
+
+
+def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Receiver]:
+    return find(actor, Workspace, workspace_id).receivers.order_by("created_at")
+
+
+def add(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    channel: str,
+    address: str,
+    topics: Sequence[str] = tuple(Topic.values),
+) -> tuple[Receiver, str]:
+    """Gives it, and for a webhook the secret that signs its messages, which is shown only now."""
+    receiver = Receiver(
+        workspace=find(actor, Workspace, workspace_id, Role.OPERATOR),
+        channel=checks.one_of("channel", channel, Channel),
+        topics=[checks.one_of("topics", topic, Topic) for topic in dict.fromkeys(topics)],
+    )
+    if not topics:
+        raise Invalid("topics", "choose at least one.")
+    if channel == Channel.EMAIL:
+        receiver.user, receiver.label = actor.user, (address := _email(address.strip()))
+    else:
+        require_admin(actor, "add a webhook, as this server then calls its address")
+        address = checks.url("address", address)
+        receiver.label = re.split("[/?#]", address)[2].rpartition("@")[2][:300]
+    secret = channels.new_secret() if channel == Channel.WEBHOOK else ""
+    receiver.sealed_address, receiver.sealed_secret = vault.seal(address), vault.seal(secret)
+    with transaction.atomic():
+        receiver.save()
+        ledger.record(actor.name, "receiver.added", receiver.workspace_id, receiver=str(receiver))
+    return receiver, secret
+
+
+def remove(*, actor: Actor, receiver_id: str) -> Receiver:
+    receiver = _find(actor, receiver_id)
+    with transaction.atomic():
+        Receiver.objects.filter(pk=receiver.pk).delete()
+        ledger.record(actor.name, "receiver.removed", receiver.workspace_id, receiver=str(receiver))
+    return receiver
+
+
+def try_out(*, actor: Actor, receiver_id: str) -> Receiver:
+    """Queue a test message. Whatever was given up on gets one more attempt."""
+    receiver = _find(actor, receiver_id)
+    notice = outbox.Notice(
+        type="test",
+        timestamp=timezone.now().isoformat(),
+        headline=f"A test from Helix ({receiver.workspace.name})",
+        detail=f"{actor.name} asked for it.",
+        url=f"{storage.address()}/inbox/",
+        data={"workspace": receiver.workspace_id},
+    )
+    with transaction.atomic():
+        receiver.deliveries.update(due_at=timezone.now())
+        outbox.enqueue([receiver], notice)
+    return receiver
+
+
+def _find(actor: Actor, receiver_id: str) -> Receiver:
+    own = find(actor, Receiver, receiver_id).user_id == actor.user.pk and not actor.is_limited
+    return find(actor, Receiver, receiver_id, Role.VIEWER if own else Role.OWNER)
+
+
+def _email(address: str) -> str:
+    if not settings.HELIX_EMAIL_URL:
+        raise Invalid("channel", "no mail server is set. An admin sets one with HELIX_EMAIL_URL.")
+    try:
+        validate_email(checks.text("address", address, limit=300))
+    except ValidationError:
+        raise Invalid("address", "is not an e-mail address.") from None
+    return address

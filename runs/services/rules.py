@@ -1,0 +1,131 @@
+"""A workspace's rules. They are added and removed, never changed, so an id means one rule."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from runs.audit import ledger
+from runs.errors import Invalid
+from runs.models import ANY_TOOL, Role, Rule, Ruling, Workspace
+from runs.policy import rules
+from runs.policy.demands import Demands
+from runs.services import checks
+from runs.services.access import Actor, find
+from tools.registry import all_tools
+from tools.risk import Risk
+from tools.text import suggest
+from tools.validation import InvalidArguments, parse_arguments
+
+_OPERATORS = frozenset({"&&", "||", "|", ";", "&"})
+
+
+def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Rule]:
+    """Not those that end with a run."""
+    return find(actor, Workspace, workspace_id).rules.filter(run=None)
+
+
+def add(*, actor: Actor, workspace_id: str, **fields: Any) -> Rule:
+    """`fields` are those of `draft`. It takes effect at each run's next call."""
+    rule = draft(find(actor, Workspace, workspace_id, Role.OWNER), **fields)
+    rule.created_by = actor.name
+    with transaction.atomic():
+        rule.save()
+        record(actor.name, "rule.added", rule)
+    return rule
+
+
+def remove(*, actor: Actor, rule_id: str) -> Rule:
+    rule = find(actor, Rule, rule_id, Role.OWNER)
+    with transaction.atomic():
+        Rule.objects.filter(pk=rule.pk).delete()
+        record(actor.name, "rule.removed", rule)
+    return rule
+
+
+def record(who: str, event_type: str, rule: Rule) -> None:
+    names = ("tool", "prefix", "path", "host", "demands", "expires_at")
+    about = {name: value for name in names if (value := getattr(rule, name))}
+    ledger.record(
+        who, event_type, rule.workspace_id, rule=rule.pk, description=rules.describe(rule), **about
+    )
+
+
+def draft(
+    workspace: Workspace,
+    *,
+    ruling: str,
+    tool: str,
+    prefix: str | Sequence[str] = (),
+    path: str = "",
+    host: str = "",
+    risk: str = "",
+    demands: Mapping[str, Any] | None = None,
+    expires_at: datetime | None = None,
+) -> Rule:
+    """A checked rule that is not saved. A `prefix` as text is split as the shell would."""
+    if tool != ANY_TOOL and tool not in all_tools():
+        raise Invalid("tool", f"there is no tool {tool[:60]!r}. {suggest(tool, all_tools())}")
+    rule = Rule(
+        workspace=workspace,
+        ruling=checks.one_of("ruling", ruling, Ruling),
+        tool=tool,
+        prefix=_words(prefix),
+        path=_glob(path.strip()),
+        host=checks.host("host", host) if host.strip() else "",
+        risk=_risk(risk, ruling),
+        demands=_demands(demands or {}),
+        expires_at=checks.future("expires_at", expires_at),
+    )
+    if rule.prefix and tool != "shell":
+        raise Invalid("prefix", "only a rule on shell takes one.")
+    if rule.demands and ruling != Ruling.ASK:
+        raise Invalid("demands", "only a rule that asks has a card to demand something of.")
+    if ruling == Ruling.ALLOW and rule.host and not rule.prefix and tool in ("shell", ANY_TOOL):
+        raise Invalid("host", "a command can reach hosts that it does not name. Give a prefix too.")
+    return rule
+
+
+def _words(prefix: str | Sequence[str]) -> list[str]:
+    try:
+        words = shlex.split(prefix) if isinstance(prefix, str) else list(prefix)
+    except ValueError as error:
+        raise Invalid("prefix", f"cannot be read: {str(error).lower()}.") from None
+    if _OPERATORS & set(words):
+        raise Invalid("prefix", "is the beginning of one command. Make a rule for each part.")
+    if words[-1:] in (["*"], ["…"], ["..."]):
+        raise Invalid("prefix", f"already matches whatever follows. Leave out the {words[-1]}.")
+    checks.text("prefix", " ".join(words), limit=2000, required=False)
+    return [checks.text("prefix", word) for word in words]
+
+
+def _glob(path: str) -> str:
+    path = checks.text(
+        "path", path.replace("./", "/", path.startswith("./")), limit=500, required=False
+    )
+    try:
+        if not path or (path[0] not in "!#" and "\n" not in path and rules.glob(path).patterns):
+            return path
+    except ValueError:
+        pass
+    raise Invalid("path", "must be one pattern as in .gitignore, such as docs/ or *.sql.")
+
+
+def _risk(risk: str, ruling: str) -> str:
+    allows = ruling == Ruling.ALLOW
+    risk = risk or (Risk.WRITE if allows else Risk.SAFE).value
+    if risk not in list(Risk):
+        raise Invalid("risk", f"{risk[:40]!r} is not known. {suggest(risk, list(Risk))}")
+    if allows and Risk(risk).always_asks:
+        raise Invalid("risk", f"a {risk} call always asks, whatever a rule says.")
+    return risk
+
+
+def _demands(given: Mapping[str, Any]) -> dict[str, object]:
+    try:
+        return parse_arguments(Demands, dict(given)).stored()
+    except InvalidArguments as error:
+        raise Invalid("demands", str(error)) from None

@@ -1,0 +1,1 @@
+"""What Helix tells monitoring systems: spans, metrics and logs. None of it holds content."""

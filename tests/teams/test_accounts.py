@@ -1,0 +1,124 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.utils import timezone
+
+from runs.models import Invitation, Token
+from runs.services import accounts
+from tests.support.api import step
+from tests.support.browser import PASSWORD
+
+
+def invite(ada, **form):
+    return ada.post("/people/invite/", form).context["secret"]
+
+
+def test_an_invitation_works_once_and_only_by_its_form(idle_ws, ada):
+    link, guest = invite(ada, workspace_id=idle_ws.id, role="operator"), Client()
+    assert link.split("/")[-2] not in str(list(Invitation.objects.values()))
+    assert [guest.get(link).status_code, guest.head(link).status_code] == [200, 200]
+    for username, password in (("ADA", PASSWORD), ("bob", "123")):
+        assert guest.post(link, {"username": username, "password": password}).status_code == 400
+    assert guest.post(link, {"username": "bob", "password": PASSWORD}).status_code == 302
+    assert guest.get(f"/workspaces/{idle_ws.id}/").context["may_act"]
+    assert Client().post(link, {"username": "eve", "password": PASSWORD}).status_code == 404
+
+
+def test_an_invitation_can_expire_or_be_withdrawn(ada):
+    expired = invite(ada)
+    Invitation.objects.update(expires_at=timezone.now())
+    withdrawn = invite(ada)
+    ada.post("/people/", {"withdraw": Invitation.objects.latest("expires_at").pk})
+    assert [Client().get(link).status_code for link in (expired, withdrawn)] == [404, 404]
+
+
+def sign_in(password, address="10.0.0.1", **headers):
+    browser, form = (
+        Client(REMOTE_ADDR=address, headers=headers),
+        {"username": "bob", "password": password},
+    )
+    return browser, browser.post("/login/", form).status_code
+
+
+def test_a_new_password_signs_other_browsers_out(api_for):
+    accounts.add_user(username="bob", password=PASSWORD)
+    (here, _), (there, _) = sign_in(PASSWORD), sign_in(PASSWORD)
+    form = {
+        "old_password": "wrong",
+        "new_password1": "another phrase",
+        "new_password2": "another phrase",
+    }
+    refused = here.post("/account/password/", form)
+    assert (refused.status_code, "another phrase" in refused.text) == (400, False)
+    here.post("/account/password/", {**form, "old_password": PASSWORD})
+    assert [browser.get("/inbox/").status_code for browser in (here, there)] == [200, 302]
+    assert sign_in("another phrase")[1] == 302
+
+
+def test_guessing_locks_a_name_out_at_that_address(api_for):
+    accounts.add_user(username="bob", password=PASSWORD)
+    guesses = [sign_in("guess", **{"X-Forwarded-For": f"10.1.0.{n}"})[1] for n in range(5)]
+    assert guesses == [200, 200, 200, 200, 429]
+    assert (sign_in(PASSWORD)[1], sign_in(PASSWORD, "10.0.0.2")[1]) == (429, 302)
+
+
+def test_a_token_is_hashed_expires_and_can_be_revoked(api, ada):
+    def works(secret):
+        return api.http.get(
+            "/api/v1/runs/", headers={"Authorization": f"Bearer {secret}"}
+        ).is_success
+
+    brief = ada.post("/account/tokens/", {"scope": "full", "days": "1"}).context["secret"]
+    lasting = api.post("tokens/", {"label": "CI"}, 201)
+    assert (works(brief), works(lasting["secret"])) == (True, True)
+    assert brief not in str(list(Token.objects.values())) + ada.get("/account/").text
+    Token.objects.exclude(expires_at=None).update(expires_at=timezone.now())
+    api.delete(f"tokens/{lasting['id']}/")
+    assert (works(brief), works(lasting["secret"])) == (False, False)
+
+
+def test_a_token_makes_none_that_outlives_it(api_for):
+    api = api_for("bob", expires_at=timezone.now() + timedelta(hours=1))
+    assert api.post("tokens/", {}, 201)["expires_at"] == api.all("tokens/")[-1]["expires_at"]
+
+
+def test_the_api_limits_each_users_rate(api, api_for, settings):
+    settings.HELIX_API_RATE = 1
+    answers = [api.http.get("/api/v1/runs/") for _ in range(9)]  # even if a minute ends meanwhile
+    refused = next(answer for answer in answers if answer.status_code == 429)
+    assert (answers[0].status_code, 0 < int(refused.headers["Retry-After"]) <= 60) == (200, True)
+    api_for("bob").get("runs/")
+
+
+def test_an_account_that_is_switched_off_can_do_nothing(ada, api_for):
+    bob = api_for("bob")
+    ada.post("/people/", {"disable": "bob"})
+    bob.get("runs/", 401)
+    ada.post("/people/", {"enable": "bob"})
+    bob.get("runs/")
+
+
+@pytest.mark.parametrize("button", ["demote", "disable"])
+def test_the_last_admin_stays(ada, button):
+    assert ada.post("/people/", {button: "ada"}).status_code == 409
+    assert User.objects.get(is_superuser=True, is_active=True)
+
+
+def test_the_last_owner_stays(idle_ws, member):
+    base = f"workspaces/{idle_ws.id}/members/"
+    idle_ws.api.delete(f"{base}ada/", 409)
+    idle_ws.api.post(base, {"username": "ada", "role": "viewer"}, 409)
+    member("olga", "owner").delete(f"{base}ada/")
+
+
+def test_a_removed_workspace_keeps_its_files_and_its_history(ws, ada):
+    run = ws.run(step("write_file", path="a", content="kept"))
+    card = run.card()
+    ws.api.delete(f"workspaces/{ws.id}/", 409)
+    run.decide(card, "approve")
+    run.completes()
+    ws.api.delete(f"workspaces/{ws.id}/")
+    assert (ws.api.all("workspaces/"), ws.api.all("runs/"), ws.read("a")) == ([], [], "kept")
+    assert "kept" in ada.get(f"/admin/runs/run/{run.id}/story/").text

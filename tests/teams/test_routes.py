@@ -1,0 +1,264 @@
+"""Every route, tried by everyone. A route that is not in the table fails the test."""
+
+import json
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from runs.models import Agent, Memory, Receiver, Rule, SavedRunbook, Token
+from runs.services import accounts, invitations, tokens
+from runs.services.access import Actor
+from tests.support.api import runbook, sh, step
+
+PEOPLE = ("anonymous", "outsider", "viewer", "operator", "owner", "admin")
+BOOK = runbook(sh("ls"))
+
+# For each method: the least of PEOPLE who may, and a body that is good enough to be judged.
+# `<id>` is filled in by the word before it, and a value in braces by its name.
+TABLE = {
+    "": "GET outsider",
+    "healthz": "GET anonymous",
+    "metrics": "GET admin",
+    "login/": "GET anonymous, POST anonymous",
+    "logout/": "POST anonymous",
+    "setup/<key>/": "GET nobody, POST nobody",  # there already is an admin
+    "invitation/<key>/": "GET anonymous, POST anonymous",
+    "password/<uidb64>/<token>/": "GET anonymous, POST anonymous",
+    "account/": "GET outsider",
+    "account/password/": "POST outsider",
+    "account/tokens/": "POST outsider",
+    "tokens/<id>/revoke/": "POST admin",  # the token is the admin's
+    "people/": "GET admin, POST admin",
+    "people/invite/": "POST admin",
+    "models/": "GET admin, POST admin",
+    "inbox/": "GET outsider",
+    "insights/": "GET outsider",
+    "start/": ("POST operator", {"workspace": "{workspaces}"}),
+    "cards/<id>/": "GET viewer",
+    "cards/<id>/decide/": "POST operator",
+    "calls/<id>/": "GET viewer",
+    "runs/": "GET outsider",
+    "runs/<id>/": "GET viewer",
+    "runs/<id>/changes/": "GET viewer",
+    "runs/<id>/undo/": "GET viewer, POST operator",
+    "runs/<id>/tasks/": "GET viewer",
+    "runs/<id>/report.md": "GET viewer",
+    "runs/<id>/level/": "POST operator",
+    "runs/<id>/say/": "POST operator",
+    "runs/<id>/<action>/": "POST operator",
+    "workspaces/": "POST outsider",
+    "workspaces/new/": "GET outsider",
+    "workspaces/example/": "POST outsider",
+    "workspaces/<id>/": "GET viewer",
+    "workspaces/<id>/files/": "GET viewer",
+    "workspaces/<id>/runbooks/": "GET viewer",
+    "workspaces/<id>/runbooks/new/": "GET viewer, POST operator",
+    "workspaces/<id>/memories/": "GET viewer, POST operator",
+    "workspaces/<id>/agents/": "GET viewer, POST owner",
+    "workspaces/<id>/tools/": "GET viewer, POST owner",
+    "workspaces/<id>/rules/": "GET viewer, POST owner",
+    "workspaces/<id>/members/": "GET viewer, POST owner",
+    "workspaces/<id>/notifications/": "GET viewer, POST operator",
+    "workspaces/<id>/settings/": "GET viewer, POST owner",
+    "workspaces/<id>/remove/": "POST owner",
+    "rules/<id>/remove/": "POST owner",
+    "receivers/<id>/": "POST owner",
+    "runbooks/<id>/": "GET viewer, POST operator",
+    "runbooks/<id>/edit/": "GET viewer, POST operator",
+    "runbooks/<id>/remove/": "POST operator",
+    "memories/<id>/": "POST operator",
+    "agents/<id>/remove/": "POST owner",
+    "api/v1/": "GET nobody, POST nobody, PATCH nobody, PUT nobody, DELETE nobody",
+    "api/v1/schema/": "GET anonymous",
+    "api/v1/docs/": "GET anonymous",
+    "api/v1/workspaces/": ("GET outsider, POST outsider", {"name": "a"}),
+    "api/v1/workspaces/<id>/": "GET viewer, PATCH owner, DELETE owner",
+    "api/v1/workspaces/<id>/members/": (
+        "GET viewer, POST owner",
+        {"username": "viewer", "role": "owner"},
+    ),
+    "api/v1/workspaces/<id>/members/<username>/": "DELETE owner",
+    "api/v1/workspaces/<id>/agents/": ("GET viewer, POST owner", {"name": "a"}),
+    "api/v1/workspaces/<id>/memories/": ("GET viewer, POST operator", {"text": "a"}),
+    "api/v1/workspaces/<id>/rules/": ("GET viewer, POST owner", {"ruling": "ask", "tool": "*"}),
+    "api/v1/workspaces/<id>/receivers/": (
+        "GET viewer, POST admin",
+        {"channel": "slack", "address": "http://127.0.0.1/"},
+    ),
+    "api/v1/agents/<id>/": "DELETE owner",
+    "api/v1/memories/<id>/": "PATCH operator, DELETE operator",
+    "api/v1/rules/<id>/": "DELETE owner",
+    "api/v1/receivers/<id>/": "DELETE owner",
+    "api/v1/tokens/": "GET outsider, POST outsider",
+    "api/v1/tokens/<id>/": "DELETE admin",
+    "api/v1/conversations/": ("GET outsider, POST operator", {"workspace": "{workspaces}"}),
+    "api/v1/conversations/<id>/": "GET viewer, PATCH operator",
+    "api/v1/conversations/<id>/messages/": ("POST operator", {"text": "Hello"}),
+    "api/v1/runs/": ("GET outsider, POST operator", {"workspace": "{workspaces}", "runbook": BOOK}),
+    "api/v1/runs/<id>/": "GET viewer",
+    "api/v1/runs/<id>/calls/": "GET viewer",
+    "api/v1/runs/<id>/events/": "GET viewer",
+    "api/v1/runs/<id>/changes/": "GET viewer",
+    "api/v1/runs/<id>/pause/": "POST operator",
+    "api/v1/runs/<id>/resume/": "POST operator",
+    "api/v1/runs/<id>/cancel/": "POST operator",
+    "api/v1/runs/<id>/undo/": "POST operator",
+    "api/v1/approvals/": "GET outsider",
+    "api/v1/approvals/<id>/": "GET viewer",
+    "api/v1/approvals/<id>/decision/": ("POST operator", {"choice": "approve", "digest": "x"}),
+    "api/v1/policy/check/": (
+        "POST viewer",
+        {"workspace": "{workspaces}", "tool": "wait", "args": {}},
+    ),
+}
+# What a `start` token may do beyond reading. A `read` token may do none of it.
+FOR_STARTERS = re.compile(
+    r"POST api/v1/(runs|conversations)/(<id>/(messages|pause|resume|cancel)/)?"
+)
+
+
+def routes(patterns=None, before=""):
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        text = re.sub(r"\(\?P(<\w+>)[^)]*\)", r"\1", str(each.pattern)).strip("^$")
+        route = before + re.sub(r"<\w+:", "<", text)
+        yield from routes(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
+
+
+def rules_for(route):
+    if route.startswith("admin/"):
+        return dict.fromkeys(("GET", "POST"), "admin"), {}
+    entry = TABLE[route]
+    methods, body = (entry, {}) if isinstance(entry, str) else entry
+    return dict(pair.split() for pair in methods.split(", ")), body
+
+
+@pytest.fixture
+def world(idle_ws, start_driver, api_for, member):
+    ws, driver = idle_ws, start_driver()
+    run = ws.start(runbook=runbook(step("write_file", path="a", content="a"), name="Canary"))
+    card = run.card()
+    driver.stop()
+    users = {role: member(role, role).user for role in ("viewer", "operator", "owner")}
+    users |= {"anonymous": None, "outsider": api_for("outsider").user, "admin": ws.api.user}
+    own = {"workspace_id": ws.id}
+    link = invitations.create(actor=Actor(ws.api.user))
+    ids = {
+        "workspaces": ws.id,
+        "runs": run.id,
+        "conversations": run.conversation,
+        "cards": card["id"],
+        "approvals": card["id"],
+        "calls": card["call"],
+        "tokens": Token.objects.get(user=ws.api.user).pk,
+        "rules": Rule.objects.create(**own, ruling="ask", tool="wait").pk,
+        "agents": Agent.objects.create(**own, name="a").pk,
+        "memories": Memory.objects.create(**own, text="a").pk,
+        "runbooks": SavedRunbook.objects.create(**own, name="a", text=BOOK).pk,
+        "receivers": Receiver.objects.create(**own, channel="slack", topics=[]).pk,
+        "invitation": link.split("/")[-2],
+        "setup": accounts.setup_link().split("/")[-2],
+        "members": "viewer",
+        "run": run.id,
+        run.id: "pause",
+    }
+    return users, ids
+
+
+def attempt(ids, route, method, user, scope="full"):
+    """The answer, with whatever the request did taken back."""
+    parts = []
+    for part in route.split("/"):
+        parts.append(ids.get(parts[-1], "1") if part.startswith("<") else part)
+    url = "/" + "/".join(parts).replace("\\.(jsonl|csv)", ".csv")
+    body = {k: v.format(**ids) if str(v)[:2] == "{w" else v for k, v in rules_for(route)[1].items()}
+    client = Client()
+    with transaction.atomic():
+        if route.startswith(("api/", "metrics")):
+            secret = tokens.create(actor=Actor(user), scope=scope)[1] if user else ""
+            headers = {"Authorization": f"Bearer {secret}"} if user else {}
+            answer = client.generic(
+                method, url, json.dumps(body), "application/json", headers=headers
+            )
+        else:
+            if user:
+                client.force_login(user)
+            answer = client.post(url, body) if method == "POST" else client.generic(method, url)
+        transaction.set_rollback(True)
+    return answer
+
+
+def is_refusal(answer):
+    to_login = re.match(r"/(admin/)?login/\?next=", answer.get("Location", ""))
+    return answer.status_code in (401, 403, 404) or bool(to_login)
+
+
+def test_the_table_has_every_route_and_no_other():
+    assert {route for route in routes() if not route.startswith("admin/")} == set(TABLE)
+
+
+def test_each_route_admits_exactly_those_whom_the_table_names(world):
+    users, ids = world
+    wrong = []
+    for route in TABLE:
+        least = rules_for(route)[0]
+        for method in ("GET", "POST", "PATCH", "PUT", "DELETE"):
+            if method not in least:
+                answer = attempt(ids, route, method, users["admin"])
+                if answer.status_code != 405 and route not in (
+                    "login/",
+                    "password/<uidb64>/<token>/",
+                ):
+                    wrong.append((route, method, "has no rule", answer.status_code))
+                continue
+            allowed = PEOPLE[PEOPLE.index(least[method]) :] if least[method] in PEOPLE else ()
+            for who, user in users.items():
+                answer = attempt(ids, route, method, user)
+                leaks = (
+                    who in PEOPLE[:2]
+                    and ids["runs"].encode() in answer.content
+                    and answer.status_code == 200
+                )
+                hides = (
+                    who != "outsider"
+                    or least[method] not in PEOPLE[2:5]
+                    or answer.status_code == 404
+                )
+                if (
+                    is_refusal(answer) == (who in allowed)
+                    or answer.status_code == 500
+                    or leaks
+                    or not hides
+                ):
+                    wrong.append((route, method, who, answer.status_code))
+    assert wrong == []
+
+
+def test_only_admins_get_into_the_admin(world):
+    users, ids = world
+    users["owner"].is_staff = True
+    users["owner"].save()
+    inside = [route for route in routes() if route.startswith("admin/") and "logout" not in route]
+    admitted = [
+        (route, who)
+        for route in inside
+        for who in ("anonymous", "outsider", "owner")
+        if not is_refusal(attempt(ids, route, "GET", users[who]))
+    ]
+    assert (len(inside) > 50, admitted) == (True, [])
+
+
+@pytest.mark.parametrize("scope", ["start", "read"])
+def test_a_limited_token_does_only_what_its_scope_says(world, scope):
+    users, ids = world
+    wrong = []
+    for route in (route for route in TABLE if route.startswith("api/v1/") and route != "api/v1/"):
+        for method in rules_for(route)[0]:
+            reads = method == "GET" or "policy" in route
+            may = reads or (scope == "start" and FOR_STARTERS.fullmatch(f"{method} {route}"))
+            answer = attempt(ids, route, method, users["admin"], scope)
+            if (answer.status_code == 403) == bool(may):
+                wrong.append((route, method, answer.status_code))
+    assert wrong == []

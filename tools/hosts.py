@@ -1,0 +1,31 @@
+"""Host names: finding them in a command's words, and matching them to a pattern."""
+
+import re
+from collections.abc import Iterable
+
+PATTERN = re.compile(
+    r"(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?(:\d{1,5})?|\[[0-9a-f:]+\](:\d{1,5})?"
+)
+
+_HOST = r"(\[[0-9a-f:]+\]|[\w-]+(?:\.[\w-]+)*)\.?(:\d{1,5}\b)?"
+_IN_URL = re.compile(rf"[a-z]://(?:[^/?#\s]*@)?{_HOST}", re.IGNORECASE)
+# `user@host:path`, `host.example/path`, `--host=db.example`: a bare name needs a dot to count.
+_BARE = re.compile(rf"(?:--?[\w-]+=)?([^@/\s]+@)?{_HOST}(?:[:/?].*)?", re.IGNORECASE)
+
+
+def hosts_in(words: Iterable[str]) -> tuple[str, ...]:
+    """Each as `name` or `name:port`. A file's name may be among them, as it looks no different."""
+    found = []
+    for word in (word[:2000] for word in words):
+        found += ["".join(match) for match in _IN_URL.findall(word)]
+        bare = "://" not in word and _BARE.fullmatch(word)
+        if bare and (bare[1] or "." in bare[2] or bare[2] == "localhost"):
+            found.append(bare[2] + (bare[3] or ""))
+    return tuple(dict.fromkeys(host.lower() for host in found))
+
+
+def matches(pattern: str, host: str) -> bool:
+    """`example.com` is that name on any port, and `*.example.com` any name below it."""
+    if not re.search(r":\d+$", pattern):
+        host = re.sub(r":\d+$", "", host)
+    return host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern

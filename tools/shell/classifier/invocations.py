@@ -1,0 +1,34 @@
+"""A command in the form in which rules compare it: `git -C x push -f` is a `git push`."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tools.shell.classifier.arguments import Option, sort_arguments
+from tools.shell.classifier.effect import UNKNOWN
+from tools.shell.classifier.tables import lookup
+from tools.shell.reading import Invocation
+
+_VERSIONED = re.compile(r"(python|pip|node|ruby|php)[\d.]+")
+
+
+def invocations(argv: Sequence[str]) -> tuple[Invocation, ...]:
+    """The plain reading first. There is a second if an unknown option may have taken a value."""
+    name = argv[0].rpartition("/")[2]
+    found = sort_arguments(*lookup(name), argv[1:])
+    lead = [_VERSIONED.sub(r"\1", name), *found.name.split()[1:]]
+    options = tuple(dict.fromkeys(_spellings(found.leading + found.options)))
+    sure = [operand.value for operand in found.operands if not operand.doubtful]
+    readings = (
+        Invocation(tuple(None if UNKNOWN in word else word for word in lead + rest), options)
+        for rest in (found.values, sure)
+    )
+    return tuple(dict.fromkeys(readings))
+
+
+def _spellings(options: Sequence[Option]) -> Iterator[str]:
+    for option in options:
+        # The letters of `-rf` follow it as options of their own.
+        if option.name.startswith("--") or len(option.name) == 2 or option.value is not None:
+            yield option.name.replace(UNKNOWN, "*")
+        if option.value is not None:
+            yield f"{option.name}={option.value}".replace(UNKNOWN, "*")
