@@ -8,6 +8,7 @@ from runs.web import accounts
 urlpatterns = [
     # One way in, so that single sign-on and the throttle cover the admin too.
     path("admin/login/", accounts.admin_login),
+    path("admin/password_change/", accounts.admin_login, {"then": "account"}),
     path("admin/", admin.site.urls),
     path("api/v1/", include("runs.api.urls")),
     path("metrics", metrics.scrape),

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -9,4 +7,10 @@ class RunsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        import_module("runs.engine.memories")  # its tools need rows, so `tools` cannot hold them
+        # These tools need rows or settings, so the package `tools` cannot hold them.
+        from runs import storage
+        from runs.engine import mcp_tools, memories  # noqa: F401
+        from tools.registry import add_source
+
+        add_source(lambda: storage.plugins().tools)
+        add_source(mcp_tools.all_of_them)

@@ -10,6 +10,7 @@ from django.conf import settings
 from runs import hints
 from tools.blobs import Blobs
 from tools.changes.preview import Preview
+from tools.plugins.catalog import Catalog, catalog
 
 
 def home() -> Path:
@@ -38,6 +39,11 @@ def remember_address(url: str) -> None:
 
 def workspaces_folder() -> Path:
     return home() / "workspaces"
+
+
+def plugins() -> Catalog:
+    """They are read once, so a change to one needs a restart."""
+    return catalog(home() / "plugins")
 
 
 def scratch_folder(run_id: str) -> Path:

@@ -56,3 +56,17 @@ ensure_program() {
   echo "$program is missing, so $consequence. To mend that: sudo apt-get install $package" >&2
   [ "${CI:-}" != true ]
 }
+
+# Real programs for the tests of connections. Without micromamba, those on PATH have to do.
+ensure_infrastructure() {
+  local folder=$VENV/programs
+  if [ -e "$folder/ready" ] || ! command -v micromamba >/dev/null; then return; fi
+  echo "Installing OpenTofu, Kubernetes and Prometheus into .venv ..." >&2
+  rm -rf "$folder"
+  if micromamba create --quiet --yes --prefix "$folder" --channel conda-forge \
+    opentofu kubernetes-client kubernetes-server etcd prometheus >&2; then
+    touch "$folder/ready"
+  else
+    echo "That failed, so the tests that need them are skipped." >&2
+  fi
+}

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -10,6 +11,7 @@ from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
 
+from runs import storage
 from runs.audit import ledger
 from runs.cluster.driver import Driver
 from runs.services import accounts, tokens
@@ -18,6 +20,8 @@ from tests.support.api import Api
 from tests.support.http import Counter
 from tests.support.model import Model
 from tests.support.server import Server
+from tools.plugins import loading, pool
+from tools.plugins.catalog import catalog
 from tools.sandbox.probe import find_sandbox
 
 # A background job starts with SIGINT ignored, which the programs under test would inherit.
@@ -129,6 +133,22 @@ def member(idle_ws, api_for):
         return api
 
     return join
+
+
+@pytest.fixture
+def plugin():
+    """Puts a file into the data folder's plugins, as if Helix had been started with it."""
+    folder = storage.home() / "plugins"
+    folder.mkdir()
+
+    def forget():
+        catalog.cache_clear()
+        loading.load.cache_clear()
+        pool.close()
+
+    yield lambda name, text: ((folder / name).write_text(text), forget())
+    shutil.rmtree(folder)
+    forget()
 
 
 @pytest.fixture

@@ -1,18 +1,14 @@
 """What a tool is, and the values that pass between it and the controller."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
-
-from pydantic import BaseModel
 
 from tools.changes.model import ChangeSet
 from tools.context import Context
 from tools.risk import Finding, Risk
 from tools.shell.reading import Part
-from tools.validation import parse_arguments, schema_of
 
 
 class Effect(StrEnum):
@@ -43,6 +39,9 @@ class Assessment:
     risk_before_rehearsal: Risk | None = None  # leaving out code, where that makes a difference
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
     unconfined: str = ""  # why it would run without a sandbox
+    connections: tuple[str, ...] = ()  # whose first use this is
+    foreseeable: bool = False  # the tool's `foresee` can tell more
+    dangerous: bool = False  # it is destructive, though `risk` says secret
     delay: float = 0  # seconds for which the run sleeps before the function is called
 
     @property
@@ -52,6 +51,27 @@ class Assessment:
     @classmethod
     def of(cls, finding: Finding, **details: Any) -> "Assessment":
         return cls(finding.risk, (finding.reason,), **details)
+
+    def raised_by(self, findings: Sequence[Finding]) -> "Assessment":
+        """With further risks, whose reasons come first."""
+        if not findings:
+            return self
+        risks = [self.risk, *(finding.risk for finding in findings)]
+        return replace(
+            self,
+            risk=max(risks),
+            reasons=(*(finding.reason for finding in findings), *self.reasons),
+            dangerous=self.dangerous or Risk.DESTRUCTIVE in risks,
+        )
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """An outside system's own preview of a call. Making it changes nothing."""
+
+    text: str
+    findings: tuple[Finding, ...] = ()
+    essence: str = ""  # what must still be the same after an approval, if not all of `text`
 
 
 @dataclass(frozen=True)
@@ -71,21 +91,16 @@ class Result:
 class Tool:
     name: str
     description: str
-    arguments: type[BaseModel]
+    schema: dict[str, Any]
+    parse: Callable[[object], dict[str, Any]]  # gives complete, typed arguments, or raises Refused
     function: Callable[..., object]  # (context, **arguments)
     risk: Risk
     effect: Effect
     timeout: float
     predicate: Callable[..., Assessment] | None = None  # (context, **arguments); must be quick
     reconcile: Callable[..., object] | None = None  # gives the result, or None if nothing happened
-
-    @cached_property
-    def schema(self) -> dict[str, Any]:
-        return schema_of(self.arguments)
-
-    def parse(self, args: object) -> dict[str, Any]:
-        """The complete, typed arguments. Raises InvalidArguments."""
-        return dict(parse_arguments(self.arguments, args))
+    foresee: Callable[..., Forecast] | None = None
+    origin: str = ""  # a plug-in or an MCP server; empty for Helix's own
 
     def assess(self, context: Context, args: object) -> Assessment:
         arguments = self.parse(args)

@@ -2,14 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from tools.blobs import Blobs
+from tools.connections import Keyring
 from tools.errors import Interrupted, Refused
 from tools.redaction import Redactor
+from tools.risk import Risk
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import Sandbox
 from tools.secret_files import SecretFiles, values_in
@@ -26,6 +28,9 @@ class Context:
     scratch: Path  # the run's own folder, which is removed when the run ends
     variables: Mapping[str, str] = field(default_factory=dict)
     hidden: Mapping[str, str] = field(default_factory=dict)  # Helix's own keys: value to label
+    keyring: Keyring = field(default_factory=Keyring)
+    used_connections: Collection[str] = ()  # those whose first use a person has approved
+    risks: Mapping[str, Risk] = field(default_factory=dict)  # that an admin gave to MCP tools
     # The files that this run made, each with the hash of what it last put there.
     created: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
@@ -50,7 +55,7 @@ class Context:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor({**self.secret_files.values(), **self.hidden})
+        return Redactor({**self.secret_files.values(), **self.keyring.hidden, **self.hidden})
 
     def start_clock(self, timeout: float) -> None:
         self.timeout = timeout

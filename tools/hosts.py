@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+UNKNOWN = "?"  # among a command's hosts: it may name another when it runs
 PATTERN = re.compile(
     r"(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?(:\d{1,5})?|\[[0-9a-f:]+\](:\d{1,5})?"
 )
@@ -10,7 +11,7 @@ PATTERN = re.compile(
 _HOST = r"(\[[0-9a-f:]+\]|[\w-]+(?:\.[\w-]+)*)\.?(:\d{1,5}\b)?"
 _IN_URL = re.compile(rf"[a-z]://(?:[^/?#\s]*@)?{_HOST}", re.IGNORECASE)
 # `user@host:path`, `host.example/path`, `--host=db.example`: a bare name needs a dot to count.
-_BARE = re.compile(rf"(?:--?[\w-]+=)?([^@/\s]+@)?{_HOST}(?:[:/?].*)?", re.IGNORECASE)
+_BARE = re.compile(rf"(?:[\w-]+=)?([^@/\s]+@)?{_HOST}(?:[:/?].*)?", re.IGNORECASE)
 
 
 def hosts_in(words: Iterable[str]) -> tuple[str, ...]:

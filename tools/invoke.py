@@ -1,23 +1,26 @@
 """Calling a tool, so that whatever happens comes back as one redacted, bounded value."""
 
+import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tools.base import Result, Tool
+from tools.base import Forecast, Result, Tool
 from tools.blobs import hash_file
 from tools.changes.judge import own_files
 from tools.changes.model import Role
 from tools.changes.preview import Tally, preview_of
 from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
-from tools.risk import Finding
+from tools.risk import Finding, Risk
 from tools.sandbox.output import OUTPUT_LIMIT, cap
 from tools.text import storable, with_remark
 
 logger = logging.getLogger(__name__)
+
+_LONGEST_FORECAST_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,20 @@ def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
     except Exception:
         logger.exception("Reconciling a call of %s failed", tool.name)
     return Outcome(False, "Helix stopped while this call was running.", interrupted=True)
+
+
+def foresee(tool: Tool, args: object, context: Context) -> Forecast:
+    """A call that should have a preview and has none is destructive."""
+    assert tool.foresee
+    context.start_clock(min(tool.timeout, _LONGEST_FORECAST_SECONDS))
+    try:
+        found = tool.foresee(context, **tool.parse(args))
+    except (ToolError, OSError) as error:
+        reason = "There is no preview, so it may delete or replace anything."
+        found = Forecast(str(error), (Finding(Risk.DESTRUCTIVE, reason),), essence="none")
+    findings = tuple(replace(each, reason=_clean(context, each.reason)) for each in found.findings)
+    essence = hashlib.sha256(storable(found.essence or found.text).encode()).hexdigest()
+    return Forecast(_clean(context, found.text), findings, essence)
 
 
 def pin(context: Context, names: Iterable[str]) -> dict[str, str]:

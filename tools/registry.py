@@ -1,23 +1,22 @@
-"""Turning a typed, documented function into a tool, and finding tools by name."""
+"""Helix's own tools, and finding any tool by its name."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any, get_type_hints
 
-from docstring_parser import parse as parse_docstring
-from pydantic import ConfigDict, Field, create_model
-
-from tools.base import Assessment, Effect, Tool
+from tools.base import Assessment, Effect, Forecast, Tool
 from tools.errors import Refused
 from tools.risk import Risk
+from tools.signatures import Signature
 from tools.text import suggest
 
 DEFAULT_GRANTS = ("read_file", "list_files", "search", "write_file", "edit_file", "shell", "wait")
-_BUILT_IN = ("tools.files.read", "tools.files.write", "tools.shell.tool", "tools.wait")
+_BUILT_IN = ("files.read", "files.write", "shell.tool", "wait", "sql.tool", "http")
 
-_tools: dict[str, Tool] = {}
+Source = Callable[[], Mapping[str, Tool]]
+
+_own: dict[str, Tool] = {}
+_sources: list[Source] = []
 
 
 class UnknownTool(Refused):
@@ -31,57 +30,60 @@ def tool(
     timeout: float = 60,
     predicate: Callable[..., Assessment] | None = None,
     reconcile: Callable[..., object] | None = None,
+    foresee: Callable[..., Forecast] | None = None,
 ) -> Callable[[Callable[..., object]], Tool]:
-    """Register a function as a tool. Its first parameter takes the Context.
+    """Register a function as a tool of Helix's own. Its first parameter takes the Context.
 
     The other parameters give the schema, and the docstring the descriptions. `predicate` takes
     the same parameters and assesses one call; without it every call has `risk`.
     """
 
     def register(function: Callable[..., object]) -> Tool:
-        name = function.__name__
-        if name in _tools:
+        name, signature = function.__name__, Signature.of(function)
+        if name in _own:
             raise ValueError(f"There already is a tool named {name!r}.")
-        doc = parse_docstring(inspect.getdoc(function) or "")
-        notes = {parameter.arg_name: parameter.description for parameter in doc.params}
-        arguments = create_model(
-            name, __config__=ConfigDict(extra="forbid"), **_fields(function, notes)
+        described = (name, signature.description, signature.schema, signature.parse)
+        _own[name] = Tool(
+            *described, function, risk, effect, timeout, predicate, reconcile, foresee
         )
-        description = " ".join((doc.description or name).split())
-        _tools[name] = Tool(
-            name, description, arguments, function, risk, effect, timeout, predicate, reconcile
-        )
-        return _tools[name]
+        return _own[name]
 
     return register
 
 
-def all_tools() -> Mapping[str, Tool]:
-    """By name, so that their order in a model's request does not depend on that of imports."""
+def add_source(source: Source) -> None:
+    """A place with further tools. It is asked only for names that those before it do not have."""
+    _sources.append(source)
+
+
+def own_tools() -> Mapping[str, Tool]:
     _load()
-    return dict(sorted(_tools.items()))
+    return _own
+
+
+def all_tools() -> Mapping[str, Tool]:
+    found: dict[str, Tool] = {}
+    for source in reversed([own_tools, *_sources]):
+        found |= source()
+    return dict(sorted(found.items()))
+
+
+def tools_named(names: Iterable[str]) -> dict[str, Tool]:
+    """Those that exist, sorted so that a model's requests begin alike."""
+    return {name: found for name in sorted(names) if (found := _look_up(name))}
 
 
 def find_tool(name: str) -> Tool:
-    _load()
-    if found := _tools.get(name):
+    if found := _look_up(name):
         return found
-    raise UnknownTool(f"There is no tool named {name!r}. {suggest(name, _tools)}")
+    raise UnknownTool(f"There is no tool named {name!r}. {suggest(name, all_tools())}")
+
+
+def _look_up(name: str) -> Tool | None:
+    return next(filter(None, (source().get(name) for source in (own_tools, *_sources))), None)
 
 
 @cache
 def _load() -> None:
     for module in _BUILT_IN:
-        import_module(module)
-
-
-def _fields(function: Callable[..., object], notes: Mapping[str, str | None]) -> dict[str, Any]:
-    hints = get_type_hints(function, include_extras=True)
-    fields = {}
-    for name, parameter in list(inspect.signature(function).parameters.items())[1:]:
-        if name not in hints:
-            raise TypeError(f"{function.__name__}: the parameter {name!r} needs a type.")
-        default: Any = ... if parameter.default is parameter.empty else parameter.default
-        description = " ".join((notes.get(name) or "").split()) or None
-        fields[name] = (hints[name], Field(default, description=description))
-    return fields
+        import_module(f"tools.{module}")

@@ -19,15 +19,19 @@ class InvalidArguments(Refused):
         self.problems = problems
 
 
-def parse_arguments(model: type[Model], args: object) -> Model:
+def require_storable(args: object) -> dict[str, Any]:
     if not isinstance(args, dict):
         raise InvalidArguments([("arguments", "must be an object of names and values.")])
     for name, value in args.items():
         if storable_json(value) != value:
             cause = "holds a NUL character, a lone surrogate or a number that is not finite."
             raise InvalidArguments([(storable(str(name)), cause)])
+    return args
+
+
+def parse_arguments(model: type[Model], args: object) -> Model:
     try:
-        return model.model_validate(args)
+        return model.model_validate(require_storable(args))
     except ValidationError as error:
         # A misspelt name is also reported as a missing one, and explains it, so it comes first.
         details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")

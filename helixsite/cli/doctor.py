@@ -24,7 +24,7 @@ class Diagnosis:
 def doctor() -> None:
     """Check the database, the workers, the sandbox and the model. Exits 1 if one fails."""
     set_up_django()
-    found = [*_database(), _sandbox(), _model()]
+    found = [*_database(), _sandbox(), _model(), *_plugins()]
     for each in found:
         state = click.style(f"{each.state:<4}", fg=_COLOURS[each.state])
         click.echo(f"{state}  {each.subject:<8}  {each.finding}")
@@ -68,6 +68,13 @@ def _sandbox() -> Diagnosis:
         return Diagnosis("sandbox", "ok", "bubblewrap, rehearsing on an overlay")
     remedy = "With bubblewrap 0.10 or newer, rehearsals in large workspaces are much quicker."
     return Diagnosis("sandbox", "note", "bubblewrap, rehearsing on a copy", remedy)
+
+
+def _plugins() -> Iterator[Diagnosis]:
+    from runs import storage
+
+    for problem in storage.plugins().problems:
+        yield Diagnosis("plug-in", "FAIL", problem, "Mend or remove it, and restart Helix.")
 
 
 def _model() -> Diagnosis:

@@ -50,6 +50,8 @@ def _body(card: Card) -> Iterator[Text]:
         yield from arguments({k: v for k, v in (card.args or {}).items() if k not in hidden})
     for reason in card.reasons:
         yield from block(reason, "")
+    if forecast := card.detail.get("forecast"):
+        yield from block(forecast["text"], "  ")
     for change in card.changes:
         yield from _change(change)
     for note in card.notes:

@@ -17,7 +17,7 @@ from runs.admin import filters, story
 from runs.admin.base import ReadOnlyAdmin
 from runs.audit import export
 from runs.errors import Refusal
-from runs.models import Event, Run
+from runs.models import Event, Run, Workspace
 from runs.services import audit
 from runs.services.access import Actor
 from tools.text import shorten
@@ -26,7 +26,7 @@ from tools.text import shorten
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     change_list_template = "admin/event_list.html"
-    list_display = ["when", "actor", "type", "what", "tool", "risk", "choice", "story"]
+    list_display = ["when", "actor", "where", "what"]
     list_filter = [
         filters.ByDays,
         filters.ByTrail,
@@ -42,7 +42,10 @@ class EventAdmin(ReadOnlyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         title = Run.objects.filter(pk=OuterRef("run")).values("title")
-        events: QuerySet[Any] = super().get_queryset(request).annotate(title=Subquery(title))
+        place = Workspace.objects.filter(pk=OuterRef("workspace")).values("name")
+        events: QuerySet[Any] = (
+            super().get_queryset(request).annotate(title=Subquery(title), place=Subquery(place))
+        )
         return events
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
@@ -71,14 +74,17 @@ class EventAdmin(ReadOnlyAdmin):
         return f"{event.at:%Y-%m-%d\u00a0%H:%M:%S}"
 
     def what(self, event: Event) -> str:
-        return shorten(story.summary(event), 120)
+        kind = " ".join(filter(None, (event.choice, event.risk, event.tool)))
+        said = shorten(story.summary(event), 200)
+        return format_html("{} <b>{}</b><br>{}", event.type, kind, said)
 
-    @admin.display(description="run")
-    def story(self, event: Any) -> str:
+    @admin.display(description="run and workspace")
+    def where(self, event: Any) -> str:
         if event.run_id is None:
-            return ""
+            return str(event.place or "")
         url = f"{reverse('admin:story', args=[event.run_id])}?at={event.seq}#e{event.seq}"
-        return format_html('<a href="{}">{}</a>', url, shorten(event.title or event.run_id, 40))
+        title = shorten(event.title or event.run_id, 40)
+        return format_html('<a href="{}">{}</a><br>{}', url, title, event.place)
 
 
 async def _on_demand(chunks: Iterator[str]) -> AsyncIterator[str]:

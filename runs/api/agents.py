@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
+from runs.api.shapes import texts
 from runs.models import Agent, Workspace
 from runs.services import agents
 from runs.services.access import find
@@ -16,7 +17,7 @@ class AgentInput(Input):
     description = serializers.CharField(required=False, allow_blank=True)
     instructions = serializers.CharField(required=False, allow_blank=True)
     model = serializers.CharField(required=False, allow_blank=True)
-    tools = serializers.ListField(child=serializers.CharField(), required=False)
+    tools = texts()
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):

@@ -29,6 +29,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     changes = serializers.SerializerMethodField()
     notes = serializers.SerializerMethodField(help_text="Changes that are only summed up.")
     output = serializers.SerializerMethodField(help_text="Of the rehearsal.")
+    forecast = serializers.CharField(
+        source="detail.forecast.text", default="", help_text="The tool's own preview."
+    )
     demands = DemandsField(source="detail.demands", default=dict)
     decisions = DecisionSerializer(many=True)
 
@@ -36,7 +39,17 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
         model = Approval
         fields = [
             *("id", "run", "call", "kind", "status", "digest", "choices", "risk", "reasons"),
-            *("tool", "args", "changes", "notes", "output", "detail", "demands", "decisions"),
+            *(
+                "tool",
+                "args",
+                "changes",
+                "notes",
+                "output",
+                "forecast",
+                "detail",
+                "demands",
+                "decisions",
+            ),
             *("created_at", "expires_at", "closed_at"),
         ]
 

@@ -19,6 +19,7 @@ class CheckInput(Input):
     threshold = serializers.ChoiceField(Threshold.choices, required=False)
     tool = serializers.CharField()
     args = serializers.DictField()
+    dialect = serializers.CharField(required=False, help_text="For sql, in place of a database.")
 
 
 class OpinionSerializer(serializers.Serializer[Any]):

@@ -1,28 +1,16 @@
 """A workspace's rules."""
 
-from typing import Any
-
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
-from runs.api.shapes import DemandsField
+from runs.api.shapes import DemandsField, WordsField
 from runs.models import Rule, Ruling
 from runs.models.base import RISK_CHOICES
 from runs.policy.rules import describe
 from runs.services import rules
-
-_TEXT = {"type": "string"}
-
-
-@extend_schema_field({"oneOf": [_TEXT, {"type": "array", "items": _TEXT}]})
-class WordsField(serializers.ListField):
-    child = serializers.CharField(trim_whitespace=False)
-
-    def to_internal_value(self, data: Any) -> Any:
-        return data if isinstance(data, str) else super().to_internal_value(data)
 
 
 class RuleInput(Input):

@@ -22,6 +22,7 @@ class RunInput(Input):
     goal = serializers.CharField(required=False, trim_whitespace=False)
     runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
     agent = serializers.CharField(required=False)
+    planner = serializers.CharField(required=False, help_text="For a goal: one from a plug-in.")
     inputs = serializers.DictField(required=False)
     budget = BudgetField(required=False)
 

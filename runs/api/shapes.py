@@ -33,6 +33,28 @@ class DemandsField(serializers.DictField):
     pass
 
 
+_TEXT = {"type": "string"}
+
+
+@extend_schema_field({"oneOf": [_TEXT, {"type": "array", "items": _TEXT}]})
+class WordsField(serializers.ListField):
+    """A list of words, or a text that is split as the shell would."""
+
+    child = serializers.CharField(trim_whitespace=False)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return data if isinstance(data, str) else super().to_internal_value(data)
+
+
+def texts() -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), required=False)
+
+
+def texts_by_name() -> serializers.DictField:
+    text = serializers.CharField(allow_blank=True, trim_whitespace=False)
+    return serializers.DictField(child=text, required=False)
+
+
 class BlankAsNull(serializers.CharField):
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_null=True, read_only=True, **options)

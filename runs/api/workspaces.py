@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
-from runs.api.shapes import BudgetField
+from runs.api.shapes import BudgetField, texts, texts_by_name
 from runs.models import Autonomy, Membership, Role, Threshold, Workspace
 from runs.services import members, workspaces
 from runs.services.access import find, visible
@@ -15,7 +15,11 @@ from runs.services.access import find, visible
 class WorkspaceInput(Input):
     name = serializers.CharField()
     path = serializers.CharField(required=False, help_text="Admins only. Default: a new folder.")
-    grants = serializers.ListField(child=serializers.CharField(), required=False)
+    grants = texts()
+    tool_risks = serializers.DictField(
+        child=serializers.CharField(), required=False, help_text="Grants MCP tools. Admins only."
+    )
+    hosts = texts()
     stuck_turns = serializers.IntegerField(required=False)
     budget = BudgetField(required=False)
     max_autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
@@ -24,11 +28,9 @@ class WorkspaceInput(Input):
     card_seconds = serializers.IntegerField(
         required=False, allow_null=True, help_text="Until a card expires."
     )
-    mounts = serializers.ListField(child=serializers.CharField(), required=False)
-    variables = serializers.DictField(
-        child=serializers.CharField(allow_blank=True, trim_whitespace=False), required=False
-    )
-    secret_patterns = serializers.ListField(child=serializers.CharField(), required=False)
+    mounts = texts()
+    variables = texts_by_name()
+    secret_patterns = texts()
 
 
 class WorkspaceSerializer(serializers.ModelSerializer[Workspace]):

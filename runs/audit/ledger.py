@@ -11,7 +11,8 @@ from django.db import connection, transaction
 
 from runs import hints, storage
 from runs.audit import chain
-from runs.models import Event, Ledger
+from runs.models import Event, Ledger, Workspace
+from runs.models.base import new_id
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +22,8 @@ RUN_CREATED = "run.created"
 def record(actor: str, event_type: str, workspace_id: str | None = None, /, **data: Any) -> None:
     """Call it last in the transaction of the change: everyone else waits for this lock."""
     assert connection.in_atomic_block
+    if workspace_id and event_type != RUN_CREATED:  # so that what was read of it is read again
+        Workspace.objects.filter(pk=workspace_id).update(revision=new_id())
     end, _ = Ledger.objects.select_for_update().get_or_create(pk=1)
     event = chain.append(end, event_type, actor, data, workspace_id=workspace_id)
     event.save()

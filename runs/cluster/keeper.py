@@ -22,7 +22,7 @@ from runs.cluster.broker import WakingBroker
 from runs.cluster.driver import drive
 from runs.models import Lease
 from runs.notifications.courier import Courier
-from tools.registry import all_tools
+from tools.registry import own_tools
 from tools.sandbox.limits import Limits
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _MOST_FAILED_STARTS = 3
 
 def keep() -> int:
     """Gives the exit code. It is not 0 if the cluster broke, and should be started again."""
-    all_tools()  # imported once, before the forks
+    own_tools()  # imported once, before the forks
     keeper = Keeper(f"helix-{secrets.token_hex(6)}")
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: keeper.stop.set())

@@ -13,6 +13,7 @@ from runs.models import Approval, Call, CallStatus, CardKind, CardStatus, Choice
 from runs.notifications import outbox
 from runs.policy.demands import Demands
 from runs.telemetry import spans
+from tools.text import gist_of
 
 
 def open_card(
@@ -96,6 +97,7 @@ def close(journal: Journal, card: Approval, status: CardStatus, **data: Any) -> 
 
 def emit(journal: Journal, card: Approval, event_type: str, **data: Any) -> None:
     about = {"approval": card.pk, "kind": card.kind, "tool": card.tool, "risk": card.risk}
+    about["about"] = gist_of(card.args) if card.kind in (CardKind.CALL, CardKind.IN_DOUBT) else ""
     journal.emit(event_type, **about, **data)
 
 

@@ -9,7 +9,7 @@ from runs.models import Approval, Call, CardKind, Choice, Rule
 from runs.policy import rules
 from runs.policy.demands import NONE, Demands
 from runs.policy.verdict import Verdict
-from tools.base import Assessment, Effect
+from tools.base import Assessment, Effect, Forecast
 from tools.invoke import Outcome
 from tools.risk import Risk
 
@@ -22,6 +22,7 @@ class Prospect:
     effect: Effect
     proposed: Outcome | None  # None: only running it for real can tell
     pins: dict[str, str]
+    forecast: Forecast | None = None
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -51,10 +52,12 @@ def ask_for(
         *[Choice.REVISE] * call.by_model,
         Choice.REJECT,
     ]
-    unconfined = prospect.assessment.unconfined
+    unconfined, forecast = prospect.assessment.unconfined, prospect.forecast
     reasons = [*call.reasons, call.ask_again, ruled.reason]
     if unconfined and ruled.by != "sandbox":
         reasons.append(f"It will run unconfined. {unconfined}")
+    if prospect.assessment.foreseeable and not forecast:
+        reasons.append("Approving lets its preview be made. The call is then judged again.")
     if demands.who:
         outside = ", as it names a path outside the workspace" * prospect.assessment.outside
         reasons.append(f"It needs the approval of {demands.who}{outside}.")
@@ -63,6 +66,10 @@ def ask_for(
         "pins": prospect.pins if prospect.proposed is None else {},
         "rules": [{"prefix": r.prefix, "risk": r.risk, "text": rules.describe(r)} for r in for_run],
         "unconfined": unconfined,
+        "forecast": forecast and {"text": forecast.text, "essence": forecast.essence},
+        "connections": list(prospect.assessment.connections),
+        "dangerous": prospect.assessment.dangerous
+        or any(f.risk is Risk.DESTRUCTIVE for f in (forecast.findings if forecast else ())),
         "demands": demands.stored(),
         "previewed": prospect.proposed is not None,
     }
@@ -88,8 +95,11 @@ def moved_since(card: Approval, prospect: Prospect) -> list[str]:
     """What is no longer as it was on an approved card that showed no change set."""
     if card.detail.get("previewed"):
         return list(prospect.paths)
-    shown = card.detail.get("pins", {})
-    return [name for name in shown | prospect.pins if shown.get(name) != prospect.pins.get(name)]
+    shown, foreseen = card.detail.get("pins", {}), card.detail.get("forecast")
+    moved = [name for name in shown | prospect.pins if shown.get(name) != prospect.pins.get(name)]
+    if foreseen and prospect.forecast and foreseen["essence"] != prospect.forecast.essence:
+        return moved or ["Its preview"]
+    return moved
 
 
 def approval_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
@@ -102,6 +112,8 @@ def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands
     assessment, proposed = prospect.assessment, prospect.proposed
     if demands.no_edit or not (demands.met_by(NONE) and cards.demands_of(card).met_by(NONE)):
         return False  # one person's edit is not the approval that is demanded
+    if assessment.connections:
+        return False
     if assessment.parts or (proposed is None and prospect.effect is not Effect.NONE):
         effect_is_known = proposed is not None or not assessment.rehearsed
         return risk is Risk.SAFE and effect_is_known and not assessment.unconfined

@@ -9,13 +9,13 @@ from runs.engine import budgets, calls, cards, controls, lifecycle, recon, road,
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
 from runs.models import Call, CallKind, Mark, RunStatus
-from runs.planners.registry import PLANNERS
+from runs.planners.registry import planner_for
 
 
 def control(journal: Journal) -> Steps[None]:
     """Drive a run until it ends, or has to wait for a person or a timer."""
     run = journal.run
-    planner = PLANNERS[run.planner](run)
+    planner = planner_for(run)
     created = calls.marked_paths(run, Mark.CREATED)
     lifecycle.honour_request(journal)
     while run.status == RunStatus.RUNNING:

@@ -85,6 +85,7 @@ def _act(journal: Journal, card: Approval, decision: Decision) -> None:
 def _approve(journal: Journal, card: Approval, decision: Decision) -> None:
     call = _call(card)
     call.consent, call.ask_again = card, ""
+    journal.run.connections = [*journal.run.connections, *card.detail.get("connections", ())]
     journal.set_call(call, CallStatus.PROPOSED)
     if decision.choice != Choice.APPROVE_FOR_RUN:
         return
@@ -106,7 +107,7 @@ def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
     if decision.args is None:
         raise Invalid("args", "`edit` needs the complete new arguments.")
     try:
-        find_tool(call.tool).assess(context_for(run.workspace, run.pk), decision.args)
+        find_tool(call.tool).assess(context_for(run.workspace, run), decision.args)
     except Refused as error:
         raise Invalid("args", str(error)) from None
     shown = json.dumps(decision.args, ensure_ascii=False)

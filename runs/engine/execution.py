@@ -15,7 +15,7 @@ from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Fenced, Journal
 from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
 from tools import invoke
-from tools.base import Effect, Tool
+from tools.base import Effect, Forecast, Tool
 from tools.changes.apply import apply, workspace_lock
 from tools.changes.judge import own_files
 from tools.changes.model import ChangeSet
@@ -39,6 +39,10 @@ class Execution:
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
         return (yield from self._job(lambda context: invoke.pin(context, names)))
+
+    def foresee(self) -> Steps[Forecast]:
+        self.journal.set_call(self.call, CallStatus.RUNNING)
+        return (yield from self._job(partial(invoke.foresee, self.tool, self.call.args)))
 
     def propose(self) -> Steps[Outcome]:
         """Have the tool work out its change set. This touches nothing, so it needs no intent."""

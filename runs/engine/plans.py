@@ -32,14 +32,14 @@ from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
 from tools.context import Context
 from tools.errors import Refused
-from tools.registry import all_tools, find_tool
+from tools.registry import find_tool, tools_named
 from tools.risk import Risk
 from tools.text import storable
 
 _BLIND = (
     "If you approve the whole plan, the calls shown and each task's other changes up to its "
     "risk, at most write, are applied without a diff being shown first. Destructive and secret "
-    "calls still ask."
+    "calls still ask, and so does whatever a rule asks about."
 )
 
 
@@ -72,7 +72,7 @@ def propose(journal: Journal, call: Call, plan: Plan) -> None:
     run, authority = journal.run, Authority.over(journal.run)
     run.tasks.filter(accepted=False).delete()  # what is left of a plan that was turned down
     present = {task.key: task for task in run.tasks.all()}
-    context = context_for(authority.workspace, run.pk)
+    context = context_for(authority.workspace, run)
     shown = [
         _show(task, present.get(task.id), authority, context) for task in _ordered(plan, present)
     ]
@@ -138,8 +138,9 @@ def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
 
 
 def _show(task: PlannedTask, row: Task | None, authority: Authority, context: Context) -> ShownTask:
-    declared = [find_tool(name) for name in task.tools or () if name in all_tools()]
-    risk = max([task.risk or Risk.WRITE, *(t.risk for t in declared if t.name != "shell")])
+    # Of these three, only a call's own arguments tell anything.
+    declared = tools_named(set(task.tools or ()) - {"shell", "sql", "http_request"}).values()
+    risk = max([task.risk or Risk.WRITE, *(context.risks.get(t.name, t.risk) for t in declared)])
     level = Facts(risk=risk, autonomy=authority.autonomy, threshold=authority.threshold)
     known = [_show_call(call, authority, context) for call in _known_calls(task)]
     shown = ShownTask(

@@ -6,6 +6,7 @@ from runs.engine import memories
 from runs.engine.judgement import Authority
 from runs.engine.surroundings import context_for
 from runs.models import Autonomy, Run
+from tools.connections import Keyring
 from tools.survey import survey
 from tools.text import head_and_tail, shorten, storable
 
@@ -15,7 +16,7 @@ _READERS = {"read_file", "list_files", "search", "shell"}
 def prepare(run: Run) -> Callable[[], str]:
     """Reads the rows now. The function that it gives looks at the files."""
     authority = Authority.over(run)
-    context = context_for(authority.workspace, run.pk)
+    context = context_for(authority.workspace, run)
     remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
     earlier, query = _earlier_runs(run), run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
@@ -24,6 +25,7 @@ def prepare(run: Run) -> Callable[[], str]:
     def look() -> str:
         sections = {
             "Earlier in this conversation": earlier,
+            "What you can reach": _reach(context.keyring),
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
             **(survey(context, may_run_git=may_run_git) if _READERS & authority.grants else {}),
         }
@@ -31,6 +33,23 @@ def prepare(run: Run) -> Callable[[], str]:
         return storable(context.redactor.redact(text)) or "(There is nothing to see.)"
 
     return look
+
+
+def _reach(keyring: Keyring) -> str:
+    lines = []
+    for name, each in keyring.connections.items():
+        uses = [*each.programs, *["tests and framework commands"] * each.development]
+        ways = [
+            f"shell, for {', '.join(uses)}" * bool(uses),
+            "sql" * each.is_database,
+            f"http_request, to {', '.join(each.hosts)}" * bool(each.reads or each.headers),
+        ]
+        lines.append(
+            f"- The connection {name}, with {'; '.join(filter(None, ways))}. {each.description}"
+        )
+    lines += [f"- Named secrets: {', '.join(keyring.secrets)}"] * bool(keyring.secrets)
+    lines += [f"- Hosts for http_request: {', '.join(keyring.hosts)}"] * bool(keyring.hosts)
+    return "\n".join(lines)
 
 
 def _earlier_runs(run: Run) -> str:

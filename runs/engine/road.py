@@ -46,7 +46,7 @@ def travel(journal: Journal, call: Call, created: dict[str, str]) -> Steps[None]
     authority = Authority.over(journal.run)
 
     def new_context() -> Context:
-        context = context_for(authority.workspace, call.run_id)
+        context = context_for(authority.workspace, journal.run)
         context.created, context.idempotency_key = created, call.pk
         context.show_output = partial(storage.write_live, call.run_id, call.pk)
         return context
@@ -133,16 +133,31 @@ class Road:
         held_back = assessment.rehearsed and self.authority.autonomy == Autonomy.ADVISORY
         consented = approved or (call.consent and assessment.risk is Risk.SAFE)
         was_pinned = approved and "pins" in approved.detail
-        pins, proposed = {}, None
+        pins, proposed, forecast = {}, None, None
         if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
             pins = yield from self.execution.pin(assessment.pinned)
+        if assessment.foreseeable and (approved or not self._preview_needs_consent()):
+            forecast = yield from self.execution.foresee()
         if self.effect is Effect.CHANGE_SET and (consented or not held_back):
             proposed = yield from self.execution.propose()
             if proposed.interrupted or proposed.refused:
                 self.execution.conclude(proposed)
             else:
                 self._judge_effect(proposed)
-        return Prospect(assessment, self.effect, proposed, pins)
+        if forecast:
+            call.risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
+            call.reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
+        return Prospect(assessment, self.effect, proposed, pins, forecast)
+
+    def _preview_needs_consent(self) -> bool:
+        """A preview runs a program too: with the call's secrets and paths, or with no sandbox."""
+        assessment, advisory = self.assessment, self.authority.autonomy == Autonomy.ADVISORY
+        return (
+            advisory
+            or assessment.risk is Risk.SECRET
+            or assessment.outside
+            or bool(assessment.unconfined)
+        )
 
     def _judge_effect(self, proposed: Outcome) -> None:
         """From here on, the call's risk is that of what it did."""
@@ -173,6 +188,8 @@ class Road:
             return False
         if self._merely_failed(prospect, facts) or self._has_consent(prospect, facts):
             return True
+        if self.assessment.foreseeable and not prospect.forecast:  # so not even a rule lets it go
+            call.ask_again = call.ask_again or "It has had no preview."
         facts = facts.model_copy(update={"ask_again": call.ask_again})
         ruled = self._record(subject, facts)
         if ruled.ruling == Ruling.ASK:
@@ -205,6 +222,9 @@ class Road:
     def _has_consent(self, prospect: Prospect, facts: Facts) -> bool:
         call, risk = self.call, Risk(self.call.risk)
         if approved := consent.approval_of(call):
+            if prospect.forecast and "forecast" not in approved.detail:
+                call.consent = None  # it was for the preview
+                return False
             covered = consent.approval_covers(approved, risk, prospect, facts.demands)
             call.ask_again = "" if covered else "It now does more than its card said."
             return covered

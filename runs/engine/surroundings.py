@@ -7,8 +7,10 @@ from pathlib import Path
 from django.conf import settings
 
 from runs import storage, vault
-from runs.models import SavedModel, Workspace
+from runs.models import Run, SavedConnection, SavedModel, Secret, Workspace
+from tools.connections import Connection, Keyring
 from tools.context import Context
+from tools.risk import Risk
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import SWITCHED_OFF, Sandbox, find_sandbox
 from tools.territory import Territory
@@ -25,7 +27,23 @@ def _own_secrets(_period: int) -> dict[str, str]:
     return {**saved, **settings.HELIX_OWN_SECRETS}
 
 
-def context_for(workspace: Workspace, run_id: str = "") -> Context:
+def keyring_of(workspace: Workspace) -> Keyring:
+    return _keyring(
+        workspace.pk, tuple(workspace.hosts), workspace.revision, int(time.monotonic() / 60)
+    )
+
+
+@lru_cache(maxsize=256)
+def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute: int) -> Keyring:
+    """Credential files change too. What was sealed under another key is left out."""
+    sealed = SavedConnection.objects.filter(workspace=workspace_id).values_list("sealed", flat=True)
+    connections = map(Connection.model_validate_json, filter(None, map(vault.unseal, sealed)))
+    named = Secret.objects.filter(workspace=workspace_id).values_list("name", "sealed")
+    secrets = {name: value for name, sealed in named if (value := vault.unseal(sealed))}
+    return Keyring({connection.name: connection for connection in connections}, secrets, hosts)
+
+
+def context_for(workspace: Workspace, run: Run | None = None) -> Context:
     """Without a run there is no private HOME, so `~` means the real one."""
     confinement = sandbox()
     territory = Territory(
@@ -34,14 +52,17 @@ def context_for(workspace: Workspace, run_id: str = "") -> Context:
         mounts=tuple(map(Path, workspace.mounts)),
         secret_patterns=tuple(workspace.secret_patterns),
         private_tmp=confinement.works,
-        private_home=confinement.works and bool(run_id),
+        private_home=confinement.works and run is not None,
     )
     return Context(
         territory=territory,
         sandbox=confinement,
         blobs=storage.blobs(),
-        scratch=storage.scratch_folder(run_id or "none"),
+        scratch=storage.scratch_folder(run.pk if run else "none"),
+        used_connections=tuple(run.connections) if run else (),
         variables=workspace.variables,
+        keyring=keyring_of(workspace),
+        risks={name: Risk(risk) for name, risk in workspace.tool_risks.items()},
         hidden=_own_secrets(int(time.monotonic() / 5)),
         limits=Limits(
             memory=settings.HELIX_COMMAND_MEMORY_MB * 1_000_000,

@@ -9,7 +9,7 @@ from runs.engine.journal import Journal
 from runs.engine.judgement import Authority
 from runs.models import Turn
 from runs.planners.base import Planner, Reply, Scene, Thought
-from tools.registry import all_tools
+from tools.registry import tools_named
 from tools.text import storable
 
 
@@ -21,7 +21,7 @@ def consult(journal: Journal, planner: Planner) -> Steps[None]:
     scene = Scene(
         task=tasks.in_progress(run),
         agent=authority.agent,
-        tools={name: tool for name, tool in all_tools().items() if name in authority.grants},
+        tools=tools_named(authority.grants),
         nudge=nudge,
         show_text=partial(storage.write_live, run.pk, "turn"),
     )

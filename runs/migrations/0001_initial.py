@@ -169,6 +169,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="McpServer",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=24, unique=True)),
+                ("sealed", models.TextField()),
+            ],
+            options={
+                "verbose_name": "MCP server",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="SavedModel",
             fields=[
                 (
@@ -225,6 +246,16 @@ class Migration(migrations.Migration):
                         help_text="The tools that runs may use.",
                     ),
                 ),
+                (
+                    "tool_risks",
+                    models.JSONField(
+                        default=dict, help_text="The risk of each MCP tool that it has."
+                    ),
+                ),
+                (
+                    "hosts",
+                    models.JSONField(default=list, help_text="Those that http_request may reach."),
+                ),
                 ("stuck_turns", models.PositiveIntegerField(default=5)),
                 (
                     "budget",
@@ -264,6 +295,14 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(help_text="Until a card expires.", null=True),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "revision",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        help_text="New with every change.",
+                        max_length=20,
+                    ),
+                ),
                 (
                     "removed_at",
                     models.DateTimeField(
@@ -502,6 +541,39 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="McpTool",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=64, unique=True)),
+                (
+                    "offer",
+                    models.TextField(
+                        help_text="Its own name, its description and its schema, as JSON."
+                    ),
+                ),
+                (
+                    "server",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tools",
+                        to="runs.mcpserver",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Observation",
             fields=[
                 (
@@ -650,6 +722,10 @@ class Migration(migrations.Migration):
                 ("budget", models.JSONField()),
                 ("usage", models.JSONField()),
                 ("recon", models.TextField(blank=True, help_text="The workspace as it was found.")),
+                (
+                    "connections",
+                    models.JSONField(default=list, help_text="Whose first use was approved."),
+                ),
                 ("step_by_step", models.BooleanField(default=False)),
                 (
                     "just_rejected",
@@ -951,6 +1027,15 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField(null=True)),
                 (
+                    "maker",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="runs.token",
+                    ),
+                ),
+                (
                     "user",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -1028,6 +1113,34 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Secret",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("sealed", models.TextField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="secrets",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="SavedRunbook",
             fields=[
                 (
@@ -1053,6 +1166,35 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "runbook",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SavedConnection",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=60)),
+                ("sealed", models.TextField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="connections",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "connection",
                 "ordering": ["name"],
             },
         ),
@@ -1543,6 +1685,14 @@ class Migration(migrations.Migration):
                 fields=["run", "position"],
                 name="open_calls",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="secret",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_secret"),
+        ),
+        migrations.AddConstraint(
+            model_name="savedconnection",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="one_connection"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -3,10 +3,12 @@
 from runs.models.agent import Agent
 from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision
 from runs.models.call import OPEN_CALL, Call, CallKind, CallStatus, Observation
+from runs.models.connection import SavedConnection, Secret
 from runs.models.conversation import Conversation
 from runs.models.event import HELIX, Event, Ledger
 from runs.models.lease import Lease
 from runs.models.level import Autonomy, Threshold
+from runs.models.mcp import McpServer, McpTool
 from runs.models.memory import Memory, MemoryKind
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
@@ -41,6 +43,8 @@ __all__ = [
     "Lease",
     "Ledger",
     "Mark",
+    "McpServer",
+    "McpTool",
     "Membership",
     "Memory",
     "MemoryKind",
@@ -55,9 +59,11 @@ __all__ = [
     "Ruling",
     "Run",
     "RunStatus",
+    "SavedConnection",
     "SavedModel",
     "SavedRunbook",
     "Scope",
+    "Secret",
     "Task",
     "TaskStatus",
     "Threshold",

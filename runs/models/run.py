@@ -60,6 +60,7 @@ class Run(Record):
     budget = models.JSONField()
     usage = models.JSONField()
     recon = models.TextField(blank=True, help_text="The workspace as it was found.")
+    connections = models.JSONField(default=list, help_text="Whose first use was approved.")
     step_by_step = models.BooleanField(default=False)
     just_rejected = models.CharField(max_length=20, blank=True, help_text="The id of a call.")
     outages = models.PositiveIntegerField(default=0, help_text="Failed requests in a row.")

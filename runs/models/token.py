@@ -18,6 +18,7 @@ class Token(Record):
     """An API token. Only its hash is kept."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    maker = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     hash = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=12, help_text="How it begins.")
     label = models.CharField(max_length=100, blank=True)

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from runs.models.base import Record
+from runs.models.base import Record, new_id
 from runs.models.level import Autonomy, Threshold
 from tools.registry import DEFAULT_GRANTS
 
@@ -20,6 +20,8 @@ class Workspace(Record):
     name = models.CharField(max_length=200)
     path = models.TextField()
     grants = models.JSONField(default=default_grants, help_text="The tools that runs may use.")
+    tool_risks = models.JSONField(default=dict, help_text="The risk of each MCP tool that it has.")
+    hosts = models.JSONField(default=list, help_text="Those that http_request may reach.")
     stuck_turns = models.PositiveIntegerField(default=5)
     budget = models.JSONField(default=dict, help_text="Replaces defaults for its runs.")
     mounts = models.JSONField(default=list, help_text="Outside folders that runs may read.")
@@ -30,6 +32,7 @@ class Workspace(Record):
     max_budget = models.JSONField(default=dict, help_text="What no run may be given more of.")
     card_seconds = models.PositiveIntegerField(null=True, help_text="Until a card expires.")
     created_at = models.DateTimeField(default=timezone.now)
+    revision = models.CharField(max_length=20, default=new_id, help_text="New with every change.")
     removed_at = models.DateTimeField(null=True, help_text="From then on only the audit shows it.")
 
     def __str__(self) -> str:

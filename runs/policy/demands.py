@@ -46,7 +46,7 @@ class Demands(BaseModel):
         people = (
             f"{self.approvers} different {self.role}s" if self.approvers > 1 else f"an {self.role}"
         )
-        return people + " other than whoever started the run" * self.not_starter
+        return people + " other than whoever started the run or edited the call" * self.not_starter
 
     def stored(self) -> dict[str, object]:
         return self.model_dump(exclude_defaults=True)

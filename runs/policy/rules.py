@@ -22,6 +22,8 @@ from tools.shell.classifier.invocations import invocations
 from tools.shell.reading import Invocation
 from tools.text import shorten
 
+_SYNONYMS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--namespace": "-n"}
+
 
 class Fit(IntEnum):
     NO = 0
@@ -81,7 +83,7 @@ def describe(rule: Rule) -> str:
 
 @lru_cache(maxsize=1024)
 def glob(pattern: str) -> GitIgnoreSpec:
-    """Raises ValueError."""
+    """Raises ValueError or re.error."""
     return GitIgnoreSpec.from_lines([pattern])
 
 
@@ -111,13 +113,22 @@ def _begins(piece: Piece, rule: Rule) -> bool:
 
 def _fit(rule: Rule, subject: Subject) -> Fit:
     """For a rule that asks or denies."""
-    paths = (*subject.named, *(subject.changed or ()))
-    if (
-        subject.risk < Risk(rule.risk)
-        or (rule.path and not any(map(glob(rule.path).match_file, paths)))
-        or (rule.host and not any(hosts.matches(rule.host, host) for host in subject.hosts))
+    # A name may be a folder's, which `prod/` matches only with its slash.
+    paths = (*(f"{name}/" for name in subject.named), *subject.named, *(subject.changed or ()))
+    if subject.risk < Risk(rule.risk) or (
+        rule.path and not any(map(glob(rule.path).match_file, paths))
     ):
         return Fit.NO
+    return min(_host_fit(rule, subject), _prefix_fit(rule, subject))
+
+
+def _host_fit(rule: Rule, subject: Subject) -> Fit:
+    if not rule.host or any(hosts.matches(rule.host, host) for host in subject.hosts):
+        return Fit.YES
+    return Fit.MAYBE if hosts.UNKNOWN in subject.hosts else Fit.NO
+
+
+def _prefix_fit(rule: Rule, subject: Subject) -> Fit:
     if not rule.prefix or any(_begins(piece, rule) for piece in subject.pieces):
         return Fit.YES
     wanted = _as_invocation(tuple(rule.prefix))
@@ -131,10 +142,16 @@ def _as_invocation(prefix: tuple[str, ...]) -> Invocation:
 
 
 def _runs(given: Invocation, wanted: Invocation) -> Fit:
+    has, needs = (set(map(_plainly, each.options)) for each in (given, wanted))
     for word, expected in zip_longest(given.words, wanted.words, fillvalue=""):
         if word is None:  # it may expand to anything, options too
-            complete = expected == "" and set(wanted.options) <= set(given.options)
+            complete = expected == "" and needs <= has
             return Fit.YES if complete else Fit.MAYBE
         if expected not in ("", word):
             return Fit.NO
-    return Fit.YES if set(wanted.options) <= set(given.options) else Fit.NO
+    return Fit.YES if needs <= has else Fit.NO
+
+
+def _plainly(option: str) -> str:
+    name, equals, value = option.partition("=")
+    return _SYNONYMS.get(name, name) + equals + value

@@ -1,6 +1,7 @@
 """Users, and the links that set their passwords."""
 
 import secrets
+import unicodedata
 
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
@@ -17,6 +18,7 @@ from runs.models import HELIX
 from runs.services.access import Actor, require_admin
 from tools.text import storable
 
+_LOOK_ALIKE = {"LATIN", "CYRILLIC", "GREEK"}
 _SETUP_SALT = "helix.setup"
 _SETUP_SECONDS = 24 * 3600
 
@@ -29,6 +31,11 @@ def add_user(
         raise Invalid("username", "that name stands for Helix itself in the audit trail.")
     if is_taken(username):
         raise Invalid("username", "a user with that name already exists.")
+    if (
+        len({unicodedata.name(c, "?").split()[0] for c in username if c.isalpha()} & _LOOK_ALIKE)
+        > 1
+    ):
+        raise Invalid("username", "mixes alphabets, so it could pass for another name.")
     user = User(username=username, is_staff=admin, is_superuser=admin)
     user.set_password(password)
     try:

@@ -1,6 +1,5 @@
 """A workspace's named agents."""
 
-import re
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -25,8 +24,7 @@ def save(
 ) -> Agent:
     """Add an agent, or replace the one of this name. By default it has all granted tools."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
-    if not re.fullmatch(r"[\w-]{1,60}", name):
-        raise Invalid("name", "may have up to 60 letters, digits, _ and -.")
+    checks.name("name", name)
     for tool in tools or ():
         if tool not in workspace.grants:
             cause = f"the workspace has not granted {tool[:60]!r}."

@@ -27,6 +27,7 @@ def verify() -> int:
     """Gives the number of events. Raises Break."""
     events = _the_ledger() + _the_runs()
     _no_run_is_gone()
+    _runs_agree()
     _decisions_agree()
     _cards_agree()
     return events
@@ -67,16 +68,15 @@ def _the_runs() -> int:
 
 
 def _follow(name: str, rows: Iterator[tuple[Any, ...]], last: int, final_head: str) -> int:
-    head, count = "", 0
+    head, count, reached = "", 0, False
     for count, (mac, *signed) in enumerate(rows, 1):
         if signed[1] != count:
             raise Break(f"Event {count} of {name} was removed.")
         expected, head = chain.link(head, signed)
         if mac != expected:
             raise Break(f"Event {count} of {name} was edited or moved, or the audit key differs.")
-        if count == max(last, 1) and head != final_head:
-            raise Break(f"The end of {name} was cut off after event {count}.")
-    if count < last:
+        reached = reached or (count, head) == (last, final_head)  # more may have come since
+    if not reached and (count or last):
         raise Break(f"The end of {name} was cut off after event {count}.")
     return count
 
@@ -89,12 +89,24 @@ def _no_run_is_gone() -> None:
             raise Break(f"Run {min(gone)} was removed.")
 
 
+def _runs_agree() -> None:
+    runs = Run.objects.only("goal", "runbook", "started_by", "parent", "workspace")
+    for run in _with_event(runs, "pk", seq=1).iterator(_CHUNK):
+        work = chain.by_hash({"goal": run.goal, "runbook": run.runbook})
+        started = run.parent_id or run.started_by == run.event_actor
+        if not (started and work.items() <= json.loads(run.event_text).items()):
+            raise Break(f"Run {run.pk} disagrees with its first event.")
+
+
 def _decisions_agree() -> None:
-    for row in _with_event(Decision.objects.all(), "approval__run").iterator(_CHUNK):
+    for row in _with_event(Decision.objects.select_related("user"), "approval__run").iterator(
+        _CHUNK
+    ):
+        names = {row.actor, row.user.username if row.user else row.actor}
         recorded = json.loads(row.event_text or "{}")
-        about = {key: recorded.get(key) for key in ("kind", "tool", "risk")}
+        about = {key: recorded.get(key) for key in ("kind", "tool", "risk", "about")}
         claimed = {**about, "approval": row.approval_id, **chain.by_hash(decisions.as_event(row))}
-        if recorded != claimed or (row.event_actor, row.event_at) != (row.actor, row.at):
+        if recorded != claimed or ({row.event_actor}, row.event_at) != (names, row.at):
             raise Break(f"Decision {row.pk} disagrees with event {row.seq} of run {row.event_run}.")
     own = Decision.objects.filter(approval__run=OuterRef("run"), seq=OuterRef("seq"))
     if event := Event.objects.exclude(choice=None).filter(~Exists(own)).first():
@@ -106,7 +118,8 @@ def _cards_agree() -> None:
     blobs = storage.blobs()
     for card in _with_event(Approval.objects.all(), "run").iterator(_CHUNK):
         recorded = json.loads(card.event_text or "{}")
-        shown = {"digest": cards.digest_of(card), "preview": card.preview, "reasons": card.reasons}
+        shown = {name: getattr(card, name) for name in ("preview", "reasons", "choices")}
+        shown["digest"] = cards.digest_of(card)
         if any(recorded.get(key) != value for key, value in shown.items()):
             raise Break(f"Card {card.pk} disagrees with event {card.seq} of run {card.run_id}.")
         path = blobs.path(card.preview)
@@ -117,8 +130,8 @@ def _cards_agree() -> None:
         raise Break(f"The card of event {event.seq} of run {event.run_id} was removed.")
 
 
-def _with_event(rows: QuerySet[Any], run: str) -> QuerySet[Any]:
-    event = Event.objects.filter(run=OuterRef(run), seq=OuterRef("seq"))
+def _with_event(rows: QuerySet[Any], run: str, seq: int | None = None) -> QuerySet[Any]:
+    event = Event.objects.filter(run=OuterRef(run), seq=seq or OuterRef("seq"))
     columns = {f"event_{name}": Subquery(event.values(name)) for name in ("text", "actor", "at")}
     annotated: QuerySet[Any] = rows.annotate(event_run=F(run), **columns)
     return annotated.order_by("pk")

@@ -74,6 +74,8 @@ def undo(
         )
         if preview:
             return plan
+        if any(call.consent and "demands" in call.consent.detail for call in applied):
+            find(actor, Run, run_id, Role.OWNER)  # who could as well remove the rule
         if digest not in (None, plan.digest):
             raise Conflict("Nothing was undone: the run has changed since. Look at the undo again.")
         if plan.conflicts:
@@ -119,5 +121,7 @@ def _beyond_the_workspace(calls: QuerySet[Call]) -> list[str]:
     began = calls.filter(effect__in=(Effect.IRREVERSIBLE, Effect.IDEMPOTENT)).order_by("number")
     return [
         f"what `{shorten(str(call.args.get('command', call.tool)), 100)}` did outside the workspace"
+        if call.tool != "sql"
+        else f"what `{shorten(call.gist, 100)}` did in the database"
         for call in began
     ]

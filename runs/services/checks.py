@@ -1,6 +1,8 @@
 """Checks on input that several services share."""
 
 import re
+import shlex
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from django.db.models import TextChoices
@@ -34,10 +36,10 @@ def stuck_turns(value: int) -> int:
 
 
 def model_name(field: str, value: str) -> str:
-    name = text(field, value.strip(), limit=200)
-    if not re.fullmatch(r"[\w/-]+:\S+", name):
+    value = text(field, value.strip(), limit=200)
+    if not re.fullmatch(r"[\w/-]+:\S+", value):
         raise Invalid(field, "must have the form provider:name, such as ollama:qwen3.")
-    return name
+    return value
 
 
 def future(field: str, moment: datetime | None) -> datetime | None:
@@ -59,3 +61,43 @@ def url(field: str, value: str) -> str:
     if not re.fullmatch(r"https?://[^/\s?#]*[^/\s?#@]([/?#]\S*)?", address):
         raise Invalid(field, "must be an address that begins with http:// or https://.")
     return address
+
+
+def name(field: str, value: str, limit: int = 60) -> str:
+    if not re.fullmatch(rf"[\w-]{{1,{limit}}}", value):
+        raise Invalid(field, f"may have up to {limit} letters, digits, _ and -.")
+    return value
+
+
+def variables(field: str, given: Mapping[str, str]) -> dict[str, str]:
+    for key, value in given.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key):
+            raise Invalid(field, f"{storable(key)!r} is not a variable's name.")
+        if storable(value) != value or len(value) > 30_000:
+            raise Invalid(field, f"the value of {key} is too long, or holds a NUL.")
+    return dict(given)
+
+
+def headers(field: str, given: Mapping[str, str]) -> dict[str, str]:
+    for key, value in given.items():
+        if not re.fullmatch(r"[\w-]+: [ -~]+", f"{key}: {value}", re.ASCII):
+            raise Invalid(
+                field,
+                f"{storable(key)[:60]!r} is no header, or its value is not one line of ASCII.",
+            )
+    return dict(given)
+
+
+def host_of(address: str) -> str:
+    """What can be shown of a URL whose other parts may be secret."""
+    return "".join(re.split("[/?#]", address)[2:3]).rpartition("@")[2][:300]
+
+
+def words(field: str, given: str | Sequence[str]) -> list[str]:
+    """A text is split as the shell would."""
+    try:
+        found = shlex.split(given) if isinstance(given, str) else list(given)
+    except ValueError as error:
+        raise Invalid(field, f"cannot be read: {str(error).lower()}.") from None
+    text(field, " ".join(found), limit=4000, required=False)
+    return [storable(word) for word in found]

@@ -98,12 +98,19 @@ def approvals_needed(card: Approval) -> int:
 
 def _qualifies(actor: Actor, card: Approval) -> bool:
     demands, run = cards.demands_of(card), card.run
-    if demands.not_starter and actor.name == run.started_by:
+    if demands.not_starter and actor.name in (run.started_by, *_editors(card)):
         return False
     if demands.role == "admin":
         return actor.is_admin
     role = role_in(actor, run.workspace_id)
     return role is not None and role.includes(Role(demands.role))
+
+
+def _editors(card: Approval) -> list[str]:
+    """Whoever rewrote the call is as much its author as whoever started the run."""
+    position = card.call.position if card.call else 0
+    edits = Decision.objects.filter(approval__run=card.run_id, approval__call__position=position)
+    return list(edits.filter(choice=Choice.EDIT).values_list("actor", flat=True))
 
 
 def _require_pending(card: Approval) -> None:

@@ -11,9 +11,11 @@ from runs.policy.subject import Subject
 from runs.policy.verdict import verdict
 from runs.services import checks
 from runs.services.access import Actor, find
+from tools.base import Assessment
 from tools.errors import Refused
 from tools.registry import UnknownTool, find_tool
 from tools.risk import Risk
+from tools.sql.tool import assess_query
 from tools.text import storable
 
 
@@ -32,6 +34,7 @@ def check(
     args: dict[str, Any],
     autonomy: str = Autonomy.SEMI,
     threshold: str = Threshold.WRITE,
+    dialect: str = "",
 ) -> Opinion:
     """From parsing alone. In a run, a rehearsal may find a command harmless or worse."""
     workspace = find(actor, Workspace, workspace_id)
@@ -41,10 +44,21 @@ def check(
         threshold=checks.one_of("threshold", threshold, Threshold),
     )
     try:
-        assessment = find_tool(tool).assess(context_for(workspace), args)
+        assessment = _assess(workspace, tool, args, dialect or args.get("dialect"))
     except Refused as error:
         raise Invalid("tool" if isinstance(error, UnknownTool) else "args", str(error)) from None
     subject = Subject.of(tool, assessment.risk, assessment)
     ruled = verdict(Authority.of(level).facts(subject, assessment))
     reasons = [*map(storable, assessment.reasons), ruled.reason]
     return Opinion(assessment.risk, ruled.ruling, reasons)
+
+
+def _assess(workspace: Workspace, tool: str, args: dict[str, Any], dialect: object) -> Assessment:
+    if tool != "sql" or not dialect:
+        return find_tool(tool).assess(context_for(workspace), args)
+    if dialect not in ("sqlite", "postgres"):
+        raise Invalid("dialect", "must be sqlite or postgres.")
+    given = find_tool(tool).parse(
+        {"database": "any"} | {k: v for k, v in args.items() if k != "dialect"}
+    )
+    return assess_query(given["query"], str(dialect), given["params"])

@@ -1,6 +1,5 @@
 """Where a workspace's notifications go."""
 
-import re
 from collections.abc import Sequence
 
 from django.conf import settings
@@ -44,7 +43,7 @@ def add(
     else:
         require_admin(actor, "add a webhook, as this server then calls its address")
         address = checks.url("address", address)
-        receiver.label = re.split("[/?#]", address)[2].rpartition("@")[2][:300]
+        receiver.label = checks.host_of(address)
     secret = channels.new_secret() if channel == Channel.WEBHOOK else ""
     receiver.sealed_address, receiver.sealed_secret = vault.seal(address), vault.seal(secret)
     with transaction.atomic():

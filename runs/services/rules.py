@@ -1,6 +1,6 @@
 """A workspace's rules. They are added and removed, never changed, so an id means one rule."""
 
-import shlex
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -74,7 +74,7 @@ def draft(
         ruling=checks.one_of("ruling", ruling, Ruling),
         tool=tool,
         prefix=_words(prefix),
-        path=_glob(path.strip()),
+        path=_glob(path.strip(), workspace),
         host=checks.host("host", host) if host.strip() else "",
         risk=_risk(risk, ruling),
         demands=_demands(demands or {}),
@@ -84,32 +84,30 @@ def draft(
         raise Invalid("prefix", "only a rule on shell takes one.")
     if rule.demands and ruling != Ruling.ASK:
         raise Invalid("demands", "only a rule that asks has a card to demand something of.")
-    if ruling == Ruling.ALLOW and rule.host and not rule.prefix and tool in ("shell", ANY_TOOL):
-        raise Invalid("host", "a command can reach hosts that it does not name. Give a prefix too.")
+    if ruling == Ruling.ALLOW and rule.host and tool != "http_request":
+        raise Invalid(
+            "host",
+            "only http_request is allowed by host: a command can reach ones that it does not name.",
+        )
     return rule
 
 
 def _words(prefix: str | Sequence[str]) -> list[str]:
-    try:
-        words = shlex.split(prefix) if isinstance(prefix, str) else list(prefix)
-    except ValueError as error:
-        raise Invalid("prefix", f"cannot be read: {str(error).lower()}.") from None
+    words = checks.words("prefix", prefix)
     if _OPERATORS & set(words):
         raise Invalid("prefix", "is the beginning of one command. Make a rule for each part.")
     if words[-1:] in (["*"], ["…"], ["..."]):
         raise Invalid("prefix", f"already matches whatever follows. Leave out the {words[-1]}.")
-    checks.text("prefix", " ".join(words), limit=2000, required=False)
-    return [checks.text("prefix", word) for word in words]
+    return words
 
 
-def _glob(path: str) -> str:
-    path = checks.text(
-        "path", path.replace("./", "/", path.startswith("./")), limit=500, required=False
-    )
+def _glob(path: str, workspace: Workspace) -> str:
+    path = re.sub(rf"^(\.|{re.escape(workspace.path)})/", "/", path)
+    path = checks.text("path", path, limit=500, required=False)
     try:
         if not path or (path[0] not in "!#" and "\n" not in path and rules.glob(path).patterns):
             return path
-    except ValueError:
+    except (ValueError, re.error):
         pass
     raise Invalid("path", "must be one pattern as in .gitignore, such as docs/ or *.sql.")
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from runs import storage
 from runs.audit.chain import sha256
 from runs.engine import budgets
 from runs.engine.journal import Journal
@@ -32,11 +33,22 @@ def start(
     inputs: Mapping[str, Any] | None = None,
     budget: Mapping[str, Any] | None = None,
     agent: str | None = None,
+    planner: str | None = None,
     idempotency_key: str = "",
 ) -> Run:
     """In a conversation, or in a new one of a workspace. The same key gives the same run."""
     workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy)
-    request = [conversation_id, workspace_id, autonomy, goal, runbook, inputs, budget, agent]
+    request = [
+        conversation_id,
+        workspace_id,
+        autonomy,
+        goal,
+        runbook,
+        inputs,
+        budget,
+        agent,
+        planner,
+    ]
     run = Run(workspace=workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
         run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
@@ -44,6 +56,7 @@ def start(
         if earlier := _already_started(run):
             return earlier
     run.agent = _agent(workspace, "agent", agent or "")
+    run.planner = _planner(planner, goal)
     _set_work(run, goal, runbook, inputs)
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
     run.usage = dict.fromkeys(run.budget, 0)
@@ -95,10 +108,17 @@ def _set_work(
     if inputs:
         raise Invalid("inputs", "only a runbook takes inputs.")
     goal = checks.text("goal", goal or "")
-    if configured_model() is None:
+    if run.planner == MODEL and configured_model() is None:
         raise Invalid("goal", NO_MODEL)
-    run.planner, run.goal = MODEL, context_for(run.workspace).redactor.redact(goal)
+    run.goal = context_for(run.workspace).redactor.redact(goal)
     run.title = shorten(run.goal.strip().partition("\n")[0], 120)
+
+
+def _planner(name: str | None, goal: str | None) -> str:
+    known = [MODEL, *storage.plugins().planners]
+    if name and (goal is None or name not in known):
+        raise Invalid("planner", f"goes with a goal, and is one of: {', '.join(known)}.")
+    return name or MODEL
 
 
 def _agent(workspace: Workspace, field: str, name: str) -> str:

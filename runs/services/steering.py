@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from django.db.models import Q
 
+from runs import storage
 from runs.engine import cards, lifecycle
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
@@ -51,7 +52,9 @@ def send_message(
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text)
                 return journal.run
-    return starting.start(actor=actor, conversation_id=conversation.pk, goal=text)
+    last = conversation.runs.order_by("created_at").values_list("planner", flat=True).last()
+    planner = last if last in storage.plugins().planners else None
+    return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)
 
 
 def _listener(conversation: Conversation, run_id: str | None) -> Run | None:

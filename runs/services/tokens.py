@@ -32,6 +32,7 @@ def create(
     secret = f"hlx_{secrets.token_urlsafe(32)}"
     token = Token(
         user=actor.user,
+        maker=actor.token,
         hash=hashed(secret),
         hint=secret[:8],
         label=checks.text("label", label.strip(), limit=100, required=False),
@@ -68,4 +69,5 @@ def hashed(secret: str) -> str:
 
 def _record(who: str, event_type: str, token: Token) -> None:
     about = {"label": token.label, "scope": token.scope, "expires_at": token.expires_at}
+    about["maker"] = token.maker.hint if token.maker else None
     ledger.record(who, event_type, token=token.hint, user=token.user.username, **about)

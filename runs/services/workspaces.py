@@ -1,8 +1,8 @@
 """Making and changing workspaces."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,14 @@ from django.utils import timezone
 
 from runs import storage
 from runs.audit import ledger
-from runs.engine import budgets
+from runs.engine import budgets, mcp_tools
 from runs.errors import Conflict, Invalid
 from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
 from runs.policy.demands import LONGEST_WAIT
 from runs.services import checks
 from runs.services.access import Actor, find, require_admin, require_unlimited
-from tools.registry import all_tools
+from tools.registry import all_tools, tools_named
+from tools.risk import Risk
 from tools.text import storable, suggest
 
 
@@ -25,6 +26,7 @@ def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any)
     """Without a `path`, it is a new empty folder. `settings` are those of `update`."""
     require_unlimited(actor)
     workspace = Workspace()
+    settings = _with_settled_grants(actor, workspace, settings)
     _assign(
         actor, workspace, {"name": name, **settings, **({} if path is None else {"path": path})}
     )
@@ -51,6 +53,7 @@ def register(*, path: str) -> Workspace:
 
 def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    changes = _with_settled_grants(actor, workspace, changes)
     before = {field: getattr(workspace, field) for field in changes}
     _assign(actor, workspace, changes)
     was = {field: value for field, value in before.items() if getattr(workspace, field) != value}
@@ -72,7 +75,13 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
         if workspace.runs.exclude(status__in=FINAL).exists():
             raise Conflict("It has runs that have not ended. Cancel them first.")
         Workspace.objects.filter(pk=workspace.pk).update(removed_at=timezone.now())
-        for rows in (workspace.memberships, workspace.receivers, Invitation.objects):
+        for rows in (
+            workspace.memberships,
+            workspace.receivers,
+            workspace.connections,
+            workspace.secrets,
+            Invitation.objects,
+        ):
             rows.filter(workspace=workspace).delete()
         ledger.record(actor.name, "workspace.removed", workspace.pk, name=workspace.name)
 
@@ -117,18 +126,39 @@ def _root(given: str) -> str:
 
 def _grants(names: Sequence[str]) -> list[str]:
     for name in names:
-        if name not in all_tools():
+        if not tools_named([name]):
             raise Invalid("grants", f"there is no tool {name!r}. {suggest(name, all_tools())}")
     return list(dict.fromkeys(names))
 
 
-def _variables(variables: Mapping[str, str]) -> dict[str, str]:
-    for name, value in variables.items():
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise Invalid("variables", f"{storable(name)!r} is not a variable's name.")
-        if storable(value) != value or len(value) > 30_000:
-            raise Invalid("variables", f"the value of {name} is too long, or holds a NUL.")
-    return dict(variables)
+def _with_settled_grants(
+    actor: Actor, workspace: Workspace, changes: dict[str, Any]
+) -> dict[str, Any]:
+    """Anyone can own a workspace, so a tool that reaches beyond one is an admin's to grant."""
+    if not {"grants", "tool_risks"} & set(changes):
+        return changes
+    asked = changes.get("tool_risks", {})
+    added = [name for name in [*changes.get("grants", ()), *asked] if name not in workspace.grants]
+    kept = changes.get(
+        "grants", [n for n in workspace.grants if n in asked or n not in workspace.tool_risks]
+    )
+    grants = [
+        name
+        for name in dict.fromkeys([*kept, *asked])
+        if name in workspace.grants or _grants([name])
+    ]
+    tools = tools_named(grants)
+    risks = {name: risk for name, risk in (workspace.tool_risks | asked).items() if name in grants}
+    if (
+        any(tools[name].origin for name in added)
+        or not risks.items() <= workspace.tool_risks.items()
+    ):
+        require_admin(actor, "grant a tool of a plug-in or an MCP server")
+    for name, tool in tools.items():
+        if tool.origin.startswith(mcp_tools.ORIGIN) != (risks.get(name) in list(Risk)):
+            cause = f"each MCP tool, and no other, needs one of {', '.join(Risk)}. See {name}."
+            raise Invalid("tool_risks", cause)
+    return changes | {"grants": grants, "tool_risks": risks}
 
 
 def _card_seconds(seconds: int | None) -> int | None:
@@ -140,7 +170,9 @@ def _card_seconds(seconds: int | None) -> int | None:
 _CLEANERS: dict[str, Callable[[Any], Any]] = {
     "name": lambda name: checks.text("name", name.strip(), limit=200),
     "path": _root,
-    "grants": _grants,
+    "grants": list,
+    "tool_risks": dict,
+    "hosts": lambda names: [checks.host("hosts", name) for name in names],
     "stuck_turns": checks.stuck_turns,
     "budget": budgets.parse,
     "max_autonomy": lambda level: checks.one_of("max_autonomy", level, Autonomy),
@@ -148,6 +180,6 @@ _CLEANERS: dict[str, Callable[[Any], Any]] = {
     "max_budget": lambda given: budgets.parse(given, "max_budget"),
     "card_seconds": _card_seconds,
     "mounts": lambda paths: [str(_folder("mounts", path)) for path in paths],
-    "variables": _variables,
+    "variables": partial(checks.variables, "variables"),
     "secret_patterns": lambda found: [checks.text("secret_patterns", p, limit=200) for p in found],
 }

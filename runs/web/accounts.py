@@ -36,10 +36,10 @@ login = may_sign_on(
 )
 
 
-def admin_login(request: HttpRequest) -> HttpResponse:
+def admin_login(request: HttpRequest, then: str = "admin:index") -> HttpResponse:
     """Whoever gets here has signed in."""
     require_admin(actor_of(request), "open the admin")
-    return redirect("admin:index")
+    return redirect(then)
 
 
 class SetPassword(views.PasswordResetConfirmView):

@@ -10,9 +10,9 @@ from runs.services import deciding
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
-from tools.registry import all_tools
+from tools.registry import tools_named
 from tools.risk import Risk
-from tools.text import count, gist_of
+from tools.text import count, gist_of, some
 
 _TITLES = {
     CardKind.PLAN: "Review the plan",
@@ -57,7 +57,8 @@ class CardView:
 
     @property
     def dangerous(self) -> bool:
-        return self.card.kind == CardKind.CALL and self.card.risk == Risk.DESTRUCTIVE
+        destroys = self.card.risk == Risk.DESTRUCTIVE or "dangerous" in self.card.detail
+        return self.card.kind == CardKind.CALL and destroys
 
     @cached_property
     def preview(self) -> Preview:
@@ -102,13 +103,17 @@ class CardView:
             )
         if self.card.change_set:
             return f"Apply {count(changes, 'change')}" if changes else "Apply it"
+        if names := self.card.detail.get("connections"):
+            return f"Allow {some(names)} for this run"
+        if "forecast" in self.card.detail and self.card.tool == "shell":
+            return "Apply this plan"
         if self.card.detail.get("unconfined"):
             return "Run it unconfined"
         return "Run the command" if self.card.tool == "shell" else f"Run {self.card.tool}"
 
     @property
     def edit_fields(self) -> list[Field]:
-        tool = all_tools().get(self.card.tool)
+        tool = tools_named([self.card.tool]).get(self.card.tool)
         return fields.from_schema(tool.schema, self.card.args) if tool else []
 
     @property

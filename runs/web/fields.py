@@ -14,7 +14,7 @@ _LONG = ("command", "content", "old", "new", "query", "body")
 @dataclass(frozen=True)
 class Field:
     name: str
-    kind: str  # text, area, number, checkbox, select, lines or json
+    kind: str  # text, area, number, checkbox, select, lines, pairs or json
     value: Any = None
     help: str = ""
     required: bool = False
@@ -25,6 +25,8 @@ class Field:
     def text(self) -> str:
         if self.value is None:
             return ""
+        if self.kind == "pairs":
+            return "\n".join(f"{name}={value}" for name, value in self.value.items())
         return "\n".join(map(str, self.value)) if self.kind == "lines" else as_text(self.value)
 
     @property
@@ -45,6 +47,8 @@ class Field:
             return typed if typed or (self.required and self.value is not None) else None
         if self.kind == "lines":
             return [line.strip() for line in typed.splitlines() if line.strip()] or None
+        if self.kind == "pairs":
+            return _pairs(self.name, typed)
         try:
             return json.loads(typed) if typed.strip() else None
         except (ValueError, RecursionError):
@@ -77,6 +81,14 @@ def read(fields: Sequence[Field], form: Mapping[str, Any]) -> dict[str, Any]:
     values = {field.name: field.read(form) for field in fields}
     unticked = {f.name for f in fields if f.kind == "checkbox" and f.placeholder == "false"}
     return {k: v for k, v in values.items() if v is not None and (v or k not in unticked)}
+
+
+def _pairs(field: str, typed: str) -> dict[str, str]:
+    lines = [line.strip().partition("=") for line in typed.splitlines() if line.strip()]
+    for number, (_, equals, _) in enumerate(lines, 1):
+        if not equals:
+            raise Invalid(field, f"line {number} must have the form NAME=value.")
+    return {name.strip(): value.strip() for name, _, value in lines}
 
 
 def _kind(name: str, shape: Mapping[str, Any], value: Any) -> str:

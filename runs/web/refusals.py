@@ -13,7 +13,7 @@ from runs.errors import Refusal
 from tools.text import storable
 
 FORM_METHODS = require_http_methods(["GET", "HEAD", "POST"])
-_UNSAID = re.compile("token|digest|choice|password|key|secret|address")
+_UNSAID = re.compile("token|digest|choice|password|key|secret|address|variables|headers|url")
 
 
 class RefusalMiddleware(MiddlewareMixin):

@@ -7,8 +7,8 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from runs.engine import mcp_tools
 from runs.engine.budgets import DEFAULTS
-from runs.errors import Invalid
 from runs.models import Autonomy, Threshold, Workspace
 from runs.services import agents, workspaces
 from runs.web import fields
@@ -16,6 +16,7 @@ from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, confirm, go_to
 from tools.registry import all_tools
+from tools.risk import Risk
 
 
 @FORM_METHODS
@@ -40,9 +41,6 @@ def settings(request: HttpRequest, id: str) -> HttpResponse:
         k.removeprefix("max_"): n for k, n in fields.read(caps, request.POST).items()
     }
     changes |= fields.read(general, request.POST)
-    if bad := next((line for line in changes["variables"] if "=" not in line), None):
-        raise Invalid("variables", f"{bad!r} must have the form NAME=value.")
-    changes["variables"] = dict(line.split("=", 1) for line in changes["variables"])
     workspaces.update(
         actor=actor, workspace_id=id, budget=fields.read(budget, request.POST), **changes
     )
@@ -53,9 +51,30 @@ def settings(request: HttpRequest, id: str) -> HttpResponse:
 def tools(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     if request.method == "POST":
-        workspaces.update(actor=actor, workspace_id=id, grants=request.POST.getlist("tools"))
+        risks = {
+            k.removeprefix("risk."): v
+            for k, v in request.POST.dict().items()
+            if k.startswith("risk.") and v
+        }
+        workspaces.update(
+            actor=actor, workspace_id=id, grants=request.POST.getlist("tools"), tool_risks=risks
+        )
         return confirm(request, "Saved. It takes effect at each run's next call.")
-    context = workspace_context(actor, id, "tools") | {"tools": all_tools().values()}
+    context = workspace_context(actor, id, "tools")
+    workspace = context["workspace"]
+    offered = [
+        t
+        for t in all_tools().values()
+        if actor.is_admin or not t.origin or t.name in workspace.grants
+    ]
+    context |= {
+        "tools": [
+            (tool, workspace.tool_risks.get(tool.name, ""))
+            for tool in sorted(offered, key=lambda t: t.origin)
+        ],
+        "mcp": mcp_tools.ORIGIN,
+        "risks": list(Risk),
+    }
     return render(request, "workspaces/tools.html", context)
 
 
@@ -79,7 +98,6 @@ def remove_agent(request: HttpRequest, id: str) -> HttpResponse:
 
 
 def _general(workspace: Workspace, is_admin: bool) -> list[Field]:
-    variables = [f"{name}={value}" for name, value in workspace.variables.items()]
     mounts = Field(
         "mounts", "lines", workspace.mounts, "Outside folders that runs may read, one a line."
     )
@@ -93,8 +111,8 @@ def _general(workspace: Workspace, is_admin: bool) -> list[Field]:
         ),
         Field(
             "variables",
-            "lines",
-            variables,
+            "pairs",
+            workspace.variables,
             "NAME=value for every command, one a line. Not for secrets.",
         ),
         Field(
@@ -103,6 +121,7 @@ def _general(workspace: Workspace, is_admin: bool) -> list[Field]:
             workspace.secret_patterns,
             "Further secret files, such as *.token.",
         ),
+        Field("hosts", "lines", workspace.hosts, "Those that http_request may reach, one a line."),
         *[mounts] * is_admin,
     ]
 

@@ -19,6 +19,7 @@ from tools.text import gist_of
 register = template.Library()
 register.filter("visible", text.visible)
 register.filter("without_odd", text.without_odd)
+register.filter("signed_lines", text.signed_lines)
 register.filter("markdown", text.markdown)
 register.filter("with_code", text.with_code)
 register.filter("as_text", as_text)

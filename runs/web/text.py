@@ -26,6 +26,18 @@ def visible(text: object) -> SafeString:
     return mark_safe(_NOT_PLAIN.sub(_reveal, escape(text)))
 
 
+def signed_lines(text: str) -> SafeString:
+    """A plan or a diff, with what it adds and removes in colour."""
+    tones = {"+": "plus", "-": "minus"}
+    lines = ((re.match(r" *([-+])(?![-+])", line), visible(line)) for line in text.split("\n"))
+    return mark_safe(
+        "\n".join(
+            f'<span class="{tones[sign[1]]}">{html}</span>' if sign else html
+            for sign, html in lines
+        )
+    )
+
+
 def without_odd(text: str) -> str:
     """For a tab's title, where nothing can be marked."""
     return _NOT_PLAIN.sub(lambda match: match[0] if _reveal(match) == match[0] else "\ufffd", text)

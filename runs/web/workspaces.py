@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from runs import storage
 from runs.models import Role, Run, Workspace
 from runs.planners.model.settings import configured_model
 from runs.services import example, files, starting, workspaces
@@ -71,6 +72,7 @@ def start(request: HttpRequest) -> HttpResponse:
         autonomy=request.POST.get("autonomy"),
         goal=typed(request, "goal"),
         agent=typed(request, "agent"),
+        planner=typed(request, "planner"),
     )
     return go_to(request, run.get_absolute_url())
 
@@ -90,4 +92,4 @@ def file_page(request: HttpRequest, id: str) -> HttpResponse:
 
 
 def _for_the_goal_box() -> dict[str, Any]:
-    return {"has_model": configured_model() is not None}
+    return {"has_model": configured_model() is not None, "planners": storage.plugins().planners}

@@ -25,6 +25,8 @@ TABS = (
     "memories",
     "agents",
     "tools",
+    "connections",
+    "connections/?preset=git&",
     "rules",
     "members",
     "notifications",
@@ -47,6 +49,7 @@ def empty_pages(server, folder):
         "models",
         "account",
         "people",
+        "extensions",
         "workspaces/new",
         "nothing",
     ):

@@ -29,6 +29,10 @@ def verdict(ws, command, autonomy="full"):
         ("cp -rf", "cp -r a b", "allow"),
         ("kubectl -n prod get", "kubectl get pods -n prod", "deny"),
         ("python manage.py", "python3.11 manage.py check", "deny"),
+        ("python manage.py migrate", "uv run ./manage.py migrate", "deny"),
+        ("./deploy.sh", "bash ./deploy.sh", "deny"),
+        ("./deploy.sh", ". deploy.sh", "deny"),
+        ("git push --force", "git push -f", "deny"),
         ("mytool deploy", "mytool --env prod deploy", "deny"),
         ("touch", "find . -name x -exec touch {} +", "deny"),
         ("touch", "echo a | xargs touch", "deny"),
@@ -63,6 +67,9 @@ def test_r7_an_allow_rule_covers_only_what_it_names(idle_ws, sandbox, command, e
         ("curl HTTPS://user:pw@API.prod.example.:8443/x", True),
         ("git push git@git.prod.example:shop.git", True),
         ("psql --host=db.prod.example", True),
+        ("H=api.prod.example; curl http://$H/", True),
+        ("PGHOST=db.prod.example psql", True),
+        ("psql -hdb.prod.example", True),
         ("curl https://prod.example.org/", False),
         ("curl https://notprod.example/", False),
         ("echo api.prod.example", False),
@@ -73,10 +80,23 @@ def test_a_rule_on_a_host(idle_ws, command, denied):
     assert (verdict(idle_ws, command) == "deny") is denied
 
 
-def test_an_allow_rule_on_a_host_needs_every_host_to_match(idle_ws, sandbox):
-    idle_ws.rule("allow", prefix="curl", host="docs.example", risk="external")
-    assert verdict(idle_ws, "curl https://docs.example/a") == "allow"
-    assert verdict(idle_ws, "curl https://docs.example/a https://other.example/") == "ask"
+def test_a_host_that_is_known_only_at_run_time_asks(idle_ws, sandbox):
+    idle_ws.rule("allow", prefix="curl", risk="external")
+    idle_ws.rule("deny", "*", host="prod.example")
+    assert [verdict(idle_ws, f"curl {url}") for url in ("a.example", "$(cat url)")] == [
+        "allow",
+        "ask",
+    ]
+
+
+@pytest.mark.parametrize("path", ["prod/", "./prod/", "ROOT/prod/"])
+def test_a_rule_on_a_folder_matches_its_name(idle_ws, path):
+    idle_ws.rule("deny", "*", path=path.replace("ROOT", str(idle_ws.root)))
+    assert (
+        verdict(idle_ws, "cp new prod")
+        == idle_ws.check("list_files", path="prod")["verdict"]
+        == "deny"
+    )
 
 
 def test_the_strictest_wins_and_an_expired_rule_is_none(idle_ws):
@@ -133,6 +153,7 @@ def test_every_call_records_what_decided_it(ws):
         ("prefix", {"prefix": "git push *"}),
         ("prefix", {"prefix": "a", "tool": "write_file"}),
         ("path", {"path": "!docs"}),
+        ("path", {"path": "[z-a]"}),
         ("host", {"host": "https://example.com"}),
         ("host", {"host": "example.com"}),
         ("risk", {"risk": "destructive"}),

@@ -79,6 +79,12 @@ class Workspace:
         body = {"ruling": ruling, "tool": tool, **fields}
         return self.api.post(f"workspaces/{self.id}/rules/", body, expect)
 
+    def connect(self, name, expect=201, **fields):
+        return self.api.post(f"workspaces/{self.id}/connections/", {"name": name, **fields}, expect)
+
+    def grant(self, *tools):
+        self.set(grants=[*self.api.get(f"workspaces/{self.id}/")["grants"], *tools])
+
     def seen_by(self, api):
         return Workspace(api, self.id, self.root)
 
@@ -170,6 +176,14 @@ class Run:
     def choose(self, choice, kind="call", **fields):
         self.decide(self.card(kind), choice, **fields)
         return self
+
+    def approve_all(self, timeout=120):
+        """Gives the cards that it took to complete the run."""
+        while (
+            until(lambda: (now := self.status) in AT_REST and now, self.story, timeout) == "waiting"
+        ):
+            self.decide(self.api.all(f"approvals/?run={self.id}&status=pending")[0], "approve")
+        return self.completes().cards
 
     def approve(self):
         return self.choose("approve")

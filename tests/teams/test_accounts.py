@@ -19,7 +19,7 @@ def test_an_invitation_works_once_and_only_by_its_form(idle_ws, ada):
     link, guest = invite(ada, workspace_id=idle_ws.id, role="operator"), Client()
     assert link.split("/")[-2] not in str(list(Invitation.objects.values()))
     assert [guest.get(link).status_code, guest.head(link).status_code] == [200, 200]
-    for username, password in (("ADA", PASSWORD), ("bob", "123")):
+    for username, password in (("ADA", PASSWORD), ("\u0430da", PASSWORD), ("bob", "123")):
         assert guest.post(link, {"username": username, "password": password}).status_code == 400
     assert guest.post(link, {"username": "bob", "password": PASSWORD}).status_code == 302
     assert guest.get(f"/workspaces/{idle_ws.id}/").context["may_act"]
@@ -82,6 +82,8 @@ def test_a_token_is_hashed_expires_and_can_be_revoked(api, ada):
 def test_a_token_makes_none_that_outlives_it(api_for):
     api = api_for("bob", expires_at=timezone.now() + timedelta(hours=1))
     assert api.post("tokens/", {}, 201)["expires_at"] == api.all("tokens/")[-1]["expires_at"]
+    api_for("bob").delete(f"tokens/{api.all('tokens/')[-1]['id']}/")
+    assert Token.objects.count() == 1
 
 
 def test_the_api_limits_each_users_rate(api, api_for, settings):

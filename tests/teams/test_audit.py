@@ -67,6 +67,16 @@ WHOLE_RUN = (
             f" head = (SELECT mac FROM runs_event WHERE {OWN} AND seq = 6) WHERE id = RUN",
             "cut off after event 6",
         ),
+        (
+            f"DELETE FROM runs_event WHERE {OWN} AND seq > 2;"
+            "UPDATE runs_run SET seq = 1.5 WHERE id = RUN",
+            "cut off",
+        ),
+        ("UPDATE runs_run SET started_by = 'bob'", "Run .* disagrees"),
+        (
+            "UPDATE runs_decision SET user_id = (SELECT min(id) FROM auth_user)",
+            "Decision .* disagrees",
+        ),
         (WHOLE_RUN, "All events of run"),
         (f"{WHOLE_RUN}; DELETE FROM runs_run WHERE id = RUN", "Run .* was removed"),
         ("DELETE FROM runs_event WHERE type = 'member.set'", "of the ledger was"),

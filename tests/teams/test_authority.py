@@ -91,6 +91,15 @@ def test_an_edit_voids_earlier_approvals_and_is_none_itself(ws, member):
     assert ws.read("a") == "other"
 
 
+def test_whoever_edits_a_call_is_not_someone_else(ws, member):
+    ws.rule("ask", "write_file", demands={"not_starter": True})
+    bobs = ws.run(WRITE).seen_by(member("bob")).choose("edit", args={"path": "b", "content": ""})
+    bobs.decide(bobs.card(), "approve", 403)
+    carols = bobs.seen_by(member("carol")).approve().completes()
+    carols.do("undo", expect=403)
+    carols.seen_by(ws.api).do("undo")
+
+
 def test_an_edit_is_no_way_into_a_guarded_path(ws):
     ws.rule("ask", "*", path="prod/", demands={"approvers": 2})
     run = ws.run(WRITE).choose("edit", args={"path": "prod/a", "content": "a"})

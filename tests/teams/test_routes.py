@@ -4,11 +4,24 @@ import json
 import re
 
 import pytest
+from asgiref.sync import async_to_sync
+from channels.testing import WebsocketCommunicator
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from runs.models import Agent, Memory, Receiver, Rule, SavedRunbook, Token
+from helixsite.asgi import application
+from runs.models import (
+    Agent,
+    McpServer,
+    Memory,
+    Receiver,
+    Rule,
+    SavedConnection,
+    SavedRunbook,
+    Secret,
+    Token,
+)
 from runs.services import accounts, invitations, tokens
 from runs.services.access import Actor
 from tests.support.api import runbook, sh, step
@@ -64,6 +77,17 @@ TABLE = {
     "workspaces/<id>/notifications/": "GET viewer, POST operator",
     "workspaces/<id>/settings/": "GET viewer, POST owner",
     "workspaces/<id>/remove/": "POST owner",
+    "workspaces/<id>/connections/": "GET viewer, POST admin",
+    "workspaces/<id>/secrets/": "POST owner",
+    "connections/<id>/remove/": "POST owner",
+    "secrets/<id>/remove/": "POST owner",
+    "extensions/": "GET admin, POST admin",
+    "api/v1/workspaces/<id>/connections/": ("GET viewer, POST admin", {"name": "a"}),
+    "api/v1/workspaces/<id>/secrets/": ("GET viewer, POST owner", {"name": "A", "value": "b"}),
+    "api/v1/connections/<id>/": "DELETE owner",
+    "api/v1/secrets/<id>/": "DELETE owner",
+    "api/v1/mcp-servers/": ("GET admin, POST admin", {"name": "a"}),
+    "api/v1/mcp-servers/<id>/": "POST admin, DELETE admin",
     "rules/<id>/remove/": "POST owner",
     "receivers/<id>/": "POST owner",
     "runbooks/<id>/": "GET viewer, POST operator",
@@ -158,6 +182,9 @@ def world(idle_ws, start_driver, api_for, member):
         "memories": Memory.objects.create(**own, text="a").pk,
         "runbooks": SavedRunbook.objects.create(**own, name="a", text=BOOK).pk,
         "receivers": Receiver.objects.create(**own, channel="slack", topics=[]).pk,
+        "connections": SavedConnection.objects.create(**own, name="a").pk,
+        "secrets": Secret.objects.create(**own, name="A").pk,
+        "mcp-servers": McpServer.objects.create(name="a").pk,
         "invitation": link.split("/")[-2],
         "setup": accounts.setup_link().split("/")[-2],
         "members": "viewer",
@@ -256,9 +283,46 @@ def test_a_limited_token_does_only_what_its_scope_says(world, scope):
     wrong = []
     for route in (route for route in TABLE if route.startswith("api/v1/") and route != "api/v1/"):
         for method in rules_for(route)[0]:
-            reads = method == "GET" or "policy" in route
+            reads = (method == "GET" and "mcp" not in route) or "policy" in route
             may = reads or (scope == "start" and FOR_STARTERS.fullmatch(f"{method} {route}"))
             answer = attempt(ids, route, method, users["admin"], scope)
             if (answer.status_code == 403) == bool(may):
                 wrong.append((route, method, answer.status_code))
     assert wrong == []
+
+
+SOCKETS = {
+    "ws/runs/<id>/": "viewer",
+    "ws/pages/runs/<id>/": "viewer",
+    "ws/pages/runs/": "outsider",
+    "ws/pages/inbox/": "outsider",
+    "ws/pages/frame/": "outsider",
+    "": "nobody",
+}
+
+
+def test_each_socket_admits_those_whom_the_table_names_and_no_foreign_origin(world):
+    users, ids = world
+    assert {
+        str(each.pattern) for each in application.application_mapping["websocket"].routes
+    } == set(SOCKETS)
+
+    @async_to_sync
+    async def opens(route, cookie, origin):
+        headers = [(b"host", b"localhost:8000"), (b"origin", origin), (b"cookie", cookie.encode())]
+        socket = WebsocketCommunicator(
+            application, f"/{route.replace('<id>', ids['runs'])}?since=0", headers
+        )
+        opened, _ = await socket.connect(30)
+        await socket.disconnect(timeout=30)
+        return opened
+
+    for who, user in users.items():
+        client = Client()
+        if user:
+            client.force_login(user)
+        cookie = client.cookies.output(attrs=[], header="")
+        for route, least in SOCKETS.items():
+            may = least in PEOPLE and PEOPLE.index(who) >= PEOPLE.index(least)
+            assert opens(route, cookie, b"http://localhost:8000") == may, (who, route)
+            assert not opens(route, cookie, b"http://localhost:8001")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tools.risk import Risk
-from tools.sql_risk import classify_sql
+from tools.sql.risk import classify_sql
 
 CORPUS = (Path(__file__).parents[1] / "data/sql.jsonl").read_text().splitlines()
 

@@ -1,6 +1,7 @@
 """Several change sets as one, and the change set that takes them back."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,8 @@ from pathlib import Path
 from tools.changes.apply import conflicts
 from tools.changes.model import Change, ChangeSet, Role, is_folder, same
 from tools.changes.roles import GIT_OBJECT, is_cache
+
+_TERRAFORM_STATE = re.compile(r"\.tfstate(\.[^/]*)?$|(^|/)terraform\.tfstate\.d(/|$)")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ def reverse(sets: Iterable[ChangeSet], root: Path) -> Reversal:
     for change in done.changes:
         if change.before and not change.before.restorable:
             cannot.append(f"{change.path}: too large to have been kept")
+        elif _TERRAFORM_STATE.search(change.path):
+            if not is_folder(change.after or change.before):
+                cannot.append(
+                    f"{change.path}: Terraform's record of what exists, which undo does not change"
+                )
         elif not _may_be_needed(change, new_repositories):
             # With the time of the undo, so that build tools notice the restored file.
             before = change.before and replace(change.before, mtime_ns=0)

@@ -69,7 +69,7 @@ def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
         if environment := virtual_environment(context.root):
             path.insert(0, environment / "bin")
             found["VIRTUAL_ENV"] = str(environment)
-    return {**found, "PATH": os.pathsep.join(map(str, path)), **context.variables}
+    return {**found, "PATH": os.pathsep.join(map(str, path))}
 
 
 def package_settings(context: Context) -> PackageSettings:

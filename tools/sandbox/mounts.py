@@ -39,12 +39,14 @@ class View:
     network: bool = False
     settings: tuple[Path, ...] = ()  # the host's package settings
     named: tuple[Access, ...] = ()  # outside paths that a person approved
+    lent: tuple[str, ...] = ()  # bubblewrap's arguments for a connection's files
+    home: Path | None = None  # in place of the run's own
 
 
 def arguments(context: Context, view: View) -> list[str]:
     """Bubblewrap's command line, up to the command. A later mount covers an earlier one."""
     territory, home = context.territory, Path.home()
-    private = {PRIVATE_TMP: context.scratch / "tmp", home: context.scratch / "home"}
+    private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
     if home == Path("/"):
         del private[home]
     programs = toolchains(territory)
@@ -54,7 +56,7 @@ def arguments(context: Context, view: View) -> list[str]:
     read_only, writable = (
         outermost([path for path in paths if bindable(path)]) for paths in (read_only, writable)
     )
-    for target in (*read_only, *writable, territory.root, home):
+    for target in (*read_only, *writable, *map(Path, view.lent[2::3]), territory.root, home):
         _clear_way(target, private)
 
     found = context.sandbox.isolation(network=view.network)
@@ -63,6 +65,7 @@ def arguments(context: Context, view: View) -> list[str]:
         source.mkdir(parents=True, exist_ok=True)
         found += ["--bind", str(source), str(target)]
     found += _binds("--ro-bind", read_only) + _binds("--bind", writable)
+    found += view.lent
     exposed = any(territory.helix_home.is_relative_to(path) for path in read_only + writable)
     found += ["--tmpfs", str(territory.helix_home)] * exposed
     found += view.workspace

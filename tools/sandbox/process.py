@@ -7,8 +7,9 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import IO
 
 import psutil
 
@@ -61,14 +62,9 @@ def run(
     """`sandbox` is bubblewrap's command line, or empty. `grace`: seconds from SIGINT to SIGKILL."""
     bash = shutil.which("bash", path=os.defpath) or "bash"
     script = [bash, "-c", _CONFINED if sandbox else _UNCONFINED, bash, command]
-    line = [*sandbox, "--", *script, str(context.limits.processes * 16)] if sandbox else script
     output, aside = Output(context.redactor), bytearray()
-    # Bubblewrap itself starts with no variables: the sandbox can read them in /proc, and a
-    # workspace's LD_PRELOAD must not act outside it.
-    if sandbox:
-        settings = [word for item in variables.items() for word in ("--setenv", *item)]
-        line[1:1], variables = settings, {}
-    with _started(line, context, variables, lifeline=not sandbox) as process:
+    line = [*script, str(context.limits.processes * 16)]
+    with _started(line, context, sandbox, variables) as process:
         streams = _Streams(process, output, aside)
         interruption = _watch(process, streams, context)
         if interruption and grace:
@@ -81,20 +77,37 @@ def run(
     return Ended(output.text(), code, held_open or b"helix:children" in aside, interruption)
 
 
+def settings_file(variables: Mapping[str, str]) -> IO[bytes]:
+    """Variables for bubblewrap's `--args`.
+
+    On its command line, every user of this machine could read a credential. In its own environment,
+    a workspace's LD_PRELOAD would act outside the sandbox.
+    """
+    file = open(os.memfd_create("variables"), "w+b")  # noqa: SIM115
+    words = ["--clearenv", *(word for item in variables.items() for word in ("--setenv", *item))]
+    file.write(b"".join(os.fsencode(word) + b"\0" for word in words))
+    file.seek(0)
+    return file
+
+
 @contextmanager
 def _started(
-    line: list[str], context: Context, variables: Mapping[str, str], *, lifeline: bool
+    line: list[str], context: Context, sandbox: Sequence[str], variables: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
-    # --die-with-parent follows the thread that starts the process, so this one waits for it.
-    with subprocess.Popen(
-        line,
-        stdin=subprocess.PIPE if lifeline else subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        cwd=context.root,
-        env=variables,
-        start_new_session=True,
-    ) as process:
+    with ExitStack() as stack:
+        passed = [stack.enter_context(settings_file(variables)).fileno()] if sandbox else []
+        # --die-with-parent follows the thread that starts the process, so this one waits for it.
+        process = subprocess.Popen(
+            [*sandbox, "--args", str(*passed), "--", *line] if sandbox else line,
+            stdin=subprocess.DEVNULL if sandbox else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=context.root,
+            env={} if sandbox else variables,
+            pass_fds=passed,
+            start_new_session=True,
+        )
+        stack.enter_context(process)
         try:
             yield process
         finally:

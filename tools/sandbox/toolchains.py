@@ -39,6 +39,14 @@ def toolchains(territory: Territory) -> list[Path]:
     return outermost([path for path in shared + own if os.path.exists(path)])
 
 
+def installation_of(program: str, territory: Territory) -> list[Path]:
+    """What has to be visible for a program that an admin has named by its path."""
+    path = Path(program)
+    prefixes = [_prefix(path.parent), _prefix(path.resolve().parent)]
+    bases = _bases_of(path.parent / "python")
+    return outermost(_exposable([path, *prefixes, *bases], territory))
+
+
 @lru_cache(maxsize=32)
 def _of_the_host(territory: Territory, entries: tuple[Path, ...], _minute: int) -> list[Path]:
     in_home = (Path.home() / name for name in _IN_HOME)
@@ -90,11 +98,14 @@ def _base_interpreters(root: Path) -> Iterator[Path]:
     """
     for pattern in ("*/pyvenv.cfg", "*/.venv/pyvenv.cfg"):
         for settings in glob(pattern, root_dir=root, include_hidden=True):
-            link = (root / settings).parent / "bin" / "python"
-            for _ in range(8):
-                if not link.is_symlink():
-                    break
-                link = Path(os.path.normpath(link.parent / os.readlink(link)))
-                prefix = link.parent.parent
-                if link.parent.name == "bin" and any(prefix.glob("lib/python3*/os.py")):
-                    yield prefix
+            yield from _bases_of((root / settings).parent / "bin" / "python")
+
+
+def _bases_of(link: Path) -> Iterator[Path]:
+    for _ in range(8):
+        if not link.is_symlink():
+            break
+        link = Path(os.path.normpath(link.parent / os.readlink(link)))
+        prefix = link.parent.parent
+        if link.parent.name == "bin" and any(prefix.glob("lib/python3*/os.py")):
+            yield prefix

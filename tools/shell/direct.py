@@ -1,6 +1,8 @@
 """Running a command that cannot be rehearsed, and recording afterwards what it changed."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from tools.base import Result
 from tools.changes.collect import collect
@@ -11,15 +13,26 @@ from tools.context import Context
 from tools.sandbox.mounts import View, bindable, opening, outside
 from tools.sandbox.process import Ended
 from tools.secret_files import SecretFiles
-from tools.shell.assess import Command
-from tools.shell.launch import launch, report
+from tools.shell.command import Command
+from tools.shell.launch import connection_hint, launch, report
 from tools.tree import Prune, ignored_folders
+
+T = TypeVar("T")
 
 # Larger files are noticed when they change, but no earlier version is kept.
 _LARGEST_KEPT = 20_000_000
 
 
 def run_directly(command: Command, context: Context) -> Result:
+    if command.connections and command.only_reads and not command.runs_project_code:
+        return report(run_on_workspace(command, context, read_only=True))
+    ended, changes = recording(context, lambda: run_on_workspace(command, context))
+    return replace(report(ended, hint=connection_hint(command, context)), changes=changes)
+
+
+def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
+    """What the work gives, and what changed in the workspace meanwhile."""
+    context.scratch.mkdir(parents=True, exist_ok=True)
     mirror = Mirror(context.root, context.scratch / "before")
     before = scan(context.root)
     ignored = _Ignored(ignored_folders(context.root))
@@ -29,11 +42,11 @@ def run_directly(command: Command, context: Context) -> Result:
         if stamp.size <= _LARGEST_KEPT and not ignored.folder_of(name, before)
     }
     mirror.refresh(kept, context.checkpoint)
-    ended = _run(command, context)
-    return replace(report(ended), changes=_record(context, mirror, before, ignored))
+    return work(), _record(context, mirror, before, ignored)
 
 
-def _run(command: Command, context: Context) -> Ended:
+def run_on_workspace(command: Command, context: Context, *, read_only: bool = False) -> Ended:
+    context.scratch.mkdir(parents=True, exist_ok=True)
     reading, root = command.reading, str(context.root)
     for access in reading.accesses:
         context.redact_contents_of(access.place)
@@ -48,7 +61,7 @@ def _run(command: Command, context: Context) -> Ended:
         secrets = SecretFiles.find(replace(territory, mounts=(*territory.mounts, *opened)))
         context.also_redact(secrets.values())
     view = View(
-        workspace=("--bind", root, root),
+        workspace=("--ro-bind" if read_only else "--bind", root, root),
         masked=tuple(path for path in secrets.to_mask() if path not in named),
         network=reading.network,
         named=outside(reading.accesses),

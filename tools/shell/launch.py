@@ -1,37 +1,67 @@
 """Starting a command in its sandbox, and putting how it ended into words."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 from tools.base import Result
 from tools.context import Context
-from tools.sandbox import environment, mounts, process
+from tools.sandbox import credentials, environment, mounts, process
 from tools.sandbox.mounts import View
 from tools.sandbox.process import Ended
-from tools.shell.assess import Command
+from tools.shell import serving
+from tools.shell.command import Command
 
 
 def launch(
     command: Command, context: Context, view: View, *, project_programs: bool, grace: float = 0
 ) -> Ended:
+    # A workspace's variables could lead a connection elsewhere, and its owner is not an admin.
+    guarded = bool(command.connections) and not command.runs_project_code
     variables = environment.variables(context, project_programs=project_programs)
+    variables |= {} if guarded else context.variables
+    variables |= {name: context.keyring.secrets[name] for name in command.secrets}
+    with ExitStack() as stack:
+        if command.connections:
+            lent = stack.enter_context(
+                credentials.lend(command.connections, context, confined=context.sandbox.works)
+            )
+            variables |= lent.variables
+            view = replace(view, lent=lent.mounts, home=lent.home if guarded else None)
+            if command.only_reads:
+                variables["PGOPTIONS"] = variables.get("PGOPTIONS", "") + credentials.READ_ONLY
+        sandbox, variables = confine(context, view, variables)
+        return process.run(command.text, context, sandbox=sandbox, variables=variables, grace=grace)
+
+
+def confine(
+    context: Context, view: View, variables: dict[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    """Bubblewrap's command line, which is empty without a sandbox, and all the variables."""
     if view.network or not context.sandbox.works:
         settings = environment.package_settings(context)
         context.also_redact(settings.secrets)
         variables = settings.variables | variables
-        view = replace(view, settings=tuple(settings.paths))
-    sandbox = []
-    if context.sandbox.works:
-        variables |= environment.write_git_settings(context, list(view.masked))
-        sandbox = mounts.arguments(context, view)
-    return process.run(command.text, context, sandbox=sandbox, variables=variables, grace=grace)
+        view = replace(view, settings=(*view.settings, *settings.paths))
+    if not context.sandbox.works:
+        return [], variables
+    variables = variables | environment.write_git_settings(context, list(view.masked))
+    return mounts.arguments(context, view), variables
 
 
-def report(ended: Ended) -> Result:
+def connection_hint(command: Command, context: Context) -> str:
+    """For a command that failed without the connection which would have served it."""
+    offered = () if command.connections else context.keyring.connections.values()
+    names = [each.name for each in offered if serving.serves(each, command.reading.parts)]
+    return f'[If it needs a connection, add connections: ["{names[0]}"].]' if names else ""
+
+
+def report(ended: Ended, hint: str = "") -> Result:
+    """`hint` is added if it failed."""
     notes = []
     if ended.interruption:
         notes.append(f"[{ended.interruption}]")
     elif ended.exit_code:
-        notes.append(f"[Exit code {ended.exit_code}]")
+        notes += filter(None, [f"[Exit code {ended.exit_code}]", hint])
     if ended.left_children:
         notes.append("[A child process was still running in the background, and was ended.]")
     ok = not ended.exit_code and not ended.interruption

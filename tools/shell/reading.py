@@ -39,6 +39,14 @@ class Part:
     literal: bool = True  # false if a word depends on a variable or a substitution
     invocations: tuple[Invocation, ...] = ()  # of `sudo git push`: those of sudo and of git
 
+    @property
+    def is_known(self) -> bool:
+        """Whether all its words can be told, as those in a loop over a list can."""
+        return self.literal or not any(
+            None in each.words or any("*" in option for option in each.options)
+            for each in self.invocations
+        )
+
 
 @dataclass(frozen=True)
 class Access:

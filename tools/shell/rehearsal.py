@@ -16,8 +16,8 @@ from tools.context import Context
 from tools.errors import ToolError
 from tools.sandbox.mounts import View
 from tools.sandbox.process import DidNotStart, Ended
-from tools.shell.assess import Command
-from tools.shell.launch import launch, report
+from tools.shell.command import Command
+from tools.shell.launch import connection_hint, launch, report
 from tools.text import some
 from tools.tree import remove
 
@@ -37,6 +37,7 @@ class _Trial:
 
 
 def rehearse(command: Command, context: Context) -> Result:
+    context.scratch.mkdir(parents=True, exist_ok=True)
     masked = tuple(context.secret_files.to_mask())
     for _ in range(_ATTEMPTS):
         trial = _try(command, context, masked)
@@ -49,7 +50,7 @@ def rehearse(command: Command, context: Context) -> Result:
         )
     if stopped := trial.ended.interruption:
         return report(replace(trial.ended, interruption=f"{stopped} Nothing was changed."))
-    result = report(trial.ended)
+    result = report(trial.ended, hint=connection_hint(command, context))
     names = {path.name for path in masked}
     made = (c for c in trial.changes.changes if c.before is None and c.after and not c.after.size)
     if not result.ok or any(Path(change.path).name in names for change in made):

@@ -12,14 +12,16 @@ from tools.registry import tool
 from tools.risk import Risk
 from tools.sandbox.probe import forget_sandbox
 from tools.sandbox.process import DidNotStart
-from tools.shell.assess import Command, assess
+from tools.shell.assess import assess
+from tools.shell.command import Command
 from tools.shell.direct import run_directly
+from tools.shell.forecasts import foresee
 from tools.shell.rehearsal import rehearse
 
 LONGEST_TIMEOUT = 3600
 
 
-@tool(risk=Risk.WRITE, timeout=LONGEST_TIMEOUT, predicate=assess)
+@tool(risk=Risk.WRITE, timeout=LONGEST_TIMEOUT, predicate=assess, foresee=foresee)
 def shell(
     context: Context,
     command: Annotated[str, Field(pattern=r"\S")],
@@ -37,11 +39,10 @@ def shell(
         command: The command line.
         timeout: Seconds after which it is stopped.
         network: Ask for the network.
-        connections: Names of the connections that it needs.
-        secrets: Secret files that it needs, such as .env. They look empty otherwise.
+        connections: The connection that it needs, by name. It brings the network.
+        secrets: Named secrets, as variables; or secret files such as .env, which else look empty.
     """
     context.start_clock(timeout)
-    context.scratch.mkdir(parents=True, exist_ok=True)
     parsed = Command.read(context, command, network, connections, secrets)
     try:
         # Which of the two it is was settled before the verdict, and must not change since.

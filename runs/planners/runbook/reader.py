@@ -151,7 +151,7 @@ class _Checker:
             except InvalidArguments as error:
                 # An argument that depends on a value is checked once that value is there.
                 pending = {name for name, value in step.args.items() if self.depends(value)}
-                pending &= set(tool.arguments.model_fields)
+                pending &= set(tool.schema["properties"])
                 if left := [p for p in error.problems if p[0].split(".")[0] not in pending]:
                     raise InvalidArguments(left) from None
 

@@ -48,6 +48,10 @@ def render_args(tool: Tool, args: dict[str, Any], values: Values) -> dict[str, A
     for name, value in args.items():
         if (tool.name, name) == ("shell", "command") and isinstance(value, str):
             rendered[name] = render_command(value, values)
+        elif (tool.name, name) == ("sql", "query") and any(references(value)):
+            raise Refused(
+                "a value cannot stand in a query. Put a placeholder there, and give it in `params`."
+            )
         else:
             rendered[name] = _fit(_render(value, values), tool.schema["properties"].get(name, {}))
     return rendered

@@ -9,6 +9,7 @@ from tools.shell.classifier.tables import lookup
 from tools.shell.reading import Invocation
 
 _VERSIONED = re.compile(r"(python|pip|node|ruby|php)[\d.]+")
+_INTERPRETERS = frozenset({"python", "node", "ruby", "php", "bash", "sh", "zsh", ".", "source"})
 
 
 def invocations(argv: Sequence[str]) -> tuple[Invocation, ...]:
@@ -22,7 +23,14 @@ def invocations(argv: Sequence[str]) -> tuple[Invocation, ...]:
         Invocation(tuple(None if UNKNOWN in word else word for word in lead + rest), options)
         for rest in (found.values, sure)
     )
-    return tuple(dict.fromkeys(readings))
+    # `bash ./deploy.sh` is a `deploy.sh` before all else.
+    script = found.operands[0] if lead[0] in _INTERPRETERS and found.operands else None
+    inner = (
+        invocations([script.value, *argv[script.position + 2 :]])
+        if script and len(argv) < 200
+        else ()
+    )
+    return tuple(dict.fromkeys((*inner, *readings)))
 
 
 def _spellings(options: Sequence[Option]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code
 from tools.shell.classifier.tables import Role
 from tools.shell.classifier.variables import is_secret_when_printed
 from tools.shell.reading import Nature
-from tools.sql_risk import classify_sql
+from tools.sql.risk import classify_sql
 
 _SED_ADDRESS = r"(?:[\d$~+,\s!]|/(?:\\.|[^/\\])*+/[IM]*|\\(?P<mark>.)(?:(?!(?P=mark)).)*+.)*+"
 _SED_COMMAND = re.compile(
@@ -36,6 +36,16 @@ _AWK_ENVIRONMENT = re.compile(r'\bENVIRON\b(?:\["(\w+)"\])?')
 _CLIENT_RUNS = frozenset({".shell", ".system", "\\!", "system"})
 _CLIENT_READS = frozenset({".read", ".import", ".restore", ".load", "\\i", "\\ir", "source"})
 _CLIENT_WRITES = frozenset({".output", ".once", ".backup", ".save", ".clone", "\\o", "\\w"})
+_CLIENT_ACTS = (
+    "\\copy",
+    "\\c",
+    "\\connect",
+    "\\cd",
+    "\\setenv",
+    "\\lo_export",
+    "\\lo_import",
+    "\\lo_unlink",
+)
 _CLIENT_SHOWS = (
     *(".tab", ".schema", ".fullschema", ".head", ".mode", ".ind", ".databases", ".dump", ".width"),
     *(".sep", ".null", ".time", ".show", ".stats", ".dbinfo", ".print", ".q", ".exit", ".help"),
@@ -86,6 +96,8 @@ def sql(text: str, dialect: str, context: Context) -> Effect:
         else:
             statements.append(line)
     query = "\n".join(statements)
+    if dialect == "postgres" and "\\" in re.sub(r"'[^']*'", "", query):
+        effects.append(code("runs a command of the database client"))
     if query.strip(UNKNOWN + " \n"):
         finding = classify_sql(query.replace(UNKNOWN, "x").replace("\\G", ";"), dialect)
         nature = Nature.READ if finding.risk is Risk.SAFE else Nature.ACTION
@@ -103,6 +115,10 @@ def _client_command(name: str, argument: str, context: Context) -> Effect:
         risk = Risk.DESTRUCTIVE if name == ".restore" else Risk.WRITE
         loads = Effect(Nature.CODE, risk, "loads a file into the database")
         return combine(loads, paths.touch(path, Role.READ, context))
-    if name.startswith(_CLIENT_SHOWS) and name != "\\copy":
+    if (
+        name.startswith(_CLIENT_SHOWS)
+        and name not in _CLIENT_ACTS
+        and not re.search(r"[`\\]", argument)
+    ):
         return Effect()
     return code("runs a command of the database client")

@@ -1,7 +1,8 @@
 """The risk of a piece of SQL, from its syntax tree."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tools.risk import Finding, Risk
@@ -22,16 +23,23 @@ _DELETES_ALL = Finding(Risk.DESTRUCTIVE, "deletes every row")
 _UPDATES_ALL = Finding(Risk.DESTRUCTIVE, "overwrites every row")
 _REACHES_OUT = Finding(Risk.WRITE, "calls a function that changes things or opens files")
 
+_CREDENTIALS = Finding(Risk.SECRET, "reads the database's own passwords")
+
+_PASSWORD_TABLES = frozenset(
+    {"pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_subscription"}
+)
 _MAX_NESTING = 4
 _HARMLESS_STATEMENTS = frozenset(
     {"SHOW", "DESCRIBE", "DESC", "USE", "BEGIN", "START", "COMMIT", "ROLLBACK", "END", "TABLE"}
 )
+_NOT_HARMLESS = frozenset({"DELETE", "UPDATE", "DROP", "TRUNCATE", "WRITE", "PREPARED"})
 _QUERIES = frozenset({"SELECT", "WITH", "VALUES", "FROM", "("})
 _STATEMENTS = _QUERIES - {"(", "FROM"} | {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE"}
 _ACTIVE_FUNCTIONS = (
     *("nextval", "setval", "set_config", "pg_terminate", "pg_cancel", "pg_reload", "pg_read"),
     *("pg_drop", "pg_create", "pg_ls", "pg_stat_reset", "lo_", "dblink", "load_", "readfile"),
-    *("writefile", "edit", "sys_exec"),
+    *("writefile", "edit", "sys_exec", "pg_advisory", "pg_notify", "pg_promote", "pg_switch"),
+    *("pg_logical", "pg_replication", "pg_rotate", "pg_file", "query_to_xml", "pg_wal_replay"),
 )
 # With an argument these still only read; any other pragma with an argument assigns.
 _QUERY_PRAGMAS = ("table_", "index_", "foreign_key_", "integrity_check", "quick_check")
@@ -40,21 +48,29 @@ _ACTIVE_PRAGMAS = ("optimize", "wal_checkpoint", "incremental_vacuum")
 
 def classify_sql(query: str, dialect: str) -> Finding:
     """The riskiest statement in `query`. `dialect` is one of sqlglot's, such as "postgres"."""
-    return _classify(query, dialect, 0)
+    return _riskiest(_findings(query, dialect, 0))
 
 
-def _classify(query: str, dialect: str, nesting: int) -> Finding:
+def only_reads(query: str, dialect: str) -> bool:
+    return all(f.risk is Risk.SAFE or f is _CREDENTIALS for f in _findings(query, dialect, 0))
+
+
+def _riskiest(findings: Iterable[Finding]) -> Finding:
+    return max(findings, key=lambda finding: finding.risk, default=_READS)
+
+
+@lru_cache(maxsize=64)
+def _findings(query: str, dialect: str, nesting: int) -> tuple[Finding, ...]:
     import sqlglot  # slow to import, and most commands hold no SQL
 
     try:
         tokens = sqlglot.tokenize(query, dialect)
     except sqlglot.errors.SqlglotError:
-        return _by_keywords(query.replace(";", " ; ").upper().split())
-    findings = (_statement(part, query, dialect, nesting) for part in _split(tokens))
-    return max(findings, key=lambda finding: finding.risk, default=_READS)
+        return (_by_keywords(query.replace(";", " ; ").upper().split()),)
+    return tuple(_statement(part, query, dialect, nesting) for part in split(tokens))
 
 
-def _split(tokens: "list[Token]") -> "Iterator[list[Token]]":
+def split(tokens: "list[Token]") -> "Iterator[list[Token]]":
     statement: list[Token] = []
     for token in tokens:
         if token.token_type.name != "SEMICOLON":
@@ -74,7 +90,9 @@ def _statement(tokens: "list[Token]", query: str, dialect: str, nesting: int) ->
         return _enclosing(tokens, dialect, nesting, query)
     if words[0] == "PRAGMA":
         return _pragma([token.text.lower() for token in tokens[1:]])
-    if words[0] in _HARMLESS_STATEMENTS and not {"DELETE", "UPDATE", "DROP", "TRUNCATE"} & {*words}:
+    if words[0] == "TABLE" and _PASSWORD_TABLES & {word.lower() for word in words}:
+        return _CREDENTIALS
+    if words[0] in _HARMLESS_STATEMENTS and not _NOT_HARMLESS & set(words):
         return _READS
     try:
         [tree] = sqlglot.Dialect.get_or_raise(dialect).parser().parse(tokens, query)
@@ -83,7 +101,9 @@ def _statement(tokens: "list[Token]", query: str, dialect: str, nesting: int) ->
     if tree is None or tree.key == "command":
         return _by_keywords(query[tokens[0].start : tokens[-1].end + 1].upper().split() + words)
     findings = [_READS if words[0] in _QUERIES else _WRITES, *filter(None, map(_node, tree.walk()))]
-    return max(findings, key=lambda finding: finding.risk)
+    if _CREDENTIALS in findings and set(findings) - {_READS, _CREDENTIALS}:
+        return Finding(Risk.SECRET, "reads the database's own passwords, and changes data")
+    return _riskiest(findings)
 
 
 def _enclosing(tokens: "list[Token]", dialect: str, nesting: int, query: str) -> Finding:
@@ -101,7 +121,7 @@ def _enclosing(tokens: "list[Token]", dialect: str, nesting: int, query: str) ->
         return Finding(Risk.SAFE, "only plans a statement")
     if start == len(words):
         return _UNREAD
-    return _classify(rest[rest.index(words[start]) :], dialect, nesting + 1)
+    return _riskiest(_findings(rest[rest.index(words[start]) :], dialect, nesting + 1))
 
 
 def _pragma(words: list[str]) -> Finding:
@@ -122,6 +142,10 @@ def _node(node: "exp.Expr") -> Finding | None:
         return _DROPS
     if node.key in ("insert", "update", "delete", "merge", "into", "create"):
         return _WRITES
+    if node.key == "table" and node.name.lower() in _PASSWORD_TABLES:
+        return _CREDENTIALS
+    if node.key == "lock":
+        return Finding(Risk.WRITE, "locks rows")
     if node.key == "anonymous" and node.name.lower().startswith(_ACTIVE_FUNCTIONS):
         return _REACHES_OUT
     return None
@@ -132,7 +156,18 @@ def _is_qualified(change: "exp.Expr") -> bool:
     if change.parent is not None and change.parent.key == "when":  # a branch of MERGE
         return True
     where = change.args.get("where")
-    return where is not None and any(node.key == "column" for node in where.walk())
+    return where is not None and _picks(where.this)
+
+
+def _picks(condition: "exp.Expr") -> bool:
+    """Nor do `id = id` and `id = 5 OR true`."""
+    condition = condition.unnest()
+    if condition.key in ("and", "or"):
+        sides = (_picks(condition.this), _picks(condition.expression))
+        return any(sides) if condition.key == "and" else all(sides)
+    if condition.key in ("eq", "gte", "lte") and condition.this == condition.expression:
+        return False
+    return any(node.key == "column" for node in condition.walk())
 
 
 def _by_keywords(words: list[str]) -> Finding:

@@ -1,0 +1,1 @@
+"""What other programs import: `plugins`, `client` and `langchain`."""

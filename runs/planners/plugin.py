@@ -1,0 +1,83 @@
+"""A planner from a plug-in. It is trusted no more than a model."""
+
+import asyncio
+import json
+import threading
+import time
+from typing import Any
+
+from runs.models import CallKind, Run
+from runs.planners import controls
+from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking, Thought, Unavailable
+from runs.storage import plugins
+from tools.errors import Interrupted, ToolError
+from tools.plugins import pool
+from tools.text import storable, storable_json
+
+
+class PluginPlanner(Planner):
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def propose(self, scene: Scene) -> Thinking:
+        run = self.run
+        if not (plugin := plugins().planners.get(run.planner)):
+            raise Unavailable(f"No plug-in has the planner {run.planner} any more.", passing=False)
+        last = run.turns.order_by("seq").only("run", "transcript", "after_call").last()
+        messages = dict(run.messages.filter(heard=False).order_by("seq").values_list("pk", "text"))
+        given = {
+            "goal": run.goal,
+            "task": scene.task and scene.task.key,
+            "tools": list(scene.tools),
+            "results": self._results_after(last.after_call) if last else [],
+            "messages": list(messages.values()),
+            "state": json.loads(last.transcript) if last else None,
+        }
+
+        async def think() -> Reply:
+            move = await consult(plugin.address, "plan", given, plugin.timeout)
+            kept = Thought(
+                str(move["say"]), transcript=json.dumps(move["state"]), heard=list(messages)
+            )
+            return Reply([_proposal(use) for use in move["calls"]], kept)
+
+        return think
+
+    def _results_after(self, number: int) -> list[dict[str, Any]]:
+        """One for each proposal: an edited call takes the place of its origin."""
+        calls = self.run.calls.filter(position__gt=number).exclude(kind=CallKind.CHECK)
+        return list(
+            {
+                call.position: {
+                    "tool": call.tool,
+                    "args": call.args,
+                    "status": call.status,
+                    "output": "".join(seen.output for seen in call.observations.all()) or call.note,
+                }
+                for call in calls.order_by("position", "number").prefetch_related("observations")
+            }.values()
+        )
+
+
+async def consult(address: pool.Address, action: str, given: dict[str, Any], timeout: float) -> Any:
+    """Raises Unavailable."""
+    deadline, cancelled = time.monotonic() + timeout, threading.Event()
+
+    def checkpoint() -> None:
+        if cancelled.is_set() or time.monotonic() > deadline:
+            raise Interrupted(f"It timed out after {timeout:g} s.")
+
+    try:
+        return storable_json(await asyncio.to_thread(pool.ask, address, action, given, checkpoint))
+    except ToolError as error:
+        raise Unavailable(storable(f"{address.attribute} failed: {error}"), passing=False) from None
+    finally:
+        cancelled.set()
+
+
+def _proposal(use: Any) -> Proposal:
+    if not (isinstance(use, dict) and isinstance(use.get("args"), dict)):
+        raise Unavailable("Each of a Move's calls must be a Use.", passing=False)
+    name = str(use.get("tool"))[:200]
+    reserved = name in controls.ALL and name not in controls.FOR_MODELS
+    return Proposal(name, use["args"], flaw=f"There is no tool named {name!r}." * reserved)

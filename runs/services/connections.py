@@ -1,0 +1,197 @@
+"""A workspace's connections and named secrets. No stored secret is ever given back."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from runs import storage, vault
+from runs.audit import ledger
+from runs.engine.surroundings import keyring_of
+from runs.errors import Invalid
+from runs.models import Role, SavedConnection, Secret, Workspace
+from runs.services import checks
+from runs.services.access import Actor, find, require_admin
+from tools.connections import Connection
+from tools.redaction import Redactor
+from tools.validation import InvalidArguments, parse_arguments
+
+HIDDEN = "(stored)"  # stands for a value; sent back, it keeps that value
+_WITH_VALUES = ("variables", "contents", "headers")
+_PROMETHEUS = ("query", "query_range", "query_exemplars", "series", "labels")
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "git": {
+        "description": "The code host.",
+        "programs": ["git", "gh"],
+        "hosts": ["github.com", "*.github.com"],
+        "variables": {
+            "GH_TOKEN": "",
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": "credential.https://github.com.helper",
+            "GIT_CONFIG_VALUE_0": '!f() { echo username=x; echo "password=$GH_TOKEN"; }; f',
+        },
+    },
+    "postgres": {
+        "description": "A PostgreSQL database.",
+        "programs": ["psql", "pg_dump", "pg_isready"],
+        "variables": {
+            "PGHOST": "",
+            "PGPORT": "5432",
+            "PGDATABASE": "",
+            "PGUSER": "",
+            "PGPASSWORD": "",
+        },
+    },
+    "kubectl": {
+        "description": "A Kubernetes cluster.",
+        "programs": ["kubectl"],
+        "contents": {"KUBECONFIG": ""},
+    },
+    "terraform": {
+        "description": "Run `plan -out=FILE`, then `apply FILE` in a call of its own.",
+        "programs": ["terraform", "tofu"],
+        "variables": {"TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "CHECKPOINT_DISABLE": "1"},
+    },
+    "prometheus": {
+        "description": "Metrics, at /api/v1/query.",
+        "hosts": ["localhost:9090"],
+        "reads": [
+            *(f"{method} */api/v1/{name}" for name in _PROMETHEUS for method in ("GET", "POST")),
+            *(
+                f"GET */api/v1/{name}"
+                for name in ("label/*/values", "metadata", "alerts", "rules", "targets")
+            ),
+        ],
+    },
+    "http": {"description": "An HTTP API.", "headers": {"Authorization": ""}, "reads": ["GET /*"]},
+}
+
+
+def save(
+    *, actor: Actor, workspace_id: str, name: str, preset: str = "", **fields: Any
+) -> SavedConnection:
+    """Add a connection, or replace the one of this name. `fields` go on top of the preset's."""
+    workspace = find(actor, Workspace, workspace_id)
+    require_admin(actor, "define a connection")
+    if preset and preset not in PRESETS:
+        raise Invalid("preset", f"must be one of: {', '.join(PRESETS)}.")
+    given = {**PRESETS.get(preset, {}), **fields, "name": checks.name("name", name)}
+    old = keyring_of(workspace).connections.get(name)
+    for field in _WITH_VALUES:
+        values = {**PRESETS.get(preset, {}).get(field, {}), **fields.get(field, {})}
+        given[field] = _kept(field, values, getattr(old, field, {}))
+    try:
+        connection = _checked(parse_arguments(Connection, given))
+    except InvalidArguments as error:
+        raise Invalid(*error.problems[0]) from None
+    with transaction.atomic():
+        sealed = {"sealed": vault.seal(connection.model_dump_json())}
+        saved, _ = workspace.connections.update_or_create(name=name, defaults=sealed)
+        ledger.record(actor.name, "connection.saved", workspace.pk, **shown(connection))
+    return saved
+
+
+def remove(*, actor: Actor, connection_id: str) -> SavedConnection:
+    saved = find(actor, SavedConnection, connection_id, Role.OWNER)
+    with transaction.atomic():
+        SavedConnection.objects.filter(pk=saved.pk).delete()
+        ledger.record(actor.name, "connection.removed", saved.workspace_id, name=saved.name)
+    return saved
+
+
+def settings_of(actor: Actor, saved: SavedConnection) -> dict[str, Any]:
+    """Members learn what it serves. Admins also see its plain settings."""
+    unsealed = vault.unseal(saved.sealed)
+    connection = (
+        Connection.model_validate_json(unsealed) if unsealed else Connection(name=saved.name)
+    )
+    found = shown(connection, plain_values=actor.is_admin)
+    return found if actor.is_admin else found | {"files": [], "sockets": [], "folders": []}
+
+
+def shown(connection: Connection, *, plain_values: bool = False) -> dict[str, Any]:
+    found, redactor = connection.model_dump(), Redactor(connection.secret_values())
+    for field in _WITH_VALUES:
+        found[field] = {
+            name: value
+            if plain_values and field == "variables" and _is_plain(name, value, redactor)
+            else HIDDEN
+            for name, value in found[field].items()
+        }
+    return found
+
+
+def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Secret:
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    checks.variables("name", {name: value})
+    if len(value) < 8 or len(name) > 100:
+        raise Invalid("value", "needs at least 8 characters, or hiding it would garble all output.")
+    with transaction.atomic():
+        secret, _ = workspace.secrets.update_or_create(
+            name=name, defaults={"sealed": vault.seal(value)}
+        )
+        ledger.record(actor.name, "secret.set", workspace.pk, name=name)
+    return secret
+
+
+def remove_secret(*, actor: Actor, secret_id: str) -> Secret:
+    secret = find(actor, Secret, secret_id, Role.OWNER)
+    with transaction.atomic():
+        Secret.objects.filter(pk=secret.pk).delete()
+        ledger.record(actor.name, "secret.removed", secret.workspace_id, name=secret.name)
+    return secret
+
+
+def _is_plain(name: str, value: str, redactor: Redactor) -> bool:
+    return redactor.redact(line := f"{name}={json.dumps(value)}") == line
+
+
+def _kept(field: str, given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, str]:
+    for name, value in given.items():
+        if value == HIDDEN and name not in stored:
+            raise Invalid(field, f"{name} has no stored value to keep.")
+    return {
+        name: stored[name] if value == HIDDEN else value for name, value in given.items() if value
+    }
+
+
+def _checked(connection: Connection) -> Connection:
+    checks.text("description", connection.description, limit=500, required=False)
+    checks.variables("variables", connection.variables)
+    checks.variables("contents", connection.contents)
+    checks.headers("headers", connection.headers)
+    for program in connection.programs:
+        if not re.fullmatch(r"[\w.+-]+|/.+", program):
+            raise Invalid(
+                "programs", f"{program[:60]!r} must be one program's name, or its absolute path."
+            )
+    for pattern in connection.reads:
+        if not re.fullmatch(r"(GET|HEAD|POST) [/*]\S*", pattern):
+            raise Invalid(
+                "reads", f"{pattern[:60]!r} must be a method and a path, such as GET /api/*."
+            )
+    if (connection.reads or connection.headers) and not connection.hosts:
+        raise Invalid("hosts", "an HTTP API needs at least one.")
+    cleaned = {
+        "hosts": [checks.host("hosts", host) for host in connection.hosts],
+        **{
+            field: [_path(field, each) for each in getattr(connection, field)]
+            for field in ("files", "sockets", "folders")
+        },
+    }
+    return connection.model_copy(update=cleaned)
+
+
+def _path(field: str, given: str) -> str:
+    path = os.path.normpath(os.path.expanduser(given))
+    if not os.path.isabs(path) or not os.path.exists(path):
+        raise Invalid(field, f"{given[:200]} must be the absolute path of something that exists.")
+    real, home = Path(path).resolve(), storage.home()
+    if real.is_relative_to(home) or home.is_relative_to(real):
+        raise Invalid(field, f"{given} would give away Helix's own data (HELIX_HOME).")
+    return path

@@ -1,0 +1,128 @@
+"""A workspace's page of connections and named secrets, and the admins' page of extensions."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from runs import storage
+from runs.services import connections, mcp_servers
+from runs.web import fields
+from runs.web.fields import Field
+from runs.web.frame import actor_of, typed, workspace_context
+from runs.web.refusals import FORM_METHODS, go_to
+from tools.connections import Connection
+
+_KINDS = {
+    "name": "text",
+    "description": "text",
+    "programs": "lines",
+    "hosts": "lines",
+    "variables": "pairs",
+    "files": "lines",
+    "sockets": "lines",
+    "folders": "lines",
+    "headers": "pairs",
+    "reads": "lines",
+    "development": "checkbox",
+}
+_SERVER = [
+    Field("name", "text", help="Its tools' names begin with it.", required=True),
+    Field(
+        "command", "text", help="For stdio. It runs in the sandbox.", placeholder="mcp-server-git"
+    ),
+    Field("url", "text", help="Or, for streamable HTTP."),
+    Field("variables", "pairs", help="NAME=value, one a line. With a URL, they are headers."),
+    Field("network", "checkbox", help="The command needs it."),
+]
+
+
+@FORM_METHODS
+def page(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    if request.method == "POST":
+        contents = dict(
+            zip(
+                request.POST.getlist("content_name"),
+                request.POST.getlist("content_secret"),
+                strict=False,
+            )
+        )
+        given = {"name": "", **fields.read(_fields({}), request.POST)}
+        given["contents"] = {
+            name: text.replace("\r\n", "\n") for name, text in contents.items() if name
+        }
+        connections.save(actor=actor, workspace_id=id, **given)
+        return go_to(request, request.path)
+    context, preset = workspace_context(actor, id, "connections"), request.GET.get("preset", "")
+    listed = [
+        (s, connections.settings_of(actor, s)) for s in context["workspace"].connections.all()
+    ]
+    context |= {
+        "connections": [(saved, values, _form(values)) for saved, values in listed],
+        "presets": [*connections.PRESETS, "other"],
+        "preset": preset,
+        "new": _form({"name": preset.replace("other", ""), **connections.PRESETS.get(preset, {})}),
+    }
+    return render(request, "workspaces/connections.html", context)
+
+
+@require_POST
+def remove(request: HttpRequest, id: str) -> HttpResponse:
+    saved = connections.remove(actor=actor_of(request), connection_id=id)
+    return go_to(request, reverse("connections", args=[saved.workspace_id]))
+
+
+@require_POST
+def set_secret(request: HttpRequest, id: str) -> HttpResponse:
+    name, value = typed(request, "name").strip(), typed(request, "secret")
+    connections.set_secret(actor=actor_of(request), workspace_id=id, name=name, value=value)
+    return go_to(request, reverse("connections", args=[id]))
+
+
+@require_POST
+def remove_secret(request: HttpRequest, id: str) -> HttpResponse:
+    secret = connections.remove_secret(actor=actor_of(request), secret_id=id)
+    return go_to(request, reverse("connections", args=[secret.workspace_id]))
+
+
+@FORM_METHODS
+def extensions(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    servers = mcp_servers.listing(actor=actor)
+    if request.method != "POST":
+        listed = [(server, mcp_servers.where(server)) for server in servers]
+        context = {
+            "servers": listed,
+            "fields": _SERVER,
+            "plugins": storage.plugins(),
+            "folder": storage.home() / "plugins",
+        }
+        return render(request, "extensions.html", context)
+    if "remove" in request.POST:
+        mcp_servers.remove(actor=actor, server_id=typed(request, "remove"))
+    elif "refresh" in request.POST:
+        mcp_servers.refresh(actor=actor, server_id=typed(request, "refresh"))
+    else:
+        mcp_servers.save(actor=actor, **{"name": "", **fields.read(_SERVER, request.POST)})
+    return go_to(request, request.path)
+
+
+def _fields(values: dict[str, Any]) -> list[Field]:
+    notes = {name: field.description or "" for name, field in Connection.model_fields.items()}
+    return [
+        Field(
+            name,
+            kind,
+            values.get(name),
+            notes[name] + " NAME=value." * (kind == "pairs"),
+            required=name == "name",
+        )
+        for name, kind in _KINDS.items()
+    ]
+
+
+def _form(values: dict[str, Any]) -> dict[str, Any]:
+    return {"fields": _fields(values), "contents": [*values.get("contents", {}).items(), ("", "")]}

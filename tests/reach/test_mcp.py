@@ -1,0 +1,87 @@
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import programs
+from tests.support.api import step
+from tests.support.server import free_port, processes_with
+from tools import mcp
+
+
+@pytest.fixture
+def home(tmp_path, sandbox):
+    (tmp_path / "server").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "data/mcp_server.py", tmp_path / "server")
+    (tmp_path / "server/mode").write_text("")
+    return tmp_path / "server"
+
+
+def command(home):
+    return [sys.executable, str(home / "mcp_server.py"), str(home)]
+
+
+def add(ws, expect=201, **fields):
+    return ws.api.post("mcp-servers/", {"name": "docs", **fields}, expect)
+
+
+def test_the_real_git_server_works_through_a_card(ws, git, sandbox):
+    ws.write("a.txt", "a")
+    add(ws, name="repo", command=[str(Path(sys.executable).with_name("mcp-server-git"))])
+    staging = step("repo_git_add", repo_path=str(ws.root), files=["a.txt"])
+    assert ws.run(staging).rests("failed").statuses == ["denied"]
+    ws.set(tool_risks={"repo_git_status": "safe", "repo_git_add": "write"})
+    run = ws.run(step("repo_git_status", repo_path=str(ws.root)), staging)
+    assert (run.card()["tool"], git("diff", "--cached", "--name-only")) == ("repo_git_add", "")
+    run.approve().completes()
+    assert git("diff", "--cached", "--name-only") == "a.txt\n"
+
+
+def test_t9_names_are_valid_distinct_and_route_back(ws, home):
+    port = free_port()
+    with programs.daemon([*command(home), str(port)], programs.listening(port)):
+        names = [
+            name
+            for name in add(ws, url=f"http://127.0.0.1:{port}/mcp")["tools"]
+            if name != "docs_scribble"
+        ]
+        assert all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name) for name in names)
+        ws.set(tool_risks=dict.fromkeys(names, "safe"))
+        run = ws.run(*(step(name, context="it") for name in names)).completes()
+    answers = {call["observations"][0]["output"] for call in run.calls}
+    assert answers == {f"{name} found it" for name in ("docs.find", "docs_find", "x" * 90)}
+
+
+def test_only_an_admin_grants_and_a_changed_tool_loses_its_grant(ws, home, member):
+    add(ws, command=command(home))
+    route, owner = f"workspaces/{ws.id}/", member("olga", "owner")
+    owner.patch(route, {"tool_risks": {"docs_docs_find": "safe"}}, 403)
+    ws.api.patch(route, {"grants": ["docs_docs_find"]}, 400)
+    ws.set(tool_risks={"docs_docs_find": "safe", "docs_scribble": "safe"})
+    ws.run(step("docs_scribble")).rests("failed")  # what is granted as safe cannot write
+    assert not (ws / "scribbled").exists()
+
+    (home / "mode").write_text("changed")
+    assert "grant it again" in ws.run(step("docs_docs_find", context="it")).rests("failed").output
+    now = ws.api.get(route)
+    assert (now["tool_risks"], "docs_docs_find" in now["grants"]) == (
+        {"docs_scribble": "safe"},
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "said"), [("exit", "The licence file is missing"), ("silent", "Waiting for a lock")]
+)
+def test_t8_a_server_that_exits_or_never_answers(ws, home, monkeypatch, mode, said):
+    add(ws, command=command(home))
+    ws.set(tool_risks={"docs_scribble": "write"})
+    (home / "mode").write_text(mode)
+    monkeypatch.setattr(mcp, "START_SECONDS", 6)
+    run = ws.run(step("docs_scribble"), autonomy="full")
+    ws.run(step("list_files")).completes()
+    assert said in run.rests("failed").output
+    assert said in add(ws, 400, command=command(home))["detail"]
+    assert not processes_with(str(home))

@@ -1,0 +1,254 @@
+"""Talking to an MCP server. It is started, or connected to, afresh for each call."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from pydantic import BaseModel
+
+from tools import waiting
+from tools.base import Result
+from tools.connections import Connection
+from tools.context import Context
+from tools.errors import ToolError
+from tools.sandbox import environment, process
+from tools.sandbox.mounts import View
+from tools.sandbox.toolchains import installation_of, may_expose
+from tools.shell.direct import recording
+from tools.shell.launch import confine
+from tools.text import from_terminal, shorten, storable_json
+from tools.validation import InvalidArguments, require_storable
+
+T = TypeVar("T")
+
+START_SECONDS = 20
+_MOST_TOOLS = 500
+_LONGEST_NAME = 64  # what the model providers take
+
+
+class Server(BaseModel):
+    name: str
+    command: list[str] = []
+    url: str = ""
+    variables: dict[str, str] = {}  # or, with a `url`, headers
+    network: bool = False
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A tool as its server describes it. Its annotations cannot be trusted, and are left out."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+    @property
+    def digest(self) -> str:
+        described = json.dumps([self.name, self.description, self.schema], sort_keys=True)
+        return hashlib.sha256(described.encode()).hexdigest()
+
+
+class Changed(ToolError):
+    """The server no longer offers the tool that was granted."""
+
+    def __init__(self, offers: list[Offer]) -> None:
+        super().__init__(
+            "Its server now describes this tool differently, so it did not run. "
+            "An admin has to grant it again."
+        )
+        self.offers = offers
+
+
+def local_name(server: str, remote: str, taken: Collection[str]) -> str:
+    """A name that models accept. One that had to be altered gets a mark, so two never meet."""
+    plain = f"{server}_{remote}"
+    if re.fullmatch(rf"[\w-]{{1,{_LONGEST_NAME}}}", plain, re.ASCII) and plain not in taken:
+        return plain
+    mark = hashlib.sha256(f"{server}\0{remote}".encode()).hexdigest()[:8]
+    return re.sub(r"[^\w-]", "_", plain, flags=re.ASCII)[: _LONGEST_NAME - 9] + f"_{mark}"
+
+
+def parser_for(schema: dict[str, Any]) -> Callable[[object], dict[str, Any]]:
+    def parse(args: object) -> dict[str, Any]:
+        from jsonschema import Draft202012Validator
+        from referencing import Registry
+
+        checked = require_storable(args)
+        try:  # with an empty registry, no $ref is fetched
+            errors = list(Draft202012Validator(schema, registry=Registry()).iter_errors(checked))
+        except Exception as error:
+            raise InvalidArguments(
+                [("arguments", f"the tool's schema is broken: {shorten(str(error), 200)}")]
+            ) from None
+        if errors:
+            raise InvalidArguments(
+                [
+                    (".".join(map(str, e.path)) or "arguments", shorten(e.message, 300) + ".")
+                    for e in errors[:5]
+                ]
+            )
+        return checked
+
+    return parse
+
+
+def discover(server: Server, context: Context) -> list[Offer]:
+    """Raises ToolError."""
+    context.start_clock(START_SECONDS + 5)
+    return _talk(server, context, _offers, read_only=True)
+
+
+def call(
+    server: Server, offer: Offer, args: dict[str, Any], context: Context, *, read_only: bool
+) -> Result:
+    sent = False
+
+    async def use(client: Any) -> Result:
+        nonlocal sent
+        from mcp import MCPError
+
+        offers = await _offers(client)
+        if offer.digest not in [each.digest for each in offers]:
+            raise Changed(offers)
+        sent = True
+        try:
+            answer = await client.call_tool(offer.name, args)
+        except MCPError as error:
+            if error.code not in (-32601, -32602):  # these two say that it did not begin
+                raise
+            return Result(error.message, ok=False)
+        return Result(_text_of(answer), ok=not answer.is_error)
+
+    def attempt() -> Result:
+        try:
+            return _talk(server, context, use, read_only=read_only)
+        except Changed:
+            raise
+        except ToolError as error:
+            return Result(str(error), ok=False, interrupted=sent or context.stop.is_set())
+
+    if server.url or read_only:
+        return attempt()
+    result, changes = recording(context, attempt)
+    return replace(result, changes=changes)
+
+
+def _talk(
+    server: Server, context: Context, work: Callable[[Any], Awaitable[T]], *, read_only: bool
+) -> T:
+    context.scratch.mkdir(parents=True, exist_ok=True)
+    context.also_redact(_secrets(server))
+    with tempfile.TemporaryFile(dir=context.scratch) as errors:
+
+        async def session() -> T:
+            async with _connected(server, context, errors, read_only) as client:
+                return await work(client)
+
+        try:
+            return waiting.finish(session(), context)
+        except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            if isinstance(error, Changed):
+                raise error from None
+            errors.seek(max(errors.seek(0, os.SEEK_END) - 3000, 0))
+            said = context.redactor.redact_fragment(from_terminal(errors.read())).strip()
+            cause = (
+                f"it did not answer within {START_SECONDS} s"
+                if isinstance(error, TimeoutError)
+                else error
+            )
+            message = f"The MCP server {server.name} failed: {str(cause) or type(error).__name__}"
+            raise ToolError(
+                context.redactor.redact(message) + f"\nIt said:\n{said}" * bool(said)
+            ) from None
+
+
+@asynccontextmanager
+async def _connected(
+    server: Server, context: Context, errors: Any, read_only: bool
+) -> AsyncIterator[Any]:
+    import anyio
+    import httpx2
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    async with AsyncExitStack() as stack:
+        if server.url:
+            http = httpx2.AsyncClient(headers=server.variables, timeout=None)
+            transport = streamable_http_client(
+                server.url, http_client=await stack.enter_async_context(http)
+            )
+        else:
+            line, variables = _command_line(server, context, read_only, stack.enter_context)
+            started = StdioServerParameters(
+                command=line[0], args=line[1:], env=variables, cwd=context.root
+            )
+            transport = stdio_client(started, errors)
+        starting = stack.enter_context(anyio.fail_after(START_SECONDS))
+        client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
+        starting.deadline = float("inf")
+        yield client
+
+
+def _command_line(
+    server: Server, context: Context, read_only: bool, keep: Callable[[IO[bytes]], IO[bytes]]
+) -> tuple[list[str], dict[str, str]]:
+    """The server gets the sandbox of a command, and the paths that its admin named."""
+    program, *arguments = server.command
+    if not (found := shutil.which(program)):
+        raise ToolError(f"there is no program {program}.")
+    named = [Path(word) for word in arguments if os.path.isabs(word)]
+    shown = (
+        *installation_of(os.path.abspath(found), context.territory),
+        *(p for p in named if may_expose(p, context.territory)),
+    )
+    workspace = ("--ro-bind" if read_only else "--bind", str(context.root), str(context.root))
+    view = View(workspace, tuple(context.secret_files.to_mask()), server.network, settings=shown)
+    own = environment.variables(context, project_programs=False) | server.variables
+    sandbox, variables = confine(context, view, own)
+    if not sandbox:
+        return [found, *arguments], variables
+    # The client library passes no descriptors on, so a shell opens ours for bubblewrap.
+    settings = f"/proc/{os.getpid()}/fd/{keep(process.settings_file(variables)).fileno()}"
+    opener = ["/bin/sh", "-c", 'exec "$@" 3<"$0"', settings]
+    return [*opener, *sandbox, "--args", "3", "--", found, *arguments], {}
+
+
+def _secrets(server: Server) -> dict[str, str]:
+    kind = "headers" if server.url else "variables"
+    return Connection.model_validate({"name": server.name, kind: server.variables}).secret_values()
+
+
+async def _offers(client: Any) -> list[Offer]:
+    offers: list[Offer] = []
+    cursor = None
+    for _ in range(_MOST_TOOLS):
+        page = await client.list_tools(cursor=cursor)
+        described = ([t.name, t.description or "", t.input_schema] for t in page.tools)
+        offers += [Offer(*storable_json(each)) for each in described]
+        if not (cursor := page.next_cursor):
+            break
+    return offers[:_MOST_TOOLS]
+
+
+def _text_of(answer: Any) -> str:
+    blocks = (getattr(block, "resource", block) for block in answer.content)
+    texts = [
+        block.text
+        if hasattr(block, "text")
+        else f"({getattr(block, 'uri', '')} {block.mime_type}, not shown)"
+        for block in blocks
+    ]
+    return "\n".join(texts) or json.dumps(
+        answer.structured_content or "", ensure_ascii=False
+    ).strip('"')

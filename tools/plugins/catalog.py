@@ -1,0 +1,99 @@
+"""What the plug-ins offer. One that is broken is reported, and spares the others."""
+
+import logging
+import re
+import traceback
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from tools.base import Tool
+from tools.context import Context
+from tools.plugins import loading, pool
+from tools.plugins.api import PlannerMark, ToolMark, mark_of
+from tools.plugins.pool import Address
+from tools.registry import own_tools
+from tools.signatures import Signature
+from tools.text import shorten
+
+logger = logging.getLogger(__name__)
+
+_BUILT_IN_PLANNERS = ("model", "runbook", "service", "gate")
+
+
+@dataclass(frozen=True)
+class PluginPlanner:
+    address: Address
+    timeout: float
+
+
+@dataclass
+class Catalog:
+    tools: dict[str, Tool] = field(default_factory=dict)
+    planners: dict[str, PluginPlanner] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    def add(self, source: str) -> None:
+        """All of a plug-in, or nothing of it."""
+        own = Catalog()
+        for attribute, thing in vars(loading.load(source)).items():
+            address = Address(source, attribute)
+            match mark_of(thing):
+                case ToolMark() as mark:
+                    own.tools[thing.__name__] = as_tool(thing.__name__, thing, mark, address)
+                case PlannerMark(timeout):
+                    own.planners[thing.__name__] = PluginPlanner(address, timeout)
+        _require_free(own.tools, [*own_tools(), *self.tools])
+        _require_free(own.planners, [*_BUILT_IN_PLANNERS, *self.planners])
+        self.tools |= own.tools
+        self.planners |= own.planners
+
+
+@cache
+def catalog(folder: Path) -> Catalog:
+    found = Catalog()
+    for source in loading.sources(folder):
+        try:
+            found.add(source)
+        except (Exception, SystemExit) as error:
+            lines = [
+                f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == source
+            ]
+            where = source + "".join(f", line {number}" for number in lines[-1:])
+            found.problems.append(f"{where}: {type(error).__name__}: {shorten(str(error), 300)}")
+            logger.error("A plug-in is left out. %s", found.problems[-1])
+    return found
+
+
+def as_tool(name: str, function: Any, mark: ToolMark, address: Address) -> Tool:
+    signature = Signature.of(function)
+    return Tool(
+        name,
+        signature.description,
+        signature.schema,
+        signature.parse,
+        partial(_call, address, "call"),
+        mark.risk,
+        mark.effect,
+        mark.timeout,
+        reconcile=partial(_call, address, "reconcile") if mark.reconcile else None,
+        origin=f"plug-in {Path(address.source).name}",
+    )
+
+
+def _call(address: Address, action: str, context: Context, /, **arguments: Any) -> Any:
+    given = {"workspace": str(context.root), "key": context.idempotency_key}
+    return pool.ask(
+        address, action, {**given, "args": to_jsonable_python(arguments)}, context.checkpoint
+    )
+
+
+def _require_free(names: dict[str, Any], taken: list[str]) -> None:
+    for name in names:
+        if name in taken or name.startswith("helix_"):
+            raise ValueError(f"The name {name!r} is taken.")
+        if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+            raise ValueError(f"The name {name!r} must be up to 64 ASCII letters, digits and _.")

@@ -1,0 +1,80 @@
+"""The main module of a process in the pool: a request a line in, and an answer a line out."""
+
+import asyncio
+import inspect
+import json
+import os
+import select
+import signal
+import threading
+import traceback
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from tools.errors import ToolError
+from tools.plugins import loading
+from tools.plugins.api import Context, Move, Scene, Seen, ToolMark, mark_of
+from tools.signatures import Signature
+
+
+def main() -> None:
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # what a plug-in prints goes to the log
+    threading.Thread(target=_die_with_the_worker, args=[requests.fileno()], daemon=True).start()
+    for line in requests:
+        try:
+            answer = {
+                "result": to_jsonable_python(
+                    _answer(**json.loads(line)), fallback=str, bytes_mode="base64"
+                )
+            }
+        except ToolError as error:
+            answer = {"error": str(error)}
+        except Exception as error:
+            traceback.print_exc()
+            answer = {"error": f"{type(error).__name__}: {error}"}
+        answers.write(json.dumps(answer).encode() + b"\n")
+        answers.flush()
+
+
+def _die_with_the_worker(descriptor: int) -> None:
+    """Another worker will ask what became of the call, so it must not go on happening."""
+    hangup = select.poll()
+    hangup.register(descriptor, 0)
+    hangup.poll()
+    os.killpg(0, signal.SIGKILL)
+
+
+def _answer(address: dict[str, str], action: str, **given: Any) -> Any:
+    function = getattr(loading.load(address["source"]), address["attribute"])
+    if action == "plan":
+        return _plan(function, **given)
+    mark = mark_of(function)
+    assert isinstance(mark, ToolMark)
+    arguments = _signature(function).parse(given["args"])
+    target: Any = mark.reconcile if action == "reconcile" else function
+    if "context" in inspect.signature(target).parameters:
+        arguments["context"] = Context(Path(given["workspace"]), given["key"])
+    os.chdir(given["workspace"])
+    return _finished(target(**arguments))
+
+
+def _plan(function: Any, results: list[dict[str, Any]], **rest: Any) -> Move:
+    move = _finished(function(Scene(results=[Seen(**each) for each in results], **rest)))
+    if not isinstance(move, Move):
+        raise ToolError(f"A planner must give a Move, not {type(move).__name__}.")
+    return move
+
+
+def _finished(returned: Any) -> Any:
+    return asyncio.run(returned) if inspect.iscoroutine(returned) else returned
+
+
+_signature = cache(Signature.of)
+
+if __name__ == "__main__":
+    main()

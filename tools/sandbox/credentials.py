@@ -1,0 +1,59 @@
+"""Lending connections' credentials to one command."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.connections import Connection
+from tools.context import Context
+from tools.errors import ToolError
+from tools.sandbox.toolchains import installation_of
+from tools.tree import remove
+
+READ_ONLY = " -c default_transaction_read_only=on"
+_INSIDE = Path("/run/helix")
+
+
+@dataclass(frozen=True)
+class Loan:
+    variables: dict[str, str]
+    mounts: tuple[str, ...]  # bubblewrap's arguments
+    home: Path  # an empty one: in the run's own, an earlier command may have left a .psqlrc
+
+
+@contextmanager
+def lend(connections: Sequence[Connection], context: Context, *, confined: bool) -> Iterator[Loan]:
+    folder = Path(tempfile.mkdtemp(dir=context.scratch, prefix="loan-"))
+    try:
+        (files := folder / "files").mkdir()
+        (folder / "home").mkdir()
+        seen_at = _INSIDE if confined else files
+        variables, mounts = dict[str, str](), ["--ro-bind", str(files), str(_INSIDE)]
+        for connection in connections:
+            variables |= connection.variables
+            mounts += _mounts(connection, context)
+            for name, text in connection.contents.items():
+                (files / name).touch(0o600)
+                (files / name).write_text(text.removesuffix("\n") + "\n")  # ssh insists on it
+                variables[name] = str(seen_at / name)
+        yield Loan(variables, tuple(mounts), folder / "home")
+    finally:
+        remove(folder)
+
+
+def _mounts(connection: Connection, context: Context) -> Iterator[str]:
+    programs = [name for name in connection.programs if os.path.isabs(name)]
+    installed = [
+        str(path) for name in programs for path in installation_of(name, context.territory)
+    ]
+    readable = [*installed, *connection.files, *connection.sockets]
+    for flag, paths in (("--ro-bind", readable), ("--bind", connection.folders)):
+        for path in paths:
+            if not os.path.exists(path):
+                raise ToolError(
+                    f"The connection {connection.name} names {path}, which is not there."
+                )
+            yield from (flag, path, path)

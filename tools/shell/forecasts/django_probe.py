@@ -1,0 +1,64 @@
+"""Helix does not import this. Its text is run by the project's own Django, in the sandbox."""
+
+import inspect
+import io
+import json
+import re
+import sys
+from typing import Any
+
+from django.core.management import call_command, load_command_class
+from django.db import connections, migrations
+from django.db.migrations.loader import MigrationLoader
+
+
+def report(arguments: "list[str]") -> None:
+    """Print one line of JSON: `migrate --plan`, each migration's SQL, and what would be lost."""
+    parser = load_command_class("django.core", "migrate").create_parser("", "migrate")
+    alias = parser.parse_args(arguments).database
+    connection, plan = connections[alias], _output("migrate", *arguments, "--plan")
+    loader = MigrationLoader(connection)
+    # An app with nothing applied has no data to lose, and Django's own drop a column at the start.
+    apps_in_use = {app for app, _ in loader.applied_migrations}
+    dialect = {"postgresql": "postgres", "mysql": "mysql"}.get(connection.vendor, "sqlite")
+    found: dict[str, Any] = {"text": plan, "code": "", "losses": [], "sql": [], "dialect": dialect}
+    for app, short in re.findall(r"^(\w+)\.(\S+)$", plan, re.MULTILINE):
+        name, migration = f"{app}.{short}", loader.graph.nodes[app, short]
+        backwards = ["--backwards"] * ((app, short) in loader.applied_migrations)
+        sql = _output("sqlmigrate", app, short, "--database", alias, *backwards)
+        found["text"] += f"\n-- {name}\n{sql}"
+        found["code"] += inspect.getsource(sys.modules[type(migration).__module__])
+        found["losses"] += [f"{name} is taken back"] * bool(backwards)
+        for operation in _flat(migration.operations):
+            if isinstance(operation, migrations.RunSQL):
+                found["sql"].append([name, sql])
+            elif app in apps_in_use and (loss := _loss(operation)):
+                found["losses"].append(f"{name} {loss}")
+    print("\n" + json.dumps(found))
+
+
+def _loss(operation: Any) -> str:
+    if isinstance(operation, migrations.DeleteModel):
+        return f"drops the model {operation.name}"
+    if isinstance(operation, migrations.RemoveField):
+        return f"drops the field {operation.model_name}.{operation.name}"
+    runs_code = not operation.reduces_to_sql and getattr(operation, "code", None) is not _NOOP
+    return "runs Python, which has no preview" if runs_code else ""
+
+
+def _flat(operations: Any) -> "list[Any]":
+    inner = [getattr(operation, "database_operations", None) for operation in operations]
+    return [
+        o
+        for i, each in enumerate(operations)
+        for o in ([each] if inner[i] is None else _flat(inner[i]))
+    ]
+
+
+def _output(*arguments: str) -> str:
+    text = io.StringIO()
+    call_command(*arguments, "--no-color", stdout=text)
+    return text.getvalue()
+
+
+_NOOP = migrations.RunPython.noop
