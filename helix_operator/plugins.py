@@ -1,6 +1,31 @@
-"""What a plug-in is written against: see docs/plugins.md."""
+"""What a plug-in is written against: see docs/plugins.md and docs/services.md."""
 
 from tools.errors import ToolError
-from tools.plugins.api import Context, Move, Scene, Seen, Use, planner, tool
+from tools.plugins.api import (
+    Choose,
+    Context,
+    Move,
+    Scene,
+    Seen,
+    Use,
+    capability,
+    observer,
+    planner,
+    service,
+    tool,
+)
 
-__all__ = ["Context", "Move", "Scene", "Seen", "ToolError", "Use", "planner", "tool"]
+__all__ = [
+    "Choose",
+    "Context",
+    "Move",
+    "Scene",
+    "Seen",
+    "ToolError",
+    "Use",
+    "capability",
+    "observer",
+    "planner",
+    "service",
+    "tool",
+]

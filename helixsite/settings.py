@@ -245,6 +245,7 @@ SPECTACULAR_SETTINGS = {
             "Autonomy",
             "Threshold",
             "Scope",
+            "Mode",
             "Role",
             "Ruling",
         )

@@ -28,3 +28,11 @@ class NotFound(Refusal):
 
 class Conflict(Refusal):
     status = 409
+
+
+class TooSoon(Refusal):
+    status = 429
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds

@@ -20,6 +20,13 @@ class Effect(StrEnum):
     IRREVERSIBLE = "irreversible"  # `reconcile` is asked, or else a person
 
 
+class Approval(StrEnum):
+    """What a service says of one of its capabilities."""
+
+    REQUIRED = "required"  # it always asks
+    AUTO = "auto"  # in the mode governed_auto, it counts as allowed
+
+
 @dataclass(frozen=True)
 class Assessment:
     """What the arguments alone tell about a call."""
@@ -42,6 +49,8 @@ class Assessment:
     connections: tuple[str, ...] = ()  # whose first use this is
     foreseeable: bool = False  # the tool's `foresee` can tell more
     dangerous: bool = False  # it is destructive, though `risk` says secret
+    approval: Approval | None = None
+    key: str = ""  # of all calls with this key in a workspace, only one takes effect
     delay: float = 0  # seconds for which the run sleeps before the function is called
 
     @property
@@ -85,6 +94,7 @@ class Result:
     changes: ChangeSet = field(default_factory=ChangeSet)
     findings: tuple[Finding, ...] = ()  # the risk of `changes`
     interrupted: bool = False  # it was stopped part-way
+    emitted: Sequence[tuple[str, Any]] = ()  # triggers to fire, with their payloads
 
 
 @dataclass(frozen=True)

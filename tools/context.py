@@ -35,6 +35,7 @@ class Context:
     created: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     proposing: bool = False  # there is no verdict yet: the function may only return a change set
+    run_id: str = ""
     idempotency_key: str = ""  # the same for every attempt at one call
     stop: threading.Event = field(default_factory=threading.Event)
     show_output: Callable[[str], None] = lambda text: None  # the latest output, for watchers

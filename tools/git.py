@@ -13,6 +13,7 @@ from pathlib import Path
 from dulwich.config import ConfigFile, StackedConfig
 from dulwich.ignore import IgnoreFilterManager
 from dulwich.index import read_index
+from dulwich.refs import DiskRefsContainer, Ref
 
 _NAME_LENGTH_BITS = 0x0FFF
 
@@ -28,6 +29,14 @@ def is_tracked(root: Path, name: str) -> bool:
             tracked = _tracked(index, stat.st_ino, stat.st_ctime_ns)
             return os.fsencode(path.relative_to(folder)) in tracked
     return False
+
+
+def head_of(folder: Path) -> str:
+    """The commit that the repository in `folder` is at. Empty if there is none."""
+    try:
+        return DiskRefsContainer(folder / ".git")[Ref(b"HEAD")].decode()
+    except Exception:  # dulwich raises all sorts for a damaged file
+        return ""
 
 
 def index_meaning(data: bytes) -> str:

@@ -34,6 +34,7 @@ _ABOUT_SECRETS = re.compile(
 _MISLEADING = re.compile(
     r"host|content-length|transfer-encoding|x-.*(method|original-url|rewrite-url).*", re.I
 )
+_ONLY_HTTPS = "A connection's headers go only to HTTPS on port 443, or to a port that it names."
 _TEXT = re.compile(r"text/|json|xml|yaml|javascript|x-www-form|openmetrics")
 
 
@@ -81,7 +82,12 @@ class _Call:
 
     def obstacle(self, context: Context) -> str:
         allowed = self.connection.hosts if self.connection else context.keyring.hosts
-        if any(hosts.matches(pattern, self.host) for pattern in allowed):
+        fitting = [pattern for pattern in allowed if hosts.matches(pattern, self.host)]
+        if fitting and self.connection and self.connection.headers:
+            standard = self.host.endswith(":443")
+            named = any(re.search(r":\d+$", pattern) for pattern in fitting)
+            return "" if (self.url.scheme == "https" if standard else named) else _ONLY_HTTPS
+        if fitting:
             return ""
         whose = f"the connection {self.connection.name}" if self.connection else "this workspace"
         return (
@@ -152,26 +158,37 @@ def http_request(
 
 
 async def _send(call: _Call, context: Context) -> Result:
-    first, loopback = call, call.url.host in ("localhost", "127.0.0.1", "::1")
-    async with httpx.AsyncClient(
-        timeout=httpx.Timeout(None, connect=10), trust_env=not loopback
-    ) as client:
-        for _ in range(_MOST_REDIRECTS + 1):
+    trail = [call]
+    try:
+        return await _follow(trail, context)
+    except ToolError as error:
+        if call.method == trail[-1].method:
+            raise
+        # Only the look at its result failed. To call that a failure would invite a repeat.
+        return Result("", remark=f"[The {call.method} was accepted. {error}]")
+
+
+async def _follow(trail: list[_Call], context: Context) -> Result:
+    """Adds each redirect to the trail, even one that is not followed."""
+    first = trail[0]
+    loopback = first.url.host in ("localhost", "127.0.0.1", "::1")
+    timeout = httpx.Timeout(None, connect=10)
+    async with httpx.AsyncClient(timeout=timeout, trust_env=not loopback) as client:
+        while len(trail) <= _MOST_REDIRECTS + 1:
+            call = trail[-1]
             try:
-                async with aclosing(
-                    await client.send(_request(call, first, context), stream=True)
-                ) as answer:
+                request = _request(call, first, context)
+                async with aclosing(await client.send(request, stream=True)) as answer:
                     if not answer.has_redirect_location:
-                        return await _read(answer, context)
-                    call = _redirected(call, answer, context)
+                        result = await _read(answer, context)
+                        return replace(result, ok=result.ok or call.method != first.method)
+                    _redirect(trail, answer, context)
             except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-                raise ToolError(
-                    f"{call.host} cannot be reached: {error or 'it timed out'}"
-                ) from None
+                cause = str(error) or "it timed out"
+                raise ToolError(f"{call.host} cannot be reached: {cause}") from None
             except httpx.HTTPError as error:
-                raise Interrupted(
-                    f"The request was sent, and its answer was lost: {error}"
-                ) from None
+                lost = f"The request was sent, and its answer was lost: {error}"
+                raise Interrupted(lost) from None
     raise ToolError(f"It was redirected more than {_MOST_REDIRECTS} times.")
 
 
@@ -187,18 +204,19 @@ def _request(call: _Call, first: _Call, context: Context) -> httpx.Request:
     return httpx.Request(call.method, call.url, headers=headers, content=content)
 
 
-def _redirected(call: _Call, answer: httpx.Response, context: Context) -> _Call:
+def _redirect(trail: list[_Call], answer: httpx.Response, context: Context) -> None:
     """Only to where the call could have gone itself, at no more risk."""
-    following = replace(call, url=_parsed(call.url.join(answer.headers["Location"])))
-    if answer.status_code not in (307, 308) and call.method != "HEAD":
-        following = replace(following, method="GET", body=None)
+    call = trail[-1]
+    same = answer.status_code in (307, 308) or call.method == "HEAD"
+    trail.append(call if same else replace(call, method="GET", body=None))
+    url = _parsed(call.url.join(answer.headers["Location"]))
+    following = trail[-1] = replace(trail[-1], url=url)
     riskier = following.finding().risk > call.finding().risk
     if obstacle := following.obstacle(context) or riskier * "That needs a call of its own.":
         raise ToolError(
             f"It answered {answer.status_code}, with a redirect to {following.url} "
             f"that was not followed. {obstacle}"
         )
-    return following
 
 
 async def _read(answer: httpx.Response, context: Context) -> Result:

@@ -1,9 +1,8 @@
 """Calling a tool, so that whatever happens comes back as one redacted, bounded value."""
 
 import hashlib
-import json
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,11 +11,12 @@ from tools.blobs import hash_file
 from tools.changes.judge import own_files
 from tools.changes.model import Role
 from tools.changes.preview import Tally, preview_of
+from tools.changes.state import state_of
 from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
 from tools.risk import Finding, Risk
 from tools.sandbox.output import OUTPUT_LIMIT, cap
-from tools.text import storable, with_remark
+from tools.text import as_output, storable, with_remark
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +40,7 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     interrupted: bool = False  # stopped part-way: what it did to the world is unknown
     refused: bool = False
+    emitted: Sequence[tuple[str, Any]] = ()
 
     @property
     def text(self) -> str:
@@ -81,12 +82,15 @@ def foresee(tool: Tool, args: object, context: Context) -> Forecast:
 
 
 def pin(context: Context, names: Iterable[str]) -> dict[str, str]:
-    """The hash of each workspace file, or an empty string where there is no such file."""
+    """The hash of each file or folder of the workspace, or an empty string where there is none."""
     pins = {}
     for name in names:
         try:
             path = context.root / name
-            pins[storable(name)] = hash_file(path) if path.is_file() else ""
+            if path.is_dir():
+                pins[storable(name)] = state_of(context.root, "" if name == "." else name)
+            else:
+                pins[storable(name)] = hash_file(path) if path.is_file() else ""
         except OSError:
             pins[storable(name)] = "unreadable"
     return pins
@@ -108,11 +112,18 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
 
 
 def _finish(context: Context, returned: Any) -> Outcome:
-    result = returned if isinstance(returned, Result) else Result(_as_text(returned))
+    result = returned if isinstance(returned, Result) else Result(as_output(returned))
     preview = preview_of(result.changes, context)
     output, remark = _clean(context, result.output), _clean(context, result.remark)
     said = {"ok": result.ok, "output": output, "exit_code": result.exit_code, "remark": remark}
-    outcome = Outcome(result.ok, output, result.exit_code, remark, interrupted=result.interrupted)
+    outcome = Outcome(
+        result.ok,
+        output,
+        result.exit_code,
+        remark,
+        interrupted=result.interrupted,
+        emitted=result.emitted,
+    )
     if not result.changes:
         return outcome
     preview = preview.model_copy(update=said)
@@ -131,12 +142,6 @@ def _finish(context: Context, returned: Any) -> Outcome:
         shift=result.changes.shift(),
         findings=result.findings,
     )
-
-
-def _as_text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _clean(context: Context, text: str) -> str:

@@ -10,11 +10,9 @@ from pathlib import Path
 from tools import git
 from tools.redaction import secret_values
 from tools.territory import Territory, is_configuration
-from tools.tree import is_bulk
+from tools.tree import SETTLED_NS, is_bulk
 
 _LARGEST = 1024 * 1024
-# A file system's clock is coarse: what changed this recently may change again under the same time.
-_SETTLED_NS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def _search(territory: Territory, top: Path) -> list[str]:
             changed_ns = os.stat(folder or ".", dir_fd=descriptor).st_ctime_ns
             listing = known.get(folder)
             if listing is None or listing.changed_ns != changed_ns:
-                settled = time.time_ns() - changed_ns > _SETTLED_NS
+                settled = time.time_ns() - changed_ns > SETTLED_NS
                 listing = known[folder] = _list(territory, base, folder, changed_ns * settled)
         except OSError:
             continue

@@ -18,12 +18,12 @@ class Signature:
 
     @classmethod
     def of(cls, function: Callable[..., object]) -> "Signature":
-        """A parameter named `context` is not an argument. Raises TypeError."""
+        """`self` and `context` are no arguments. Raises TypeError."""
         doc = parse_docstring(inspect.getdoc(function) or "")
         notes = {parameter.arg_name: parameter.description or "" for parameter in doc.params}
         hints, fields = get_type_hints(function, include_extras=True), dict[str, Any]()
         for name, parameter in inspect.signature(function).parameters.items():
-            if name == "context":
+            if name in ("context", "self"):
                 continue
             if name not in hints:
                 raise TypeError(f"{function.__name__}: the parameter {name!r} needs a type.")

@@ -63,6 +63,13 @@ def gist_of(args: Mapping[str, Any]) -> str:
     return shorten(main if isinstance(main, str) else json.dumps(main, ensure_ascii=False), 200)
 
 
+def as_output(value: object) -> str:
+    """What a tool's function returned, as text."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -11,6 +11,8 @@ from tools import git
 _BULK_FOLDERS = frozenset(
     {".git", "node_modules", ".venv", ".tox", ".nox", "site-packages", "__pycache__"}
 )
+# A file system's clock is coarse: what changed this recently may change again under the same time.
+SETTLED_NS = 50_000_000
 
 Prune = Callable[[str], bool]
 

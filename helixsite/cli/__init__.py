@@ -2,7 +2,7 @@
 
 import click
 
-from helixsite.cli import accounts, audit, doctor, evaluate, run, serve
+from helixsite.cli import accounts, audit, doctor, evaluate, hook, run, serve
 
 
 @click.group(
@@ -13,6 +13,7 @@ from helixsite.cli import accounts, audit, doctor, evaluate, run, serve
         accounts.user,
         accounts.token,
         run.run,
+        hook.hook,
         audit.audit,
         doctor.doctor,
         evaluate.evaluate,

@@ -41,8 +41,8 @@ def run(
     request: dict[str, Any] = {"autonomy": autonomy} if autonomy else {}
     request |= {"runbook": _text(runbook), "inputs": _values(inputs)} if runbook else {"goal": goal}
 
+    from helix_operator.client import ApiError
     from helixsite.environment import BadSetting
-    from helixsite.terminal.client import ApiError
     from helixsite.terminal.text import one_line
 
     try:
@@ -53,8 +53,8 @@ def run(
 
 
 def _start_and_follow(request: dict[str, Any], workspace: str | None, as_json: bool) -> int:
+    from helix_operator.client import Client
     from helixsite.terminal import settings, workspaces
-    from helixsite.terminal.client import Client
     from helixsite.terminal.follower import Follower
     from helixsite.terminal.screen import Screen
 
@@ -62,7 +62,7 @@ def _start_and_follow(request: dict[str, Any], workspace: str | None, as_json: b
     may_ask = not as_json and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     with closing(Client(*settings.address_and_token(), notify=screen.notice)) as client:
         chosen = workspaces.choose(client.workspaces(), workspace)
-        started = client.start({**request, "workspace": chosen.id})
+        started = client.start(**request, workspace=chosen.id)
         follower = Follower(client, screen, started, may_ask=may_ask)
         try:
             return follower.follow()

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
-from helixsite.terminal.shapes import Card, Change
+from helix_operator.shapes import Card, Change
 from helixsite.terminal.text import block, line
 
 _TITLES = {

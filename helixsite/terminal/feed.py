@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from helixsite.terminal.shapes import Event, Run
+from helix_operator.shapes import Event, Run
 from helixsite.terminal.text import block, line
 from tools.text import gist_of
 

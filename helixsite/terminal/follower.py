@@ -4,11 +4,11 @@ import time
 from enum import IntEnum
 from typing import Any
 
+from helix_operator.client import ApiError, Client
+from helix_operator.shapes import FINAL, Card, Run
 from helixsite.terminal import cards, prompts
-from helixsite.terminal.client import ApiError, Client
 from helixsite.terminal.feed import Feed
 from helixsite.terminal.screen import Screen, task_line
-from helixsite.terminal.shapes import FINAL, Card, Run
 from helixsite.terminal.text import block, line
 
 _POLL_SECONDS = 0.3
@@ -96,7 +96,7 @@ class Follower:
         self._screen.show(*cards.draw(card))
         while True:
             try:
-                self._client.decide(card, prompts.decision(self._screen, card))
+                self._client.decide(card, **prompts.decision(self._screen, card))
             except ApiError as error:
                 if error.status not in (400, 409):
                     raise
@@ -115,7 +115,7 @@ class Follower:
             if (status := self._client.run(run.id).status) != "paused":
                 self._screen.notice(f"Nothing was sent: the run is {status} by now.")
             elif text in ("", prompts.STOP):
-                self._client.steer(run, "cancel" if text else "resume")
+                self._client.steer(run.id, "cancel" if text else "resume")
             else:
                 self._client.tell(run, text)
         except ApiError as error:

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from helix_operator.shapes import Card
 from helixsite.terminal import cards
 from helixsite.terminal.screen import Screen
-from helixsite.terminal.shapes import Card
 from helixsite.terminal.text import line, one_line
 
 _CHOICES = {

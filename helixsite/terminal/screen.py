@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from helixsite.terminal.shapes import Run, Task
+from helix_operator.shapes import Run, Task
 from helixsite.terminal.text import line
 
 _MARKS = {

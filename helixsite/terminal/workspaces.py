@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
-from helixsite.terminal.shapes import Workspace
+from helix_operator.shapes import Workspace
 from helixsite.terminal.text import one_line
 
 
-def choose(workspaces: Sequence[Workspace], wanted: str | None) -> Workspace:
+def choose(workspaces: Sequence[Workspace], wanted: str | None, here: str = ".") -> Workspace:
     """Raises a usage error that lists the candidates."""
     if not workspaces:
         raise click.UsageError("You have no workspace. `helix serve --workspace DIR` adds one.")
     if wanted is None:
-        found, problem = _around_here(workspaces) or workspaces, "Say which workspace"
+        found, problem = _around(workspaces, here) or workspaces, "Say which workspace"
     else:
         found = _called(workspaces, wanted)
         problem = f"{'Several workspaces match' if found else 'No workspace matches'} {wanted!r}"
@@ -35,10 +35,10 @@ def _called(workspaces: Sequence[Workspace], wanted: str) -> list[Workspace]:
     )
 
 
-def _around_here(workspaces: Sequence[Workspace]) -> list[Workspace]:
-    """Those of the nearest folder that holds the current directory."""
+def _around(workspaces: Sequence[Workspace], place: str) -> list[Workspace]:
+    """Those of the nearest folder that holds the place."""
     try:
-        here = Path.cwd()
+        here = Path(place).resolve()
     except FileNotFoundError:
         return []
     for folder in (here, *here.parents):

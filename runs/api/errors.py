@@ -1,5 +1,6 @@
 """How errors look."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from runs.errors import Invalid, Refusal
+from runs.errors import Invalid, Refusal, TooSoon
 from tools.text import storable_json
 
 
@@ -15,7 +16,12 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     """Every error has a `detail`. One about input also has each field, with its causes."""
     if isinstance(error, Refusal):
         fields = {error.field: [error.cause]} if isinstance(error, Invalid) else {}
-        return Response(storable_json({**fields, "detail": error.message}), error.status)
+        headers = (
+            {"Retry-After": str(math.ceil(error.seconds))} if isinstance(error, TooSoon) else {}
+        )
+        return Response(
+            storable_json({**fields, "detail": error.message}), error.status, headers=headers
+        )
     response = exception_handler(error, context)
     if response is not None and isinstance(error, exceptions.ValidationError):
         causes = response.data if isinstance(response.data, Mapping) else {"body": response.data}

@@ -10,9 +10,19 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
+from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
 from runs.models import Autonomy, Call, CallKind, Event, Observation, Run, RunStatus, Task
-from runs.services import starting, steering
+from runs.services import simulation, starting, steering
 from runs.services.access import find, visible
+
+IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)
+
+
+class SimulationInput(Input):
+    workspace = serializers.CharField(source="workspace_id")
+    autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
+    runbook = serializers.CharField(trim_whitespace=False)
+    inputs = serializers.DictField(required=False)
 
 
 class RunInput(Input):
@@ -40,13 +50,14 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     tasks = TaskSerializer(many=True)
     budget = BudgetField()
     usage = BudgetField()
+    trigger, mode = BlankAsNull(), BlankAsNull()
 
     class Meta:
         model = Run
         fields = [
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
-            *("agent", "parent", "warnings"),
+            *("agent", "parent", "trigger", "mode", "warnings"),
         ]
 
 
@@ -54,6 +65,7 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     workspace = django_filters.CharFilter()
     conversation = django_filters.CharFilter()
     parent = django_filters.CharFilter()
+    trigger = django_filters.CharFilter()
     status = django_filters.ChoiceFilter(choices=RunStatus.choices)
 
 
@@ -69,11 +81,14 @@ class Runs(Endpoint):
 
     @extend_schema(
         request=RunInput,
-        responses={202: RunSerializer},
-        parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)],
+        responses={202: RunSerializer, 200: SimulationSerializer},
+        parameters=[IDEMPOTENCY_KEY, SIMULATE],
     )
     def post(self, request: Request) -> Response:
         """Start a goal or a runbook. The same Idempotency-Key gives the same run."""
+        if is_simulated(request):
+            found = simulation.of_runbook(actor=self.actor, **self.body(SimulationInput))
+            return Response(SimulationSerializer(found).data)
         key = request.headers.get("Idempotency-Key", "")
         run = starting.start(actor=self.actor, idempotency_key=key, **self.body(RunInput))
         return self.answer(run, 202)

@@ -20,6 +20,7 @@ from django.utils import timezone
 from runs import hints, storage
 from runs.cluster import executor, leases
 from runs.cluster.session import Session
+from runs.engine import triggers
 from runs.engine.jobs import Job
 from runs.models import FINAL, Request, Run, RunStatus
 from runs.telemetry import logs, spans
@@ -150,6 +151,7 @@ class Driver:
 
     def _sweep(self) -> None:
         now = time.monotonic()
+        triggers.fire_those_due()
         timer = leases.sweep(self.lease, self.sessions)
         until_timer = (timer - timezone.now()).total_seconds() if timer else _POLL_SECONDS
         self.next_sweep = min(now + min(until_timer, _POLL_SECONDS), self.next_renewal)

@@ -9,7 +9,17 @@ from django.utils import timezone
 
 from runs.audit.chain import sha256
 from runs.engine.journal import Journal
-from runs.models import Approval, Call, CallStatus, CardKind, CardStatus, Choice, Run, RunStatus
+from runs.models import (
+    GATE,
+    Approval,
+    Call,
+    CallStatus,
+    CardKind,
+    CardStatus,
+    Choice,
+    Run,
+    RunStatus,
+)
 from runs.notifications import outbox
 from runs.policy.demands import Demands
 from runs.telemetry import spans
@@ -106,6 +116,9 @@ def expire_if_due(journal: Journal) -> None:
     card = pending_card(journal.run)
     if card is None or card.expires_at is None or card.expires_at > timezone.now():
         return
+    if journal.run.planner == GATE and card.call:
+        withdraw(journal, card, CardStatus.EXPIRED, "Its card expired unanswered.")
+        return
     close(journal, card, CardStatus.EXPIRED)
     if (call := card.call) and call.finished_at is None:
         call.ask_again, call.change_set, call.preview = "Its last card expired.", "", ""
@@ -113,3 +126,13 @@ def expire_if_due(journal: Journal) -> None:
     if journal.run.status == RunStatus.WAITING:
         journal.set_status(RunStatus.PAUSED, reason="Its card expired unanswered.")
     outbox.card_expired(journal.run, card)
+
+
+def withdraw(journal: Journal, card: Approval, status: CardStatus, note: str) -> None:
+    """Close an outside agent's card undecided. Its answer is no, and its thread goes on."""
+    assert card.call
+    close(journal, card, status)
+    card.call.note = note
+    journal.set_call(card.call, CallStatus.CANCELLED)
+    if journal.run.status == RunStatus.WAITING:
+        journal.set_status(RunStatus.QUEUED)

@@ -112,10 +112,11 @@ def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands
     assessment, proposed = prospect.assessment, prospect.proposed
     if demands.no_edit or not (demands.met_by(NONE) and cards.demands_of(card).met_by(NONE)):
         return False  # one person's edit is not the approval that is demanded
-    if assessment.connections:
+    if assessment.connections or (assessment.foreseeable and not prospect.forecast):
         return False
-    if assessment.parts or (proposed is None and prospect.effect is not Effect.NONE):
+    if assessment.parts or prospect.forecast:
         effect_is_known = proposed is not None or not assessment.rehearsed
         return risk is Risk.SAFE and effect_is_known and not assessment.unconfined
-    overwritten = set(proposed.paths) - set(proposed.created) if proposed else set()
+    existing = {name for name, content in prospect.pins.items() if content}
+    overwritten = set(proposed.paths) - set(proposed.created) if proposed else existing
     return risk <= Risk(card.risk) and overwritten <= set(card.detail.get("paths", ()))

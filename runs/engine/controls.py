@@ -1,5 +1,9 @@
 """Carrying out a planner's controls, with which it acts on the run itself."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from runs.engine import calls, cards, checks, finishing, lifecycle, plans, tasks, teamwork
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
@@ -15,6 +19,7 @@ from runs.planners.controls import (
     Finish,
     Handoff,
     Plan,
+    Rest,
     TaskDone,
 )
 from tools.errors import Refused
@@ -49,6 +54,11 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
             teamwork.delegate(journal, call, control)
         case Handoff():
             teamwork.hand_off(journal, call, control)
+        case Rest():
+            calls.observe(journal, call, "", ok=True)
+            journal.set_status(
+                RunStatus.SLEEPING, wake_at=timezone.now() + timedelta(seconds=control.seconds)
+            )
         case Finish():
             yield from finishing.finish(journal, call, control.summary, planner)
         case Fail():

@@ -5,9 +5,11 @@ from typing import Any
 
 from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress
 from runs.engine.journal import Journal
+from runs.engine.judgement import tool_for
 from runs.engine.surroundings import context_for
 from runs.errors import Invalid
 from runs.models import (
+    GATE,
     Approval,
     Call,
     CallStatus,
@@ -22,7 +24,6 @@ from runs.models import (
 )
 from runs.policy import rules
 from tools.errors import Refused
-from tools.registry import find_tool
 
 
 def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
@@ -37,7 +38,9 @@ def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
         return
     _act(journal, card, decision)
     if run.status == RunStatus.WAITING:
-        journal.set_status(RunStatus.PAUSED if choice == Choice.REJECT else RunStatus.QUEUED)
+        # An outside agent gets the rejection as its answer, and goes on by itself.
+        pauses = choice == Choice.REJECT and run.planner != GATE
+        journal.set_status(RunStatus.PAUSED if pauses else RunStatus.QUEUED)
 
 
 def endorse(journal: Journal, card: Approval, decision: Decision) -> None:
@@ -107,7 +110,9 @@ def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
     if decision.args is None:
         raise Invalid("args", "`edit` needs the complete new arguments.")
     try:
-        find_tool(call.tool).assess(context_for(run.workspace, run), decision.args)
+        tool_for(run, call.tool, decision.args).assess(
+            context_for(run.workspace, run), decision.args
+        )
     except Refused as error:
         raise Invalid("args", str(error)) from None
     shown = json.dumps(decision.args, ensure_ascii=False)

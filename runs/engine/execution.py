@@ -10,7 +10,7 @@ from typing import TypeVar
 from django.db import connection
 from django.utils import timezone
 
-from runs.engine import budgets, calls, cards
+from runs.engine import budgets, calls, cards, triggers
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Fenced, Journal
 from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
@@ -133,6 +133,8 @@ class Execution:
             self._doubt(outcome.text)
         else:
             self.conclude(outcome)
+            for name, payload in outcome.emitted:
+                triggers.emit(self.journal, name, payload)
 
     def _doubt(self, output: str) -> None:
         calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)

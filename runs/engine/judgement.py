@@ -3,16 +3,33 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
 
 from runs.audit.chain import sha256
-from runs.models import Agent, Autonomy, Conversation, Rule, Ruling, Run, Threshold, Workspace
+from runs.models import (
+    GATE,
+    Agent,
+    Autonomy,
+    Conversation,
+    Mode,
+    Rule,
+    Ruling,
+    Run,
+    Threshold,
+    Workspace,
+)
 from runs.policy import rules
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
-from tools.base import Assessment, Tool
+from tools import outside
+from tools.base import Approval, Assessment, Tool
+from tools.registry import find_tool
+from tools.risk import Risk
+
+_ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,8 @@ class Authority:
     grants: frozenset[str]  # the workspace's, less what the run's agent or its parent lacks
     agent: Agent | None
     stuck_turns: int
+    planner: str = ""
+    mode: str = ""  # of a service
 
     @classmethod
     def over(cls, run: Run) -> "Authority":
@@ -47,11 +66,17 @@ class Authority:
             workspace,
             Autonomy(conversation.autonomy).within(workspace.max_autonomy),
             Threshold(conversation.threshold).within(workspace.max_threshold),
-            list(workspace.rules.filter(Q(run=None) | Q(run=run), in_force)),
+            list(workspace.rules.filter(Q(run=None) | Q(run=run.pk if run else None), in_force)),
             grants,
             agent,
             conversation.stuck_turns or workspace.stuck_turns,
+            run.planner if run else "",
+            run.mode if run else "",
         )
+
+    def has_granted(self, tool: str) -> bool:
+        """An outside agent's own tools are nobody's to grant. They ask instead."""
+        return tool in self.grants or (self.planner == GATE and not outside.is_known(tool))
 
     def facts(self, subject: Subject, assessment: Assessment) -> Facts:
         """Those that do not depend on what has happened in a run."""
@@ -59,8 +84,12 @@ class Authority:
             risk=subject.risk,
             autonomy=self.autonomy,
             threshold=self.threshold,
-            granted=subject.tool in self.grants,
-            forbidden=assessment.forbidden,
+            granted=self.has_granted(subject.tool),
+            forbidden=assessment.forbidden or _ONLY_SUGGESTS * (self.mode == Mode.SUGGEST),
+            approval_required=assessment.approval is Approval.REQUIRED,
+            approval_auto=assessment.approval is Approval.AUTO
+            and self.mode == Mode.GOVERNED_AUTO
+            and subject.risk <= Risk(self.workspace.max_threshold),
             rules=rules.match(self.rules, subject),
             unconfined=assessment.unconfined,
             opaque=assessment.opaque,
@@ -73,6 +102,11 @@ class Authority:
         matched = rules.match([*self.rules, *added], subject)
         repeated = facts.model_copy(update={"rules": matched, "ask_again": "", "planned": False})
         return added if verdict(repeated).ruling == Ruling.ALLOW else []
+
+
+def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:
+    """Raises Refused."""
+    return outside.outside_tool(name, args) if run.planner == GATE else find_tool(name)
 
 
 def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:

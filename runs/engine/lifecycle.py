@@ -4,12 +4,43 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from django.utils import timezone
+
 from runs.engine import budgets, calls, cards
 from runs.engine.journal import Journal
 from runs.errors import Conflict
-from runs.models import FINAL, OPEN_TASK, CardStatus, Message, Request, Run, RunStatus, TaskStatus
+from runs.models import (
+    FINAL,
+    OPEN_TASK,
+    CardStatus,
+    Conversation,
+    Message,
+    Request,
+    Run,
+    RunStatus,
+    TaskStatus,
+)
 from runs.notifications import outbox
 from tools.base import Effect
+
+
+def begin(run: Run, conversation: Conversation) -> None:
+    """Queue a new run. Hold its conversation's lock, so that its runs are in order."""
+    run.conversation, run.created_at = conversation, timezone.now()
+    run.usage = dict.fromkeys(run.budget, 0)
+    run.save()
+    level = {"autonomy": conversation.autonomy, "threshold": conversation.threshold}
+    cause = {"trigger": run.trigger, "mode": run.mode} if run.trigger else {}
+    Journal.begin(run, run.started_by, **level, **cause)
+
+
+def already_begun(run: Run) -> Run | None:
+    """The run that an unsaved one's idempotency key has started before."""
+    key = run.idempotency_key
+    earlier = Run.objects.filter(idempotency_key=key).exclude(idempotency_key="").first()
+    if earlier and earlier.request_hash != run.request_hash:
+        raise Conflict("This Idempotency-Key was already used for a different request.")
+    return earlier
 
 
 def pause(journal: Journal) -> None:

@@ -10,12 +10,12 @@ from functools import partial
 from django.utils import timezone
 
 from runs import storage
-from runs.engine import budgets, calls, cards, consent, tasks
+from runs.engine import budgets, calls, cards, claims, consent, tasks
 from runs.engine.consent import Prospect
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority, fingerprint
+from runs.engine.judgement import Authority, fingerprint, tool_for
 from runs.engine.surroundings import context_for
 from runs.models import (
     Approval,
@@ -34,7 +34,6 @@ from tools.base import Effect
 from tools.context import Context
 from tools.errors import Refused, Stale
 from tools.invoke import Outcome
-from tools.registry import find_tool
 from tools.risk import Risk
 from tools.text import shorten, some, storable, storable_json
 
@@ -47,14 +46,15 @@ def travel(journal: Journal, call: Call, created: dict[str, str]) -> Steps[None]
 
     def new_context() -> Context:
         context = context_for(authority.workspace, journal.run)
-        context.created, context.idempotency_key = created, call.pk
+        context.created, context.idempotency_key = created, call.key or call.pk
         context.show_output = partial(storage.write_live, call.run_id, call.pk)
         return context
 
     try:
         if call.flaw:
             raise Refused(call.flaw)
-        execution = Execution(journal, call, find_tool(call.tool), new_context, created)
+        tool = tool_for(journal.run, call.tool, call.args)
+        execution = Execution(journal, call, tool, new_context, created)
         # Once the intent is stored, it no longer matters what the arguments look like now.
         steps = execution.recover() if call.effect else Road(execution, authority).travel()
     except Refused as error:
@@ -71,6 +71,7 @@ class Road:
         tool, call = execution.tool, execution.call
         self.assessment = tool.assess(execution.new_context(), call.args)
         self.effect = self.assessment.effect or tool.effect
+        call.key = storable(self.assessment.key)
         call.fingerprint = fingerprint(tool, call.args, self.assessment)
 
     def travel(self) -> Steps[None]:
@@ -95,7 +96,7 @@ class Road:
             return
         if approved and (moved := consent.moved_since(approved, prospect)):
             raise Stale(moved)
-        if not self._may_run(prospect):
+        if not self._may_run(prospect) or not claims.is_free(self.journal, self.call, take=True):
             return
         if prospect.proposed is None:
             yield from self.execution.execute(self.effect, self.assessment.delay)
@@ -107,15 +108,14 @@ class Road:
     def _admitted(self) -> bool:
         """Grants, deny rules and budget: what has to hold before anything is even looked at."""
         journal, call = self.journal, self.call
-        if (
-            call.change_set and call.subject is not None
-        ):  # back from a card: rules may have changed meanwhile
+        # Back from a card, it is known what it changes, and a rule may have come meanwhile.
+        if call.change_set and call.subject is not None:
             subject = Subject(**call.subject, tool=call.tool, risk=Risk(call.risk))
         else:
             call.risk, call.reasons = self.assessment.risk, _storable(self.assessment.reasons)
             subject = Subject.of(call.tool, self.assessment.known_risk, self.assessment)
         facts = self._facts(subject, paths=())
-        if self._denied(subject, facts):
+        if self._denied(subject, facts) or not claims.is_free(journal, call, take=False):
             return False
         consent.lapse_unless_it_meets(call, facts.demands)
         if call.started_at is None:
@@ -186,6 +186,8 @@ class Road:
         facts = self._facts(subject, prospect.paths)
         if self._denied(subject, facts):
             return False
+        if call.facts is None:  # so that every call can be replayed
+            self._record(subject, facts)
         if self._merely_failed(prospect, facts) or self._has_consent(prospect, facts):
             return True
         if self.assessment.foreseeable and not prospect.forecast:  # so not even a rule lets it go

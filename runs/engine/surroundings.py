@@ -59,6 +59,7 @@ def context_for(workspace: Workspace, run: Run | None = None) -> Context:
         sandbox=confinement,
         blobs=storage.blobs(),
         scratch=storage.scratch_folder(run.pk if run else "none"),
+        run_id=run.pk if run else "",
         used_connections=tuple(run.connections) if run else (),
         variables=workspace.variables,
         keyring=keyring_of(workspace),

@@ -52,6 +52,7 @@ def _record(journal: Journal, thought: Thought) -> Turn:
         text=storable(thought.text),
         reasoning=storable(thought.reasoning),
         transcript=thought.transcript,
+        memo=thought.memo,
         compaction=thought.compaction,
     )
     if turn.text.strip():

@@ -124,6 +124,12 @@ class Migration(migrations.Migration):
                         blank=True, help_text="The one that its next run gets.", max_length=60
                     ),
                 ),
+                (
+                    "thread",
+                    models.CharField(
+                        blank=True, db_index=True, help_text="At the gate.", max_length=64
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={
@@ -221,6 +227,27 @@ class Migration(migrations.Migration):
                 ("output_price", models.FloatField(null=True)),
             ],
             options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SavedRunbook",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+            ],
+            options={
+                "verbose_name": "runbook",
                 "ordering": ["name"],
             },
         ),
@@ -408,6 +435,7 @@ class Migration(migrations.Migration):
                     "fingerprint",
                     models.CharField(blank=True, help_text="Equal for a repeat.", max_length=32),
                 ),
+                ("key", models.TextField(blank=True, help_text="A capability's idempotency key.")),
                 ("subject", models.JSONField(help_text="The call as rules see it.", null=True)),
                 (
                     "facts",
@@ -473,6 +501,29 @@ class Migration(migrations.Migration):
                 related_name="approvals",
                 to="runs.call",
             ),
+        ),
+        migrations.CreateModel(
+            name="Claim",
+            fields=[
+                (
+                    "key",
+                    models.CharField(
+                        help_text="With workspace and tool.",
+                        max_length=64,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "call",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.call",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Decision",
@@ -682,6 +733,36 @@ class Migration(migrations.Migration):
                     models.CharField(blank=True, help_text="Hashed, per user.", max_length=64),
                 ),
                 ("request_hash", models.CharField(blank=True, max_length=64)),
+                (
+                    "trigger",
+                    models.CharField(
+                        blank=True, help_text="The one that started it.", max_length=100
+                    ),
+                ),
+                (
+                    "trigger_depth",
+                    models.PositiveIntegerField(default=0, help_text="Runs that led to that."),
+                ),
+                (
+                    "cooldown",
+                    models.CharField(
+                        blank=True, help_text="Equal for those that share one.", max_length=32
+                    ),
+                ),
+                (
+                    "mode",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("observe_only", "Observe Only"),
+                            ("suggest", "Suggest"),
+                            ("approval_required", "Approval Required"),
+                            ("governed_auto", "Governed Auto"),
+                        ],
+                        help_text="Of a service.",
+                        max_length=20,
+                    ),
+                ),
                 ("depth", models.PositiveIntegerField(default=0)),
                 (
                     "tool_limit",
@@ -1089,6 +1170,10 @@ class Migration(migrations.Migration):
                         blank=True, help_text="The reply as its provider needs it back."
                     ),
                 ),
+                (
+                    "memo",
+                    models.JSONField(help_text="What its planner needs again later.", null=True),
+                ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "run",
@@ -1111,6 +1196,76 @@ class Migration(migrations.Migration):
                 related_name="calls",
                 to="runs.turn",
             ),
+        ),
+        migrations.CreateModel(
+            name="Trigger",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("service", models.CharField(blank=True, max_length=64)),
+                (
+                    "mode",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("observe_only", "Observe Only"),
+                            ("suggest", "Suggest"),
+                            ("approval_required", "Approval Required"),
+                            ("governed_auto", "Governed Auto"),
+                        ],
+                        help_text="Empty: its own.",
+                        max_length=20,
+                    ),
+                ),
+                ("goal", models.TextField(blank=True)),
+                (
+                    "autonomy",
+                    models.CharField(
+                        choices=[("advisory", "Advisory"), ("semi", "Semi"), ("full", "Full")],
+                        default="semi",
+                        max_length=10,
+                    ),
+                ),
+                ("cooldown_seconds", models.PositiveIntegerField(default=0)),
+                (
+                    "cooldown_by",
+                    models.CharField(blank=True, help_text="A key of the payload.", max_length=100),
+                ),
+                ("cron", models.CharField(blank=True, max_length=200)),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("next_at", models.DateTimeField(db_index=True, null=True)),
+                ("refusals", models.PositiveIntegerField(default=0)),
+                ("last_refusal", models.TextField(blank=True)),
+                (
+                    "runbook",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="triggers",
+                        to="runs.savedrunbook",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="triggers",
+                        to="runs.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
         ),
         migrations.CreateModel(
             name="Secret",
@@ -1140,34 +1295,14 @@ class Migration(migrations.Migration):
                 "ordering": ["name"],
             },
         ),
-        migrations.CreateModel(
-            name="SavedRunbook",
-            fields=[
-                (
-                    "id",
-                    models.CharField(
-                        default=runs.models.base.new_id,
-                        editable=False,
-                        max_length=20,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("name", models.CharField(max_length=200)),
-                ("text", models.TextField()),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="runbooks",
-                        to="runs.workspace",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "runbook",
-                "ordering": ["name"],
-            },
+        migrations.AddField(
+            model_name="savedrunbook",
+            name="workspace",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="runbooks",
+                to="runs.workspace",
+            ),
         ),
         migrations.CreateModel(
             name="SavedConnection",
@@ -1554,6 +1689,59 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="GateRequest",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        help_text="Of the thread and the agent's id for the call.", max_length=64
+                    ),
+                ),
+                (
+                    "digest",
+                    models.CharField(help_text="Of the tool and the arguments.", max_length=64),
+                ),
+                ("tool", models.CharField(max_length=200)),
+                ("args", models.JSONField()),
+                (
+                    "position",
+                    models.PositiveIntegerField(
+                        help_text="Of its call, once there is one.", null=True
+                    ),
+                ),
+                ("polled_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("withdrawn", models.BooleanField(default=False)),
+                ("reported", models.BooleanField(default=False)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="gate_requests",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["run", "position"], name="runs_gatere_run_id_4590b7_idx")
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("key", "digest"), name="one_gate_request")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Event",
             fields=[
                 (
@@ -1706,6 +1894,12 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(
                 fields=["workspace", "created_at"], name="runs_run_workspa_c99f76_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                fields=["cooldown", "created_at"], name="runs_run_cooldow_00ffdf_idx"
             ),
         ),
         migrations.AddConstraint(

@@ -2,29 +2,46 @@
 
 from runs.models.agent import Agent
 from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision
-from runs.models.call import OPEN_CALL, Call, CallKind, CallStatus, Observation
+from runs.models.call import OPEN_CALL, Call, CallKind, CallStatus, Claim, Observation
 from runs.models.connection import SavedConnection, Secret
 from runs.models.conversation import Conversation
 from runs.models.event import HELIX, Event, Ledger
+from runs.models.gate import GateRequest
 from runs.models.lease import Lease
-from runs.models.level import Autonomy, Threshold
+from runs.models.level import Autonomy, Mode, Threshold
 from runs.models.mcp import McpServer, McpTool
 from runs.models.memory import Memory, MemoryKind
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
-from runs.models.run import FINAL, Mark, PathMark, Request, Run, RunStatus
+from runs.models.run import (
+    FINAL,
+    GATE,
+    MODEL,
+    RUNBOOK,
+    SERVICE,
+    Mark,
+    PathMark,
+    Request,
+    Run,
+    RunStatus,
+)
 from runs.models.saved_model import ModelRole, SavedModel
 from runs.models.task import OPEN_TASK, Task, TaskStatus
 from runs.models.token import Invitation, Scope, Token
+from runs.models.trigger import Trigger
 from runs.models.turn import Message, Turn
 from runs.models.workspace import Membership, Role, SavedRunbook, Workspace
 
 __all__ = [
     "ANY_TOOL",
     "FINAL",
+    "GATE",
     "HELIX",
+    "MODEL",
     "OPEN_CALL",
     "OPEN_TASK",
+    "RUNBOOK",
+    "SERVICE",
     "Agent",
     "Approval",
     "Autonomy",
@@ -35,10 +52,12 @@ __all__ = [
     "CardStatus",
     "Channel",
     "Choice",
+    "Claim",
     "Conversation",
     "Decision",
     "Delivery",
     "Event",
+    "GateRequest",
     "Invitation",
     "Lease",
     "Ledger",
@@ -49,6 +68,7 @@ __all__ = [
     "Memory",
     "MemoryKind",
     "Message",
+    "Mode",
     "ModelRole",
     "Observation",
     "PathMark",
@@ -69,6 +89,7 @@ __all__ = [
     "Threshold",
     "Token",
     "Topic",
+    "Trigger",
     "Turn",
     "Workspace",
 ]

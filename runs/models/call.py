@@ -55,6 +55,7 @@ class Call(Record):
     risk = models.CharField(max_length=12, choices=RISK_CHOICES, blank=True)
     reasons = models.JSONField(default=list)
     fingerprint = models.CharField(max_length=32, blank=True, help_text="Equal for a repeat.")
+    key = models.TextField(blank=True, help_text="A capability's idempotency key.")
     subject = models.JSONField(null=True, help_text="The call as rules see it.")
     facts = models.JSONField(null=True, help_text="All that the verdict was a function of.")
     verdict = models.CharField(max_length=10, blank=True)
@@ -137,3 +138,13 @@ class Observation(models.Model):
     @property
     def text(self) -> str:
         return with_remark(self.output, self.remark)
+
+
+class Claim(models.Model):
+    """Which call has taken a capability's idempotency key."""
+
+    key = models.CharField(primary_key=True, max_length=64, help_text="With workspace and tool.")
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return self.key

@@ -13,6 +13,7 @@ class Conversation(Record):
     threshold = models.CharField(max_length=10, choices=Threshold, default=Threshold.WRITE)
     stuck_turns = models.PositiveIntegerField(null=True, help_text="Empty: the workspace's.")
     agent = models.CharField(max_length=60, blank=True, help_text="The one that its next run gets.")
+    thread = models.CharField(max_length=64, blank=True, db_index=True, help_text="At the gate.")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

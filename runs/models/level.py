@@ -20,3 +20,12 @@ class Threshold(models.TextChoices):
 
     def within(self, cap: str) -> "Threshold":
         return Threshold(min(self, cap, key=Threshold.values.index))
+
+
+class Mode(models.TextChoices):
+    """How far a service may go. Lowest first."""
+
+    OBSERVE_ONLY = "observe_only"
+    SUGGEST = "suggest"
+    APPROVAL_REQUIRED = "approval_required"
+    GOVERNED_AUTO = "governed_auto"

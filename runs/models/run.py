@@ -4,7 +4,11 @@ from django.utils import timezone
 
 from runs.models.base import Record
 from runs.models.conversation import Conversation
+from runs.models.level import Mode
 from runs.models.workspace import Workspace
+
+# The planners that Helix has itself.
+MODEL, RUNBOOK, SERVICE, GATE = "model", "runbook", "service", "gate"
 
 
 class RunStatus(models.TextChoices):
@@ -44,6 +48,12 @@ class Run(Record):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     idempotency_key = models.CharField(max_length=64, blank=True, help_text="Hashed, per user.")
     request_hash = models.CharField(max_length=64, blank=True)
+    trigger = models.CharField(max_length=100, blank=True, help_text="The one that started it.")
+    trigger_depth = models.PositiveIntegerField(default=0, help_text="Runs that led to that.")
+    cooldown = models.CharField(
+        max_length=32, blank=True, help_text="Equal for those that share one."
+    )
+    mode = models.CharField(max_length=20, choices=Mode, blank=True, help_text="Of a service.")
 
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     root = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
@@ -87,6 +97,7 @@ class Run(Record):
             models.Index(fields=["status", "wake_at"]),
             models.Index(fields=["created_at"]),
             models.Index(fields=["workspace", "created_at"]),
+            models.Index(fields=["cooldown", "created_at"]),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -17,6 +17,7 @@ class Turn(Record):
     text = models.TextField(blank=True)
     reasoning = models.TextField(blank=True)
     transcript = models.TextField(blank=True, help_text="The reply as its provider needs it back.")
+    memo = models.JSONField(null=True, help_text="What its planner needs again later.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -46,6 +46,7 @@ class Thought:
     cost_usd: float = 0
     cut_off: bool = False
     warnings: Sequence[str] = ()  # for the operator; each is shown once
+    memo: Any = None
     compaction: dict[str, Any] | None = None
 
 

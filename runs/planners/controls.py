@@ -126,10 +126,19 @@ class Fail(Control):
     summary: _Words
 
 
+class Rest(Control):
+    """Sleep until something wakes the run, or the time is up."""
+
+    name = "helix_rest"
+    seconds: float
+
+
 FOR_MODELS: dict[str, type[Control]] = {
     c.name: c for c in (Plan, TaskDone, Ask, Finish, Delegate, Handoff)
 }
-ALL: dict[str, type[Control]] = FOR_MODELS | {c.name: c for c in (FixedPlan, Answer, Fail, Verdict)}
+ALL: dict[str, type[Control]] = FOR_MODELS | {
+    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Verdict)
+}
 
 
 class BrokenNeeds(Exception):

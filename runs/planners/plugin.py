@@ -4,11 +4,12 @@ import asyncio
 import json
 import threading
 import time
+from collections.abc import Collection
 from typing import Any
 
 from runs.models import CallKind, Run
-from runs.planners import controls
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking, Thought, Unavailable
+from runs.planners.controls import ALL, FOR_MODELS
 from runs.storage import plugins
 from tools.errors import Interrupted, ToolError
 from tools.plugins import pool
@@ -39,7 +40,7 @@ class PluginPlanner(Planner):
             kept = Thought(
                 str(move["say"]), transcript=json.dumps(move["state"]), heard=list(messages)
             )
-            return Reply([_proposal(use) for use in move["calls"]], kept)
+            return Reply([proposal_for(use, FOR_MODELS) for use in move["calls"]], kept)
 
         return think
 
@@ -59,7 +60,9 @@ class PluginPlanner(Planner):
         )
 
 
-async def consult(address: pool.Address, action: str, given: dict[str, Any], timeout: float) -> Any:
+async def consult(
+    address: pool.Address, action: str, given: dict[str, Any], timeout: float, sandbox: str = ""
+) -> Any:
     """Raises Unavailable."""
     deadline, cancelled = time.monotonic() + timeout, threading.Event()
 
@@ -68,16 +71,20 @@ async def consult(address: pool.Address, action: str, given: dict[str, Any], tim
             raise Interrupted(f"It timed out after {timeout:g} s.")
 
     try:
-        return storable_json(await asyncio.to_thread(pool.ask, address, action, given, checkpoint))
+        return storable_json(
+            await asyncio.to_thread(pool.ask, address, action, given, checkpoint, sandbox)
+        )
     except ToolError as error:
         raise Unavailable(storable(f"{address.attribute} failed: {error}"), passing=False) from None
     finally:
         cancelled.set()
 
 
-def _proposal(use: Any) -> Proposal:
+def proposal_for(use: Any, controls: Collection[str]) -> Proposal:
+    """`controls`: those that it may use."""
     if not (isinstance(use, dict) and isinstance(use.get("args"), dict)):
-        raise Unavailable("Each of a Move's calls must be a Use.", passing=False)
+        raise Unavailable("Each call must be a Use, with its arguments by name.", passing=False)
     name = str(use.get("tool"))[:200]
-    reserved = name in controls.ALL and name not in controls.FOR_MODELS
-    return Proposal(name, use["args"], flaw=f"There is no tool named {name!r}." * reserved)
+    if name in ALL and name not in controls:
+        raise Unavailable(f"A plug-in cannot use {name} here.", passing=False)
+    return Proposal(name, use["args"])

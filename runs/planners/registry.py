@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 
-from runs.models import Run
+from runs.models import GATE, MODEL, RUNBOOK, SERVICE, Run
 from runs.planners.base import Planner
+from runs.planners.gate import GatePlanner
 from runs.planners.model.planner import ModelPlanner
 from runs.planners.plugin import PluginPlanner
 from runs.planners.runbook.planner import RunbookPlanner
+from runs.planners.service import ServicePlanner
 
-MODEL = "model"
-RUNBOOK = "runbook"
-
-_BUILT_IN: dict[str, Callable[[Run], Planner]] = {MODEL: ModelPlanner, RUNBOOK: RunbookPlanner}
+_BUILT_IN: dict[str, Callable[[Run], Planner]] = {
+    MODEL: ModelPlanner,
+    RUNBOOK: RunbookPlanner,
+    SERVICE: ServicePlanner,
+    GATE: GatePlanner,
+}
 
 
 def planner_for(run: Run) -> Planner:

@@ -38,6 +38,8 @@ class Facts(BaseModel):
     unconfined: str = ""  # why it would run without a sandbox
     planned: bool = False  # an approved plan covers it
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
+    approval_required: bool = False  # a capability that says so
+    approval_auto: bool = False  # a capability that says so, in a service's mode governed_auto
     outside: bool = False  # it names a path of this machine that the workspace was not given
 
     @property
@@ -81,6 +83,8 @@ def _insistence(facts: Facts) -> Verdict | None:
         return Verdict(Ruling.ASK, "level", "At advisory, every call asks.")
     if ruled := _by_rule(facts, Ruling.ASK):
         return ruled
+    if facts.approval_required:
+        return Verdict(Ruling.ASK, "capability", "Its service requires an approval for it.")
     if facts.rejected_paths:
         reason = f"A change to {some(facts.rejected_paths)} was rejected earlier in this run."
         return Verdict(Ruling.ASK, "rejection", reason)
@@ -92,13 +96,15 @@ def _insistence(facts: Facts) -> Verdict | None:
 def _exception(facts: Facts) -> Verdict | None:
     if ruled := _by_rule(facts, Ruling.ALLOW):
         return ruled
+    if facts.approval_auto and facts.autonomy == Autonomy.FULL:
+        return Verdict(Ruling.ALLOW, "capability", "It is automatic, in the mode governed_auto.")
     if facts.unconfined:
         reason = f"It would run unconfined, without a sandbox: {facts.unconfined}"
         return Verdict(Ruling.ASK, "sandbox", reason)
     if facts.planned:
         return Verdict(Ruling.ALLOW, "plan", "The approved plan covers it.")
     if facts.opaque:
-        return Verdict(Ruling.ASK, "code", "It runs code that can be neither read nor rehearsed.")
+        return Verdict(Ruling.ASK, "code", "What it does can be neither read nor rehearsed.")
     return None
 
 

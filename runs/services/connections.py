@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db import transaction
 
@@ -18,6 +19,7 @@ from runs.services import checks
 from runs.services.access import Actor, find, require_admin
 from tools.connections import Connection
 from tools.redaction import Redactor
+from tools.text import storable
 from tools.validation import InvalidArguments, parse_arguments
 
 HIDDEN = "(stored)"  # stands for a value; sent back, it keeps that value
@@ -73,13 +75,24 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def save(
-    *, actor: Actor, workspace_id: str, name: str, preset: str = "", **fields: Any
+    *,
+    actor: Actor,
+    workspace_id: str,
+    name: str,
+    preset: str = "",
+    new: bool = False,
+    **fields: Any,
 ) -> SavedConnection:
-    """Add a connection, or replace the one of this name. `fields` go on top of the preset's."""
+    """Add a connection or, unless `new`, replace the one of this name.
+
+    `fields` go on top of the preset's.
+    """
     workspace = find(actor, Workspace, workspace_id)
     require_admin(actor, "define a connection")
     if preset and preset not in PRESETS:
         raise Invalid("preset", f"must be one of: {', '.join(PRESETS)}.")
+    if new and workspace.connections.filter(name=storable(name)).exists():
+        raise Invalid("name", "is taken. Choose another, or change the connection that has it.")
     given = {**PRESETS.get(preset, {}), **fields, "name": checks.name("name", name)}
     old = keyring_of(workspace).connections.get(name)
     for field in _WITH_VALUES:
@@ -177,6 +190,7 @@ def _checked(connection: Connection) -> Connection:
             )
     if (connection.reads or connection.headers) and not connection.hosts:
         raise Invalid("hosts", "an HTTP API needs at least one.")
+    _require_a_destination(connection)
     cleaned = {
         "hosts": [checks.host("hosts", host) for host in connection.hosts],
         **{
@@ -185,6 +199,19 @@ def _checked(connection: Connection) -> Connection:
         },
     }
     return connection.model_copy(update=cleaned)
+
+
+def _require_a_destination(connection: Connection) -> None:
+    given = {*connection.variables, *connection.contents}
+    if "kubectl" in connection.programs and "KUBECONFIG" not in given and not connection.files:
+        raise Invalid("contents", "kubectl needs a KUBECONFIG, with the text of that file.")
+    somewhere = connection.is_database or connection.hosts or connection.sockets
+    if "psql" in connection.programs and not (somewhere or "PGSERVICE" in given):
+        raise Invalid("variables", "psql needs PGHOST and PGDATABASE, or a DATABASE_URL.")
+    try:
+        urlsplit(connection.database_url)
+    except ValueError:
+        raise Invalid("variables", "DATABASE_URL cannot be read as an address.") from None
 
 
 def _path(field: str, given: str) -> str:

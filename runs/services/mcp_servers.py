@@ -34,8 +34,9 @@ def save(
     url: str = "",
     variables: Mapping[str, str] | None = None,
     network: bool = False,
+    new: bool = False,
 ) -> McpServer:
-    """Add a server, or replace the one of this name, if it answers. This grants no tool."""
+    """Add a server that answers or, unless `new`, replace its namesake. This grants no tool."""
     require_admin(actor, "add an MCP server")
     words = checks.words("command", command)
     if bool(words) == bool(url.strip()):
@@ -47,6 +48,8 @@ def save(
         variables=(checks.variables if words else checks.headers)("variables", variables or {}),
         network=network,
     )
+    if new and McpServer.objects.filter(name=name).exists():
+        raise Invalid("name", "is taken. Choose another, or first remove the server that has it.")
     offers = _discover(server)
     with transaction.atomic():
         sealed = {"sealed": vault.seal(server.model_dump_json())}

@@ -1,6 +1,6 @@
 """Asking what the policy would say. Nothing is run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runs.engine.judgement import Authority
@@ -55,7 +55,12 @@ def check(
 
 def _assess(workspace: Workspace, tool: str, args: dict[str, Any], dialect: object) -> Assessment:
     if tool != "sql" or not dialect:
-        return find_tool(tool).assess(context_for(workspace), args)
+        context = context_for(workspace)
+        later = replace(context, used_connections=list(context.keyring.connections))
+        found = find_tool(tool).assess(later, args)
+        first = ["A run's first use of a connection asks, whatever the call is."]
+        uses_one = bool(find_tool(tool).assess(context, args).connections)
+        return replace(found, reasons=(*found.reasons, *first * uses_one))
     if dialect not in ("sqlite", "postgres"):
         raise Invalid("dialect", "must be sqlite or postgres.")
     given = find_tool(tool).parse(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any
 
 from django.db import transaction
@@ -10,7 +11,7 @@ from django.db.models import QuerySet
 
 from runs.audit import ledger
 from runs.errors import Invalid
-from runs.models import ANY_TOOL, Role, Rule, Ruling, Workspace
+from runs.models import GateRequest, Role, Rule, Ruling, Workspace
 from runs.policy import rules
 from runs.policy.demands import Demands
 from runs.services import checks
@@ -67,8 +68,7 @@ def draft(
     expires_at: datetime | None = None,
 ) -> Rule:
     """A checked rule that is not saved. A `prefix` as text is split as the shell would."""
-    if tool != ANY_TOOL and tool not in all_tools():
-        raise Invalid("tool", f"there is no tool {tool[:60]!r}. {suggest(tool, all_tools())}")
+    _check_tool(workspace, tool)
     rule = Rule(
         workspace=workspace,
         ruling=checks.one_of("ruling", ruling, Ruling),
@@ -90,6 +90,14 @@ def draft(
             "only http_request is allowed by host: a command can reach ones that it does not name.",
         )
     return rule
+
+
+def _check_tool(workspace: Workspace, tool: str) -> None:
+    """Other agents' tools have any name, so only one that looks misspelt is refused."""
+    checks.text("tool", tool, limit=200)
+    known, seen = all_tools(), GateRequest.objects.filter(run__workspace=workspace, tool=tool)
+    if tool not in known and get_close_matches(tool, known, cutoff=0.8) and not seen.exists():
+        raise Invalid("tool", f"there is no tool {tool[:60]!r}. {suggest(tool, known)}")
 
 
 def _words(prefix: str | Sequence[str]) -> list[str]:

@@ -23,5 +23,7 @@ def edit(*, actor: Actor, runbook_id: str, text: str, version: str) -> SavedRunb
 
 def remove(*, actor: Actor, runbook_id: str) -> SavedRunbook:
     saved = find(actor, SavedRunbook, runbook_id, Role.OPERATOR)
+    if trigger := saved.triggers.first():
+        raise Conflict(f"The trigger {trigger.name} starts this runbook. Remove that first.")
     SavedRunbook.objects.filter(pk=saved.pk).delete()
     return saved

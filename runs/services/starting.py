@@ -5,17 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 
 from runs import storage
 from runs.audit.chain import sha256
-from runs.engine import budgets
-from runs.engine.journal import Journal
+from runs.engine import budgets, lifecycle
 from runs.engine.surroundings import context_for
-from runs.errors import Conflict, Invalid
-from runs.models import Conversation, Role, Run, Workspace
+from runs.errors import Invalid
+from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
 from runs.planners.model.settings import NO_MODEL, configured_model
-from runs.planners.registry import MODEL, RUNBOOK
 from runs.planners.runbook import reader
 from runs.services import checks, conversations
 from runs.services.access import Actor, find
@@ -53,13 +50,12 @@ def start(
     if idempotency_key:
         run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
         run.request_hash = sha256(json.dumps(request, sort_keys=True))
-        if earlier := _already_started(run):
+        if earlier := lifecycle.already_begun(run):
             return earlier
     run.agent = _agent(workspace, "agent", agent or "")
     run.planner = _planner(planner, goal)
     _set_work(run, goal, runbook, inputs)
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
-    run.usage = dict.fromkeys(run.budget, 0)
     if not workspace.root.is_dir():
         raise Invalid("workspace", f"its folder, {workspace.path}, does not exist.")
     try:
@@ -71,7 +67,7 @@ def start(
                 conversation_id = made.pk
             _enqueue(run, conversation_id)
     except IntegrityError:  # the same key, at the same moment
-        if earlier := _already_started(run):
+        if earlier := lifecycle.already_begun(run):
             return earlier
         raise
     return run
@@ -128,16 +124,7 @@ def _agent(workspace: Workspace, field: str, name: str) -> str:
     return name
 
 
-def _already_started(run: Run) -> Run | None:
-    key = run.idempotency_key
-    earlier = Run.objects.filter(idempotency_key=key).exclude(idempotency_key="").first()
-    if earlier and earlier.request_hash != run.request_hash:
-        raise Conflict("This Idempotency-Key was already used for a different request.")
-    return earlier
-
-
 def _enqueue(run: Run, conversation_id: str) -> None:
-    # Under the conversation's lock, so that its runs are committed in the order of their times.
     conversation = Conversation.objects.select_for_update().get(pk=conversation_id)
     conversation.title = conversation.title or run.title
     if run.goal:
@@ -145,8 +132,4 @@ def _enqueue(run: Run, conversation_id: str) -> None:
         staying = run.workspace.agents.filter(name=conversation.agent).exists()
         run.agent = conversation.agent = run.agent or conversation.agent * staying
     conversation.save(update_fields=["title", "agent"])
-    run.conversation, run.created_at = conversation, timezone.now()
-    run.save()
-    Journal.begin(
-        run, run.started_by, autonomy=conversation.autonomy, threshold=conversation.threshold
-    )
+    lifecycle.begin(run, conversation)

@@ -8,6 +8,7 @@ from runs import storage
 from runs.engine import cards, lifecycle
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
+from runs.errors import Conflict
 from runs.models import (
     FINAL,
     CardKind,
@@ -52,6 +53,8 @@ def send_message(
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text)
                 return journal.run
+    if conversation.thread:
+        raise Conflict("This is an outside agent's thread. Talk to the agent itself.")
     last = conversation.runs.order_by("created_at").values_list("planner", flat=True).last()
     planner = last if last in storage.plugins().planners else None
     return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)

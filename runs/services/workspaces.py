@@ -80,6 +80,7 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
             workspace.receivers,
             workspace.connections,
             workspace.secrets,
+            workspace.triggers,
             Invitation.objects,
         ):
             rows.filter(workspace=workspace).delete()

@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from runs import storage
-from runs.models import Approval, CardKind, CardStatus, Decision
+from runs.engine.judgement import tool_for
+from runs.models import GATE, Approval, CardKind, CardStatus, Decision
 from runs.services import deciding
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
-from tools.registry import tools_named
+from tools.errors import Refused
 from tools.risk import Risk
 from tools.text import count, gist_of, some
 
@@ -103,6 +104,8 @@ class CardView:
             )
         if self.card.change_set:
             return f"Apply {count(changes, 'change')}" if changes else "Apply it"
+        if self.card.run.planner == GATE:
+            return "Allow it"
         if names := self.card.detail.get("connections"):
             return f"Allow {some(names)} for this run"
         if "forecast" in self.card.detail and self.card.tool == "shell":
@@ -113,8 +116,12 @@ class CardView:
 
     @property
     def edit_fields(self) -> list[Field]:
-        tool = tools_named([self.card.tool]).get(self.card.tool)
-        return fields.from_schema(tool.schema, self.card.args) if tool else []
+        try:
+            return fields.from_schema(
+                tool_for(self.card.run, self.card.tool, self.card.args).schema, self.card.args
+            )
+        except Refused:
+            return []
 
     @property
     def budget_fields(self) -> list[Field]:

@@ -54,7 +54,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         given["contents"] = {
             name: text.replace("\r\n", "\n") for name, text in contents.items() if name
         }
-        connections.save(actor=actor, workspace_id=id, **given)
+        connections.save(actor=actor, workspace_id=id, new="new" in request.POST, **given)
         return go_to(request, request.path)
     context, preset = workspace_context(actor, id, "connections"), request.GET.get("preset", "")
     listed = [
@@ -106,7 +106,9 @@ def extensions(request: HttpRequest) -> HttpResponse:
     elif "refresh" in request.POST:
         mcp_servers.refresh(actor=actor, server_id=typed(request, "refresh"))
     else:
-        mcp_servers.save(actor=actor, **{"name": "", **fields.read(_SERVER, request.POST)})
+        mcp_servers.save(
+            actor=actor, new=True, **{"name": "", **fields.read(_SERVER, request.POST)}
+        )
     return go_to(request, request.path)
 
 

@@ -42,6 +42,7 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "rule.added": lambda data, who: f"For the rest of this run: {data['description']}.",
     "undo": lambda data, who: f"{who} undid {count(len(data['calls']), 'call')}.",
     "delegated": lambda data, who: f"Delegated to {count(len(data['runs']), 'child run')}.",
+    "emitted": lambda data, who: f"Fired the trigger {data['trigger']}.",
     "handoff": lambda data, who: f"Handed over to {data['agent']}. {data['reason']}",
 }
 NOTICE_TYPES = tuple(_WORDING)

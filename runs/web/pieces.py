@@ -9,8 +9,19 @@ from django.db.models.functions import Greatest, Left, Length, Substr
 from django.template.loader import render_to_string
 
 from runs.engine.changes import family_calls
-from runs.models import OPEN_TASK, Approval, Call, CallKind, Event, Observation, Run, TaskStatus
-from runs.planners.registry import RUNBOOK
+from runs.models import (
+    GATE,
+    OPEN_TASK,
+    RUNBOOK,
+    SERVICE,
+    Approval,
+    Call,
+    CallKind,
+    Event,
+    Observation,
+    Run,
+    TaskStatus,
+)
 from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
@@ -50,7 +61,9 @@ def meters(run: Run) -> list[Meter]:
     return [
         Meter(names.get(key, key), run.usage[key], limit)
         for key, limit in run.budget.items()
-        if key not in for_models or run.planner != RUNBOOK or run.usage["turns"]
+        if key not in for_models
+        or run.planner not in (RUNBOOK, SERVICE, GATE)
+        or run.usage["tokens"]
     ]
 
 

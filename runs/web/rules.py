@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from runs.models import ANY_TOOL, Ruling
+from runs.models import ANY_TOOL, GateRequest, Ruling
 from runs.policy.demands import RANKS
 from runs.policy.rules import describe
 from runs.services import rules
@@ -35,10 +35,13 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         return go_to(request, request.path)
     listed = rules.listing(actor=actor, workspace_id=id)
     strictest_first = sorted(listed, key=lambda rule: -Ruling.values.index(rule.ruling))
+    at_the_gate = GateRequest.objects.filter(run__workspace=id).order_by("tool")
     context = {
         "rules": [(rule, describe(rule).partition(" ")[2]) for rule in strictest_first],
         "rulings": Ruling.values,
-        "tools": [*all_tools(), ANY_TOOL],
+        "tools": dict.fromkeys(
+            [*all_tools(), *at_the_gate.values_list("tool", flat=True).distinct()[:100], ANY_TOOL]
+        ),
         "risks": list(Risk),
         "demands": _DEMANDS,
     }

@@ -1,5 +1,7 @@
 """A workspace's library of runbooks: the list, the editor, and the form that starts one."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from runs.models import SavedRunbook
 from runs.planners.runbook import reader
 from runs.planners.runbook.format import Input, Runbook
-from runs.services import runbooks, starting
+from runs.services import runbooks, simulation, starting
 from runs.services.access import find
 from runs.web import fields
 from runs.web.fields import Field
@@ -73,14 +75,20 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     saved = find(actor, SavedRunbook, id)
     runbook = reader.read(saved.text)
     if request.method == "POST":
-        run = starting.start(
-            actor=actor,
-            workspace_id=saved.workspace_id,
-            autonomy=request.POST.get("autonomy"),
-            runbook=saved.text,
-            inputs=fields.read(_inputs(runbook), request.POST),
+        given: dict[str, Any] = {
+            "workspace_id": saved.workspace_id,
+            "autonomy": request.POST.get("autonomy"),
+            "runbook": saved.text,
+            "inputs": fields.read(_inputs(runbook), request.POST),
+        }
+        if "simulate" not in request.POST:
+            return go_to(request, starting.start(actor=actor, **given).get_absolute_url())
+        shown = {"found": simulation.of_runbook(actor=actor, **given), "subject": saved.name}
+        return render(
+            request,
+            "simulation.html",
+            workspace_context(actor, saved.workspace_id, "runbooks") | shown,
         )
-        return go_to(request, run.get_absolute_url())
     context = {"saved": saved, "runbook": runbook, "fields": _inputs(runbook)}
     return render(
         request,

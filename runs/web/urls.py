@@ -18,6 +18,7 @@ from runs.web import (
     runs,
     setup,
     team,
+    triggers,
     workspaces,
 )
 
@@ -71,6 +72,9 @@ urlpatterns = [
     path("connections/<id>/remove/", connections.remove, name="remove-connection"),
     path("secrets/<id>/remove/", connections.remove_secret, name="remove-secret"),
     path("extensions/", connections.extensions, name="extensions"),
+    path("workspaces/<id>/triggers/", triggers.page, name="triggers"),
+    path("triggers/<name>/", triggers.act, name="trigger"),
+    path("runs/<id>/replay/", triggers.replay, name="replay"),
     path("rules/<id>/remove/", rules.remove, name="remove-rule"),
     path("receivers/<id>/", team.change_receiver, name="change-receiver"),
     path("runbooks/<id>/", runbooks.page, name="runbook"),

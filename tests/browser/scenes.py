@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[2]
 TABS = (
     "runbooks",
     "runbooks/new",
+    "triggers",
     "files",
     "memories",
     "agents",
@@ -99,7 +100,7 @@ def full_pages(server, model, folder):
     run.approve().completes()
     yield from (
         (f"run-{end or 'report'}", f"/runs/{run.id}/{end}")
-        for end in ("", "changes/", "undo/", "tasks/")
+        for end in ("", "changes/", "undo/", "tasks/", "replay/?autonomy=full")
     )
     yield "call", f"/calls/{run.calls[0]['id']}/"
     yield "card", f"/cards/{run.cards[-1]['id']}/"
@@ -113,6 +114,13 @@ def full_pages(server, model, folder):
     yield "run-second-approver", f"/runs/{second.id}/"
     hook = {"channel": "slack", "address": f"{model.url}/hook", "topics": ["ended"]}
     ws.api.post(f"workspaces/{ws.id}/receivers/", hook, 201)
+    saved = {"text": runbook(sh("ls"), name="Nightly")}
+    saved = ws.api.post(f"workspaces/{ws.id}/runbooks/", saved, 201)
+    trigger = {"name": "nightly", "runbook": saved["id"], "cron": "0 3 1 1 *"}
+    ws.api.post(f"workspaces/{ws.id}/triggers/", trigger, 201)
+    asked = {"workspace": ws.id, "thread": "t", "call_id": "1", "title": "Coding agent"}
+    asked |= {"tool": "shell", "args": {"command": "npm publish"}}
+    yield "run-gate", f"/runs/{ws.api.post('gate/', asked)['run']}/"
     yield "run-children", f"/runs/{parent.id}/"
     yield from (
         (name or "home", f"/{name}/".replace("//", "/"))
@@ -121,7 +129,7 @@ def full_pages(server, model, folder):
     yield "workspace", f"/workspaces/{ws.id}/"
     yield from (
         (tab, f"/workspaces/{ws.id}/{tab}/")
-        for tab in ("files", "memories", "agents", "rules", "notifications")
+        for tab in ("files", "memories", "agents", "rules", "triggers", "notifications")
     )
     yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
 

@@ -42,7 +42,7 @@ def has_intent():
 @pytest.fixture
 def ledger(monkeypatch, idle_ws):
     """Registers a tool `pay` with these options, and gives the keys that it was called with."""
-    monkeypatch.setattr(registry, "_tools", dict(registry.all_tools()))
+    monkeypatch.setattr(registry, "_own", dict(registry.own_tools()))
     keys = []
 
     def register(**options):

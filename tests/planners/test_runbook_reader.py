@@ -65,7 +65,7 @@ def refusal(text, inputs=None):
     ],
     ids=lambda value: value[:30],
 )
-def test_a_broken_runbook_names_the_place_and_the_cause(text, said):
+def test_a_broken_runbook_names_the_place_and_the_cause(db, text, said):
     assert said in refusal(text)
 
 

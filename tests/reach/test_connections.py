@@ -44,6 +44,10 @@ def judge(folder, tmp_path, sandbox):
         ("cd k8s && timeout 20 kubectl get pods -o json | jq .items", "safe"),
         ("psql -h db.example -c 'SELECT 1'", "safe"),
         ("gh pr list", "safe"),
+        ("set -euo pipefail; kubectl get pods -o json | jq '.items[].spec.env'", "safe"),
+        ("kubectl logs -f web", "safe"),
+        ("terraform validate", "external"),
+        ("jq -n '$ENV.A'", "refused"),
         ("kubectl get pods > pods.txt", "write"),
         ("git commit -m 'See https://other.example/1'", "write"),
         ("kubectl scale deploy web --replicas 3", "external"),
@@ -121,16 +125,16 @@ def test_a_first_use_asks_in_every_run_and_only_its_command_gets_the_credentials
             through = sh(str(probe), connections=["c"])
             for _ in range(2):
                 run = ws.run(
-                    sh("touch ~/.planted; echo $API_TOKEN$KEY"), through, through, autonomy="full"
+                    sh(f"touch ~/planted-{ws.id}; echo $AGENT"), through, through, autonomy="full"
                 )
-                cards = run.choose("approve", "plan").approve_all()
+                cards = run.approve().completes().cards
                 assert [card["detail"].get("connections") for card in cards] == [None, ["c"]]
         finally:
             os.unlink(agent_path)
     outputs = [call["observations"][0]["output"] for call in run.calls]
     assert outputs[0] == "\n"
     assert outputs[2].startswith("[redacted:API_TOKEN] \n[redacted:key.pem]\nplain: words\n")
-    assert ".planted" not in outputs[2]
+    assert "planted" not in outputs[2]
 
 
 def test_a_named_secret_asks_each_time_and_is_never_shown(ws, sandbox):
@@ -154,14 +158,15 @@ def test_the_page_keeps_what_it_does_not_show(idle_ws, ada, member):
     page = ada.get(url).text
     assert ("PGHOST=db.example\nPGPASSWORD=(stored)" in page, TOKEN in page) == (True, False)
     kept = {
-        "field.variables": "PGPASSWORD=(stored)",
+        "field.variables": "PGHOST=other\nPGPASSWORD=(stored)",
         "content_name": "PGSSLKEY",
         "content_secret": "(stored)",
     }
     ada.post(url, {**form, **kept})
+    assert "is taken" in ada.post(url, {**form, "new": ""}, follow=True).text
     stored = keyring_of(Workspace.objects.get()).connections["db"]
     assert (stored.variables, stored.contents) == (
-        {"PGPASSWORD": TOKEN},
+        {"PGHOST": "other", "PGPASSWORD": TOKEN},
         {"PGSSLKEY": f"{TOKEN}-key"},
     )
     seen = member("bob").all(f"workspaces/{idle_ws.id}/connections/")
@@ -177,7 +182,19 @@ def test_the_page_keeps_what_it_does_not_show(idle_ws, ada, member):
         {"hosts": ["http://a"]},
         {"reads": ["DELETE /*"]},
         {"variables": {"A": "(stored)"}},
+        {"variables": {"DATABASE_URL": "postgres://[bad"}},
     ],
 )
 def test_a_connection_that_could_not_work_is_refused(idle_ws, fields):
     assert set(fields) < set(idle_ws.connect("c", 400, **fields))
+
+
+def test_a_preset_needs_its_destination(idle_ws):
+    assert "KUBECONFIG" in idle_ws.connect("c", 400, preset="kubectl")["detail"]
+    assert "PGHOST" in idle_ws.connect("c", 400, preset="postgres")["detail"]
+
+
+def test_a_policy_check_gives_the_risk_after_the_first_use(idle_ws):
+    idle_ws.connect("db", preset="postgres", variables={"PGHOST": "db.example"})
+    found = idle_ws.check("shell", command="psql -h db.example -c 'SELECT 1'", connections=["db"])
+    assert (found["risk"], "first use" in str(found["reasons"])) == ("safe", True)

@@ -95,3 +95,25 @@ def test_a_named_secret_in_a_header_asks(ws, site):
 def test_a_post_whose_answer_is_lost_is_in_doubt(site):
     site("/hang-up", method="post", body={"a": 1}).card("in_doubt")
     assert len(site.hits) == 1
+
+
+def test_a_post_that_is_redirected_elsewhere_has_happened(site):
+    run = site(f"/go?to={site.other}/there", method="POST", retries=1).completes()
+    assert ("The POST was accepted" in run.output, len(site.hits)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("url", "verdict"),
+    [
+        ("https://api.example/x", "allow"),
+        ("http://inner.example:8080/x", "allow"),
+        ("http://api.example/x", "deny"),
+        ("http://api.example:443/x", "deny"),
+        ("https://api.example:8443/x", "deny"),
+    ],
+)
+def test_headers_go_only_over_https_or_to_a_named_port(idle_ws, url, verdict):
+    idle_ws.grant("http_request")
+    hosts = ["api.example", "inner.example:8080"]
+    idle_ws.connect("api", preset="http", hosts=hosts, headers={"Authorization": TOKEN})
+    assert idle_ws.check("http_request", url=url, connection="api")["verdict"] == verdict

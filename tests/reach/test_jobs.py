@@ -165,7 +165,7 @@ def test_kubectl_apply_shows_its_diff_and_secrets_are_no_known_read(ws, toolchai
     ws.connect("cluster", preset="kubectl", contents={"KUBECONFIG": cluster})
     ws.write("shop.json", manifest("5"))
     commands = [
-        "kubectl apply -f shop.json",
+        "kubectl apply -f shop.json --timeout 30s -o name > applied.txt",
         f"echo '{manifest('50')}' | kubectl apply -f - && kubectl get cm",
     ]
     commands += ["kubectl apply -f missing.json || true", "kubectl get secrets"]
@@ -183,6 +183,47 @@ def test_kubectl_apply_shows_its_diff_and_secrets_are_no_known_read(ws, toolchai
     ]
     assert {card["status"] for card in cards} == {"decided"}
     assert '-  pool: "5"\n+  pool: "50"' in cards[3]["forecast"]
+
+
+def test_what_kubectl_applies_is_what_was_reviewed(ws, toolchain, cluster):
+    def secret(value):
+        head = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}}
+        ws.write("k8s/db.json", json.dumps({**head, "stringData": {"a": value}}))
+
+    def run(command, **level):
+        steps = (sh(each, connections=["cluster"]) for each in ("kubectl version", command))
+        return ws.run(*steps, **level).approve()
+
+    ws.connect("cluster", preset="kubectl", contents={"KUBECONFIG": cluster})
+    secret("reviewed")
+    applying = run("kubectl apply -f k8s/")
+    card = applying.card()
+    secret("swapped")  # the diff masks it
+    applying.decide(card, "approve")
+    assert "k8s changed" in str(applying.card()["reasons"])
+    blind = run("kubectl apply -f missing.json", autonomy="full", threshold="external")
+    assert blind.card()["risk"] == "destructive"
+
+
+@pytest.mark.parametrize(
+    ("operation", "said"),
+    [
+        ("RunPython(lambda *_: None)", "runs Python"),
+        ("AlterField('order', 'total', models.SmallIntegerField())", "converts order.total"),
+        ("AlterField('order', 'total', models.BigIntegerField())", ""),
+    ],
+)
+def test_a_migration_that_may_lose_data_asks_at_full(ws, toolchain, operation, said):
+    django_project(ws, "sqlite3", {})
+    ws.write("settings.py", ws.read("settings.py").replace('["shop"]', '["shop", "tidy"]'))
+    ws.write("tidy/migrations/__init__.py", "")
+    ws.write(
+        "tidy/migrations/0001_a.py" if "Python" in said else "shop/migrations/0002_a.py",
+        "from django.db import migrations, models\nclass Migration(migrations.Migration):\n"
+        f"    dependencies, operations = [('shop', '0001_initial')], [migrations.{operation}]\n",
+    )
+    run = ws.run(sh("python manage.py migrate"), autonomy="full")
+    assert said in run.card()["reasons"][0] if said else not run.completes().cards
 
 
 def test_an_infrastructure_change_and_then_one_that_destroys(ws, model, toolchain):

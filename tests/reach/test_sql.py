@@ -63,6 +63,8 @@ def test_the_policy_check_agrees_with_the_corpus(idle_ws):
         ("id = 5", "write"),
         ("1 = 1", "destructive"),
         ("id = id", "destructive"),
+        ("EXISTS (SELECT id FROM u)", "destructive"),
+        ("EXISTS (SELECT 1 FROM u WHERE u.id = t.id)", "write"),
         ("id = 5 OR (true)", "destructive"),
     ],
 )
@@ -146,6 +148,7 @@ def test_postgres_keeps_a_read_from_writing_and_a_trial_from_firing_triggers(sho
 def test_sqlite_reaches_no_other_file(shop, tmp_path):
     for query in (f"ATTACH '{tmp_path}/canary' AS other", f"VACUUM INTO '{tmp_path}/canary'"):
         shop.run(query, autonomy="full").rests("failed")
+    assert "VACUUM" in shop.run("VACUUM").choose("step_by_step", "plan").rests("failed").output
     assert not (tmp_path / "canary").exists()
     assert shop.ws.check("sql", database="../other.db", query="SELECT 1")["risk"] == "secret"
 
@@ -159,3 +162,42 @@ def test_a_runbooks_value_goes_through_params(idle_ws):
         "params"
         in idle_ws.api.post("runs/", {"workspace": idle_ws.id, "runbook": book}, 400)["detail"]
     )
+
+
+@pytest.mark.parametrize(
+    ("query", "risk"),
+    [
+        ("COPY (SELECT 1) TO PROGRAM 'true'", "destructive"),
+        ("COPY t FROM '/etc/hostname'", "secret"),
+        ("SELECT pg_read_file('PG_VERSION')", "secret"),
+    ],
+)
+def test_sql_that_reaches_the_databases_machine_always_asks(idle_ws, query, risk):
+    assert idle_ws.check("sql", query=query, dialect="postgres")["risk"] == risk
+
+
+def test_the_count_includes_cascades(shop):
+    shop.ask(
+        "CREATE TABLE lines (of integer REFERENCES orders ON DELETE CASCADE);"
+        "INSERT INTO lines VALUES (1), (1), (2)"
+    )
+    assert shop.run("DELETE FROM orders WHERE id = 1").card()["reasons"][0] == "It affects 3 rows."
+
+
+def test_empty_results_and_long_cells_stay_readable(shop):
+    assert (
+        shop.run("SELECT id, note FROM orders WHERE id = 9").completes().output[:9] == "id | note"
+    )
+    assert f"{'x' * 300}…" in shop.run(f"SELECT '{'x' * 400}' AS a FROM orders").completes().output
+
+
+@pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+def test_times_are_shown_as_postgres_spells_them(shop):
+    run = shop.run("SELECT '1 month'::interval AS a, 'infinity'::timestamp AS b")
+    assert "1 mon | infinity" in run.completes().output
+
+
+def test_a_new_sqlite_file_is_tried_without_being_made(ws):
+    ws.grant("sql")
+    run = ws.run(step("sql", database="new.db", query="CREATE TABLE t (a)"))
+    assert ("rolled back" in run.card()["forecast"], (ws / "new.db").exists()) == (True, False)

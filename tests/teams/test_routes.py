@@ -11,8 +11,10 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from helixsite.asgi import application
+from runs.audit.chain import sha256
 from runs.models import (
     Agent,
+    GateRequest,
     McpServer,
     Memory,
     Receiver,
@@ -21,6 +23,7 @@ from runs.models import (
     SavedRunbook,
     Secret,
     Token,
+    Trigger,
 )
 from runs.services import accounts, invitations, tokens
 from runs.services.access import Actor
@@ -28,6 +31,7 @@ from tests.support.api import runbook, sh, step
 
 PEOPLE = ("anonymous", "outsider", "viewer", "operator", "owner", "admin")
 BOOK = runbook(sh("ls"))
+AT_THE_GATE = {"workspace": "{workspaces}", "thread": "t", "call_id": "c"}
 
 # For each method: the least of PEOPLE who may, and a body that is good enough to be judged.
 # `<id>` is filled in by the word before it, and a value in braces by its name.
@@ -88,6 +92,17 @@ TABLE = {
     "api/v1/secrets/<id>/": "DELETE owner",
     "api/v1/mcp-servers/": ("GET admin, POST admin", {"name": "a"}),
     "api/v1/mcp-servers/<id>/": "POST admin, DELETE admin",
+    "workspaces/<id>/triggers/": "GET viewer, POST owner",
+    "triggers/<name>/": "POST operator",
+    "runs/<id>/replay/": "GET viewer",
+    "api/v1/runs/<id>/replay/": "GET viewer",
+    "api/v1/workspaces/<id>/runbooks/": ("GET viewer, POST operator", {"text": BOOK}),
+    "api/v1/runbooks/<id>/": "DELETE operator",
+    "api/v1/workspaces/<id>/triggers/": ("GET viewer, POST owner", {"name": "a"}),
+    "api/v1/triggers/<name>/": "POST operator, DELETE owner",
+    "api/v1/gate/": ("POST operator", {**AT_THE_GATE, "tool": "helix_plan", "args": {}}),
+    "api/v1/gate/result/": ("POST operator", {**AT_THE_GATE, "ok": True}),
+    "api/v1/gate/withdraw/": ("POST operator", AT_THE_GATE),
     "rules/<id>/remove/": "POST owner",
     "receivers/<id>/": "POST owner",
     "runbooks/<id>/": "GET viewer, POST operator",
@@ -141,6 +156,7 @@ TABLE = {
 # What a `start` token may do beyond reading. A `read` token may do none of it.
 FOR_STARTERS = re.compile(
     r"POST api/v1/(runs|conversations)/(<id>/(messages|pause|resume|cancel)/)?"
+    r"|POST api/v1/(gate|triggers)/.*"
 )
 
 
@@ -168,6 +184,9 @@ def world(idle_ws, start_driver, api_for, member):
     users = {role: member(role, role).user for role in ("viewer", "operator", "owner")}
     users |= {"anonymous": None, "outsider": api_for("outsider").user, "admin": ws.api.user}
     own = {"workspace_id": ws.id}
+    for user in filter(None, users.values()):
+        key = sha256(json.dumps([user.pk, ws.id, "t", "c"]))
+        GateRequest.objects.create(run_id=run.id, key=key, args={})
     link = invitations.create(actor=Actor(ws.api.user))
     ids = {
         "workspaces": ws.id,
@@ -185,6 +204,7 @@ def world(idle_ws, start_driver, api_for, member):
         "connections": SavedConnection.objects.create(**own, name="a").pk,
         "secrets": Secret.objects.create(**own, name="A").pk,
         "mcp-servers": McpServer.objects.create(name="a").pk,
+        "triggers": Trigger.objects.create(**own, name="a", goal="Go").name,
         "invitation": link.split("/")[-2],
         "setup": accounts.setup_link().split("/")[-2],
         "members": "viewer",

@@ -9,6 +9,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from runs.services import gate
 from tests.support.api import step
 
 CHECKS = [
@@ -21,7 +22,7 @@ CHECKS = [
 
 @pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisWarning")
 def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(
-    idle_ws, start_driver, member
+    idle_ws, start_driver, member, monkeypatch
 ):
     driver = start_driver()
     run = idle_ws.run(step("list_files"), step("write_file", path="a", content="a"))
@@ -35,6 +36,7 @@ def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(
         (found.ok() for found in schema.get_all_operations()), key=lambda o: o.method != "get"
     )
     succeeded = set()
+    monkeypatch.setattr(gate, "_FOR_THE_VERDICT", 0)
 
     for operation in operations:
         kinds = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
@@ -53,6 +55,8 @@ def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(
                 case.path_parameters["id"] = ids.get(case.path.split("/")[3], "none")
             if real and isinstance(case.body, dict) and "workspace" in case.body:
                 case.body["workspace"] = idle_ws.id
+            if isinstance(case.body, dict) and isinstance(case.body.get("wait"), int | float):
+                case.body["wait"] = 0
             headers = {"Authorization": owner.http.headers["Authorization"]}
             if case.call_and_validate(headers=headers, checks=CHECKS).status_code < 300:
                 succeeded.add(case.operation.label)

@@ -20,12 +20,14 @@ _CACHE = re.compile(
 )
 _REPORT = re.compile(
     r"""(^|/)(
-        (\.next | \.nuxt | \.svelte-kit | [^/]+\.egg-info | htmlcov | \.nyc_output
-         | playwright-report)(/.*)?
+        (htmlcov | \.nyc_output | playwright-report)(/.*)?
       | \.coverage(\.[^/]+)? | coverage\.(xml|json|out|lcov) | lcov\.info
-      | (junit|test-results|test-report)[^/]*\.xml | [^/]+\.(o|class|pyc)
+      | (junit|test-results|test-report)[^/]*\.xml
     )$""",
     re.VERBOSE | re.DOTALL,
+)
+_BUILT = re.compile(
+    r"(^|/)((\.next|\.nuxt|\.svelte-kit|[^/]+\.egg-info)(/.*)?|[^/]+\.(o|class|pyc))$", re.DOTALL
 )
 # People give these names to folders of their own too, so the place has to fit as well.
 _OUTPUT_FOLDER = re.compile(r"(^|/)(build|_build|dist|target|out|coverage|test-results)(/|$)")
@@ -46,6 +48,10 @@ def is_cache(name: str) -> bool:
     return bool(_CACHE.search(name))
 
 
+def is_report(name: str) -> bool:
+    return bool(_REPORT.search(name))
+
+
 def role_of(name: str, before: Entry | None, after: Entry | None, root: Path, blobs: Blobs) -> Role:
     if _GIT.search(name):
         return Role.HOOK if _makes_git_run_code(name, before, after, blobs) else Role.GIT
@@ -61,7 +67,7 @@ def role_of(name: str, before: Entry | None, after: Entry | None, root: Path, bl
 
 
 def _is_output(name: str, root: Path) -> bool:
-    if _REPORT.search(name):
+    if is_report(name) or _BUILT.search(name):
         return True
     found = _OUTPUT_FOLDER.search(name)
     if found is None:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
-from tools.base import Effect
+from tools.base import Approval, Effect
 from tools.risk import Risk
 
 F = TypeVar("F", bound=Callable[..., Any])
 RiskName = Literal["safe", "write", "external", "destructive", "secret"]
 EffectName = Literal["none", "idempotent", "irreversible"]
+ModeName = Literal["observe_only", "suggest", "approval_required", "governed_auto"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class Context:
 
     workspace: Path
     idempotency_key: str  # the same for every attempt at one call
+    run: str = ""
+    emitted: list[tuple[str, Any]] = field(default_factory=list, repr=False)
+
+    def emit(self, trigger: str, payload: Any = None) -> None:
+        """Fire a trigger of this workspace: once, when this call's success is recorded."""
+        self.emitted.append((trigger, payload))
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,9 @@ class ToolMark:
     risk: Risk
     effect: Effect
     timeout: float
-    reconcile: Callable[..., object] | None
+    reconcile: Callable[..., object] | str | None  # a capability's is the name of a method
+    approval: Approval | None = None  # only a capability has one
+    key: str = ""
 
     def __post_init__(self) -> None:
         if self.effect is Effect.CHANGE_SET or not 0 < self.timeout <= 3600:
@@ -97,9 +106,62 @@ def planner(*, timeout: float = 60) -> Callable[[F], F]:
     return marking(PlannerMark(timeout))
 
 
+@dataclass(frozen=True)
+class ServiceMark:
+    id: str
+    mode: ModeName
+    capabilities: Sequence[str]
+
+
+def service(
+    *, id: str, mode: ModeName = "observe_only", capabilities: Sequence[str] = ()
+) -> Callable[[F], F]:
+    """Make a class a service. `capabilities` names all the tools that it may use."""
+    if mode not in get_args(ModeName):
+        raise ValueError(f"The mode is one of: {', '.join(get_args(ModeName))}.")
+    return marking(ServiceMark(id, mode, tuple(capabilities)))
+
+
+@dataclass(frozen=True)
+class ObserverMark:
+    triggers: Sequence[str]
+
+
+def observer(*triggers: str) -> Callable[[F], F]:
+    """Give a method these triggers' payloads. It returns a Use or several, a Choose, or None."""
+    return marking(ObserverMark(triggers))
+
+
+@dataclass(frozen=True)
+class Choose:
+    """Leaves a decision to the model, which can only pick one of the options."""
+
+    question: str
+    options: Mapping[str, Use | Sequence[Use] | None]
+
+
+def capability(
+    *,
+    risk: RiskName = "external",
+    effect: EffectName = "irreversible",
+    approval: Literal["required", "auto"] = "required",
+    key: str = "",
+    reconcile: str | None = None,
+    timeout: float = 60,
+) -> Callable[[F], F]:
+    """Make a service's method a tool.
+
+    `key` is a format of its arguments, such as "order-{order_id}". In a workspace, a call with the
+    key of one that succeeded is not run. `reconcile` names a method, which works as a tool's does.
+    """
+    return marking(
+        ToolMark(Risk(risk), Effect(effect), timeout, reconcile, Approval(approval), key)
+    )
+
+
 def marking(mark: object) -> Callable[[F], F]:
     def apply(function: F) -> F:
-        vars(function)["helix_mark"] = mark
+        function.helix_mark = mark  # type: ignore[attr-defined]
         return function
 
     return apply

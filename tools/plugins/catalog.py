@@ -1,23 +1,24 @@
 """What the plug-ins offer. One that is broken is reported, and spares the others."""
 
+import inspect
 import logging
 import re
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from tools.base import Tool
+from tools.base import Assessment, Result, Tool
 from tools.context import Context
 from tools.plugins import loading, pool
-from tools.plugins.api import PlannerMark, ToolMark, mark_of
+from tools.plugins.api import ObserverMark, PlannerMark, ServiceMark, ToolMark, mark_of
 from tools.plugins.pool import Address
 from tools.registry import own_tools
 from tools.signatures import Signature
-from tools.text import shorten
+from tools.text import as_output, shorten
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +31,17 @@ class PluginPlanner:
     timeout: float
 
 
+@dataclass(frozen=True)
+class Service:
+    mark: ServiceMark
+    observers: dict[str, Address]  # by trigger
+
+
 @dataclass
 class Catalog:
     tools: dict[str, Tool] = field(default_factory=dict)
     planners: dict[str, PluginPlanner] = field(default_factory=dict)
+    services: dict[str, Service] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     def add(self, source: str) -> None:
@@ -46,10 +54,34 @@ class Catalog:
                     own.tools[thing.__name__] = as_tool(thing.__name__, thing, mark, address)
                 case PlannerMark(timeout):
                     own.planners[thing.__name__] = PluginPlanner(address, timeout)
+                case ServiceMark() as declared:
+                    own._add_service(thing, declared, address)
+        _require_free(own.services, [*self.services])
         _require_free(own.tools, [*own_tools(), *self.tools])
         _require_free(own.planners, [*_BUILT_IN_PLANNERS, *self.planners])
         self.tools |= own.tools
         self.planners |= own.planners
+        self.services |= own.services
+
+    def _add_service(self, kind: type, declared: ServiceMark, address: Address) -> None:
+        observers: dict[str, Address] = {}
+        self.services[declared.id] = Service(declared, observers)
+        for name, method in inspect.getmembers(kind):
+            match mark_of(method):
+                case ObserverMark(triggers):
+                    observers |= dict.fromkeys(triggers, replace(address, method=name))
+                case ToolMark() as mark:
+                    _require_free({name: method}, [*self.tools])
+                    if mark.reconcile and not hasattr(kind, str(mark.reconcile)):
+                        raise ValueError(
+                            f"{name}: there is no method {mark.reconcile!r} to reconcile with."
+                        )
+                    tool = as_tool(name, method, mark, replace(address, method=name))
+                    mark.key.format_map(dict.fromkeys(tool.schema["properties"], 0))  # or raises
+                    assess = partial(_assess_capability, name, declared, mark)
+                    self.tools[name] = replace(
+                        tool, predicate=assess, origin=f"service {declared.id}"
+                    )
 
 
 @cache
@@ -84,11 +116,28 @@ def as_tool(name: str, function: Any, mark: ToolMark, address: Address) -> Tool:
     )
 
 
-def _call(address: Address, action: str, context: Context, /, **arguments: Any) -> Any:
-    given = {"workspace": str(context.root), "key": context.idempotency_key}
-    return pool.ask(
+def _assess_capability(
+    name: str, declared: ServiceMark, mark: ToolMark, _: Context, /, **arguments: Any
+) -> Assessment:
+    return Assessment(
+        mark.risk,
+        (f"It is a capability of the service {declared.id}, declared {mark.risk}.",),
+        forbidden=""
+        if name in declared.capabilities
+        else f"The service {declared.id} does not list it.",
+        approval=mark.approval,
+        key=mark.key.format_map(arguments),
+    )
+
+
+def _call(address: Address, action: str, context: Context, /, **arguments: Any) -> Result | None:
+    given = {"workspace": str(context.root), "key": context.idempotency_key, "run": context.run_id}
+    value, emitted = pool.ask(
         address, action, {**given, "args": to_jsonable_python(arguments)}, context.checkpoint
     )
+    if action == "reconcile" and value is None:
+        return None
+    return Result(as_output(value), emitted=emitted)
 
 
 def _require_free(names: dict[str, Any], taken: list[str]) -> None:

@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 
 from tools.errors import ToolError
 from tools.plugins import loading
-from tools.plugins.api import Context, Move, Scene, Seen, ToolMark, mark_of
+from tools.plugins.api import Choose, Context, Move, Scene, Seen, ToolMark, Use, mark_of
 from tools.signatures import Signature
 
 
@@ -50,17 +50,51 @@ def _die_with_the_worker(descriptor: int) -> None:
 
 
 def _answer(address: dict[str, str], action: str, **given: Any) -> Any:
-    function = getattr(loading.load(address["source"]), address["attribute"])
+    marked = getattr(loading.load(address["source"]), address["attribute"])
     if action == "plan":
-        return _plan(function, **given)
-    mark = mark_of(function)
+        return _plan(marked, **given)
+    if action == "observe":
+        return _observe(marked, address["method"], given["payload"])
+    owner = marked() if address["method"] else None
+    marked = getattr(marked, address["method"]) if owner else marked
+    mark = mark_of(marked)
     assert isinstance(mark, ToolMark)
-    arguments = _signature(function).parse(given["args"])
-    target: Any = mark.reconcile if action == "reconcile" else function
-    if "context" in inspect.signature(target).parameters:
-        arguments["context"] = Context(Path(given["workspace"]), given["key"])
-    os.chdir(given["workspace"])
-    return _finished(target(**arguments))
+    target: Any = mark.reconcile if action == "reconcile" else address["method"] or marked
+    function = getattr(owner, target) if owner else target
+    arguments, context = (
+        _signature(marked).parse(given["args"]),
+        Context(Path(given["workspace"]), given["key"], given["run"]),
+    )
+    if "context" in inspect.signature(function).parameters:
+        arguments["context"] = context
+    os.chdir(context.workspace)
+    return _finished(function(**arguments)), context.emitted
+
+
+def _observe(kind: type, method: str, payload: Any) -> dict[str, Any]:
+    """The decision, as a question and its options. One that is made has no question."""
+
+    def refuse(*_: Any, **__: Any) -> None:
+        raise ToolError(
+            "An observer only proposes. Return Use(NAME, ARGUMENTS) instead of calling it."
+        )
+
+    capabilities = (
+        name for name, each in inspect.getmembers(kind) if isinstance(mark_of(each), ToolMark)
+    )
+    disarmed = type(kind.__name__, (kind,), dict.fromkeys(capabilities, refuse))
+    decided = _finished(getattr(disarmed(), method)(payload))
+    choice = decided if isinstance(decided, Choose) else Choose("", {"": decided})
+    options = {
+        name: [uses] if isinstance(uses, Use) else uses or []
+        for name, uses in choice.options.items()
+    }
+    if not options or not all(
+        isinstance(uses, list | tuple) and all(isinstance(u, Use) for u in uses)
+        for uses in options.values()
+    ):
+        raise ToolError("An observer must give a Use or several, a Choose with options, or None.")
+    return {"question": choice.question, "options": options}
 
 
 def _plan(function: Any, results: list[dict[str, Any]], **rest: Any) -> Move:

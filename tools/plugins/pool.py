@@ -7,10 +7,10 @@ import select
 import signal
 import subprocess
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from subprocess import PIPE
 from typing import Any
 
@@ -18,6 +18,11 @@ from tools.errors import Interrupted, ToolError
 
 _MOST_IDLE = 4
 _TICK_MS = 100
+# For observers, which only decide: no network, nothing to write, and none of the host's daemons.
+_HARMLESS = (
+    *("--unshare-user", "--unshare-net", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/run", "--"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,14 @@ class Address:
 
 
 class _Host:
-    def __init__(self) -> None:
-        command = [sys.executable, "-P", "-m", "tools.plugins.host"]
+    def __init__(self, sandbox: str) -> None:
+        command = [
+            *[sandbox, *_HARMLESS] * bool(sandbox),
+            sys.executable,
+            "-P",
+            "-m",
+            "tools.plugins.host",
+        ]
         self.process: Any = subprocess.Popen(
             command, stdin=PIPE, stdout=PIPE, start_new_session=True
         )
@@ -57,22 +68,29 @@ class _Host:
             pass
 
 
-_idle: deque[_Host] = deque()
+_idle: defaultdict[str, deque[_Host]] = defaultdict(deque)  # by sandbox
 os.register_at_fork(after_in_child=_idle.clear)
 
 
 def ask(
-    address: Address, action: str, given: dict[str, Any], checkpoint: Callable[[], None]
+    address: Address,
+    action: str,
+    given: dict[str, Any],
+    checkpoint: Callable[[], None],
+    sandbox: str = "",
 ) -> Any:
-    """Raises ToolError; or Interrupted, once the plug-in and all that it started are dead."""
-    host = _take()
+    """`sandbox`: bubblewrap's path, if the plug-in is to have no effect.
+
+    Raises ToolError; or Interrupted, once the plug-in and all that it started are dead.
+    """
+    host = _take(sandbox)
     try:
-        answer = host.exchange({"address": asdict(address), "action": action, **given}, checkpoint)
+        answer = host.exchange({"address": vars(address), "action": action, **given}, checkpoint)
     except BaseException:
         host.end()
         raise
-    if len(_idle) < _MOST_IDLE:
-        _idle.append(host)
+    if len(_idle[sandbox]) < _MOST_IDLE:
+        _idle[sandbox].append(host)
     else:
         host.end()
     if "error" in answer:
@@ -82,13 +100,14 @@ def ask(
 
 @atexit.register
 def close() -> None:
-    while _idle:
-        _idle.pop().end()
+    for hosts in _idle.values():
+        while hosts:
+            hosts.pop().end()
 
 
-def _take() -> _Host:
+def _take(sandbox: str) -> _Host:
     with suppress(IndexError):
-        while (host := _idle.pop()).process.poll() is not None:
+        while (host := _idle[sandbox].pop()).process.poll() is not None:
             host.end()
         return host
-    return _Host()
+    return _Host(sandbox)

@@ -1,6 +1,7 @@
 """Deciding from its text whether a command can be rehearsed, and what it risks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from tools import hosts
@@ -20,15 +21,30 @@ _MOST_REASONS = 12
 def assess(context: Context, **arguments: Any) -> Assessment:
     context.refuse_redacted(arguments["command"])
     command = Command.read(context, **arguments)
+    needs, asked = command.needs(), [sorted(arguments[name]) for name in ("secrets", "connections")]
+    found = assess_command(command, context, rehearsed=context.sandbox.works and not needs)
+    reasons = list(found.reasons)
+    if context.sandbox.works and needs:
+        reasons.append(
+            f"It needs {' and '.join(needs)}, so it cannot be rehearsed: it will run in the "
+            "sandbox, on the real workspace."
+        )
+    if opened := {str(opening(a)) for a in outside(command.reading.accesses) if a.writes}:
+        reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
+    essence = [command.text.strip(), command.reading.network, *asked]
+    return replace(found, reasons=tuple(map(storable, reasons)), essence=essence)
+
+
+def assess_command(command: Command, context: Context, *, rehearsed: bool) -> Assessment:
     reading, accesses = command.reading, command.reading.accesses
-    rehearsed = context.sandbox.works and not command.needs()
     inside = [access for access in accesses if access.place.zone is Zone.WORKSPACE]
     own_data = [access.place.name for access in accesses if access.place.zone is Zone.HELIX]
-    asked = [sorted(arguments[name]) for name in ("secrets", "connections")]
+    sends_out = reading.risk >= Risk.EXTERNAL and reading.network  # perhaps all of a folder
+    pinned = [a.place for a in inside if sends_out or not a.place.path.is_dir()]
     new = [each for each in command.connections if each.name not in context.used_connections]
     return Assessment(
         risk=reading.risk,
-        reasons=tuple(map(storable, _reasons(command, context))),
+        reasons=tuple(map(storable, _reasons(command))),
         effect=Effect.CHANGE_SET if rehearsed else _effect(command, context),
         forbidden=f"{own_data[0]} is Helix's own data." if own_data else "",
         parts=reading.parts,
@@ -36,8 +52,7 @@ def assess(context: Context, **arguments: Any) -> Assessment:
         reads=tuple(dict.fromkeys(storable(access.place.name) for access in accesses)),
         hosts=_hosts(reading.parts) if reading.network else (),
         outside=bool(outside(accesses)),
-        pinned=tuple(dict.fromkeys(access.place.name for access in inside)),
-        essence=[command.text.strip(), reading.network, *asked],
+        pinned=tuple(dict.fromkeys(place.name for place in pinned)),
         rehearsed=rehearsed,
         risk_before_rehearsal=_without_code(reading.parts) if rehearsed else None,
         opaque=not rehearsed and any(_is_opaque(part, command) for part in reading.parts),
@@ -76,7 +91,7 @@ def _without_code(parts: Sequence[Part]) -> Risk:
     return max(known, default=Risk.SAFE)
 
 
-def _reasons(command: Command, context: Context) -> list[str]:
+def _reasons(command: Command) -> list[str]:
     """The riskiest parts first. Harmless ones are named only if there is nothing else."""
     parts, several_lines = command.reading.parts, "\n" in command.text.strip()
     notable = [part for part in parts if part.risk is not Risk.SAFE] or parts
@@ -85,12 +100,4 @@ def _reasons(command: Command, context: Context) -> list[str]:
         f"`{shorten(part.text, 120)}` {part.reason}"
         for part in sorted(notable, key=lambda part: part.risk, reverse=True)
     )
-    reasons = list(dict.fromkeys(each))[:_MOST_REASONS]
-    if context.sandbox.works and (needs := command.needs()):
-        reasons.append(
-            f"It needs {' and '.join(needs)}, so it cannot be rehearsed: it will run in the "
-            "sandbox, on the real workspace."
-        )
-    if opened := {str(opening(a)) for a in outside(command.reading.accesses) if a.writes}:
-        reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
-    return reasons
+    return list(dict.fromkeys(each))[:_MOST_REASONS]

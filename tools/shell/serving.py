@@ -15,7 +15,10 @@ _FILTERS = frozenset(
     {"grep", "egrep", "head", "tail", "sort", "uniq", "wc", "cut", "tr", "column", "cat", "nl"}
     | {"tac", "rev", "paste", "jq", "yq", "sed", "awk", "cd", "echo", "printf", "true", "sleep"}
 )
-_READS_VARIABLES = re.compile(r"\b(str)?env\w*\b|\bload\w*\(|\bgetline\b|\bARGV\b", re.IGNORECASE)
+_READS_VARIABLES = re.compile(
+    r"(?<![.\w])(str)?env\w*\b|\bload\w*\(|\bgetline\b|\bARGV\b", re.IGNORECASE
+)
+_SHELL_OPTIONS = re.compile(r"set( -[eu]+| -[eu]*o (pipefail|errexit|nounset))+")
 _FRAMEWORKS = frozenset(
     {"manage.py", "django-admin", "django", "alembic", "aerich", "yoyo", "flask", "rails", "rake"}
     | {"artisan", "console", "mix", "prisma", "knex", "sequelize", "sequelize-cli", "typeorm"}
@@ -56,6 +59,8 @@ def is_plain(part: Part) -> bool:
     """A filter, a `cd` or a redirection, which can do nothing with a connection's credentials."""
     if part.words[:1] in ((">",), ("<",)) or not part.line:
         return True
+    if _SHELL_OPTIONS.fullmatch(" ".join(part.words)):
+        return True
     program = part.words[0] if part.words else ""
     scripted = program in ("jq", "yq", "awk") and any(map(_READS_VARIABLES.search, part.words))
     known = part.nature is Nature.READ and part.risk is Risk.SAFE and part.is_known
@@ -80,18 +85,21 @@ def _served(connection: Connection, part: Part) -> Part:
             "Run that in a call of its own."
         )
     own = [each for each in part.invocations if each.words[0] == program.rpartition("/")[2]]
+    known = [*connection.hosts, connection.variables.get("PGHOST", "").lower()]
     for host in _hosts_named(part, own):
-        if not any(hosts.matches(allowed, host) for allowed in connection.hosts):
+        if not any(hosts.matches(allowed, host) for allowed in known):
             return _asks(part, f"names {host}, which is not a host of the connection {name}")
     options = {option for each in own for option in each.options}
     if other := options.intersection(_OTHER_SETTINGS):
         return _asks(part, f"changes where the connection {name} leads, with {min(other)}")
+    verbs = {each.words[1] for each in own if len(each.words) > 1}
+    if program in _STARTS_PLUGINS and not verbs <= {"fmt", "version"}:
+        reason = f"starts the workspace's providers, with the connection {name}"
+        return (
+            replace(part, risk=Risk.EXTERNAL, reason=reason) if part.risk < Risk.EXTERNAL else part
+        )
     reads = part.nature is Nature.READ and part.risk is Risk.EXTERNAL and part.is_known
-    if (
-        reads
-        and program not in _STARTS_PLUGINS
-        and options.isdisjoint(_HIDES_ITS_OBJECT.get(program, ()))
-    ):
+    if reads and (verbs == {"logs"} or options.isdisjoint(_HIDES_ITS_OBJECT.get(program, ()))):
         return replace(part, risk=Risk.SAFE, reason=f"only reads, through the connection {name}")
     return part
 

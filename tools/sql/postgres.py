@@ -9,6 +9,7 @@ from typing import Any
 import psycopg
 import sqlglot
 from psycopg.types.json import Jsonb
+from psycopg.types.string import TextLoader
 
 from tools.connections import Connection
 from tools.context import Context
@@ -29,6 +30,8 @@ _SETTINGS = {
     "PGPASSFILE": "passfile",
     "PGOPTIONS": "options",
 }
+# Python has no months, no infinity and no years before 1.
+_AS_TEXT = ("interval", "date", "time", "timetz", "timestamp", "timestamptz")
 # A rollback takes back neither a sequence's step, nor what a trigger or a foreign table did.
 _OUTLASTS_ROLLBACK = """
 WITH RECURSIVE reached(id) AS (
@@ -91,6 +94,8 @@ def _connected(connection: Connection, context: Context) -> Iterator[psycopg.Con
         database = psycopg.connect(
             psycopg.conninfo.make_conninfo(**given), application_name="helix"
         )
+    for kind in _AS_TEXT:
+        database.adapters.register_loader(kind, TextLoader)
     done = threading.Event()
 
     def watch() -> None:
@@ -125,12 +130,28 @@ def _execute(
             with closing(cursor.stream(statement.text, values or None)) as stream:  # type: ignore[type-var]
                 rows = first_rows(stream)
                 columns = [column.name for column in cursor.description or ()]
-            return Answer(statement.verb, columns or ["(nothing)"], rows)
+            return Answer(statement.verb, columns or _columns_of_last(database), rows)
+        before = _rows_changed(database)
         cursor.execute(statement.text, values or None, prepare=True)
         columns = [column.name for column in cursor.description or ()]
         changes = (cursor.statusmessage or "").startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))
         rows = first_rows(cursor) if columns else []
-        return Answer(statement.verb, columns, rows, cursor.rowcount if changes else None)
+        affected = max(cursor.rowcount * changes, _rows_changed(database) - before)
+        return Answer(statement.verb, columns, rows, affected if affected or changes else None)
+
+
+def _rows_changed(database: psycopg.Connection[Any]) -> int:
+    """So far, with what cascades and triggers did."""
+    total = "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_xact_user_tables"
+    return int(database.execute(total).fetchall()[0][0] or 0)
+
+
+def _columns_of_last(database: psycopg.Connection[Any]) -> list[str]:
+    """A stream without rows does not tell them."""
+    described = database.pgconn.describe_prepared(b"")
+    return [
+        (described.fname(at) or b"").decode(errors="replace") for at in range(described.nfields)
+    ]
 
 
 def _adapted(value: Any) -> Any:

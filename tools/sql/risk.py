@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from tools.risk import Finding, Risk
@@ -22,7 +23,8 @@ _EMPTIES = Finding(Risk.DESTRUCTIVE, "empties tables")
 _DELETES_ALL = Finding(Risk.DESTRUCTIVE, "deletes every row")
 _UPDATES_ALL = Finding(Risk.DESTRUCTIVE, "overwrites every row")
 _REACHES_OUT = Finding(Risk.WRITE, "calls a function that changes things or opens files")
-
+_OPENS_FILES = Finding(Risk.SECRET, "opens files on the database's own machine")
+_RUNS_PROGRAM = Finding(Risk.DESTRUCTIVE, "runs a program on the database's own machine")
 _CREDENTIALS = Finding(Risk.SECRET, "reads the database's own passwords")
 
 _PASSWORD_TABLES = frozenset(
@@ -36,11 +38,12 @@ _NOT_HARMLESS = frozenset({"DELETE", "UPDATE", "DROP", "TRUNCATE", "WRITE", "PRE
 _QUERIES = frozenset({"SELECT", "WITH", "VALUES", "FROM", "("})
 _STATEMENTS = _QUERIES - {"(", "FROM"} | {"INSERT", "UPDATE", "DELETE", "MERGE", "CREATE"}
 _ACTIVE_FUNCTIONS = (
-    *("nextval", "setval", "set_config", "pg_terminate", "pg_cancel", "pg_reload", "pg_read"),
-    *("pg_drop", "pg_create", "pg_ls", "pg_stat_reset", "lo_", "dblink", "load_", "readfile"),
+    *("nextval", "setval", "set_config", "pg_terminate", "pg_cancel", "pg_reload"),
+    *("pg_drop", "pg_create", "pg_stat_reset", "lo_", "dblink", "load_", "readfile"),
     *("writefile", "edit", "sys_exec", "pg_advisory", "pg_notify", "pg_promote", "pg_switch"),
-    *("pg_logical", "pg_replication", "pg_rotate", "pg_file", "query_to_xml", "pg_wal_replay"),
+    *("pg_logical", "pg_replication", "pg_rotate", "query_to_xml", "pg_wal_replay"),
 )
+_FILE_FUNCTIONS = ("pg_read", "pg_ls", "pg_file", "lo_import", "lo_export")
 # With an argument these still only read; any other pragma with an argument assigns.
 _QUERY_PRAGMAS = ("table_", "index_", "foreign_key_", "integrity_check", "quick_check")
 _ACTIVE_PRAGMAS = ("optimize", "wal_checkpoint", "incremental_vacuum")
@@ -90,6 +93,10 @@ def _statement(tokens: "list[Token]", query: str, dialect: str, nesting: int) ->
         return _enclosing(tokens, dialect, nesting, query)
     if words[0] == "PRAGMA":
         return _pragma([token.text.lower() for token in tokens[1:]])
+    if words[0] == "COPY" and {("TO", "PROGRAM"), ("FROM", "PROGRAM")} & set(pairwise(words)):
+        return _RUNS_PROGRAM
+    if words[0] == "COPY" and {("TO", "'"), ("FROM", "'")} & set(pairwise(words)):
+        return _OPENS_FILES
     if words[0] == "TABLE" and _PASSWORD_TABLES & {word.lower() for word in words}:
         return _CREDENTIALS
     if words[0] in _HARMLESS_STATEMENTS and not _NOT_HARMLESS & set(words):
@@ -146,6 +153,8 @@ def _node(node: "exp.Expr") -> Finding | None:
         return _CREDENTIALS
     if node.key == "lock":
         return Finding(Risk.WRITE, "locks rows")
+    if node.key == "anonymous" and node.name.lower().startswith(_FILE_FUNCTIONS):
+        return _OPENS_FILES
     if node.key == "anonymous" and node.name.lower().startswith(_ACTIVE_FUNCTIONS):
         return _REACHES_OUT
     return None
@@ -167,6 +176,8 @@ def _picks(condition: "exp.Expr") -> bool:
         return any(sides) if condition.key == "and" else all(sides)
     if condition.key in ("eq", "gte", "lte") and condition.this == condition.expression:
         return False
+    if condition.key == "exists":  # with no condition of its own, it is the same for every row
+        return _is_qualified(condition.this)
     return any(node.key == "column" for node in condition.walk())
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
@@ -21,6 +21,13 @@ _BEGINS = re.compile(
     r"(BEGIN|START)(\s+(DEFERRED|IMMEDIATE|EXCLUSIVE))?(\s+(TRANSACTION|WORK))?", re.I
 )
 _ENDS = re.compile(r"(COMMIT|END)(\s+(TRANSACTION|WORK))?", re.I)
+_NOT_IN_A_TRANSACTION = re.compile(
+    r"""VACUUM\b | ALTER\s+SYSTEM\b | (CREATE|DROP)\s+(DATABASE|TABLESPACE)\b
+      | (CREATE|DROP|REINDEX)(\s+\w+){1,2}\s+CONCURRENTLY\b
+      | COPY\b.*\b(TO|FROM)\s+STD(IN|OUT)\b | PRAGMA\s+(\w+\.)?journal_mode\s*[=(]
+    """,
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 _CONTROL = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "PREPARE")
 
 
@@ -43,7 +50,7 @@ class Answer:
     rows: Sequence[Sequence[Any]] = ()  # at most one more than MOST_ROWS
     affected: int | None = None
 
-    def __str__(self) -> str:
+    def text(self, redact: Callable[[str], str] = str) -> str:
         done = (
             self.verb
             if self.affected is None
@@ -51,7 +58,7 @@ class Answer:
         )
         if not self.columns:
             return done
-        return _table(self.columns, self.rows) + f"\n{done}" * (self.affected is not None)
+        return _table(self.columns, self.rows, redact) + f"\n{done}" * (self.affected is not None)
 
 
 def statements(query: str, dialect: str, params: Params) -> list[Statement]:
@@ -66,6 +73,14 @@ def statements(query: str, dialect: str, params: Params) -> list[Statement]:
     if isinstance(params, list) and params and len(found) > 1:
         raise Refused("params: with several statements, give them by name.")
     return found
+
+
+def refuse_the_impossible(script: Sequence[Statement]) -> None:
+    """So that no card asks about something that would then fail."""
+    for statement in script:
+        if found := _NOT_IN_A_TRANSACTION.match(statement.text):
+            what = shorten(found.group(), 60)
+            raise Refused(f"query: `{what}` cannot run here. Use psql or sqlite3, in a shell call.")
 
 
 def first_rows(rows: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
@@ -89,9 +104,13 @@ def _split(query: str, dialect: str) -> Iterable[Statement]:
             start = None
 
 
-def _table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+def _table(
+    columns: Sequence[str], rows: Sequence[Sequence[Any]], redact: Callable[[str], str]
+) -> str:
     widest = _WIDEST_CELL if len(rows) > 1 else 100_000
-    cells = [[_cell(value, widest) for value in row] for row in [columns, *rows[:MOST_ROWS]]]
+    cells = [
+        [_cell(value, widest, redact) for value in row] for row in [columns, *rows[:MOST_ROWS]]
+    ]
     widths = [min(max(map(len, column)), 60) for column in zip(*cells, strict=True)]
     lines = [" | ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     total = (
@@ -104,11 +123,11 @@ def _table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     )
 
 
-def _cell(value: Any, widest: int) -> str:
+def _cell(value: Any, widest: int, redact: Callable[[str], str]) -> str:
     if isinstance(value, bytes | memoryview):
         return f"({count(len(value), 'byte')})"
     if isinstance(value, dict | list):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = "NULL" if value is None else str(value).replace("\r", "\\r").replace("\n", "\\n")
-    # At a space, so that no secret is cut in two and escapes its redaction.
-    return text if len(text) <= widest else text[:widest].rpartition(" ")[0] + "…"
+    # First, so that no secret is cut in two and escapes its redaction.
+    return text if len(text) <= widest else redact(text)[:widest] + "…"

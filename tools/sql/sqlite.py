@@ -19,7 +19,9 @@ def run(
     path: Path, script: Sequence[Statement], params: Params, mode: Mode, context: Context
 ) -> list[Answer]:
     access = "ro" if mode is Mode.READ else "rw" if path.exists() else "rwc"
-    if not path.is_file() and (mode is not Mode.WRITE or script[0].verb != "CREATE"):
+    if mode is Mode.TRY and not path.exists():
+        access = "memory"
+    if not path.is_file() and (mode is Mode.READ or script[0].verb != "CREATE"):
         raise ToolError(f"There is no database {path.name}, as a file or as a connection.")
     try:
         with closing(

@@ -14,7 +14,7 @@ from tools.registry import tool
 from tools.risk import Finding, Risk
 from tools.sql import sqlite
 from tools.sql.risk import classify_sql, only_reads
-from tools.sql.script import Answer, Mode, Params, statements
+from tools.sql.script import Answer, Mode, Params, refuse_the_impossible, statements
 from tools.text import count, storable
 
 
@@ -32,7 +32,9 @@ def assess_query(query: str, dialect: str, params: Params = None) -> Assessment:
 
 def _assess(context: Context, database: str, query: str, params: Params) -> Assessment:
     context.refuse_redacted(f"{query}{params}")
-    if connection := context.keyring.connections.get(database):
+    connection = context.keyring.connections.get(database)
+    refuse_the_impossible(statements(query, "postgres" if connection else "sqlite", params))
+    if connection:
         if not connection.is_database:
             raise Refused(
                 f"database: the connection {database} has neither PGHOST nor a DATABASE_URL."
@@ -60,7 +62,7 @@ def _foresee(context: Context, database: str, query: str, params: Params) -> For
     if not answers:
         return Forecast("The rows are not counted, as a trial could leave a trace.")
     counts = [answer.affected for answer in answers if answer.affected is not None]
-    lines = [str(Answer(answer.verb, affected=answer.affected)) for answer in answers]
+    lines = [Answer(answer.verb, affected=answer.affected).text() for answer in answers]
     return Forecast(
         "\n".join(["Tried, and rolled back:", *lines]),
         (Finding(Risk.WRITE, f"It affects {count(sum(counts), 'row')}."),) * bool(counts),
@@ -84,7 +86,8 @@ def sql(
     """
     dialect = "postgres" if database in context.keyring.connections else "sqlite"
     mode = Mode.READ if only_reads(query, dialect) else Mode.WRITE
-    return storable("\n\n".join(map(str, _run(context, database, query, params, mode))))
+    answers = _run(context, database, query, params, mode)
+    return storable("\n\n".join(answer.text(context.redactor.redact) for answer in answers))
 
 
 def _run(context: Context, database: str, query: str, params: Params, mode: Mode) -> list[Answer]:

@@ -52,9 +52,12 @@ class Script:
             for branch in step.routes.values():
                 yield from self._tasks([s for s in branch if s.id in taken], taken, [step.id])
 
-    def _task(self, step: Step, needs: list[str]) -> FixedTask:
+    def known_calls(self, step: Step) -> list[KnownCall]:
         calls = [self._known(step.tool, step.args)] if step.tool else []
-        calls += [self._known("shell", {"command": step.check})] if step.check else []
+        return calls + ([self._known("shell", {"command": step.check})] if step.check else [])
+
+    def _task(self, step: Step, needs: list[str]) -> FixedTask:
+        calls = self.known_calls(step)
         return FixedTask(
             id=step.id,
             title=step.title or step.id,

@@ -1,8 +1,9 @@
 // Sends a form marked data-quiet without leaving the page, and shows a refusal inside it.
+// A button marked data-loud answers with a page of its own.
 
 export function sendFormsQuietly() {
   document.addEventListener("submit", (event) => {
-    if (!event.target.matches("[data-quiet]")) return;
+    if (!event.target.matches("[data-quiet]") || event.submitter?.matches("[data-loud]")) return;
     event.preventDefault();
     if (!event.target.ariaBusy) send(event.target, event.submitter);
   });

@@ -34,12 +34,12 @@ _TESTS = frozenset({"[", "[[", "test"})
 _WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
 
 
-def classify(command: str, territory: Territory) -> Reading:
+def classify(command: str, territory: Territory, cwd: Path | None = None) -> Reading:
     """Reads a command line. Nothing is run, and no text makes this raise."""
     walker = _Walker()
     source = command.encode(errors="replace").decode().replace("\0", "")
     known = {"HOME": os.path.expanduser("~"), "!": OWN_JOB}
-    scope = Scope(Context(territory, territory.root), known)
+    scope = Scope(Context(territory, cwd or territory.root), known)
     if source != command:
         walker.walk(Unread(source, 1, "holds characters that a command cannot"), scope)
     walker.walk(parse(source), scope)

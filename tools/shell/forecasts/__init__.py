@@ -73,7 +73,9 @@ def _run(
     before = command.reading.parts[: command.reading.parts.index(part)]
     for other in () if rehearsed else command.reading.parts:
         reads = other.nature is Nature.READ and other.risk is Risk.SAFE
-        if other is not part and not (other in before and reads) and not serving.is_plain(other):
+        if other.words[:1] == (">",) and other not in before:  # the workspace is read-only
+            text = _replaced(text, other, ">/dev/null")
+        elif other is not part and not (other in before and reads) and not serving.is_plain(other):
             if other in before:
                 raise ToolError(f"For a preview, run `{other.text}` in a call of its own first.")
             text = _replaced(text, other, ":")

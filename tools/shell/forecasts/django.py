@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from tools.base import Forecast
@@ -19,7 +20,7 @@ def _commands(words: Sequence[str]) -> dict[str, list[str]]:
     program, arguments = split_at(words, "migrate")
     shared = [
         word
-        for previous, word in zip(["", *arguments], arguments, strict=False)
+        for previous, word in pairwise(["", *arguments])
         if word.startswith(_FOR_ANY_COMMAND) or previous in _FOR_ANY_COMMAND
     ]
     script = f"exec({_PROBE.read_text() + f'report({arguments!r})'!r}, {{}})"

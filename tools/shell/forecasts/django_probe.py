@@ -20,6 +20,7 @@ def report(arguments: "list[str]") -> None:
     loader = MigrationLoader(connection)
     # An app with nothing applied has no data to lose, and Django's own drop a column at the start.
     apps_in_use = {app for app, _ in loader.applied_migrations}
+    has_tables = bool(set(connection.introspection.table_names()) - {"django_migrations"})
     dialect = {"postgresql": "postgres", "mysql": "mysql"}.get(connection.vendor, "sqlite")
     found: dict[str, Any] = {"text": plan, "code": "", "losses": [], "sql": [], "dialect": dialect}
     for app, short in re.findall(r"^(\w+)\.(\S+)$", plan, re.MULTILINE):
@@ -29,21 +30,43 @@ def report(arguments: "list[str]") -> None:
         found["text"] += f"\n-- {name}\n{sql}"
         found["code"] += inspect.getsource(sys.modules[type(migration).__module__])
         found["losses"] += [f"{name} is taken back"] * bool(backwards)
+        before = loader.project_state((app, short), at_end=False)
+        is_djangos = type(migration).__module__.startswith("django.contrib.")
         for operation in _flat(migration.operations):
             if isinstance(operation, migrations.RunSQL):
                 found["sql"].append([name, sql])
-            elif app in apps_in_use and (loss := _loss(operation)):
+            elif _runs_code(operation):  # it can reach the data of every app
+                if app in apps_in_use or (has_tables and not is_djangos):
+                    found["losses"].append(f"{name} runs Python, which has no preview")
+            elif app in apps_in_use and (loss := _loss(operation, app, before)):
                 found["losses"].append(f"{name} {loss}")
     print("\n" + json.dumps(found))
 
 
-def _loss(operation: Any) -> str:
+def _runs_code(operation: Any) -> bool:
+    return not operation.reduces_to_sql and getattr(operation, "code", None) is not _NOOP
+
+
+def _loss(operation: Any, app: str, before: Any) -> str:
     if isinstance(operation, migrations.DeleteModel):
         return f"drops the model {operation.name}"
     if isinstance(operation, migrations.RemoveField):
         return f"drops the field {operation.model_name}.{operation.name}"
-    runs_code = not operation.reduces_to_sql and getattr(operation, "code", None) is not _NOOP
-    return "runs Python, which has no preview" if runs_code else ""
+    if isinstance(operation, migrations.AlterField):
+        model = before.models.get((app, operation.model_name_lower))
+        old = model and dict(model.fields).get(operation.name)
+        if old and _narrows(old, operation.field):
+            return f"converts {operation.model_name}.{operation.name}, which may cut its values"
+    return ""
+
+
+def _narrows(old: Any, new: Any) -> bool:
+    was, now = old.get_internal_type(), new.get_internal_type()
+    if was != now:
+        return not any(was in way and now in way[way.index(was) :] for way in _WIDENING)
+    limits = ("max_length", "max_digits", "decimal_places")
+    sizes = [(getattr(old, name, None), getattr(new, name, None)) for name in limits]
+    return any(after is not None and (size is None or after < size) for size, after in sizes)
 
 
 def _flat(operations: Any) -> "list[Any]":
@@ -62,3 +85,11 @@ def _output(*arguments: str) -> str:
 
 
 _NOOP = migrations.RunPython.noop
+_WIDENING = (
+    ("SmallAutoField", "AutoField", "BigAutoField"),
+    ("PositiveSmallIntegerField", "SmallIntegerField", "IntegerField", "BigIntegerField"),
+    ("PositiveSmallIntegerField", "PositiveIntegerField", "PositiveBigIntegerField"),
+    ("PositiveIntegerField", "IntegerField", "BigIntegerField"),
+    ("SlugField", "CharField", "TextField"),
+    ("OneToOneField", "ForeignKey", "OneToOneField"),
+)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from tools.base import Forecast
 from tools.risk import Finding, Risk
 from tools.shell.forecasts.base import Forecaster, split_at
 from tools.text import some
 
-_ONLY_FOR_APPLY = re.compile(r"--(wait|record|overwrite|force|validate|timeout)(=.*)?")
+_ONLY_FOR_APPLY = re.compile(
+    r"--(wait|record|overwrite|force|validate|timeout|grace-period|output)(=.*)?|-o.*"
+)
+_WITH_A_VALUE = ("--timeout", "--grace-period", "--output", "-o")
 # Each object has a header that names temporary files, with their times.
 _HEADER = re.compile(r"^diff -u -N \S+/([^/\s]+) \S+\n--- .*\n\+\+\+ .*", re.MULTILINE)
 # What the server makes up afresh for every trial, or changes by itself.
@@ -21,7 +25,12 @@ _INCIDENTAL = re.compile(
 
 def _commands(words: Sequence[str]) -> dict[str, list[str]]:
     program, arguments = split_at(words, "apply")
-    return {"diff": [*program, "diff", *(a for a in arguments if not _ONLY_FOR_APPLY.fullmatch(a))]}
+    shared = [
+        word
+        for previous, word in pairwise(["", *arguments])
+        if not _ONLY_FOR_APPLY.fullmatch(word) and previous not in _WITH_A_VALUE
+    ]
+    return {"diff": [*program, "diff", *shared]}
 
 
 def _read(outputs: Mapping[str, str]) -> Forecast:

@@ -1,6 +1,6 @@
-"""The API's answers, as far as the terminal reads them."""
+"""The API's answers, as the client gives them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -8,7 +8,7 @@ FINAL = ("completed", "failed", "cancelled")
 
 
 class Shape(BaseModel):
-    # Other fields are kept, so that `--json` passes on all that the server gave.
+    # Other fields are kept, so nothing that a newer server gives is lost.
     model_config = ConfigDict(frozen=True, extra="allow")
 
 
@@ -67,3 +67,15 @@ class Card(Shape):
     changes: list[Change]
     notes: list[str]
     detail: dict[str, Any]
+
+
+class GateAnswer(Shape):
+    decision: Literal["allow", "deny", "pending"]
+    reason: str
+    args: dict[str, Any]  # those to use: a person may have edited them
+    approval: str | None
+    run: str
+
+    @property
+    def allowed(self) -> bool:
+        return self.decision == "allow"

@@ -1,0 +1,235 @@
+"""A client of Helix's API. Once a server has answered, it waits out that server's restarts."""
+
+import json
+import math
+import os
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import ValidationError
+
+from helix_operator.shapes import FINAL, Card, Event, GateAnswer, Page, Run, Shape, Workspace
+
+_S = TypeVar("_S", bound=Shape)
+_LONG_POLL = 25
+_SERVER_IS_AWAY = (502, 503, 504)  # as a proxy in front of it says
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+class ApiError(Exception):
+    """`status` is set only if Helix itself refused."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """`url` and `token` default to HELIX_URL and HELIX_TOKEN. Every method may raise ApiError."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 600,
+        notify: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        """`patience`: seconds to wait for a server that has gone away. `notify` is told of that."""
+        address = (url or os.environ.get("HELIX_URL") or "http://127.0.0.1:8000").rstrip("/")
+        if not (token := token or os.environ.get("HELIX_TOKEN")):
+            raise ApiError("Give a token, or set HELIX_TOKEN.")
+        self._address, self._patience, self._notify = address, patience, notify
+        # A server that has never answered is more likely misnamed than restarting.
+        self._has_answered = False
+        try:
+            self._http = httpx.Client(
+                base_url=f"{address}/api/v1/",
+                headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+                timeout=httpx.Timeout(60, connect=10),
+                trust_env=httpx.URL(address).host not in _LOOPBACK,
+            )
+        except httpx.InvalidURL as error:
+            raise ApiError(f"{address} is not an address: {error}. Check HELIX_URL.") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def page_of(self, run_id: str) -> str:
+        return f"{self._address}/runs/{run_id}/"
+
+    def workspaces(self) -> list[Workspace]:
+        return self._list(Workspace, "workspaces/")
+
+    def start(self, *, idempotency_key: str = "", **request: Any) -> Run:
+        """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`."""
+        return self._read(Run, self._send("POST", "runs/", request, headers=_once(idempotency_key)))
+
+    def emit(
+        self, trigger: str, payload: Any = None, *, idempotency_key: str = "", cause: str = ""
+    ) -> Run:
+        """Fire a trigger. `cause` is the id of the run that led to it, if one did."""
+        headers = {**_once(idempotency_key), "Helix-Cause": cause}
+        route = f"triggers/{quote(trigger, safe='')}/"
+        return self._read(
+            Run, self._send("POST", route, {} if payload is None else payload, headers=headers)
+        )
+
+    def run(self, run_id: str) -> Run:
+        return self._read(Run, self._send("GET", f"runs/{run_id}/"))
+
+    def wait(self, run_id: str, timeout: float = math.inf) -> Run:
+        """Until the run has ended or needs a person, or the time is up."""
+        deadline = time.monotonic() + timeout
+        while (run := self.run(run_id)).status not in (
+            *FINAL,
+            "waiting",
+            "paused",
+        ) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return run
+
+    def events(self, run_id: str, after: int = 0) -> list[Event]:
+        return self._list(Event, f"runs/{run_id}/events/", f"after={after}")
+
+    def open_cards(self, run_id: str = "") -> list[Card]:
+        """Those of one run and its children, or all."""
+        return self._list(Card, "approvals/", f"run={run_id}&status=pending")
+
+    def decide(self, card: Card, choice: str, **more: Any) -> Card:
+        """`more` is a `comment`, `args` or a `budget`, as the choice needs."""
+        decision = {"choice": choice, "digest": card.digest, **more}
+        return self._read(Card, self._send("POST", f"approvals/{card.id}/decision/", decision))
+
+    def steer(self, run_id: str, action: Literal["pause", "resume", "cancel"]) -> Run:
+        return self._read(Run, self._send("POST", f"runs/{run_id}/{action}/"))
+
+    def tell(self, run: Run, text: str) -> Run:
+        route = f"conversations/{run.conversation}/messages/"
+        return self._read(
+            Run, self._send("POST", route, {"text": text, "run": run.id}, repeatable=False)
+        )
+
+    def create_token(self, *, scope: Literal["full", "start", "read"], label: str = "") -> str:
+        made: Any = self._send(
+            "POST", "tokens/", {"scope": scope, "label": label}, repeatable=False
+        )
+        return str(made["secret"])
+
+    def ask(
+        self,
+        workspace: str,
+        thread: str,
+        call_id: str,
+        tool: str,
+        args: Mapping[str, Any],
+        *,
+        timeout: float = math.inf,
+        **more: Any,
+    ) -> GateAnswer:
+        """Ask the gate, and wait for its answer. Without one in time, the answer is no."""
+        call, deadline = _call(workspace, thread, call_id), time.monotonic() + timeout
+        while True:
+            wait = min(max(deadline - time.monotonic(), 0), _LONG_POLL)
+            question = {**call, "tool": tool, "args": args, "wait": wait, **more}
+            answer = self._read(GateAnswer, self._send("POST", "gate/", question))
+            if answer.decision != "pending":
+                return answer
+            if time.monotonic() >= deadline:
+                self._send("POST", "gate/withdraw/", call)
+                return answer.model_copy(
+                    update={"decision": "deny", "reason": f"Nobody answered within {timeout:g} s."}
+                )
+
+    def report(
+        self, workspace: str, thread: str, call_id: str, *, ok: bool, output: str = ""
+    ) -> None:
+        """Tell the gate what came of a call that it allowed."""
+        text = output[:200_000].encode(errors="replace").decode().replace("\0", "\\x00")
+        self._send(
+            "POST", "gate/result/", {**_call(workspace, thread, call_id), "ok": ok, "output": text}
+        )
+
+    def _list(self, shape: type[_S], route: str, query: str = "") -> list[_S]:
+        found: list[_S] = []
+        while True:
+            page = self._read(Page, self._send("GET", f"{route}?{query}"))
+            found += [self._read(shape, row) for row in page.results]
+            if not page.next:
+                return found
+            # Only the query: behind a proxy the link may name a host that is not ours to use.
+            query = httpx.URL(page.next).query.decode()
+
+    def _read(self, shape: type[_S], answer: object) -> _S:
+        try:
+            return shape.model_validate(answer)
+        except ValidationError:
+            raise ApiError(f"{self._address} does not answer as Helix. Check HELIX_URL.") from None
+
+    def _send(
+        self,
+        method: str,
+        route: str,
+        body: Any = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        repeatable: bool = True,
+    ) -> object:
+        content = None if body is None else json.dumps(body)
+        request = self._http.build_request(method, route, content=content, headers=headers)
+        response = self._persist(request, repeatable)
+        self._has_answered = True
+        try:
+            answer = response.json()
+        except ValueError:
+            answer = None
+        status = response.status_code
+        if response.is_success:
+            return answer
+        if isinstance(answer, dict) and "detail" in answer:
+            hint = " Check HELIX_TOKEN." if status == 401 else ""
+            raise ApiError(f"{answer['detail']}{hint}", status)
+        raise ApiError(f"{self._address} answered {status} {response.reason_phrase}.")
+
+    def _persist(self, request: httpx.Request, repeatable: bool) -> httpx.Response:
+        deadline: float | None = None
+        while True:
+            try:
+                response = self._http.send(request)
+            except httpx.RequestError as error:
+                cause = str(error).rstrip(".") or type(error).__name__
+                unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            else:
+                if response.status_code not in _SERVER_IS_AWAY:
+                    break
+                cause, unsent = f"{response.status_code} {response.reason_phrase}", False
+            problem = f"Cannot reach Helix at {self._address} ({cause})."
+            overdue = deadline is not None and time.monotonic() > deadline
+            if overdue or not self._has_answered or not (repeatable or unsent):
+                raise ApiError(f"{problem} Check HELIX_URL, and that `helix serve` is running.")
+            if deadline is None:
+                deadline = time.monotonic() + self._patience
+                self._notify(f"{problem} Trying again for {self._patience / 60:g} minutes.")
+            time.sleep(1)
+        if deadline is not None:
+            self._notify("Helix answers again.")
+        return response
+
+
+def _once(key: str) -> dict[str, str]:
+    """With a key, a request can be sent again after a lost answer."""
+    return {"Idempotency-Key": key or str(uuid.uuid4())}
+
+
+def _call(workspace: str, thread: str, call_id: str) -> dict[str, str]:
+    return {"workspace": workspace, "thread": thread, "call_id": call_id}

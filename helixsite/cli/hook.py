@@ -1,0 +1,134 @@
+"""`helix hook`."""
+
+import json
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from helixsite.cli.start import ready
+from tools.text import as_output
+
+_GRACE_SECONDS = 12  # for a server that takes a request and never answers
+
+
+@click.command()
+@click.option(
+    "--workspace", metavar="W", help="Its id, name or folder. Default: the agent's folder's."
+)
+@click.option("--agent", type=click.Choice(["claude", "codex"]), help="Whose answer format to use.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 570),
+    default=540,
+    show_default=True,
+    help="Seconds to wait for a person.",
+)
+@click.option(
+    "--settings",
+    "show_settings",
+    is_flag=True,
+    help="Print the settings to paste, with a new token.",
+)
+@click.option("--user", metavar="NAME", help="With --settings, on the server: whose token it is.")
+def hook(
+    workspace: str | None, agent: str | None, timeout: float, show_settings: bool, user: str | None
+) -> None:
+    """Ask Helix about a coding agent's tool call, as its PreToolUse hook.
+
+    It reads the hook's payload on standard input. Unless Helix allows the call, it exits 2, which
+    blocks the call.
+    """
+    if show_settings or sys.stdin.isatty():
+        _print_settings(workspace, agent, user)
+        return
+    for stop in (signal.SIGALRM, signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda *_: _block("Helix gave no answer in time."))
+    signal.alarm(int(timeout) + _GRACE_SECONDS)
+    try:
+        _serve(json.loads(sys.stdin.buffer.read()), workspace, agent, timeout)
+    except Exception as error:  # any other exit would let the call go on
+        _block(f"Helix could not be asked. {getattr(error, 'message', None) or repr(error)}")
+
+
+def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeout: float) -> None:
+    from helix_operator.client import ApiError, Client
+    from helixsite.terminal import settings, workspaces
+    from helixsite.terminal.hook import HookCall
+
+    call, codex = HookCall.of(payload), agent == "codex" or (not agent and "turn_id" in payload)
+    after = payload.get("hook_event_name", "").startswith("PostToolUse")
+    with Client(*settings.address_and_token(), patience=0 if after else timeout) as client:
+        try:
+            ids = (
+                workspaces.choose(client.workspaces(), wanted, call.cwd).id,
+                call.thread,
+                call.call_id,
+            )
+            if after:
+                client.report(
+                    *ids, ok="error" not in payload, output=as_output(payload.get("tool_response"))
+                )
+                return
+        except ApiError:
+            if after:  # it has happened, and there is nothing left to block
+                return
+            raise
+        title = f"{'Codex' if codex else 'Coding agent'} in {os.path.basename(call.cwd)}"
+        answer = client.ask(*ids, call.tool, call.args, timeout=timeout, title=title)
+    if not answer.allowed:
+        _block(answer.reason)
+    edited = answer.args != call.args
+    if edited and (codex or call.as_input(answer.args) is None):
+        _block(f"The operator wants this instead: {json.dumps(answer.args, ensure_ascii=False)}")
+    if not codex:
+        said = {"permissionDecision": "allow", "permissionDecisionReason": answer.reason}
+        updated = {"updatedInput": call.as_input(answer.args)} if edited else {}
+        click.echo(
+            json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **said, **updated}})
+        )
+
+
+def _block(reason: str) -> NoReturn:
+    click.echo(f"Blocked by Helix: {reason}", err=True)
+    sys.exit(2)
+
+
+def _print_settings(workspace: str | None, agent: str | None, user: str | None) -> None:
+    from helixsite.terminal.hook import settings_to_paste
+
+    command = [sys.executable, "-P", "-m", "helixsite", "hook"]
+    for flag, value in (("--workspace", workspace), ("--agent", agent)):
+        command += [flag, value] if value else []
+    click.echo(settings_to_paste(command, *(_local_token(user) if user else _remote_token())))
+    click.echo(
+        "Paste this into the agent's hook settings. Its token cannot decide cards.", err=True
+    )
+
+
+def _local_token(user: str) -> tuple[str, str]:
+    with ready():
+        from runs import storage
+        from runs.models import HELIX
+        from runs.services import accounts, tokens
+        from runs.services.access import Actor
+
+        actor = Actor(accounts.find_user(user))
+        return storage.address(), tokens.create(
+            actor=actor, label="helix hook", scope="start", by=HELIX
+        )[1]
+
+
+def _remote_token() -> tuple[str, str]:
+    from helix_operator.client import ApiError, Client
+    from helixsite.environment import BadSetting
+    from helixsite.terminal import settings
+
+    try:
+        url, own = settings.address_and_token()
+        with Client(url, own) as client:
+            return url, client.create_token(scope="start", label="helix hook")
+    except (ApiError, BadSetting) as error:
+        raise click.ClickException(f"{error} On the server, --user NAME needs no token.") from None

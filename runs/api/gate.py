@@ -1,0 +1,68 @@
+"""The gate for other agents."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.models import Autonomy
+from runs.services import gate
+
+
+class GateCall(Input):
+    workspace = serializers.CharField(source="workspace_id")
+    thread = serializers.CharField(max_length=500)
+    call_id = serializers.CharField(max_length=500)
+
+
+class GateInput(GateCall):
+    tool = serializers.CharField()
+    args = serializers.DictField()
+    wait = serializers.FloatField(
+        min_value=0, max_value=gate.LONGEST_WAIT, required=False, help_text="Seconds, for a person."
+    )
+    title = serializers.CharField(required=False, help_text="Of a new thread.")
+    autonomy = serializers.ChoiceField(
+        Autonomy.choices, required=False, help_text="Of a new thread."
+    )
+
+
+class GateResult(GateCall):
+    ok = serializers.BooleanField()
+    output = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
+
+
+class GateAnswerSerializer(serializers.Serializer[Any]):
+    decision = serializers.ChoiceField(["allow", "deny", "pending"])
+    reason = serializers.CharField(allow_blank=True)
+    args = serializers.DictField(help_text="Those to use. A person may have edited them.")
+    approval = serializers.CharField(allow_null=True)
+    run = serializers.CharField()
+
+
+class Gate(Endpoint):
+    serializer_class = GateAnswerSerializer
+
+    @extend_schema(request=GateInput)
+    def post(self, request: Request) -> Response:
+        """Ask before acting, and again to poll. The answer is for this id and these arguments."""
+        return self.answer(gate.ask(actor=self.actor, **self.body(GateInput)))
+
+
+class Result(Endpoint):
+    @extend_schema(request=GateResult, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Say what came of a call that was allowed."""
+        gate.report(actor=self.actor, **self.body(GateResult))
+        return Response(status=204)
+
+
+class Withdraw(Endpoint):
+    @extend_schema(request=GateCall, responses={204: None})
+    def post(self, request: Request) -> Response:
+        """Stop waiting, and close the call's card."""
+        gate.withdraw(actor=self.actor, **self.body(GateCall))
+        return Response(status=204)

@@ -1,0 +1,81 @@
+"""Triggers."""
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.api.base import Endpoint, Input
+from runs.api.runs import IDEMPOTENCY_KEY, RunSerializer
+from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
+from runs.models import Autonomy, Mode, Trigger, Workspace
+from runs.services import triggers
+from runs.services.access import find
+
+_CAUSE = OpenApiParameter(
+    "Helix-Cause", str, OpenApiParameter.HEADER, description="The run that led to this."
+)
+
+
+class TriggerInput(Input):
+    name = serializers.CharField()
+    service = serializers.CharField(required=False)
+    mode = serializers.ChoiceField(Mode.choices, required=False)
+    runbook = serializers.CharField(
+        source="runbook_id", required=False, help_text="A saved one's id."
+    )
+    goal = serializers.CharField(required=False)
+    autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
+    cooldown_seconds = serializers.IntegerField(required=False)
+    cooldown_by = serializers.CharField(required=False)
+    cron = serializers.CharField(required=False)
+    time_zone = serializers.CharField(required=False)
+
+
+class TriggerSerializer(serializers.ModelSerializer[Trigger]):
+    class Meta:
+        model = Trigger
+        fields = [*TriggerInput().fields, "next_at", "refusals", "last_refusal"]
+
+
+class Triggers(Endpoint):
+    queryset = Trigger.objects.none()
+    serializer_class = TriggerSerializer
+    ordering = ("name",)
+
+    @extend_schema(responses=TriggerSerializer(many=True))
+    def get(self, request: Request, id: str) -> Response:
+        return self.page(find(self.actor, Workspace, id).triggers.all())
+
+    @extend_schema(request=TriggerInput, responses={201: TriggerSerializer})
+    def post(self, request: Request, id: str) -> Response:
+        """Add a trigger, or replace the one of this name."""
+        return self.answer(
+            triggers.save(actor=self.actor, workspace_id=id, **self.body(TriggerInput)), 201
+        )
+
+
+class OneTrigger(Endpoint):
+    serializer_class = RunSerializer
+
+    @extend_schema(
+        request=OpenApiTypes.ANY,
+        responses={202: RunSerializer, 200: SimulationSerializer},
+        parameters=[IDEMPOTENCY_KEY, SIMULATE, _CAUSE],
+    )
+    def post(self, request: Request, name: str) -> Response:
+        """Fire it. The body is the payload. 429 while it cools down."""
+        payload = request.data if request.stream else {}
+        if is_simulated(request):
+            found = triggers.simulate(actor=self.actor, name=name, payload=payload)
+            return Response(SimulationSerializer(found).data)
+        key, cause = (request.headers.get(each.name, "") for each in (IDEMPOTENCY_KEY, _CAUSE))
+        run = triggers.emit(
+            actor=self.actor, name=name, payload=payload, idempotency_key=key, cause_id=cause
+        )
+        return self.answer(run, 202)
+
+    def delete(self, request: Request, name: str) -> Response:
+        triggers.remove(actor=self.actor, name=name)
+        return Response(status=204)

@@ -1,0 +1,44 @@
+"""Idempotency keys across runs: of the calls that share one, only one takes effect."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from runs.audit.chain import sha256
+from runs.engine import calls
+from runs.engine.journal import Journal
+from runs.models import Call, CallStatus, Claim, RunStatus
+
+_PATIENCE = timedelta(seconds=1)
+
+
+def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
+    """If it is not, the call has ended, or its run sleeps until the key's holder has."""
+    if not (key := call.key):
+        return True
+    whole = sha256(f"{journal.run.workspace_id}\0{call.tool}\0{key}")
+    claims = Claim.objects.select_for_update(of=["self"]).select_related("call")
+    claim = (
+        claims.get_or_create(key=whole, defaults={"call": call})[0]
+        if take
+        else claims.filter(key=whole).first()
+    )
+    holder = claim.call if claim else call
+    retrying = (holder.run_id, holder.position) == (call.run_id, call.position)
+    if retrying or holder.status == CallStatus.FAILED:
+        if claim and take:
+            Claim.objects.filter(key=whole).update(call=call)
+        return True
+    if holder.finished_at is None:
+        journal.set_call(call, CallStatus.PROPOSED)
+        journal.set_status(RunStatus.SLEEPING, wake_at=timezone.now() + _PATIENCE)
+        return False
+    done = holder.status == CallStatus.SUCCEEDED
+    state = "has already done this" if done else "may have done this, and its outcome is unknown"
+    call.verdict, call.decided_by, call.why = (
+        "",
+        "key",
+        f"Not run: a call of run {holder.run_id} with the key {key} {state}.",
+    )
+    calls.observe(journal, call, call.why, ok=done)
+    return False
