@@ -30,6 +30,7 @@ class Task(Shape):
 
 
 class Run(Shape):
+    outcome: str | None = None
     id: str
     conversation: str
     title: str

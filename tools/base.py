@@ -7,6 +7,7 @@ from typing import Any
 
 from tools.changes.model import ChangeSet
 from tools.context import Context
+from tools.errors import Refused
 from tools.risk import Finding, Risk
 from tools.shell.reading import Part
 
@@ -114,6 +115,9 @@ class Tool:
 
     def assess(self, context: Context, args: object) -> Assessment:
         arguments = self.parse(args)
-        if self.predicate:
-            return self.predicate(context, **arguments)
+        try:
+            if self.predicate:
+                return self.predicate(context, **arguments)
+        except OSError as error:  # a name that is too long, or a loop of links
+            raise Refused(f"{error.strerror or error}.") from None
         return Assessment(self.risk, (f"{self.name} is declared {self.risk}",))

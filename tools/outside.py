@@ -1,8 +1,12 @@
 """Other agents' calls, as the gate sees them: judged by our classifiers, and not run by us."""
 
+import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tools.base import Assessment, Effect, Tool
@@ -14,14 +18,22 @@ from tools.risk import Finding, Risk
 from tools.shell.assess import assess_command
 from tools.shell.classifier import classify
 from tools.shell.command import Command
-from tools.shell.reading import Nature
+from tools.shell.reading import Nature, Part
 from tools.sql.tool import assess_query
+from tools.text import some
 from tools.validation import require_storable
 
 Args = dict[str, Any]
 
 ALLOWED = "Allowed. The agent runs it itself, and has reported no result."
 _CAVEAT = "It comes through the gate: Helix neither rehearses nor confines this call."
+_A_PLACE = re.compile(r"path|file|dir|folder|root|target|dest|cwd", re.IGNORECASE)
+_OF_A_SEARCH = {"pattern", "glob"}
+_FEEDS = frozenset({"xargs", "-exec", "-execdir"})
+_ALL_FILES = {
+    **dict.fromkeys(("grep", "egrep"), ("-r", "-R", "--recursive", "--dereference-recursive")),
+    **dict.fromkeys(("rg", "ag"), ("-u", "--unrestricted", "--hidden", "--no-ignore")),
+}
 
 
 def outside_tool(name: str, args: Args) -> Tool:
@@ -73,30 +85,74 @@ def _shell(context: Context, args: Args) -> Assessment:
     text, cwd = _text(args, "command"), context.root / _text(args, "cwd", ".")
     reading = classify(text, context.territory, cwd)
     # Formatters and tests are safe only where their effect is seen first.
-    parts = (
+    parts = [
         replace(p, risk=max(p.risk, Risk.WRITE)) if p.nature in (Nature.FORMAT, Nature.TEST) else p
         for p in reading.parts
-    )
+    ]
     command = Command(text, replace(reading, parts=tuple(parts)))
     found = assess_command(command, context, rehearsed=False)
     unseen = Finding(Risk.DESTRUCTIVE, "It applies a plan, of which there is no preview.")
     away = assess_reading(context, str(cwd))
+    folders = [a.place.path for a in reading.accesses if a.place.path.is_dir()] or [cwd]
+    searched = folders if any(map(_searches_all, parts)) else []
+    exposed = [finding for each in searched for finding in _secrets_under(context, each, "*")]
     raised = [
         *[unseen] * found.foreseeable,
         *[Finding(away.risk, f"It runs in {cwd}, outside the workspace.")] * away.outside,
+        *_hooks(found.paths),
+        *exposed,
     ]
-    return found.raised_by(raised)
+    # No sandbox limits what it finds when it runs.
+    blind = any(not part.literal or not _FEEDS.isdisjoint(part.words) for part in parts)
+    return replace(found, opaque=found.opaque or blind).raised_by(raised)
+
+
+def _searches_all(part: Part) -> bool:
+    """Whether it reads every file below a folder, hidden and ignored ones too."""
+    return any(
+        not set(each.options).isdisjoint(_ALL_FILES.get(each.words[0] or "", ()))
+        for each in part.invocations
+    )
+
+
+def _secrets_under(context: Context, folder: Path, glob: str) -> list[Finding]:
+    names = [
+        path.name
+        for path in context.secret_files.paths
+        if path.is_relative_to(folder) and fnmatchcase(path.name, glob.rpartition("/")[2])
+    ]
+    return [Finding(Risk.SECRET, f"It would read {some(names)}, unmasked.")] * bool(names)
+
+
+def _names_its_file_otherwise(args: Args) -> bool:
+    return any(_A_PLACE.search(key) for key in args if key not in ("path", "paths"))
 
 
 def _reading(context: Context, args: Args) -> Assessment:
-    return assess_reading(context, _text(args, "path", "."))
+    if _names_its_file_otherwise(args) or ("path" not in args and set(args) - _OF_A_SEARCH):
+        return _unknown(context, args)
+    path = _text(args, "path", ".")
+    found = assess_reading(context, path)
+    if glob := args.get("glob"):
+        place = context.territory.locate(path).path
+        return found.raised_by(_secrets_under(context, place, str(glob)))
+    return found
+
+
+def _listing(context: Context, args: Args) -> Assessment:
+    """A pattern can lead out of the folder."""
+    fixed = re.split(r"[*?\[{]", str(args.get("pattern", "")))[0].rpartition("/")[0]
+    return _reading(context, {**args, "path": os.path.join(_text(args, "path", "."), fixed)})
 
 
 def _writing(context: Context, args: Args) -> Assessment:
     """A patch names several files: `paths`, and those of them that it has `deleted`."""
+    if _names_its_file_otherwise(args):
+        return _unknown(context, args)
     paths = args.get("paths") or [_text(args, "path")]
     if not (isinstance(paths, list) and all(isinstance(path, str) for path in paths)):
         raise Refused("paths: must be a list of texts.")
+    paths = list(dict.fromkeys([*paths, _text(args, "path", paths[0])]))
     each = [assess_writing(context, path) for path in paths]
     names = tuple(name for one in each for name in one.paths)
     losses = args.get("deleted") or (
@@ -145,7 +201,8 @@ def _unknown(context: Context, args: Args) -> Assessment:
 
 
 _KNOWN: dict[str, Callable[[Context, Args], Assessment]] = {
-    **dict.fromkeys(("read_file", "list_files", "search"), _reading),
+    **dict.fromkeys(("read_file", "search"), _reading),
+    "list_files": _listing,
     **dict.fromkeys(("write_file", "edit_file"), _writing),
     "shell": _shell,
     "sql": _sql,

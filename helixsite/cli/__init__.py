@@ -2,7 +2,7 @@
 
 import click
 
-from helixsite.cli import accounts, audit, doctor, evaluate, hook, run, serve
+from helixsite.cli import accounts, audit, doctor, evaluate, hook, receipt, run, serve
 
 
 @click.group(
@@ -15,6 +15,7 @@ from helixsite.cli import accounts, audit, doctor, evaluate, hook, run, serve
         run.run,
         hook.hook,
         audit.audit,
+        receipt.receipt,
         doctor.doctor,
         evaluate.evaluate,
     ]

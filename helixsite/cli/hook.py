@@ -42,7 +42,9 @@ def hook(
     blocks the call.
     """
     if show_settings or sys.stdin.isatty():
-        _print_settings(workspace, agent, user)
+        _print_settings(
+            {"--workspace": workspace, "--agent": agent, "--timeout": f"{timeout:g}"}, user
+        )
         return
     for stop in (signal.SIGALRM, signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: _block("Helix gave no answer in time."))
@@ -56,7 +58,7 @@ def hook(
 def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeout: float) -> None:
     from helix_operator.client import ApiError, Client
     from helixsite.terminal import settings, workspaces
-    from helixsite.terminal.hook import HookCall
+    from helixsite.terminal.hook import HookCall, succeeded
 
     call, codex = HookCall.of(payload), agent == "codex" or (not agent and "turn_id" in payload)
     after = payload.get("hook_event_name", "").startswith("PostToolUse")
@@ -69,7 +71,7 @@ def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeo
             )
             if after:
                 client.report(
-                    *ids, ok="error" not in payload, output=as_output(payload.get("tool_response"))
+                    *ids, ok=succeeded(payload), output=as_output(payload.get("tool_response"))
                 )
                 return
         except ApiError:
@@ -96,11 +98,11 @@ def _block(reason: str) -> NoReturn:
     sys.exit(2)
 
 
-def _print_settings(workspace: str | None, agent: str | None, user: str | None) -> None:
+def _print_settings(options: dict[str, str | None], user: str | None) -> None:
     from helixsite.terminal.hook import settings_to_paste
 
     command = [sys.executable, "-P", "-m", "helixsite", "hook"]
-    for flag, value in (("--workspace", workspace), ("--agent", agent)):
+    for flag, value in options.items():
         command += [flag, value] if value else []
     click.echo(settings_to_paste(command, *(_local_token(user) if user else _remote_token())))
     click.echo(

@@ -50,6 +50,7 @@ def _body(card: Card) -> Iterator[Text]:
         yield from arguments({k: v for k, v in (card.args or {}).items() if k not in hidden})
     for reason in card.reasons:
         yield from block(reason, "")
+    yield from _terms(card.detail.get("promotion", {}))
     if forecast := card.detail.get("forecast"):
         yield from block(forecast["text"], "  ")
     for change in card.changes:
@@ -58,6 +59,14 @@ def _body(card: Card) -> Iterator[Text]:
         yield line((note, "dim"))
     for rule in card.detail.get("rules", ()):
         yield line((f"For this run means: {rule['text']}", "dim"))
+
+
+def _terms(terms: Mapping[str, Any]) -> Iterator[Text]:
+    for proof in terms.get("evidence", ()):
+        passed = f"{proof['command']}: passed at {proof['passed_at'][:19]} UTC, {proof['source']}"
+        yield line((f"Evidence {proof['name']}: ", "dim"), passed)
+    for outcome in terms.get("outcomes", ()):
+        yield line((f"After {outcome['after_seconds']} s: ", "dim"), outcome["check"]["command"])
 
 
 def _plan(detail: Mapping[str, Any]) -> Iterator[Text]:

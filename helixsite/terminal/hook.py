@@ -69,9 +69,8 @@ class HookCall:
                 "deleted": [p for verb, p in named if verb == "Delete File"],
             }
         place = "cwd" if self.tool == "shell" else "path"
-        args[place] = os.path.normpath(
-            os.path.join(self.cwd, os.path.expanduser(args.get(place) or ""))
-        )
+        given = os.path.expanduser(args.get(place) or "")  # not tidied: `link/..` is not `.`
+        args[place] = os.path.join(self.cwd, given) if given else self.cwd
         if isinstance(args.get("command"), list):
             args["command"] = shlex.join(args["command"])
         return args
@@ -87,6 +86,14 @@ class HookCall:
             return None
         dropped = {theirs.get(key, key) for key in ours if key not in edited}
         return {key: value for key, value in (self.given | changed).items() if key not in dropped}
+
+
+def succeeded(payload: Args) -> bool:
+    """From a payload that follows the call."""
+    response = payload.get("tool_response")
+    said = response if isinstance(response, dict) else {}
+    failed = said.get("exit_code") or said.get("interrupted") or said.get("success") is False
+    return "error" not in payload and not failed
 
 
 def settings_to_paste(command: list[str], url: str, token: str) -> str:

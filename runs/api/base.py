@@ -10,6 +10,7 @@ from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runs.services import checks
 from runs.services.access import Actor
 from tools.text import storable, suggest
 
@@ -29,18 +30,10 @@ class ShallowJSONParser(JSONParser):
     def parse(self, *args: Any, **kwargs: Any) -> Any:
         try:
             parsed = super().parse(*args, **kwargs)
-            _check_depth(parsed, 50)
+            checks.shallow(parsed)
         except RecursionError:
             raise exceptions.ParseError("The JSON is nested too deeply.") from None
         return parsed
-
-
-def _check_depth(value: object, levels_left: int) -> None:
-    if isinstance(value, dict | list):
-        if not levels_left:
-            raise RecursionError
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_depth(item, levels_left - 1)
 
 
 class Pages(CursorPagination):

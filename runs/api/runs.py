@@ -11,7 +11,17 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
-from runs.models import Autonomy, Call, CallKind, Event, Observation, Run, RunStatus, Task
+from runs.models import (
+    Autonomy,
+    Call,
+    CallKind,
+    Event,
+    Observation,
+    Run,
+    RunStatus,
+    Task,
+    outcome_of,
+)
 from runs.services import simulation, starting, steering
 from runs.services.access import find, visible
 
@@ -51,14 +61,18 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     budget = BudgetField()
     usage = BudgetField()
     trigger, mode = BlankAsNull(), BlankAsNull()
+    outcome = serializers.SerializerMethodField(help_text="The worst among its promotions.")
 
     class Meta:
         model = Run
         fields = [
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
-            *("agent", "parent", "trigger", "mode", "warnings"),
+            *("agent", "parent", "trigger", "mode", "warnings", "outcome"),
         ]
+
+    def get_outcome(self, run: Run) -> str | None:
+        return outcome_of(run) or None
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -77,7 +91,7 @@ class Runs(Endpoint):
     @extend_schema(operation_id="runs_list", responses=RunSerializer(many=True))
     def get(self, request: Request) -> Response:
         rows = visible(self.actor, Run).defer("runbook", "recon")
-        return self.page(rows.prefetch_related("tasks"))
+        return self.page(rows.prefetch_related("tasks", "promotions"))
 
     @extend_schema(
         request=RunInput,

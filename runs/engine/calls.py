@@ -31,6 +31,7 @@ def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
         args=args,
         flaw=storable(proposal.flaw) or mangled,
         is_retry=proposal.is_retry,
+        ask_again=proposal.ask,
         not_before=timezone.now() + timedelta(seconds=proposal.delay) if proposal.delay else None,
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from runs.audit.chain import sha256
+from runs.demands import Demands
 from runs.engine.journal import Journal
 from runs.models import (
     GATE,
@@ -21,7 +22,6 @@ from runs.models import (
     RunStatus,
 )
 from runs.notifications import outbox
-from runs.policy.demands import Demands
 from runs.telemetry import spans
 from tools.text import gist_of
 

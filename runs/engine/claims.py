@@ -8,6 +8,7 @@ from runs.audit.chain import sha256
 from runs.engine import calls
 from runs.engine.journal import Journal
 from runs.models import Call, CallStatus, Claim, RunStatus
+from tools.text import storable
 
 _PATIENCE = timedelta(seconds=1)
 
@@ -16,7 +17,7 @@ def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
     """If it is not, the call has ended, or its run sleeps until the key's holder has."""
     if not (key := call.key):
         return True
-    whole = sha256(f"{journal.run.workspace_id}\0{call.tool}\0{key}")
+    whole = _whole(journal.run.workspace_id, call.tool, key)
     claims = Claim.objects.select_for_update(of=["self"]).select_related("call")
     claim = (
         claims.get_or_create(key=whole, defaults={"call": call})[0]
@@ -42,3 +43,12 @@ def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
     )
     calls.observe(journal, call, call.why, ok=done)
     return False
+
+
+def is_spent(workspace_id: str, tool: str, key: str) -> bool:
+    holders = Claim.objects.filter(key=_whole(workspace_id, tool, storable(key)))
+    return bool(key) and holders.exclude(call__status=CallStatus.FAILED).exists()
+
+
+def _whole(workspace_id: str, tool: str, key: str) -> str:
+    return sha256(f"{workspace_id}\0{tool}\0{key}")

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from runs.demands import NONE, Demands
 from runs.engine import cards
 from runs.engine.journal import Journal
+from runs.engine.promotions import Grounds
 from runs.models import Approval, Call, CardKind, Choice, Rule
 from runs.policy import rules
-from runs.policy.demands import NONE, Demands
 from runs.policy.verdict import Verdict
 from tools.base import Assessment, Effect, Forecast
 from tools.invoke import Outcome
@@ -43,6 +44,7 @@ def ask_for(
     ruled: Verdict,
     demands: Demands,
     for_run: Sequence[Rule],
+    grounds: Grounds | None,
 ) -> None:
     """`for_run`: the rules that `approve_for_run` would add."""
     choices = [
@@ -71,6 +73,7 @@ def ask_for(
         "dangerous": prospect.assessment.dangerous
         or any(f.risk is Risk.DESTRUCTIVE for f in (forecast.findings if forecast else ())),
         "demands": demands.stored(),
+        "promotion": grounds and grounds.model_dump(mode="json"),
         "previewed": prospect.proposed is not None,
     }
     call.consent = None

@@ -31,7 +31,7 @@ def control(journal: Journal) -> Steps[None]:
         elif call.kind == CallKind.CONTROL:
             yield from controls.carry_out(journal, call, planner)
         else:
-            yield from road.travel(journal, call, created)
+            yield from road.travel(journal, call, planner, created)
         lifecycle.honour_request(journal)
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from runs.engine import calls, cards, checks, finishing, lifecycle, plans, tasks, teamwork
+from runs.engine import calls, cards, checks, finishing, lifecycle, outcomes, plans, tasks, teamwork
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
 from runs.models import Call, CallStatus, RunStatus, Task, TaskStatus
@@ -20,6 +20,7 @@ from runs.planners.controls import (
     Handoff,
     Plan,
     Rest,
+    Settle,
     TaskDone,
 )
 from tools.errors import Refused
@@ -40,7 +41,7 @@ def carry_out(journal: Journal, call: Call, planner: Planner) -> Steps[None]:
             lifecycle.end(journal, RunStatus.FAILED, {"summary": f"{call.tool}: {error}"})
 
 
-def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) -> Steps[None]:
+def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) -> Steps[None]:  # noqa: C901
     match control:
         case Plan():
             plans.propose(journal, call, control)
@@ -59,6 +60,9 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
             journal.set_status(
                 RunStatus.SLEEPING, wake_at=timezone.now() + timedelta(seconds=control.seconds)
             )
+        case Settle():
+            outcomes.settle(journal.run, control.status)
+            calls.observe(journal, call, "", ok=True)
         case Finish():
             yield from finishing.finish(journal, call, control.summary, planner)
         case Fail():

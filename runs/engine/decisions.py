@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress
+from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress, promotions
 from runs.engine.journal import Journal
 from runs.engine.judgement import tool_for
 from runs.engine.surroundings import context_for
@@ -79,6 +79,7 @@ def _act(journal: Journal, card: Approval, decision: Decision) -> None:
         case Choice.HAPPENED:
             output = f"Its result was lost, and {decision.actor} confirmed that it took effect."
             calls.observe(journal, _call(card), output, ok=True)
+            promotions.conclude(journal, _call(card))
         case Choice.RETRY:
             calls.derive(journal, _call(card), is_retry=True)
     if decision.comment.strip():

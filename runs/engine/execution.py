@@ -20,6 +20,7 @@ from tools.changes.apply import apply, workspace_lock
 from tools.changes.judge import own_files
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview
+from tools.changes.state import state_of
 from tools.context import Context
 from tools.errors import Stale, ToolError
 from tools.invoke import Outcome
@@ -39,6 +40,9 @@ class Execution:
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
         return (yield from self._job(lambda context: invoke.pin(context, names)))
+
+    def state(self) -> Steps[str]:
+        return (yield from self._job(lambda context: state_of(context.root)))
 
     def foresee(self) -> Steps[Forecast]:
         self.journal.set_call(self.call, CallStatus.RUNNING)
@@ -70,6 +74,13 @@ class Execution:
             return invoke.invoke(self.tool, call.args, context)
 
         outcome = yield from self._job(work, repeatable=effect is Effect.NONE)
+        unknown = outcome.interrupted and effect is Effect.IRREVERSIBLE
+        if unknown and self.tool.reconcile and self.journal.run.request != Request.CANCEL:
+            found = yield from self._job(partial(invoke.reconcile, self.tool, call.args))
+            if found is None:
+                outcome = Outcome(False, outcome.output, remark="[It did not take effect.]")
+            elif not found.interrupted:
+                outcome = found
         self._settle(outcome, effect)
 
     def apply(self, *, resuming: bool = False) -> Steps[None]:

@@ -5,7 +5,7 @@ from runs.engine.changes import family_calls, net_changes
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
 from runs.models import Approval, Call, CallKind, CallStatus, Decision, Run, RunStatus, TaskStatus
-from runs.planners.base import Evidence, Planner, Review
+from runs.planners.base import Dossier, Planner, Review
 from runs.planners.controls import Ask, Delegate
 from tools.changes.preview import Preview
 from tools.errors import Refused
@@ -26,7 +26,7 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
     if call.consent:
         reviewed = report.overruled_by(call.consent)
     elif call.by_model:
-        review = yield from _review(journal, planner, _evidence(run, summary, changes))
+        review = yield from _review(journal, planner, _dossier(run, summary, changes))
         if review is None or not _heeded(journal, call, review):
             return
         _require_nothing_open(run, call)
@@ -95,10 +95,10 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
     return True
 
 
-def _review(journal: Journal, planner: Planner, evidence: Evidence) -> Steps[Review | None]:
+def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Review | None]:
     """None: there is none yet, and the run sleeps or waits."""
     with thinking.weathering(journal):
-        reviewing = planner.review(evidence)
+        reviewing = planner.review(dossier)
         if reviewing is None:
             return Review(True, "")
         if budgets.allows(journal, budgets.FOR_A_REQUEST):
@@ -127,12 +127,12 @@ def _heeded(journal: Journal, call: Call, review: Review) -> bool:
     return False
 
 
-def _evidence(run: Run, summary: str, changes: Preview) -> Evidence:
+def _dossier(run: Run, summary: str, changes: Preview) -> Dossier:
     shown = family_calls(run).exclude(finished_at=None)
     shown = shown.exclude(kind=CallKind.CONTROL) | shown.filter(tool__in=(Ask.name, Delegate.name))
     latest = list(shown.order_by("-finished_at").prefetch_related("observations")[:60])[::-1]
     files = [f"{file.change} {file.path} {file.note}\n{file.diff}" for file in changes.files]
-    return Evidence(
+    return Dossier(
         goal=run.goal,
         guidance=list(run.messages.order_by("seq").values_list("text", flat=True)),
         tasks=[

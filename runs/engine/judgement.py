@@ -18,16 +18,16 @@ from runs.models import (
     Rule,
     Ruling,
     Run,
+    Spared,
     Threshold,
     Workspace,
 )
 from runs.policy import rules
 from runs.policy.subject import Subject
-from runs.policy.verdict import Facts, verdict
+from runs.policy.verdict import Facts, Verdict, verdict
 from tools import outside
 from tools.base import Approval, Assessment, Tool
 from tools.registry import find_tool
-from tools.risk import Risk
 
 _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
@@ -61,12 +61,11 @@ class Authority:
             grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
         if run and run.tool_limit is not None:
             grants &= set(run.tool_limit)
-        in_force = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
         return cls(
             workspace,
             Autonomy(conversation.autonomy).within(workspace.max_autonomy),
             Threshold(conversation.threshold).within(workspace.max_threshold),
-            list(workspace.rules.filter(Q(run=None) | Q(run=run.pk if run else None), in_force)),
+            rules_in_force(workspace, run),
             grants,
             agent,
             conversation.stuck_turns or workspace.stuck_turns,
@@ -78,8 +77,8 @@ class Authority:
         """An outside agent's own tools are nobody's to grant. They ask instead."""
         return tool in self.grants or (self.planner == GATE and not outside.is_known(tool))
 
-    def facts(self, subject: Subject, assessment: Assessment) -> Facts:
-        """Those that do not depend on what has happened in a run."""
+    def facts(self, subject: Subject, assessment: Assessment, **more: Any) -> Facts:
+        """`more`: those that depend on the run."""
         return Facts(
             risk=subject.risk,
             autonomy=self.autonomy,
@@ -87,13 +86,13 @@ class Authority:
             granted=self.has_granted(subject.tool),
             forbidden=assessment.forbidden or _ONLY_SUGGESTS * (self.mode == Mode.SUGGEST),
             approval_required=assessment.approval is Approval.REQUIRED,
-            approval_auto=assessment.approval is Approval.AUTO
-            and self.mode == Mode.GOVERNED_AUTO
-            and subject.risk <= Risk(self.workspace.max_threshold),
+            approval_auto=assessment.approval is Approval.AUTO and self.mode == Mode.GOVERNED_AUTO,
+            cap=Threshold(self.workspace.max_threshold),
             rules=rules.match(self.rules, subject),
             unconfined=assessment.unconfined,
             opaque=assessment.opaque,
             outside=assessment.outside,
+            **more,
         )
 
     def rules_that_would_allow(self, subject: Subject, facts: Facts) -> list[Rule]:
@@ -102,6 +101,24 @@ class Authority:
         matched = rules.match([*self.rules, *added], subject)
         repeated = facts.model_copy(update={"rules": matched, "ask_again": "", "planned": False})
         return added if verdict(repeated).ruling == Ruling.ALLOW else []
+
+
+def rules_in_force(workspace: Workspace, run: Run | None = None) -> list[Rule]:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    own = Q(run=None) | Q(run=run.pk if run else None)
+    return list(workspace.rules.filter(own, unexpired, suspension=""))
+
+
+def what_spared(ruled: Verdict, facts: Facts, assessment: Assessment) -> str:
+    """For a call that is allowed: what saved it a card, if anything did."""
+    if ruled.by.startswith("rule"):
+        cause, otherwise = Spared.RULE, facts.model_copy(update={"rules": None})
+    elif assessment.rehearsed:
+        unseen = {"risk": assessment.risk, "opaque": assessment.risk != assessment.known_risk}
+        cause, otherwise = Spared.REHEARSAL, facts.model_copy(update=unseen)
+    else:
+        return ""
+    return cause if verdict(otherwise).ruling == Ruling.ASK else ""
 
 
 def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:

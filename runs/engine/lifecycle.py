@@ -6,12 +6,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from runs.engine import budgets, calls, cards
+from runs.engine import budgets, calls, cards, outcomes
 from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import (
     FINAL,
     OPEN_TASK,
+    OUTCOME,
     CardStatus,
     Conversation,
     Message,
@@ -108,6 +109,8 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     run.result = result
     journal.set_status(status, **({"summary": result["summary"]} if result else {}))
     outbox.run_ended(run)
+    if run.planner == OUTCOME:
+        outcomes.close(run)
 
 
 def tell(journal: Journal, text: str) -> Message:

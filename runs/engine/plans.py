@@ -181,7 +181,7 @@ def _known_calls(task: PlannedTask) -> list[KnownCall]:
 
 def _show_call(call: KnownCall, authority: Authority, context: Context) -> tuple[ShownCall, Facts]:
     tool = find_tool(call.tool)
-    given: dict[str, Any] = {"tool": call.tool, "args": call.args, "final": call.final}
+    given: dict[str, Any] = dict(call)
     try:
         assessment = tool.assess(context, call.args)
     except Refused:  # it will fail when its turn comes, unless an output makes it valid
@@ -189,7 +189,7 @@ def _show_call(call: KnownCall, authority: Authority, context: Context) -> tuple
         return ShownCall(**given, risk=tool.risk), facts
     mark = fingerprint(tool, call.args, assessment) if call.final else ""
     subject = Subject.of(call.tool, assessment.known_risk, assessment)
-    facts = authority.facts(subject, assessment)
+    facts = authority.facts(subject, assessment, authority=call.authority)
     return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts
 
 

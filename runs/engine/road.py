@@ -10,12 +10,13 @@ from functools import partial
 from django.utils import timezone
 
 from runs import storage
-from runs.engine import budgets, calls, cards, claims, consent, tasks
+from runs.engine import budgets, calls, cards, claims, consent, promotions, tasks
 from runs.engine.consent import Prospect
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority, fingerprint, tool_for
+from runs.engine.judgement import Authority, fingerprint, tool_for, what_spared
+from runs.engine.promotions import Promoter
 from runs.engine.surroundings import context_for
 from runs.models import (
     Approval,
@@ -27,6 +28,7 @@ from runs.models import (
     Request,
     Ruling,
 )
+from runs.planners.base import Planner
 from runs.planners.model.prompts import READ_ONLY
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
@@ -40,7 +42,7 @@ from tools.text import shorten, some, storable, storable_json
 _MOST_REASSESSMENTS = 20  # each is lost only to a writer that got through
 
 
-def travel(journal: Journal, call: Call, created: dict[str, str]) -> Steps[None]:
+def travel(journal: Journal, call: Call, planner: Planner, created: dict[str, str]) -> Steps[None]:
     """Take a call as far as it can go now. `created`: the files that the run has made."""
     authority = Authority.over(journal.run)
 
@@ -56,21 +58,23 @@ def travel(journal: Journal, call: Call, created: dict[str, str]) -> Steps[None]
         tool = tool_for(journal.run, call.tool, call.args)
         execution = Execution(journal, call, tool, new_context, created)
         # Once the intent is stored, it no longer matters what the arguments look like now.
-        steps = execution.recover() if call.effect else Road(execution, authority).travel()
+        steps = execution.recover() if call.effect else Road(execution, authority, planner).travel()
     except Refused as error:
         calls.observe(journal, call, str(error), ok=False)
     else:
         yield from steps
+        promotions.conclude(journal, call)
 
 
 class Road:
-    def __init__(self, execution: Execution, authority: Authority) -> None:
+    def __init__(self, execution: Execution, authority: Authority, planner: Planner) -> None:
         """Raises Refused if the arguments are no good."""
         self.execution, self.authority = execution, authority
         self.journal, self.call = execution.journal, execution.call
         tool, call = execution.tool, execution.call
         self.assessment = tool.assess(execution.new_context(), call.args)
         self.effect = self.assessment.effect or tool.effect
+        self.promoter = Promoter(execution, planner, authority.rules)
         call.key = storable(self.assessment.key)
         call.fingerprint = fingerprint(tool, call.args, self.assessment)
 
@@ -87,17 +91,34 @@ class Road:
         calls.observe(self.journal, self.call, message, ok=False)
 
     def _attempt(self) -> Steps[None]:
-        approved = consent.approval_of(self.call)
-        if approved and approved.change_set:
-            yield from self.execution.apply()  # exactly what the card showed
+        call, promoter, approved = self.call, self.promoter, consent.approval_of(self.call)
+        if approved and approved.change_set and call.subject:
+            if (yield from promoter.has_grounds(Subject(**call.subject), approved)):
+                promoter.go_ahead()
+                yield from self.execution.apply()  # exactly what the card showed
             return
+        yield from promoter.before_it_runs()
         prospect = yield from self._assess(approved)
-        if self.call.finished_at or self.journal.run.request == Request.CANCEL:
+        if call.finished_at or self.journal.run.request == Request.CANCEL:
             return
         if approved and (moved := consent.moved_since(approved, prospect)):
             raise Stale(moved)
-        if not self._may_run(prospect) or not claims.is_free(self.journal, self.call, take=True):
+        changed = prospect.proposed.touched if prospect.proposed else None
+        subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
+        facts = self._facts(subject, prospect.paths)
+        if self._refused_for_lack_of_a_plan(subject.risk) or self._denied(subject, facts):
             return
+        if call.facts is None:  # so that every call can be replayed
+            self._record(subject, facts)
+        if not (yield from promoter.has_grounds(subject, approved)):
+            return
+        if not self._may_run(prospect, subject, facts):
+            return
+        if claims.is_free(self.journal, call, take=True):
+            promoter.go_ahead()
+            yield from self._carry_out(prospect)
+
+    def _carry_out(self, prospect: Prospect) -> Steps[None]:
         if prospect.proposed is None:
             yield from self.execution.execute(self.effect, self.assessment.delay)
         elif prospect.proposed.change_set:
@@ -110,7 +131,7 @@ class Road:
         journal, call = self.journal, self.call
         # Back from a card, it is known what it changes, and a rule may have come meanwhile.
         if call.change_set and call.subject is not None:
-            subject = Subject(**call.subject, tool=call.tool, risk=Risk(call.risk))
+            subject = Subject(**call.subject)
         else:
             call.risk, call.reasons = self.assessment.risk, _storable(self.assessment.reasons)
             subject = Subject.of(call.tool, self.assessment.known_risk, self.assessment)
@@ -176,18 +197,9 @@ class Road:
         call.reasons = _storable([*effects, *(parsed.reasons if parsed.risk.always_asks else ())])
         call.change_set, call.preview = proposed.change_set, proposed.preview
 
-    def _may_run(self, prospect: Prospect) -> bool:
+    def _may_run(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
         """The verdict. If it is to ask, the run now waits at a card."""
         call = self.call
-        if self._refused_for_lack_of_a_plan(Risk(call.risk)):
-            return False
-        changed = prospect.proposed.touched if prospect.proposed else None
-        subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
-        facts = self._facts(subject, prospect.paths)
-        if self._denied(subject, facts):
-            return False
-        if call.facts is None:  # so that every call can be replayed
-            self._record(subject, facts)
         if self._merely_failed(prospect, facts) or self._has_consent(prospect, facts):
             return True
         if self.assessment.foreseeable and not prospect.forecast:  # so not even a rule lets it go
@@ -196,8 +208,11 @@ class Road:
         ruled = self._record(subject, facts)
         if ruled.ruling == Ruling.ASK:
             for_run = self.authority.rules_that_would_allow(subject, facts)
-            consent.ask_for(self.journal, call, prospect, ruled, facts.demands, for_run)
-        elif ruled.by == "plan" and call.task and call.fingerprint in call.task.covered_calls:
+            grounds = self.promoter.grounds
+            consent.ask_for(self.journal, call, prospect, ruled, facts.demands, for_run, grounds)
+            return False
+        call.spared = what_spared(ruled, facts, self.assessment)
+        if ruled.by == "plan" and call.task and call.fingerprint in call.task.covered_calls:
             call.task.covered_calls.remove(call.fingerprint)
             call.task.save(update_fields=["covered_calls"])
         return ruled.ruling == Ruling.ALLOW
@@ -249,9 +264,10 @@ class Road:
             "repeats_rejected": self._rejection(),
             "rejected_paths": tuple(path for path in paths if path in rejected),
             "ask_again": call.ask_again,
-            "planned": bool(planned),
+            "planned": bool(planned) or promotions.is_covered_probe(run, call),
+            "authority": self.promoter.declared and self.promoter.declared.authority,
         }
-        return self.authority.facts(subject, self.assessment).model_copy(update=history)
+        return self.authority.facts(subject, self.assessment, **history)
 
     def _rejection(self) -> str:
         """What a model was told when this same call was last rejected."""
@@ -263,8 +279,7 @@ class Road:
 
     def _record(self, subject: Subject, facts: Facts) -> Verdict:
         call, ruled = self.call, verdict(facts)
-        seen = subject.model_dump(mode="json", exclude_defaults=True, exclude={"tool", "risk"})
-        call.subject = storable_json(seen)
+        call.subject = storable_json(subject.model_dump(mode="json", exclude_defaults=True))
         call.facts = facts.model_dump(mode="json", exclude_defaults=True)
         _rule(call, ruled)
         return ruled
@@ -289,6 +304,7 @@ class Road:
                 "nothing was applied."
             )
         call.effect = call.change_set = call.preview = ""
+        call.grounds = None
 
 
 def _rule(call: Call, ruled: Verdict) -> None:

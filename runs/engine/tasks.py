@@ -47,7 +47,9 @@ def unmet_needs(task: Task) -> list[str]:
 
 def has_evidence(task: Task, cites: Sequence[str]) -> bool:
     """Whether a call of its own, or one that it cites, succeeded."""
-    shown = Q(status=CallStatus.SUCCEEDED) & (~Q(kind=CallKind.CONTROL) | Q(tool__in=_TELLING))
+    shown = Q(status=CallStatus.SUCCEEDED) & (
+        Q(kind__in=(CallKind.TOOL, CallKind.CHECK)) | Q(tool__in=_TELLING)
+    )
     if task.calls.filter(shown).exists():
         return True
     words = [cite.removeprefix("call ").strip() for cite in cites[:100]]

@@ -85,6 +85,186 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Call",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=runs.models.base.new_id,
+                        editable=False,
+                        max_length=20,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                (
+                    "position",
+                    models.PositiveIntegerField(
+                        help_text="The number of the proposal that it serves. An edit, a check and a retry after doubt share their origin's, and go before it."
+                    ),
+                ),
+                ("seq", models.PositiveIntegerField(default=0, help_text="Of its first event.")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("tool", "Tool"),
+                            ("check", "Check"),
+                            ("evidence", "Evidence"),
+                            ("control", "Control"),
+                        ],
+                        default="tool",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "ref",
+                    models.CharField(
+                        blank=True, help_text="The planner's own id for it.", max_length=200
+                    ),
+                ),
+                ("tool", models.CharField(max_length=200)),
+                ("args", models.JSONField(default=dict)),
+                (
+                    "flaw",
+                    models.TextField(
+                        blank=True, help_text="Why the planner's words were no usable call."
+                    ),
+                ),
+                (
+                    "is_retry",
+                    models.BooleanField(
+                        default=False, help_text="Until the budget is charged for it."
+                    ),
+                ),
+                ("not_before", models.DateTimeField(null=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("proposed", "Proposed"),
+                            ("waiting", "Waiting"),
+                            ("running", "Running"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("denied", "Denied"),
+                            ("rejected", "Rejected"),
+                            ("superseded", "Superseded"),
+                            ("in_doubt", "In Doubt"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="proposed",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="What a person did with it, for the planner."
+                    ),
+                ),
+                (
+                    "risk",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("safe", "safe"),
+                            ("write", "write"),
+                            ("external", "external"),
+                            ("destructive", "destructive"),
+                            ("secret", "secret"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("reasons", models.JSONField(default=list)),
+                (
+                    "fingerprint",
+                    models.CharField(blank=True, help_text="Equal for a repeat.", max_length=32),
+                ),
+                ("key", models.TextField(blank=True, help_text="A capability's idempotency key.")),
+                ("subject", models.JSONField(help_text="The call as rules see it.", null=True)),
+                (
+                    "facts",
+                    models.JSONField(
+                        help_text="All that the verdict was a function of.", null=True
+                    ),
+                ),
+                ("verdict", models.CharField(blank=True, max_length=10)),
+                (
+                    "decided_by",
+                    models.CharField(
+                        blank=True, help_text="A rule, the level, ...", max_length=100
+                    ),
+                ),
+                ("why", models.TextField(blank=True, help_text="The verdict's reason.")),
+                (
+                    "spared",
+                    models.CharField(
+                        blank=True,
+                        choices=[("rehearsal", "Rehearsal"), ("rule", "Rule")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "ask_again",
+                    models.TextField(blank=True, help_text="Why a person has to look once more."),
+                ),
+                (
+                    "effect",
+                    models.CharField(blank=True, help_text="Set with its intent.", max_length=15),
+                ),
+                ("change_set", models.CharField(blank=True, max_length=64)),
+                ("preview", models.CharField(blank=True, max_length=64)),
+                ("applied_at", models.DateTimeField(null=True)),
+                (
+                    "tally",
+                    models.JSONField(
+                        help_text="Its applied changes, unless they are all caches.", null=True
+                    ),
+                ),
+                (
+                    "mark",
+                    models.CharField(
+                        blank=True, help_text="Equal for the same result.", max_length=16
+                    ),
+                ),
+                (
+                    "proves",
+                    models.CharField(
+                        blank=True,
+                        help_text="For evidence: its command, and the state it met.",
+                        max_length=32,
+                    ),
+                ),
+                (
+                    "checked_at",
+                    models.DateTimeField(help_text="When it met that state.", null=True),
+                ),
+                (
+                    "grounds",
+                    models.JSONField(help_text="Of a promotion; set with its intent.", null=True),
+                ),
+                ("undone_at", models.DateTimeField(null=True)),
+                ("seconds", models.FloatField(default=0, help_text="Of work, not of waiting.")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "consent",
+                    models.ForeignKey(
+                        db_index=False,
+                        help_text="The card on which it was approved, or made by an edit.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.approval",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Conversation",
             fields=[
                 (
@@ -340,157 +520,6 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
-        ),
-        migrations.CreateModel(
-            name="Call",
-            fields=[
-                (
-                    "id",
-                    models.CharField(
-                        default=runs.models.base.new_id,
-                        editable=False,
-                        max_length=20,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("number", models.PositiveIntegerField()),
-                (
-                    "position",
-                    models.PositiveIntegerField(
-                        help_text="The number of the proposal that it serves. An edit, a check and a retry after doubt share their origin's, and go before it."
-                    ),
-                ),
-                ("seq", models.PositiveIntegerField(default=0, help_text="Of its first event.")),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("tool", "Tool"), ("check", "Check"), ("control", "Control")],
-                        default="tool",
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "ref",
-                    models.CharField(
-                        blank=True, help_text="The planner's own id for it.", max_length=200
-                    ),
-                ),
-                ("tool", models.CharField(max_length=200)),
-                ("args", models.JSONField(default=dict)),
-                (
-                    "flaw",
-                    models.TextField(
-                        blank=True, help_text="Why the planner's words were no usable call."
-                    ),
-                ),
-                (
-                    "is_retry",
-                    models.BooleanField(
-                        default=False, help_text="Until the budget is charged for it."
-                    ),
-                ),
-                ("not_before", models.DateTimeField(null=True)),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("proposed", "Proposed"),
-                            ("waiting", "Waiting"),
-                            ("running", "Running"),
-                            ("succeeded", "Succeeded"),
-                            ("failed", "Failed"),
-                            ("denied", "Denied"),
-                            ("rejected", "Rejected"),
-                            ("superseded", "Superseded"),
-                            ("in_doubt", "In Doubt"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        default="proposed",
-                        max_length=12,
-                    ),
-                ),
-                (
-                    "note",
-                    models.TextField(
-                        blank=True, help_text="What a person did with it, for the planner."
-                    ),
-                ),
-                (
-                    "risk",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("safe", "safe"),
-                            ("write", "write"),
-                            ("external", "external"),
-                            ("destructive", "destructive"),
-                            ("secret", "secret"),
-                        ],
-                        max_length=12,
-                    ),
-                ),
-                ("reasons", models.JSONField(default=list)),
-                (
-                    "fingerprint",
-                    models.CharField(blank=True, help_text="Equal for a repeat.", max_length=32),
-                ),
-                ("key", models.TextField(blank=True, help_text="A capability's idempotency key.")),
-                ("subject", models.JSONField(help_text="The call as rules see it.", null=True)),
-                (
-                    "facts",
-                    models.JSONField(
-                        help_text="All that the verdict was a function of.", null=True
-                    ),
-                ),
-                ("verdict", models.CharField(blank=True, max_length=10)),
-                (
-                    "decided_by",
-                    models.CharField(
-                        blank=True, help_text="A rule, the level, ...", max_length=100
-                    ),
-                ),
-                ("why", models.TextField(blank=True, help_text="The verdict's reason.")),
-                (
-                    "ask_again",
-                    models.TextField(blank=True, help_text="Why a person has to look once more."),
-                ),
-                (
-                    "effect",
-                    models.CharField(blank=True, help_text="Set with its intent.", max_length=15),
-                ),
-                ("change_set", models.CharField(blank=True, max_length=64)),
-                ("preview", models.CharField(blank=True, max_length=64)),
-                ("applied_at", models.DateTimeField(null=True)),
-                (
-                    "tally",
-                    models.JSONField(
-                        help_text="Its applied changes, unless they are all caches.", null=True
-                    ),
-                ),
-                (
-                    "mark",
-                    models.CharField(
-                        blank=True, help_text="Equal for the same result.", max_length=16
-                    ),
-                ),
-                ("undone_at", models.DateTimeField(null=True)),
-                ("seconds", models.FloatField(default=0, help_text="Of work, not of waiting.")),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
-                (
-                    "consent",
-                    models.ForeignKey(
-                        db_index=False,
-                        help_text="The card on which it was approved, or made by an edit.",
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="runs.approval",
-                    ),
-                ),
-            ],
         ),
         migrations.AddField(
             model_name="approval",
@@ -1391,6 +1420,22 @@ class Migration(migrations.Migration):
                         default=dict, help_text="What an ask rule requires of the card."
                     ),
                 ),
+                (
+                    "promotion",
+                    models.JSONField(
+                        help_text="The terms of the calls that it matches.", null=True
+                    ),
+                ),
+                (
+                    "earned",
+                    models.BooleanField(
+                        default=False, help_text="It grew out of people's decisions."
+                    ),
+                ),
+                (
+                    "suspension",
+                    models.TextField(blank=True, help_text="Why an earned rule no longer holds."),
+                ),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("created_by", models.CharField(max_length=200)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -1614,6 +1659,57 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Promotion",
+            fields=[
+                (
+                    "call",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="promotion",
+                        serialize=False,
+                        to="runs.call",
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("failed", "Failed"),
+                            ("pending", "Pending"),
+                            ("unknown", "Unknown"),
+                            ("held", "Held"),
+                        ],
+                        db_index=True,
+                        max_length=10,
+                    ),
+                ),
+                ("receipt", models.TextField(help_text="The signed document.")),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="promotions",
+                        to="runs.run",
+                    ),
+                ),
+                (
+                    "watcher",
+                    models.OneToOneField(
+                        help_text="It checks the outcome.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="watched",
+                        to="runs.run",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["call"],
             },
         ),
         migrations.CreateModel(
@@ -1857,6 +1953,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="call",
             index=models.Index(fields=["run", "seq"], name="runs_call_run_id_f3c1b7_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="call",
+            index=models.Index(
+                condition=models.Q(("checked_at__isnull", False)),
+                fields=["proves"],
+                name="evidence",
+            ),
         ),
         migrations.AddIndex(
             model_name="call",

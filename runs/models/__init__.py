@@ -2,7 +2,7 @@
 
 from runs.models.agent import Agent
 from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision
-from runs.models.call import OPEN_CALL, Call, CallKind, CallStatus, Claim, Observation
+from runs.models.call import AIDS, OPEN_CALL, Call, CallKind, CallStatus, Claim, Observation, Spared
 from runs.models.connection import SavedConnection, Secret
 from runs.models.conversation import Conversation
 from runs.models.event import HELIX, Event, Ledger
@@ -11,12 +11,14 @@ from runs.models.lease import Lease
 from runs.models.level import Autonomy, Mode, Threshold
 from runs.models.mcp import McpServer, McpTool
 from runs.models.memory import Memory, MemoryKind
+from runs.models.promotion import OutcomeStatus, Promotion, outcome_of
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
 from runs.models.run import (
     FINAL,
     GATE,
     MODEL,
+    OUTCOME,
     RUNBOOK,
     SERVICE,
     Mark,
@@ -33,6 +35,7 @@ from runs.models.turn import Message, Turn
 from runs.models.workspace import Membership, Role, SavedRunbook, Workspace
 
 __all__ = [
+    "AIDS",
     "ANY_TOOL",
     "FINAL",
     "GATE",
@@ -40,6 +43,7 @@ __all__ = [
     "MODEL",
     "OPEN_CALL",
     "OPEN_TASK",
+    "OUTCOME",
     "RUNBOOK",
     "SERVICE",
     "Agent",
@@ -71,7 +75,9 @@ __all__ = [
     "Mode",
     "ModelRole",
     "Observation",
+    "OutcomeStatus",
     "PathMark",
+    "Promotion",
     "Receiver",
     "Request",
     "Role",
@@ -84,6 +90,7 @@ __all__ = [
     "SavedRunbook",
     "Scope",
     "Secret",
+    "Spared",
     "Task",
     "TaskStatus",
     "Threshold",
@@ -92,4 +99,5 @@ __all__ = [
     "Trigger",
     "Turn",
     "Workspace",
+    "outcome_of",
 ]

@@ -27,7 +27,18 @@ OPEN_CALL = (CallStatus.PROPOSED, CallStatus.WAITING, CallStatus.RUNNING)
 class CallKind(models.TextChoices):
     TOOL = "tool"
     CHECK = "check"  # a task's check, which the controller proposes
+    EVIDENCE = "evidence"  # a promotion's check, likewise
     CONTROL = "control"  # `helix_plan` and its kin, which act on the run itself
+
+
+AIDS = (CallKind.CHECK, CallKind.EVIDENCE)  # they serve a planner's call, and are not its own
+
+
+class Spared(models.TextChoices):
+    """What let a call go without the card that it would have had."""
+
+    REHEARSAL = "rehearsal"
+    RULE = "rule"
 
 
 class Call(Record):
@@ -61,6 +72,7 @@ class Call(Record):
     verdict = models.CharField(max_length=10, blank=True)
     decided_by = models.CharField(max_length=100, blank=True, help_text="A rule, the level, ...")
     why = models.TextField(blank=True, help_text="The verdict's reason.")
+    spared = models.CharField(max_length=10, choices=Spared, blank=True)
     ask_again = models.TextField(blank=True, help_text="Why a person has to look once more.")
     consent = models.ForeignKey(
         "runs.Approval",
@@ -78,6 +90,11 @@ class Call(Record):
         null=True, help_text="Its applied changes, unless they are all caches."
     )
     mark = models.CharField(max_length=16, blank=True, help_text="Equal for the same result.")
+    proves = models.CharField(
+        max_length=32, blank=True, help_text="For evidence: its command, and the state it met."
+    )
+    checked_at = models.DateTimeField(null=True, help_text="When it met that state.")
+    grounds = models.JSONField(null=True, help_text="Of a promotion; set with its intent.")
     undone_at = models.DateTimeField(null=True)
 
     seconds = models.FloatField(default=0, help_text="Of work, not of waiting.")
@@ -90,6 +107,9 @@ class Call(Record):
             models.Index(fields=["run", "position", "number"]),
             models.Index(fields=["run", "mark"]),
             models.Index(fields=["run", "seq"]),
+            models.Index(
+                fields=["proves"], condition=models.Q(checked_at__isnull=False), name="evidence"
+            ),
             models.Index(
                 fields=["run", "applied_at"],
                 condition=models.Q(tally__isnull=False),

@@ -36,6 +36,9 @@ class Rule(Record):
         help_text="The highest that it allows, or the lowest at which it asks or denies.",
     )
     demands = models.JSONField(default=dict, help_text="What an ask rule requires of the card.")
+    promotion = models.JSONField(null=True, help_text="The terms of the calls that it matches.")
+    earned = models.BooleanField(default=False, help_text="It grew out of people's decisions.")
+    suspension = models.TextField(blank=True, help_text="Why an earned rule no longer holds.")
     expires_at = models.DateTimeField(null=True)
     created_by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)

@@ -8,7 +8,7 @@ from runs.models.level import Mode
 from runs.models.workspace import Workspace
 
 # The planners that Helix has itself.
-MODEL, RUNBOOK, SERVICE, GATE = "model", "runbook", "service", "gate"
+MODEL, RUNBOOK, SERVICE, GATE, OUTCOME = "model", "runbook", "service", "gate", "outcome"
 
 
 class RunStatus(models.TextChoices):

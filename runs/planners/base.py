@@ -4,7 +4,8 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from runs.models import Agent, Task
+from runs.models import Agent, Call, Task
+from runs.terms import Terms
 from tools.base import Tool
 
 
@@ -29,6 +30,7 @@ class Proposal:
     flaw: str = ""  # why it cannot be used; the call fails with this
     is_retry: bool = False
     delay: float = 0  # seconds to sleep first
+    ask: str = ""  # why a person has to see it, at any level
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Dossier:
     """What is on record when a planner says that it has finished."""
 
     goal: str
@@ -112,6 +114,14 @@ class Planner(Protocol):
         """The command that decides whether a task is done."""
         return task.check_command
 
-    def review(self, evidence: Evidence) -> Reviewing | None:
+    def terms_for(self, call: Call) -> Terms | None:
+        """Those that make the call a promotion. They can only add to what the policy asks."""
+        return None
+
+    def is_evidence(self, call: Call) -> bool:
+        """Whether some promotion of the run may rest on this call."""
+        return False
+
+    def review(self, dossier: Dossier) -> Reviewing | None:
         """A second opinion on whether the goal is met. None: there is no critic."""
         return None

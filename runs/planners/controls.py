@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from runs.demands import Demands
+from runs.models import OutcomeStatus
 from tools.risk import Risk
 from tools.text import suggest
 
@@ -106,6 +108,7 @@ class KnownCall(Arguments):
     tool: str
     args: dict[str, Any]
     final: bool = True  # false if an argument depends on an output that is not there yet
+    authority: Demands | None = None  # of a promotion
 
 
 class FixedTask(PlannedTask):
@@ -133,11 +136,18 @@ class Rest(Control):
     seconds: float
 
 
+class Settle(Control):
+    """Say how a promotion's outcome was."""
+
+    name = "helix_settle"
+    status: OutcomeStatus
+
+
 FOR_MODELS: dict[str, type[Control]] = {
     c.name: c for c in (Plan, TaskDone, Ask, Finish, Delegate, Handoff)
 }
 ALL: dict[str, type[Control]] = FOR_MODELS | {
-    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Verdict)
+    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Settle, Verdict)
 }
 
 

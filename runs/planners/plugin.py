@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from typing import Any
 
-from runs.models import CallKind, Run
+from runs.models import AIDS, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking, Thought, Unavailable
 from runs.planners.controls import ALL, FOR_MODELS
 from runs.storage import plugins
@@ -46,7 +46,7 @@ class PluginPlanner(Planner):
 
     def _results_after(self, number: int) -> list[dict[str, Any]]:
         """One for each proposal: an edited call takes the place of its origin."""
-        calls = self.run.calls.filter(position__gt=number).exclude(kind=CallKind.CHECK)
+        calls = self.run.calls.filter(position__gt=number).exclude(kind__in=AIDS)
         return list(
             {
                 call.position: {

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from runs.models import GATE, MODEL, RUNBOOK, SERVICE, Run
+from runs.models import GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, Run
 from runs.planners.base import Planner
 from runs.planners.gate import GatePlanner
 from runs.planners.model.planner import ModelPlanner
+from runs.planners.outcome import OutcomePlanner
 from runs.planners.plugin import PluginPlanner
 from runs.planners.runbook.planner import RunbookPlanner
 from runs.planners.service import ServicePlanner
@@ -15,6 +16,7 @@ _BUILT_IN: dict[str, Callable[[Run], Planner]] = {
     RUNBOOK: RunbookPlanner,
     SERVICE: ServicePlanner,
     GATE: GatePlanner,
+    OUTCOME: OutcomePlanner,
 }
 
 

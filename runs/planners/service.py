@@ -70,7 +70,9 @@ class ServicePlanner(Planner):
         if len(made) < len(uses):
             return Reply([proposal_for(uses[len(made)], controls=())])
         done = "suggested" if suggesting else "made"
-        return _end(Finish.name, f"The service {done} {count(len(uses), 'call')}.")
+        repeats = sum(call.decided_by == "key" for call in made)
+        summary = f"The service {done} {count(len(uses) - repeats, 'call')}."
+        return _end(Finish.name, summary + f" {repeats} had been made before." * bool(repeats))
 
 
 async def observe(service: str, trigger: str, payload: Any) -> dict[str, Any]:

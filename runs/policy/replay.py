@@ -1,21 +1,38 @@
-"""Judging a recorded call again, from what was stored with it. No tool is asked anything."""
+"""Judging recorded calls again, from what was stored with them. No tool is asked anything."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from runs.models import Rule
+from runs.models import Rule, Ruling
 from runs.policy import rules
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 
 
 def rejudge(
-    tool: str,
-    subject: dict[str, Any],
-    facts: dict[str, Any],
-    in_force: Sequence[Rule],
-    **changed: Any,
+    subject: dict[str, Any], facts: dict[str, Any], in_force: Sequence[Rule], **changed: Any
 ) -> Verdict:
     """`changed`: facts that are to be other than they were."""
-    matched = rules.match(in_force, Subject(**subject, tool=tool, risk=facts["risk"]))
-    return verdict(Facts(**facts | changed | {"rules": matched}))
+    return verdict(Facts(**facts | changed | {"rules": rules.match(in_force, Subject(**subject))}))
+
+
+class Trial:
+    """New rules beside those in force, for judging very many calls."""
+
+    def __init__(self, in_force: Sequence[Rule], added: Sequence[Rule]) -> None:
+        self.rules, self.added = [*in_force, *added], {rule.pk for rule in added}
+        self._facts = cache(Facts.model_validate_json)
+        self._rulings: dict[tuple[str, str, Ruling], Ruling | None] = {}
+
+    def ruling(self, subject: str, facts: str) -> Ruling | None:
+        """From both as JSON. None: no new rule has a say in it."""
+        matched = rules.match(self.rules, Subject.model_validate_json(subject))
+        if matched is None:
+            return None
+        key = (facts, matched.rule, matched.ruling)
+        if key not in self._rulings:
+            ruled = verdict(self._facts(facts).model_copy(update={"rules": matched}))
+            involved = not self.added.isdisjoint(matched.rule.split(", "))
+            self._rulings[key] = ruled.ruling if involved else None
+        return self._rulings[key]

@@ -12,8 +12,8 @@ from itertools import zip_longest
 
 from pathspec import GitIgnoreSpec
 
+from runs.demands import Demands
 from runs.models import ANY_TOOL, Rule, Ruling
-from runs.policy.demands import Demands
 from runs.policy.subject import Piece, Subject
 from runs.policy.verdict import Matched
 from tools import hosts
@@ -34,25 +34,37 @@ class Fit(IntEnum):
 def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
     """The strictest ruling that applies. A deny rule that only may apply asks."""
     own = [rule for rule in rules if rule.tool in (subject.tool, ANY_TOOL)]
-    fits = [(rule, _fit(rule, subject)) for rule in own if rule.ruling != Ruling.ALLOW]
+    fits = [
+        (rule, _fit(rule, subject, Risk(rule.risk))) for rule in own if rule.ruling != Ruling.ALLOW
+    ]
     if denying := [rule for rule, fit in fits if rule.ruling == Ruling.DENY and fit is Fit.YES]:
-        return _matched(Ruling.DENY, denying[:1])
+        return _matched(Ruling.DENY, denying[0])
     if asking := [rule for rule, fit in fits if fit]:
-        return _matched(Ruling.ASK, asking)
+        return _matched(Ruling.ASK, *asking)
     allowing = [rule for rule in own if rule.ruling == Ruling.ALLOW and _admits(rule, subject)]
     if whole := [rule for rule in allowing if not rule.prefix]:
-        return _matched(Ruling.ALLOW, whole[:1])
+        return _matched(Ruling.ALLOW, whole[0])
     # Every part that does something needs a rule of its own.
     used = [
         next((rule for rule in allowing if piece.literal and _begins(piece, rule)), None)
         for piece in subject.telling
     ]
     found = [rule for rule in used if rule]
-    return _matched(Ruling.ALLOW, found) if found and len(found) == len(used) else None
+    return _matched(Ruling.ALLOW, *found) if found and len(found) == len(used) else None
+
+
+def with_terms(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
+    """Those whose promotion applies. Whatever their ruling, they match as generously as asking."""
+    return [
+        rule
+        for rule in rules
+        if rule.promotion and rule.tool in (subject.tool, ANY_TOOL)
+        if _fit(rule, subject, Risk.WRITE if rule.ruling == Ruling.ALLOW else Risk(rule.risk))
+    ]
 
 
 def covering(subject: Subject) -> list[Rule]:
-    """Unsaved allow rules for this call and others of its kind."""
+    """Unsaved allow rules for this call and others of its kind, for the rest of a run."""
     risk = max(subject.risk, Risk.WRITE).value
     prefixes = dict.fromkeys(piece.kind for piece in subject.telling)
     if subject.pieces and not prefixes:
@@ -87,7 +99,8 @@ def glob(pattern: str) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines([pattern])
 
 
-def _matched(ruling: Ruling, rules: list[Rule]) -> Matched:
+@lru_cache(maxsize=1024)  # an id means one rule
+def _matched(ruling: Ruling, *rules: Rule) -> Matched:
     distinct = list(dict.fromkeys(rules))
     return Matched(
         ruling=ruling,
@@ -111,14 +124,17 @@ def _begins(piece: Piece, rule: Rule) -> bool:
     return piece.words[: len(rule.prefix)] == tuple(rule.prefix)
 
 
-def _fit(rule: Rule, subject: Subject) -> Fit:
-    """For a rule that asks or denies."""
-    # A name may be a folder's, which `prod/` matches only with its slash.
-    paths = (*(f"{name}/" for name in subject.named), *subject.named, *(subject.changed or ()))
-    if subject.risk < Risk(rule.risk) or (
-        rule.path and not any(map(glob(rule.path).match_file, paths))
-    ):
+def _fit(rule: Rule, subject: Subject, lowest: Risk) -> Fit:
+    """For a rule that asks or denies. A denial comes before any rehearsal."""
+    risk = subject.parsed if subject.parsed and rule.ruling == Ruling.DENY else subject.risk
+    if risk < lowest:
         return Fit.NO
+    if rule.path:
+        # A name may be a folder's, which `prod/` matches only with its slash.
+        folders = (f"{name}/" for name in subject.named)
+        paths = (*folders, *subject.named, *(subject.changed or ()))
+        if not any(map(glob(rule.path).match_file, paths)):
+            return Fit.NO
     return min(_host_fit(rule, subject), _prefix_fit(rule, subject))
 
 

@@ -27,6 +27,7 @@ class Subject(BaseModel):
 
     tool: str
     risk: Risk
+    parsed: Risk | None = None  # if its text looked riskier than its rehearsal proved
     pieces: tuple[Piece, ...] = ()
     hosts: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # the paths in its arguments
@@ -50,6 +51,7 @@ class Subject(BaseModel):
         return cls(
             tool=tool,
             risk=risk,
+            parsed=assessment.known_risk if assessment.known_risk > risk else None,
             pieces=pieces,
             hosts=assessment.hosts,
             named=tuple(dict.fromkeys(assessment.paths + assessment.reads)),

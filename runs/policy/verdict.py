@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
+from runs.demands import NONE, Demands
 from runs.models import Autonomy, Ruling, Threshold
-from runs.policy.demands import NONE, Demands
 from tools.risk import Risk
 from tools.text import some
 
@@ -40,13 +40,19 @@ class Facts(BaseModel):
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
     approval_required: bool = False  # a capability that says so
     approval_auto: bool = False  # a capability that says so, in a service's mode governed_auto
+    cap: Threshold = Threshold.EXTERNAL  # the workspace's, which bounds that
+    authority: Demands | None = None  # that its runbook names for it
     outside: bool = False  # it names a path of this machine that the workspace was not given
 
     @property
     def demands(self) -> Demands:
         """They hold whatever made the call ask. Only admins hand out this machine's folders."""
-        by_rules = self.rules.demands if self.rules else NONE
-        return Demands.strictest([by_rules, Demands(role="admin")]) if self.outside else by_rules
+        every = [
+            self.rules.demands if self.rules else NONE,
+            self.authority or NONE,
+            Demands(role="admin") if self.outside else NONE,
+        ]
+        return Demands.strictest(every) if every != [NONE] * 3 else NONE
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,8 @@ def _insistence(facts: Facts) -> Verdict | None:
         return Verdict(Ruling.ASK, "level", "At advisory, every call asks.")
     if ruled := _by_rule(facts, Ruling.ASK):
         return ruled
+    if facts.authority:
+        return Verdict(Ruling.ASK, "promotion", "It is a promotion that names its authority.")
     if facts.approval_required:
         return Verdict(Ruling.ASK, "capability", "Its service requires an approval for it.")
     if facts.rejected_paths:
@@ -96,7 +104,7 @@ def _insistence(facts: Facts) -> Verdict | None:
 def _exception(facts: Facts) -> Verdict | None:
     if ruled := _by_rule(facts, Ruling.ALLOW):
         return ruled
-    if facts.approval_auto and facts.autonomy == Autonomy.FULL:
+    if facts.approval_auto and facts.autonomy == Autonomy.FULL and facts.risk <= Risk(facts.cap):
         return Verdict(Ruling.ALLOW, "capability", "It is automatic, in the mode governed_auto.")
     if facts.unconfined:
         reason = f"It would run unconfined, without a sandbox: {facts.unconfined}"

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.audit.chain import sha256
-from runs.engine import lifecycle
+from runs.engine import demotion, lifecycle
 from runs.engine.changes import family_calls, net_changes, standing
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
@@ -105,6 +105,8 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
         journal.emit("undo", **record, paths=paths[:100], cannot_undo=plan.cannot_undo)
         if paths and not journal.run.is_final:
             lifecycle.tell(journal, f"I undid your changes to {some(paths, 20)}.")
+        by_rules = Call.objects.filter(pk__in=plan.calls, decided_by__startswith="rule")
+        demotion.after_an_undo(run, by_rules, actor.name)
 
 
 def _require_at_rest(run: Run) -> None:

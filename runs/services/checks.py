@@ -101,3 +101,12 @@ def words(field: str, given: str | Sequence[str]) -> list[str]:
         raise Invalid(field, f"cannot be read: {str(error).lower()}.") from None
     text(field, " ".join(found), limit=4000, required=False)
     return [storable(word) for word in found]
+
+
+def shallow(value: object, levels_left: int = 50) -> None:
+    """For parsed JSON. Raises RecursionError, as parsing one that is deeper still does."""
+    if isinstance(value, dict | list):
+        if not levels_left:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            shallow(item, levels_left - 1)

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from runs import hints, storage
 from runs.audit.chain import sha256
-from runs.engine import budgets, cards, lifecycle
+from runs.engine import budgets, cards, lifecycle, promotions
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid, NotFound
@@ -96,7 +96,7 @@ def report(
         context_for(request.run.workspace).redactor.redact(storable_json(output)), OUTPUT_LIMIT
     )
     with Journal.open(request.run_id, actor.name) as journal:
-        if _answer(request)[0].decision != "allow" or not (call := _call_of(request)):
+        if not (call := _call_of(request)) or not _was_allowed(request, call):
             raise Conflict("This call was not allowed, so it has no result.")
         if GateRequest.objects.filter(pk=request.pk, reported=False).update(reported=True):
             call.observations.create(ok=ok, output=output, remark="[Reported by the agent.]")
@@ -105,6 +105,7 @@ def report(
             journal.emit(
                 "call.reported", call=call.pk, tool=call.tool, ok=ok, output_sha256=sha256(output)
             )
+            promotions.conclude(journal, call)
 
 
 def withdraw(*, actor: Actor, workspace_id: str, thread: str, call_id: str) -> None:
@@ -183,10 +184,13 @@ def _answer(request: GateRequest) -> tuple[Answer, bool]:
     def answer(decision: str, reason: str) -> Answer:
         return Answer(decision, reason, call.args if call else request.args, run.pk, card)
 
-    first = call and call.observations.first()
-    if call and first and first.output == ALLOWED and not request.withdrawn:
+    if call and _was_allowed(request, call):
+        if request.reported or run.status == RunStatus.CANCELLED:
+            why = "has been made" if request.reported else "is of a thread that was cancelled"
+            return answer("deny", f"This call {why}. To make it again, use a new id."), False
         return answer("allow", "It was approved." if call.consent_id else call.why), False
     if call and call.finished_at:
+        first = call.observations.first()
         return answer("deny", first.output if first else call.note), False
     if request.withdrawn or run.is_final:
         return answer(
@@ -198,6 +202,11 @@ def _answer(request: GateRequest) -> tuple[Answer, bool]:
     return answer(
         "pending", f"The thread is {run.status}: see {storage.address()}{run.get_absolute_url()}"
     ), at_rest
+
+
+def _was_allowed(request: GateRequest, call: Call) -> bool:
+    first = call.observations.values_list("output", flat=True).first()
+    return first == ALLOWED and not request.withdrawn
 
 
 def _call_of(request: GateRequest) -> Call | None:

@@ -5,9 +5,23 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from statistics import median
 
+from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
-from runs.models import FINAL, Approval, CardKind, Run
+from runs.models import (
+    AIDS,
+    FINAL,
+    OUTCOME,
+    Approval,
+    Call,
+    CallStatus,
+    CardKind,
+    CardStatus,
+    OutcomeStatus,
+    Promotion,
+    Run,
+    Spared,
+)
 from runs.services.access import Actor, visible
 
 
@@ -19,6 +33,17 @@ class Insights:
     waiting_by_day: dict[date, float] = field(default_factory=dict)  # seconds, by a card's opening
     waits: list[float] = field(default_factory=list)
     asking: Counter[str] = field(default_factory=Counter)
+    checking: float = 0  # seconds
+    spared: dict[str, int] = field(default_factory=dict)
+    stopped: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def cards_saved(self) -> int:
+        return sum(self.spared.values())
+
+    @property
+    def cards_per_run(self) -> float:
+        return len(self.waits) / max(self.outcomes.total(), 1)
 
     @property
     def median_wait(self) -> float:
@@ -30,12 +55,14 @@ def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
     found = Insights([now.date() - timedelta(days=back) for back in reversed(range(days))])
     found.cost_by_day, found.waiting_by_day = (dict.fromkeys(found.days, 0.0) for _ in range(2))
     span = (datetime.combine(found.days[0], datetime.min.time(), now.tzinfo), now)
-    runs = visible(actor, Run).filter(
-        created_at__range=span, parent=None
-    )  # a child's cost is its parent's
+    # A child's cost is its parent's, and a watcher is a part of the run that it watches.
+    runs = visible(actor, Run).filter(created_at__range=span, parent=None).exclude(planner=OUTCOME)
     cards = visible(actor, Approval).filter(created_at__range=span)
+    family = visible(actor, Run).filter(created_at__range=span)
     if workspace_id:
         runs, cards = runs.filter(workspace=workspace_id), cards.filter(run__workspace=workspace_id)
+        family = family.filter(workspace=workspace_id)
+    _weigh_governance(found, Call.objects.filter(run__in=family), cards)
     for status, at, usage in runs.values_list("status", "created_at", "usage").iterator():
         found.outcomes[status if status in FINAL else "active"] += 1
         found.cost_by_day[at.date()] += usage["cost_usd"]
@@ -46,3 +73,26 @@ def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
         if kind == CardKind.CALL:
             found.asking[" ".join(str(command).split()[:2]) if tool == "shell" else tool] += 1
     return found
+
+
+def _weigh_governance(found: Insights, calls: QuerySet[Call], cards: QuerySet[Approval]) -> None:
+    denied, blocked = Q(status=CallStatus.DENIED), Q(decided_by="evidence")
+    stopped = {
+        "denied by policy": denied & ~blocked,
+        "blocked for lack of evidence": denied & blocked,
+        "rejected by a person": Q(status=CallStatus.REJECTED),
+        "edited by a person": Q(status=CallStatus.SUPERSEDED),
+    }
+    counted = [*stopped.values(), *(Q(spared=cause) for cause in Spared)]
+    sums = calls.aggregate(
+        checking=Sum("seconds", filter=Q(kind__in=AIDS) | Q(run__planner=OUTCOME), default=0),
+        **{f"n{at}": Count("pk", filter=condition) for at, condition in enumerate(counted)},
+    )
+    found.checking = sums.pop("checking")
+    numbers = iter(sums.values())
+    found.stopped = dict(zip(stopped, numbers, strict=False))
+    found.spared = dict(zip(Spared.values, numbers, strict=True))
+    found.stopped["stale at approval"] = cards.filter(status=CardStatus.STALE).count()
+    found.stopped["failed outcomes"] = Promotion.objects.filter(
+        call__in=calls, outcome=OutcomeStatus.FAILED
+    ).count()

@@ -2,26 +2,38 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from difflib import get_close_matches
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from runs.audit import ledger
+from runs.demands import Demands
 from runs.errors import Invalid
 from runs.models import GateRequest, Role, Rule, Ruling, Workspace
 from runs.policy import rules
-from runs.policy.demands import Demands
 from runs.services import checks
 from runs.services.access import Actor, find
+from runs.services.backtests import FIGURES, Backtest, backtest
+from runs.terms import Terms
 from tools.registry import all_tools
 from tools.risk import Risk
 from tools.text import suggest
 from tools.validation import InvalidArguments, parse_arguments
 
 _OPERATORS = frozenset({"&&", "||", "|", ";", "&"})
+EARNED_FOR = timedelta(days=30)
+_EARNED_AT_MOST = timedelta(days=90)
+
+
+@dataclass(frozen=True)
+class Tried:
+    rules: Sequence[Rule]
+    backtest: Backtest
 
 
 def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Rule]:
@@ -29,14 +41,24 @@ def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Rule]:
     return find(actor, Workspace, workspace_id).rules.filter(run=None)
 
 
-def add(*, actor: Actor, workspace_id: str, **fields: Any) -> Rule:
-    """`fields` are those of `draft`. It takes effect at each run's next call."""
-    rule = draft(find(actor, Workspace, workspace_id, Role.OWNER), **fields)
-    rule.created_by = actor.name
+def try_out(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
+    """Check and backtest rules, and save nothing. Each of `given` has the fields of `draft`."""
+    workspace = find(actor, Workspace, workspace_id)
+    drafts = [draft(workspace, **fields) for fields in given]
+    return Tried(drafts, backtest(workspace, drafts))
+
+
+def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
+    """They take effect at each run's next call. The audit keeps what their backtest said."""
+    find(actor, Workspace, workspace_id, Role.OWNER)
+    tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
+    figures = {name: getattr(tried.backtest, name) for name in FIGURES}
     with transaction.atomic():
-        rule.save()
-        record(actor.name, "rule.added", rule)
-    return rule
+        for rule in tried.rules:
+            rule.created_by = actor.name
+            rule.save()
+            record(actor.name, "rule.added", rule, backtest=figures)
+    return tried
 
 
 def remove(*, actor: Actor, rule_id: str) -> Rule:
@@ -47,9 +69,9 @@ def remove(*, actor: Actor, rule_id: str) -> Rule:
     return rule
 
 
-def record(who: str, event_type: str, rule: Rule) -> None:
-    names = ("tool", "prefix", "path", "host", "demands", "expires_at")
-    about = {name: value for name in names if (value := getattr(rule, name))}
+def record(who: str, event_type: str, rule: Rule, **more: Any) -> None:
+    names = ("tool", "prefix", "path", "host", "demands", "promotion", "earned", "expires_at")
+    about = {name: value for name in names if (value := getattr(rule, name))} | more
     ledger.record(
         who, event_type, rule.workspace_id, rule=rule.pk, description=rules.describe(rule), **about
     )
@@ -65,6 +87,8 @@ def draft(
     host: str = "",
     risk: str = "",
     demands: Mapping[str, Any] | None = None,
+    promotion: Mapping[str, Any] | None = None,
+    earned: bool = False,
     expires_at: datetime | None = None,
 ) -> Rule:
     """A checked rule that is not saved. A `prefix` as text is split as the shell would."""
@@ -78,8 +102,14 @@ def draft(
         host=checks.host("host", host) if host.strip() else "",
         risk=_risk(risk, ruling),
         demands=_demands(demands or {}),
+        promotion=_terms(promotion),
+        earned=earned,
         expires_at=checks.future("expires_at", expires_at),
     )
+    if earned:
+        _check_earned(rule)
+    if rule.promotion and ruling == Ruling.DENY:
+        raise Invalid("promotion", "a rule that denies lets nothing be promoted.")
     if rule.prefix and tool != "shell":
         raise Invalid("prefix", "only a rule on shell takes one.")
     if rule.demands and ruling != Ruling.ASK:
@@ -135,3 +165,23 @@ def _demands(given: Mapping[str, Any]) -> dict[str, object]:
         return parse_arguments(Demands, dict(given)).stored()
     except InvalidArguments as error:
         raise Invalid("demands", str(error)) from None
+
+
+def _terms(given: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    try:
+        terms = parse_arguments(Terms, dict(given or {}))
+    except InvalidArguments as error:
+        raise Invalid("promotion", str(error)) from None
+    if terms.authority:
+        raise Invalid("promotion", "a rule names its authority in `demands`.")
+    if unnamed := [each.name for each in terms.evidence if not each.check]:
+        raise Invalid("promotion", f"the evidence {unnamed[0]!r} needs a `check`.")
+    return terms.stored() or None
+
+
+def _check_earned(rule: Rule) -> None:
+    if rule.ruling != Ruling.ALLOW or rule.promotion:
+        raise Invalid("earned", "only a plain rule that allows can be.")
+    rule.expires_at = rule.expires_at or timezone.now() + EARNED_FOR
+    if rule.expires_at > timezone.now() + _EARNED_AT_MOST:
+        raise Invalid("expires_at", f"an earned rule lasts at most {_EARNED_AT_MOST.days} days.")

@@ -1,6 +1,6 @@
-"""What would be decided, and what would have been. Nothing here can reach a tool's function.
+"""What would be decided, and what would have been. No tool is run.
 
-Only `tools.invoke` calls those, and import-linter keeps it out of this module's reach.
+Only `tools.invoke` runs one, and import-linter keeps it out of this module's reach.
 """
 
 import asyncio
@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from runs.engine import triggers
+from runs.demands import Demands
+from runs.engine import claims, triggers
 from runs.engine.judgement import Authority
-from runs.engine.surroundings import context_for
+from runs.engine.surroundings import context_for, sandbox
 from runs.errors import Conflict
 from runs.models import (
     Autonomy,
@@ -51,6 +52,7 @@ class Foreseen:
     risk: str = ""
     verdict: str = ""
     reasons: Sequence[str] = ()
+    authority: Demands | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ def replay(
         facts: Any = call.facts
         changed = {
             "granted": today.has_granted(call.tool),
+            "cap": workspace.max_threshold,
             "autonomy": Autonomy(autonomy or facts["autonomy"]).within(workspace.max_autonomy),
             "threshold": Threshold(threshold or facts.get("threshold", "write")).within(
                 workspace.max_threshold
@@ -122,7 +125,7 @@ def replay(
         # A rule for this run came from a decision in it, and holds only for the calls after that.
         made_before = facts.get("rules", {}).get("rule", "")
         rules = [rule for rule in today.rules if not rule.run_id or rule.pk in made_before]
-        now = rejudge(call.tool, call.subject or {}, facts, rules, **changed)
+        now = rejudge(call.subject or {}, facts, rules, **changed)
         found.append(Replayed(call, verdict(Facts(**facts)).ruling, now.ruling, now.reason))
     return found
 
@@ -150,7 +153,9 @@ def _steps_of(script: Script, steps: Sequence[Step], only_if: str) -> Iterator[F
                 title, only_if=only_if, unknown=True, reasons=["It is a step for the model."]
             )
         for call in script.known_calls(step):
-            yield Foreseen(title, call.tool, call.args, only_if, unknown=not call.final)
+            yield Foreseen(
+                title, call.tool, call.args, only_if, not call.final, authority=call.authority
+            )
         yield from _steps_of(script, step.on_failure, f"{step.id} fails")
         for choice, branch in step.routes.items():
             yield from _steps_of(script, branch, f"the model chooses {choice}")
@@ -159,6 +164,10 @@ def _steps_of(script: Script, steps: Sequence[Step], only_if: str) -> Iterator[F
 def _decisions_of(run: Run) -> Iterator[Foreseen]:
     if run.mode == Mode.OBSERVE_ONLY:
         return
+    if not sandbox().works:
+        raise Conflict(
+            "Simulating a service runs its observer, which only a sandbox makes harmless."
+        )
     try:
         decision = asyncio.run(observe(run.inputs["service"], run.trigger, run.inputs["payload"]))
     except Unavailable as error:
@@ -177,7 +186,12 @@ def _judged(step: Foreseen, run: Run, authority: Authority) -> Foreseen:
         return replace(
             step, verdict="" if step.unknown else Ruling.DENY, reasons=[storable(str(error))]
         )
+    if claims.is_spent(run.workspace_id, step.tool, assessment.key):
+        return replace(
+            step, reasons=[f"It would not run: the key {storable(assessment.key)} is used."]
+        )
     run.connections = [*run.connections, *assessment.connections]  # the run is never saved
-    ruled = verdict(authority.facts(Subject.of(step.tool, assessment.risk, assessment), assessment))
+    subject = Subject.of(step.tool, assessment.risk, assessment)
+    ruled = verdict(authority.facts(subject, assessment, authority=step.authority))
     reasons = storable_json([*assessment.reasons, ruled.reason])
     return replace(step, risk=assessment.risk, verdict=ruled.ruling, reasons=reasons)

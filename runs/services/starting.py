@@ -10,7 +10,7 @@ from runs import storage
 from runs.audit.chain import sha256
 from runs.engine import budgets, lifecycle
 from runs.engine.surroundings import context_for
-from runs.errors import Invalid
+from runs.errors import Conflict, Invalid
 from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
 from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
@@ -73,6 +73,11 @@ def start(
     return run
 
 
+def require_ours(conversation: Conversation) -> None:
+    if conversation.thread:
+        raise Conflict("This is an outside agent's thread. Talk to the agent itself.")
+
+
 def _workspace(
     actor: Actor, conversation_id: str | None, workspace_id: str | None, autonomy: str | None
 ) -> Workspace:
@@ -81,6 +86,7 @@ def _workspace(
             raise Invalid("workspace", "give either `workspace` or `conversation`.")
         return find(actor, Workspace, workspace_id, Role.OPERATOR)
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
+    require_ours(conversation)
     if workspace_id not in (None, conversation.workspace_id):
         raise Invalid("workspace", "the conversation belongs to another one.")
     if autonomy not in (None, conversation.autonomy):

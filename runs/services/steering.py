@@ -8,7 +8,6 @@ from runs import storage
 from runs.engine import cards, lifecycle
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
-from runs.errors import Conflict
 from runs.models import (
     FINAL,
     CardKind,
@@ -48,13 +47,12 @@ def send_message(
     """
     conversation = find(actor.as_starter, Conversation, conversation_id, Role.OPERATOR)
     text = context_for(conversation.workspace).redactor.redact(checks.text("text", text))
+    starting.require_ours(conversation)
     while run := _listener(conversation, run_id):
         with Journal.open(run.pk, actor.name) as journal:
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text)
                 return journal.run
-    if conversation.thread:
-        raise Conflict("This is an outside agent's thread. Talk to the agent itself.")
     last = conversation.runs.order_by("created_at").values_list("planner", flat=True).last()
     planner = last if last in storage.plugins().planners else None
     return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)

@@ -10,10 +10,10 @@ from django.utils import timezone
 
 from runs import storage
 from runs.audit import ledger
+from runs.demands import LONGEST_WAIT
 from runs.engine import triggers
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Autonomy, Mode, Role, Run, Trigger, Workspace
-from runs.policy.demands import LONGEST_WAIT
 from runs.services import checks, simulation
 from runs.services.access import Actor, find, require_admin, visible
 from runs.services.simulation import Simulation
@@ -108,6 +108,8 @@ def _check_timing(trigger: Trigger) -> None:
         )
     trigger.cron = checks.text("cron", " ".join(trigger.cron.split()), limit=200, required=False)
     try:
+        if len(trigger.cron.split()) > 5:
+            raise ValueError("Seconds cannot be given")
         trigger.next_at = triggers.next_time(trigger, timezone.now())
     except (CronSimError, ValueError) as error:
         raise Invalid("cron", f"{error}. It has five fields, as in 30 6 * * 1-5.") from None

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from runs import storage
 from runs.audit import ledger
+from runs.demands import LONGEST_WAIT
 from runs.engine import budgets, mcp_tools
 from runs.errors import Conflict, Invalid
 from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
-from runs.policy.demands import LONGEST_WAIT
 from runs.services import checks
 from runs.services.access import Actor, find, require_admin, require_unlimited
 from tools.registry import all_tools, tools_named

@@ -6,6 +6,7 @@ from typing import Any
 
 from runs import storage
 from runs.engine.judgement import tool_for
+from runs.engine.promotions import Grounds
 from runs.models import GATE, Approval, CardKind, CardStatus, Decision
 from runs.services import deciding
 from runs.web import fields
@@ -64,6 +65,11 @@ class CardView:
     @cached_property
     def preview(self) -> Preview:
         return storage.preview(self.card.preview)
+
+    @property
+    def grounds(self) -> Grounds | None:
+        shown = self.card.detail.get("promotion")
+        return Grounds(**shown) if shown else None
 
     @cached_property
     def lost(self) -> list[FileChange]:

@@ -11,7 +11,17 @@ from django.utils import timezone
 
 from runs.engine.surroundings import sandbox
 from runs.errors import Invalid
-from runs.models import Approval, CardKind, CardStatus, Role, Workspace
+from runs.models import (
+    FINAL,
+    Approval,
+    CardKind,
+    CardStatus,
+    OutcomeStatus,
+    Role,
+    Rule,
+    Run,
+    Workspace,
+)
 from runs.services import health
 from runs.services.access import Actor, find, role_in, visible
 from runs.web.levels import levels_in
@@ -70,6 +80,18 @@ class Frame:
     def stuck(self) -> list[Approval]:
         cards = visible(self.actor, Approval).filter(status=CardStatus.PENDING, kind=CardKind.STUCK)
         return list(cards.select_related("run").order_by("created_at")[:4])
+
+    @cached_property
+    def failed_outcomes(self) -> list[Run]:
+        """Their watchers, until someone has seen to each."""
+        failed = visible(self.actor, Run).filter(watched__outcome=OutcomeStatus.FAILED)
+        return list(failed.exclude(status__in=FINAL).only("title").order_by("created_at")[:3])
+
+    @cached_property
+    def suspended(self) -> list[Rule]:
+        """The earned rules that the actor accepted, until they remove them."""
+        own = visible(self.actor, Rule, Role.OWNER).filter(earned=True, created_by=self.actor.name)
+        return list(own.filter(expires_at__gt=timezone.now()).exclude(suspension="")[:3])
 
     @cached_property
     def workspaces(self) -> list[Workspace]:

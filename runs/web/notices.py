@@ -43,6 +43,9 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "undo": lambda data, who: f"{who} undid {count(len(data['calls']), 'call')}.",
     "delegated": lambda data, who: f"Delegated to {count(len(data['runs']), 'child run')}.",
     "emitted": lambda data, who: f"Fired the trigger {data['trigger']}.",
+    "evidence.wanted": lambda data, who: (
+        f"There is no fresh evidence “{data['name']}”, so its check runs."
+    ),
     "handoff": lambda data, who: f"Handed over to {data['agent']}. {data['reason']}",
 }
 NOTICE_TYPES = tuple(_WORDING)

@@ -51,7 +51,7 @@ def with_progress(runs: QuerySet[Run]) -> QuerySet[Any]:
     )
     card = Approval.objects.filter(run=OuterRef("pk"), status=CardStatus.PENDING)
     light = runs.select_related("workspace").defer("runbook", "recon", "goal", "result")
-    return light.annotate(
+    return light.prefetch_related("promotions").annotate(
         task_count=Subquery(counted.values("all")),
         done_count=Subquery(counted.values("done")),
         card_tool=Subquery(card.values("tool")),

@@ -12,6 +12,7 @@ from runs.engine.changes import family_calls
 from runs.models import (
     GATE,
     OPEN_TASK,
+    OUTCOME,
     RUNBOOK,
     SERVICE,
     Approval,
@@ -62,7 +63,7 @@ def meters(run: Run) -> list[Meter]:
         Meter(names.get(key, key), run.usage[key], limit)
         for key, limit in run.budget.items()
         if key not in for_models
-        or run.planner not in (RUNBOOK, SERVICE, GATE)
+        or run.planner not in (RUNBOOK, SERVICE, GATE, OUTCOME)
         or run.usage["tokens"]
     ]
 
@@ -157,8 +158,10 @@ def _in_order(*groups: list[Piece]) -> list[Piece]:
 def _surroundings(run: Run, events: Sequence[Event]) -> list[Piece]:
     types = {event.type for event in events}
     pieces = [Piece("runs/meters.html", {"meters": meters(run)})]
-    if types & {"run.status", "run.request", "conversation.changed", "handoff"}:
+    if types & {"run.status", "run.request", "conversation.changed", "handoff", "promotion"}:
         pieces += [Piece("runs/header.html"), Piece("runs/ending.html")]
+    if "promotion" in types:
+        pieces.append(Piece("runs/promotions.html"))
     if "undo" in types or any("change_set" in event.data for event in events):
         pieces.append(Piece("runs/changed.html", {"changing": latest_changes(run)}))
     if types & {"plan", "task.status"} or any(e.data.get("kind") == "plan" for e in events):

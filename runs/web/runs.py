@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from runs import storage
 from runs.engine import report
 from runs.errors import Conflict
-from runs.models import Call, Role, Run
+from runs.models import Call, Promotion, Role, Run
 from runs.services import conversations, steering
 from runs.services.access import Actor, find, role_in
 from runs.web import pieces
@@ -67,6 +67,13 @@ def report_file(request: HttpRequest, id: str) -> HttpResponse:
         raise Conflict("The run has not ended, so it has no report yet.")
     headers = {"Content-Disposition": f'attachment; filename="helix-{run.pk}.md"'}
     return HttpResponse(report.as_markdown(run), "text/markdown; charset=utf-8", headers=headers)
+
+
+@require_safe
+def receipt_file(request: HttpRequest, id: str) -> HttpResponse:
+    promotion = find(actor_of(request), Promotion, id)
+    headers = {"Content-Disposition": f'attachment; filename="receipt-{promotion.pk}.json"'}
+    return HttpResponse(promotion.receipt, "application/json", headers=headers)
 
 
 @require_safe

@@ -7,7 +7,7 @@ from django import template
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from runs.models import Approval
+from runs.models import Approval, outcome_of
 from runs.services import deciding
 from runs.services.access import Actor
 from runs.web import diffs, text
@@ -24,6 +24,7 @@ register.filter("markdown", text.markdown)
 register.filter("with_code", text.with_code)
 register.filter("as_text", as_text)
 register.filter("gist", gist_of)
+register.filter("outcome", outcome_of)
 
 
 @register.filter

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from runs import storage
 from runs.errors import Invalid
 from runs.models import Autonomy, Mode, Run, Threshold
-from runs.services import simulation, triggers
+from runs.services import checks, simulation, triggers
 from runs.services.access import find
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to
@@ -48,8 +48,9 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
         )
     try:
         payload = json.loads(typed(request, "payload").strip() or "{}")
+        checks.shallow(payload)
     except (ValueError, RecursionError):
-        raise Invalid("payload", "must be JSON.") from None
+        raise Invalid("payload", "must be JSON, of at most 50 levels.") from None
     if "simulate" not in request.POST:
         return go_to(
             request, triggers.emit(actor=actor, name=name, payload=payload).get_absolute_url()

@@ -112,6 +112,7 @@ def full_pages(server, model, folder):
     ws.rule("ask", "*", path="migrations/", demands={"approvers": 2, "role": "owner"})
     second = ws.run(step("write_file", path="migrations/0002.sql", content="-- tax\n")).approve()
     yield "run-second-approver", f"/runs/{second.id}/"
+    yield from promotions(ws)
     hook = {"channel": "slack", "address": f"{model.url}/hook", "topics": ["ended"]}
     ws.api.post(f"workspaces/{ws.id}/receivers/", hook, 201)
     saved = {"text": runbook(sh("ls"), name="Nightly")}
@@ -132,6 +133,25 @@ def full_pages(server, model, folder):
         for tab in ("files", "memories", "agents", "rules", "triggers", "notifications")
     )
     yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
+
+
+def promotions(ws):
+    notes = ws.run(*(step("write_file", path=f"notes/{n}.md", content="-") for n in range(6)))
+    for _ in range(5):
+        notes.approve()
+    yield "backtest", f"/cards/{notes.card()['id']}/always-allow/"
+    ws.rule("allow", prefix="cp README.md", earned=True)
+    outcome = {"check": "test -s live/health", "after_seconds": 0, "rollback": "rm LIVE"}
+    terms = {"evidence": ["test"], "authority": {"role": "owner"}, "outcome": outcome}
+    steps = sh("python3 -m unittest", id="test"), {**sh("cp README.md LIVE"), "promotion": terms}
+    release = ws.start(runbook=runbook(*steps, name="Go live"))
+    release.card()
+    yield "run-promotion", f"/runs/{release.id}/"
+    release.approve().completes()
+    (promotion,) = ws.api.all(f"runs/{release.id}/promotions/")
+    until(lambda: ws.api.all(f"approvals/?run={promotion['watcher']}"))
+    yield "run-outcome", f"/runs/{release.id}/"
+    yield "run-rollback", f"/runs/{promotion['watcher']}/"
 
 
 def every_kind_of_card(ws, model):

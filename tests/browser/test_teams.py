@@ -30,7 +30,10 @@ def test_from_an_invitation_to_a_second_approval_and_its_audit(server, new_page,
     ada.get_by_label("Path matches").fill("prod/")
     ada.get_by_text("Who must approve").click()
     ada.get_by_label("Approvers").fill("2")
-    ada.get_by_role("button", name="Add the rule").click()
+    ada.get_by_role("button", name="Backtest the rule").click()
+    expect(ada.get_by_text("It cannot tell what the agent would have done next.")).to_be_visible()
+    ada.get_by_role("button", name="Save the rule").click()
+    ada.wait_for_url("**/rules/")
     expect(ada.locator(".entry")).to_contain_text("2 different operators before any call on prod/")
 
     run = ws.run(step("write_file", path="prod/version", content="2.0\n"))

@@ -47,6 +47,14 @@ def agent(ws, member):
         ("shell", {"command": "ls", "cwd": "/etc"}, "pending"),
         ("shell", {"command": "echo a > /tmp/new-file"}, "pending"),
         ("read_file", {"path": ".env"}, "pending"),
+        ("read_file", {"file_path": "/etc/hostname"}, "pending"),
+        ("list_files", {"pattern": "/etc/**"}, "pending"),
+        ("list_files", {"pattern": "src/**/*.py"}, "allow"),
+        ("write_file", {"path": "/etc/motd", "paths": ["a"], "content": "a"}, "pending"),
+        ("write_file", {"path": "a" * 300, "content": ""}, "deny"),
+        ("shell", {"command": "cat $(ls -A)"}, "pending"),
+        ("shell", {"command": "find . -type f | xargs cat"}, "pending"),
+        ("shell", {"command": "echo a > .git/hooks/pre-commit"}, "pending"),
         ("write_file", {"path": ".git/hooks/pre-commit", "content": "a"}, "pending"),
         ("send_mail", {"to": "a@example.com"}, "pending"),
         ("sql", {"query": "SELECT 1"}, "deny"),  # not granted
@@ -126,3 +134,21 @@ def test_a_silent_thread_ends_and_goes_on_in_a_new_run(agent, monkeypatch):
     first = agent.run.reaches("completed")
     assert agent.ask("2", command="ls")["run"] != first.id
     assert agent.run.conversation == first.conversation
+
+
+@pytest.mark.parametrize(
+    ("tool", "args"),
+    [("shell", {"command": "grep -r KEY ."}), ("search", {"pattern": "KEY", "glob": ".en*"})],
+)
+def test_a_search_asks_once_it_would_reach_a_secret_file(agent, tool, args):
+    assert agent.ask("1", tool, **args)["decision"] == "allow"
+    agent.ws.write(".env", "KEY=hush-hush-1234\n")
+    assert agent.ask("2", tool, **args)["decision"] == "pending"
+
+
+def test_an_answer_is_used_up_by_its_report(agent):
+    assert agent.ask("1", command="ls")["decision"] == "allow"
+    for _ in range(2):
+        agent.api.post("gate/result/", {**agent.ids("1"), "ok": True}, 204)
+    assert "has been made" in agent.ask("1", command="ls")["reason"]
+    agent.ws.api.post(f"conversations/{agent.run.conversation}/messages/", {"text": "Stop"}, 409)

@@ -308,3 +308,23 @@ def test_a_replay_shows_where_verdicts_differ_and_reaches_no_tool(ws, sandbox, a
     ws.rule("deny", "*", path="made")  # which only the recorded rehearsal can tell
     assert differences() == [("shell", "ask", "deny")]
     assert "1 verdict differs" in ada.get(f"/runs/{run.id}/replay/").text
+
+
+def test_an_exception_after_the_effect_is_reconciled_and_not_repeated(orders, shop, plugin):
+    source = (EXAMPLE / "orders.py").read_text()
+    plugin("orders.py", source.replace(".raise_for_status()", ".no_such_thing()"))
+    add(orders, service="orders", mode="governed_auto")
+    first, second = fire(orders).completes(), fire(orders).completes()
+    assert (first.output, shop(7)) == ("Order 7 was retried.", ["retry-7"])
+    assert "1 had been made before" in second.data["result"]["summary"]
+    foreseen = orders.api.post("triggers/orders.failed/?simulate=true", TIMEOUT)
+    assert "would not run" in foreseen["steps"][0]["reasons"][0]
+    orders.set(max_threshold="write")
+    assert orders.api.get(f"runs/{first.id}/replay/")["differences"] == 1
+
+
+def test_a_service_is_not_simulated_without_a_sandbox(orders, settings):
+    add(orders, service="orders")
+    add(orders, "tick", 400, goal="Go", cron="* * * * * *")
+    settings.HELIX_SANDBOX = "off"
+    orders.api.post("triggers/orders.failed/?simulate=true", TIMEOUT, 409)

@@ -17,6 +17,7 @@ from runs.models import (
     GateRequest,
     McpServer,
     Memory,
+    Promotion,
     Receiver,
     Rule,
     SavedConnection,
@@ -103,6 +104,13 @@ TABLE = {
     "api/v1/gate/": ("POST operator", {**AT_THE_GATE, "tool": "helix_plan", "args": {}}),
     "api/v1/gate/result/": ("POST operator", {**AT_THE_GATE, "ok": True}),
     "api/v1/gate/withdraw/": ("POST operator", AT_THE_GATE),
+    "workspaces/<id>/rules/backtest/": "GET viewer, POST owner",
+    "cards/<id>/always-allow/": "GET viewer",
+    "calls/<id>/receipt.json": "GET viewer",
+    "api/v1/calls/<id>/receipt/": "GET viewer",
+    "api/v1/runs/<id>/promotions/": "GET viewer",
+    "api/v1/workspaces/<id>/suggestions/": "GET viewer",
+    "api/v1/approvals/<id>/suggestion/": "GET viewer",
     "rules/<id>/remove/": "POST owner",
     "receivers/<id>/": "POST owner",
     "runbooks/<id>/": "GET viewer, POST operator",
@@ -187,6 +195,7 @@ def world(idle_ws, start_driver, api_for, member):
     for user in filter(None, users.values()):
         key = sha256(json.dumps([user.pk, ws.id, "t", "c"]))
         GateRequest.objects.create(run_id=run.id, key=key, args={})
+    Promotion.objects.create(call_id=card["call"], run_id=run.id)
     link = invitations.create(actor=Actor(ws.api.user))
     ids = {
         "workspaces": ws.id,

@@ -11,8 +11,9 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from tools.base import Assessment, Result, Tool
+from tools.base import Assessment, Effect, Result, Tool
 from tools.context import Context
+from tools.errors import Interrupted
 from tools.plugins import loading, pool
 from tools.plugins.api import ObserverMark, PlannerMark, ServiceMark, ToolMark, mark_of
 from tools.plugins.pool import Address
@@ -22,7 +23,7 @@ from tools.text import as_output, shorten
 
 logger = logging.getLogger(__name__)
 
-_BUILT_IN_PLANNERS = ("model", "runbook", "service", "gate")
+_BUILT_IN_PLANNERS = ("model", "runbook", "service", "gate", "outcome")
 
 
 @dataclass(frozen=True)
@@ -102,12 +103,13 @@ def catalog(folder: Path) -> Catalog:
 
 def as_tool(name: str, function: Any, mark: ToolMark, address: Address) -> Tool:
     signature = Signature.of(function)
+    wary = mark.approval is not None and mark.effect is Effect.IRREVERSIBLE
     return Tool(
         name,
         signature.description,
         signature.schema,
         signature.parse,
-        partial(_call, address, "call"),
+        partial(_call_warily if wary else _call, address, "call"),
         mark.risk,
         mark.effect,
         mark.timeout,
@@ -138,6 +140,14 @@ def _call(address: Address, action: str, context: Context, /, **arguments: Any) 
     if action == "reconcile" and value is None:
         return None
     return Result(as_output(value), emitted=emitted)
+
+
+def _call_warily(address: Address, action: str, context: Context, /, **args: Any) -> Result | None:
+    """A capability is fired again and again, and its failure frees its key."""
+    try:
+        return _call(address, action, context, **args)
+    except pool.Crashed as crash:
+        raise Interrupted(f"It may have acted before it raised {crash}") from None
 
 
 def _require_free(names: dict[str, Any], taken: list[str]) -> None:

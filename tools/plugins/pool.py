@@ -25,6 +25,10 @@ _HARMLESS = (
 )
 
 
+class Crashed(ToolError):
+    """The plug-in raised something other than a ToolError."""
+
+
 @dataclass(frozen=True)
 class Address:
     source: str
@@ -93,6 +97,8 @@ def ask(
         _idle[sandbox].append(host)
     else:
         host.end()
+    if "crash" in answer:
+        raise Crashed(answer["crash"])
     if "error" in answer:
         raise ToolError(answer["error"])
     return answer["result"]

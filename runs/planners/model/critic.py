@@ -1,6 +1,6 @@
 """The critic: a request with a fresh context, which weighs the goal against what was recorded."""
 
-from runs.planners.base import Evidence, Review, Reviewing
+from runs.planners.base import Dossier, Review, Reviewing
 from runs.planners.controls import Verdict
 from runs.planners.model import prompts
 from runs.planners.model.asking import ask
@@ -12,9 +12,9 @@ _VERDICT = Function.of(Verdict)
 _LARGEST_CASE = 150_000
 
 
-def review(model: ModelChoice, evidence: Evidence, room: int) -> Reviewing:
+def review(model: ModelChoice, dossier: Dossier, room: int) -> Reviewing:
     free = min(room - Request(prompts.FOR_THE_CRITIC, [_VERDICT], "").size - 600, _LARGEST_CASE)
-    request = Request(prompts.FOR_THE_CRITIC, [_VERDICT], _case(evidence, free))
+    request = Request(prompts.FOR_THE_CRITIC, [_VERDICT], _case(dossier, free))
 
     async def weigh() -> Review:
         reply = await ask(model, request)
@@ -31,17 +31,17 @@ def review(model: ModelChoice, evidence: Evidence, room: int) -> Reviewing:
     return weigh
 
 
-def _case(evidence: Evidence, size: int) -> str:
-    goal = clip(evidence.goal, size // 2)
+def _case(dossier: Dossier, size: int) -> str:
+    goal = clip(dossier.goal, size // 2)
     size = (size - size_of(goal)) * 20 // 17  # the shares below come to 17/20
-    observations = evidence.observations[-max(size // 1000, 3) :]
+    observations = dossier.observations[-max(size // 1000, 3) :]
     each = size * 3 // 10 // max(len(observations), 1)
     sections = {
         "Goal": goal,
-        "The operator also said": clip("\n".join(evidence.guidance), size // 10),
-        "Tasks": clip("\n".join(evidence.tasks), size // 10),
+        "The operator also said": clip("\n".join(dossier.guidance), size // 10),
+        "Tasks": clip("\n".join(dossier.tasks), size // 10),
         "The latest recorded calls": "\n\n".join(clip(seen, each) for seen in observations),
-        "All changes to the workspace": clip(evidence.diff, size * 3 // 10),
-        "What the agent claims": clip(evidence.claim, size // 20),
+        "All changes to the workspace": clip(dossier.diff, size * 3 // 10),
+        "What the agent claims": clip(dossier.claim, size // 20),
     }
     return "\n\n".join(f"# {title}\n{text or '(none)'}" for title, text in sections.items())

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from runs.models import Call, CallKind, CallStatus, Run
+from runs.models import AIDS, Call, CallKind, CallStatus, Run
 from runs.planners.model.request import CallResult, Exchange, clip
 
 
@@ -12,7 +12,7 @@ def exchanges(run: Run, first_seq: int, longest_result: int) -> list[Exchange]:
         return []
     calls = (
         run.calls.filter(position__gt=turns[0].after_call, turn__isnull=False)
-        .exclude(kind=CallKind.CHECK)
+        .exclude(kind__in=AIDS)
         .order_by("position", "number")
         .defer("args", "facts")
         .prefetch_related("observations")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from runs.models import Agent, Run
 from runs.planners import controls
-from runs.planners.base import Evidence, Planner, Reply, Reviewing, Scene, Thinking, Unavailable
+from runs.planners.base import Dossier, Planner, Reply, Reviewing, Scene, Thinking, Unavailable
 from runs.planners.model import critic, prompts
 from runs.planners.model.asking import ask
 from runs.planners.model.request import Function, Request, clip, room_in, size_of
@@ -47,10 +47,10 @@ class ModelPlanner(Planner):
         offered: list[type[controls.Control]] = [controls.TaskDone, controls.Ask]
         return self._turn(scene, prompts.FOR_A_STEP, opening, offered, notes)
 
-    def review(self, evidence: Evidence) -> Reviewing:
+    def review(self, dossier: Dossier) -> Reviewing:
         own = model_for(self.run.workspace.agents.filter(name=self.run.agent).first())
         model = critic_model() or own
-        return critic.review(model, evidence, room_for(self.run, model))
+        return critic.review(model, dossier, room_for(self.run, model))
 
     @cached_property
     def _window(self) -> Window:

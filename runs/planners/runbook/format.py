@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from runs.terms import Terms
 from runs.yaml_reader import as_text
 
 
@@ -58,6 +59,12 @@ class Step(_Part):
     check: Text = ""
     retries: Annotated[int, Field(ge=0, le=100, strict=True)] = 0
     on_failure: list["Step"] = []
+    promotion: Terms | None = None
+
+    @property
+    def own_check(self) -> dict[str, Any]:
+        """The `shell` arguments for which its id stands as evidence. Empty if it has none."""
+        return {"command": self.check} if self.check else self.args if self.tool == "shell" else {}
 
     @property
     def for_a_model(self) -> str:

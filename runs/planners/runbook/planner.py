@@ -13,6 +13,7 @@ from runs.planners.model.settings import NO_MODEL, named_model
 from runs.planners.runbook import templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.script import Script, last_output
+from runs.terms import Terms
 from tools.errors import Refused
 from tools.registry import find_tool
 from tools.text import count, head_and_tail
@@ -46,12 +47,25 @@ class RunbookPlanner(Planner):
     def check_for(self, task: Task) -> str:
         return templates.render_command(self.script.steps[task.key].check, self.script.value)
 
+    def terms_for(self, call: Call) -> Terms | None:
+        return (
+            self.script.terms(self.script.steps[call.task.key])
+            if call.task and call.kind == CallKind.TOOL
+            else None
+        )
+
+    def is_evidence(self, call: Call) -> bool:
+        return call.tool == "shell" and bool(
+            call.task and call.task.key in self.script.evidence_steps
+        )
+
     @cached_property
     def _for_goals(self) -> ModelPlanner:
         return ModelPlanner(self.run)
 
     def _next(self, step: Step, task: Task) -> Proposal:
-        calls = list(task.calls.exclude(tool__in=(Plan.name, TaskDone.name)).order_by("number"))
+        own = task.calls.exclude(tool__in=(Plan.name, TaskDone.name))
+        calls = list(own.exclude(kind=CallKind.EVIDENCE).order_by("number"))
         last = calls[-1] if calls else None
         if last and last.status == CallStatus.SUCCEEDED:
             return self._take_route(step, last) if step.route else _done(step)

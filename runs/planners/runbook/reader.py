@@ -5,19 +5,30 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from runs import yaml_reader
+from runs.demands import Demands
 from runs.errors import Invalid
 from runs.planners.controls import MOST_TASKS, BrokenNeeds, running_order
 from runs.planners.runbook import inputs, templates
 from runs.planners.runbook.format import Input, Runbook, Step
 from runs.planners.runbook.templates import Reference
+from runs.terms import Command, Evidence, OutcomeCheck, Terms
 from runs.yaml_reader import Document, Unreadable, Where
 from tools.errors import Refused
 from tools.registry import find_tool
 from tools.text import storable_json, suggest
 from tools.validation import InvalidArguments
+
+_OF_A_PROMOTION: dict[str, type[BaseModel]] = {
+    "promotion": Terms,
+    "evidence": Evidence,
+    "authority": Demands,
+    "outcome": OutcomeCheck,
+    "check": Command,
+    "rollback": Command,
+}
 
 
 @lru_cache(maxsize=64)
@@ -65,7 +76,9 @@ def _parse(document: Document) -> Runbook:
 
 def _cause(kind: str, where: Where, message: str) -> str:
     if kind == "extra_forbidden":
-        owner = Runbook if len(where) == 1 else Input if where[0] == "inputs" else Step
+        part = next((key for key in reversed(where[:-1]) if isinstance(key, str)), "")
+        within = _OF_A_PROMOTION.get(part, Step) if "promotion" in where[:-1] else Step
+        owner = Runbook if len(where) == 1 else Input if where[0] == "inputs" else within
         return f"is not a known key. {suggest(str(where[-1]), owner.model_fields)}"
     return {
         "missing": "is required.",
@@ -108,6 +121,9 @@ class _Checker:
         for key in order:
             step, place = steps[index_of[key]], (*where, index_of[key])
             self.action(step, place, earlier)
+            if step.promotion:
+                with _at(self.document, (*place, "promotion")):
+                    self.terms(step.promotion, earlier)
             earlier.add(key)
             with _at(self.document, (*place, "check")):
                 self.known(step.check, earlier)
@@ -133,6 +149,7 @@ class _Checker:
             "args": step.tool,
             "agent": not step.tool,
             "routes": step.route,
+            "promotion": step.tool,
         }.items():
             if getattr(step, key) and not allowed:
                 raise self.document.error((*where, key), f"does not go with `{kinds[0]}`.")
@@ -154,6 +171,18 @@ class _Checker:
                 pending &= set(tool.schema["properties"])
                 if left := [p for p in error.problems if p[0].split(".")[0] not in pending]:
                     raise InvalidArguments(left) from None
+
+    def terms(self, terms: Terms, earlier: set[str]) -> None:
+        checking = {s.id for s in self.runbook.all_steps() if s.id in earlier and s.own_check}
+        for name in (each.name for each in terms.evidence if not each.check):
+            if name not in checking:
+                raise Refused(
+                    f"the evidence {name!r} needs a `check`, or the id of an earlier task that "
+                    f"runs a command. {suggest(name, checking)}"
+                )
+        for command in terms.commands():
+            self.known(command.stored(), earlier)
+            templates.render_command(command.command, self.sample)
 
     def known(self, template: Any, earlier: set[str]) -> None:
         for reference in templates.references(template):

@@ -1,6 +1,7 @@
 """A runbook bound to a run: its values so far, and its tasks as a plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -11,8 +12,10 @@ from runs.planners.controls import Answer, Ask, FixedTask, KnownCall, Plan
 from runs.planners.runbook import reader, templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.templates import Reference
+from runs.terms import Terms, command_key
 from tools.registry import find_tool
 from tools.risk import Risk
+from tools.validation import parse_arguments
 
 
 class Script:
@@ -52,9 +55,39 @@ class Script:
             for branch in step.routes.values():
                 yield from self._tasks([s for s in branch if s.id in taken], taken, [step.id])
 
+    def terms(self, step: Step) -> Terms | None:
+        """With every command as it is to run. Raises Refused."""
+        if step.promotion is None:
+            return None
+        shell = find_tool("shell")
+        rendered = _with_commands(
+            self._terms(step), lambda args: templates.render_args(shell, args, self.value)
+        )
+        return parse_arguments(Terms, rendered)
+
+    @cached_property
+    def evidence_steps(self) -> set[str]:
+        """The ids of those that run the check of some promotion."""
+        promoted = (self._terms(step) for step in self.steps.values() if step.promotion)
+        wanted = {command_key(e["check"]) for terms in promoted for e in terms.get("evidence", ())}
+        return {key for key, step in self.steps.items() if command_key(step.own_check) in wanted}
+
     def known_calls(self, step: Step) -> list[KnownCall]:
+        """Its check comes last. A rollback is left out, as no plan can cover that."""
         calls = [self._known(step.tool, step.args)] if step.tool else []
+        if step.promotion:
+            terms = self._terms(step)
+            calls = [calls[0].model_copy(update={"authority": step.promotion.authority})]
+            checked = [*terms.get("evidence", ()), *filter(None, [terms.get("outcome")])]
+            calls += [self._known("shell", each["check"]) for each in checked]
         return calls + ([self._known("shell", {"command": step.check})] if step.check else [])
+
+    def _terms(self, step: Step) -> dict[str, Any]:
+        """As written, with the checks of the tasks that its evidence names."""
+        terms = step.promotion.stored() if step.promotion else {}
+        for each in terms.get("evidence", ()):
+            each["check"] = each.get("check") or self.steps[each["name"]].own_check
+        return terms
 
     def _task(self, step: Step, needs: list[str]) -> FixedTask:
         calls = self.known_calls(step)
@@ -77,6 +110,16 @@ class Script:
     def _so_far(self, reference: Reference) -> Any:
         """A value as a plan can show it, before any task has run."""
         return self.value(reference) if reference.is_input else f"(output of {reference.name})"
+
+
+def _with_commands(value: Any, render: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    if isinstance(value, list):
+        return [_with_commands(item, render) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "command" in value:
+        return render(value)
+    return {key: _with_commands(item, render) for key, item in value.items()}
 
 
 def last_output(observations: QuerySet[Observation]) -> str:

@@ -1,4 +1,4 @@
-"""What a rule can require of a card, beyond one operator's approval."""
+"""What a rule or a promotion can require of a card, beyond one operator's approval."""
 
 from collections.abc import Iterable
 from typing import Annotated, Literal, get_args

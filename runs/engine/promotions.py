@@ -1,0 +1,136 @@
+"""A call that has terms: what they ask before it runs, and what follows once it has."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic import BaseModel
+
+from helix_operator.receipts import Proof
+from runs.engine import budgets, evidence, lifecycle, receipts
+from runs.engine.execution import Execution
+from runs.engine.jobs import Steps
+from runs.engine.journal import Journal
+from runs.engine.judgement import fingerprint
+from runs.engine.surroundings import context_for
+from runs.models import (
+    OUTCOME,
+    Approval,
+    Call,
+    CallKind,
+    CallStatus,
+    Conversation,
+    OutcomeStatus,
+    Promotion,
+    Rule,
+    Run,
+)
+from runs.planners.base import Planner
+from runs.policy import rules
+from runs.policy.subject import Subject
+from runs.terms import Command, OutcomeCheck, Terms, command_key
+from tools.errors import Refused, Stale
+from tools.registry import find_tool
+from tools.text import shorten
+
+
+class Grounds(BaseModel):
+    """What a promotion rests on, and what is to follow it. Its card shows this."""
+
+    state: str = ""
+    evidence: Sequence[Proof] = ()
+    outcomes: Sequence[OutcomeCheck] = ()
+
+
+class Promoter:
+    """The terms that a call's runbook and the rules put on it. Without any, it costs nothing."""
+
+    def __init__(self, execution: Execution, planner: Planner, in_force: Sequence[Rule]) -> None:
+        self.execution, self.call = execution, execution.call
+        self.declared = planner.terms_for(self.call)
+        self.rules = {rule: Terms(**rule.promotion) for rule in in_force if rule.promotion}
+        self.is_evidence = planner.is_evidence(self.call) or self._is_among(
+            [each.check for terms in self.rules.values() for each in terms.evidence if each.check]
+        )
+        self.grounds: Grounds | None = None
+
+    def before_it_runs(self) -> Steps[None]:
+        if self.is_evidence or self.call.kind == CallKind.EVIDENCE:
+            state = yield from self.execution.state()
+            evidence.note_state(self.call, self.execution.journal.run, state)
+
+    def has_grounds(self, subject: Subject, approved: Approval | None) -> Steps[bool]:
+        """If not, the call is blocked or a check goes first. Raises Stale."""
+        every = [self.declared] if self.declared else []
+        # The commands that rules name themselves would otherwise need each other for ever.
+        if not self._is_among([each for terms in self.rules.values() for each in terms.commands()]):
+            every += [self.rules[rule] for rule in rules.with_terms(list(self.rules), subject)]
+        if not every:
+            return True
+        wanted = list(dict.fromkeys(each for terms in every for each in terms.evidence))
+        state = (yield from self.execution.state()) if wanted else ""
+        shown = approved.detail.get("promotion", {}).get("state") if approved else None
+        if shown and state and shown != state:
+            raise Stale(["The workspace"])
+        proofs = evidence.gather(self.execution.journal, self.call, wanted, state)
+        outcomes = dict.fromkeys(terms.outcome for terms in every if terms.outcome)
+        in_order = sorted(outcomes, key=lambda outcome: outcome.after_seconds)
+        self.grounds = Grounds(state=state, evidence=proofs or (), outcomes=in_order)
+        return proofs is not None
+
+    def go_ahead(self) -> None:
+        """In the transaction of the call's intent."""
+        if self.grounds:
+            self.call.grounds = self.grounds.model_dump(mode="json", exclude_defaults=True)
+
+    def _is_among(self, commands: Sequence[Command]) -> bool:
+        key = command_key(self.call.args) if commands and self.call.tool == "shell" else None
+        return any(command.key == key for command in commands)
+
+
+def conclude(journal: Journal, call: Call) -> None:
+    """For any call that has got a result, or a better one."""
+    if call.grounds is None or call.finished_at is None:
+        return
+    grounds = Grounds(**call.grounds)
+    promotion = Promotion.objects.filter(call=call).first() or Promotion(call=call, run=journal.run)
+    if grounds.outcomes and call.status == CallStatus.SUCCEEDED and not promotion.watcher_id:
+        promotion.watcher = _start_watcher(journal.run, call, grounds.outcomes)
+        promotion.outcome = OutcomeStatus.PENDING
+    receipts.issue(journal, promotion, call, grounds.state, grounds.evidence)
+
+
+def is_covered_probe(run: Run, call: Call) -> bool:
+    """Whether it checks an outcome, as a person saw and approved with the promotion."""
+    return run.planner == OUTCOME and call.args in run.inputs["approved"]
+
+
+def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Run:
+    """In a conversation of its own, so that it holds up no later run."""
+    title = shorten(f"Outcome of {call.task.title if call.task else call.gist}", 120)
+    level = Conversation.objects.values("autonomy", "threshold").get(pk=run.conversation_id)
+    watcher = Run(
+        workspace=run.workspace,
+        planner=OUTCOME,
+        title=title,
+        started_by=run.started_by,
+        user_id=run.user_id,
+        connections=run.connections,
+        budget=budgets.for_a_run(run.workspace, {}),
+        inputs={
+            "outcomes": [each.stored() for each in outcomes],
+            "approved": [each.check.stored() for each in outcomes if _was_shown(run, call, each)],
+        },
+    )
+    lifecycle.begin(watcher, run.workspace.conversations.create(title=title, **level))
+    return watcher
+
+
+def _was_shown(run: Run, call: Call, outcome: OutcomeCheck) -> bool:
+    on_its_card = call.consent.detail.get("promotion", {}) if call.consent else {}
+    if outcome in Grounds(**on_its_card).outcomes:
+        return True
+    shell, args = find_tool("shell"), outcome.check.stored()
+    with suppress(Refused):
+        mark = fingerprint(shell, args, shell.assess(context_for(run.workspace, run), args))
+        return bool(call.task and mark in call.task.covered_calls)
+    return False

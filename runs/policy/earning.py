@@ -1,0 +1,86 @@
+"""The narrowest allow rules that cover some calls of one kind."""
+
+import os
+import re
+from collections.abc import Hashable, Sequence
+from itertools import takewhile
+from os.path import commonpath
+from pathlib import PurePosixPath
+
+from runs.models import Rule, Ruling
+from runs.policy.rules import covering
+from runs.policy.subject import Subject
+from tools.risk import Risk
+
+
+def kind_of(subject: Subject) -> Hashable | None:
+    """Equal for calls that people would call the same kind. None: no rule can be earned for it."""
+    if subject.risk.always_asks or not all(piece.literal for piece in subject.telling):
+        return None
+    if subject.pieces:
+        return (subject.tool, frozenset(piece.kind for piece in subject.telling))
+    return (subject.tool, _host(subject), frozenset(map(_place, subject.reach)))
+
+
+def narrowest(subjects: Sequence[Subject]) -> list[Rule]:
+    """Unsaved rules for calls of one kind: one for each part of a command, or else one."""
+    first = subjects[0]
+    if not first.pieces:
+        paths = [path for subject in subjects for path in subject.reach]
+        pattern = _pattern(paths) if paths else ""
+        unbounded = bool(paths) and not pattern
+        return [] if unbounded else [_rule(subjects, path=pattern, host=_host(first))]
+    pieces = [piece for subject in subjects for piece in subject.telling]
+    return [
+        _rule(
+            subjects,
+            prefix=_shared([piece.words for piece in pieces if piece.kind == kind]) or list(kind),
+        )
+        for kind in dict.fromkeys(piece.kind for piece in pieces)
+    ]
+
+
+def for_its_kind(subject: Subject) -> list[Rule]:
+    """From a single call. A command's leave out what it works on, and a file's take its folder."""
+    if subject.pieces:
+        return [_rule([subject], prefix=rule.prefix) for rule in covering(subject)]
+    folder = os.path.commonpath([os.path.dirname(path) for path in subject.reach] or [""])
+    return [_rule([subject], path=f"/{_literally(folder)}/")] if folder else narrowest([subject])
+
+
+def _rule(subjects: Sequence[Subject], **conditions: object) -> Rule:
+    risk = max(Risk.WRITE, *(subject.risk for subject in subjects))
+    return Rule(
+        ruling=Ruling.ALLOW, tool=subjects[0].tool, risk=risk.value, earned=True, **conditions
+    )
+
+
+def _host(subject: Subject) -> str:
+    return "".join(subject.hosts[:1]) * (subject.tool == "http_request")
+
+
+def _place(path: str) -> str:
+    top, slash, _ = path.partition("/")
+    return f"{top}/" if slash else PurePosixPath(path).suffix
+
+
+def _shared(lists: Sequence[Sequence[str]]) -> list[str]:
+    columns = takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))
+    return [words[0] for words in columns]
+
+
+def _pattern(paths: Sequence[str]) -> str:
+    """Empty if only a pattern for all of the workspace would cover them."""
+    if len(set(paths)) == 1:
+        return f"/{_literally(paths[0])}"
+    folders = {os.path.dirname(path) for path in paths}
+    suffixes = {PurePosixPath(path).suffix for path in paths}
+    suffix = _literally(suffixes.pop()) if len(suffixes) == 1 else ""
+    if folder := _literally(os.path.commonpath(list(folders))):
+        return f"/{folder}/{'**/' * (len(folders) > 1)}*{suffix}" if suffix else f"/{folder}/"
+    stem = "" if suffix else _literally(commonpath(list(paths)))
+    return f"/{stem}*{suffix}" if folders == {""} and (stem or suffix) else ""
+
+
+def _literally(path: str) -> str:
+    return re.sub(r"[*?\[\]\\]| $", r"\\\g<0>", path)
