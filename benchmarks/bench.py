@@ -1,11 +1,12 @@
 """What the benchmarks share."""
 
 import atexit
+import math
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
@@ -14,10 +15,11 @@ from helixsite.cli.start import migrate, set_up_django
 T = TypeVar("T")
 
 
-def installation() -> Any:
+def installation(**settings: str) -> Any:
     """Set Django up on a temporary data folder, and give its admin as an Actor."""
     for name in [name for name in os.environ if name.startswith(("HELIX_", "OTEL_"))]:
         del os.environ[name]
+    os.environ.update(settings)
     os.environ["HELIX_HOME"] = tempfile.mkdtemp(prefix="helix-bench-")
     atexit.register(shutil.rmtree, os.environ["HELIX_HOME"], ignore_errors=True)
     set_up_django()
@@ -47,3 +49,7 @@ def milliseconds(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return (time.perf_counter() - began) * 1000
+
+
+def p95(values: Sequence[float]) -> float:
+    return sorted(values)[math.ceil(len(values) * 0.95) - 1]

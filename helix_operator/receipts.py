@@ -117,7 +117,8 @@ def verify(document: str | bytes, public_key: str) -> Receipt:
         raise BadReceipt(f"It is not a receipt: {place} {first['msg'].lower()}.") from None
     except (ValueError, RecursionError) as error:
         raise BadReceipt(f"It is not a receipt: {error}") from None
-    if set(given) != set(SignedReceipt.model_fields):
+    parts = (set(given), set(given["signature"]))
+    if parts != (set(SignedReceipt.model_fields), set(Signature.model_fields)):
         raise BadReceipt("It has parts that its signature does not cover.")
     if signed.signature.public_key != public_key.strip():
         raise BadReceipt(f"It was signed with another key: {signed.signature.public_key[:44]!r}.")

@@ -5,8 +5,10 @@ import os
 import re
 import secrets
 import tempfile
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from dotenv.parser import parse_stream
@@ -102,6 +104,18 @@ def mail_server(name: str) -> tuple[str, int, str, str, str]:
         raise BadSetting(f"{name} must be {schemes}, then [USER:PASSWORD@]HOST[:PORT].") from None
 
 
+def postgres(name: str) -> dict[str, Any] | None:
+    if not text(name):
+        return None
+    import dj_database_url
+
+    require_extra("postgres", "psycopg", name)
+    with suppress(ValueError):
+        if text(name).startswith(("postgres://", "postgresql://")):
+            return dict(dj_database_url.parse(text(name)))
+    raise BadSetting(f"{name} must have the form postgres://USER:PASSWORD@HOST/NAME.")
+
+
 def require_extra(extra: str, module: str, setting: str) -> None:
     try:
         found = find_spec(module)
@@ -128,6 +142,10 @@ def key(folder: Path, name: str) -> str:
     except OSError as error:
         raise BadSetting(f"HELIX_HOME, {folder}, cannot be used: {error.strerror}.") from None
     return path.read_text().strip()
+
+
+def audit_key(folder: Path) -> str:
+    return text("HELIX_AUDIT_KEY") or key(folder, "audit_key")
 
 
 def own_secrets(**keys: str) -> dict[str, str]:

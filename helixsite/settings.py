@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-
 from helixsite import environment as env
 
 HELIX_HOME = env.home()
@@ -33,7 +31,7 @@ HELIX_OIDC_ISSUER = env.url("HELIX_OIDC_ISSUER")
 HELIX_OIDC_NAME = env.text("HELIX_OIDC_NAME", "single sign-on")
 HELIX_OIDC_DOMAINS = env.text("HELIX_OIDC_DOMAINS").lower().replace(",", " ").split()
 HELIX_TRACING = any(env.text(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_"))
-HELIX_AUDIT_KEY = env.text("HELIX_AUDIT_KEY") or env.key(HELIX_HOME, "audit_key")
+HELIX_AUDIT_KEY = env.audit_key(HELIX_HOME)
 HELIX_OWN_SECRETS = env.own_secrets(secret_key=SECRET_KEY, audit_key=HELIX_AUDIT_KEY)
 if HELIX_TRACING:
     env.require_extra("telemetry", "opentelemetry.exporter.otlp", "An OTLP endpoint")
@@ -109,10 +107,19 @@ _SQLITE = {
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     },
 }
-_DATABASE_URL = env.text("HELIX_DATABASE_URL")
-DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(_DATABASE_URL) if _DATABASE_URL else _SQLITE
-}
+DATABASES: dict[str, Any] = {"default": env.postgres("HELIX_DATABASE_URL") or _SQLITE}
+if DATABASES["default"] is not _SQLITE:
+    # A process that is frozen in a transaction must let go of its rows before its lease ends.
+    _IDLE_MS = int(max(HELIX_LEASE_SECONDS / 2, 5) * 1000)
+    _OPTIONS = DATABASES["default"].setdefault("OPTIONS", {})
+    _OPTIONS.setdefault("connect_timeout", 10)
+    _OPTIONS["options"] = (
+        f"-c idle_in_transaction_session_timeout={_IDLE_MS} {_OPTIONS.get('options', '')}"
+    )
+if HELIX_REDIS_URL := env.text("HELIX_REDIS_URL"):
+    env.require_extra("redis", "channels_redis", "HELIX_REDIS_URL")
+    if not HELIX_REDIS_URL.startswith(("redis://", "rediss://", "unix://")):
+        raise env.BadSetting("HELIX_REDIS_URL must begin with redis://, rediss:// or unix://.")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # A driver claims runs for one box of time, and then has as long again to finish its calls.

@@ -1,4 +1,4 @@
-"""Wake-ups between Helix's processes, as Unix datagrams.
+"""Wake-ups between Helix's processes, as Unix datagrams or, if it is set, through Redis.
 
 Rows are the truth. A hint only saves its receiver from waiting for the next poll, so one that
 is lost or doubled does no harm.
@@ -12,8 +12,12 @@ from contextlib import suppress
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.conf import settings
+
+if TYPE_CHECKING:
+    from runs.relay import Relay
 
 _LONGEST_FOLDER = 75  # a socket's whole path may have about 100 bytes
 ACCESS = "access"  # sent to watchers in place of a run's id: someone may have lost a right
@@ -26,20 +30,33 @@ class Audience(StrEnum):
     BROKERS = "b"  # a django-q2 task was enqueued
 
 
+_relayed: dict["Listener", tuple[str, socket.socket]] = {}  # each with its audience and its inlet
+os.register_at_fork(after_in_child=_relayed.clear)
+
+
 def send(audience: Audience, text: str = "") -> None:
+    if relay := _relay_for(audience):
+        relay.publish(audience.value, text)
+        return
     folder = _folder(settings.HELIX_HOME)
-    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-        sender.setblocking(False)
+    with suppress(OSError):
         for name in os.listdir(folder):
             if name.startswith(audience):
-                _deliver(sender, folder / name, text)
+                _deliver(f"{folder}/{name}", text)
 
 
 class Listener:
     def __init__(self, audience: Audience) -> None:
-        self.path = _folder(settings.HELIX_HOME) / f"{audience}{secrets.token_hex(6)}"
-        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self.socket.bind(str(self.path))
+        self.path: Path | None = None
+        if relay := _relay_for(audience):
+            self.socket, inlet = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+            inlet.setblocking(False)
+            _relayed[self] = audience.value, inlet
+            relay.subscribe(audience.value)
+        else:
+            self.path = _folder(settings.HELIX_HOME) / f"{audience}{secrets.token_hex(6)}"
+            self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+            self.socket.bind(str(self.path))
 
     def receive(self, timeout: float | None) -> str | None:
         """The next hint, or None if none came in time."""
@@ -50,15 +67,35 @@ class Listener:
             return None
 
     def close(self) -> None:
-        self.path.unlink(missing_ok=True)
+        if self.path:
+            self.path.unlink(missing_ok=True)
+        elif relayed := _relayed.pop(self, None):
+            relayed[1].close()
         self.socket.close()
 
 
-def _deliver(sender: socket.socket, path: Path, text: str) -> None:
+def _relay_for(audience: Audience) -> "Relay | None":
+    """A cluster's queue is its own host's."""
+    if not settings.HELIX_REDIS_URL or audience is Audience.BROKERS:
+        return None
+    from runs.relay import relay  # an extra
+
+    return relay(_pass_on)
+
+
+def _pass_on(audience: str, text: str) -> None:
+    for whose, inlet in list(_relayed.values()):
+        if whose == audience:
+            with suppress(OSError):
+                inlet.send(text.encode())
+
+
+def _deliver(path: str, text: str) -> None:
     try:
-        sender.sendto(text.encode(), str(path))
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+            sender.sendto(text.encode(), socket.MSG_DONTWAIT, path)
     except ConnectionRefusedError:  # its process was killed
-        path.unlink(missing_ok=True)
+        Path(path).unlink(missing_ok=True)
     except OSError:  # its queue is full, so it is about to look anyway
         pass
 

@@ -12,18 +12,28 @@ from tools.blobs import Blobs
 from tools.changes.preview import Preview
 from tools.plugins.catalog import Catalog, catalog
 
+GONE = Preview(notes=("Its changes are no longer stored.",))
+
 
 def home() -> Path:
-    return Path(settings.HELIX_HOME)
+    folder: Path = settings.HELIX_HOME
+    return folder
 
 
 def blobs() -> Blobs:
     return Blobs(home() / "blobs")
 
 
-@lru_cache(maxsize=32)
 def preview(sha: str) -> Preview:
     """An empty one for an empty hash."""
+    try:
+        return _preview(sha)
+    except FileNotFoundError:
+        return GONE
+
+
+@lru_cache(maxsize=32)
+def _preview(sha: str) -> Preview:
     return Preview.load(blobs(), sha)
 
 

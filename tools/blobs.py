@@ -30,7 +30,7 @@ class Blobs:
 
     def put(self, data: bytes) -> str:
         sha = hashlib.sha256(data).hexdigest()
-        return sha if self.path(sha).exists() else self._store(io.BytesIO(data))
+        return sha if self._renew(sha) else self._store(io.BytesIO(data))
 
     def put_json(self, value: object) -> str:
         return self.put(json.dumps(value, separators=(",", ":")).encode())
@@ -39,7 +39,7 @@ class Blobs:
         if path.stat().st_size <= _CHUNK:
             return self.put(path.read_bytes())
         sha = hash_file(path)
-        if self.path(sha).exists():
+        if self._renew(sha):
             return sha
         with path.open("rb") as source:
             return self._store(source)
@@ -47,6 +47,14 @@ class Blobs:
     def settle(self) -> None:
         while self._unsettled:
             sync_folder(self._unsettled.pop())
+
+    def _renew(self, sha: str) -> bool:
+        """Whether it is there. Its time tells retention that it is in use."""
+        try:
+            os.utime(self.path(sha))
+        except FileNotFoundError:
+            return False
+        return True
 
     def _store(self, source: BinaryIO) -> str:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

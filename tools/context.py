@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +58,12 @@ class Context:
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor({**self.secret_files.values(), **self.keyring.hidden, **self.hidden})
+
+    def for_an_attempt(self, idempotency_key: str) -> "Context":
+        """A copy of one that has not been used."""
+        own = copy(self)
+        own.idempotency_key, own.stop = idempotency_key, threading.Event()
+        return own
 
     def start_clock(self, timeout: float) -> None:
         self.timeout = timeout

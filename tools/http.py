@@ -20,6 +20,7 @@ from tools.encoding import decode
 from tools.errors import Interrupted, Refused, ToolError
 from tools.registry import tool
 from tools.risk import Finding, Risk
+from tools.shell.reading import Nature, Part
 from tools.text import size, suggest
 
 _Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
@@ -125,8 +126,10 @@ def _assess(context: Context, **arguments: Any) -> Assessment:
         )
     first = call.connection.first_use(context.used_connections) if call.connection else []
     repeatable = Effect.IDEMPOTENT if call.method in ("GET", "HEAD") else Effect.IRREVERSIBLE
+    found, words = call.finding(), (call.method, str(call.url.copy_with(query=None, fragment=None)))
     return Assessment.of(
-        call.finding(),
+        found,
+        parts=(Part(" ".join(words), 1, words, Nature.READ, found.risk, found.reason),),
         effect=Effect.NONE if call.is_known_read else repeatable,
         forbidden=call.obstacle(context),
         hosts=(call.host,),

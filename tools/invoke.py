@@ -1,5 +1,6 @@
 """Calling a tool, so that whatever happens comes back as one redacted, bounded value."""
 
+import errno
 import hashlib
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -103,6 +104,8 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
         stopped, refused = isinstance(error, Interrupted), isinstance(error, Refused)
         return Outcome(False, _clean(context, str(error)), interrupted=stopped, refused=refused)
     except OSError as error:
+        if error.errno == errno.ENOSPC:  # no fault of the call's, so its run waits for a person
+            raise
         where = f": {error.filename}" if error.filename else ""
         return Outcome(False, _clean(context, f"{error.strerror or error}{where}"))
     except Exception as error:
@@ -113,7 +116,7 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
 
 def _finish(context: Context, returned: Any) -> Outcome:
     result = returned if isinstance(returned, Result) else Result(as_output(returned))
-    preview = preview_of(result.changes, context)
+    preview = preview_of(result.changes, context) if result.changes else None  # first: it redacts
     output, remark = _clean(context, result.output), _clean(context, result.remark)
     said = {"ok": result.ok, "output": output, "exit_code": result.exit_code, "remark": remark}
     outcome = Outcome(
@@ -124,7 +127,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         interrupted=result.interrupted,
         emitted=result.emitted,
     )
-    if not result.changes:
+    if preview is None:
         return outcome
     preview = preview.model_copy(update=said)
     return replace(

@@ -26,6 +26,11 @@ tasks:
         after_seconds: 60
         rollback: {command: "curl -fsS -d '' ${{ inputs.host }}/staging/rollback", network: true}
 
+  - id: probe
+    title: See that staging is well
+    tool: shell
+    args: {command: "curl -fsS -m 10 ${{ inputs.host }}/staging/health", network: true}
+
   - id: production
     title: Deploy to production
     tool: shell

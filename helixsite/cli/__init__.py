@@ -2,7 +2,7 @@
 
 import click
 
-from helixsite.cli import accounts, audit, doctor, evaluate, hook, receipt, run, serve
+from helixsite.cli import accounts, audit, data, doctor, evaluate, hook, receipt, run, serve
 
 
 @click.group(
@@ -16,6 +16,9 @@ from helixsite.cli import accounts, audit, doctor, evaluate, hook, receipt, run,
         hook.hook,
         audit.audit,
         receipt.receipt,
+        data.backup,
+        data.restore,
+        data.prune,
         doctor.doctor,
         evaluate.evaluate,
     ]

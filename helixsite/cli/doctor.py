@@ -7,7 +7,7 @@ from typing import Literal
 
 import click
 
-from helixsite.cli.start import set_up_django, unapplied_migrations
+from helixsite.cli.start import set_up_django
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 
@@ -24,7 +24,7 @@ class Diagnosis:
 def doctor() -> None:
     """Check the database, the workers, the sandbox and the model. Exits 1 if one fails."""
     set_up_django()
-    found = [*_database(), _sandbox(), _model(), *_plugins()]
+    found = [*_database(), *_redis(), _sandbox(), _model(), *_plugins()]
     for each in found:
         state = click.style(f"{each.state:<4}", fg=_COLOURS[each.state])
         click.echo(f"{state}  {each.subject:<8}  {each.finding}")
@@ -36,17 +36,21 @@ def doctor() -> None:
 def _database() -> Iterator[Diagnosis]:
     from django.db import DatabaseError, connection
 
+    from helixsite.data import schema
     from runs.services import health
 
     try:
-        behind = unapplied_migrations()
+        behind = schema.is_behind()
+    except click.ClickException as error:
+        yield Diagnosis("database", "FAIL", error.message)
+        behind = None
     except DatabaseError as error:
         remedy = "Check HELIX_HOME and HELIX_DATABASE_URL, and that the database is running."
         yield Diagnosis("database", "FAIL", str(error).strip(), remedy)
         behind = None
     if behind:
         yield Diagnosis("database", "FAIL", "It is not up to date.", "`helix serve` migrates it.")
-    elif behind == 0:
+    elif behind is not None:
         name = connection.settings_dict["NAME"]
         yield Diagnosis("database", "ok", f"{connection.display_name}, {name}")
     if workers := health.check().workers:
@@ -54,6 +58,23 @@ def _database() -> Iterator[Diagnosis]:
     else:
         yield Diagnosis(
             "workers", "FAIL", "None is alive.", "Start `helix serve` or `helix worker`."
+        )
+
+
+def _redis() -> Iterator[Diagnosis]:
+    from django.conf import settings
+
+    if not settings.HELIX_REDIS_URL:
+        return
+    import redis
+
+    try:
+        with redis.from_url(settings.HELIX_REDIS_URL, socket_timeout=5) as client:
+            client.ping()
+        yield Diagnosis("redis", "ok", "It answers.")
+    except (redis.RedisError, ValueError) as error:
+        yield Diagnosis(
+            "redis", "FAIL", str(error), "Check HELIX_REDIS_URL. Runs go on, but slowly."
         )
 
 

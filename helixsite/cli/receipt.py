@@ -21,7 +21,7 @@ def verify(file: BinaryIO, trusted: str | None) -> None:
     from helixsite.terminal.text import one_line
 
     try:
-        found = receipts.verify(file.read(), trusted or _own_key())
+        found = receipts.verify(file.read(), _own_key() if trusted is None else trusted)
     except receipts.BadReceipt as error:
         click.echo(f"The receipt is not valid. {one_line(str(error))}")
         sys.exit(1)

@@ -52,6 +52,7 @@ def web(host: str, port: int, descriptor: int | None, supervised: bool) -> None:
     settings.ALLOWED_HOSTS += [host, listening.host_name(listener)]
     if not supervised:
         _announce(listener)
+    _pool_connections()
     listening.serve_forever(listener)
 
 
@@ -73,6 +74,16 @@ def _prepare(supervised: bool) -> None:
 
     lifeline.hold(os.dup(0))
     set_up_django()
+
+
+def _pool_connections() -> None:
+    """Each request has a thread of its own, and a new PostgreSQL connection takes milliseconds."""
+    from django.db import connection
+
+    connection.close()
+    if connection.vendor == "postgresql":
+        connection.settings_dict["CONN_HEALTH_CHECKS"] = True
+        connection.settings_dict["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 20, "timeout": 5}
 
 
 def _announce(listener: socket.socket) -> None:

@@ -1,11 +1,11 @@
 """Getting Django and the database ready for a subcommand."""
 
-import fcntl
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from click import ClickException
+from click import ClickException, echo
 
 
 def set_up_django() -> None:
@@ -20,36 +20,48 @@ def set_up_django() -> None:
         raise ClickException(str(error)) from None
 
 
-def unapplied_migrations() -> int:
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    executor = MigrationExecutor(connection)
-    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-
 def migrate() -> None:
+    """A database that has data is backed up first."""
     from django.conf import settings
-    from django.core.management import call_command
+    from django.utils import timezone
 
-    with (settings.HELIX_HOME / "migrate.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # several processes may start at once
-        if unapplied_migrations():
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    from helixsite.data import schema
+
+    if not schema.is_behind():
+        return
+    with schema.maintenance():
+        if schema.is_behind():
+            if any(app == "runs" for app, _ in schema.applied()):
+                from helixsite.data import archive
+
+                (folder := settings.HELIX_HOME / "backups").mkdir(exist_ok=True)
+                file = folder / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.tar.gz"
+                archive.write(file, with_files=False)  # no migration touches those
+                echo(f"Migrating the database. It is backed up in {file}.", err=True)
+            schema.bring_up_to_date()
+
+
+@contextmanager
+def plainly() -> Iterator[None]:
+    """Refusals and failures become one clear line."""
+    from runs.errors import DATABASE_TROUBLE, Refusal
+
+    try:
+        yield
+    except Refusal as refusal:
+        raise ClickException(refusal.message) from None
+    except DATABASE_TROUBLE as error:
+        raise ClickException(f"The database does not answer: {error}") from None
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            raise
+        raise ClickException(f"{error.strerror}: {error.filename or 'a file'}") from None
 
 
 @contextmanager
 def ready() -> Iterator[None]:
-    """Within this the services can be called, and their refusals become one clear line."""
+    """Within this the services can be called."""
     set_up_django()
-    from django.db import OperationalError
-
-    from runs.errors import Refusal
-
-    try:
+    with plainly():
         migrate()
         yield
-    except Refusal as refusal:
-        raise ClickException(refusal.message) from None
-    except OperationalError as error:
-        raise ClickException(f"The database does not answer: {error}") from None

@@ -8,12 +8,13 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from runs.errors import Invalid, Refusal, TooSoon
+from runs.errors import Invalid, Refusal, TooSoon, as_refusal
 from tools.text import storable_json
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     """Every error has a `detail`. One about input also has each field, with its causes."""
+    error = as_refusal(error) or error
     if isinstance(error, Refusal):
         fields = {error.field: [error.cause]} if isinstance(error, Invalid) else {}
         headers = (

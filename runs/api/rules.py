@@ -21,6 +21,7 @@ class RuleInput(Input):
     ruling = serializers.ChoiceField(Ruling.choices)
     tool = serializers.CharField(help_text="A name, or * for any.")
     prefix = WordsField(required=False, help_text="A command's first words.")
+    exact = serializers.BooleanField(required=False, help_text="No word may follow them.")
     path = serializers.CharField(required=False, allow_blank=True)
     host = serializers.CharField(required=False, allow_blank=True)
     risk = serializers.ChoiceField(RISK_CHOICES, required=False)

@@ -1,11 +1,17 @@
 """`/ws/runs/{id}/?after=SEQ`: a run's events, in order and without gaps."""
 
-from typing import Any
+import json
+from functools import partial
+
+from channels.db import database_sync_to_async
 
 from runs.api.shapes import as_json
+from runs.live import hub
 from runs.live.consumer import Follower
 from runs.models import Event, Run
 from runs.services.access import Actor, find
+
+_AT_ONCE = 200
 
 
 class RunEvents(Follower):
@@ -13,8 +19,15 @@ class RunEvents(Follower):
         self.run_id = find(actor, Run, self.scope["url_route"]["kwargs"]["id"]).pk
         return self.run_id
 
-    def news(self) -> list[dict[str, Any]]:
-        due = Event.objects.filter(run=self.run_id, seq__gt=self.after).order_by("seq")
-        events = list(due[:200])
-        self.after = events[-1].seq if events else self.after
-        return [as_json(event) for event in events]
+    async def send_news(self) -> bool:
+        read = partial(database_sync_to_async(_events), self.run_id, self.after)
+        events = await hub.read_once(self.run_id, self.after, read)
+        for seq, text in events:
+            await self.send(text)
+            self.after = seq
+        return len(events) == _AT_ONCE
+
+
+def _events(run_id: str, after: int) -> list[tuple[int, str]]:
+    due = Event.objects.filter(run=run_id, seq__gt=after).order_by("seq")[:_AT_ONCE]
+    return [(event.seq, json.dumps(as_json(event))) for event in due]

@@ -15,11 +15,12 @@ from typing import Any, Protocol
 from django.conf import settings
 from django.utils import timezone
 
-from runs.models import Event
+from runs.models import Event, statements
 from tools.text import storable
 
 SIGNED = ("run_id", "seq", "type", "at", "actor", "text", "workspace", "tool", "risk", "choice")
 _LONGEST_INLINE = 4000
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 class End(Protocol):
@@ -40,13 +41,14 @@ def append(
 ) -> Event:
     """The caller holds the lock of `end`, and saves it together with the event."""
     end.seq += 1
-    event = Event(
+    event = statements.new(
+        Event,
         run_id=run_id,
         seq=end.seq,
         type=event_type,
         at=timezone.now(),
         actor=actor,
-        text=storable(json.dumps(by_hash(data), ensure_ascii=False, separators=(",", ":"))),
+        text=storable(_COMPACT.encode(by_hash(data))),
         workspace=workspace_id,
         tool=data.get("tool") or None,
         risk=data.get("risk") or None,

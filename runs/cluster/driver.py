@@ -9,28 +9,30 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
 from django.conf import settings
-from django.db import OperationalError, connection, transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from runs import hints, storage
-from runs.cluster import executor, leases
+from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
-from runs.engine import triggers
 from runs.engine.jobs import Job
+from runs.errors import DATABASE_TROUBLE
 from runs.models import FINAL, Request, Run, RunStatus
 from runs.telemetry import logs, spans
 from tools.tree import remove
 
 logger = logging.getLogger(__name__)
 
-_MOST_RUNS = 2000
 _BATCH = 50
-_POLL_SECONDS = 1.0
+_BATCH_SECONDS = 0.02  # on SQLite, everyone else who writes is waiting
+_POLL_SECONDS = 2.0
+_RETRY_SECONDS = 0.5
 _TIDY_SECONDS = 60
 
 
@@ -56,7 +58,8 @@ class Driver:
         self.sessions: dict[str, Session] = {}
         # A session whose job is done, or None: there may be news in the database.
         self.inbox: SimpleQueue[Session | None] = SimpleQueue()
-        self.next_sweep = self.next_renewal = self.next_tidy = 0.0
+        self.ready: deque[Session] = deque()
+        self.next_sweep = self.next_renewal = self.next_tidy = self.lenient_until = 0.0
 
     @property
     def shutting_down(self) -> bool:
@@ -86,44 +89,46 @@ class Driver:
             listener.close()
 
     def _tick(self) -> None:
-        ready, news = self._wait()
+        news = self._wait()
         try:
-            self._advance(ready)
+            self._advance()
             if news or time.monotonic() >= self.next_sweep:
                 self._look_around()
-        except OperationalError:
-            # Rows are the truth: the next sweep queues whatever was let go here.
-            logger.exception("The database failed; the driver will try again")
+        except DATABASE_TROUBLE as error:
+            logger.error("The database failed, and the driver will try again: %s", error)
             connection.close()
-            self.next_sweep = time.monotonic() + _POLL_SECONDS
+            time.sleep(_RETRY_SECONDS)
+            # The other drivers could not renew their leases either.
+            self.lenient_until = time.monotonic() + settings.HELIX_LEASE_SECONDS
+            self.next_sweep = self.next_renewal = 0
 
-    def _wait(self) -> tuple[list[Session], bool]:
-        arrived = []
+    def _wait(self) -> bool:
+        """Gives whether there may be news in the database."""
+        arrived, patience = [], 0 if self.ready else max(self.next_sweep - time.monotonic(), 0)
         with suppress(Empty):
-            arrived.append(self.inbox.get(timeout=max(self.next_sweep - time.monotonic(), 0)))
-            while len(arrived) < _BATCH:
+            arrived.append(self.inbox.get(timeout=patience))
+            while not self.inbox.empty():
                 arrived.append(self.inbox.get_nowait())
-        ready = [s for s in arrived if s and self.sessions.get(s.run_id) is s]
-        return ready, None in arrived
+        self.ready.extend(filter(None, arrived))
+        return None in arrived
 
-    def _advance(self, sessions: list[Session]) -> None:
-        if not sessions:
-            return
+    def _advance(self) -> None:
+        batch = [self.ready.popleft() for _ in range(min(len(self.ready), _BATCH))]
+        batch = [session for session in batch if self.sessions.get(session.run_id) is session]
         try:
-            with transaction.atomic():
-                if len(sessions) > 1:  # all at once, as one of them may go on to lock the ledger
-                    runs = Run.objects.filter(pk__in=[session.run_id for session in sessions])
-                    list(runs.select_for_update().order_by("depth", "pk").values_list("pk"))
-                for session in sessions:
-                    session.advance()
-        except OperationalError:
-            self._abandon(sessions)
+            _advance_together(batch)
+        except DATABASE_TROUBLE:
+            # Rows are the truth: what is let go here is queued again. The rest keep their results.
+            self._abandon([session for session in batch if session.resumed])
+            self.ready.extendleft(reversed(batch))
             raise
-        for session in sessions:
-            self._dispatch(session)
+        self.ready.extendleft(session for session in reversed(batch) if not session.resumed)
+        for session in batch:
+            if session.resumed:
+                self._dispatch(session)
 
     def _dispatch(self, session: Session) -> None:
-        job, run = session.job, session.journal.run
+        job, run, session.resumed = session.job, session.journal.run, False
         if job is None:
             del self.sessions[session.run_id]
             if run.status == RunStatus.SLEEPING or run.parent_id:
@@ -134,7 +139,7 @@ class Driver:
             self._hand_back(session)
         else:
             with logs.about(run.pk):
-                session.future = executor.start(job)
+                session.future = executor.start(job, run.workspace_id)
             session.future.add_done_callback(lambda _: self.inbox.put(session))
 
     def _look_around(self) -> None:
@@ -151,8 +156,9 @@ class Driver:
 
     def _sweep(self) -> None:
         now = time.monotonic()
-        triggers.fire_those_due()
-        timer = leases.sweep(self.lease, self.sessions)
+        if now >= self.lenient_until:
+            leases.release_orphans(self.lease)
+        timer = timers.fire_those_due()
         until_timer = (timer - timezone.now()).total_seconds() if timer else _POLL_SECONDS
         self.next_sweep = min(now + min(until_timer, _POLL_SECONDS), self.next_renewal)
         if now >= self.next_tidy:
@@ -160,25 +166,25 @@ class Driver:
             _tidy_scratch()
 
     def _claim(self) -> None:
-        room = min(_MOST_RUNS - len(self.sessions), _BATCH)
-        claimed = [Session(journal) for journal in leases.claim(self.lease, room)]
+        if len(self.ready) >= _BATCH:  # it has work enough, and another driver may have none
+            self.inbox.put(None)
+            return
+        held = [session.journal.run for session in self.sessions.values()]
+        claimed = [Session(journal) for journal in queue.claim(self.lease, held)]
         self._abandon([old for new in claimed if (old := self.sessions.get(new.run_id))])
         self.sessions.update((session.run_id, session) for session in claimed)
-        self._advance(claimed)
-        if len(claimed) == _BATCH:
+        self.ready.extend(claimed)
+        if len(claimed) == queue.AT_ONCE:
             self.inbox.put(None)
 
     def _stop_unwanted_jobs(self) -> None:
-        if not self.sessions:
-            return
-        held = Run.objects.filter(status=RunStatus.RUNNING, driver=self.lease.pk)
-        requests = dict(held.values_list("pk", "request"))
+        requests = leases.requests_of(self.lease, self.sessions)
         out_of_patience = time.monotonic() > self.patience_ends
         for session in list(self.sessions.values()):
-            assert session.job
-            assert session.future
             if session.run_id not in requests:
                 self._abandon([session])
+            elif not (session.job and session.future) or session.future.done():
+                continue
             elif self.shutting_down and session.job.repeatable:
                 self._hand_back(session)
             elif requests[session.run_id] == Request.CANCEL or out_of_patience:
@@ -186,7 +192,8 @@ class Driver:
 
     def _hand_back(self, session: Session) -> None:
         self._abandon([session])
-        leases.release(session.run_id, session.epoch, "Its worker is stopping.")
+        with suppress(*DATABASE_TROUBLE):  # then it goes back when the lease ends
+            leases.release(session.run_id, session.epoch, "Its worker is stopping.")
 
     def _abandon(self, sessions: list[Session]) -> None:
         for session in sessions:
@@ -199,6 +206,23 @@ class Driver:
             while True:
                 if listener.receive(timeout=60) is not None:
                     self.inbox.put(None)
+
+
+def _advance_together(sessions: list[Session]) -> None:
+    """As many as there is time for, in one commit."""
+    if len(sessions) < 2:
+        for session in sessions:
+            session.advance()
+        return
+    with transaction.atomic():
+        if connection.features.has_select_for_update:  # first, as one may go on to lock the ledger
+            runs = Run.objects.filter(pk__in=[session.run_id for session in sessions])
+            list(runs.select_for_update(no_key=True).order_by("depth", "pk").values_list("pk"))
+        ends = time.monotonic() + _BATCH_SECONDS
+        for session in sessions:
+            session.advance()
+            if time.monotonic() > ends:
+                return
 
 
 def _tidy_scratch() -> None:

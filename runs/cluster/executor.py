@@ -3,24 +3,67 @@
 import asyncio
 import inspect
 import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from runs.engine.jobs import Job
 
-_TOOL_THREADS = 64
+THREADS = 128
+_Waiting = tuple[Future[Any], Callable[[], Any]]
 
 
-def start(job: Job) -> Future[Any]:
+class _Lanes:
+    """Threads that workspaces share. One takes a thread only while it has fewer than are free."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(THREADS, thread_name_prefix="tools")
+        self.lock = threading.Lock()
+        self.running: Counter[str] = Counter()
+        self.waiting: defaultdict[str, deque[_Waiting]] = defaultdict(deque)
+
+    def submit(self, lane: str, work: Callable[[], Any]) -> Future[Any]:
+        future: Future[Any] = Future()
+        with self.lock:
+            self.waiting[lane].append((future, work))
+            self._admit()
+        return future
+
+    def _admit(self) -> None:
+        while self.waiting:
+            lane = min(self.waiting, key=self.running.__getitem__)
+            if self.running[lane] >= THREADS - self.running.total():
+                return
+            self.running[lane] += 1
+            self.pool.submit(self._run, lane, *self.waiting[lane].popleft())
+            if not self.waiting[lane]:
+                del self.waiting[lane]
+
+    def _run(self, lane: str, future: Future[Any], work: Callable[[], Any]) -> None:
+        try:
+            settle = partial(future.set_result, work())
+        except BaseException as error:
+            settle = partial(future.set_exception, error)
+        with self.lock:
+            self.running[lane] -= 1
+            if not self.running[lane]:
+                del self.running[lane]
+            self._admit()
+        settle()
+
+
+def start(job: Job, workspace_id: str = "") -> Future[Any]:
     if inspect.iscoroutinefunction(job.work):
         return asyncio.run_coroutine_threadsafe(job.work(), model_loop())
-    return _threads().submit(copy_context().run, job.work)
+    return _lanes().submit(workspace_id, partial(copy_context().run, job.work))
 
 
 def stop(job: Job, future: Future[Any]) -> None:
-    job.stop.set()
+    if job.stop:
+        job.stop.set()
     if inspect.iscoroutinefunction(job.work):
         future.cancel()
 
@@ -32,6 +75,4 @@ def model_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-@cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_TOOL_THREADS, thread_name_prefix="tools")
+_lanes = cache(_Lanes)

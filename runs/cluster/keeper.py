@@ -20,7 +20,8 @@ from django_q.tasks import async_task
 from runs.cluster import sentinel
 from runs.cluster.broker import WakingBroker
 from runs.cluster.driver import drive
-from runs.models import Lease
+from runs.errors import DATABASE_TROUBLE
+from runs.models import Lease, statements
 from runs.notifications.courier import Courier
 from tools.registry import own_tools
 from tools.sandbox.limits import Limits
@@ -30,6 +31,11 @@ logger = logging.getLogger(__name__)
 _LOOK_SECONDS = 1.0
 _START_SECONDS = 5
 _MOST_FAILED_STARTS = 3
+_LEASES = statements.Query(
+    lambda cluster: Lease.objects.filter(cluster=cluster).values_list(
+        "pk", "pid", "draining", "expires_at"
+    )
+)
 
 
 def keep() -> int:
@@ -71,10 +77,11 @@ class Keeper:
                 return 1
             try:
                 self._ensure_driver()
-            except db.OperationalError as error:
+            except DATABASE_TROUBLE as error:
                 logger.error("The database failed: %s", error)
                 db.connections.close_all()
-            self.stop.wait(_LOOK_SECONDS)
+                self.asked_at, self.failed_starts = time.monotonic(), 0  # its driver may be fine
+            self.stop.wait(_LOOK_SECONDS if self.asked_at == float("-inf") else _LOOK_SECONDS / 5)
         return 0
 
     def wind_down(self) -> None:
@@ -87,17 +94,18 @@ class Keeper:
         while time.monotonic() < deadline and any(map(_alive, members)):
             time.sleep(0.05)
         os.close(self.lifeline)
-        with suppress(db.OperationalError):
+        with suppress(*DATABASE_TROUBLE):
             self.broker.purge_queue()
 
     def _ensure_driver(self) -> None:
-        own = list(Lease.objects.filter(cluster=self.cluster))
+        own = _LEASES.rows(self.cluster)
         # No need to wait for the lease of a process that we can see is gone.
-        dead = [lease.pk for lease in own if not psutil.pid_exists(lease.pid)]
+        dead = [pk for pk, pid, *_ in own if not psutil.pid_exists(pid)]
         if dead:
             Lease.objects.filter(pk__in=dead).delete()
+            self.asked_at, self.failed_starts = float("-inf"), 0  # it did start
         now = timezone.now()
-        if any(not e.draining and e.pk not in dead and e.expires_at >= now for e in own):
+        if any(pk not in dead and not draining and ends >= now for pk, _, draining, ends in own):
             self.asked_at, self.failed_starts = float("-inf"), 0
         elif time.monotonic() - self.asked_at > _START_SECONDS:
             self.failed_starts += self.asked_at > float("-inf")

@@ -5,14 +5,25 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.engine import cards
 from runs.engine.journal import Journal
-from runs.models import FINAL, Approval, CardStatus, Lease, Run, RunStatus
+from runs.models import Lease, Run, RunStatus, statements
 
-_ACTIVE = [status for status in RunStatus if status not in FINAL]
+MOST_CRASHES = 5
+
+_HELD_BY_OTHERS = statements.Query(
+    lambda lease: (
+        Run.objects.filter(status=RunStatus.RUNNING).exclude(driver=lease).values_list("pk")[:1]
+    )
+)
+_HELD = statements.Query(
+    lambda lease: Run.objects.filter(status=RunStatus.RUNNING, driver=lease).values_list(
+        "pk", "epoch", "request"
+    )
+)
 
 
 def take(cluster: str) -> Lease:
@@ -30,58 +41,39 @@ def live() -> QuerySet[Lease]:
     return Lease.objects.filter(expires_at__gte=timezone.now())
 
 
-def claim(lease: Lease, most: int) -> list[Journal]:
-    """Take queued runs, oldest first. A conversation has one active run; later ones wait."""
-    created = OuterRef("created_at")
-    ahead = Run.objects.filter(
-        Q(created_at__lt=created) | Q(created_at=created, pk__lt=OuterRef("pk")),
-        conversation=OuterRef("conversation"),
-        status__in=_ACTIVE,
-        parent=None,
-    )
-    ready = Run.objects.filter(~Exists(ahead) | Q(depth__gt=0), status=RunStatus.QUEUED).order_by(
-        "created_at"
-    )
-    claimed = []
-    for run_id in list(ready.values_list("pk", flat=True)[:most]):
-        with Journal.open(run_id) as journal:
-            if journal.run.status == RunStatus.QUEUED:
-                journal.set_status(RunStatus.RUNNING)
-                journal.run.driver = lease.pk
-                claimed.append(journal)
-    return claimed
-
-
-def sweep(lease: Lease, held: Collection[str]) -> datetime | None:
-    """Queue the runs whose timer is due or whose driver is gone, and expire cards.
-
-    Gives the next timer.
-    """
-    others = live().exclude(pk=lease.pk).values("pk")
-    running = Run.objects.filter(status=RunStatus.RUNNING).exclude(driver__in=others)
-    for run_id, epoch in list(running.values_list("pk", "epoch")):
+def requests_of(lease: Lease, held: Collection[str]) -> dict[str, str]:
+    """What people ask of each run that names this lease. One that was let go is queued again."""
+    rows = _HELD.rows(lease.pk)
+    for run_id, epoch, _ in rows:
         if run_id not in held:
-            release(run_id, epoch, "Its worker stopped.")
-    overdue = Approval.objects.filter(status=CardStatus.PENDING, expires_at__lte=timezone.now())
-    for run_id in list(overdue.values_list("run", flat=True)[:100]):
-        with Journal.open(run_id) as journal:
-            cards.expire_if_due(journal)
-    sleeping = Run.objects.filter(status=RunStatus.SLEEPING)
-    # A run that sleeps without a timer sleeps until its children have ended.
-    working = Run.objects.filter(parent=OuterRef("pk"), status__in=_ACTIVE)
-    due = Q(wake_at__lte=timezone.now()) | (Q(wake_at=None) & ~Exists(working))
-    for run_id in list(sleeping.filter(due).values_list("pk", flat=True)):
-        with Journal.open(run_id) as journal:
-            if journal.run.status == RunStatus.SLEEPING:
-                journal.set_status(RunStatus.QUEUED)
-    next_timer: datetime | None = sleeping.aggregate(first=Min("wake_at"))["first"]
-    return next_timer
+            release(run_id, epoch, "Its worker lost the database.")
+    return {run_id: request for run_id, _, request in rows}
 
 
-def release(run_id: str, epoch: int, reason: str) -> None:
+def release_orphans(lease: Lease) -> None:
+    """Queue the runs whose driver is gone."""
+    if _HELD_BY_OTHERS.rows(lease.pk):
+        running = Run.objects.filter(status=RunStatus.RUNNING).exclude(driver=lease.pk)
+        orphans = running.exclude(driver__in=live().values("pk")).values_list("pk", "epoch")
+        for run_id, epoch in list(orphans):
+            release(run_id, epoch, "Its worker stopped.", crashed=True)
+
+
+def release(run_id: str, epoch: int, reason: str, *, crashed: bool = False) -> None:
     with Journal.open(run_id) as journal:
-        if journal.run.status == RunStatus.RUNNING and journal.run.epoch == epoch:
+        run = journal.run
+        if run.status != RunStatus.RUNNING or run.epoch != epoch:
+            return
+        run.crashes += crashed
+        if run.crashes < MOST_CRASHES:
             journal.set_status(RunStatus.QUEUED, reason=reason)
+            return
+        run.request = ""
+        cards.ask(
+            journal,
+            f"Its worker has died {MOST_CRASHES} times at this same step, so the step may be what "
+            "kills it. The worker's log may tell why.\n\nAnswer to try again.",
+        )
 
 
 def _expiry() -> datetime:

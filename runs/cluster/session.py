@@ -4,12 +4,11 @@ import logging
 from concurrent.futures import Future
 from typing import Any
 
-from django.db import OperationalError
-
 from runs.engine import cards
 from runs.engine.controller import control
 from runs.engine.jobs import Job, Stopped
 from runs.engine.journal import Fenced, Journal
+from runs.errors import DATABASE_TROUBLE
 from runs.models import RunStatus
 from runs.telemetry import logs
 from tools.text import shorten, storable
@@ -25,6 +24,7 @@ class Session:
         self.steps = control(journal)
         self.job: Job | None = None
         self.future: Future[Any] | None = None
+        self.resumed = False  # since its last commit, so a rollback leaves it ahead of its rows
 
     def advance(self) -> Job | None:
         """Give the controller its job's result, and get its next job. None: the run is let go."""
@@ -33,17 +33,17 @@ class Session:
                 self.job = self._resume()
         except Fenced:
             logger.warning("The run has changed hands", extra={"run": self.run_id})
-            self.job = None
-        except OperationalError:
+            self.job, self.resumed = None, True
+        except DATABASE_TROUBLE:
             raise  # the database's trouble, not the run's
         except Exception as error:
             logger.exception("The controller failed", extra={"run": self.run_id})
+            self.job, self.resumed = None, True
             self._hand_to_a_person(error)
-            self.job = None
         return self.job
 
     def _resume(self) -> Job | None:
-        future, self.future = self.future, None
+        future, self.future, self.resumed = self.future, None, True
         try:
             if future is None:
                 return next(self.steps)

@@ -9,10 +9,29 @@ from django.utils import timezone
 from runs.audit.chain import sha256
 from runs.engine import progress
 from runs.engine.journal import Journal
-from runs.models import Call, CallKind, CallStatus, Mark, Observation, PathMark, Run, Turn
+from runs.models import (
+    Call,
+    CallKind,
+    CallStatus,
+    Mark,
+    Observation,
+    PathMark,
+    Run,
+    Turn,
+    statements,
+)
 from runs.planners import controls
 from runs.planners.base import Proposal
 from tools.text import storable, storable_json
+
+_NEXT = statements.Query(
+    lambda run: Call.objects.filter(run=run, finished_at=None).order_by("position", "-number")[:1]
+)
+_MARKED = statements.Query(
+    lambda run, mark: (
+        PathMark.objects.filter(run=run, mark=mark).order_by("id").values_list("path", "content")
+    )
+)
 
 
 def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
@@ -20,9 +39,10 @@ def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
     # Running the spelt-out form would do something that nobody asked for.
     mangled = "The arguments hold a NUL character or a lone surrogate." * (args != proposal.args)
     number = _next_number(journal.run)
-    return Call.objects.create(
-        run=journal.run,
-        turn=turn,
+    call = statements.new(
+        Call,
+        run_id=journal.run.pk,
+        turn_id=turn and turn.pk,
         number=number,
         position=number,
         kind=CallKind.CONTROL if proposal.tool in controls.ALL else CallKind.TOOL,
@@ -34,6 +54,8 @@ def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
         ask_again=proposal.ask,
         not_before=timezone.now() + timedelta(seconds=proposal.delay) if proposal.delay else None,
     )
+    statements.insert(call)
+    return call
 
 
 def derive(journal: Journal, origin: Call, **fields: Any) -> Call:
@@ -49,8 +71,10 @@ def derive(journal: Journal, origin: Call, **fields: Any) -> Call:
     )
 
 
-def next_call(run: Run) -> Call | None:
-    return run.calls.filter(finished_at=None).order_by("position", "-number").first()
+def next_call(run: Run, after: Call | None = None) -> Call | None:
+    if after and after.finished_at and after.position == run.last_call:  # they go in order
+        return None
+    return _NEXT.first(run.pk)
 
 
 def observe(
@@ -65,7 +89,11 @@ def observe(
 ) -> None:
     """End a call with its result."""
     output = storable(output)
-    Observation.objects.create(call=call, ok=ok, output=output, remark=remark, exit_code=exit_code)
+    seen = statements.new(
+        Observation, call_id=call.pk, ok=ok, output=output, remark=remark, exit_code=exit_code
+    )
+    statements.insert(seen)
+    journal.run.crashes = 0
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
     ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
     progress.note(journal.run, call, output, ok=ok, ran=ran)
@@ -89,8 +117,7 @@ def mark_paths(run: Run, mark: Mark, paths: Mapping[str, str]) -> None:
 
 
 def marked_paths(run: Run, mark: Mark) -> dict[str, str]:
-    marks = PathMark.objects.filter(run=run.root_id or run.pk, mark=mark)
-    return dict(marks.order_by("id").values_list("path", "content"))
+    return dict(_MARKED.rows(run.root_id or run.pk, mark.value))
 
 
 def _next_number(run: Run) -> int:

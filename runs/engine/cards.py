@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.utils import timezone
@@ -85,7 +86,11 @@ def ask(
 def digest_of(card: Approval) -> str:
     """Binds a decision to all that the card says will happen."""
     covered = [card.pk, card.kind, card.tool, card.args, card.risk, card.change_set, card.detail]
-    return sha256(json.dumps(covered, sort_keys=True))
+    # PostgreSQL gives 1e+20 back as an integer.
+    plain = json.loads(
+        json.dumps(covered), parse_float=lambda n: int(Decimal(n)) if "+" in n else float(n) + 0
+    )
+    return sha256(json.dumps(plain, sort_keys=True))
 
 
 def demands_of(card: Approval) -> Demands:

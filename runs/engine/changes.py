@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import Max, QuerySet
 
+from runs import storage
 from runs.engine.surroundings import context_for
 from runs.models import Call, Run
 from tools.changes import history
@@ -33,6 +34,8 @@ def net_changes(run: Run) -> Callable[[], Preview]:
     hashes = list(standing(family_calls(run)).values_list("change_set", flat=True))
 
     def combine() -> Preview:
+        if run.pruned_at and hashes:
+            return storage.GONE
         combined, _ = history.combine(ChangeSet.load(context.blobs, sha) for sha in hashes)
         return preview_of(combined, context)
 

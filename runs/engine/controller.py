@@ -3,6 +3,8 @@
 It keeps nothing that rows do not, so any driver can take it up at any point.
 """
 
+import os
+
 from django.utils import timezone
 
 from runs.engine import budgets, calls, cards, controls, lifecycle, recon, road, tasks, turns
@@ -18,20 +20,22 @@ def control(journal: Journal) -> Steps[None]:
     planner = planner_for(run)
     created = calls.marked_paths(run, Mark.CREATED)
     lifecycle.honour_request(journal)
+    call = calls.next_call(run)
     while run.status == RunStatus.RUNNING:
-        call = calls.next_call(run)
-        if not run.workspace.root.is_dir() and not (call and call.effect):
+        if not os.path.isdir(run.workspace.path) and not (call and call.effect):
             cards.ask(journal, f"The folder {run.workspace.path} is gone. Restore it, then answer.")
         elif planner.wants_recon and not run.recon:
             run.recon = yield from off_thread(recon.prepare(run))
         elif call is None:
-            yield from turns.consult(journal, planner)
+            call = yield from turns.consult(journal, planner)
         elif not _due(journal, call):
             pass
         elif call.kind == CallKind.CONTROL:
             yield from controls.carry_out(journal, call, planner)
+            call = calls.next_call(run, after=call)
         else:
             yield from road.travel(journal, call, planner, created)
+            call = calls.next_call(run, after=call)
         lifecycle.honour_request(journal)
 
 

@@ -4,7 +4,18 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from runs.engine import calls, cards, checks, finishing, lifecycle, outcomes, plans, tasks, teamwork
+from runs.engine import (
+    calls,
+    cards,
+    checks,
+    finishing,
+    lifecycle,
+    outcomes,
+    plans,
+    promotions,
+    tasks,
+    teamwork,
+)
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
 from runs.models import Call, CallStatus, RunStatus, Task, TaskStatus
@@ -22,6 +33,7 @@ from runs.planners.controls import (
     Rest,
     Settle,
     TaskDone,
+    Watch,
 )
 from tools.errors import Refused
 from tools.text import some, suggest
@@ -60,6 +72,9 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
             journal.set_status(
                 RunStatus.SLEEPING, wake_at=timezone.now() + timedelta(seconds=control.seconds)
             )
+        case Watch():
+            promotions.supersede_earlier(journal.run)
+            calls.observe(journal, call, "", ok=True)
         case Settle():
             outcomes.settle(journal.run, control.status)
             calls.observe(journal, call, "", ok=True)

@@ -39,10 +39,7 @@ def gather(
         return list(filter(None, proofs))
     assert missing.check
     if obstacle := _obstacle(run, call, missing, len(wanted)):
-        call.verdict, call.decided_by = Ruling.DENY, "evidence"
-        call.why = f"Blocked: there is no fresh evidence {missing.name!r}."
-        call.change_set = call.preview = ""
-        calls.observe(journal, call, f"{call.why} {obstacle}", ok=False, status=CallStatus.DENIED)
+        block(journal, call, f"Blocked: there is no fresh evidence {missing.name!r}.", obstacle)
         return None
     if not call.consent_id:
         call.change_set = call.preview = ""
@@ -50,6 +47,12 @@ def gather(
     journal.emit("evidence.wanted", call=call.pk, name=missing.name)
     calls.derive(journal, call, kind=CallKind.EVIDENCE, tool="shell", args=missing.check.stored())
     return None
+
+
+def block(journal: Journal, call: Call, why: str, detail: str) -> None:
+    call.verdict, call.decided_by, call.why = Ruling.DENY, "evidence", why
+    call.change_set = call.preview = ""
+    calls.observe(journal, call, f"{why} {detail}", ok=False, status=CallStatus.DENIED)
 
 
 def _claim(run: Run, key: CommandKey, state: str) -> str:

@@ -6,7 +6,7 @@ job starts only once that has committed. So an intent is always stored before it
 
 import threading
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -16,7 +16,7 @@ T = TypeVar("T")
 class Job:
     work: Callable[[], Any]  # a plain function gets a thread; an async one, the models' loop
     repeatable: bool = True  # it may be abandoned, and done again by the next driver
-    stop: threading.Event = field(default_factory=threading.Event)
+    stop: threading.Event | None = None  # a plain function's, if it can be stopped
 
 
 class Stopped(Exception):
@@ -29,5 +29,5 @@ Steps = Generator[Job, Any, T]
 def off_thread(
     work: Callable[[], T], *, repeatable: bool = True, stop: threading.Event | None = None
 ) -> Steps[T]:
-    result: T = yield Job(work, repeatable, stop or threading.Event())
+    result: T = yield Job(work, repeatable, stop)
     return result

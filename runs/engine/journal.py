@@ -8,7 +8,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import JSONField
 from django.utils import timezone
 
 from runs import hints
@@ -26,6 +28,7 @@ from runs.models import (
     RunStatus,
     Task,
     TaskStatus,
+    statements,
 )
 from runs.telemetry import spans
 
@@ -40,6 +43,15 @@ TRANSITIONS: dict[str, set[RunStatus]] = {
     _S.PAUSED: {_S.QUEUED, _S.WAITING, _S.CANCELLED},
 }
 _COLUMNS = [field.attname for field in Run._meta.concrete_fields]
+_CHANGED_IN_PLACE = [f.attname for f in Run._meta.concrete_fields if isinstance(f, JSONField)]
+_HELD = statements.Query(
+    lambda pk: (
+        Run.objects.select_for_update(of=["self"], no_key=True)
+        .filter(pk=pk)
+        .values_list("epoch", "seq", "head", "request", "workspace__revision")
+    )
+)
+_LOCKED = statements.Query(lambda pk: Run.objects.select_for_update(no_key=True).filter(pk=pk))
 
 
 class Fenced(Exception):
@@ -52,6 +64,8 @@ class Journal:
     def __init__(self, run: Run, actor: str = HELIX) -> None:
         self.run = run
         self.actor = actor
+        self.revision = ""  # of its workspace, as the driver last saw it
+        self.kept: dict[object, Any] = {}  # what the driver need not read again until that changes
         self._events: list[Event] = []
         self._stored = self._snapshot()
 
@@ -60,7 +74,9 @@ class Journal:
     def open(cls, run_id: str, actor: str = HELIX) -> Iterator["Journal"]:
         """For one change from outside the run's driver."""
         with transaction.atomic():
-            journal = cls(Run.objects.select_for_update().get(pk=run_id), actor)
+            if not (run := _LOCKED.first(run_id)):
+                raise Run.DoesNotExist(run_id)
+            journal = cls(run, actor)
             yield journal
             journal.flush()
 
@@ -79,11 +95,10 @@ class Journal:
         """For each stretch of a driver's work. It finds out what people have done meanwhile."""
         run = self.run
         with transaction.atomic():
-            held = Run.objects.select_for_update().filter(pk=run.pk, epoch=run.epoch)
-            found = list(held.values_list("seq", "head", "request"))
-            if not found:
+            found = _HELD.rows(run.pk)
+            if not found or found[0][0] != run.epoch:
                 raise Fenced(run.pk)
-            run.seq, run.head, run.request = found[0]
+            _, run.seq, run.head, run.request, self.revision = found[0]
             self._stored.update(seq=run.seq, head=run.head, request=run.request)
             yield
             self.flush()
@@ -113,6 +128,8 @@ class Journal:
         run.status, run.wake_at = status, wake_at
         if status != RunStatus.RUNNING:
             run.driver = ""
+        if status in (RunStatus.WAITING, RunStatus.SLEEPING):
+            run.crashes = 0
         if status in FINAL:
             run.finished_at, run.request = timezone.now(), ""
             spans.run_ended(run)
@@ -135,21 +152,21 @@ class Journal:
                 data = {"args": call.args, "task": call.task and call.task.key, **data}
             if call.verdict and status not in (CallStatus.PROPOSED, CallStatus.RUNNING):
                 data |= {"verdict": call.verdict, "by": call.decided_by, "why": call.why}
-            if call.finished_at:
+            if call.finished_at and settings.HELIX_TRACING:
                 spans.call_ended(self.run, call)
             seq = self.emit(
                 "call.status", call=call.pk, tool=call.tool, status=status, risk=call.risk, **data
             )
             call.seq = call.seq or seq
-        call.save()
+        statements.save(call)
 
     def flush(self) -> None:
         run, now = self.run, self._snapshot()
         changed = {name: value for name, value in now.items() if value != self._stored[name]}
-        if changed:
-            Run.objects.filter(pk=run.pk).update(**changed)
+        statements.update(run, list(changed))
+        for event in self._events:
+            statements.insert(event)
         if self._events:
-            Event.objects.bulk_create(self._events)
             for watched in {run.pk, run.parent_id, run.root_id} - {None}:
                 transaction.on_commit(partial(hints.send, Audience.WATCHERS, str(watched)))
         # A run that ends lets the next one in its conversation start.
@@ -158,4 +175,6 @@ class Journal:
         self._events, self._stored = [], now
 
     def _snapshot(self) -> dict[str, Any]:
-        return {name: copy(getattr(self.run, name)) for name in _COLUMNS}
+        values = vars(self.run)
+        copies = {name: copy(values[name]) for name in _CHANGED_IN_PLACE}
+        return {name: values[name] for name in _COLUMNS} | copies

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from runs.audit.chain import sha256
+from runs.engine.journal import Journal
 from runs.models import (
     GATE,
     Agent,
@@ -101,6 +102,17 @@ class Authority:
         matched = rules.match([*self.rules, *added], subject)
         repeated = facts.model_copy(update={"rules": matched, "ask_again": "", "planned": False})
         return added if verdict(repeated).ruling == Ruling.ALLOW else []
+
+
+def authority_in(journal: Journal) -> Authority:
+    """For a driver. Whatever changes it gives the workspace a new revision, or is a rule's end."""
+    version = (journal.revision, journal.run.agent)
+    known, authority = journal.kept.get(Authority, (None, None))
+    if known != version or any(rule.has_expired for rule in authority.rules):
+        authority = Authority.over(journal.run)
+        journal.kept[Authority] = version, authority
+    assert isinstance(authority, Authority)
+    return authority
 
 
 def rules_in_force(workspace: Workspace, run: Run | None = None) -> list[Rule]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from runs.engine import calls, cards, tasks
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority, fingerprint
+from runs.engine.judgement import Authority, authority_in, fingerprint
 from runs.engine.surroundings import context_for
 from runs.models import (
     OPEN_TASK,
@@ -69,7 +69,7 @@ class ShownTask(BaseModel):
 
 def propose(journal: Journal, call: Call, plan: Plan) -> None:
     """Accept the plan, or open its card. Raises Refused."""
-    run, authority = journal.run, Authority.over(journal.run)
+    run, authority = journal.run, authority_in(journal)
     run.tasks.filter(accepted=False).delete()  # what is left of a plan that was turned down
     present = {task.key: task for task in run.tasks.all()}
     context = context_for(authority.workspace, run)

@@ -1,12 +1,11 @@
 """Watching a model's run for progress, and stopping it at a card when there is none."""
 
 import json
-from dataclasses import asdict, replace
 
 from runs.engine import cards, stuck
 from runs.engine.journal import Journal
 from runs.engine.stuck import Watch
-from runs.models import Call, CallKind, CardKind, Choice, Run
+from runs.models import Call, CallKind, CardKind, Choice, Run, statements
 from runs.planners.controls import Plan
 from tools.text import count, shorten
 from tools.wait import wait
@@ -14,6 +13,9 @@ from tools.wait import wait
 NUDGE = (
     "Your last turns brought nothing new: the same results, and no change. Do something different, "
     "replan, or ask the operator with helix_ask. Otherwise the run will be stopped as stuck."
+)
+_MARKED = statements.Query(
+    lambda run, mark: Call.objects.filter(run=run, mark=mark).values_list("pk")[:1]
 )
 
 
@@ -34,7 +36,7 @@ def note(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
         call.mark = stuck.mark_of(json.dumps([call.tool, call.args]) if ran else call.tool, output)
     senseless = call.kind != CallKind.CONTROL and not call.started_at
     worthless = call.flaw or senseless or call.mark == Run.UNCHANGED
-    if not worthless and not run.calls.filter(mark=call.mark).exists():
+    if not worthless and not _MARKED.rows(run.pk, call.mark):
         made(run)
 
 
@@ -44,7 +46,7 @@ def made(run: Run) -> None:
 
 
 def begin_turn(run: Run, limit: int) -> None:
-    run.watch = asdict(Watch(**run.watch).begin_turn(limit))
+    run.watch = dict(vars(Watch(**run.watch).begin_turn(limit)))
 
 
 def start_afresh(run: Run) -> None:
@@ -55,7 +57,7 @@ def take_stock(journal: Journal, limit: int) -> str | None:
     """Before a turn: what to tell the model, if anything. None: the run now waits at a card."""
     run = journal.run
     watch = Watch(**run.watch).end_turn()
-    run.watch = asdict(watch)
+    run.watch = dict(vars(watch))
     if not watch.is_stuck(limit):
         return NUDGE if watch.needs_nudge(limit) else ""
     pattern = _pattern(run, watch)
@@ -89,4 +91,4 @@ def _describe(call: Call) -> str:
 
 
 def _update(run: Run, **changes: bool) -> None:
-    run.watch = asdict(replace(Watch(**run.watch), **changes))
+    run.watch = run.watch | changes

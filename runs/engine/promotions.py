@@ -12,12 +12,13 @@ from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
 from runs.engine.judgement import fingerprint
 from runs.engine.surroundings import context_for
+from runs.errors import Conflict
 from runs.models import (
+    ACTIVE,
     OUTCOME,
     Approval,
     Call,
     CallKind,
-    CallStatus,
     Conversation,
     OutcomeStatus,
     Promotion,
@@ -27,7 +28,7 @@ from runs.models import (
 from runs.planners.base import Planner
 from runs.policy import rules
 from runs.policy.subject import Subject
-from runs.terms import Command, OutcomeCheck, Terms, command_key
+from runs.terms import Command, CommandKey, OutcomeCheck, Terms, command_key
 from tools.errors import Refused, Stale
 from tools.registry import find_tool
 from tools.text import shorten
@@ -48,9 +49,8 @@ class Promoter:
         self.execution, self.call = execution, execution.call
         self.declared = planner.terms_for(self.call)
         self.rules = {rule: Terms(**rule.promotion) for rule in in_force if rule.promotion}
-        self.is_evidence = planner.is_evidence(self.call) or self._is_among(
-            [each.check for terms in self.rules.values() for each in terms.evidence if each.check]
-        )
+        self.checks = [e.check for terms in self.rules.values() for e in terms.evidence if e.check]
+        self.is_evidence = planner.is_evidence(self.call) or self._is_among(self.checks)
         self.grounds: Grounds | None = None
 
     def before_it_runs(self) -> Steps[None]:
@@ -61,11 +61,14 @@ class Promoter:
     def has_grounds(self, subject: Subject, approved: Approval | None) -> Steps[bool]:
         """If not, the call is blocked or a check goes first. Raises Stale."""
         every = [self.declared] if self.declared else []
-        # The commands that rules name themselves would otherwise need each other for ever.
-        if not self._is_among([each for terms in self.rules.values() for each in terms.commands()]):
-            every += [self.rules[rule] for rule in rules.with_terms(list(self.rules), subject)]
+        matching = [] if self._is_exempt() else rules.with_terms(list(self.rules), subject)
+        every += [self.rules[rule] for rule in matching]
         if not every:
             return True
+        if any(self.rules[r].evidence and rules.acts_beforehand(r, subject) for r in matching):
+            why = "Blocked: its first parts could change what the evidence was of."
+            evidence.block(self.execution.journal, self.call, why, "Make them a call of their own.")
+            return False
         wanted = list(dict.fromkeys(each for terms in every for each in terms.evidence))
         state = (yield from self.execution.state()) if wanted else ""
         shown = approved.detail.get("promotion", {}).get("state") if approved else None
@@ -82,6 +85,15 @@ class Promoter:
         if self.grounds:
             self.call.grounds = self.grounds.model_dump(mode="json", exclude_defaults=True)
 
+    def _is_exempt(self) -> bool:
+        """A rollback must not wait for evidence, and the rules' checks would need each other."""
+        run = self.execution.journal.run
+        if run.planner != OUTCOME:
+            return self._is_among(self.checks)
+        probes = [terms.outcome.check for terms in self.rules.values() if terms.outcome]
+        failed = Promotion.objects.filter(watcher=run, outcome=OutcomeStatus.FAILED)
+        return failed.exists() or self._is_among(probes)
+
     def _is_among(self, commands: Sequence[Command]) -> bool:
         key = command_key(self.call.args) if commands and self.call.tool == "shell" else None
         return any(command.key == key for command in commands)
@@ -93,10 +105,30 @@ def conclude(journal: Journal, call: Call) -> None:
         return
     grounds = Grounds(**call.grounds)
     promotion = Promotion.objects.filter(call=call).first() or Promotion(call=call, run=journal.run)
-    if grounds.outcomes and call.status == CallStatus.SUCCEEDED and not promotion.watcher_id:
+    if (
+        grounds.outcomes
+        and receipts.result_of(journal.run, call) == "succeeded"
+        and not promotion.watcher_id
+    ):
         promotion.watcher = _start_watcher(journal.run, call, grounds.outcomes)
         promotion.outcome = OutcomeStatus.PENDING
     receipts.issue(journal, promotion, call, grounds.state, grounds.evidence)
+
+
+def supersede_earlier(watcher: Run) -> None:
+    """Their checks would now judge this promotion, and their rollbacks take it back twice."""
+
+    def checks_of(run: Run) -> set[CommandKey]:
+        return {OutcomeCheck(**each).check.key for each in run.inputs["outcomes"]}
+
+    earlier = watcher.workspace.runs.filter(
+        planner=OUTCOME, status__in=ACTIVE, created_at__lt=watcher.created_at
+    )
+    for other in list(earlier):
+        if checks_of(other) & checks_of(watcher):
+            with Journal.open(other.pk) as journal, suppress(Conflict):
+                journal.emit("warning", text="A later promotion has taken this one's place.")
+                lifecycle.cancel(journal)
 
 
 def is_covered_probe(run: Run, call: Call) -> bool:

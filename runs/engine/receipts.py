@@ -11,11 +11,18 @@ from helix_operator import receipts
 from helix_operator.receipts import Action, Approver, Authority, Named, Outcome, Proof, Receipt
 from runs.audit.chain import sha256
 from runs.engine.journal import Journal
-from runs.models import GATE, Call, CallStatus, CardKind, Choice, Decision, Promotion
+from runs.models import GATE, Call, CallStatus, CardKind, Choice, Decision, Promotion, Run
 
 
 def public_key() -> str:
     return receipts.public_key_of(_key())
+
+
+def result_of(run: Run, call: Call) -> str:
+    """An outside agent's call has one only once that has reported it."""
+    unreported = run.planner == GATE and call.observations.count() < 2
+    known = call.status in (CallStatus.SUCCEEDED, CallStatus.FAILED) and not unreported
+    return call.status if known else "unknown"
 
 
 def issue(
@@ -65,8 +72,6 @@ def _key() -> Ed25519PrivateKey:
 
 def _action(journal: Journal, call: Call, state: str) -> Action:
     outside = journal.run.planner == GATE
-    unreported = outside and call.observations.count() < 2
-    known = call.status in (CallStatus.SUCCEEDED, CallStatus.FAILED) and not unreported
     on_a_word = outside or call.approvals.filter(kind=CardKind.IN_DOUBT).exists()
     return Action.model_validate(
         {
@@ -76,7 +81,7 @@ def _action(journal: Journal, call: Call, state: str) -> Action:
             "risk": call.risk,
             "workspace_state": state or None,
             "change_set": call.change_set if call.applied_at else None,
-            "result": call.status if known else "unknown",
+            "result": result_of(journal.run, call),
             "source": "reported" if on_a_word else "observed",
             "finished_at": call.finished_at,
         }

@@ -15,7 +15,7 @@ from runs.engine.consent import Prospect
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority, fingerprint, tool_for, what_spared
+from runs.engine.judgement import Authority, authority_in, fingerprint, tool_for, what_spared
 from runs.engine.promotions import Promoter
 from runs.engine.surroundings import context_for
 from runs.models import (
@@ -44,13 +44,13 @@ _MOST_REASSESSMENTS = 20  # each is lost only to a writer that got through
 
 def travel(journal: Journal, call: Call, planner: Planner, created: dict[str, str]) -> Steps[None]:
     """Take a call as far as it can go now. `created`: the files that the run has made."""
-    authority = Authority.over(journal.run)
+    authority = authority_in(journal)
+
+    blank = context_for(authority.workspace, journal.run)
+    blank.created, blank.show_output = created, partial(storage.write_live, call.run_id, call.pk)
 
     def new_context() -> Context:
-        context = context_for(authority.workspace, journal.run)
-        context.created, context.idempotency_key = created, call.key or call.pk
-        context.show_output = partial(storage.write_live, call.run_id, call.pk)
-        return context
+        return blank.for_an_attempt(call.key or call.pk)
 
     try:
         if call.flaw:
@@ -108,8 +108,6 @@ class Road:
         facts = self._facts(subject, prospect.paths)
         if self._refused_for_lack_of_a_plan(subject.risk) or self._denied(subject, facts):
             return
-        if call.facts is None:  # so that every call can be replayed
-            self._record(subject, facts)
         if not (yield from promoter.has_grounds(subject, approved)):
             return
         if not self._may_run(prospect, subject, facts):
@@ -200,12 +198,14 @@ class Road:
     def _may_run(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
         """The verdict. If it is to ask, the run now waits at a card."""
         call = self.call
+        first = None if call.facts else self._record(subject, facts)  # so that it can be replayed
         if self._merely_failed(prospect, facts) or self._has_consent(prospect, facts):
             return True
         if self.assessment.foreseeable and not prospect.forecast:  # so not even a rule lets it go
             call.ask_again = call.ask_again or "It has had no preview."
-        facts = facts.model_copy(update={"ask_again": call.ask_again})
-        ruled = self._record(subject, facts)
+        if facts.ask_again != call.ask_again:
+            facts, first = facts.model_copy(update={"ask_again": call.ask_again}), None
+        ruled = first or self._record(subject, facts)
         if ruled.ruling == Ruling.ASK:
             for_run = self.authority.rules_that_would_allow(subject, facts)
             grounds = self.promoter.grounds

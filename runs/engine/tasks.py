@@ -6,18 +6,24 @@ from django.db.models import Q
 
 from runs.engine import progress
 from runs.engine.journal import Journal
-from runs.models import OPEN_TASK, CallKind, CallStatus, Run, Task, TaskStatus
+from runs.models import OPEN_TASK, CallKind, CallStatus, Run, Task, TaskStatus, statements
 from runs.planners.controls import Answer, Ask, Delegate
 
 _TELLING = (Ask.name, Answer.name, Delegate.name)  # the controls whose results are evidence
+_IN_PROGRESS = statements.Query(
+    lambda run: Task.objects.filter(run=run, status=TaskStatus.IN_PROGRESS)[:1]
+)
+_ACCEPTED = statements.Query(
+    lambda run: Task.objects.filter(run=run, accepted=True).values_list("pk")[:1]
+)
 
 
 def in_progress(run: Run) -> Task | None:
-    return run.tasks.filter(status=TaskStatus.IN_PROGRESS).first()
+    return _IN_PROGRESS.first(run.pk)
 
 
 def has_plan(run: Run) -> bool:
-    return run.tasks.filter(accepted=True).exists()
+    return bool(_ACCEPTED.rows(run.pk))
 
 
 def open_keys(run: Run) -> list[str]:

@@ -6,18 +6,19 @@ from runs import storage
 from runs.engine import budgets, calls, progress, tasks, thinking
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority
-from runs.models import Turn
+from runs.engine.judgement import authority_in
+from runs.models import Call, Turn, statements
 from runs.planners.base import Planner, Reply, Scene, Thought
 from tools.registry import tools_named
 from tools.text import storable
 
 
-def consult(journal: Journal, planner: Planner) -> Steps[None]:
-    run, authority = journal.run, Authority.over(journal.run)
+def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
+    """Gives the first call that it proposes."""
+    run, authority = journal.run, authority_in(journal)
     nudge = progress.take_stock(journal, authority.stuck_turns) if run.watch else ""
     if nudge is None:
-        return
+        return None
     scene = Scene(
         task=tasks.in_progress(run),
         agent=authority.agent,
@@ -29,13 +30,15 @@ def consult(journal: Journal, planner: Planner) -> Steps[None]:
         reply = planner.propose(scene)
         if not isinstance(reply, Reply):
             if not budgets.allows(journal, budgets.FOR_A_TURN):
-                return
+                return None
             reply = yield from thinking.think(journal, reply)
         turn = _record(journal, reply.thought) if reply.thought else None
         if turn and turn.transcript:
             progress.begin_turn(run, authority.stuck_turns)
-        for proposal in reply.proposals:
-            calls.propose(journal, proposal, turn if turn and turn.transcript else None)
+        by = turn if turn and turn.transcript else None
+        made = [calls.propose(journal, proposal, by) for proposal in reply.proposals]
+        return made[0] if made else None
+    return None
 
 
 def _record(journal: Journal, thought: Thought) -> Turn:
@@ -44,8 +47,9 @@ def _record(journal: Journal, thought: Thought) -> Turn:
     if thought.heard:
         run.messages.filter(pk__in=thought.heard).update(heard=True)
         progress.start_afresh(run)
-    turn = Turn(
-        run=run,
+    turn = statements.new(
+        Turn,
+        run_id=run.pk,
         agent=run.agent,
         after_call=run.last_call,
         prompt=thought.prompt,
@@ -59,5 +63,6 @@ def _record(journal: Journal, thought: Thought) -> Turn:
         turn.seq = journal.emit("message", turn=turn.pk, role="assistant", text=turn.text)
     else:
         turn.seq = journal.emit("turn", turn=turn.pk)
-    turn.save()
+    statements.insert(turn)
+    run.crashes = 0
     return turn

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import random
 import time
 from contextlib import suppress
 from importlib import import_module
@@ -17,7 +18,7 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from runs.errors import Forbidden, Invalid, Refusal
+from runs.errors import DATABASE_TROUBLE, Forbidden, Invalid, Refusal
 from runs.live import hub
 from runs.services import tokens
 from runs.services.access import Actor
@@ -26,10 +27,11 @@ logger = logging.getLogger(__name__)
 
 SIGNED_OUT = 4403
 _POLL_SECONDS = 2.0  # in case a hint was lost
+_ADMITTED_SECONDS = 10
 
 
 class Follower(AsyncWebsocketConsumer):
-    """Subclasses say what to watch and what to send. Their methods run on the database thread."""
+    """Subclasses say what to watch and what to send. Plain methods run on the database thread."""
 
     pause = 0.0  # seconds between two rounds, in which news gathers
     access_changes = 0
@@ -41,6 +43,13 @@ class Follower(AsyncWebsocketConsumer):
     def news(self) -> list[dict[str, Any]]:
         """The messages that are due. It is called again until there are none."""
         raise NotImplementedError
+
+    async def send_news(self) -> bool:
+        """Gives whether there may be more."""
+        messages = await database_sync_to_async(self.news)()
+        for message in messages:
+            await self.send(json.dumps(message))
+        return bool(messages)
 
     async def connect(self) -> None:
         self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
@@ -63,31 +72,30 @@ class Follower(AsyncWebsocketConsumer):
             with hub.watching(topic) as changed:
                 while True:
                     changed.clear()
-                    messages = await database_sync_to_async(self._round)(hub.access_changes())
-                    for message in messages:
-                        await self.send(json.dumps(message))
+                    await self._admit_again_if_due()
+                    more = await self.send_news()
                     await asyncio.sleep(self.pause)
-                    if not messages:
+                    if not more:
                         with suppress(TimeoutError):
-                            await asyncio.wait_for(changed.wait(), _POLL_SECONDS)
+                            async with asyncio.timeout(_POLL_SECONDS):
+                                await changed.wait()
         except Refusal:
             await self.close(SIGNED_OUT)
+        except DATABASE_TROUBLE:
+            await self.close(4503)  # its client resumes from its last seq
         except Exception:
             logger.exception("A socket failed; its client will resume from its last seq")
             await self.close(4500)
 
-    def _round(self, access_changes: int) -> list[dict[str, Any]]:
+    async def _admit_again_if_due(self) -> None:
         """A role, a token or a login may have been taken away, with a hint or without."""
-        if (
-            access_changes != self.access_changes
-            or time.monotonic() - self.admitted_at > _POLL_SECONDS / 2
-        ):
-            self.access_changes = access_changes
-            self._admit()
-        return self.news()
+        if hub.access_changes() != self.access_changes or time.monotonic() > self.admitted_until:
+            self.access_changes = hub.access_changes()
+            await database_sync_to_async(self._admit)()
 
     def _admit(self) -> str:
-        self.admitted_at = time.monotonic()
+        # Spread out, or a hundred sockets would all ask at once.
+        self.admitted_until = time.monotonic() + random.uniform(0.5, 1) * _ADMITTED_SECONDS
         headers = {name.decode(): value.decode("latin-1") for name, value in self.scope["headers"]}
         _check_origin(headers)
         self.actor = _identify(headers)

@@ -5,11 +5,14 @@ socket then reads the rows after the last one that it sent.
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from runs import hints
+
+T = TypeVar("T")
 
 EVERY_RUN = "*"
 
@@ -18,6 +21,7 @@ class Hub:
     def __init__(self) -> None:
         self.watchers: dict[str, set[asyncio.Event]] = {}
         self.access_changes = 0
+        self.reading: dict[str, dict[Hashable, asyncio.Future[Any]]] = {}  # since each last hint
         self.listener = hints.Listener(hints.Audience.WATCHERS)
         asyncio.get_running_loop().add_reader(self.listener.socket, self._wake)
 
@@ -28,6 +32,7 @@ class Hub:
     def _wake(self) -> None:
         while (run_id := self.listener.receive(timeout=0)) is not None:
             self.access_changes += run_id == hints.ACCESS
+            self.reading.pop(run_id, None)
             for topic in self.watchers if run_id == hints.ACCESS else (run_id, EVERY_RUN):
                 for flag in self.watchers.get(topic, ()):
                     flag.set()
@@ -39,6 +44,16 @@ _hubs: WeakKeyDictionary[asyncio.AbstractEventLoop, Hub] = WeakKeyDictionary()
 def access_changes() -> int:
     """For a watcher: it rises whenever someone may have lost a right."""
     return _hubs[asyncio.get_running_loop()].access_changes
+
+
+async def read_once(run_id: str, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
+    """Watchers of a run that want the same at the same time share one reading of it."""
+    under_way = _hubs[asyncio.get_running_loop()].reading.setdefault(run_id, {})
+    if key not in under_way:
+        under_way[key] = asyncio.ensure_future(read())
+        under_way[key].add_done_callback(lambda _: under_way.pop(key))
+    found: T = await asyncio.shield(under_way[key])
+    return found
 
 
 @contextmanager
@@ -55,5 +70,6 @@ def watching(topic: str) -> Iterator[asyncio.Event]:
         hub.watchers[topic].discard(flag)
         if not hub.watchers[topic]:
             del hub.watchers[topic]
+            hub.reading.pop(topic, None)
         if not hub.watchers:
             _hubs.pop(loop).close()

@@ -891,6 +891,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "crashes",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Of its workers, at this step."
+                    ),
+                ),
+                (
                     "epoch",
                     models.PositiveIntegerField(
                         default=0, help_text="Raised when it changes hands."
@@ -898,6 +904,12 @@ class Migration(migrations.Migration):
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "pruned_at",
+                    models.DateTimeField(
+                        help_text="Its outputs and files were removed.", null=True
+                    ),
+                ),
                 (
                     "conversation",
                     models.ForeignKey(
@@ -1389,6 +1401,7 @@ class Migration(migrations.Migration):
                         default=list, help_text="The first words of a part of a command."
                     ),
                 ),
+                ("exact", models.BooleanField(default=False, help_text="No word may follow them.")),
                 (
                     "path",
                     models.CharField(
@@ -1989,6 +2002,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["status", "wake_at"], name="runs_run_status_c68c21_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                fields=["status", "workspace", "crashes", "created_at"], name="runs_in_their_turn"
+            ),
         ),
         migrations.AddIndex(
             model_name="run",

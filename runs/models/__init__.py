@@ -15,6 +15,7 @@ from runs.models.promotion import OutcomeStatus, Promotion, outcome_of
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
 from runs.models.run import (
+    ACTIVE,
     FINAL,
     GATE,
     MODEL,
@@ -35,6 +36,7 @@ from runs.models.turn import Message, Turn
 from runs.models.workspace import Membership, Role, SavedRunbook, Workspace
 
 __all__ = [
+    "ACTIVE",
     "AIDS",
     "ANY_TOOL",
     "FINAL",

@@ -1,20 +1,21 @@
 """What the models share."""
 
-import base64
 import secrets
 import time
+from itertools import product
 
 from django.db import models
 
 from tools.risk import Risk
 
 RISK_CHOICES = [(risk.value, risk.value) for risk in Risk]
+_PAIRS = list(map("".join, product("0123456789abcdefghijklmnopqrstuv", repeat=2)))
 
 
 def new_id() -> str:
     """Twenty characters that sort by time, which keeps new rows together in an index."""
-    bits = (time.time_ns() // 1_000_000).to_bytes(6) + secrets.token_bytes(7)
-    return base64.b32hexencode(bits).decode().lower()[:20]
+    bits = time.time_ns() // 1_000_000 << 52 | secrets.randbits(52)
+    return "".join([_PAIRS[bits >> shift & 1023] for shift in range(90, -1, -10)])
 
 
 class Record(models.Model):

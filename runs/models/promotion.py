@@ -9,7 +9,7 @@ class OutcomeStatus(models.TextChoices):
 
     FAILED = "failed"
     PENDING = "pending"
-    UNKNOWN = "unknown"  # its check was cancelled or denied
+    UNKNOWN = "unknown"  # its check was cancelled, denied, edited or superseded
     HELD = "held"
 
 

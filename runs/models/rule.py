@@ -27,6 +27,7 @@ class Rule(Record):
     ruling = models.CharField(max_length=10, choices=Ruling)
     tool = models.CharField(max_length=200)
     prefix = models.JSONField(default=list, help_text="The first words of a part of a command.")
+    exact = models.BooleanField(default=False, help_text="No word may follow them.")
     path = models.CharField(max_length=500, blank=True, help_text="A glob, as in .gitignore.")
     host = models.CharField(max_length=260, blank=True, help_text="A name, or *.name.")
     risk = models.CharField(

@@ -23,6 +23,7 @@ class RunStatus(models.TextChoices):
 
 
 FINAL = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
+ACTIVE = tuple(status for status in RunStatus if status not in FINAL)
 
 
 class Request(models.TextChoices):
@@ -87,14 +88,19 @@ class Run(Record):
     head = models.CharField(max_length=32, blank=True, help_text="Where its audit chain ends.")
     last_call = models.PositiveIntegerField(default=0, help_text="The number of its last call.")
     driver = models.CharField(max_length=20, blank=True, help_text="Who holds it while it runs.")
+    crashes = models.PositiveIntegerField(default=0, help_text="Of its workers, at this step.")
     epoch = models.PositiveIntegerField(default=0, help_text="Raised when it changes hands.")
 
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
+    pruned_at = models.DateTimeField(null=True, help_text="Its outputs and files were removed.")
 
     class Meta:
         indexes = [
             models.Index(fields=["status", "wake_at"]),
+            models.Index(
+                fields=["status", "workspace", "crashes", "created_at"], name="runs_in_their_turn"
+            ),
             models.Index(fields=["created_at"]),
             models.Index(fields=["workspace", "created_at"]),
             models.Index(fields=["cooldown", "created_at"]),

@@ -5,11 +5,12 @@ import threading
 from contextlib import closing
 from datetime import timedelta
 
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.db.models import Min
 from django.utils import timezone
 
 from runs import hints
+from runs.errors import DATABASE_TROUBLE
 from runs.models import Delivery
 from runs.notifications import channels
 
@@ -32,7 +33,7 @@ class Courier:
             while not self.stopping:
                 try:
                     pause = self._start_rounds()
-                except DatabaseError as error:
+                except DATABASE_TROUBLE as error:
                     logger.error("The outbox cannot be read: %s", error)
                     connection.close()
                     pause = _POLL_SECONDS

@@ -136,6 +136,12 @@ class Rest(Control):
     seconds: float
 
 
+class Watch(Control):
+    """Take over from earlier runs that would make the same check of an outcome."""
+
+    name = "helix_watch"
+
+
 class Settle(Control):
     """Say how a promotion's outcome was."""
 
@@ -147,7 +153,7 @@ FOR_MODELS: dict[str, type[Control]] = {
     c.name: c for c in (Plan, TaskDone, Ask, Finish, Delegate, Handoff)
 }
 ALL: dict[str, type[Control]] = FOR_MODELS | {
-    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Settle, Verdict)
+    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Settle, Verdict, Watch)
 }
 
 

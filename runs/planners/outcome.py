@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from runs.models import Call, CallKind, CallStatus, OutcomeStatus, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene
-from runs.planners.controls import Ask, Fail, Finish, Settle
-from runs.terms import OutcomeCheck
+from runs.planners.controls import Ask, Fail, Finish, Settle, Watch
+from runs.terms import OutcomeCheck, command_key
 from tools.text import shorten
 
 _ENDED = (CallStatus.SUCCEEDED, CallStatus.FAILED, CallStatus.DENIED)
@@ -17,8 +17,10 @@ class OutcomePlanner(Planner):
         self.checks = [OutcomeCheck(**each) for each in run.inputs["outcomes"]]
 
     def propose(self, scene: Scene) -> Reply:
+        if not self.run.last_call:
+            return Reply([Proposal(Watch.name)])
         probes, rollback = calls_of(self.run)
-        status = _status(probes[-1]) if probes else OutcomeStatus.HELD
+        status = _status(probes[-1], self.checks[len(probes) - 1]) if probes else OutcomeStatus.HELD
         if status == OutcomeStatus.HELD and len(probes) < len(self.checks):
             due = self.checks[len(probes)]
             left = due.after_seconds - (timezone.now() - self.run.created_at).total_seconds()
@@ -53,7 +55,9 @@ def calls_of(watcher: Run) -> tuple[list[Call], Call | None]:
     return probes, ended[-1] if len(ended) > len(probes) else None
 
 
-def _status(probe: Call) -> OutcomeStatus:
+def _status(probe: Call, declared: OutcomeCheck) -> OutcomeStatus:
+    if command_key(probe.args) != declared.check.key:  # a person edited it
+        return OutcomeStatus.UNKNOWN
     exit_code = probe.observations.values_list("exit_code", flat=True).last()
     if probe.status == CallStatus.SUCCEEDED and exit_code == 0:
         return OutcomeStatus.HELD

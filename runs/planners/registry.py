@@ -11,7 +11,7 @@ from runs.planners.plugin import PluginPlanner
 from runs.planners.runbook.planner import RunbookPlanner
 from runs.planners.service import ServicePlanner
 
-_BUILT_IN: dict[str, Callable[[Run], Planner]] = {
+BUILT_IN: dict[str, Callable[[Run], Planner]] = {
     MODEL: ModelPlanner,
     RUNBOOK: RunbookPlanner,
     SERVICE: ServicePlanner,
@@ -21,4 +21,4 @@ _BUILT_IN: dict[str, Callable[[Run], Planner]] = {
 
 
 def planner_for(run: Run) -> Planner:
-    return _BUILT_IN.get(run.planner, PluginPlanner)(run)
+    return BUILT_IN.get(run.planner, PluginPlanner)(run)

@@ -12,38 +12,37 @@ from runs.policy.rules import covering
 from runs.policy.subject import Subject
 from tools.risk import Risk
 
+Kind = frozenset[Hashable]  # of a command: one item for each of its parts
 
-def kind_of(subject: Subject) -> Hashable | None:
-    """Equal for calls that people would call the same kind. None: no rule can be earned for it."""
+
+def kind_of(subject: Subject) -> Kind:
+    """Equal for calls that people would call the same kind. Empty: no rule can be earned for it."""
     if subject.risk.always_asks or not all(piece.literal for piece in subject.telling):
-        return None
+        return frozenset()
     if subject.pieces:
-        return (subject.tool, frozenset(piece.kind for piece in subject.telling))
-    return (subject.tool, _host(subject), frozenset(map(_place, subject.reach)))
+        return frozenset((subject.tool, piece.kind) for piece in subject.telling)
+    return frozenset({(subject.tool, frozenset(map(_place, subject.reach)))})
 
 
 def narrowest(subjects: Sequence[Subject]) -> list[Rule]:
     """Unsaved rules for calls of one kind: one for each part of a command, or else one."""
-    first = subjects[0]
-    if not first.pieces:
-        paths = [path for subject in subjects for path in subject.reach]
-        pattern = _pattern(paths) if paths else ""
-        unbounded = bool(paths) and not pattern
-        return [] if unbounded else [_rule(subjects, path=pattern, host=_host(first))]
-    pieces = [piece for subject in subjects for piece in subject.telling]
-    return [
-        _rule(
-            subjects,
-            prefix=_shared([piece.words for piece in pieces if piece.kind == kind]) or list(kind),
-        )
-        for kind in dict.fromkeys(piece.kind for piece in pieces)
-    ]
+    paths = [path for subject in subjects for path in subject.reach]
+    pattern = _pattern(paths) if all(subject.reach for subject in subjects) else ""
+    if not subjects[0].pieces:
+        return [_rule(subjects, path=pattern)] if pattern or not paths else []
+    pieces, found = [piece for subject in subjects for piece in subject.telling], []
+    for kind in dict.fromkeys(piece.kind for piece in pieces):
+        spellings = {piece.words for piece in pieces if piece.kind == kind}
+        prefix, exact = _shared(list(spellings)) or list(kind), len(spellings) == 1
+        found.append(_rule(subjects, prefix=prefix, exact=exact, path=pattern))
+    return found
 
 
 def for_its_kind(subject: Subject) -> list[Rule]:
     """From a single call. A command's leave out what it works on, and a file's take its folder."""
     if subject.pieces:
-        return [_rule([subject], prefix=rule.prefix) for rule in covering(subject)]
+        exact = subject.risk > Risk.WRITE
+        return [_rule([subject], prefix=rule.prefix, exact=exact) for rule in covering(subject)]
     folder = os.path.commonpath([os.path.dirname(path) for path in subject.reach] or [""])
     return [_rule([subject], path=f"/{_literally(folder)}/")] if folder else narrowest([subject])
 
@@ -53,10 +52,6 @@ def _rule(subjects: Sequence[Subject], **conditions: object) -> Rule:
     return Rule(
         ruling=Ruling.ALLOW, tool=subjects[0].tool, risk=risk.value, earned=True, **conditions
     )
-
-
-def _host(subject: Subject) -> str:
-    return "".join(subject.hosts[:1]) * (subject.tool == "http_request")
 
 
 def _place(path: str) -> str:
@@ -71,6 +66,8 @@ def _shared(lists: Sequence[Sequence[str]]) -> list[str]:
 
 def _pattern(paths: Sequence[str]) -> str:
     """Empty if only a pattern for all of the workspace would cover them."""
+    if any(path.startswith("/") or path == ".git/" for path in paths):
+        return ""
     if len(set(paths)) == 1:
         return f"/{_literally(paths[0])}"
     folders = {os.path.dirname(path) for path in paths}

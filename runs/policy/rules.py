@@ -63,6 +63,13 @@ def with_terms(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
     ]
 
 
+def acts_beforehand(rule: Rule, subject: Subject) -> bool:
+    """Whether a command does something else before the part that the rule is about."""
+    fitting = [bool(_prefix_fit(rule, [piece])) for piece in subject.pieces]
+    last = max((at for at, fits in enumerate(fitting) if fits), default=0)
+    return any(p.kind and not fits for p, fits in zip(subject.pieces[:last], fitting, strict=False))
+
+
 def covering(subject: Subject) -> list[Rule]:
     """Unsaved allow rules for this call and others of its kind, for the rest of a run."""
     risk = max(subject.risk, Risk.WRITE).value
@@ -80,7 +87,7 @@ def describe(rule: Rule) -> str:
     if rule.prefix[:1] == [">"]:
         what = f"output redirected to `{rule.prefix[-1]}`"
     elif rule.prefix:
-        what = f"`{shorten(shlex.join(rule.prefix), 200)} …`"
+        what = f"`{shorten(shlex.join(rule.prefix), 200)}{' …' * (not rule.exact)}`"
     what += f" on `{rule.path}`" * bool(rule.path) + f" to `{rule.host}`" * bool(rule.host)
     if rule.ruling == Ruling.ALLOW:
         return f"allow {what}, up to {rule.risk} risk"
@@ -121,7 +128,7 @@ def _admits(rule: Rule, subject: Subject) -> bool:
 
 
 def _begins(piece: Piece, rule: Rule) -> bool:
-    return piece.words[: len(rule.prefix)] == tuple(rule.prefix)
+    return piece.words[: None if rule.exact else len(rule.prefix)] == tuple(rule.prefix)
 
 
 def _fit(rule: Rule, subject: Subject, lowest: Risk) -> Fit:
@@ -135,7 +142,7 @@ def _fit(rule: Rule, subject: Subject, lowest: Risk) -> Fit:
         paths = (*folders, *subject.named, *(subject.changed or ()))
         if not any(map(glob(rule.path).match_file, paths)):
             return Fit.NO
-    return min(_host_fit(rule, subject), _prefix_fit(rule, subject))
+    return min(_host_fit(rule, subject), _prefix_fit(rule, subject.pieces))
 
 
 def _host_fit(rule: Rule, subject: Subject) -> Fit:
@@ -144,11 +151,11 @@ def _host_fit(rule: Rule, subject: Subject) -> Fit:
     return Fit.MAYBE if hosts.UNKNOWN in subject.hosts else Fit.NO
 
 
-def _prefix_fit(rule: Rule, subject: Subject) -> Fit:
-    if not rule.prefix or any(_begins(piece, rule) for piece in subject.pieces):
+def _prefix_fit(rule: Rule, pieces: Sequence[Piece]) -> Fit:
+    if not rule.prefix or any(_begins(piece, rule) for piece in pieces):
         return Fit.YES
     wanted = _as_invocation(tuple(rule.prefix))
-    given = (each for piece in subject.pieces for each in piece.invocations)
+    given = (each for piece in pieces for each in piece.invocations)
     return max((_runs(each, wanted) for each in given), default=Fit.NO)
 
 

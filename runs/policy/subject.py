@@ -75,11 +75,12 @@ def _kind(part: Part, files: Sequence[str]) -> tuple[str, ...]:
         return words
     leading = tuple(takewhile(lambda word: not word.startswith("-"), words))
     is_file = [word.removeprefix("./") in files for word in leading]
-    if part.nature is Nature.CODE:
-        # `python x.py` names its code, but `python` or `python -c` would allow any.
-        if any(is_file):
-            return leading[: is_file.index(True) + 1]
-        return leading if len(leading) > 1 and not any("=" in word for word in leading) else words
-    if not leading or "=" in leading[0]:
+    if part.nature is Nature.CODE and any(is_file):
+        return leading[: is_file.index(True) + 1]
+    # `timeout 5`, `python` or `python -c` would allow any code.
+    wraps = len({each.words[0] for each in part.invocations}) > 1 or "-exec" in words
+    if wraps or not leading or "=" in leading[0]:
         return words
+    if part.nature is Nature.CODE:
+        return leading if len(leading) > 1 and not any("=" in word for word in leading) else words
     return leading[:1] if any(is_file[1:2]) else leading[:2]

@@ -14,6 +14,7 @@ from runs.audit import chain, ledger
 from runs.engine import cards, decisions
 from runs.models import Approval, Decision, Event, Ledger, Run
 from runs.services.access import Actor, require_admin
+from runs.services.retention import PRUNED
 from tools.blobs import hash_file
 
 _CHUNK = 2000
@@ -123,11 +124,18 @@ def _cards_agree() -> None:
         if any(recorded.get(key) != value for key, value in shown.items()):
             raise Break(f"Card {card.pk} disagrees with event {card.seq} of run {card.run_id}.")
         path = blobs.path(card.preview)
-        if card.preview and not (path.is_file() and hash_file(path) == card.preview):
+        if card.preview and not (
+            hash_file(path) == card.preview if path.is_file() else _pruned(card)
+        ):
             raise Break(f"The diff that card {card.pk} showed was changed or removed: {path}")
     own = Approval.objects.filter(run=OuterRef("run"), seq=OuterRef("seq"))
     if event := Event.objects.filter(~Exists(own), type="approval.opened").first():
         raise Break(f"The card of event {event.seq} of run {event.run_id} was removed.")
+
+
+def _pruned(card: Approval) -> bool:
+    """By the chain's word, and not by a column that anyone could set."""
+    return Event.objects.filter(run=card.run_id, seq__gt=card.seq, type=PRUNED).exists()
 
 
 def _with_event(rows: QuerySet[Any], run: str, seq: int | None = None) -> QuerySet[Any]:

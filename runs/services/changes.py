@@ -57,6 +57,8 @@ def undo(
     With a preview's `digest`, it is refused unless it takes back exactly what that showed.
     """
     run = find(actor, Run, run_id, Role.VIEWER if preview else Role.OPERATOR)
+    if run.pruned_at:
+        raise Conflict("Retention has removed its files' contents, so it cannot be undone.")
     if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
         raise Invalid("call", "is not a call of this run.")
     context = context_for(run.workspace)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from runs import hints, storage
@@ -82,6 +82,8 @@ def ask(
             left = began + max(wait, 0 if needs_a_person else _FOR_THE_VERDICT) - time.monotonic()
             if answer.decision != "pending" or left <= 0:
                 return answer
+            if not connection.in_atomic_block:
+                connection.close()  # other requests need it more
             until = time.monotonic() + min(left, 1)
             while (pause := until - time.monotonic()) > 0 and news.receive(pause) != answer.run:
                 pass

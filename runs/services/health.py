@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db import DatabaseError
 
 from runs.cluster import leases
+from runs.errors import DATABASE_TROUBLE
 
 
 @dataclass(frozen=True)
@@ -20,5 +21,5 @@ class Health:
 def check() -> Health:
     try:
         return Health(database=True, workers=leases.live().filter(draining=False).count())
-    except DatabaseError:
+    except (DatabaseError, *DATABASE_TROUBLE):
         return Health(database=False, workers=0)

@@ -1,5 +1,6 @@
 """A workspace's rules. They are added and removed, never changed, so an id means one rule."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from django.utils import timezone
 
 from runs.audit import ledger
 from runs.demands import Demands
+from runs.engine.judgement import rules_in_force
 from runs.errors import Invalid
 from runs.models import GateRequest, Role, Rule, Ruling, Workspace
 from runs.policy import rules
@@ -50,11 +52,15 @@ def try_out(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any
 
 def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
     """They take effect at each run's next call. The audit keeps what their backtest said."""
-    find(actor, Workspace, workspace_id, Role.OWNER)
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
     figures = {name: getattr(tried.backtest, name) for name in FIGURES}
+    known = {_essence(rule): rule for rule in rules_in_force(workspace)}
     with transaction.atomic():
         for rule in tried.rules:
+            if earlier := known.get(_essence(rule)):  # the same form, sent twice
+                rule.pk, rule.created_by = earlier.pk, earlier.created_by
+                continue
             rule.created_by = actor.name
             rule.save()
             record(actor.name, "rule.added", rule, backtest=figures)
@@ -83,6 +89,7 @@ def draft(
     ruling: str,
     tool: str,
     prefix: str | Sequence[str] = (),
+    exact: bool = False,
     path: str = "",
     host: str = "",
     risk: str = "",
@@ -98,6 +105,7 @@ def draft(
         ruling=checks.one_of("ruling", ruling, Ruling),
         tool=tool,
         prefix=_words(prefix),
+        exact=exact,
         path=_glob(path.strip(), workspace),
         host=checks.host("host", host) if host.strip() else "",
         risk=_risk(risk, ruling),
@@ -110,8 +118,10 @@ def draft(
         _check_earned(rule)
     if rule.promotion and ruling == Ruling.DENY:
         raise Invalid("promotion", "a rule that denies lets nothing be promoted.")
-    if rule.prefix and tool != "shell":
-        raise Invalid("prefix", "only a rule on shell takes one.")
+    if rule.prefix and tool not in ("shell", "http_request"):
+        raise Invalid("prefix", "only a rule on shell or http_request takes one.")
+    if exact and not (rule.prefix and ruling == Ruling.ALLOW):
+        raise Invalid("exact", "only a rule that allows a prefix can be.")
     if rule.demands and ruling != Ruling.ASK:
         raise Invalid("demands", "only a rule that asks has a card to demand something of.")
     if ruling == Ruling.ALLOW and rule.host and tool != "http_request":
@@ -120,6 +130,12 @@ def draft(
             "only http_request is allowed by host: a command can reach ones that it does not name.",
         )
     return rule
+
+
+def _essence(rule: Rule) -> str:
+    conditions = [rule.ruling, rule.tool, rule.prefix, rule.exact, rule.path, rule.host, rule.risk]
+    rest = [rule.demands, rule.promotion, rule.earned or rule.expires_at]
+    return json.dumps(conditions + rest, sort_keys=True, default=str)
 
 
 def _check_tool(workspace: Workspace, tool: str) -> None:

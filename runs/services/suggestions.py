@@ -81,7 +81,7 @@ def _approved_by_kind(workspace: Workspace, in_force: Sequence[Rule]) -> list[li
     calls = Call.objects.filter(run__workspace=workspace, subject__isnull=False).order_by("-pk")
     calls = calls.only("subject", "facts", "created_at", "undone_at")
     wrong = Q(status=CallStatus.REJECTED) | Q(promotion__outcome=OutcomeStatus.FAILED)
-    barred = {None, *(earning.kind_of(_subject(call)) for call in calls.filter(wrong))}
+    barred = {part for call in calls.filter(wrong) for part in earning.kind_of(_subject(call))}
     undone = calls.exclude(undone_at=None).order_by("undone_at")
     since = {earning.kind_of(_subject(call)): call.undone_at for call in undone}
     kinds: dict[Hashable, list[Call]] = defaultdict(list)
@@ -89,8 +89,8 @@ def _approved_by_kind(workspace: Workspace, in_force: Sequence[Rule]) -> list[li
         :_MOST_WEIGHED
     ]:
         kind = earning.kind_of(_subject(call))
-        counts = kind not in barred and call.created_at >= (since.get(kind) or call.created_at)
-        if counts and not _allowed(call, in_force):
+        counts = call.created_at >= (since.get(kind) or call.created_at)
+        if kind and barred.isdisjoint(kind) and counts and not _allowed(call, in_force):
             kinds[kind].append(call)
     return list(kinds.values())
 

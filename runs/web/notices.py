@@ -46,6 +46,7 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "evidence.wanted": lambda data, who: (
         f"There is no fresh evidence “{data['name']}”, so its check runs."
     ),
+    "pruned": lambda data, who: "Retention has removed its outputs and file contents.",
     "handoff": lambda data, who: f"Handed over to {data['agent']}. {data['reason']}",
 }
 NOTICE_TYPES = tuple(_WORDING)

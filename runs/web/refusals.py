@@ -9,7 +9,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.http import require_http_methods
 
-from runs.errors import Refusal
+from runs.errors import Away, as_refusal
 from tools.text import storable
 
 FORM_METHODS = require_http_methods(["GET", "HEAD", "POST"])
@@ -18,17 +18,19 @@ _UNSAID = re.compile("token|digest|choice|password|key|secret|address|variables|
 
 class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, Refusal):
+        if not (refusal := as_refusal(error)):
             return None
-        message = storable(error.message)
+        message = storable(refusal.message)
         if _by_script(request):
-            return JsonResponse({"error": message}, status=error.status)
+            return JsonResponse({"error": message}, status=refusal.status)
+        if isinstance(refusal, Away):  # a page would need the database
+            return HttpResponse(message, "text/plain", refusal.status)
         # Without the script, the form is gone from the screen. What was typed in it is not lost.
         typed = {
             name: text for name, text in request.POST.items() if text and not _UNSAID.search(name)
         }
         return render(
-            request, "refused.html", {"message": message, "typed": typed}, status=error.status
+            request, "refused.html", {"message": message, "typed": typed}, status=refusal.status
         )
 
 

@@ -40,7 +40,7 @@ _PROMOTION = [
     Field("after_seconds", "number", 600, "Until that check."),
     Field("rollback", "text", help="Proposed if that check fails."),
 ]
-_CONDITIONS = ("ruling", "tool", "prefix", "path", "host", "risk", "earned")
+_CONDITIONS = ("ruling", "tool", "prefix", "path", "host", "risk")
 
 
 @FORM_METHODS
@@ -115,7 +115,10 @@ def _shown(listed: Sequence[Rule]) -> list[tuple[Rule, str]]:
 
 def _backtest_link(workspace_id: str, drafts: Sequence[Rule]) -> str:
     given = [
-        {name: getattr(rule, name) for name in (*_CONDITIONS, "demands", "promotion")}
+        {
+            name: getattr(rule, name)
+            for name in (*_CONDITIONS, "exact", "earned", "demands", "promotion")
+        }
         | {"expires_at": rule.expires_at and rule.expires_at.isoformat()}
         for rule in drafts
     ]
@@ -124,7 +127,7 @@ def _backtest_link(workspace_id: str, drafts: Sequence[Rule]) -> str:
 
 
 def _read(request: HttpRequest) -> dict[str, Any]:
-    given: dict[str, Any] = {name: typed(request, name) for name in _CONDITIONS if name != "earned"}
+    given: dict[str, Any] = {name: typed(request, name) for name in _CONDITIONS}
     demands, promotion = (fields.read(each, request.POST) for each in (_DEMANDS, _PROMOTION))
     return given | {
         "expires_at": expiry(request),

@@ -31,11 +31,14 @@ class Release:
 
     def start(self, after=0):
         """Up to the card for production."""
+        return self.begin(after).card()
+
+    def begin(self, after):
         text = re.sub(
             r"after_seconds: \d+", f"after_seconds: {after}", (EXAMPLE / "release.yaml").read_text()
         )
         self.run = self.ws.start(runbook=text, inputs={"host": self.url}).choose("approve", "plan")
-        return self.run.card()
+        return self.run
 
     def approve(self):
         return self.run.approve().seen_by(self.second).approve()
@@ -138,7 +141,7 @@ def test_a_failed_outcome_alerts_demotes_and_proposes_the_rollback(release, ada)
     ws.api.post(
         f"workspaces/{ws.id}/receivers/", {"channel": "webhook", "address": release.url}, 201
     )
-    release.start()
+    release.begin(0).rests("failed")
     watcher = release.watcher(0)
     card = watcher.card()
     told = set(Delivery.objects.values_list("notice__type", flat=True))
@@ -188,3 +191,11 @@ def test_a_receipt_is_verified_offline(release, tmp_path):
         code, said = helix("verify", "-", "--key", key, document=forged)
         assert (code, why in said) == (1, True)
     assert "Give --key" in helix("verify", "-", document=text)[1]
+
+
+def test_a_later_release_takes_over_the_check_of_an_earlier_one(release):
+    release.start(after=3600)
+    first, earlier = release.run, release.watcher(0)
+    release.start(after=3600)
+    earlier.reaches("cancelled")
+    assert (first.data["outcome"], release.run.data["outcome"]) == ("unknown", "pending")

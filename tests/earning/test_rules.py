@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from runs.models import Workspace
 from runs.policy import earning, rules
 from runs.policy.subject import Subject
+from runs.services import insights
+from runs.services.access import Actor
 from runs.services.backtests import backtest
 from runs.services.rules import draft
 from tests.support.api import sh, step
@@ -101,7 +103,9 @@ def test_always_allow_is_for_the_part_that_asked(ws, git, sandbox, ada):
 def test_the_narrowest_pattern_covers_its_paths_and_not_everything(paths):
     subjects = [Subject(tool="write_file", risk="write", changed=(path,)) for path in paths]
     alike = [each for each in subjects if earning.kind_of(each) == earning.kind_of(subjects[0])]
-    for rule in earning.narrowest(alike):
+    found = earning.narrowest(alike)
+    assert found or not {".", "/"} & set(paths[0])  # such names may have nothing in common
+    for rule in found:
         assert all(rules.match([rule], each) for each in alike)
         assert not rules.glob(rule.path).match_file("other/file.z")
 
@@ -149,15 +153,56 @@ def test_a_backtest_agrees_with_the_live_policy_on_every_call(ws, model, sandbox
         return run.calls
 
     ws.set(stuck_turns=100)
-    history = live()
 
-    @settings(max_examples=12, derandomize=True, deadline=None, phases=[Phase.generate])
-    @given(RULES)
-    def agrees(rule):
+    @settings(max_examples=7, derandomize=True, deadline=None, phases=[Phase.generate])
+    @given(RULES, RULES)
+    def agrees(earlier, rule):
+        ids = {accept(ws, earlier)["id"]}
+        history = live()
         told = backtest(workspace := Workspace.objects.get(), [draft(workspace, **rule)]).changed
-        added = accept(ws, rule)
+        ids.add(accept(ws, rule)["id"])
         now = live()
-        ws.api.delete(f"rules/{added['id']}/")
+        for each in ids:
+            ws.api.delete(f"rules/{each}/")
         assert [told.get(c["id"], c["verdict"]) for c in history] == [c["verdict"] for c in now]
 
     agrees()
+
+
+@pytest.mark.parametrize(
+    ("command", "prefix"),
+    [
+        ("timeout 5 touch z", "timeout 5 touch z"),
+        ("nice -n 5 touch z", "nice -n 5 touch z"),
+        ("touch z", "touch"),
+    ],
+)
+def test_always_allow_never_stops_at_a_wrapper(ws, sandbox, command, prefix):
+    card = ws.run(sh(command)).card()
+    assert ws.api.get(f"approvals/{card['id']}/suggestion/")["rule"]["prefix"] == prefix.split()
+
+
+def test_approved_reads_earn_no_writes(ws, counter):
+    ws.grant("http_request")
+    ws.set(hosts=["127.0.0.1"])
+    approve(ws, *[step("http_request", url=f"{counter.url}/health?n={n}") for n in range(5)])
+    accept(ws, suggested(ws)[0]["rule"])
+    asked = [("GET", "health"), ("POST", "health"), ("GET", "other")]
+    verdicts = [
+        ws.check("http_request", method=m, url=f"{counter.url}/{p}")["verdict"] for m, p in asked
+    ]
+    assert verdicts == ["allow", "ask", "ask"]
+
+
+def test_insights_count_what_was_saved_and_what_was_stopped(ws, sandbox):
+    ws.write("look.py", "print(1)")
+    ws.rule("deny", prefix="touch b")
+    ws.run(sh("python3 look.py", check="true")).completes()
+    ws.run(sh("touch a")).choose("reject")
+    ws.run(sh("touch b")).rests("failed")
+    found = insights.gather(actor=Actor(ws.api.user), days=1)
+    assert (found.spared, found.checking > 0) == ({"rehearsal": 1, "rule": 0}, True)
+    assert {name for name, n in found.stopped.items() if n} == {
+        "denied by policy",
+        "rejected by a person",
+    }

@@ -58,9 +58,7 @@ def test_a_check_that_always_changes_the_workspace_blocks(ws, sandbox):
 def test_a_failed_outcome_without_a_rollback_goes_to_a_person(ws, sandbox):
     task = {**sh("touch live"), "promotion": {"outcome": {"check": False, "after_seconds": 0}}}
     run = ws.run(task, autonomy="full").completes()
-    (promotion,) = ws.api.all(f"runs/{run.id}/promotions/")
-    watcher = Run(ws.api, ws.api.get(f"runs/{promotion['watcher']}/"))
-    watcher.choose("answer", "question", comment="Seen").rests("failed")
+    watcher_of(run).choose("answer", "question", comment="Seen").rests("failed")
     assert (run.status, run.data["outcome"]) == ("completed", "failed")
 
 
@@ -81,6 +79,8 @@ def test_the_gate_has_the_same_terms_with_reported_evidence(ws, member):
     ws.write("live", "")
     ws.write("app", "bad\n")
     ask("4", TESTS, ok=True)
+    ask("failing", "cp app live", ok=False)
+    assert agent.run.data["outcome"] is None
     assert ask("5", "cp app live", ok=True)["decision"] == "allow"
     until(lambda: agent.run.data["outcome"] == "held")
     receipt = ws.api.get(f"calls/{agent.run.calls[-1]['id']}/receipt/")["receipt"]
@@ -102,3 +102,29 @@ def test_broken_terms_are_refused_with_their_line(idle_ws, promotion, said):
     text = runbook(sh("true", id="test"), {**sh("true"), "promotion": promotion})
     refusal = idle_ws.api.post("runs/", {"workspace": idle_ws.id, "runbook": text}, 400)["detail"]
     assert (bool(re.search(said, refusal)), "line" in refusal) == (True, True)
+
+
+def test_a_command_cannot_change_the_state_and_promote_it_at_once(guarded):
+    run = guarded.run(sh("echo bad > app && cp app live"), autonomy="full").rests("failed")
+    assert ("a call of their own" in run.output, guarded.read("app")) == (True, "good\n")
+
+
+def test_a_rules_rollback_is_exempt_only_as_a_rollback(guarded):
+    outcome = {"check": "false", "after_seconds": 0, "rollback": "cp app live"}
+    guarded.rule("allow", prefix="touch canary", promotion={"outcome": outcome})
+    guarded.write("app", "bad\n")
+    guarded.run(sh("cp app live")).rests("failed")
+    watcher_of(guarded.run(sh("touch canary")).completes()).approve().rests("failed")
+    assert guarded.read("live") == "bad\n"
+
+
+def test_an_edited_probe_does_not_make_an_outcome_hold(ws, sandbox):
+    task = {**sh("touch live"), "promotion": {"outcome": {"check": "false", "after_seconds": 0}}}
+    run = ws.run(task, autonomy="advisory").approve().completes()
+    watcher_of(run).choose("edit", args={"command": "true"}).card("question")
+    assert run.data["outcome"] == "unknown"
+
+
+def watcher_of(run):
+    (promotion,) = run.api.all(f"runs/{run.id}/promotions/")
+    return Run(run.api, run.api.get(f"runs/{promotion['watcher']}/"))

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from runs.cluster import leases
+from runs.cluster import leases, queue
 from runs.cluster.session import Session
 from runs.engine.journal import Fenced, Journal
 from runs.models import Lease, Run, RunStatus
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 def take_by_hand(stop_at):
     """Act as a driver up to the job before which `stop_at()` holds, and then lose the lease."""
     lease = leases.take("by hand")
-    session = Session(*leases.claim(lease, 1))
+    session = Session(*queue.claim(lease, [], 1))
     while (job := session.advance()) and not stop_at():
         session.future = finished(job.work())
     Lease.objects.update(expires_at=timezone.now() - timedelta(seconds=1))

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from runs.cluster import leases
+from runs.cluster import leases, queue
 from tests.support.api import Run, runbook, sh, step
 from tests.support.model import Say, finish, use
 from tests.support.server import processes_with
@@ -119,6 +119,6 @@ def test_a_folder_that_is_gone_stops_the_run_until_it_is_back(ws):
 
 def test_a_message_after_a_cancel_starts_the_next_run(idle_ws, model):
     run = idle_ws.run(sh("true"))
-    leases.claim(leases.take("slow to stop"), 1)
+    queue.claim(leases.take("slow to stop"), [], 1)
     run.do("cancel")
     assert run.say("Something else").id != run.id

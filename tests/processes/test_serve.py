@@ -15,7 +15,7 @@ from tests.support.waiting import until
 
 def test_the_first_start_makes_its_data_and_offers_one_admin_link(server, folder, sandbox):
     server.start("--workspace", str(folder))
-    assert (server.home / "helix.sqlite3").exists()
+    assert (server.home / "helix.sqlite3").exists() != bool(server.env.get("HELIX_DATABASE_URL"))
     assert (server.home / "secret_key").stat().st_mode & 0o077 == 0
     listening = {c.laddr.ip for c in server.process.net_connections() if c.status == "LISTEN"}
     assert listening == {"127.0.0.1"}

@@ -1,10 +1,8 @@
 """What only a real server shows: sockets, spans, metrics, logs and the audit's commands."""
 
 import json
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -109,8 +107,7 @@ def test_the_audit_is_verified_and_exported(helix, folder):
     assert len(helix.helix("audit", "export", "--run", run.id).stdout.splitlines()) == len(
         run.events
     )
-    with closing(sqlite3.connect(helix.home / "helix.sqlite3")) as database, database:
-        database.execute("DELETE FROM runs_event WHERE run_id = ? AND seq = 2", [run.id])
+    helix.python(f"Event.objects.filter(run='{run.id}', seq=2).delete()")
     assert f"Event 2 of run {run.id} was removed" in helix.helix("audit", "verify", expect=1).stdout
 
 

@@ -1,5 +1,7 @@
 """A client of the public API, the same for a server in this process and for a real one."""
 
+from pathlib import Path
+
 import yaml
 
 from tests.support.waiting import until
@@ -54,6 +56,10 @@ class Api:
     def workspace(self, path, **fields):
         made = self.post("workspaces/", {"name": path.name, "path": str(path), **fields}, 201)
         return Workspace(self, made["id"], path)
+
+    def workspace_of_its_own(self):
+        made = self.post("workspaces/", {"name": "own"}, 201)
+        return Workspace(self, made["id"], Path(made["path"]))
 
 
 class Workspace:

@@ -24,8 +24,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(handler):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+def serving(handler, kind=ThreadingHTTPServer):
+    server = kind(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     try:
         yield f"http://127.0.0.1:{server.server_port}"

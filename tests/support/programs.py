@@ -192,3 +192,15 @@ def prometheus(folder):
         lambda: get(f"http://{host}/-/ready").is_success,
     ):
         yield host
+
+
+class Redis:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+
+    def running(self):
+        command = [program("redis-server"), "--port", str(self.port), "--bind", "127.0.0.1"]
+        return daemon(
+            [*command, "--save", "", "--dir", tempfile.gettempdir()], listening(self.port)
+        )

@@ -1,16 +1,22 @@
 """A real `helix serve`, with its real children."""
 
+import atexit
 import os
 import re
+import secrets
+import shutil
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+import tempfile
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
 
 from tests.support.api import Api
 from tests.support.waiting import until
@@ -21,6 +27,13 @@ HELIX = str(Path(sys.executable).with_name("helix"))
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def new_database(url):
+    name = f"helix_{secrets.token_hex(6)}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{url.rpartition('/')[0]}/{name}"
 
 
 def alive(process):
@@ -41,24 +54,44 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "HELIX_HOME": str(self.home), "HELIX_LEASE_SECONDS": "2"}
         self.env |= {"HELIX_DRAIN_SECONDS": "1", **settings}
+        if (shared := os.environ.get("TEST_POSTGRES_URL")) and "HELIX_DATABASE_URL" not in settings:
+            self.env["HELIX_DATABASE_URL"] = new_database(shared)
         self.env.pop("DJANGO_SETTINGS_MODULE", None)
-        self.process = None
+        self.process, self.wrapper = None, []
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=30)
         self.api = Api(self.http)
 
     def helix(self, *arguments, expect=0, **options):
         options = {"stdin": subprocess.DEVNULL, "env": self.env, **options}
         done = subprocess.run([HELIX, *arguments], capture_output=True, text=True, **options)
-        assert done.returncode == expect, done.stdout + done.stderr
+        assert expect in (done.returncode, None), done.stdout + done.stderr
         return done
 
+    def python(self, code):
+        """Run it in a process of this installation, with its models at hand."""
+        setup = "from helixsite.cli.start import set_up_django\nset_up_django()\n"
+        script = f"{setup}from runs.models import *\n{code}"
+        subprocess.run([sys.executable, "-c", script], env=self.env, check=True)
+
     def start(self, *arguments):
+        return self.launch("serve", "--port", str(self.port), *arguments).healthy()
+
+    def launch(self, *arguments):
         with self.log.open("ab") as log:
-            command = [HELIX, "serve", "--port", str(self.port), *arguments]
             self.process = psutil.Popen(
-                command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [*self.wrapper, HELIX, *arguments],
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
-        return self.healthy()
+        return self
+
+    def twin(self):
+        """Another process of the same installation, not yet started."""
+        other = Server(self.home.parent, **{"HELIX_DATABASE_URL": ""} | self.env)
+        other.log, other.http.headers = self.log.with_name(f"{other.port}.log"), self.http.headers
+        return other
 
     def healthy(self):
         def check():
@@ -69,11 +102,19 @@ class Server:
         until(check, self.log.read_text, timeout=60)
         return self
 
-    def sign_in(self, name="ada"):
-        self.helix("user", "add", name, "--admin")
-        self.token = self.helix("token", "create", name).stdout.strip()
+    def sign_in(self):
+        """With an admin, ada. On SQLite it is a copy, as migrating takes seconds."""
+        if self.env.get("HELIX_DATABASE_URL"):
+            self.token = self._add_admin()
+        else:
+            home, self.token = _template()
+            shutil.copytree(home, self.home, dirs_exist_ok=True)
         self.http.headers["Authorization"] = f"Bearer {self.token}"
         return self
+
+    def _add_admin(self):
+        self.helix("user", "add", "ada", "--admin")
+        return self.helix("token", "create", "ada").stdout.strip()
 
     @property
     def setup_link(self):
@@ -104,3 +145,11 @@ class Server:
         self.http.close()
         if self.process and self.process.poll() is None:
             self.kill()
+
+
+@cache
+def _template():
+    folder = Path(tempfile.mkdtemp(prefix="helix-template-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with closing(Server(folder, HELIX_DATABASE_URL="", HELIX_REDIS_URL="")) as server:
+        return server.home, server._add_admin()

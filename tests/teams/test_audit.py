@@ -27,8 +27,11 @@ def run(idle_ws, start_driver, member):
 
 def tamper(run, statements):
     with connection.constraint_checks_disabled(), connection.cursor() as cursor:
+        if connection.vendor == "postgresql":  # for as long as this connection lasts
+            cursor.execute("SET session_replication_role = replica")
         for statement in statements.split(";"):
             cursor.execute(statement.replace("RUN", f"'{run.id}'"))
+    connection.close()
 
 
 OWN = "run_id = RUN"

@@ -17,16 +17,20 @@ from tools.tree import SETTLED_NS, is_bulk, walk
 def state_of(root: Path, folder: str = "") -> str:
     """Of its files' names, modes and contents, and of the commit that each repository is at.
 
-    Caches and test reports are left out. Installed packages count by size and time, unread.
+    Untracked caches and test reports are left out. Installed packages count by size and time.
     """
     lines = []
     for name, entry in walk(root, folder, lambda name: _is_git(name) or is_cache(name)):
         if _is_git(name):
             lines.append(f"{name}\0{git.head_of(Path(entry.path).parent)}")
-        elif not (entry.is_dir(follow_symlinks=False) or is_cache(name) or is_report(name)):
+        elif not (entry.is_dir(follow_symlinks=False) or _is_incidental(root, name)):
             with suppress(FileNotFoundError):
                 lines.append(f"{name}\0{_mark(name, entry)}")
     return hashlib.sha256(os.fsencode("\0".join(sorted(lines)))).hexdigest()
+
+
+def _is_incidental(root: Path, name: str) -> bool:
+    return (is_cache(name) or is_report(name)) and not git.is_tracked(root, name)
 
 
 def _is_git(name: str) -> bool:

@@ -1,0 +1,86 @@
+"""An agent's turn, measured as `peers` measures the others'.
+
+    python -m benchmarks.turns TURNS [--inline]
+
+A scripted planner proposes a tool that does nothing. All else is the product: policy, journal,
+audit chain and full sync. The planner thinks as a job, as a model does, so a turn has two
+commits. `--inline`: it answers at once, as a runbook does, and a turn has one.
+"""
+
+import json
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.bench import driving, installation, wait_for
+from benchmarks.peers import WARMUP_STEPS, db_bytes, per_step, pragmas
+
+
+def script(as_a_job: bool) -> threading.Event:
+    """Gives the flag that is set when a run's last turn is taken."""
+    from runs.planners import registry
+    from runs.planners.base import Planner, Proposal, Reply, Thought
+    from tools.base import Effect
+    from tools.registry import tool
+    from tools.risk import Risk
+
+    @tool(risk=Risk.SAFE, effect=Effect.NONE)
+    def noop(context: object, i: int) -> str:
+        """Do nothing."""
+        return "ok"
+
+    class Scripted(Planner):
+        def __init__(self, run: Any) -> None:
+            self.run = run
+
+        def propose(self, scene: object) -> Any:
+            turn = self.run.usage["turns"]
+            if turn == int(self.run.goal):
+                finished.set()
+                return Reply([Proposal("helix_finish", {"summary": "Done."})])
+
+            call = Proposal("noop", {"i": turn}, ref=f"call-{turn}")
+            said = json.dumps({"id": call.ref, "name": call.tool, "args": call.args})
+            reply = Reply([call], Thought(transcript=said))
+
+            async def think() -> Reply:
+                return reply
+
+            return think if as_a_job else reply
+
+    finished = threading.Event()
+    registry.BUILT_IN["model"] = Scripted
+    return finished
+
+
+def main(turns: int, as_a_job: bool) -> None:
+    actor = installation(HELIX_MODEL="openai:scripted")
+    from django.db import connection
+
+    from runs.services import audit, starting, workspaces
+
+    finished = script(as_a_job)
+    workspace = workspaces.create(actor=actor, name="bench", grants=["noop"])
+    budget, file = {"turns": 10**6, "tool_calls": 10**6}, Path(connection.settings_dict["NAME"])
+
+    def work(count: int) -> None:
+        finished.clear()
+        run = starting.start(actor=actor, workspace_id=workspace.pk, goal=str(count), budget=budget)
+        finished.wait(600)
+        wait_for(workspace.runs.filter(pk=run.pk, status="completed").exists, 0.002)
+
+    with driving():
+        work(WARMUP_STEPS)
+        before = db_bytes(file)
+        timing = per_step(partial(work, turns), turns)
+    stored = {"db_bytes_added": db_bytes(file) - before, "events": audit.verify()}
+    made = workspace.runs.filter(calls__tool="noop", calls__status="succeeded").count()
+    if made != WARMUP_STEPS + turns:
+        raise SystemExit(f"The tool was called {made} times.")
+    print(json.dumps(timing | pragmas(connection.connection) | stored))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), "--inline" not in sys.argv)

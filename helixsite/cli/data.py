@@ -1,0 +1,55 @@
+"""`helix backup`, `helix restore` and `helix prune`."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import click
+
+from helixsite.cli.start import plainly, ready, set_up_django
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Write the database, the file contents and the keys to FILE. Helix may be running."""
+    set_up_django()
+    from helixsite.data import archive, schema
+
+    with plainly(), schema.maintenance():
+        if not schema.applied():
+            raise click.ClickException("There is nothing to back up. Check HELIX_HOME.")
+        if not file.absolute().parent.is_dir():
+            raise click.ClickException(f"There is no folder {file.parent}.")
+        archive.write(file.absolute())
+    click.echo(f"Backed up to {file}. It holds Helix's keys, so keep it as safe as those.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Fill a new installation from a backup, on SQLite or PostgreSQL, whichever made it."""
+    set_up_django()
+    from helixsite.data import archive, schema
+
+    with plainly(), schema.maintenance():
+        click.echo("\n".join(["Restored.", *archive.restore(file)]))
+
+
+@click.command()
+@click.option("--older-than", "days", metavar="DAYS", type=click.IntRange(0, 36500), required=True)
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+def prune(days: int, dry_run: bool) -> None:
+    """Remove the outputs and file contents of old runs. They can then not be undone."""
+    with ready():
+        from django.utils import timezone
+
+        from helixsite.data import schema
+        from runs.services import retention
+        from tools.text import count, size
+
+        with schema.maintenance():
+            gone = retention.prune(before=timezone.now() - timedelta(days=days), dry_run=dry_run)
+    click.echo(
+        f"{'Would remove' if dry_run else 'Removed'} the outputs of {count(gone.runs, 'run')}, "
+        f"and {count(gone.files, 'stored file')} of {size(gone.size)}."
+    )

@@ -1,0 +1,1 @@
+"""Looking after an installation's data: migrating, backing up and restoring."""

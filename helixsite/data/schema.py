@@ -1,0 +1,60 @@
+"""Which migrations the database has, and bringing it up to date."""
+
+import fcntl
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from click import ClickException
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+
+Key = tuple[str, str]  # an app, and the name of a migration
+
+
+@contextmanager
+def maintenance() -> Iterator[None]:
+    """Held while migrating, backing up, restoring or pruning."""
+    with (settings.HELIX_HOME / "maintenance.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def applied() -> list[Key]:
+    """Those of the apps that are installed. Raises ClickException if one is a newer Helix's."""
+    loader = MigrationLoader(connection)
+    found = sorted(key for key in loader.applied_migrations if key[0] in loader.migrated_apps)
+    require_known(found, "The database")
+    return found
+
+
+def require_known(keys: Collection[Key], subject: str) -> None:
+    loader = MigrationLoader(None)
+    known = {key for each in loader.disk_migrations.values() for key in each.replaces}
+    if unknown := sorted(set(keys) - known - set(loader.disk_migrations)):
+        app, name = unknown[-1]
+        advice = (
+            "Install that version" if app in loader.migrated_apps else f"Set up {app} as it was"
+        )
+        raise ClickException(
+            f"{subject} is from a newer Helix: it has the migration {app}.{name}. {advice}, or "
+            "restore a backup from before."
+        )
+
+
+def is_behind() -> bool:
+    """Raises ClickException if it is ahead."""
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    if any(
+        app in loader.migrated_apps and (app, name) not in loader.disk_migrations
+        for app, name in loader.applied_migrations
+    ):
+        applied()
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def bring_up_to_date() -> None:
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -1,0 +1,170 @@
+"""Statements that every step needs, built once: Django takes longer to build than to run one."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Field, Model, QuerySet
+from django.db.models.base import ModelState
+
+M = TypeVar("M", bound=Model)
+_Columns = Sequence[tuple[str, Callable[[Any], Any] | None]]  # names, each with its adapter
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    model: Any
+    sql: str
+    params: Sequence[Any]
+    places: Sequence[tuple[int, int]]  # of each argument: among the params, and among the arguments
+    converters: Sequence[tuple[int, Any, Any]]
+
+
+class Query(Generic[M]):
+    """`build` gives the queryset. Its arguments are texts that it only compares columns with."""
+
+    def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
+        self._build = build
+        self._compiled: _Compiled | None = None
+
+    def rows(self, *arguments: str) -> list[list[Any]]:
+        """For a `values_list`."""
+        compiled = self._compiled = self._compiled or self._compile(len(arguments))
+        params = list(compiled.params)
+        for place, argument in compiled.places:
+            params[place] = arguments[argument]
+        database = connections[DEFAULT_DB_ALIAS]
+        rows = list(map(list, _run(database, compiled.sql, params)))
+        for row in rows:
+            for column, convert, expression in compiled.converters:
+                if row[column] is not None:
+                    row[column] = convert(row[column], expression, database)
+        return rows
+
+    def first(self, *arguments: str) -> M | None:
+        """For a queryset of whole rows."""
+        for row in self.rows(*arguments):
+            assert self._compiled
+            found: M = self._compiled.model.from_db(DEFAULT_DB_ALIAS, None, row)
+            _remember(found)
+            return found
+        return None
+
+    def _compile(self, count: int) -> _Compiled:
+        marks = [f"<argument {number}>" for number in range(count)]
+        queryset = self._build(*marks)
+        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, params = compiler.as_sql()
+        converters = compiler.get_converters([column for column, *_ in compiler.select])
+        return _Compiled(
+            queryset.model,
+            _native(sql),
+            params,
+            [(place, marks.index(param)) for place, param in enumerate(params) if param in marks],
+            [(at, each, column) for at, (steps, column) in converters.items() for each in steps],
+        )
+
+
+def new(model: type[M], **values: Any) -> M:
+    """As `model(**values)`, with foreign keys given by their ids."""
+    fixed, made = _defaults(model)
+    row = model.__new__(model)
+    fresh = {name: make() for name, make in made.items() if name not in values}
+    vars(row).update(fixed, **fresh, **values, _state=ModelState())
+    return row
+
+
+def insert(row: Model) -> None:
+    """A key that the database generates is not read back."""
+    sql, columns = _insertion(type(row))
+    _run(connections[DEFAULT_DB_ALIAS], sql, _values(row, columns))
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    _remember(row)
+
+
+def update(row: Model, names: Sequence[str]) -> None:
+    if names:
+        sql, columns = _updating(type(row), tuple(names))
+        _run(connections[DEFAULT_DB_ALIAS], sql, _values(row, columns))
+
+
+def save(row: Model) -> None:
+    """Writes the fields that were assigned to since it was read or written here; or else all."""
+    values, stored = vars(row), getattr(row._state, "stored", {})
+    names = _assignable(type(row))
+    update(row, [name for name in names if values[name] is not stored.get(name, row)])
+    _remember(row)
+
+
+def _remember(row: Model) -> None:
+    vars(row._state)["stored"] = vars(row).copy()
+
+
+def _run(database: Any, sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    database.validate_no_broken_transaction()
+    if database.connection is None:
+        database.ensure_connection()
+    with database.wrap_database_errors:
+        cursor = database.connection.execute(sql, params)
+        return cursor.fetchall() if cursor.description else []
+
+
+def _values(row: Model, columns: _Columns) -> list[Any]:
+    values = vars(row)
+    return [
+        adapt(values[name]) if adapt and values[name] is not None else values[name]
+        for name, adapt in columns
+    ]
+
+
+def _is_sqlite() -> bool:
+    return connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
+
+
+def _native(sql: str) -> str:
+    return sql.replace("%s", "?") if _is_sqlite() else sql
+
+
+def _columns(fields: Sequence["Field[Any, Any]"]) -> _Columns:
+    adapters: dict[str, Callable[[Any], Any] | None] = {
+        "JSONField": json.dumps,
+        "DateTimeField": _as_sqlite_keeps_it if _is_sqlite() else None,
+        "CharField": str.__str__,  # psycopg would send an enum's name
+    }
+    return [(field.attname, adapters.get(field.get_internal_type())) for field in fields]
+
+
+def _as_sqlite_keeps_it(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(" ").removesuffix("+00:00")
+
+
+@cache
+def _defaults(model: type[Model]) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]:
+    fields = model._meta.concrete_fields
+    made = {f.attname: f.default for f in fields if f.has_default() and callable(f.default)}
+    return {f.attname: f.get_default() for f in fields if f.attname not in made}, made
+
+
+@cache
+def _assignable(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[str, _Columns]:
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    names, places = ", ".join(f'"{f.column}"' for f in fields), ", ".join(["%s"] * len(fields))
+    sql = f'INSERT INTO "{model._meta.db_table}" ({names}) VALUES ({places})'
+    return _native(sql), _columns(fields)
+
+
+@lru_cache(maxsize=1024)
+def _updating(model: type[Model], names: tuple[str, ...]) -> tuple[str, _Columns]:
+    fields, key = [f for f in model._meta.concrete_fields if f.attname in names], model._meta.pk
+    changes = ", ".join(f'"{field.column}" = %s' for field in fields)
+    sql = f'UPDATE "{model._meta.db_table}" SET {changes} WHERE "{key.column}" = %s'
+    return _native(sql), _columns([*fields, key])

@@ -1,0 +1,27 @@
+"""The long form: `python -m tests.crashes --kills 500 --backend postgres --seed 1`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from tests.crashes.harness import harness
+
+
+@click.command()
+@click.option("--kills", default=500, show_default=True)
+@click.option("--backend", type=click.Choice(["sqlite", "postgres"]), default="sqlite")
+@click.option("--seed", default=1, show_default=True)
+def main(kills, backend, seed):
+    """Kill Helix's processes at random while it works. Exits 1 if anything went wrong."""
+    with tempfile.TemporaryDirectory() as folder, harness(Path(folder), backend) as hurt:
+        hurt.storm(kills, seed)
+        faults = hurt.verdict()
+        print(f"On {backend}, with seed {seed}: {dict(hurt.done)}")
+        print(f"{len(hurt.workload.runs)} runs, with these cards: {dict(hurt.workload.cards)}")
+        print("\n".join([*faults, hurt.logs()] if faults else ["Nothing went wrong."]))
+    sys.exit(bool(faults))
+
+
+main()

@@ -1,0 +1,97 @@
+"""Puts named points into Helix's real processes, which get this folder on their PYTHONPATH.
+
+A file of a point's name in $CRASH_POINTS arms it once, with the number of the signal to raise.
+A file named `unfenced` switches fencing off.
+"""
+
+import functools
+import os
+import signal
+from pathlib import Path
+
+import django
+
+
+def reach(point):
+    armed = Path(os.environ["CRASH_POINTS"], point)
+    try:
+        taken = armed.rename(armed.with_suffix(".taken"))
+    except FileNotFoundError:
+        return
+    number = int(taken.read_text())
+    armed.with_suffix(".reached").write_text(str(os.getpid()))
+    signal.raise_signal(number)
+
+
+def around(owner, name, before="", after="", committed="", when=lambda *_: True):
+    from django.db import transaction
+
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapped(*arguments, **options):
+        if not when(*arguments):
+            return original(*arguments, **options)
+        if before:
+            reach(before)
+        result = original(*arguments, **options)
+        if after:
+            reach(after)
+        if committed:
+            transaction.on_commit(lambda: reach(committed))
+        return result
+
+    setattr(owner, name, wrapped)
+
+
+def instrument():
+    from runs.cluster import executor
+    from runs.engine import decisions, execution, journal
+    from tools import invoke
+    from tools.changes import apply
+
+    def posts(first, *_):
+        return getattr(first, "tool", first).name == "http_request"
+
+    def fence_after_a_point(self, fence=execution.Execution._fence):
+        check = fence(self)
+
+        def checked():
+            if posts(self):
+                reach("before-effect")
+            try:
+                if not unfenced:
+                    check()
+            except journal.Fenced:
+                Path(os.environ["CRASH_POINTS"], "fenced-off").touch()
+                raise
+
+        return checked
+
+    class Always(int):
+        def __ne__(self, other):
+            return False
+
+    def rows_of_any_epoch(run_id, rows=journal._HELD.rows):
+        return [[Always(epoch), *rest] for epoch, *rest in rows(run_id)]
+
+    if unfenced := Path(os.environ["CRASH_POINTS"], "unfenced").exists():
+        journal._HELD.rows = rows_of_any_epoch
+        executor.stop = lambda *_: None
+    execution.Execution._fence = fence_after_a_point
+    road = execution.Execution
+    around(road, "_commit_intent", after="before-intent", committed="after-intent", when=posts)
+    around(invoke, "invoke", after="after-effect", when=posts)
+    around(road, "_settle", after="before-observation", committed="after-observation", when=posts)
+    around(apply, "_put", after="mid-apply")
+    around(execution, "apply", after="after-apply")
+    around(decisions, "resolve", after="mid-decision", committed="after-decision")
+
+
+def set_up(*arguments, original=django.setup, **options):
+    original(*arguments, **options)
+    django.setup = original
+    instrument()
+
+
+django.setup = set_up

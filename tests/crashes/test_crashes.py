@@ -1,0 +1,29 @@
+"""The short form of the crash harness."""
+
+import random
+
+import pytest
+
+from tests.crashes.harness import POINTS, harness
+
+pytestmark = [pytest.mark.usefixtures("sandbox"), pytest.mark.timeout(400)]
+
+
+def test_kills_at_each_point_and_at_random_lose_nothing_and_repeat_nothing(tmp_path):
+    with harness(tmp_path) as hurt:
+        for point in POINTS:
+            hurt.at(point)
+        chance = random.Random(1)
+        for victim in ("busy worker", "idle worker", "web", "supervisor"):
+            hurt.kill(victim, chance)
+        for name in hurt.services:
+            hurt.restart(name)
+        hurt.freeze_before_an_effect()
+        assert hurt.verdict() == []
+        assert hurt.workload.cards["in_doubt"] >= 4
+
+
+def test_without_fencing_the_harness_finds_a_repeated_effect(tmp_path):
+    with harness(tmp_path, fenced=False) as hurt:
+        hurt.freeze_before_an_effect()
+        assert any("repeated an effect" in fault for fault in hurt.verdict())

@@ -1,0 +1,159 @@
+"""Runs with effects that can be counted, an operator who decides their cards, and the verdict."""
+
+import threading
+from collections import Counter
+from contextlib import contextmanager, suppress
+from http.server import HTTPServer
+
+import httpx
+
+from tests.support.api import runbook, sh, step
+from tests.support.http import Handler, serving
+from tests.support.waiting import until
+
+AT_ONCE = 4
+
+
+class Away(Exception):
+    pass
+
+
+class Workload:
+    """Every seventh run has its request rejected, and is cancelled."""
+
+    def __init__(self, servers, folder):
+        self.servers, self.folder = servers, folder
+        self.runs, self.ended = {}, {}  # by number: ids, and final states
+        self.hits, self.approved, self.faults = Counter(), set(), []
+        self.cards = Counter()
+        self.feeding, self.working = True, True
+        self.may_judge = threading.Lock()  # whether an effect happened; not while one is frozen
+
+    @contextmanager
+    def running(self):
+        workload = self
+
+        class Outside(Handler):
+            def do_POST(self):
+                number = int(self.path[1:])
+                workload.hits[number] += 1
+                if (number, "http_request") not in workload.approved:
+                    workload.faults.append(f"Run {number} had an effect without its approval.")
+                self.answer(200, b"done")
+
+            def do_GET(self):
+                self.answer(200, str(workload.hits[int(self.path[1:])]).encode())
+
+        # One request at a time, so that a question comes after any effect that is on its way.
+        with serving(Outside, HTTPServer) as self.url:
+            grants = ["shell", "http_request", "wait", "write_file"]
+            self.ws = self.servers[0].api.workspace(self.folder, grants=grants, hosts=["127.0.0.1"])
+            operator = threading.Thread(target=self.operate, daemon=True)
+            operator.start()
+            try:
+                yield self
+            finally:
+                self.working = False
+                operator.join()
+
+    def ask(self, method, route, body=None, **options):
+        for server in self.servers:
+            with suppress(httpx.TransportError):
+                answer = server.http.request(
+                    method, f"/api/v1/{route}", json=body, timeout=2, **options
+                )
+                if answer.status_code == 500:
+                    self.faults.append(f"{method} {route} answered 500.")
+                if answer.status_code < 500:
+                    return answer.json()
+        raise Away
+
+    def operate(self):
+        def round():
+            with suppress(Away):
+                self.start_more()
+                for card in self.ask("GET", "approvals/?status=pending")["results"]:
+                    self.decide(card)
+                self.look()
+            return not self.working
+
+        try:
+            until(round, timeout=float("inf"))
+        except Exception as error:
+            self.faults.append(f"The operator failed: {error!r}")
+
+    def start_more(self):
+        """One whose answer was lost is sent again with the same key, even at the end."""
+        begun = (self.folder / str(len(self.runs))).exists()
+        if begun or (self.feeding and len(self.runs) - len(self.ended) < AT_ONCE):
+            n = len(self.runs)
+            (self.folder / str(n)).mkdir(exist_ok=True)
+            text = runbook(
+                sh(f"echo once | tee -a {n}/a {n}/b {n}/c"),
+                step("http_request", method="POST", url=f"{self.url}/{n}", retries=3),
+                step("wait", seconds=0.05),
+                step("write_file", path=f"{n}/done", content="done"),
+            )
+            body = {"workspace": self.ws.id, "runbook": text}
+            self.runs[n] = self.ask("POST", "runs/", body, headers={"Idempotency-Key": str(n)})[
+                "id"
+            ]
+
+    def decide(self, card):
+        number = next((n for n, run in self.runs.items() if run == card["run"]), None)
+        if number is None:
+            return
+        body = {"digest": card["digest"], "comment": "Go on."}
+        route = f"approvals/{card['id']}/decision/"
+        if choice := self.choice_on(card, number):
+            self.cards[card["kind"]] += "id" in self.ask("POST", route, {**body, "choice": choice})
+
+    def choice_on(self, card, number):
+        if card["kind"] == "in_doubt":
+            if self.may_judge.locked():
+                return None
+            asked = httpx.get(f"{self.url}/{number}", trust_env=False, timeout=60)
+            return "happened" if int(asked.text) else "retry"
+        if card["kind"] != "call":
+            if "error of its own" in card["reasons"][0] and "No space" not in card["reasons"][0]:
+                self.faults.append(card["reasons"][0])
+            return {"plan": "step_by_step", "question": "answer"}[card["kind"]]
+        if card["tool"] == "http_request" and number % 7 == 6:
+            return "reject"
+        written = self.folder / str(number) / ("a" if card["tool"] == "shell" else "done")
+        if (number, card["tool"]) not in self.approved and written.exists():
+            self.faults.append(f"Run {number} wrote {written.name} without its approval.")
+        self.approved.add((number, card["tool"]))
+        return "approve"
+
+    def look(self):
+        for number in set(self.runs) - set(self.ended):
+            status = self.ask("GET", f"runs/{self.runs[number]}/")["status"]
+            if status == "paused":
+                self.ask("POST", f"runs/{self.runs[number]}/cancel/")
+            elif status in ("completed", "failed", "cancelled"):
+                self.ended[number] = status
+
+    def finish(self, timeout=90):
+        """Gives all that went wrong."""
+        self.feeding = False
+        with suppress(AssertionError):
+            until(lambda: not (self.folder / str(len(self.ended))).exists(), timeout=timeout)
+        api = self.servers[0].healthy().api
+        if {run["id"] for run in api.all("runs/")} != set(self.runs.values()):
+            self.faults.append("There are other runs than were started.")
+        for number, run_id in self.runs.items():
+            rejected = number % 7 == 6
+            files = {path.name: path.read_text() for path in (self.folder / str(number)).iterdir()}
+            events = api.all(f"runs/{run_id}/events/")
+            checks = {
+                "was lost": self.ended.get(number) == ("cancelled" if rejected else "completed"),
+                "repeated an effect": self.hits[number] <= 1,
+                "lacks its effect": rejected or self.hits[number],
+                "has wrong files": files
+                == dict.fromkeys("abc", "once\n") | ({} if rejected else {"done": "done"}),
+                "has a gap in its events": [e["seq"] for e in events]
+                == list(range(1, len(events) + 1)),
+            }
+            self.faults += [f"Run {number} {what}." for what, holds in checks.items() if not holds]
+        return self.faults

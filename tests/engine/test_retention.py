@@ -1,0 +1,36 @@
+import os
+
+import pytest
+from django.utils import timezone
+
+from runs import storage
+from runs.models import Approval, Run
+from runs.services import audit, retention
+from tests.support.api import sh, step
+
+
+def stored():
+    return b"".join(path.read_bytes() for path in storage.blobs().folder.glob("??/*"))
+
+
+def test_old_contents_go_and_the_audit_still_verifies(ws, ada, sandbox):
+    old = ws.run(sh("echo old-$((1+1)) | tee a; echo shared > b")).approve().completes()
+    cutoff = timezone.now()
+    new = ws.run(step("write_file", path="b", content="newer\n")).approve().completes()
+    for path in storage.blobs().folder.glob("??/*"):
+        os.utime(path, (0, 0))
+    foreseen = retention.prune(before=cutoff, dry_run=True)
+    assert (foreseen.runs, old.output) == (1, "old-2\n")
+    assert retention.prune(before=cutoff) == foreseen
+    assert (b"old-2" in stored(), "removed by retention" in old.output) == (False, True)
+    audit.verify()
+    for page in ("", "changes/"):
+        assert ada.get(f"/runs/{old.id}/{page}").status_code == 200
+    old.do("undo", expect=409)
+    new.do("undo")
+    assert ws.read("b") == "shared\n"
+
+    Run.objects.update(pruned_at=cutoff)  # the column excuses nothing
+    storage.blobs().path(Approval.objects.get(pk=new.cards[-1]["id"]).preview).unlink()
+    with pytest.raises(audit.Break, match="was changed or removed"):
+        audit.verify()

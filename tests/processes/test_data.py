@@ -1,0 +1,70 @@
+"""Backups, restores and migrations, through the real commands."""
+
+import os
+
+import pytest
+
+from tests.support.api import sh, step
+from tests.support.server import Server
+
+LATER = """
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+MigrationRecorder(connection).record_applied("runs", "9999_later")
+"""
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """A new installation, on the back end that the tests run on."""
+    (tmp_path / "new").mkdir()
+    server = Server(tmp_path / "new")
+    yield server
+    server.close()
+
+
+def test_a_running_installation_on_sqlite_moves_whole(server, elsewhere, tmp_path, sandbox):
+    server.env |= {"HELIX_DATABASE_URL": "", "HELIX_REDIS_URL": ""}
+    api = server.sign_in().start().api
+    ws = api.workspace_of_its_own()
+    api.post(f"workspaces/{ws.id}/secrets/", {"name": "KEY", "value": "hush-hush-1234"}, 201)
+    done = ws.run(sh("echo é > a; ln -s a link"), autonomy="full").completes()
+    waiting = ws.run(sh("printenv KEY | wc -c", secrets=["KEY"], timeout=1e3))
+    card, asleep = waiting.card(), ws.run(step("wait", seconds=3600)).reaches("sleeping")
+    server.helix("backup", file := str(tmp_path / "my backup.tgz"))
+    assert (
+        os.stat(file).st_mode & 0o777,
+        "holds data" in server.helix("restore", file, expect=1).stderr,
+    ) == (0o600, True)
+
+    assert "Paused 1 run" in elsewhere.helix("restore", file).stdout
+    elsewhere.http.headers = server.http.headers
+    new = elsewhere.start().api
+    assert done.seen_by(new).events == done.events
+    assert (waiting.seen_by(new).card(), asleep.seen_by(new).status) == (card, "paused")
+    assert waiting.seen_by(new).approve().completes().output == "15\n"
+    moved = elsewhere.home / "workspaces" / ws.id
+    assert ((moved / "a").read_text(), os.readlink(moved / "link")) == ("é\n", "a")
+    done.seen_by(new).do("undo")
+    assert (list(moved.iterdir()), ws.read("a")) == ([], "é\n")
+    elsewhere.helix("audit", "verify")
+    elsewhere.helix("backup", again := str(tmp_path / "again.tgz"))
+    (tmp_path / "cut.tgz").write_bytes((tmp_path / "again.tgz").read_bytes()[:-10])
+    server.env["HELIX_HOME"] = str(tmp_path / "third")
+    assert "is damaged" in server.helix("restore", str(tmp_path / "cut.tgz"), expect=1).stderr
+    server.helix("restore", again)
+    server.helix("audit", "verify")
+
+
+def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_refused(server, elsewhere):
+    server.sign_in()
+    server.python(
+        "from django.core.management import call_command as do\ndo('migrate', 'axes', '0008')",
+    )
+    assert "backed up in" in server.helix("audit", "verify").stderr
+    (backup,) = (server.home / "backups").iterdir()
+    elsewhere.helix("restore", str(backup))
+    elsewhere.helix("token", "create", "ada")
+
+    server.python(LATER)
+    assert "newer Helix" in server.helix("serve", "--port", "0", expect=1).stderr
