@@ -6,6 +6,7 @@ import re
 import secrets
 import tempfile
 from contextlib import suppress
+from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,28 @@ from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 
 from tools.encoding import decode
+from tools.text import suggest
 
 _KEY_NAME = re.compile(r"\w+_API_KEY|\w+_AUTH_TOKEN|HELIX_\w*(TOKEN|SECRET|PASSWORD)")
+NAMES = tuple(
+    f"HELIX_{name}"
+    for name in (
+        *("API_RATE", "AUDIT_KEY", "COMMAND_MEMORY_MB", "COMMAND_PROCESSES", "CRITIC_MODEL"),
+        *("DATABASE_URL", "DRAIN_SECONDS", "EMAIL_FROM", "EMAIL_URL", "EVAL_MODELS"),
+        *("LEASE_SECONDS", "LOG_FORMAT", "LOG_LEVEL", "MODEL", "MODEL_API_KEY", "MODEL_BASE_URL"),
+        *("MODEL_CONTEXT", "MODEL_INPUT_PRICE", "MODEL_OUTPUT_PRICE", "OIDC_CLIENT_ID"),
+        *("OIDC_CLIENT_SECRET", "OIDC_DOMAINS", "OIDC_ISSUER", "OIDC_NAME", "REDIS_URL"),
+        *("SANDBOX", "TOKEN", "URL"),
+    )
+)
+_places: dict[str, str] = {}  # of the settings that came from the file
 
 
 class BadSetting(Exception):
-    pass
+    """A message that begins with a setting's name is told where that was set."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(_places.get(message.partition(" ")[0], "") + message)
 
 
 def home() -> Path:
@@ -46,7 +63,22 @@ def load_file(folder: Path) -> None:
             first = lines[binding.key]
             raise BadSetting(f"{path}, line {line}: {binding.key} is already set on line {first}.")
         if binding.key and binding.value is not None:
-            os.environ.setdefault(binding.key, binding.value)
+            _set(binding.key, binding.value, f"{path}, line {line}: ")
+
+
+def _set(name: str, value: str, place: str) -> None:
+    """Other programs' variables may have any name that does not look like one of ours."""
+    if name == "HELIX_HOME":
+        if Path(value).expanduser().resolve() != home():
+            raise BadSetting(f"{place}HELIX_HOME is where this file is. Set it in the environment.")
+    elif name not in NAMES and (
+        name.upper().startswith("HELIX") or get_close_matches(name.upper(), NAMES, cutoff=0.88)
+    ):
+        raise BadSetting(f"{place}{name} is not a setting. {suggest(name.upper(), NAMES)}")
+    if "\0" in value:
+        raise BadSetting(f"{place}it holds a NUL character.")
+    if name not in os.environ:
+        os.environ[name], _places[name] = value, place
 
 
 def text(name: str, default: str = "") -> str:

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,16 @@ _TERMINAL_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1
 _MAIN_ARGUMENTS = ("command", "query", "url", "pattern", "path", "question", "text", "seconds")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Letters, marks and symbols by Unicode's categories, and yet blank.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def is_invisible(character: str) -> bool:
+    """Or changes the direction of text. For one that is not printable ASCII."""
+    return unicodedata.category(character)[0] in "CZ" or bool(_BLANK.match(character))
 
 
 def storable(text: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from runs import yaml_reader
+from runs.engine.budgets import Budget
 from runs.errors import Invalid
 from runs.planners.runbook.format import Text
 from tools.encoding import decode
@@ -19,7 +20,7 @@ class _Fields(BaseModel):
 
     goal: Text
     check: Text
-    budget: dict[str, int | float] = {"turns": 40}
+    budget: Budget = Budget(turns=40)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ def _read(path: Path) -> Scenario:
     try:
         document = yaml_reader.read(text.text)
         try:
-            return Scenario(path.parent, **dict(parse_arguments(_Fields, document.value)))
+            given = parse_arguments(_Fields, document.value)
+            budget = given.budget.model_dump(exclude_unset=True)
+            return Scenario(path.parent, given.goal, given.check, budget)
         except InvalidArguments as error:
             place, cause = error.problems[0]
             raise document.error(tuple(place.split(".")), cause) from None

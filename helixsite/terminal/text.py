@@ -1,16 +1,12 @@
 """Showing other people's text as text. All that is drawn passes through here."""
 
 import re
-import unicodedata
 
 from rich.text import Text
 
+from tools.text import is_invisible
+
 _NOT_PLAIN = re.compile(r"[^\t\x20-\x7e]")
-# Letters, marks and symbols by Unicode's categories, and yet blank.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
-    "\U000e0100-\U000e01ef]"
-)
 
 
 def one_line(text: str) -> str:
@@ -31,6 +27,6 @@ def block(text: str, margin: str, style: str = "") -> list[Text]:
 
 def _spell(match: re.Match[str]) -> str:
     character = match.group()
-    if unicodedata.category(character)[0] in "CZ" or _BLANK.match(character):
+    if is_invisible(character):
         return character.encode("unicode_escape").decode()
     return character

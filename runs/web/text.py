@@ -8,9 +8,9 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from tools.text import is_invisible
+
 _NOT_PLAIN = re.compile(r"[^\t\n\x20-\x7e]")
-# Letters and symbols by Unicode's categories, and yet blank.
-_BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 # Without images: loading one would tell its host that the page was read, and more in the URL.
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False, "breaks": True})
@@ -66,9 +66,7 @@ def with_code(text: str) -> SafeString:
 
 def _reveal(match: re.Match[str]) -> str:
     character = match.group()
-    category = unicodedata.category(character)
-    selector = "\ufe00" <= character <= "\ufe0d" or "\U000e0100" <= character <= "\U000e01ef"
-    if category[0] not in "CZ" and character not in _BLANK and not selector:
+    if not is_invisible(character):
         return character
     name = unicodedata.name(character, "control character").lower()
     label = "CR" if character == "\r" else f"U+{ord(character):04X}"

@@ -1,0 +1,188 @@
+"""Runbooks, helix.env and scenarios, as people's editors save them."""
+
+import io
+import os
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from helixsite import environment
+from helixsite.cli.run import _text
+from helixsite.evaluation import scenario
+from runs import yaml_reader
+from runs.errors import Invalid
+from runs.planners.runbook import reader, templates
+from tools.risk import Risk
+from tools.sql.risk import classify_sql
+
+SEEDED = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+WAYS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-be"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "no last newline": lambda text: text.rstrip("\n").encode(),
+    "tabs": lambda text: text.replace(": ", ":\t").replace("=", "\t=\t").encode(),
+}
+RUNBOOK = """name: Café
+tasks:
+  - id: 08
+    tool: write_file
+    args:
+      content: |
+        déjà
+        vu
+      path: 1.10
+    check: no
+"""
+saved = pytest.mark.parametrize("save", WAYS.values(), ids=WAYS)
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"HELIX_HOME": str(tmp_path)})
+    monkeypatch.setattr(environment, "_places", {})
+    return lambda data: (
+        (tmp_path / "helix.env").write_bytes(data),
+        environment.load_file(tmp_path),
+    )
+
+
+@saved
+def test_a_runbook(save):
+    found = reader.read(_text(io.BytesIO(save(RUNBOOK))))
+    (step,) = found.tasks
+    assert (found.name, step.id, step.check) == ("Café", "08", "no")
+    assert step.args == {"content": "déjà\nvu\n", "path": "1.10"}
+
+
+@saved
+def test_settings(load, save):
+    load(save("# Réglages\nHELIX_OIDC_NAME=Société\nHELIX_LEASE_SECONDS=08\nHELIX_MODEL=a:1.10\n"))
+    assert (environment.text("HELIX_OIDC_NAME"), environment.text("HELIX_MODEL")) == (
+        "Société",
+        "a:1.10",
+    )
+    assert environment.number("HELIX_LEASE_SECONDS", 10) == 8
+
+
+@saved
+def test_a_scenario(tmp_path, save):
+    (tmp_path / "scenario.yaml").write_bytes(save("goal: Réparer la 1.10\ncheck: true\n"))
+    (found,) = scenario.find(tmp_path)
+    assert (found.goal, found.check) == ("Réparer la 1.10", "true")
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("HELIX_MODLE=a:b", "Did you mean 'HELIX_MODEL'"),
+        ("helix_url=http://a", "Did you mean 'HELIX_URL'"),
+        ("HELX_SANDBOX=off", "Did you mean 'HELIX_SANDBOX'"),
+        ("OTHER_KEY=again", "already set on line 1"),
+        ("HELIX_MODEL: a:b", "expected NAME=value"),
+        ("HELIX_SANDBOX=no", "must be auto or off"),
+        ("HELIX_HOME=/elsewhere", "Set it in the environment"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_its_line(load, line, said):
+    def read():
+        load(f"OTHER_KEY=fine\n\n{line}\n".encode())
+        environment.one_of("HELIX_SANDBOX", "auto", "off")
+
+    with pytest.raises(environment.BadSetting, match=f"line 3: .*{said}"):
+        read()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("goal: a\nchek: b\n", "line 2: chek: .*Did you mean 'check'"),
+        ("goal: a\ngoal: b\n", "line 2: .*already given on line 1"),
+        ("goal: a\ncheck: b\nbudget:\n\tturns: 1\n", "line 4: .*tab"),
+        ("goal: a\ncheck: b\nbudget:\n  turn: 1\n", "line 4: .*Did you mean 'turns'"),
+    ],
+)
+def test_a_wrong_scenario_is_named_with_its_line(tmp_path, text, said):
+    (tmp_path / "scenario.yaml").write_text(text)
+    with pytest.raises(Invalid, match=said):
+        scenario.find(tmp_path)
+
+
+VALUES = st.recursive(
+    st.text() | st.booleans() | st.integers(-(10**9), 10**9),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.text("abé 1", min_size=1), inner, max_size=3)
+    ),
+    max_leaves=8,
+)
+
+
+@SEEDED
+@given(VALUES)
+def test_what_yaml_writes_is_read_back(value):
+    assert yaml_reader.read(yaml.safe_dump(value)).value == value
+
+
+@pytest.mark.django_db
+@SEEDED
+@given(
+    st.integers(0, len(RUNBOOK)),
+    st.integers(0, 6),
+    st.text(":-[]{}&*!|>'\"#%\t\n $é\0", max_size=3),
+)
+def test_a_damaged_runbook_is_read_or_refused_with_a_line(at, cut, put):
+    try:
+        assert reader.read(RUNBOOK[:at] + put + RUNBOOK[at + cut :]).tasks
+    except Invalid as error:
+        said = str(error)
+    else:
+        return
+    assert said.startswith("runbook: line ")
+
+
+@SEEDED
+@given(st.text(), st.sampled_from(["", "${{ inputs.v }}", "$${{"]))
+def test_a_value_is_never_read_as_a_template(text, planted):
+    assert (
+        templates.render_text("<${{ inputs.v }}>", lambda _: text + planted) == f"<{text}{planted}>"
+    )
+
+
+SQL = [
+    "SELECT",
+    "DELETE",
+    "FROM",
+    "t",
+    "WHERE",
+    "(",
+    ")",
+    "'",
+    ";",
+    "--",
+    "/*",
+    "$$",
+    "1",
+    "WITH",
+    "AS",
+    ",",
+    "\n",
+]
+DIALECTS = st.sampled_from(["sqlite", "postgres"])
+
+
+@SEEDED
+@given(st.text() | st.lists(st.sampled_from(SQL), max_size=15).map(" ".join), DIALECTS)
+def test_no_sql_makes_its_classifier_raise_or_hides_a_drop_before_it(text, dialect):
+    classify_sql(text, dialect)
+    assert classify_sql(f"DROP TABLE t; {text}", dialect).risk >= Risk.DESTRUCTIVE
+
+
+@SEEDED
+@given(st.text(st.characters(codec="utf-8", exclude_characters="'\0")), DIALECTS)
+def test_a_string_in_sql_is_only_data(text, dialect):
+    assert classify_sql(f"SELECT '{text}; DROP TABLE t'", dialect).risk is Risk.SAFE
