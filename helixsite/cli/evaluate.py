@@ -12,7 +12,7 @@ import click
 
 from helixsite.cli.start import ready
 
-_MODELS = "HELIX_EVAL_MODELS"  # how the isolated process is told which models to use
+_MODELS = "_HELIX_EVAL_MODELS"  # how the isolated process is told which models to use
 
 
 @click.command("eval")
