@@ -8,50 +8,39 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
 
-from benchmarks import crowd, latency, peers
+from benchmarks import crowd, latency
+from benchmarks.measures import Figures
 from benchmarks.server import serving
 
 ROUNDS = 7
 Row = tuple[str, str, str]  # a measure, its figure and its target
-
-
-def _helix(*options: str, turns: int) -> dict[str, Any]:
-    command = [sys.executable, "-m", "benchmarks.turns", str(turns), *options]
-    return dict(json.loads(subprocess.check_output(command)))
-
-
-def _peer(name: str, steps_a_turn: int, *, turns: int) -> dict[str, Any]:
-    found = peers.run_isolated(name, turns * steps_a_turn, 1)
-    return found | {"wall_ms_per_step": found["wall_ms_per_step"] * steps_a_turn}
+TURNS_IN = {
+    "Helix": ["benchmarks.turns"],
+    "Helix, planner inline": ["benchmarks.turns", "--inline"],
+    "LangGraph, delta channel": ["benchmarks.peers", "langgraph"],
+    "DBOS, WAL": ["benchmarks.peers", "dbos"],
+}
 
 
 def turns() -> Iterator[Row]:
     """Medians of alternating rounds, each in a fresh process."""
-    cases: dict[str, Callable[..., dict[str, Any]]] = {
-        "Helix": _helix,
-        "Helix, planner inline": partial(_helix, "--inline"),
-        "LangGraph, delta channel": partial(_peer, "langgraph_steps_delta", 1),
-        "DBOS, WAL": partial(_peer, "dbos_steps_wal", 2),
-    }
     times, stored = defaultdict(list), {}
     for _ in range(ROUNDS):
         for count in (100, 1000):
-            for name, case in cases.items():
-                found = case(turns=count)
-                assert found["synchronous"] == "FULL"
-                times[name, count].append(found["wall_ms_per_step"])
-                stored[name] = found["db_bytes_added"] / count / 1000
+            for name, module in TURNS_IN.items():
+                printed = subprocess.check_output([sys.executable, "-m", *module, str(count)])
+                found: Figures = json.loads(printed.splitlines()[-1])
+                times[name, count].append(found["milliseconds"])
+                stored[name] = found["kilobytes"]
     took = {key: statistics.median(each) for key, each in times.items()}
-    for name in cases:
+    for name in TURNS_IN:
         figures = f"{took[name, 100]:.2f} and {took[name, 1000]:.2f} ms; {stored[name]:.1f} KB"
         yield f"{name}: a turn at 100 and 1,000 turns; stored", figures, "3 KB" * (name == "Helix")
-    for name in list(cases)[:2]:
+    for name in list(TURNS_IN)[:2]:
         ratios = (
-            took[name, n] / min(took[peer, n] for peer in list(cases)[2:]) for n in (100, 1000)
+            took[name, n] / min(took[peer, n] for peer in list(TURNS_IN)[2:]) for n in (100, 1000)
         )
         yield f"{name}, against the fastest peer", " and ".join(f"{r:.2f}" for r in ratios), "1.0"
     yield (

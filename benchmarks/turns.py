@@ -1,6 +1,4 @@
-"""An agent's turn, measured as `peers` measures the others'.
-
-    python -m benchmarks.turns TURNS [--inline]
+"""An agent's turn in Helix: `python -m benchmarks.turns [--inline] TURNS`.
 
 A scripted planner proposes a tool that does nothing. All else is the product: policy, journal,
 audit chain and full sync. The planner thinks as a job, as a model does, so a turn has two
@@ -10,12 +8,11 @@ commits. `--inline`: it answers at once, as a runbook does, and a turn has one.
 import json
 import sys
 import threading
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.bench import driving, installation, wait_for
-from benchmarks.peers import WARMUP_STEPS, db_bytes, per_step, pragmas
+from benchmarks.measures import insist, measure
 
 
 def script(as_a_job: bool) -> threading.Event:
@@ -72,15 +69,12 @@ def main(turns: int, as_a_job: bool) -> None:
         wait_for(workspace.runs.filter(pk=run.pk, status="completed").exists, 0.002)
 
     with driving():
-        work(WARMUP_STEPS)
-        before = db_bytes(file)
-        timing = per_step(partial(work, turns), turns)
-    stored = {"db_bytes_added": db_bytes(file) - before, "events": audit.verify()}
+        figures = measure(work, turns, file)
     made = workspace.runs.filter(calls__tool="noop", calls__status="succeeded").count()
-    if made != WARMUP_STEPS + turns:
-        raise SystemExit(f"The tool was called {made} times.")
-    print(json.dumps(timing | pragmas(connection.connection) | stored))
+    insist(connection.connection, calls=made, turns=turns)
+    audit.verify()
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), "--inline" not in sys.argv)
+    main(int(sys.argv[-1]), "--inline" not in sys.argv)

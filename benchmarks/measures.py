@@ -1,0 +1,42 @@
+"""How a turn is measured, for Helix and its peers alike."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypedDict
+
+WARM_UP_TURNS = 3
+_FULL = 2
+
+
+class Figures(TypedDict):
+    milliseconds: float  # for each turn
+    kilobytes: float
+
+
+def measure(work: Callable[[int], object], turns: int, database: Path) -> Figures:
+    """`work` takes as many turns as it is given."""
+    work(WARM_UP_TURNS)
+    before, began = _size(database), time.perf_counter()
+    work(turns)
+    seconds = time.perf_counter() - began
+    return Figures(
+        milliseconds=seconds * 1000 / turns, kilobytes=(_size(database) - before) / 1000 / turns
+    )
+
+
+def insist(connection: Any, *, calls: int, turns: int) -> None:
+    """That the tool really ran, and that the runtime's own connection syncs every commit."""
+    if calls != WARM_UP_TURNS + turns:
+        raise SystemExit(f"The tool was called {calls} times.")
+    if connection.execute("PRAGMA synchronous").fetchone()[0] != _FULL:
+        raise SystemExit("Full sync is off.")
+
+
+def _size(database: Path) -> int:
+    """Pages that are still in the write-ahead log count too."""
+    with closing(sqlite3.connect(database)) as connection:
+        pages = connection.execute("PRAGMA page_count").fetchone()[0]
+        return int(pages * connection.execute("PRAGMA page_size").fetchone()[0])
