@@ -47,7 +47,7 @@ ASGI_APPLICATION = "helixsite.asgi.application"
 TIME_ZONE = "UTC"
 USE_I18N = False
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # filled by urls.py, not by every command
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -5,6 +5,7 @@ from django.urls import include, path
 from runs.api import metrics
 from runs.web import accounts
 
+admin.autodiscover()
 urlpatterns = [
     # One way in, so that single sign-on and the throttle cover the admin too.
     path("admin/login/", accounts.admin_login),

@@ -7,6 +7,7 @@ import zlib
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import httpx
@@ -37,6 +38,7 @@ _MISLEADING = re.compile(
 )
 _ONLY_HTTPS = "A connection's headers go only to HTTPS on port 443, or to a port that it names."
 _TEXT = re.compile(r"text/|json|xml|yaml|javascript|x-www-form|openmetrics")
+_authorities = cache(httpx.create_ssl_context)  # loading them takes a tenth of a second
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,8 @@ async def _follow(trail: list[_Call], context: Context) -> Result:
     first = trail[0]
     loopback = first.url.host in ("localhost", "127.0.0.1", "::1")
     timeout = httpx.Timeout(None, connect=10)
-    async with httpx.AsyncClient(timeout=timeout, trust_env=not loopback) as client:
+    trust = _authorities(trust_env=not loopback)
+    async with httpx.AsyncClient(timeout=timeout, trust_env=not loopback, verify=trust) as client:
         while len(trail) <= _MOST_REDIRECTS + 1:
             call = trail[-1]
             try:

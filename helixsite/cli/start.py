@@ -1,6 +1,7 @@
 """Getting Django and the database ready for a subcommand."""
 
 import errno
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ def set_up_django() -> None:
 
     from helixsite.environment import BadSetting
 
+    gc.set_threshold(20_000)  # by default, a fifth of the start goes to collecting nothing
     os.environ["DJANGO_SETTINGS_MODULE"] = "helixsite.settings"
     try:
         django.setup()
