@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -9,7 +10,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
-from django.db import connection
+from django.core.signals import request_finished, request_started
+from django.db import close_old_connections, connection
+from django.db.models.signals import post_migrate
+from django.dispatch import receiver
 
 from runs import storage
 from runs.audit import ledger
@@ -26,6 +30,23 @@ from tools.sandbox.probe import find_sandbox
 
 # A background job starts with SIGINT ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Helix does not use Django's permissions, which would be made again after every test.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+request_started.disconnect(close_old_connections)
+request_finished.disconnect(close_old_connections)
+
+
+@receiver(request_finished)
+def close_another_threads_connection(**_):
+    """The test's own thread keeps its one, as connecting takes longer than most requests."""
+    if threading.current_thread() is not threading.main_thread():
+        connection.close()
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def skip_or_fail(reason):
@@ -171,7 +192,10 @@ def counter():
 
 
 @pytest.fixture
-def model_server():
+def model_server(monkeypatch, tmp_path):
+    # It has no TLS, and each new client would take long to load the machine's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with Model().running() as running:
         yield running
     assert not running.refusals

@@ -23,3 +23,4 @@ if not POSTGRES:  # a real file, which the driver's threads open with connection
     DATABASES["default"]["TEST"] = {"NAME": str(HELIX_HOME / "test.sqlite3")}
 ALLOWED_HOSTS.append("testserver")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or else every new client would list all static files

@@ -25,7 +25,7 @@ def test_no_page_has_a_serious_fault_in_either_theme_or_overflows_a_phone(
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append((name, "is wider than a phone"))
 
-    inspect("setup", server.start().setup_link)
+    inspect("setup", server.migrated().start().setup_link)
     inspect("login", f"{server.url}/login/")
     sign_in_first(page, server)
     for name, url in chain(

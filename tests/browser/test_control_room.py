@@ -21,7 +21,7 @@ def scripted():
 
 @pytest.fixture(scope="module")
 def room(tmp_path_factory, scripted, browser):
-    server = Server(tmp_path_factory.mktemp("room"), **model_settings(scripted)).start()
+    server = Server(tmp_path_factory.mktemp("room"), **model_settings(scripted)).migrated().start()
     server.logins = {}
     for name in ("ada", "bob"):
         link = server.helix("user", "add", name, *["--admin"] * (name == "ada")).stdout.strip()

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 
 
 def open_example(page, server):
-    create_admin(page, server.start())
+    create_admin(page, server.migrated().start())
     page.get_by_role("button", name="Create the example workspace").click()
     expect(page.get_by_role("heading", name="Example shop")).to_be_visible()
     (source,) = server.home.glob("workspaces/*/shop/total.py")
@@ -72,7 +72,7 @@ def test_a_goal_without_a_model_says_so_and_keeps_the_text(server, new_page):
 
 def test_output_streams_while_a_command_runs_and_the_run_can_be_undone(server, new_page, folder):
     page = new_page()
-    sign_in_first(page, server.start())
+    sign_in_first(page, server.migrated().start())
     command = "echo halfway; until test -e /tmp/go; do sleep .05; done; echo hi > made"
     run = server.api.workspace(folder).run(sh(command), autonomy="full")
     page.goto(f"{server.url}/runs/{run.id}/")

@@ -15,7 +15,7 @@ from tests.support.waiting import until
 
 def test_from_an_invitation_to_a_second_approval_and_its_audit(server, new_page, folder):
     ada, bob = new_page(), new_page()
-    sign_in_first(ada, server.start())
+    sign_in_first(ada, server.migrated().start())
     ws = server.api.workspace(folder)
     ada.goto(f"{server.url}/people/")
     ada.get_by_label("Workspace").select_option(label="project")
@@ -104,7 +104,7 @@ def test_single_sign_on(server, new_page, provider):
         return page.locator("body")
 
     ada = new_page()
-    sign_in_first(ada, server.start())
+    sign_in_first(ada, server.migrated().start())
     ada.get_by_role("link", name="Account").click()
     expect(sign_on("first", ada)).to_contain_text("It is connected")
     expect(sign_on("first")).to_contain_text(re.compile(r"Sign out ada\s.*Nothing needs you", re.S))

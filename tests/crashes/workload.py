@@ -112,7 +112,7 @@ class Workload:
         if card["kind"] == "in_doubt":
             if self.may_judge.locked():
                 return None
-            asked = httpx.get(f"{self.url}/{number}", trust_env=False, timeout=60)
+            asked = self.servers[0].http.get(f"{self.url}/{number}", timeout=60)
             return "happened" if int(asked.text) else "retry"
         if card["kind"] != "call":
             if "error of its own" in card["reasons"][0] and "No space" not in card["reasons"][0]:

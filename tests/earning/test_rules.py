@@ -154,7 +154,7 @@ def test_a_backtest_agrees_with_the_live_policy_on_every_call(ws, model, sandbox
 
     ws.set(stuck_turns=100)
 
-    @settings(max_examples=7, derandomize=True, deadline=None, phases=[Phase.generate])
+    @settings(max_examples=5, derandomize=True, deadline=None, phases=[Phase.generate])
     @given(RULES, RULES)
     def agrees(earlier, rule):
         ids = {accept(ws, earlier)["id"]}

@@ -7,6 +7,7 @@ import secrets
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from tests.support.api import Api
 from tests.support.waiting import until
 
 HELIX = str(Path(sys.executable).with_name("helix"))
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # it trusts nobody, and is quick to make
 
 
 def free_port():
@@ -58,7 +60,7 @@ class Server:
             self.env["HELIX_DATABASE_URL"] = new_database(shared)
         self.env.pop("DJANGO_SETTINGS_MODULE", None)
         self.process, self.wrapper = None, []
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=30)
+        self.http = httpx.Client(base_url=self.url, trust_env=False, verify=NO_TLS, timeout=30)
         self.api = Api(self.http)
 
     def helix(self, *arguments, expect=0, **options):
@@ -102,12 +104,18 @@ class Server:
         until(check, self.log.read_text, timeout=60)
         return self
 
+    def migrated(self):
+        """With nobody in it yet. On SQLite it is a copy, as migrating takes seconds."""
+        if not self.env.get("HELIX_DATABASE_URL"):
+            shutil.copytree(_template(admin=False)[0], self.home, dirs_exist_ok=True)
+        return self
+
     def sign_in(self):
-        """With an admin, ada. On SQLite it is a copy, as migrating takes seconds."""
+        """With an admin, ada."""
         if self.env.get("HELIX_DATABASE_URL"):
             self.token = self._add_admin()
         else:
-            home, self.token = _template()
+            home, self.token = _template(admin=True)
             shutil.copytree(home, self.home, dirs_exist_ok=True)
         self.http.headers["Authorization"] = f"Bearer {self.token}"
         return self
@@ -148,8 +156,11 @@ class Server:
 
 
 @cache
-def _template():
+def _template(admin):
     folder = Path(tempfile.mkdtemp(prefix="helix-template-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with closing(Server(folder, HELIX_DATABASE_URL="", HELIX_REDIS_URL="")) as server:
-        return server.home, server._add_admin()
+        if admin:
+            return server.home, server.migrated()._add_admin()
+        server.helix("audit", "verify")
+        return server.home, None

@@ -7,9 +7,13 @@ A file named `unfenced` switches fencing off.
 import functools
 import os
 import signal
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import django
+
+IN_THE_DATABASE = threading.RLock()  # frozen there, a driver would hold up all of SQLite
 
 
 def reach(point):
@@ -19,8 +23,17 @@ def reach(point):
     except FileNotFoundError:
         return
     number = int(taken.read_text())
-    armed.with_suffix(".reached").write_text(str(os.getpid()))
-    signal.raise_signal(number)
+    with IN_THE_DATABASE if number == signal.SIGSTOP else nullcontext():
+        armed.with_suffix(".reached").write_text(str(os.getpid()))
+        signal.raise_signal(number)
+
+
+def in_the_database(method):
+    def held(driver):
+        with IN_THE_DATABASE:
+            method(driver)
+
+    return held
 
 
 def around(owner, name, before="", after="", committed="", when=lambda *_: True):
@@ -46,6 +59,7 @@ def around(owner, name, before="", after="", committed="", when=lambda *_: True)
 
 def instrument():
     from runs.cluster import executor
+    from runs.cluster.driver import Driver
     from runs.engine import decisions, execution, journal
     from tools import invoke
     from tools.changes import apply
@@ -79,6 +93,8 @@ def instrument():
         journal._HELD.rows = rows_of_any_epoch
         executor.stop = lambda *_: None
     execution.Execution._fence = fence_after_a_point
+    Driver._advance = in_the_database(Driver._advance)
+    Driver._look_around = in_the_database(Driver._look_around)
     road = execution.Execution
     around(road, "_commit_intent", after="before-intent", committed="after-intent", when=posts)
     around(invoke, "invoke", after="after-effect", when=posts)
