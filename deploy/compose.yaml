@@ -1,4 +1,5 @@
-# POSTGRES_PASSWORD=... docker compose -f deploy/compose.yaml up
+# Put POSTGRES_PASSWORD=... in deploy/.env, with any of Helix's settings, such as HELIX_MODEL. Then:
+#   docker compose -f deploy/compose.yaml up
 # The web service's log has the link that creates the admin.
 name: helix
 
@@ -7,6 +8,7 @@ x-helix: &helix
   init: true
   restart: unless-stopped
   stop_grace_period: 45s
+  env_file: .env
   environment:
     HELIX_URL: ${HELIX_URL:-http://localhost:8000}
     HELIX_DATABASE_URL: postgres://helix:${POSTGRES_PASSWORD:?Set it, to letters and digits}@postgres/helix

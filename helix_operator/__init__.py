@@ -1,1 +1,1 @@
-"""What other programs import: `plugins`, `client` and `langchain`."""
+"""What other programs import: `plugins`, `client` with its `shapes`, `langchain` and `receipts`."""

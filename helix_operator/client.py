@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from helix_operator.shapes import FINAL, Card, Event, GateAnswer, Page, Run, Shape, Workspace
 
 _S = TypeVar("_S", bound=Shape)
+_AT_REST = (*FINAL, "waiting", "paused")
 _LONG_POLL = 25
 _SERVER_IS_AWAY = (502, 503, 504)  # as a proxy in front of it says
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -85,17 +86,13 @@ class Client:
             Run, self._send("POST", route, {} if payload is None else payload, headers=headers)
         )
 
-    def run(self, run_id: str) -> Run:
+    def get_run(self, run_id: str) -> Run:
         return self._read(Run, self._send("GET", f"runs/{run_id}/"))
 
     def wait(self, run_id: str, timeout: float = math.inf) -> Run:
         """Until the run has ended or needs a person, or the time is up."""
         deadline = time.monotonic() + timeout
-        while (run := self.run(run_id)).status not in (
-            *FINAL,
-            "waiting",
-            "paused",
-        ) and time.monotonic() < deadline:
+        while (run := self.get_run(run_id)).status not in _AT_REST and time.monotonic() < deadline:
             time.sleep(0.2)
         return run
 
@@ -111,10 +108,16 @@ class Client:
         decision = {"choice": choice, "digest": card.digest, **more}
         return self._read(Card, self._send("POST", f"approvals/{card.id}/decision/", decision))
 
-    def steer(self, run_id: str, action: Literal["pause", "resume", "cancel"]) -> Run:
-        return self._read(Run, self._send("POST", f"runs/{run_id}/{action}/"))
+    def pause(self, run_id: str) -> Run:
+        return self._read(Run, self._send("POST", f"runs/{run_id}/pause/"))
 
-    def tell(self, run: Run, text: str) -> Run:
+    def resume(self, run_id: str) -> Run:
+        return self._read(Run, self._send("POST", f"runs/{run_id}/resume/"))
+
+    def cancel(self, run_id: str) -> Run:
+        return self._read(Run, self._send("POST", f"runs/{run_id}/cancel/"))
+
+    def send_message(self, run: Run, text: str) -> Run:
         route = f"conversations/{run.conversation}/messages/"
         return self._read(
             Run, self._send("POST", route, {"text": text, "run": run.id}, repeatable=False)

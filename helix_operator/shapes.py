@@ -1,5 +1,6 @@
 """The API's answers, as the client gives them."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -30,19 +31,22 @@ class Task(Shape):
 
 
 class Run(Shape):
-    outcome: str | None = None
     id: str
     conversation: str
     title: str
     agent: str | None
     status: str
     tasks: list[Task]
+    budget: dict[str, float]
+    usage: dict[str, float]
     result: dict[str, Any] | None
+    outcome: str | None = None
 
 
 class Event(Shape):
     seq: int
     type: str
+    at: datetime
     actor: str
     data: dict[str, Any]
 
@@ -59,6 +63,7 @@ class Card(Shape):
     id: str
     run: str
     kind: str
+    status: str
     digest: str
     choices: list[str]
     risk: str | None

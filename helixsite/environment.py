@@ -3,22 +3,18 @@
 import io
 import os
 import re
-import secrets
-import tempfile
 from contextlib import suppress
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 
 from tools.encoding import decode
-from tools.text import suggest
 
-_KEY_NAME = re.compile(r"\w+_API_KEY|\w+_AUTH_TOKEN|HELIX_\w*(TOKEN|SECRET|PASSWORD)")
 NAMES = tuple(
     f"HELIX_{name}"
     for name in (
@@ -30,6 +26,7 @@ NAMES = tuple(
         *("SANDBOX", "TOKEN", "URL"),
     )
 )
+_PROVIDERS_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY")
 _places: dict[str, str] = {}  # of the settings that came from the file
 
 
@@ -67,18 +64,50 @@ def load_file(folder: Path) -> None:
 
 
 def _set(name: str, value: str, place: str) -> None:
-    """Other programs' variables may have any name that does not look like one of ours."""
-    if name == "HELIX_HOME":
-        if Path(value).expanduser().resolve() != home():
-            raise BadSetting(f"{place}HELIX_HOME is where this file is. Set it in the environment.")
-    elif name not in NAMES and (
-        name.upper().startswith("HELIX") or get_close_matches(name.upper(), NAMES, cutoff=0.88)
-    ):
-        raise BadSetting(f"{place}{name} is not a setting. {suggest(name.upper(), NAMES)}")
-    if "\0" in value:
-        raise BadSetting(f"{place}it holds a NUL character.")
+    if problem := _fault_in_name(name, value) or _fault_in_value(value):
+        raise BadSetting(place + problem)
     if name not in os.environ:
         os.environ[name], _places[name] = value, place
+
+
+def _fault_in_name(name: str, value: str) -> str:
+    """Other programs' variables may have any name that does not look like one of ours."""
+    if name == "HELIX_HOME":
+        agrees = Path(value).expanduser().resolve() == home()
+        return "" if agrees else "HELIX_HOME is where this file is. Set it in the environment."
+    if name in ("PATH", "HOME"):
+        return f"the environment's {name} would win. Set it in the environment."
+    if not (name.isascii() and name.isidentifier()):
+        return f"{name!a} is not a name. It may hold only letters, digits and _."
+    if name in NAMES or (meant := _meant_by(name)) == name:
+        return ""
+    if meant or name.upper().startswith("HELIX"):
+        advice = f"Did you mean {meant!r}?" if meant else "See docs/operations.md."
+        return f"{name} is not a setting. {advice}"
+    return ""
+
+
+def _fault_in_value(value: str) -> str:
+    if "\0" in value:
+        return "it holds a NUL character."
+    if re.search(r"\$\{\w+\}", value):
+        return "${...} is not expanded here. Give the value itself."
+    if value.startswith(tuple("\u201c\u201d\u201e\u2018\u2019")):
+        return "it has curly quotes. Use straight ones, or none."
+    return ""
+
+
+def _meant_by(name: str) -> str:
+    return "".join(get_close_matches(name.upper(), [*NAMES, *_PROVIDERS_KEYS], 1, cutoff=0.88))
+
+
+def misspelt() -> list[str]:
+    """What looks like a slip in the environment. It is no error, as other programs share that."""
+    return [
+        f"{name} is not a setting. Did you mean {meant!r}?"
+        for name in os.environ
+        if name.upper().startswith("HELIX") and name not in NAMES and (meant := _meant_by(name))
+    ]
 
 
 def text(name: str, default: str = "") -> str:
@@ -114,9 +143,26 @@ def one_of(name: str, *choices: str) -> str:
 
 def url(name: str) -> str:
     value = text(name).rstrip("/")
-    if value and not re.match(r"https?://[^/\s]", value):
+    if value and not (re.match(r"https?://[^/\s]", value) and split_url(name).hostname):
         raise BadSetting(f"{name} must begin with http:// or https://, not {value!r}.")
     return value
+
+
+def site(name: str) -> str:
+    if (parts := split_url(name)).netloc and (parts.path.strip("/") or parts.query):
+        raise BadSetting(f"{name} cannot have a path: Helix needs a host or a port of its own.")
+    return url(name)
+
+
+def split_url(name: str) -> SplitResult:
+    try:
+        parts = urlsplit(text(name))
+        _ = parts.port
+    except ValueError:
+        raise BadSetting(
+            f"{name} is not a URL. Check its port, and percent-encode any / [ ] # ? in a password."
+        ) from None
+    return parts
 
 
 def mail_server(name: str) -> tuple[str, int, str, str, str]:
@@ -155,35 +201,3 @@ def require_extra(extra: str, module: str, setting: str) -> None:
         found = None
     if found is None:
         raise BadSetting(f"{setting} needs Helix to be installed with the extra [{extra}].")
-
-
-def key(folder: Path, name: str) -> str:
-    """Made at the first start. Of two processes that start at once, both get the same."""
-    path = folder / name
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():
-            with tempfile.NamedTemporaryFile("w", dir=folder) as draft:
-                draft.write(secrets.token_urlsafe(50))
-                draft.flush()
-                os.fsync(draft.fileno())
-                os.link(draft.name, path)
-    except FileExistsError:
-        if not folder.is_dir():
-            raise BadSetting(f"HELIX_HOME, {folder}, is not a folder.") from None
-    except OSError as error:
-        raise BadSetting(f"HELIX_HOME, {folder}, cannot be used: {error.strerror}.") from None
-    return path.read_text().strip()
-
-
-def audit_key(folder: Path) -> str:
-    return text("HELIX_AUDIT_KEY") or key(folder, "audit_key")
-
-
-def own_secrets(**keys: str) -> dict[str, str]:
-    """Helix's own keys, each with a label, so that they can be redacted from every output."""
-    found = {value: name for name, value in os.environ.items() if _KEY_NAME.fullmatch(name)}
-    for name in ("HELIX_DATABASE_URL", "HELIX_REDIS_URL", "HELIX_EMAIL_URL"):
-        found[unquote(urlsplit(text(name)).password or "")] = name
-    found |= {value: name for name, value in keys.items()}
-    return {value: name for value, name in found.items() if len(value) >= 8}

@@ -7,12 +7,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from helixsite import environment as env
+from helixsite import keys
 
 HELIX_HOME = env.home()
-SECRET_KEY = env.key(HELIX_HOME, "secret_key")
+SECRET_KEY = keys.stored(HELIX_HOME, "secret_key")
 env.load_file(HELIX_HOME)
 
-HELIX_URL = env.url("HELIX_URL")
+HELIX_URL = env.site("HELIX_URL")
 HELIX_MODEL = env.text("HELIX_MODEL")
 HELIX_MODEL_BASE_URL = env.url("HELIX_MODEL_BASE_URL")
 HELIX_MODEL_API_KEY = env.text("HELIX_MODEL_API_KEY")
@@ -31,8 +32,8 @@ HELIX_OIDC_ISSUER = env.url("HELIX_OIDC_ISSUER")
 HELIX_OIDC_NAME = env.text("HELIX_OIDC_NAME", "single sign-on")
 HELIX_OIDC_DOMAINS = env.text("HELIX_OIDC_DOMAINS").lower().replace(",", " ").split()
 HELIX_TRACING = any(env.text(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_"))
-HELIX_AUDIT_KEY = env.audit_key(HELIX_HOME)
-HELIX_OWN_SECRETS = env.own_secrets(secret_key=SECRET_KEY, audit_key=HELIX_AUDIT_KEY)
+HELIX_AUDIT_KEY = keys.audit_key(HELIX_HOME)
+HELIX_OWN_SECRETS = keys.own_secrets(secret_key=SECRET_KEY, audit_key=HELIX_AUDIT_KEY)
 if HELIX_TRACING:
     env.require_extra("telemetry", "opentelemetry.exporter.otlp", "An OTLP endpoint")
 

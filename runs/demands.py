@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Rank = Literal["operator", "owner", "admin"]
 RANKS: tuple[Rank, ...] = get_args(Rank)  # lowest first
-LONGEST_WAIT = 366 * 24 * 3600
+LONGEST_PERIOD = 366 * 24 * 3600
 
 
 class Demands(BaseModel):
@@ -17,7 +17,7 @@ class Demands(BaseModel):
     approvers: Annotated[int, Field(ge=1, le=10, strict=True)] = 1
     not_starter: bool = Field(False, description="Whoever started the run cannot approve.")
     no_edit: bool = Field(False, description="The card does not offer `edit`.")
-    card_seconds: Annotated[int, Field(ge=1, le=LONGEST_WAIT, strict=True)] | None = None
+    card_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] | None = None
 
     @classmethod
     def strictest(cls, several: Iterable["Demands"]) -> "Demands":

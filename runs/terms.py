@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from runs.demands import LONGEST_WAIT, Demands
+from runs.demands import LONGEST_PERIOD, Demands
 
 CommandKey = tuple[str, ...]
 
@@ -50,7 +50,7 @@ class Evidence(_Part):
 
     name: Annotated[str, Field(pattern=r"\S", max_length=100)]
     check: Command | None = Field(None, description="In a runbook, default: that of the task.")
-    max_age_seconds: Annotated[int, Field(ge=1, le=LONGEST_WAIT, strict=True)] = 3600
+    max_age_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] = 3600
 
     @model_validator(mode="before")
     @classmethod
@@ -60,7 +60,7 @@ class Evidence(_Part):
 
 class OutcomeCheck(_Part):
     check: Command
-    after_seconds: Annotated[int, Field(ge=0, le=LONGEST_WAIT, strict=True)] = 600
+    after_seconds: Annotated[int, Field(ge=0, le=LONGEST_PERIOD, strict=True)] = 600
     rollback: Command | None = None
 
 

@@ -21,7 +21,7 @@ class Effect(StrEnum):
     IRREVERSIBLE = "irreversible"  # `reconcile` is asked, or else a person
 
 
-class Approval(StrEnum):
+class Asking(StrEnum):
     """What a service says of one of its capabilities."""
 
     REQUIRED = "required"  # it always asks
@@ -50,7 +50,7 @@ class Assessment:
     connections: tuple[str, ...] = ()  # whose first use this is
     foreseeable: bool = False  # the tool's `foresee` can tell more
     dangerous: bool = False  # it is destructive, though `risk` says secret
-    approval: Approval | None = None
+    approval: Asking | None = None
     key: str = ""  # of all calls with this key in a workspace, only one takes effect
     delay: float = 0  # seconds for which the run sleeps before the function is called
 

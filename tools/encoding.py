@@ -1,7 +1,7 @@
 """Reading a file as text in such a way that it can be written back byte for byte."""
 
 import codecs
-import itertools
+import re
 from dataclasses import dataclass
 
 # UTF-32's marks begin like UTF-16's, so they are tried first.
@@ -16,7 +16,7 @@ _SAMPLE = 64 * 1024
 
 
 @dataclass(frozen=True)
-class Document:
+class TextFile:
     """A text file: its characters, line endings included, and how they were stored."""
 
     text: str
@@ -34,7 +34,7 @@ class Document:
         return self.mark + text.encode(self.encoding, errors)
 
 
-def decode(data: bytes) -> Document | None:
+def decode(data: bytes) -> TextFile | None:
     """The text in `data`, or None if it is binary. `encode(text)` gives `data` again."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
@@ -42,21 +42,21 @@ def decode(data: bytes) -> Document | None:
     if b"\0" in data[:_SAMPLE]:
         return _unmarked_utf16(data)
     try:
-        return Document(data.decode())
+        return TextFile(data.decode())
     except UnicodeDecodeError:
         return _legacy(data)
 
 
-def _exactly(data: bytes, encoding: str, mark: bytes = b"") -> Document | None:
+def _exactly(data: bytes, encoding: str, mark: bytes = b"") -> TextFile | None:
     errors = "surrogateescape" if encoding == "utf-8" else "strict"
     try:
-        document = Document(data[len(mark) :].decode(encoding, errors), encoding, mark)
+        document = TextFile(data[len(mark) :].decode(encoding, errors), encoding, mark)
         return document if document.encode(document.text) == data else None
     except UnicodeError:
         return None
 
 
-def _unmarked_utf16(data: bytes) -> Document | None:
+def _unmarked_utf16(data: bytes) -> TextFile | None:
     sample = data[:_SAMPLE]
     for encoding, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
         if high_bytes.count(0) * 2 > len(high_bytes) > 1:
@@ -66,7 +66,7 @@ def _unmarked_utf16(data: bytes) -> Document | None:
     return None
 
 
-def _legacy(data: bytes) -> Document | None:
+def _legacy(data: bytes) -> TextFile | None:
     sample = data[:_SAMPLE]
     if sum(byte < 9 or 13 < byte < 27 for byte in sample) * 20 > len(sample):
         return None
@@ -74,10 +74,9 @@ def _legacy(data: bytes) -> Document | None:
         return _exactly(data, "utf-8")
     guesses = ["cp1252", "latin-1"]
     # Western text has an accent here and there, which detectors misjudge in short files.
-    # Other scripts come in runs of high bytes, and those they tell well.
+    # Other scripts come in longer runs of high bytes, and those they tell well.
     high = sum(byte > 127 for byte in sample)
-    runs = sum(a > 127 and b > 127 for a, b in itertools.pairwise(sample))
-    if runs * 2 >= high:
+    if sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample))) * 3 >= high:
         from charset_normalizer import from_bytes
 
         guesses[:0] = [match.encoding for match in from_bytes(data) if "utf" not in match.encoding]

@@ -1,6 +1,6 @@
 """Checking arguments against a pydantic model, with errors that name the place and the cause."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,6 +11,7 @@ from tools.errors import Refused
 from tools.text import storable, storable_json, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
+Where = tuple[str | int, ...]
 
 
 class InvalidArguments(Refused):
@@ -33,9 +34,18 @@ def parse_arguments(model: type[Model], args: object) -> Model:
     try:
         return model.model_validate(require_storable(args))
     except ValidationError as error:
-        # A misspelt name is also reported as a missing one, and explains it, so it comes first.
-        details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-        raise InvalidArguments([_describe(model, detail) for detail in details[:5]]) from None
+        problems = [
+            (".".join(map(str, where)) or "arguments", cause)
+            for where, cause in explain(model, error)
+        ]
+        raise InvalidArguments(problems) from None
+
+
+def explain(model: type[BaseModel], error: ValidationError) -> list[tuple[Where, str]]:
+    """The first few problems, each with its place and its cause."""
+    # A misspelt name is also reported as a missing one, and explains it, so it comes first.
+    details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+    return [(detail["loc"], _cause(model, detail)) for detail in details[:5]]
 
 
 def schema_of(model: type[BaseModel]) -> dict[str, Any]:
@@ -52,16 +62,38 @@ class _Untitled(GenerateJsonSchema):
         return False
 
 
-def _describe(model: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
-    place = ".".join(map(str, detail["loc"])) or "arguments"
-    if detail["type"] == "missing":
-        return place, "is required."
-    if detail["type"] == "extra_forbidden":
-        known = model.model_fields if len(detail["loc"]) == 1 else set(_nested_names(model))
-        return place, f"is not known. {suggest(str(detail['loc'][-1]), known)}"
-    return place, detail["msg"].removeprefix("Value error, ").rstrip(".") + "."
+def _cause(model: type[BaseModel], detail: ErrorDetails) -> str:
+    match detail["type"], detail["input"]:
+        case "missing", _:
+            return "is required."
+        case "extra_forbidden", _:
+            *owner, name = detail["loc"]
+            return f"is not known. {suggest(str(name), _names_at(model, owner))}"
+        case "model_type", _:
+            return "must be a mapping of names and values."
+        case "string_type", list() | dict():
+            return "must be text. Put text that begins with [ or { in quotes."
+        case ("string_type", None) | ("string_too_short", ""):
+            return "is empty."
+    return detail["msg"].removeprefix("Value error, ").rstrip(".") + "."
 
 
-def _nested_names(model: type[BaseModel]) -> Iterator[str]:
-    for definition in model.model_json_schema().get("$defs", {}).values():
-        yield from definition.get("properties", ())
+def _names_at(model: type[BaseModel], where: Sequence[str | int]) -> set[str]:
+    top = model.model_json_schema()
+
+    def options(schema: Any) -> list[dict[str, Any]]:
+        if not isinstance(schema, dict):
+            return []
+        if "$ref" in schema:
+            return [top["$defs"][schema["$ref"].rpartition("/")[2]]]
+        return [each for option in schema.get("anyOf", ()) for each in options(option)] or [schema]
+
+    def within(schema: dict[str, Any], step: str | int) -> Any:
+        others = [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
+        named = schema.get("properties", {}).get(step) or others[-1]
+        return schema.get("items") if isinstance(step, int) else named
+
+    found = options(top)
+    for step in where:  # one that leads nowhere only names a member of a union
+        found = [each for schema in found for each in options(within(schema, step))] or found
+    return {name for schema in found for name in schema.get("properties", ())}

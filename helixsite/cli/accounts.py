@@ -18,7 +18,7 @@ def user() -> None:
 @click.option("--admin", is_flag=True, help="May see everything, and register folders.")
 def add(name: str, admin: bool) -> None:
     """Add a user. Without a terminal, print a one-time link to set the password."""
-    with ready():
+    with ready(may_create=True):
         from runs import storage
         from runs.services import accounts
 
@@ -53,7 +53,7 @@ def token() -> None:
 
 
 @token.command()
-@click.argument("name")
+@click.argument("name", metavar="USER")
 @click.option(
     "--scope",
     type=click.Choice(["full", "start", "read"]),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from helixsite.cli.start import plainly, ready, set_up_django
+from helixsite.cli.start import plainly, ready, require_an_installation, set_up_django
 
 
 @click.command()
@@ -16,8 +16,7 @@ def backup(file: Path) -> None:
     from helixsite.data import archive, schema
 
     with plainly(), schema.maintenance():
-        if not schema.applied():
-            raise click.ClickException("There is nothing to back up. Check HELIX_HOME.")
+        require_an_installation()
         if not file.absolute().parent.is_dir():
             raise click.ClickException(f"There is no folder {file.parent}.")
         archive.write(file.absolute())

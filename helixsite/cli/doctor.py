@@ -24,13 +24,20 @@ class Diagnosis:
 def doctor() -> None:
     """Check the database, the workers, the sandbox and the model. Exits 1 if one fails."""
     set_up_django()
-    found = [*_database(), *_redis(), _sandbox(), _model(), *_plugins()]
+    found = [*_settings(), *_database(), *_redis(), _sandbox(), _model(), *_plugins()]
     for each in found:
         state = click.style(f"{each.state:<4}", fg=_COLOURS[each.state])
         click.echo(f"{state}  {each.subject:<8}  {each.finding}")
         if each.remedy:
             click.echo(f"{'':16}{each.remedy}")
     sys.exit(any(each.state == "FAIL" for each in found))
+
+
+def _settings() -> Iterator[Diagnosis]:
+    from helixsite import environment
+
+    for slip in environment.misspelt():
+        yield Diagnosis("settings", "note", slip)
 
 
 def _database() -> Iterator[Diagnosis]:

@@ -24,7 +24,7 @@ _MODELS = "_HELIX_EVAL_MODELS"  # how the isolated process is told which models 
 @click.option("--isolated", is_flag=True, hidden=True)
 def evaluate(folder: Path, autonomy: str, as_json: bool, isolated: bool) -> None:
     """Run the scenarios in DIR against the configured model. Exits 1 unless all pass."""
-    with ready():
+    with ready(may_create=True):
         if isolated:
             sys.exit(_run_all(folder, autonomy, as_json))
         settings = _model_settings()

@@ -10,8 +10,14 @@ from helixsite import listening
 from helixsite.cli.start import ready, set_up_django
 from helixsite.supervisor import Child, supervise
 
-_host = click.option("--host", default="127.0.0.1", show_default=True)
-_port = click.option("--port", default=8000, type=click.IntRange(0, 65535), show_default=True)
+_host = click.option("--host", default="127.0.0.1", show_default=True, help="To listen on.")
+_port = click.option(
+    "--port",
+    default=8000,
+    type=click.IntRange(0, 65535),
+    show_default=True,
+    help="0 takes any that is free.",
+)
 _supervised = click.option("--supervised", is_flag=True, hidden=True)
 
 
@@ -22,7 +28,7 @@ _supervised = click.option("--supervised", is_flag=True, hidden=True)
 def serve(host: str, port: int, workspace: str | None) -> None:
     """Run the web server and the workers."""
     listener = listening.listen(host, port)
-    with ready():
+    with ready(may_create=True):
         from django.conf import settings
         from django.db import connections
 
@@ -68,7 +74,7 @@ def worker(supervised: bool) -> None:
 
 def _prepare(supervised: bool) -> None:
     if not supervised:
-        with ready():
+        with ready(may_create=True):
             return
     from runs.cluster import lifeline
 

@@ -61,9 +61,26 @@ def plainly() -> Iterator[None]:
 
 
 @contextmanager
-def ready() -> Iterator[None]:
+def ready(*, may_create: bool = False) -> Iterator[None]:
     """Within this the services can be called."""
     set_up_django()
+    from helixsite import environment
+
+    for slip in environment.misspelt():
+        echo(f"Warning: {slip}", err=True)
     with plainly():
+        if not may_create:
+            require_an_installation()
         migrate()
         yield
+
+
+def require_an_installation() -> None:
+    from django.conf import settings
+
+    from helixsite.data import schema
+
+    if schema.is_empty():
+        raise ClickException(
+            f"No Helix has been started with its data in {settings.HELIX_HOME}. Check HELIX_HOME."
+        )

@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from helixsite import environment
+from helixsite import keys
 from helixsite.data import rows, schema
 from runs import storage
 from runs.services import recovery
@@ -124,7 +124,7 @@ def _put_files(saved: Path, home: Path) -> list[str]:
         with suppress(FileNotFoundError):
             os.replace(saved / key, home / key)
     settings.SECRET_KEY = (home / "secret_key").read_text().strip()
-    settings.HELIX_AUDIT_KEY = environment.audit_key(home)
+    settings.HELIX_AUDIT_KEY = keys.audit_key(home)
     for folder, depth in (("blobs", "*/*"), ("plugins", "*"), ("workspaces", "*")):
         for path in list((saved / folder).glob(depth)):
             place = home / path.relative_to(saved)

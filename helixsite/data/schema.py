@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 Key = tuple[str, str]  # an app, and the name of a migration
 
@@ -28,6 +29,10 @@ def applied() -> list[Key]:
     found = sorted(key for key in loader.applied_migrations if key[0] in loader.migrated_apps)
     require_known(found, "The database")
     return found
+
+
+def is_empty() -> bool:
+    return not MigrationRecorder(connection).has_table()
 
 
 def require_known(keys: Collection[Key], subject: str) -> None:

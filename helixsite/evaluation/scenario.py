@@ -2,25 +2,31 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from runs import yaml_reader
 from runs.engine.budgets import Budget
 from runs.errors import Invalid
-from runs.planners.runbook.format import Text
+from runs.planners.runbook.format import as_typed
 from tools.encoding import decode
-from tools.validation import InvalidArguments, parse_arguments
 
 _FILE = "scenario.yaml"
+
+
+def _numbers(budget: object) -> object:
+    if isinstance(budget, dict):
+        return {name: yaml_reader.as_number(value) for name, value in budget.items()}
+    return budget
 
 
 class _Fields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    goal: Text
-    check: Text
-    budget: Budget = Budget(turns=40)
+    goal: Annotated[str, Field(min_length=1), BeforeValidator(as_typed)]
+    check: Annotated[str, Field(min_length=1), BeforeValidator(as_typed)]
+    budget: Annotated[Budget, BeforeValidator(_numbers)] = Budget(turns=40)
 
 
 @dataclass(frozen=True)
@@ -44,13 +50,8 @@ def _read(path: Path) -> Scenario:
     if text is None:
         raise Invalid(str(path), "is not a text file.")
     try:
-        document = yaml_reader.read(text.text)
-        try:
-            given = parse_arguments(_Fields, document.value)
-            budget = given.budget.model_dump(exclude_unset=True)
-            return Scenario(path.parent, given.goal, given.check, budget)
-        except InvalidArguments as error:
-            place, cause = error.problems[0]
-            raise document.error(tuple(place.split(".")), cause) from None
+        given = yaml_reader.read(text.text).parse(_Fields)
     except yaml_reader.Unreadable as error:
         raise Invalid(str(path), str(error)) from None
+    budget = given.budget.model_dump(exclude_unset=True)
+    return Scenario(path.parent, given.goal, given.check, budget)

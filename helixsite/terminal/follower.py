@@ -51,7 +51,7 @@ class Follower:
         while True:
             # In this order, so that the run is no older than the card, nor the lines than the run.
             self._card = next(iter(self._client.open_cards(top.run.id)), None)
-            top.run = self._client.run(top.run.id)
+            top.run = self._client.get_run(top.run.id)
             news = self._read_events()
             if top.run.status in FINAL:
                 return self._end()
@@ -77,10 +77,14 @@ class Follower:
                 continue
             events = self._client.events(feed.run.id, after=feed.seq)
             if any(event.type == "plan" for event in events):
-                feed.titles |= {task.id: task.title for task in self._client.run(feed.run.id).tasks}
+                feed.titles |= {
+                    task.id: task.title for task in self._client.get_run(feed.run.id).tasks
+                }
             self._screen.show(*(told for event in events for told in feed.take(event)))
             delegations = (event for event in events if event.type == "delegated")
-            for child in (self._client.run(id) for each in delegations for id in each.data["runs"]):
+            for child in (
+                self._client.get_run(id) for each in delegations for id in each.data["runs"]
+            ):
                 self._feeds.append(Feed(child, label=f"[{child.agent or 'child'}] "))
             news |= bool(events)
         return news
@@ -112,12 +116,12 @@ class Follower:
         text = prompts.message(self._screen)
         try:
             # A message to a run that has ended meanwhile would start another.
-            if (status := self._client.run(run.id).status) != "paused":
+            if (status := self._client.get_run(run.id).status) != "paused":
                 self._screen.notice(f"Nothing was sent: the run is {status} by now.")
             elif text in ("", prompts.STOP):
-                self._client.steer(run.id, "cancel" if text else "resume")
+                (self._client.cancel if text else self._client.resume)(run.id)
             else:
-                self._client.tell(run, text)
+                self._client.send_message(run, text)
         except ApiError as error:
             if error.status not in (400, 409):
                 raise

@@ -22,7 +22,7 @@ from runs.models import (
 )
 from runs.planners import controls
 from runs.planners.base import Proposal
-from tools.text import storable, storable_json
+from tools.text import UNSTORABLE, storable, storable_json
 
 _NEXT = statements.Query(
     lambda run: Call.objects.filter(run=run, finished_at=None).order_by("position", "-number")[:1]
@@ -37,7 +37,7 @@ _MARKED = statements.Query(
 def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
     args = storable_json(proposal.args)
     # Running the spelt-out form would do something that nobody asked for.
-    mangled = "The arguments hold a NUL character or a lone surrogate." * (args != proposal.args)
+    mangled = f"An argument {UNSTORABLE}" * (args != proposal.args)
     number = _next_number(journal.run)
     call = statements.new(
         Call,

@@ -27,7 +27,7 @@ from runs.policy import rules
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 from tools import outside
-from tools.base import Approval, Assessment, Tool
+from tools.base import Asking, Assessment, Tool
 from tools.registry import find_tool
 
 _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
@@ -86,8 +86,8 @@ class Authority:
             threshold=self.threshold,
             granted=self.has_granted(subject.tool),
             forbidden=assessment.forbidden or _ONLY_SUGGESTS * (self.mode == Mode.SUGGEST),
-            approval_required=assessment.approval is Approval.REQUIRED,
-            approval_auto=assessment.approval is Approval.AUTO and self.mode == Mode.GOVERNED_AUTO,
+            approval_required=assessment.approval is Asking.REQUIRED,
+            approval_auto=assessment.approval is Asking.AUTO and self.mode == Mode.GOVERNED_AUTO,
             cap=Threshold(self.workspace.max_threshold),
             rules=rules.match(self.rules, subject),
             unconfined=assessment.unconfined,

@@ -16,6 +16,7 @@ from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
 from runs.models.run import (
     ACTIVE,
+    AT_WORK,
     FINAL,
     GATE,
     MODEL,
@@ -39,6 +40,7 @@ __all__ = [
     "ACTIVE",
     "AIDS",
     "ANY_TOOL",
+    "AT_WORK",
     "FINAL",
     "GATE",
     "HELIX",

@@ -24,6 +24,7 @@ class RunStatus(models.TextChoices):
 
 FINAL = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 ACTIVE = tuple(status for status in RunStatus if status not in FINAL)
+AT_WORK = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.SLEEPING)  # it goes on by itself
 
 
 class Request(models.TextChoices):

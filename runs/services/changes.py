@@ -12,7 +12,7 @@ from runs.engine.changes import family_calls, net_changes, standing
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
-from runs.models import Call, Role, Run, RunStatus
+from runs.models import AT_WORK, Call, Role, Run
 from runs.services.access import Actor, find
 from tools.base import Effect
 from tools.changes import history
@@ -22,8 +22,6 @@ from tools.changes.preview import Preview, preview_of
 from tools.context import Context
 from tools.errors import Stale, ToolError
 from tools.text import shorten, some, storable
-
-_AT_WORK = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.SLEEPING)
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
 
 def _require_at_rest(run: Run) -> None:
     family = [run, *run.descendants()]
-    if any(each.status in _AT_WORK or lifecycle.effect_under_way(each) for each in family):
+    if any(each.status in AT_WORK or lifecycle.effect_under_way(each) for each in family):
         raise Conflict("The run is at work. Pause it first.")
 
 

@@ -11,7 +11,7 @@ from runs.errors import Conflict, Forbidden, Invalid
 from runs.models import Approval, CardStatus, Choice, Decision, Role
 from runs.services import checks
 from runs.services.access import Actor, find, require_unlimited, role_in
-from tools.text import storable_json
+from tools.text import UNSTORABLE, storable_json
 
 _CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN)
 
@@ -58,7 +58,7 @@ def record(
         if value and choice != owner:
             raise Invalid(field, f"only `{owner}` takes this.")
         if storable_json(value) != value:
-            raise Invalid(field, "holds a NUL character or a lone surrogate.")
+            raise Invalid(field, UNSTORABLE)
     decision = Decision(
         approval=card,
         user=actor.user,

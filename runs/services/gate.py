@@ -34,7 +34,7 @@ from runs.services import checks, conversations
 from runs.services.access import Actor, find
 from tools.outside import ALLOWED
 from tools.sandbox.output import OUTPUT_LIMIT, cap
-from tools.text import shorten, storable_json
+from tools.text import UNSTORABLE, shorten, storable_json
 
 LONGEST_WAIT = 50  # seconds; proxies give up on a request after about sixty
 _FOR_THE_VERDICT = 10
@@ -69,7 +69,7 @@ def ask(
     if checks.text("tool", tool, limit=200) != tool or tool in controls.ALL:
         raise Invalid("tool", "cannot have this name.")
     if storable_json(args) != args:
-        raise Invalid("args", "holds a NUL character or a lone surrogate.")
+        raise Invalid("args", UNSTORABLE)
     request = GateRequest(key=_key(actor, workspace, thread, call_id), tool=tool, args=args)
     request.digest = sha256(json.dumps([tool, args], sort_keys=True))
     with closing(hints.Listener(hints.Audience.WATCHERS)) as news:

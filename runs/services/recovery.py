@@ -5,10 +5,9 @@ from pathlib import Path
 from runs import storage
 from runs.audit import ledger
 from runs.engine.journal import Journal
-from runs.models import HELIX, Run, RunStatus, Workspace
+from runs.models import AT_WORK, HELIX, Run, RunStatus, Workspace
 from tools.text import count
 
-_GOING_ON = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.SLEEPING)
 _WHY = "It was restored from a backup, and may have gone further since. Look before you resume it."
 
 
@@ -18,7 +17,7 @@ def after_a_restore(old_home: Path, made_at: str) -> list[str]:
         if workspace.root.is_relative_to(old_home):
             workspace.path = str(storage.home() / workspace.root.relative_to(old_home))
             workspace.save(update_fields=["path"])
-    unfinished = list(Run.objects.filter(status__in=_GOING_ON).values_list("pk", flat=True))
+    unfinished = list(Run.objects.filter(status__in=AT_WORK).values_list("pk", flat=True))
     for run_id in unfinished:
         with Journal.open(run_id) as journal:
             journal.set_status(RunStatus.PAUSED, reason=_WHY)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from runs import storage
 from runs.audit import ledger
-from runs.demands import LONGEST_WAIT
+from runs.demands import LONGEST_PERIOD
 from runs.engine import triggers
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Autonomy, Mode, Role, Run, Trigger, Workspace
@@ -98,9 +98,10 @@ def _check_target(actor: Actor, trigger: Trigger) -> None:
 def _check_timing(trigger: Trigger) -> None:
     trigger.cooldown_by = checks.text("cooldown_by", trigger.cooldown_by, limit=100, required=False)
     if not (
-        isinstance(trigger.cooldown_seconds, int) and 0 <= trigger.cooldown_seconds <= LONGEST_WAIT
+        isinstance(trigger.cooldown_seconds, int)
+        and 0 <= trigger.cooldown_seconds <= LONGEST_PERIOD
     ):
-        raise Invalid("cooldown_seconds", f"must be a whole number up to {LONGEST_WAIT:,}.")
+        raise Invalid("cooldown_seconds", f"must be a whole number up to {LONGEST_PERIOD:,}.")
     if trigger.time_zone != "UTC" and trigger.time_zone not in (zones := available_timezones()):
         raise Invalid(
             "time_zone",

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs import storage
 from runs.audit import ledger
-from runs.demands import LONGEST_WAIT
+from runs.demands import LONGEST_PERIOD
 from runs.engine import budgets, mcp_tools
 from runs.errors import Conflict, Invalid
 from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
@@ -163,8 +163,8 @@ def _with_settled_grants(
 
 
 def _card_seconds(seconds: int | None) -> int | None:
-    if seconds is not None and not (isinstance(seconds, int) and 1 <= seconds <= LONGEST_WAIT):
-        raise Invalid("card_seconds", f"must be a whole number from 1 to {LONGEST_WAIT:,}.")
+    if seconds is not None and not (isinstance(seconds, int) and 1 <= seconds <= LONGEST_PERIOD):
+        raise Invalid("card_seconds", f"must be a whole number from 1 to {LONGEST_PERIOD:,}.")
     return seconds
 
 

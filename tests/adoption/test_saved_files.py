@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helixsite import environment
+from helixsite import environment, keys
 from helixsite.cli.run import _text
 from helixsite.evaluation import scenario
 from runs import yaml_reader
@@ -86,12 +86,23 @@ def test_a_scenario(tmp_path, save):
         ("HELIX_MODEL: a:b", "expected NAME=value"),
         ("HELIX_SANDBOX=no", "must be auto or off"),
         ("HELIX_HOME=/elsewhere", "Set it in the environment"),
+        ("PATH=/opt/node/bin", "Set it in the environment"),
+        ("ANTROPIC_API_KEY=a", "Did you mean 'ANTHROPIC_API_KEY'"),
+        ("\ufeffOPENAI_API_KEY=a", "is not a name"),
+        ("HELIX_WORKERS=3", "is not a setting. See"),
+        ("HELIX_MODEL_API_KEY=${KEY}", "not expanded"),
+        ("HELIX_MODEL=\u201ca:b\u201d", "curly quotes"),
+        ("HELIX_DATABASE_URL=postgres://u:p[a@localhost/d", "percent-encode"),
+        ("HELIX_URL=https://a.example:80x", "Check its port"),
+        ("HELIX_URL=https://a.example/helix", "cannot have a path"),
     ],
 )
 def test_a_wrong_setting_is_named_with_its_line(load, line, said):
     def read():
         load(f"OTHER_KEY=fine\n\n{line}\n".encode())
         environment.one_of("HELIX_SANDBOX", "auto", "off")
+        environment.site("HELIX_URL")
+        keys.own_secrets()
 
     with pytest.raises(environment.BadSetting, match=f"line 3: .*{said}"):
         read()
@@ -104,6 +115,8 @@ def test_a_wrong_setting_is_named_with_its_line(load, line, said):
         ("goal: a\ngoal: b\n", "line 2: .*already given on line 1"),
         ("goal: a\ncheck: b\nbudget:\n\tturns: 1\n", "line 4: .*tab"),
         ("goal: a\ncheck: b\nbudget:\n  turn: 1\n", "line 4: .*Did you mean 'turns'"),
+        ("", "goal: is required"),
+        ("goal: a\ncheck: ''\n", "line 2: check: is empty"),
     ],
 )
 def test_a_wrong_scenario_is_named_with_its_line(tmp_path, text, said):
@@ -112,8 +125,69 @@ def test_a_wrong_scenario_is_named_with_its_line(tmp_path, text, said):
         scenario.find(tmp_path)
 
 
+def test_a_slip_in_the_environment_is_pointed_out(load):
+    os.environ.update(HELIX_DATABSE_URL="a", HELIX_SERVICE_HOST="b", HELIX_MODEL="a:b")
+    assert environment.misspelt() == [
+        "HELIX_DATABSE_URL is not a setting. Did you mean 'HELIX_DATABASE_URL'?"
+    ]
+
+
+@pytest.mark.parametrize("name", ["créée", "Ação", "Ações", "Configuração e validação", "Größe"])
+def test_accents_side_by_side_in_windows_1252(name):
+    assert (
+        reader.read(_text(io.BytesIO(RUNBOOK.replace("Café", name).encode("cp1252")))).name == name
+    )
+
+
+TASK = "tasks:\n  - id: a\n    tool: list_files\n    "
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("check: ! grep -q TODO a", "begins with ! in quotes"),
+        ("title: &more things", "no alias uses &more"),
+        ("check: grep -q fix #12 log", "a comment begins"),
+        ("check:", "is empty"),
+        ("check: [ -f VERSION ]", "in quotes"),
+        ("title: Step 1: test", "a colon in quotes"),
+        ('title: "Open\n\n\n', "never closed"),
+        ('title: "\\0"', "NUL"),
+        ("title: caf\udce9", "as UTF-8"),
+        (
+            "promotion: {outcome: {after: 1, check: a}}",
+            "Did you mean 'after_seconds'|Choose from: after",
+        ),
+    ],
+)
+def test_what_yaml_would_misread_is_refused_at_its_line(line, said):
+    with pytest.raises(Invalid, match=f"line 4: .*({said})"):
+        reader.read(TASK + line)
+
+
+def test_a_capitalised_keyword_is_refused_only_where_it_is_unclear():
+    request = "tasks: [{id: a, tool: http_request, args: {url: 'http://a', method: POST, %s}}]"
+    with pytest.raises(Invalid, match="False is unclear here"):
+        reader.read(request % "body: {force: False}")
+    assert reader.read(request % "body: {force: 'False', all: false}, headers: {X-All: True}")
+
+
+def test_numbers_with_zeros_count_where_numbers_are_wanted(tmp_path):
+    inputs = """inputs:
+  a: {type: number, choices: [1.10, 1.20], default: 1.10}
+  b: {type: integer, choices: [08, 09], default: 08}
+  c: {type: boolean, choices: [yes, no], default: no}
+"""
+    found, values = reader.check_with_inputs(f"{inputs}{TASK}retries: 08", {})
+    assert (values, found.tasks[0].retries) == ({"a": 1.1, "b": 8, "c": False}, 8)
+    (tmp_path / "scenario.yaml").write_text("{goal: a, check: b, budget: {cost_usd: 0.50}}")
+    assert scenario.find(tmp_path)[0].budget == {"cost_usd": 0.5}
+
+
 VALUES = st.recursive(
-    st.text() | st.booleans() | st.integers(-(10**9), 10**9),
+    st.text(st.characters(codec="utf-8", exclude_characters="\0"))
+    | st.booleans()
+    | st.integers(-(10**9), 10**9),
     lambda inner: (
         st.lists(inner, max_size=3)
         | st.dictionaries(st.text("abé 1", min_size=1), inner, max_size=3)

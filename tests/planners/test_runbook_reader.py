@@ -32,7 +32,7 @@ def refusal(text, inputs=None):
         ("tasks:\n\t- id: a", "line 2: this is not valid YAML: it is indented with a tab"),
         (
             TASK + "    retrys: 1\n",
-            "line 5: tasks[0].retrys: is not a known key. Did you mean 'retries'?",
+            "line 5: tasks[0].retrys: is not known. Did you mean 'retries'?",
         ),
         (TASK + "    id: b\n", "line 5: the key 'id' is already given on line 2"),
         (TASK + "    retries: -1\n", "line 5: tasks[0].retries"),

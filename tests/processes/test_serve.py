@@ -42,7 +42,8 @@ def test_a_port_in_use_gets_one_line(server):
 
 
 def test_bad_input_to_a_command_gets_one_line(server, tmp_path):
-    assert "/password/" in server.helix("user", "add", "bob").stdout
+    assert "Check HELIX_HOME" in server.helix("audit", "verify", expect=1).stderr
+    assert "/password/" in server.migrated().helix("user", "add", "bob").stdout
     bad = {"env": server.env | {"HELIX_LEASE_SECONDS": "soon"}}
     for arguments, options, said in [
         (["user", "add", "bob"], {}, "already exists"),

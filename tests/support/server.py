@@ -162,5 +162,5 @@ def _template(admin):
     with closing(Server(folder, HELIX_DATABASE_URL="", HELIX_REDIS_URL="")) as server:
         if admin:
             return server.home, server.migrated()._add_admin()
-        server.helix("audit", "verify")
+        server.python("from helixsite.cli.start import migrate\nmigrate()")
         return server.home, None

@@ -1,5 +1,6 @@
 """A change set as people see it: redacted diffs, and a line for what is not worth listing."""
 
+import re
 from collections import Counter
 from typing import Literal
 
@@ -10,6 +11,7 @@ from tools.changes.databases import database_of
 from tools.changes.diff import unified
 from tools.changes.judge import lost_files
 from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
+from tools.changes.roles import is_report
 from tools.context import Context
 from tools.encoding import decode
 from tools.redaction import secret_values
@@ -18,6 +20,7 @@ from tools.text import count, size, storable
 _LARGEST_DIFFED = 2_000_000
 _CACHES = "caches"
 _ALL_DIFFS = 10_000_000
+_LOCK_FILE = re.compile(r"(\.lock|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum))$")
 
 Verb = Literal["created", "modified", "deleted", "renamed"]
 
@@ -33,6 +36,11 @@ class FileChange(BaseModel):
     removed: int = 0
     note: str = ""  # what a diff cannot say: a size, a mode, a link's target
     lost: bool = False
+
+    @property
+    def is_generated(self) -> bool:
+        """A lock file or a test's report: nobody reads those first."""
+        return is_report(self.path) or bool(_LOCK_FILE.search(self.path))
 
 
 class Tally(BaseModel):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from tools.base import Assessment
 from tools.context import Context
-from tools.encoding import Document, decode
+from tools.encoding import TextFile, decode
 from tools.errors import ToolError
 from tools.risk import Finding
 from tools.territory import Place, Zone
@@ -54,7 +54,7 @@ def require_file(place: Place) -> int:
     return status.st_size
 
 
-def read_document(place: Place) -> Document:
+def read_document(place: Place) -> TextFile:
     length = require_file(place)
     if length > LARGEST_TEXT:
         raise ToolError(f"{place.name} is too large ({size(length)}). Use shell: head, tail, sed.")

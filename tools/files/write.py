@@ -11,7 +11,7 @@ from tools.base import Effect, Result
 from tools.changes.collect import write_change
 from tools.changes.judge import judge
 from tools.context import Context
-from tools.encoding import Document, decode
+from tools.encoding import TextFile, decode
 from tools.errors import Refused, ToolError
 from tools.files.access import LARGEST_TEXT, FilePath, assess_writing, read_document, require_file
 from tools.registry import tool
@@ -35,7 +35,7 @@ def write_file(context: Context, path: FilePath, content: str) -> Result:
     existing = None
     if os.path.lexists(place.path) and require_file(place) <= LARGEST_TEXT:
         existing = decode(place.path.read_bytes())
-    document = existing or Document("")
+    document = existing or TextFile("")
     if existing and existing.newline == "\r\n":
         content = re.sub(r"\r?\n", "\r\n", content)
     if document.mark:
@@ -68,7 +68,7 @@ def edit_file(
 
 
 def _propose(
-    context: Context, place: Place, document: Document, text: str, done: str, *, exact: bool
+    context: Context, place: Place, document: TextFile, text: str, done: str, *, exact: bool
 ) -> Result:
     """`exact`: the text was made from `document`, so the file must still hold that."""
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
-from tools.base import Approval, Effect
+from tools.base import Asking, Effect
 from tools.risk import Risk
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,11 +21,11 @@ class Context:
     workspace: Path
     idempotency_key: str  # the same for every attempt at one call
     run: str = ""
-    emitted: list[tuple[str, Any]] = field(default_factory=list, repr=False)
+    _emitted: list[tuple[str, Any]] = field(default_factory=list, repr=False)
 
     def emit(self, trigger: str, payload: Any = None) -> None:
         """Fire a trigger of this workspace: once, when this call's success is recorded."""
-        self.emitted.append((trigger, payload))
+        self._emitted.append((trigger, payload))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ToolMark:
     effect: Effect
     timeout: float
     reconcile: Callable[..., object] | str | None  # a capability's is the name of a method
-    approval: Approval | None = None  # only a capability has one
+    approval: Asking | None = None  # only a capability has one
     key: str = ""
 
     def __post_init__(self) -> None:
@@ -154,9 +154,7 @@ def capability(
     `key` is a format of its arguments, such as "order-{order_id}". In a workspace, a call with the
     key of one that succeeded is not run. `reconcile` names a method, which works as a tool's does.
     """
-    return marking(
-        ToolMark(Risk(risk), Effect(effect), timeout, reconcile, Approval(approval), key)
-    )
+    return marking(ToolMark(Risk(risk), Effect(effect), timeout, reconcile, Asking(approval), key))
 
 
 def marking(mark: object) -> Callable[[F], F]:

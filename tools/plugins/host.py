@@ -68,7 +68,7 @@ def _answer(address: dict[str, str], action: str, **given: Any) -> Any:
     if "context" in inspect.signature(function).parameters:
         arguments["context"] = context
     os.chdir(context.workspace)
-    return _finished(function(**arguments)), context.emitted
+    return _finished(function(**arguments)), context._emitted
 
 
 def _observe(kind: type, method: str, payload: Any) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """What a runbook may say."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from runs.terms import Terms
-from runs.yaml_reader import as_text
+from runs.yaml_reader import as_number, as_text
 
 
-def _typed(value: object) -> object:
+def as_typed(value: object) -> object:
     return as_text(value) if isinstance(value, bool | int | float) else value
 
 
@@ -18,8 +19,14 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
 
-Text = Annotated[str, BeforeValidator(_typed)]
-Name = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=100), BeforeValidator(_typed)]
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+", text):
+        raise ValueError("may hold only letters, digits, _ and -")
+    return text
+
+
+Text = Annotated[str, BeforeValidator(as_typed)]
+Name = Annotated[str, Field(max_length=100), AfterValidator(_name), BeforeValidator(as_typed)]
 
 
 class _Part(BaseModel):
@@ -29,7 +36,7 @@ class _Part(BaseModel):
     @classmethod
     def _empty_means_absent(cls, given: object) -> object:
         if isinstance(given, dict):
-            known = cls.model_fields
+            known = set(cls.model_fields) - {"check"}  # or else its task would pass unchecked
             return {
                 key: item for key, item in given.items() if item is not None or key not in known
             }
@@ -57,7 +64,7 @@ class Step(_Part):
     agent: Text = ""
     needs: Annotated[list[Name], BeforeValidator(_listed)] = []
     check: Text = ""
-    retries: Annotated[int, Field(ge=0, le=100, strict=True)] = 0
+    retries: Annotated[int, Field(ge=0, le=100, strict=True), BeforeValidator(as_number)] = 0
     on_failure: list["Step"] = []
     promotion: Terms | None = None
 

@@ -9,7 +9,7 @@ from runs.errors import Invalid
 from runs.planners.runbook.format import Input, Runbook
 from runs.yaml_reader import as_text
 from tools.errors import Refused
-from tools.text import shorten, storable, suggest
+from tools.text import UNSTORABLE, shorten, storable, suggest
 
 _TYPES: dict[str, TypeAdapter[Any]] = {
     "integer": TypeAdapter(int),
@@ -37,18 +37,24 @@ def bind(runbook: Runbook, given: Mapping[str, Any]) -> dict[str, Any]:
 def convert(declared: Input, value: Any) -> Any:
     if value is None:
         raise Refused("is required.")
+    converted = _typed(declared, value)
+    if declared.choices and converted not in choices_of(declared):
+        raise Refused(f"must be one of: {', '.join(declared.choices)}.")
+    return converted
+
+
+def choices_of(declared: Input) -> list[Any]:
+    return [_typed(declared, choice) for choice in declared.choices]
+
+
+def _typed(declared: Input, value: Any) -> Any:
     text = as_text(value)
     if storable(text) != text:
-        raise Refused("holds a NUL character or a lone surrogate.")
+        raise Refused(UNSTORABLE)
     wrong = Refused(f"must be of type {declared.type}, and {shorten(text, 60)!r} is not.")
     if isinstance(value, dict | list):
         raise wrong
     try:
-        converted = (
-            text if declared.type == "string" else _TYPES[declared.type].validate_python(text)
-        )
+        return text if declared.type == "string" else _TYPES[declared.type].validate_python(text)
     except ValidationError:
         raise wrong from None
-    if declared.choices and as_text(converted) not in declared.choices:
-        raise Refused(f"must be one of: {', '.join(declared.choices)}.")
-    return converted

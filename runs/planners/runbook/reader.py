@@ -5,30 +5,18 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
 from runs import yaml_reader
-from runs.demands import Demands
 from runs.errors import Invalid
 from runs.planners.controls import MOST_TASKS, BrokenNeeds, running_order
 from runs.planners.runbook import inputs, templates
-from runs.planners.runbook.format import Input, Runbook, Step
+from runs.planners.runbook.format import Runbook, Step
 from runs.planners.runbook.templates import Reference
-from runs.terms import Command, Evidence, OutcomeCheck, Terms
-from runs.yaml_reader import Document, Unreadable, Where
+from runs.terms import Terms
+from runs.yaml_reader import Document, Unreadable
 from tools.errors import Refused
 from tools.registry import find_tool
-from tools.text import storable_json, suggest
-from tools.validation import InvalidArguments
-
-_OF_A_PROMOTION: dict[str, type[BaseModel]] = {
-    "promotion": Terms,
-    "evidence": Evidence,
-    "authority": Demands,
-    "outcome": OutcomeCheck,
-    "check": Command,
-    "rollback": Command,
-}
+from tools.text import suggest
+from tools.validation import InvalidArguments, Where
 
 
 @lru_cache(maxsize=64)
@@ -47,6 +35,8 @@ def _read(text: str, given: Mapping[str, Any] | None) -> tuple[Runbook, dict[str
         document = yaml_reader.read(text)
         runbook = _parse(document)
         for name, declared in runbook.inputs.items():
+            with _at(document, ("inputs", name, "choices")):
+                inputs.choices_of(declared)
             if declared.default is not None:
                 with _at(document, ("inputs", name, "default")):
                     inputs.convert(declared, declared.default)
@@ -59,32 +49,11 @@ def _read(text: str, given: Mapping[str, Any] | None) -> tuple[Runbook, dict[str
 
 def _parse(document: Document) -> Runbook:
     if not isinstance(document.value, dict):
-        raise document.error((), "a runbook is a mapping with `tasks`, a list of steps.")
-    if storable_json(document.value) != document.value:
-        raise document.error((), "it holds a NUL character or a lone surrogate.")
-    try:
-        runbook = Runbook.model_validate(document.value)
-    except ValidationError as error:
-        first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-        raise document.error(
-            first["loc"], _cause(first["type"], first["loc"], first["msg"])
-        ) from None
+        raise document.error((), "a runbook is a mapping with `tasks`, a list.")
+    runbook = document.parse(Runbook)
     if sum(1 for _ in runbook.all_steps()) > MOST_TASKS:
         raise document.error(("tasks",), f"there are more than {MOST_TASKS:,} tasks.")
     return runbook
-
-
-def _cause(kind: str, where: Where, message: str) -> str:
-    if kind == "extra_forbidden":
-        part = next((key for key in reversed(where[:-1]) if isinstance(key, str)), "")
-        within = _OF_A_PROMOTION.get(part, Step) if "promotion" in where[:-1] else Step
-        owner = Runbook if len(where) == 1 else Input if where[0] == "inputs" else within
-        return f"is not a known key. {suggest(str(where[-1]), owner.model_fields)}"
-    return {
-        "missing": "is required.",
-        "model_type": "must be a mapping of keys and values.",
-        "string_pattern_mismatch": "may hold only letters, digits, _ and -.",
-    }.get(kind, message + ".")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from runs.yaml_reader import as_text
+from runs.yaml_reader import Keyword, as_text
 from tools.base import Tool
 from tools.errors import Refused
 from tools.shell.quoting import interpolate
@@ -62,7 +62,7 @@ def _render(value: Any, values: Values) -> Any:
         return {key: _render(item, values) for key, item in value.items()}
     if isinstance(value, list):
         return [_render(item, values) for item in value]
-    if not isinstance(value, str):
+    if not isinstance(value, str) or isinstance(value, Keyword):
         return value
     match _pieces(value):
         case ["", Reference() as only, ""]:
@@ -77,10 +77,16 @@ def _fit(value: Any, schema: dict[str, Any]) -> Any:
     wanted = options[0] if len(options) == 1 else {}
     if isinstance(value, bool | int | float) and wanted.get("type") == "string":
         return as_text(value)
+    if isinstance(value, Keyword):
+        if "type" not in wanted:
+            raise Refused(f"{value} is unclear here. Write {value.lower()}, or put it in quotes.")
+        return str(value)
     if isinstance(value, list):
         return [_fit(item, wanted.get("items", {})) for item in value]
-    if isinstance(value, dict) and isinstance(each := wanted.get("additionalProperties"), dict):
-        return {key: _fit(item, each) for key, item in value.items()}
+    if isinstance(value, dict):
+        named, other = wanted.get("properties", {}), wanted.get("additionalProperties")
+        each = other if isinstance(other, dict) else {}
+        return {key: _fit(item, named.get(key, each)) for key, item in value.items()}
     return value
 
 
