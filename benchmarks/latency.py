@@ -110,6 +110,8 @@ def idle_cpu(server: Server, seconds: int = 60) -> float:
         ),
         1,
     )
+    if any(server.get(f"runs/?status={s}&limit=1")["results"] for s in ("completed", "failed")):
+        raise SystemExit("Not every run waits at a card.")
     time.sleep(5)
 
     def used() -> float:

@@ -3,6 +3,9 @@
 import fcntl
 import logging
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,13 +20,37 @@ from runs.models.base import new_id
 logger = logging.getLogger(__name__)
 
 RUN_CREATED = "run.created"
+_held_back: ContextVar[list[Callable[[], None]] | None] = ContextVar("held_back", default=None)
 
 
 def record(actor: str, event_type: str, workspace_id: str | None = None, /, **data: Any) -> None:
-    """Call it last in the transaction of the change: everyone else waits for this lock."""
+    """Call it last in the transaction of the change, or within `last`: everyone waits for it."""
     assert connection.in_atomic_block
     if workspace_id and event_type != RUN_CREATED:  # so that what was read of it is read again
         Workspace.objects.filter(pk=workspace_id).update(revision=new_id())
+    if (entries := _held_back.get()) is None:
+        _write(actor, event_type, workspace_id, data)
+    else:
+        entries.append(partial(_write, actor, event_type, workspace_id, data))
+
+
+@contextmanager
+def last() -> Iterator[None]:
+    """Entries are written as the outermost of these ends, so that no lock comes after theirs."""
+    outer, entries = _held_back.get(), list[Callable[[], None]]()
+    token = _held_back.set(entries)
+    try:
+        yield
+    finally:
+        _held_back.reset(token)
+    if outer is not None:
+        outer += entries
+        return
+    for write in entries:
+        write()
+
+
+def _write(actor: str, event_type: str, workspace_id: str | None, data: dict[str, Any]) -> None:
     end, _ = Ledger.objects.select_for_update().get_or_create(pk=1)
     event = chain.append(end, event_type, actor, data, workspace_id=workspace_id)
     event.save()
@@ -48,6 +75,11 @@ def anchor() -> tuple[int, str] | None:
 
 def holds(seq: int, mac: str) -> bool:
     return Event.objects.filter(run=None, seq=seq, mac=mac).exists()
+
+
+def fits_its_folder() -> bool:
+    """Whether the database reaches as far as the data folder has seen it go."""
+    return (noted := anchor()) is None or holds(*noted)
 
 
 def _move_anchor(seq: int, mac: str) -> None:

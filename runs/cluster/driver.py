@@ -19,6 +19,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from runs import hints, storage
+from runs.audit import ledger
 from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
 from runs.engine.jobs import Job
@@ -115,6 +116,8 @@ class Driver:
     def _advance(self) -> None:
         batch = [self.ready.popleft() for _ in range(min(len(self.ready), _BATCH))]
         batch = [session for session in batch if self.sessions.get(session.run_id) is session]
+        for session in batch:
+            session.journal.draining = self.draining
         try:
             _advance_together(batch)
         except DATABASE_TROUBLE:
@@ -214,8 +217,8 @@ def _advance_together(sessions: list[Session]) -> None:
         for session in sessions:
             session.advance()
         return
-    with transaction.atomic():
-        if connection.features.has_select_for_update:  # first, as one may go on to lock the ledger
+    with transaction.atomic(), ledger.last():
+        if connection.features.has_select_for_update:  # all at once, and so in one order
             runs = Run.objects.filter(pk__in=[session.run_id for session in sessions])
             list(runs.select_for_update(no_key=True).order_by("depth", "pk").values_list("pk"))
         ends = time.monotonic() + _BATCH_SECONDS

@@ -22,7 +22,10 @@ def control(journal: Journal) -> Steps[None]:
     lifecycle.honour_request(journal)
     call = calls.next_call(run)
     while run.status == RunStatus.RUNNING:
-        if not os.path.isdir(run.workspace.path) and not (call and call.effect):
+        between_calls = not (call and call.effect)
+        if between_calls and journal.draining:
+            journal.set_status(RunStatus.QUEUED, reason="Its worker is stopping.")
+        elif between_calls and not os.path.isdir(run.workspace.path):
             cards.ask(journal, f"The folder {run.workspace.path} is gone. Restore it, then answer.")
         elif planner.wants_recon and not run.recon:
             run.recon = yield from off_thread(recon.prepare(run))

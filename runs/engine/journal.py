@@ -66,6 +66,7 @@ class Journal:
         self.actor = actor
         self.revision = ""  # of its workspace, as the driver last saw it
         self.kept: dict[object, Any] = {}  # what the driver need not read again until that changes
+        self.draining = False  # its driver begins no more calls
         self._events: list[Event] = []
         self._stored = self._snapshot()
 
@@ -73,7 +74,7 @@ class Journal:
     @contextmanager
     def open(cls, run_id: str, actor: str = HELIX) -> Iterator["Journal"]:
         """For one change from outside the run's driver."""
-        with transaction.atomic():
+        with transaction.atomic(), ledger.last():
             if not (run := _LOCKED.first(run_id)):
                 raise Run.DoesNotExist(run_id)
             journal = cls(run, actor)
@@ -94,7 +95,7 @@ class Journal:
     def fenced(self) -> Iterator[None]:
         """For each stretch of a driver's work. It finds out what people have done meanwhile."""
         run = self.run
-        with transaction.atomic():
+        with transaction.atomic(), ledger.last():
             found = _HELD.rows(run.pk)
             if not found or found[0][0] != run.epoch:
                 raise Fenced(run.pk)

@@ -1,6 +1,7 @@
 """A run that kills its worker, and a disk that fills up."""
 
 import errno
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.api import sh, step
 from tests.support.server import Server
 from tests.support.waiting import until
 
+KEPT_OUT = shutil.ignore_patterns("hints-*", "scratch", "*-shm")
 POISON = """
 import os, signal
 from helix_operator.plugins import tool
@@ -53,5 +55,7 @@ def test_a_full_disk_stops_runs_and_loses_none(tmp_path, folder, sandbox):
             assert "disk is full" in until(lambda: (a := write()).status_code == 503 and a.text)
             filler.unlink()
             assert workload.finish() == []
+        shutil.copytree(filler.parent, copy := tmp_path / "copy", ignore=KEPT_OUT)
+        server.helix("audit", "verify", env=server.env | {"HELIX_HOME": str(copy)})
     finally:
         server.close()

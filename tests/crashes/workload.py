@@ -18,6 +18,18 @@ class Away(Exception):
     pass
 
 
+def all_approved(events):
+    """By the committed record. Each of the tools that ask is used in one task."""
+    approved = {"wait"}
+    for kind, data in ((event["type"], event["data"]) for event in events):
+        if kind == "approval.decided" and data["choice"] == "approve":
+            approved.add(data["tool"])
+        ran = kind == "call.status" and data["status"] in ("succeeded", "in_doubt")
+        if ran and data["tool"] not in approved:
+            return False
+    return True
+
+
 class Workload:
     """Every seventh run has its request rejected, and is cancelled."""
 
@@ -152,6 +164,7 @@ class Workload:
                 "lacks its effect": rejected or self.hits[number],
                 "has wrong files": files
                 == dict.fromkeys("abc", "once\n") | ({} if rejected else {"done": "done"}),
+                "made a call that nobody approved": all_approved(events),
                 "has a gap in its events": [e["seq"] for e in events]
                 == list(range(1, len(events) + 1)),
             }

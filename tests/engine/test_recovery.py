@@ -1,16 +1,20 @@
 """Runs that change hands, with drivers on threads. Real kills are in tests/processes."""
 
 from concurrent.futures import Future
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from runs.audit.ledger import record
 from runs.cluster import leases, queue
 from runs.cluster.session import Session
 from runs.engine.journal import Fenced, Journal
-from runs.models import Lease, Run, RunStatus
+from runs.models import Event, Lease, Run, RunStatus
+from runs.services import audit
 from tests.support.api import sh, step
+from tests.support.http import Inbox
 from tests.support.waiting import until
 from tools import registry
 from tools.base import Effect
@@ -145,19 +149,34 @@ def test_a_timeout_of_an_irreversible_command_is_in_doubt(ws, counter):
     assert len(counter.hits) == 1
 
 
-def test_a_driver_whose_time_is_up_finishes_its_call_and_hands_over(idle_ws, start_driver, counter):
-    counter.open.clear()
-    run = idle_ws.run(sh(counter.command), sh("touch a"), autonomy="full", threshold="external")
-    first = start_driver()
-    until(lambda: counter.hits)
-    first.driver.box_ends = 0
-    until(Lease.objects.filter(draining=True).exists)
-    counter.open.set()
-    first.join(30)
-    assert (run.status, run.statuses[0]) == ("queued", "succeeded")
-    start_driver()
-    run.completes()
-    assert len(counter.hits) == 1
+def test_a_driver_whose_time_is_up_finishes_its_call_and_begins_no_other(idle_ws, start_driver):
+    idle_ws.set(grants=["http_request"], hosts=["127.0.0.1"])
+    with Inbox().running() as inbox:
+        inbox.open.clear()
+        post = step("http_request", method="POST", url=inbox.url, body="once")
+        run = idle_ws.run(post, post, autonomy="full", threshold="external")
+        first = start_driver()
+        inbox.received(1)
+        first.driver.box_ends = 0
+        until(Lease.objects.filter(draining=True).exists)
+        inbox.open.set()
+        first.join(30)
+        assert (run.status, run.statuses, len(inbox.requests)) == ("queued", ["succeeded"], 1)
+        start_driver()
+        run.completes()
+        assert len(inbox.requests) == 2
+
+
+def test_the_ledger_is_written_last_and_not_for_what_was_rolled_back(idle_ws):
+    run, entries = idle_ws.run(sh("true")), Event.objects.filter(type__startswith="tried")
+    with Journal.open(run.id):
+        record("ada", "tried.kept")
+        with suppress(Fenced), Journal.open(run.id):
+            record("ada", "tried.dropped")
+            raise Fenced
+        assert not entries.exists()
+    assert [entry.type for entry in entries.all()] == ["tried.kept"]
+    audit.verify()
 
 
 def test_a_fault_in_the_controller_stops_only_its_run(ws, monkeypatch):
