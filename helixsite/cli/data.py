@@ -14,13 +14,17 @@ def backup(file: Path) -> None:
     """Write the database, the file contents and the keys to FILE. Helix may be running."""
     set_up_django()
     from helixsite.data import archive, schema
+    from runs.audit import ledger
 
     with plainly(), schema.maintenance():
         require_an_installation()
-        if not file.absolute().parent.is_dir():
-            raise click.ClickException(f"There is no folder {file.parent}.")
-        archive.write(file.absolute())
+        schema.require_no_restore()
+        problems = [f"{path} cannot be read, and is left out." for path in archive.write(file)]
+        if not schema.is_behind() and not ledger.fits_its_folder():
+            problems.append("The database lacks events. Is HELIX_DATABASE_URL as Helix has it?")
     click.echo(f"Backed up to {file}. It holds Helix's keys, so keep it as safe as those.")
+    if problems:
+        raise click.ClickException("\n".join(problems))
 
 
 @click.command()
@@ -28,10 +32,10 @@ def backup(file: Path) -> None:
 def restore(file: Path) -> None:
     """Fill a new installation from a backup, on SQLite or PostgreSQL, whichever made it."""
     set_up_django()
-    from helixsite.data import archive, schema
+    from helixsite.data import restoring, schema
 
     with plainly(), schema.maintenance():
-        click.echo("\n".join(["Restored.", *archive.restore(file)]))
+        click.echo("\n".join(["Restored.", *restoring.restore(file)]))
 
 
 @click.command()

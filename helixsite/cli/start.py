@@ -29,6 +29,7 @@ def migrate() -> None:
 
     from helixsite.data import schema
 
+    schema.require_no_restore()
     if not schema.is_behind():
         return
     with schema.maintenance():
@@ -57,7 +58,8 @@ def plainly() -> Iterator[None]:
     except OSError as error:
         if error.errno == errno.EPIPE:
             raise
-        raise ClickException(f"{error.strerror}: {error.filename or 'a file'}") from None
+        named = f": {error.filename}" if error.filename else "."
+        raise ClickException(f"{error.strerror or error}{named}") from None
 
 
 @contextmanager

@@ -7,88 +7,103 @@ import shutil
 import tarfile
 import tempfile
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from click import ClickException
-from django.conf import settings
-from django.db import connection, transaction
 from django.utils import timezone
 
-from helixsite import keys
 from helixsite.data import rows, schema
 from runs import storage
-from runs.services import recovery
 from tools.blobs import sync_folder
 from tools.tree import walk
 
 FORMAT = 1
-_KEYS = ("secret_key", "audit_key", "audit_anchor", "helix.env")
+KEYS = ("secret_key", "audit_key", "audit_anchor")
 _FOLDERS = ("blobs", "plugins", "workspaces")
 
 
-def write(target: Path, *, with_files: bool = True) -> None:
-    """Hold `schema.maintenance`. The target appears whole or not at all, for its owner only."""
+def write(target: Path, *, with_files: bool = True) -> list[str]:
+    """Hold `schema.maintenance`. The target appears whole or not at all, for its owner only.
+
+    Gives the paths that could not be read.
+    """
     home, migrations = storage.home(), schema.applied()
+    _require_a_place_of_its_own(target := target.resolve())
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".helix-backup-") as name:
         stage, draft = Path(name, "stage"), Path(name, "draft")
         (stage / "home").mkdir(parents=True)
-        for key in _KEYS:  # before the rows, which must reach at least as far as the anchor
+        for key in (*KEYS, "helix.env"):  # before the rows, which must reach as far as the anchor
             with suppress(FileNotFoundError):
                 shutil.copy(home / key, stage / "home")
         rows.dump(migrations, stage / "rows")
-        manifest = {"format": FORMAT, "helix": version("helix-operator"), "home": str(home)}
-        made = {"made_at": timezone.now().isoformat(), "migrations": migrations}
-        (stage / "manifest.json").write_text(json.dumps(manifest | made))
+        manifest = {
+            "format": FORMAT,
+            "helix": version("helix-operator"),
+            "home": str(home),
+            "made_at": timezone.now().isoformat(),
+            "migrations": migrations,
+            "with_files": with_files,
+        }
+        (stage / "manifest.json").write_text(json.dumps(manifest))
         draft.touch(0o600)
         with tarfile.open(draft, "w:gz", compresslevel=3) as archive:
             for part in ("manifest.json", "rows", "home"):
                 archive.add(stage / part, part)
-            for folder in _FOLDERS if with_files else ():  # after the rows, which name the blobs
-                for path, entry in walk(home, folder):
-                    if not entry.path.startswith((name, str(target))):
-                        with suppress(FileNotFoundError):
-                            archive.add(entry.path, f"home/{path}", recursive=False)
+            # After the rows, which name the blobs.
+            unreadable = list(_add_files(archive, name)) if with_files else []
         with draft.open("rb") as file:
             os.fsync(file.fileno())
         os.replace(draft, target)
     sync_folder(target.parent)
+    return unreadable
 
 
-def restore(source: Path) -> list[str]:
-    """Hold `schema.maintenance`. Gives what the admin has to know."""
+def _require_a_place_of_its_own(target: Path) -> None:
     home = storage.home()
-    _require_empty()
-    with tempfile.TemporaryDirectory(dir=home, prefix=".restore-") as name:
-        stage = Path(name)
-        manifest = _unpack(source, stage)
-        migrations = [(app, migration) for app, migration in manifest["migrations"]]
-        schema.require_known(migrations, "The backup")
-        notes = _put_files(stage / "home", home)
-        rows.load(migrations, stage / "rows")
-    schema.bring_up_to_date()
-    with transaction.atomic():
-        return notes + recovery.after_a_restore(Path(manifest["home"]), manifest["made_at"])
+    if not target.parent.is_dir():
+        raise ClickException(f"There is no folder {target.parent}.")
+    if target.exists() and not target.is_file():
+        raise ClickException(f"{target} is not a regular file.")
+    if any(target.is_relative_to(home / folder) for folder in _FOLDERS):
+        raise ClickException(f"{target} is within what is backed up. Choose another place.")
+    if target.parent == home and target.name.startswith(("helix.sqlite3", "helix.env", *KEYS)):
+        raise ClickException(f"{target} is one of Helix's own files. Choose another name.")
 
 
-def _require_empty() -> None:
-    schema.applied()
-    tables = {"auth_user", "runs_workspace", "runs_lease"} & set(
-        connection.introspection.table_names()
-    )
-    with connection.cursor() as cursor:
-        for table in tables:
-            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
-            if cursor.fetchone():
-                raise ClickException(
-                    "This installation holds data or is running, and nothing is overwritten. "
-                    "Restore into a new HELIX_HOME, or an empty database."
-                )
+def _add_files(archive: tarfile.TarFile, spool: str) -> Iterator[str]:
+    """Gives those that could not be read. Runs may be changing them meanwhile."""
+    for folder in _FOLDERS:
+        for path, entry in walk(storage.home(), folder):
+            try:
+                _add(archive, entry, f"home/{path}", spool)
+                if entry.is_dir(follow_symlinks=False):
+                    os.scandir(entry.path).close()
+            except (FileNotFoundError, NotADirectoryError):
+                pass
+            except PermissionError:
+                yield entry.path
 
 
-def _unpack(source: Path, stage: Path) -> dict[str, Any]:
+def _add(archive: tarfile.TarFile, entry: os.DirEntry[str], name: str, spool: str) -> None:
+    if not entry.is_file(follow_symlinks=False):
+        archive.add(entry.path, name, recursive=False)
+        return
+    # A tar file gives a size before the contents, so these must hold still.
+    with open(entry.path, "rb") as file, tempfile.SpooledTemporaryFile(1 << 22, dir=spool) as copy:
+        member = archive.gettarinfo(arcname=name, fileobj=file)
+        if member.isreg():  # and no second name of a file that is already there
+            shutil.copyfileobj(file, copy)
+            member.size = copy.tell()
+            copy.seek(0)
+        archive.addfile(member, copy)
+
+
+def unpack(source: Path, stage: Path) -> dict[str, Any]:
+    """Gives the manifest."""
     try:
         with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             archive.extractall(stage, filter=_within)
@@ -112,24 +127,3 @@ def _unpack(source: Path, stage: Path) -> dict[str, Any]:
 def _within(member: tarfile.TarInfo, stage: str) -> tarfile.TarInfo:
     """A workspace's links may point anywhere, but nothing is written outside the stage."""
     return tarfile.tar_filter(member, stage).replace(mode=member.mode & 0o777, deep=False)
-
-
-def _put_files(saved: Path, home: Path) -> list[str]:
-    notes = []
-    if (saved / "helix.env").exists():  # it may name the database that this is leaving
-        shutil.move(saved / "helix.env", home / "helix.env.restored")
-        notes.append(f"The old settings are in {home / 'helix.env.restored'}. Copy what you need.")
-    (home / "audit_anchor").unlink(missing_ok=True)
-    for key in _KEYS:
-        with suppress(FileNotFoundError):
-            os.replace(saved / key, home / key)
-    settings.SECRET_KEY = (home / "secret_key").read_text().strip()
-    settings.HELIX_AUDIT_KEY = keys.audit_key(home)
-    for folder, depth in (("blobs", "*/*"), ("plugins", "*"), ("workspaces", "*")):
-        for path in list((saved / folder).glob(depth)):
-            place = home / path.relative_to(saved)
-            if not os.path.lexists(place):
-                place.parent.mkdir(parents=True, exist_ok=True)
-                path.rename(place)
-    os.sync()
-    return notes

@@ -32,6 +32,10 @@ def dump(migrations: Sequence[Key], folder: Path) -> None:
                 file.writelines(json.dumps(row, default=_as_text) + "\n" for row in rows)
 
 
+def are_all_in(migrations: Sequence[Key], folder: Path) -> bool:
+    return all(_file_for(model, folder).is_file() for model in _models(migrations))
+
+
 def load(migrations: Sequence[Key], folder: Path) -> None:
     """Into a database that holds nothing worth keeping. Its schema becomes that of the rows."""
     executor = MigrationExecutor(connection)

@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from click import ClickException
 from django.conf import settings
@@ -21,6 +22,16 @@ def maintenance() -> Iterator[None]:
     with (settings.HELIX_HOME / "maintenance.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def restore_marker() -> Path:
+    """It is there from a restore's first change to its last."""
+    return Path(settings.HELIX_HOME, "restoring")
+
+
+def require_no_restore() -> None:
+    if restore_marker().exists():
+        raise ClickException("A restore has not finished. Wait for it, or run it again.")
 
 
 def applied() -> list[Key]:

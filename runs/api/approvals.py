@@ -13,7 +13,7 @@ from runs import storage
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BlankAsNull, BudgetField, DemandsField, FileChangeSerializer
 from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Run
-from runs.services import deciding
+from runs.services import deciding, recovery
 from runs.services.access import find, visible
 
 
@@ -27,7 +27,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     risk = BlankAsNull()
     tool = BlankAsNull()
     changes = serializers.SerializerMethodField()
-    notes = serializers.SerializerMethodField(help_text="Changes that are only summed up.")
+    notes = serializers.SerializerMethodField(
+        help_text="Changes that are only summed up; cautions."
+    )
     output = serializers.SerializerMethodField(help_text="Of the rehearsal.")
     forecast = serializers.CharField(
         source="detail.forecast.text", default="", help_text="The tool's own preview."
@@ -61,7 +63,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
         return storage.preview(card.preview).output
 
     def get_notes(self, card: Approval) -> list[str]:
-        return list(storage.preview(card.preview).notes)
+        return list(
+            filter(None, [*storage.preview(card.preview).notes, recovery.caution_for(card)])
+        )
 
 
 class ApprovalFilter(django_filters.FilterSet):  # type: ignore[misc]

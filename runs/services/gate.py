@@ -193,7 +193,7 @@ def _answer(request: GateRequest) -> tuple[Answer, bool]:
         return answer("allow", "It was approved." if call.consent_id else call.why), False
     if call and call.finished_at:
         first = call.observations.first()
-        return answer("deny", first.output if first else call.note), False
+        return answer("deny", (first.output or first.remark) if first else call.note), False
     if request.withdrawn or run.is_final:
         return answer(
             "deny", _WITHDRAWN if request.withdrawn else f"This thread was {run.status}."

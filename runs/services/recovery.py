@@ -2,13 +2,19 @@
 
 from pathlib import Path
 
+from django.utils import timezone
+
 from runs import storage
 from runs.audit import ledger
+from runs.engine import triggers
 from runs.engine.journal import Journal
-from runs.models import AT_WORK, HELIX, Run, RunStatus, Workspace
+from runs.models import ACTIVE, AT_WORK, HELIX, Approval, Run, RunStatus, Trigger, Workspace
 from tools.text import count
 
-_WHY = "It was restored from a backup, and may have gone further since. Look before you resume it."
+_RESTORED = (
+    "This run was restored from a backup, and may have gone further after that was made. "
+    "Look at what has already happened before you let it go on."
+)
 
 
 def after_a_restore(old_home: Path, made_at: str) -> list[str]:
@@ -17,10 +23,29 @@ def after_a_restore(old_home: Path, made_at: str) -> list[str]:
         if workspace.root.is_relative_to(old_home):
             workspace.path = str(storage.home() / workspace.root.relative_to(old_home))
             workspace.save(update_fields=["path"])
-    unfinished = list(Run.objects.filter(status__in=AT_WORK).values_list("pk", flat=True))
+    for trigger in Trigger.objects.filter(next_at__lte=(now := timezone.now())):
+        trigger.next_at = triggers.next_time(trigger, now)
+        trigger.save(update_fields=["next_at"])
+    unfinished = dict(Run.objects.filter(status__in=ACTIVE).values_list("pk", "status"))
     for run_id in unfinished:
-        with Journal.open(run_id) as journal:
-            journal.set_status(RunStatus.PAUSED, reason=_WHY)
+        _hold(run_id)
     ledger.record(HELIX, "restored", backup_made_at=made_at)
-    paused = f"Paused {count(len(unfinished), 'run')} that may have gone further after the backup."
-    return [paused] * bool(unfinished)
+    paused = sum(status in AT_WORK for status in unfinished.values())
+    note = (
+        f"{count(len(unfinished), 'unfinished run')} may have gone further after the backup, and "
+        f"each says so. Paused {count(paused, 'run')}; the rest wait for a person."
+    )
+    return [note] * bool(unfinished)
+
+
+def caution_for(card: Approval) -> str:
+    return _RESTORED if card.closed_at is None and _RESTORED in card.run.warnings else ""
+
+
+def _hold(run_id: str) -> None:
+    with Journal.open(run_id) as journal:
+        run = journal.run
+        run.warnings = [*run.warnings, _RESTORED]
+        journal.emit("warning", text=_RESTORED)
+        if run.status in AT_WORK:
+            journal.set_status(RunStatus.PAUSED)

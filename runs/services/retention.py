@@ -12,9 +12,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from runs import storage
+from runs.audit import ledger
 from runs.engine.journal import Journal
+from runs.errors import Conflict
 from runs.models import Approval, Call, Event, Observation, Run
 from tools.changes.model import ChangeSet
+from tools.outside import ALLOWED
 
 PRUNED = "pruned"
 _REMOVED = "[Its output was removed by retention.]"
@@ -30,6 +33,11 @@ class Pruned:
 
 def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
     """Of the runs that had ended by then. Helix may be running."""
+    if not ledger.fits_its_folder():  # it would find no use for the files of all other runs
+        raise Conflict(
+            "This database is not the one that the data folder belongs to, or has lost events. "
+            "Check HELIX_DATABASE_URL, and run `helix audit verify`."
+        )
     old = Run.objects.filter(Q(root=None) | Q(root__finished_at__lt=before), finished_at__lt=before)
     due = list(old.filter(pruned_at=None).values_list("pk", flat=True))
     for run_id in [] if dry_run else due:
@@ -46,7 +54,8 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
 
 def _empty(run_id: str) -> None:
     with Journal.open(run_id) as journal:
-        Observation.objects.filter(call__run=run_id).update(output="", remark=_REMOVED)
+        seen = Observation.objects.filter(call__run=run_id).exclude(output=ALLOWED)  # by the gate
+        seen.update(output="", remark=_REMOVED)
         journal.run.turns.update(prompt="", reasoning="", transcript="", compaction=None)
         journal.run.recon, journal.run.pruned_at = "", timezone.now()
         journal.emit(PRUNED)

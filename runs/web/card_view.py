@@ -8,7 +8,7 @@ from runs import storage
 from runs.engine.judgement import tool_for
 from runs.engine.promotions import Grounds
 from runs.models import GATE, Approval, CardKind, CardStatus, Decision
-from runs.services import deciding
+from runs.services import deciding, recovery
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
@@ -65,6 +65,10 @@ class CardView:
     @cached_property
     def preview(self) -> Preview:
         return storage.preview(self.card.preview)
+
+    @property
+    def caution(self) -> str:
+        return recovery.caution_for(self.card)
 
     @property
     def grounds(self) -> Grounds | None:

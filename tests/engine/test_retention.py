@@ -4,6 +4,8 @@ import pytest
 from django.utils import timezone
 
 from runs import storage
+from runs.audit import ledger
+from runs.errors import Conflict
 from runs.models import Approval, Run
 from runs.services import audit, retention
 from tests.support.api import sh, step
@@ -34,3 +36,11 @@ def test_old_contents_go_and_the_audit_still_verifies(ws, ada, sandbox):
     storage.blobs().path(Approval.objects.get(pk=new.cards[-1]["id"]).preview).unlink()
     with pytest.raises(audit.Break, match="was changed or removed"):
         audit.verify()
+
+
+def test_another_database_than_the_folders_own_removes_nothing(ws):
+    ws.run(step("write_file", path="a", content="precious")).approve().completes()
+    ledger.anchor_path().write_text(f"{10**6} {'0' * 32}")
+    with pytest.raises(Conflict, match="not the one"):
+        retention.prune(before=timezone.now())
+    assert b"precious" in stored()

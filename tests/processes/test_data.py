@@ -1,9 +1,11 @@
 """Backups, restores and migrations, through the real commands."""
 
 import os
+import tarfile
 
 import pytest
 
+from helixsite.data import archive
 from tests.support.api import sh, step
 from tests.support.server import Server
 
@@ -11,6 +13,12 @@ LATER = """
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 MigrationRecorder(connection).record_applied("runs", "9999_later")
+"""
+CUT_OFF = """
+import os, pathlib
+from helixsite.data import restoring, schema
+schema.bring_up_to_date = lambda: os._exit(0)  # the rows are in, and no run is paused yet
+restoring.restore(pathlib.Path(%r))
 """
 
 
@@ -41,13 +49,15 @@ def test_a_running_installation_on_sqlite_moves_whole(server, elsewhere, tmp_pat
     elsewhere.http.headers = server.http.headers
     new = elsewhere.start().api
     assert done.seen_by(new).events == done.events
-    assert (waiting.seen_by(new).card(), asleep.seen_by(new).status) == (card, "paused")
+    restored = waiting.seen_by(new).card()
+    assert "may have gone further" in restored["notes"].pop()
+    assert (restored, asleep.seen_by(new).status) == (card, "paused")
     assert waiting.seen_by(new).approve().completes().output == "15\n"
     moved = elsewhere.home / "workspaces" / ws.id
     assert ((moved / "a").read_text(), os.readlink(moved / "link")) == ("é\n", "a")
     done.seen_by(new).do("undo")
     assert (list(moved.iterdir()), ws.read("a")) == ([], "é\n")
-    elsewhere.helix("audit", "verify")
+    assert "own files" in server.helix("backup", f"{server.home}/secret_key", expect=1).stderr
     elsewhere.helix("backup", again := str(tmp_path / "again.tgz"))
     (tmp_path / "cut.tgz").write_bytes((tmp_path / "again.tgz").read_bytes()[:-10])
     server.env["HELIX_HOME"] = str(tmp_path / "third")
@@ -63,8 +73,26 @@ def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_refused(ser
     )
     assert "backed up in" in server.helix("audit", "verify").stderr
     (backup,) = (server.home / "backups").iterdir()
-    elsewhere.helix("restore", str(backup))
+    elsewhere.python(CUT_OFF % str(backup))
+    assert "not finished" in elsewhere.helix("serve", "--port", "0", expect=1).stderr
+    assert "holds no files" in elsewhere.helix("restore", str(backup)).stdout
     elsewhere.helix("token", "create", "ada")
 
     server.python(LATER)
     assert "newer Helix" in server.helix("serve", "--port", "0", expect=1).stderr
+
+
+def test_a_file_that_shrinks_meanwhile_is_backed_up_as_it_was_read(api, tmp_path, monkeypatch):
+    log = api.workspace_of_its_own().write("build.log", "long " * 1000)
+    describe = tarfile.TarFile.gettarinfo
+
+    def then_shrink(*arguments, **options):
+        member = describe(*arguments, **options)
+        if member.name.endswith(f"{log.parent.name}/build.log"):
+            log.write_text("short")
+        return member
+
+    monkeypatch.setattr(tarfile.TarFile, "gettarinfo", then_shrink)
+    assert archive.write(tmp_path / "backup") == []
+    with tarfile.open(tmp_path / "backup") as made:
+        assert made.extractfile(f"home/workspaces/{log.parent.name}/build.log").read() == b"short"
