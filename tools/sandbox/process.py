@@ -5,6 +5,7 @@ import selectors
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -83,7 +84,9 @@ def settings_file(variables: Mapping[str, str]) -> IO[bytes]:
     On its command line, every user of this machine could read a credential. In its own environment,
     a workspace's LD_PRELOAD would act outside the sandbox.
     """
-    file = open(os.memfd_create("variables"), "w+b")  # noqa: SIM115
+    in_memory = "/dev/shm"  # not `os.memfd_create`, which portable builds of Python lack
+    folder = in_memory if os.access(in_memory, os.W_OK) else None
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
     words = ["--clearenv", *(word for item in variables.items() for word in ("--setenv", *item))]
     file.write(b"".join(os.fsencode(word) + b"\0" for word in words))
     file.seek(0)
