@@ -26,6 +26,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 _NUMBER_SIGN = re.compile(r"\s+#[0-9]")
 _HINTS = {
+    "^```": "Leave out Markdown's fences.",
     r"\$\{\{": "Put a value that contains ${{ }} in quotes.",
     r":\s.*:\s": "Put a value that contains a colon in quotes.",
     r":\s+[\[{*&@`%]": "Put text that begins with a sign in quotes.",
@@ -103,6 +104,9 @@ def _explain(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
     source = "".join(text.split("\n")[line - 1 : line])
     if "\t" in source[: len(source) - len(source.lstrip())]:
         return "it is indented with a tab. Use spaces."
+    for number, near in list(enumerate(text.split("\n", line)[:line], 1))[-2:]:
+        if "\xa0" in near:
+            return f"line {number} has a no-break space, as text from a web page may. Retype it."
     if "nesting depth" in str(error.problem):  # the parser's own limit, which is far above ours
         return f"it is nested more than {MOST_LEVELS} levels deep."
     hint = next((hint for sign, hint in _HINTS.items() if re.search(sign, source[:1000])), "")

@@ -149,6 +149,7 @@ TASK = "tasks:\n  - id: a\n    tool: list_files\n    "
         ("title: &more things", "no alias uses &more"),
         ("check: grep -q fix #12 log", "a comment begins"),
         ("check:", "is empty"),
+        ("\xa0 title: a: b", "no-break space"),
         ("check: [ -f VERSION ]", "in quotes"),
         ("title: Step 1: test", "a colon in quotes"),
         ('title: "Open\n\n\n', "never closed"),
