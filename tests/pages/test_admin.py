@@ -28,4 +28,5 @@ def test_history_is_searchable_and_read_only_even_for_a_superuser(ws, ada, model
 
 
 def test_the_queue_is_no_way_to_run_code():
+    assert reverse("admin:index")  # the URLs fill the site
     assert {model._meta.app_label for model in admin.site._registry} == {"runs", "auth"}

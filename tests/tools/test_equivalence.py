@@ -4,7 +4,6 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -28,7 +27,7 @@ OPERATIONS = [
     "rm -rf {p} && ln -s {name} {p}",
     "mv {p} {q}",
     "cp -r {p} {q}",
-    f"{os.path.realpath(sys.executable)} -S -c '{RENAME}' {{p}} {{q}}",
+    f"python3 -S -c '{RENAME}' {{p}} {{q}}",
     "chmod {mode} {p}",
     "sed -i s/o/0/ {p}",
 ]

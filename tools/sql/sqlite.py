@@ -25,7 +25,9 @@ def run(
         raise ToolError(f"There is no database {path.name}, as a file or as a connection.")
     try:
         with closing(
-            sqlite3.connect(f"{path.as_uri()}?mode={access}", 10, isolation_level=None, uri=True)
+            sqlite3.connect(
+                f"{path.as_uri()}?mode={access}", timeout=10, isolation_level=None, uri=True
+            )
         ) as database:
             database.text_factory = lambda data: data.decode(errors="backslashreplace")
             database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LARGEST_VALUE)
