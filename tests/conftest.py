@@ -10,14 +10,15 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
-from django.core.signals import request_finished, request_started
-from django.db import close_old_connections, connection
+from django.core.signals import request_finished
+from django.db import connection
 from django.db.models.signals import post_migrate
 from django.dispatch import receiver
 
 from runs import storage
 from runs.audit import ledger
 from runs.cluster.driver import Driver
+from runs.models import Run
 from runs.services import accounts, tokens
 from runs.services.access import Actor
 from tests.support.api import Api
@@ -33,8 +34,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Helix does not use Django's permissions, which would be made again after every test.
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
-request_started.disconnect(close_old_connections)
-request_finished.disconnect(close_old_connections)
 
 
 @receiver(request_finished)
@@ -62,6 +61,12 @@ def sandbox():
     return found
 
 
+class ApiInThisProcess(Api):
+    def status_of(self, run_id):
+        """A whole request for each look would take the driver's time."""
+        return Run.objects.values_list("status", flat=True).get(pk=run_id)
+
+
 @pytest.fixture
 def api_for(transactional_db):
     """Gives the API as a new user sees it."""
@@ -74,7 +79,9 @@ def api_for(transactional_db):
         known = User.objects.filter(username=name).first()
         user = known or accounts.add_user(username=name, admin=admin)
         headers = {"Authorization": f"Bearer {tokens.create(actor=Actor(user), **token)[1]}"}
-        api = Api(httpx.Client(transport=transport, base_url="http://testserver", headers=headers))
+        api = ApiInThisProcess(
+            httpx.Client(transport=transport, base_url="http://testserver", headers=headers)
+        )
         api.user = user
         return api
 

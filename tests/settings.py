@@ -24,3 +24,4 @@ if not POSTGRES:  # a real file, which the driver's threads open with connection
 ALLOWED_HOSTS.append("testserver")
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or else every new client would list all static files
+DATABASES["default"]["CONN_MAX_AGE"] = None

@@ -6,6 +6,10 @@ from axe_playwright_python.sync_playwright import Axe
 from tests.browser.scenes import empty_pages, full_pages, model_settings
 from tests.support.browser import PHONE, sign_in_first
 
+SERIOUS_FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+    .filter(found => ["serious", "critical"].includes(found.impact))
+    .map(found => [found.id, found.nodes[0].html.slice(0, 150)])"""
+
 
 @pytest.mark.timeout(600)
 def test_no_page_has_a_serious_fault_in_either_theme_or_overflows_a_phone(
@@ -16,12 +20,11 @@ def test_no_page_has_a_serious_fault_in_either_theme_or_overflows_a_phone(
 
     def inspect(name, url):
         page.goto(url)
+        page.evaluate(axe.axe_script)
         for theme, size in (("light", {"width": 1280, "height": 800}), ("dark", PHONE)):
             page.emulate_media(color_scheme=theme)
             page.set_viewport_size(size)
-            for found in axe.run(page).response["violations"]:
-                if found["impact"] in ("serious", "critical"):
-                    faults.append((name, theme, found["id"], found["nodes"][0]["html"][:150]))
+            faults.extend((name, theme, *found) for found in page.evaluate(SERIOUS_FAULTS))
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             faults.append((name, "is wider than a phone"))
 
@@ -33,3 +36,5 @@ def test_no_page_has_a_serious_fault_in_either_theme_or_overflows_a_phone(
     ):
         inspect(name, server.url + url)
     assert faults == []
+    page.evaluate("document.body.append(document.createElement('button'))")
+    assert "button-name" in dict(page.evaluate(SERIOUS_FAULTS))

@@ -53,6 +53,9 @@ class Api:
             results += page["results"]
         return results
 
+    def status_of(self, run_id):
+        return self.get(f"runs/{run_id}/")["status"]
+
     def workspace(self, path, **fields):
         made = self.post("workspaces/", {"name": path.name, "path": str(path), **fields}, 201)
         return Workspace(self, made["id"], path)
@@ -152,14 +155,19 @@ class Run:
         calls = [(c["tool"], c["status"], c["observations"]) for c in self.calls[-5:]]
         return f"{self.status}, {self.data['result']}; cards: {cards}; calls: {calls}"
 
+    def _wait_for(self, statuses, timeout):
+        def look():
+            return (now := self.api.status_of(self.id)) in statuses and now
+
+        return until(look, lambda: f"{statuses}; it is {self.story()}", timeout)
+
     def reaches(self, status, timeout=30):
-        until(lambda: self.status == status, lambda: f"{status}; it is {self.story()}", timeout)
+        self._wait_for([status], timeout)
         return self
 
     def rests(self, status, timeout=30):
         """Wait until the run stands still, which must be in this state."""
-        until(lambda: self.status in AT_REST, lambda: f"{status}; it is {self.story()}", timeout)
-        assert self.status == status, self.story()
+        assert self._wait_for(AT_REST, timeout) == status, self.story()
         return self
 
     def completes(self, timeout=30):
@@ -185,9 +193,7 @@ class Run:
 
     def approve_all(self, timeout=120):
         """Gives the cards that it took to complete the run."""
-        while (
-            until(lambda: (now := self.status) in AT_REST and now, self.story, timeout) == "waiting"
-        ):
+        while self._wait_for(AT_REST, timeout) == "waiting":
             self.decide(self.api.all(f"approvals/?run={self.id}&status=pending")[0], "approve")
         return self.completes().cards
 

@@ -18,7 +18,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.support.server import free_port
+from tests.support.server import NO_TLS, free_port
 from tests.support.waiting import until
 
 INSTALLED = Path(sys.prefix, "programs", "bin")  # by scripts/test
@@ -57,7 +57,7 @@ def listening(port):
 
 
 def get(url, **options):
-    return httpx.get(url, trust_env=False, **options)
+    return httpx.get(url, trust_env=False, **{"verify": NO_TLS, **options})
 
 
 class Postgres:

@@ -31,10 +31,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def new_database(url):
+def new_database(url, like="template1"):
     name = f"helix_{secrets.token_hex(6)}"
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
     return f"{url.rpartition('/')[0]}/{name}"
 
 
@@ -105,20 +105,26 @@ class Server:
         return self
 
     def migrated(self):
-        """With nobody in it yet. On SQLite it is a copy, as migrating takes seconds."""
-        if not self.env.get("HELIX_DATABASE_URL"):
-            shutil.copytree(_template(admin=False)[0], self.home, dirs_exist_ok=True)
+        """With nobody in it yet."""
+        self._begin_as(admin=False)
         return self
 
     def sign_in(self):
         """With an admin, ada."""
-        if self.env.get("HELIX_DATABASE_URL"):
-            self.token = self._add_admin()
-        else:
-            home, self.token = _template(admin=True)
-            shutil.copytree(home, self.home, dirs_exist_ok=True)
+        self.token = self._begin_as(admin=True)
         self.http.headers["Authorization"] = f"Bearer {self.token}"
         return self
+
+    def _begin_as(self, admin):
+        """It is a copy where it can be, as migrating takes seconds."""
+        url, shared = self.env.get("HELIX_DATABASE_URL"), os.environ.get("TEST_POSTGRES_URL", "")
+        if url and url.rpartition("/")[0] != shared.rpartition("/")[0]:
+            return admin and self._add_admin()
+        model, token = _template(bool(url), admin)
+        shutil.copytree(model.home, self.home, dirs_exist_ok=True)
+        if url:
+            self.env["HELIX_DATABASE_URL"] = new_database(url, model.env["HELIX_DATABASE_URL"])
+        return token
 
     def _add_admin(self):
         self.helix("user", "add", "ada", "--admin")
@@ -156,11 +162,12 @@ class Server:
 
 
 @cache
-def _template(admin):
+def _template(on_postgres, admin):
     folder = Path(tempfile.mkdtemp(prefix="helix-template-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    with closing(Server(folder, HELIX_DATABASE_URL="", HELIX_REDIS_URL="")) as server:
+    settings = {"HELIX_REDIS_URL": ""} | ({} if on_postgres else {"HELIX_DATABASE_URL": ""})
+    with closing(Server(folder, **settings)) as server:
         if admin:
-            return server.home, server.migrated()._add_admin()
+            return server, server.migrated()._add_admin()
         server.python("from helixsite.cli.start import migrate\nmigrate()")
-        return server.home, None
+        return server, None
