@@ -124,6 +124,8 @@ class Workload:
         if card["kind"] == "in_doubt":
             if self.may_judge.locked():
                 return None
+            if card["tool"] == "shell":  # with no sandbox it is irreversible too
+                return "happened" if (self.folder / str(number) / "a").exists() else "retry"
             asked = self.servers[0].http.get(f"{self.url}/{number}", timeout=60)
             return "happened" if int(asked.text) else "retry"
         if card["kind"] != "call":
