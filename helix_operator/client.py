@@ -12,6 +12,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
+from helix_operator import DEFAULT_URL
 from helix_operator.shapes import FINAL, Card, Event, GateAnswer, Page, Run, Shape, Workspace
 
 _S = TypeVar("_S", bound=Shape)
@@ -41,7 +42,7 @@ class Client:
         notify: Callable[[str], None] = lambda text: None,
     ) -> None:
         """`patience`: seconds to wait for a server that has gone away. `notify` is told of that."""
-        address = (url or os.environ.get("HELIX_URL") or "http://127.0.0.1:8000").rstrip("/")
+        address = (url or os.environ.get("HELIX_URL") or DEFAULT_URL).rstrip("/")
         if not (token := token or os.environ.get("HELIX_TOKEN")):
             raise ApiError("Give a token, or set HELIX_TOKEN.")
         self._address, self._patience, self._notify = address, patience, notify

@@ -168,18 +168,12 @@ def split_url(name: str) -> SplitResult:
 def mail_server(name: str) -> tuple[str, int, str, str, str]:
     """The host, port, user, password and scheme."""
     ports = {"smtp": 25, "submission": 587, "smtps": 465}
-    try:
-        parts = urlsplit(text(name, "smtp://localhost"))
-        login = unquote(parts.username or ""), unquote(parts.password or "")
-        return (
-            parts.hostname or "localhost",
-            parts.port or ports[parts.scheme],
-            *login,
-            parts.scheme,
-        )
-    except (KeyError, ValueError):
+    parts = split_url(name) if text(name) else urlsplit("smtp://")
+    if parts.scheme not in ports:
         schemes = "smtp://, submission:// (STARTTLS) or smtps://"
-        raise BadSetting(f"{name} must be {schemes}, then [USER:PASSWORD@]HOST[:PORT].") from None
+        raise BadSetting(f"{name} must be {schemes}, then [USER:PASSWORD@]HOST[:PORT].")
+    login = unquote(parts.username or ""), unquote(parts.password or "")
+    return parts.hostname or "localhost", parts.port or ports[parts.scheme], *login, parts.scheme
 
 
 def postgres(name: str) -> dict[str, Any] | None:

@@ -31,8 +31,11 @@ def stored(folder: Path, name: str) -> str:
     return path.read_text().strip()
 
 
-def audit_key(folder: Path) -> str:
-    return text("HELIX_AUDIT_KEY") or stored(folder, "audit_key")
+def audit_key(folder: Path, *, may_make: bool = True) -> str:
+    """Raises OSError if there is none and none may be made."""
+    if given := text("HELIX_AUDIT_KEY"):
+        return given
+    return stored(folder, "audit_key") if may_make else (folder / "audit_key").read_text().strip()
 
 
 def own_secrets(**keys: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
+from helix_operator import DEFAULT_URL
 from runs import hints
 from tools.blobs import Blobs
 from tools.changes.preview import Preview
@@ -40,7 +41,7 @@ def _preview(sha: str) -> Preview:
 def address() -> str:
     """Where people reach Helix: HELIX_URL, or else where it was last served."""
     last = home() / "address"
-    return settings.HELIX_URL or (last.read_text() if last.exists() else "http://127.0.0.1:8000")
+    return settings.HELIX_URL or (last.read_text() if last.exists() else DEFAULT_URL)
 
 
 def remember_address(url: str) -> None:

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 import httpx
 from pydantic import BeforeValidator, Field
 
-from tools import hosts, waiting
+from tools import coroutines, hosts
 from tools.base import Assessment, Effect, Result
 from tools.connections import Connection
 from tools.context import Context
@@ -157,7 +157,7 @@ def http_request(
         body: Text, or an object that is sent as JSON.
         connection: The name of the connection that has the host and its credentials.
     """
-    return waiting.finish(
+    return coroutines.finish(
         _send(_Call.of(context, url, method, headers, body, connection), context), context
     )
 

@@ -17,7 +17,7 @@ from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
 from tools.risk import Finding, Risk
 from tools.sandbox.output import OUTPUT_LIMIT, cap
-from tools.text import as_output, storable, with_remark
+from tools.text import as_output, failure, storable, with_remark
 
 logger = logging.getLogger(__name__)
 
@@ -106,8 +106,7 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
     except OSError as error:
         if error.errno == errno.ENOSPC:  # no fault of the call's, so its run waits for a person
             raise
-        where = f": {error.filename}" if error.filename else ""
-        return Outcome(False, _clean(context, f"{error.strerror or error}{where}"))
+        return Outcome(False, _clean(context, failure(error)))
     except Exception as error:
         message = _clean(context, f"{type(error).__name__}: {error}")
         logger.error("A tool raised %s", message[:1000])

@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel
 
-from tools import waiting
+from tools import coroutines
 from tools.base import Result
 from tools.connections import Connection
 from tools.context import Context
@@ -153,7 +153,7 @@ def _talk(
                 return await work(client)
 
         try:
-            return waiting.finish(session(), context)
+            return coroutines.finish(session(), context)
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]

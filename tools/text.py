@@ -100,6 +100,11 @@ def size(number: float) -> str:
     return f"{number:,.1f} GB"
 
 
+def failure(error: OSError) -> str:
+    """Without the number that Python puts in front."""
+    return f"{error.strerror or error}{f': {error.filename}' if error.filename else '.'}"
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence to follow "unknown X": the nearest name, or else the names that exist."""
     names = sorted(known)

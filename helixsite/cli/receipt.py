@@ -52,11 +52,11 @@ def schema() -> None:
 
 def _own_key() -> str:
     from helix_operator import receipts
-    from helixsite import environment
+    from helixsite import environment, keys
 
     try:
         environment.load_file(home := environment.home())
-        secret = environment.text("HELIX_AUDIT_KEY") or (home / "audit_key").read_text().strip()
+        secret = keys.audit_key(home, may_make=False)
     except environment.BadSetting as error:
         raise click.ClickException(str(error)) from None
     except OSError:

@@ -48,6 +48,7 @@ def migrate() -> None:
 def plainly() -> Iterator[None]:
     """Refusals and failures become one clear line."""
     from runs.errors import DATABASE_TROUBLE, Refusal
+    from tools.text import failure
 
     try:
         yield
@@ -58,8 +59,7 @@ def plainly() -> Iterator[None]:
     except OSError as error:
         if error.errno == errno.EPIPE:
             raise
-        named = f": {error.filename}" if error.filename else "."
-        raise ClickException(f"{error.strerror or error}{named}") from None
+        raise ClickException(failure(error)) from None
 
 
 @contextmanager

@@ -16,7 +16,8 @@ from typing import Any
 from click import ClickException
 from django.utils import timezone
 
-from helixsite.data import rows, schema
+from helixsite.data import schema
+from helixsite.data.rows import Rows
 from runs import storage
 from tools.blobs import sync_folder
 from tools.tree import walk
@@ -39,7 +40,7 @@ def write(target: Path, *, with_files: bool = True) -> list[str]:
         for key in (*KEYS, "helix.env"):  # before the rows, which must reach as far as the anchor
             with suppress(FileNotFoundError):
                 shutil.copy(home / key, stage / "home")
-        rows.dump(migrations, stage / "rows")
+        Rows(migrations, stage / "rows").dump()
         manifest = {
             "format": FORMAT,
             "helix": version("helix-operator"),
@@ -106,7 +107,8 @@ def unpack(source: Path, stage: Path) -> dict[str, Any]:
     """Gives the manifest."""
     try:
         with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-            archive.extractall(stage, filter=_within)
+            archive.extraction_filter = lambda member, _: member  # the default one refuses links
+            archive.extractall(stage, _within(archive, stage.resolve()))
             while stream.read(1 << 20):  # its checksum is at its end
                 pass
         manifest = dict(json.loads((stage / "manifest.json").read_text()))
@@ -124,6 +126,15 @@ def unpack(source: Path, stage: Path) -> dict[str, Any]:
     return manifest
 
 
-def _within(member: tarfile.TarInfo, stage: str) -> tarfile.TarInfo:
-    """A workspace's links may point anywhere, but nothing is written outside the stage."""
-    return tarfile.tar_filter(member, stage).replace(mode=member.mode & 0o777, deep=False)
+def _within(archive: tarfile.TarFile, stage: Path) -> Iterator[tarfile.TarInfo]:
+    """A workspace's links may point anywhere, so nothing is written through one.
+
+    `tarfile.tar_filter` came only with Python 3.11.4, and lets a hard link leave the stage.
+    """
+    for member in archive:
+        for name in (member.name, member.linkname) if member.islnk() else (member.name,):
+            place = stage / name
+            if os.path.realpath(place) != str(place) or stage not in place.parents:
+                raise tarfile.TarError(name)
+        member.mode &= 0o777
+        yield member

@@ -13,9 +13,10 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from helixsite import keys
-from helixsite.data import archive, rows, schema
+from helixsite.data import archive, schema
+from helixsite.data.rows import Rows
 from runs import storage
-from runs.services import recovery
+from runs.services import restores
 from tools.tree import remove
 
 
@@ -32,9 +33,8 @@ def restore(source: Path) -> list[str]:
         manifest = archive.unpack(source, stage)
         migrations = [(app, migration) for app, migration in manifest["migrations"]]
         schema.require_known(migrations, "The backup")
-        if not (
-            rows.are_all_in(migrations, stage / "rows") and (stage / "home/secret_key").exists()
-        ):
+        rows = Rows(migrations, stage / "rows")
+        if not (rows.are_whole() and (stage / "home/secret_key").exists()):
             raise ClickException(f"{source} is not a whole backup.")
         notes = [] if again else _save_keys(home)
         marker.write_text(database)
@@ -43,10 +43,10 @@ def restore(source: Path) -> list[str]:
         if not (manifest["with_files"] or (home / "blobs").exists()):
             notes.append(f"It holds no files. Copy blobs/ and workspaces/ from {manifest['home']}.")
         notes += _put_files(stage / "home", home)
-        rows.load(migrations, stage / "rows")
+        rows.load()
     schema.bring_up_to_date()
     with transaction.atomic():
-        notes += recovery.after_a_restore(Path(manifest["home"]), manifest["made_at"])
+        notes += restores.settle(Path(manifest["home"]), manifest["made_at"])
     marker.unlink()
     return notes
 

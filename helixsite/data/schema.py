@@ -9,7 +9,6 @@ from click import ClickException
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -36,10 +35,7 @@ def require_no_restore() -> None:
 
 def applied() -> list[Key]:
     """Those of the apps that are installed. Raises ClickException if one is a newer Helix's."""
-    loader = MigrationLoader(connection)
-    found = sorted(key for key in loader.applied_migrations if key[0] in loader.migrated_apps)
-    require_known(found, "The database")
-    return found
+    return _applied(MigrationLoader(connection))
 
 
 def is_empty() -> bool:
@@ -47,9 +43,28 @@ def is_empty() -> bool:
 
 
 def require_known(keys: Collection[Key], subject: str) -> None:
-    loader = MigrationLoader(None)
-    known = {key for each in loader.disk_migrations.values() for key in each.replaces}
-    if unknown := sorted(set(keys) - known - set(loader.disk_migrations)):
+    _require_known(MigrationLoader(None), keys, subject)
+
+
+def is_behind() -> bool:
+    """Raises ClickException if it is ahead."""
+    loader = MigrationLoader(connection)
+    return not set(loader.graph.nodes) <= set(_applied(loader))
+
+
+def bring_up_to_date() -> None:
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _applied(loader: MigrationLoader) -> list[Key]:
+    found = sorted(key for key in loader.applied_migrations if key[0] in loader.migrated_apps)
+    _require_known(loader, found, "The database")
+    return found
+
+
+def _require_known(loader: MigrationLoader, keys: Collection[Key], subject: str) -> None:
+    squashed = {key for each in loader.disk_migrations.values() for key in each.replaces}
+    if unknown := sorted(set(keys) - squashed - set(loader.disk_migrations)):
         app, name = unknown[-1]
         advice = (
             "Install that version" if app in loader.migrated_apps else f"Set up {app} as it was"
@@ -58,19 +73,3 @@ def require_known(keys: Collection[Key], subject: str) -> None:
             f"{subject} is from a newer Helix: it has the migration {app}.{name}. {advice}, or "
             "restore a backup from before."
         )
-
-
-def is_behind() -> bool:
-    """Raises ClickException if it is ahead."""
-    executor = MigrationExecutor(connection)
-    loader = executor.loader
-    if any(
-        app in loader.migrated_apps and (app, name) not in loader.disk_migrations
-        for app, name in loader.applied_migrations
-    ):
-        applied()
-    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
-
-
-def bring_up_to_date() -> None:
-    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -1,5 +1,6 @@
 """Which server to talk to, and as whom."""
 
+from helix_operator import DEFAULT_URL
 from helixsite import environment
 from helixsite.environment import BadSetting
 
@@ -18,4 +19,4 @@ def address_and_token() -> tuple[str, str]:
     token = environment.text("HELIX_TOKEN")
     if not (token and token.isascii() and token.isprintable()):
         raise BadSetting("Set HELIX_TOKEN to an API token. `helix token create NAME` makes one.")
-    return address or "http://127.0.0.1:8000", token
+    return address or DEFAULT_URL, token

@@ -13,7 +13,7 @@ from runs import storage
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BlankAsNull, BudgetField, DemandsField, FileChangeSerializer
 from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Run
-from runs.services import deciding, recovery
+from runs.services import deciding, restores
 from runs.services.access import find, visible
 
 
@@ -64,7 +64,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
 
     def get_notes(self, card: Approval) -> list[str]:
         return list(
-            filter(None, [*storage.preview(card.preview).notes, recovery.caution_for(card)])
+            filter(None, [*storage.preview(card.preview).notes, restores.caution_for(card)])
         )
 
 
@@ -86,7 +86,7 @@ class Approvals(Endpoint):
 
     @extend_schema(operation_id="approvals_list", responses=ApprovalSerializer(many=True))
     def get(self, request: Request) -> Response:
-        return self.page(visible(self.actor, Approval).prefetch_related("decisions"))
+        return self.page(visible(self.actor, Approval).prefetch_related("decisions", "run"))
 
 
 class OneApproval(Endpoint):

@@ -22,6 +22,7 @@ from runs import hints, storage
 from runs.audit import ledger
 from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
+from runs.engine.controller import HANDED_BACK
 from runs.engine.jobs import Job
 from runs.errors import DATABASE_TROUBLE
 from runs.models import FINAL, Request, Run, RunStatus
@@ -196,7 +197,7 @@ class Driver:
     def _hand_back(self, session: Session) -> None:
         self._abandon([session])
         with suppress(*DATABASE_TROUBLE):  # then it goes back when the lease ends
-            leases.release(session.run_id, session.epoch, "Its worker is stopping.")
+            leases.release(session.run_id, session.epoch, HANDED_BACK)
 
     def _abandon(self, sessions: list[Session]) -> None:
         for session in sessions:

@@ -13,6 +13,8 @@ from runs.engine.journal import Journal
 from runs.models import Call, CallKind, Mark, RunStatus
 from runs.planners.registry import planner_for
 
+HANDED_BACK = "Its worker is stopping."
+
 
 def control(journal: Journal) -> Steps[None]:
     """Drive a run until it ends, or has to wait for a person or a timer."""
@@ -24,7 +26,7 @@ def control(journal: Journal) -> Steps[None]:
     while run.status == RunStatus.RUNNING:
         between_calls = not (call and call.effect)
         if between_calls and journal.draining:
-            journal.set_status(RunStatus.QUEUED, reason="Its worker is stopping.")
+            journal.set_status(RunStatus.QUEUED, reason=HANDED_BACK)
         elif between_calls and not os.path.isdir(run.workspace.path):
             cards.ask(journal, f"The folder {run.workspace.path} is gone. Restore it, then answer.")
         elif planner.wants_recon and not run.recon:

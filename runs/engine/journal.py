@@ -8,7 +8,6 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import JSONField
 from django.utils import timezone
@@ -153,7 +152,7 @@ class Journal:
                 data = {"args": call.args, "task": call.task and call.task.key, **data}
             if call.verdict and status not in (CallStatus.PROPOSED, CallStatus.RUNNING):
                 data |= {"verdict": call.verdict, "by": call.decided_by, "why": call.why}
-            if call.finished_at and settings.HELIX_TRACING:
+            if call.finished_at:
                 spans.call_ended(self.run, call)
             seq = self.emit(
                 "call.status", call=call.pk, tool=call.tool, status=status, risk=call.risk, **data

@@ -5,6 +5,7 @@ import time
 from itertools import product
 
 from django.db import models
+from django.utils import timezone
 
 from tools.risk import Risk
 
@@ -23,3 +24,14 @@ class Record(models.Model):
 
     class Meta:
         abstract = True
+
+
+class Expiring(Record):
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()

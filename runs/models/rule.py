@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from runs.models.base import RISK_CHOICES, Record
+from runs.models.base import RISK_CHOICES, Expiring
 from runs.models.run import Run
 from runs.models.workspace import Workspace
 from tools.risk import Risk
@@ -17,7 +17,7 @@ class Ruling(models.TextChoices):
     DENY = "deny"
 
 
-class Rule(Record):
+class Rule(Expiring):
     """It matches a call that meets all the conditions that it has."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="rules")
@@ -40,7 +40,6 @@ class Rule(Record):
     promotion = models.JSONField(null=True, help_text="The terms of the calls that it matches.")
     earned = models.BooleanField(default=False, help_text="It grew out of people's decisions.")
     suspension = models.TextField(blank=True, help_text="Why an earned rule no longer holds.")
-    expires_at = models.DateTimeField(null=True)
     created_by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -49,7 +48,3 @@ class Rule(Record):
 
     def __str__(self) -> str:
         return " ".join(filter(None, [self.ruling, self.tool, *self.prefix, self.path, self.host]))
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires_at is not None and self.expires_at <= timezone.now()

@@ -83,6 +83,7 @@ class Run(Record):
     watch = models.JSONField(default=dict, help_text="How it has fared since its last progress.")
     state = models.CharField(max_length=16, default=UNCHANGED, help_text="Of what it has changed.")
     warnings = models.JSONField(default=list)
+    restored = models.BooleanField(default=False, help_text="From a backup, while unfinished.")
     result = models.JSONField(null=True)
 
     seq = models.PositiveIntegerField(default=0, help_text="Of its last event.")

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from runs.models.base import Record
+from runs.models.base import Expiring, Record
 from runs.models.workspace import Role, Workspace
 
 
@@ -14,7 +14,7 @@ class Scope(models.TextChoices):
     READ = "read"
 
 
-class Token(Record):
+class Token(Expiring):
     """An API token. Only its hash is kept."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
@@ -24,14 +24,9 @@ class Token(Record):
     label = models.CharField(max_length=100, blank=True)
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.FULL)
     created_at = models.DateTimeField(default=timezone.now)
-    expires_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"{self.label} {self.hint}…".strip()
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
 class Invitation(Record):

@@ -8,7 +8,7 @@ from runs import storage
 from runs.engine.judgement import tool_for
 from runs.engine.promotions import Grounds
 from runs.models import GATE, Approval, CardKind, CardStatus, Decision
-from runs.services import deciding, recovery
+from runs.services import deciding, restores
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
@@ -68,7 +68,7 @@ class CardView:
 
     @property
     def caution(self) -> str:
-        return recovery.caution_for(self.card)
+        return restores.caution_for(self.card)
 
     @property
     def grounds(self) -> Grounds | None:

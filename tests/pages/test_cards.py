@@ -85,3 +85,15 @@ def test_an_undo_takes_back_no_more_than_its_page_showed(ws, ada):
     run.approve().completes()
     assert ada.post(f"/runs/{run.id}/undo/", {"digest": shown.digest}).status_code == 409
     assert sorted(path.name for path in ws.root.iterdir()) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("path", "folded"), [("uv.lock", True), ("a.py", False)])
+def test_a_lock_file_starts_folded_but_never_on_a_card(ws, ada, path, folded):
+    run, unfolded = (
+        ws.run(step("write_file", path=path, content="a")),
+        '<details class="file" open>',
+    )
+    assert unfolded in ada.get(f"/cards/{run.card()['id']}/").text
+    run.approve().completes()
+    changes = ada.get(f"/runs/{run.id}/changes/").text
+    assert (path in changes, unfolded not in changes) == (True, folded)

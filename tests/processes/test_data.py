@@ -4,6 +4,7 @@ import os
 import tarfile
 
 import pytest
+from click import ClickException
 
 from helixsite.data import archive
 from tests.support.api import sh, step
@@ -96,3 +97,45 @@ def test_a_file_that_shrinks_meanwhile_is_backed_up_as_it_was_read(api, tmp_path
     assert archive.write(tmp_path / "backup") == []
     with tarfile.open(tmp_path / "backup") as made:
         assert made.extractfile(f"home/workspaces/{log.parent.name}/build.log").read() == b"short"
+
+
+def member(name, kind=tarfile.REGTYPE, link="", mode=0o644):
+    made = tarfile.TarInfo(name)
+    made.type, made.linkname, made.mode = kind, link, mode
+    return made
+
+
+def unpack(folder, *members):
+    with tarfile.open(folder / "backup", "w:gz") as made:
+        for each in members:
+            made.addfile(each)
+    (stage := folder / "stage").mkdir()
+    (stage / "manifest.json").write_text('{"format": 1}')
+    archive.unpack(folder / "backup", stage)
+    return stage
+
+
+def test_links_and_modes_are_unpacked_as_they_were_except_setuid(tmp_path):
+    links = member("same", tarfile.LNKTYPE, "run", 0o775), member("out", tarfile.SYMTYPE, "/usr")
+    stage = unpack(tmp_path, member("run", mode=0o4775), *links, member("x", mode=0o4600))
+    assert (stage / "same").samefile(stage / "run")
+    assert os.readlink(stage / "out") == "/usr"
+    assert [(stage / name).stat().st_mode & 0o7777 for name in ("run", "x")] == [0o775, 0o600]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        lambda canary: [member("../canary")],
+        lambda canary: [member(str(canary))],
+        lambda canary: [member("link", tarfile.SYMTYPE, ".."), member("link/canary")],
+        lambda canary: [member("link", tarfile.SYMTYPE, str(canary)), member("link")],
+        lambda canary: [member("link", tarfile.LNKTYPE, "../canary"), member("link")],
+    ],
+    ids=["dots", "absolute", "a link to a folder", "a link to a file", "a hard link"],
+)
+def test_a_backup_cannot_write_outside_its_stage(tmp_path, members):
+    (canary := tmp_path / "canary").write_text("untouched")
+    with pytest.raises(ClickException, match="is damaged"):
+        unpack(tmp_path, *members(canary))
+    assert canary.read_text() == "untouched"

@@ -6,12 +6,11 @@ import secrets
 import shlex
 from collections.abc import Iterator, Sequence
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from tools.errors import Refused
+from tools.shell.grammar import tree_of
 
-_BASH = Language(tree_sitter_bash.language())
 _REFUSED_IN = {
     "heredoc_body": "in a heredoc",
     "heredoc_start": "in a heredoc",
@@ -52,7 +51,7 @@ def interpolate(texts: Sequence[str], values: Sequence[str]) -> str:
         return texts[0]
     marker = f"v{secrets.token_hex(8)}"
     source = marker.join(texts).encode()
-    root = Parser(_BASH).parse(source).root_node
+    root = tree_of(source)
     if root.has_error:
         raise Refused("The command is not valid bash, so a value cannot be placed in it safely.")
     command = texts[0]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from tools.shell.classifier.scanner import Scanner
 from tools.shell.classifier.syntax import (
@@ -20,8 +19,8 @@ from tools.shell.classifier.syntax import (
     Unread,
     Word,
 )
+from tools.shell.grammar import tree_of
 
-_BASH = Language(tree_sitter_bash.language())
 _MAX_DEPTH = 24
 _MAX_REPAIRS = 8
 _SIMPLE = frozenset(
@@ -57,7 +56,7 @@ def _tree(source: str) -> Node:
     # characters that the grammar takes for blanks and the shell does not.
     if not source.isascii() or not source.isprintable():
         source = "".join(c if " " <= c <= "~" or c in "\t\n" else "x" for c in source)
-    return Parser(_BASH).parse(source.encode()).root_node
+    return tree_of(source.encode())
 
 
 def _descendants(root: Node) -> Iterator[Node]:

@@ -17,7 +17,7 @@ _RESTORED = (
 )
 
 
-def after_a_restore(old_home: Path, made_at: str) -> list[str]:
+def settle(old_home: Path, made_at: str) -> list[str]:
     """Gives what the admin has to know. No run goes on by itself: it could repeat an effect."""
     for workspace in Workspace.objects.all():
         if workspace.root.is_relative_to(old_home):
@@ -39,13 +39,13 @@ def after_a_restore(old_home: Path, made_at: str) -> list[str]:
 
 
 def caution_for(card: Approval) -> str:
-    return _RESTORED if card.closed_at is None and _RESTORED in card.run.warnings else ""
+    return _RESTORED if card.closed_at is None and card.run.restored else ""
 
 
 def _hold(run_id: str) -> None:
     with Journal.open(run_id) as journal:
         run = journal.run
-        run.warnings = [*run.warnings, _RESTORED]
+        run.restored, run.warnings = True, [*run.warnings, _RESTORED]
         journal.emit("warning", text=_RESTORED)
         if run.status in AT_WORK:
             journal.set_status(RunStatus.PAUSED)
