@@ -88,7 +88,7 @@ def recovery(server: Server) -> float:
         return sum(e["type"] == "run.status" and e["data"]["status"] == "running" for e in events)
 
     wait_for(claims)
-    worker = next(child for child in server.process.children() if "worker" in child.cmdline())
+    worker = next(child for child in server.process.children() if child.name() == "helix worker")
     began = time.perf_counter()
     worker.kill()
     wait_for(lambda: claims() == 2)

@@ -1,75 +1,95 @@
 """Keeping the web and worker processes alive, and leaving none behind."""
 
+import gc
+import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from runs.cluster.lifeline import Lifeline
 
 _LONGEST_DELAY = 10
 _SETTLED_SECONDS = 10
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 @dataclass
 class Child:
-    """A `helix` subcommand. Its standard input is its lifeline: it ends when we do."""
+    """A fork, so that Helix is loaded only once. `main` gives its exit code."""
 
     name: str
-    arguments: Sequence[str]
-    descriptors: Sequence[int] = ()
-    process: subprocess.Popen[bytes] | None = None
+    main: Callable[[], int | None]
+    process: BaseProcess | None = None
     started_at: float = 0
     delay: float = 0
     due_at: float = 0
 
-    def tend(self) -> None:
+    def tend(self, lifeline: Lifeline) -> None:
         now = time.monotonic()
-        if self.process and self.process.poll() is not None:
-            print(f"The {self.name} process ended ({self.process.returncode}); restarting it.")
+        if self.process and (code := self.process.exitcode) is not None:
+            print(f"The {self.name} process ended ({code}); restarting it.", flush=True)
             self.kill()
             crashing = now - self.started_at < _SETTLED_SECONDS
             self.delay = min(self.delay * 2 or 0.1, _LONGEST_DELAY) if crashing else 0
             self.due_at = now + self.delay
         if self.process is None and now >= self.due_at:
             self.started_at = now
-            # -P: a `tools` or `runs` folder in the current directory must not shadow ours.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "helixsite", *self.arguments, "--supervised"],
-                stdin=subprocess.PIPE,
-                pass_fds=self.descriptors,
-                start_new_session=True,
+            process = multiprocessing.get_context("fork").Process(
+                target=self._live, args=[lifeline]
             )
+            # Until it has dropped our handlers, a signal would be lost on it.
+            signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+            try:
+                process.start()
+                self.process = process
+            finally:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
 
     def kill(self) -> None:
         """End it and whatever it forked."""
-        if self.process:
+        if self.process and self.process.pid:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.communicate()
+            self.process.kill()  # it may have no group of its own yet
+            self.process.join()
             self.process = None
+
+    def _live(self, lifeline: Lifeline) -> None:
+        os.setsid()
+        for stop_signal in _STOP_SIGNALS:
+            signal.signal(stop_signal, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        lifeline.hold()
+        with suppress(OSError):
+            Path("/proc/self/comm").write_text(f"helix {self.name}")  # what top and pstree show
+        sys.exit(self.main())
 
 
 def supervise(children: Sequence[Child], patience: float) -> None:
     """Until SIGTERM or SIGINT. Children then get `patience` seconds, or until a second signal."""
-    stop, hurry = threading.Event(), threading.Event()
-    for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    stop, hurry, lifeline = threading.Event(), threading.Event(), Lifeline()
+    for stop_signal in _STOP_SIGNALS:
         if signal.getsignal(stop_signal) is not signal.SIG_IGN or stop_signal != signal.SIGHUP:
             signal.signal(stop_signal, lambda *_: (hurry if stop.is_set() else stop).set())
+    gc.freeze()  # or the first collection in each child would copy every page
     try:
         while not stop.is_set():
             for child in children:
-                child.tend()
+                child.tend(lifeline)
             time.sleep(0.2)
         running = [child.process for child in children if child.process]
         for process in running:
             process.terminate()
         deadline = time.monotonic() + patience
         while time.monotonic() < deadline and not hurry.is_set():
-            if all(process.poll() is not None for process in running):
+            if not any(process.is_alive() for process in running):
                 break
             time.sleep(0.05)
     finally:

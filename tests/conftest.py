@@ -29,6 +29,8 @@ from tools.plugins import loading, pool
 from tools.plugins.catalog import catalog
 from tools.sandbox.probe import find_sandbox
 
+gc.set_threshold(50_000)
+
 # A background job starts with SIGINT ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -45,7 +47,6 @@ def close_another_threads_connection(**_):
 
 def pytest_collection_finish():
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def skip_or_fail(reason):

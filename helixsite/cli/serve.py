@@ -7,8 +7,7 @@ import sys
 import click
 
 from helixsite import listening
-from helixsite.cli.start import ready, set_up_django
-from helixsite.supervisor import Child, supervise
+from helixsite.cli.start import ready
 
 _host = click.option("--host", default="127.0.0.1", show_default=True, help="To listen on.")
 _port = click.option(
@@ -18,7 +17,6 @@ _port = click.option(
     show_default=True,
     help="0 takes any that is free.",
 )
-_supervised = click.option("--supervised", is_flag=True, hidden=True)
 
 
 @click.command()
@@ -32,54 +30,51 @@ def serve(host: str, port: int, workspace: str | None) -> None:
         from django.conf import settings
         from django.db import connections
 
+        from helixsite.supervisor import Child, supervise
+        from runs.cluster.keeper import keep
         from runs.services import workspaces
+        from tools.registry import own_tools
 
         if workspace:
             workspaces.register(path=os.path.abspath(os.path.expanduser(workspace)))
         _announce(listener)
         connections.close_all()
-    descriptor = listener.fileno()
-    web_arguments = ["web", "--host", host, "--socket", str(descriptor)]
-    children = [Child("web", web_arguments, [descriptor]), Child("worker", ["worker"])]
+    own_tools()  # imported once, before the forks
+
+    def work() -> int:
+        listener.close()
+        return keep()
+
+    children = [Child("web", lambda: _serve_web(listener, host)), Child("worker", work)]
     supervise(children, patience=settings.HELIX_DRAIN_SECONDS + 15)
 
 
 @click.command()
 @_host
 @_port
-@click.option("--socket", "descriptor", type=int, hidden=True)
-@_supervised
-def web(host: str, port: int, descriptor: int | None, supervised: bool) -> None:
+def web(host: str, port: int) -> None:
     """Run only the web server."""
-    listener = socket.socket(fileno=descriptor) if descriptor else listening.listen(host, port)
-    _prepare(supervised)
-    from django.conf import settings
-
-    settings.ALLOWED_HOSTS += [host, listening.host_name(listener)]
-    if not supervised:
+    listener = listening.listen(host, port)
+    with ready(may_create=True):
         _announce(listener)
-    _pool_connections()
-    listening.serve_forever(listener)
+    _serve_web(listener, host)
 
 
 @click.command()
-@_supervised
-def worker(supervised: bool) -> None:
+def worker() -> None:
     """Run only the workers."""
-    _prepare(supervised)
-    from runs.cluster.keeper import keep
+    with ready(may_create=True):
+        from runs.cluster.keeper import keep
 
     sys.exit(keep())
 
 
-def _prepare(supervised: bool) -> None:
-    if not supervised:
-        with ready(may_create=True):
-            return
-    from runs.cluster import lifeline
+def _serve_web(listener: socket.socket, host: str) -> None:
+    from django.conf import settings
 
-    lifeline.hold(os.dup(0))
-    set_up_django()
+    settings.ALLOWED_HOSTS += [host, listening.host_name(listener)]
+    _pool_connections()
+    listening.serve_forever(listener)
 
 
 def _pool_connections() -> None:

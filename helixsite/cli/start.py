@@ -14,12 +14,13 @@ def set_up_django() -> None:
 
     from helixsite.environment import BadSetting
 
-    gc.set_threshold(20_000)  # by default, a fifth of the start goes to collecting nothing
+    gc.set_threshold(50_000)  # by default, a fifth of the start goes to collecting nothing
     os.environ["DJANGO_SETTINGS_MODULE"] = "helixsite.settings"
     try:
         django.setup()
     except BadSetting as error:
         raise ClickException(str(error)) from None
+    gc.freeze()  # it is here to stay, and would be gone through again, even at the exit
 
 
 def migrate() -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import os
 import secrets
 import signal
 import threading
@@ -20,6 +19,7 @@ from django_q.tasks import async_task
 from runs.cluster import sentinel
 from runs.cluster.broker import WakingBroker
 from runs.cluster.driver import drive
+from runs.cluster.lifeline import Lifeline
 from runs.errors import DATABASE_TROUBLE
 from runs.models import Lease, statements
 from runs.notifications.courier import Courier
@@ -64,11 +64,11 @@ class Keeper:
         OrmQ.objects.filter(lock__lt=unclaimed).delete()
         db.connections.close_all()
         multiprocessing.set_start_method("fork", force=True)
-        pipe = os.pipe()
-        self.sentinel = multiprocessing.Process(target=sentinel.guard, args=(cluster, pipe))
+        self.lifeline = Lifeline()
+        self.sentinel = multiprocessing.Process(
+            target=sentinel.guard, args=(cluster, self.lifeline)
+        )
         self.sentinel.start()
-        os.close(pipe[0])
-        self.lifeline = pipe[1]
 
     def watch(self) -> int:
         while not self.stop.is_set():
@@ -93,7 +93,7 @@ class Keeper:
         deadline = time.monotonic() + settings.HELIX_DRAIN_SECONDS + Limits().grace + 2
         while time.monotonic() < deadline and any(map(_alive, members)):
             time.sleep(0.05)
-        os.close(self.lifeline)
+        self.lifeline.cut()
         with suppress(*DATABASE_TROUBLE):
             self.broker.purge_queue()
 

@@ -5,11 +5,22 @@ import signal
 import threading
 
 
-def hold(descriptor: int) -> None:
-    """Die as soon as the other end of this pipe closes. Only the parent may have that end."""
+class Lifeline:
+    """A pipe that a parent makes before it forks. Only the parent keeps the writing end."""
 
-    def watch() -> None:
-        os.read(descriptor, 1)
+    def __init__(self) -> None:
+        self._reading, self._writing = os.pipe()
+
+    def hold(self) -> None:
+        """In a child: die as soon as the parent ends, or cuts it."""
+        self.cut()
+        threading.Thread(target=self._watch, name="lifeline", daemon=True).start()
+
+    def cut(self) -> None:
+        if self._writing >= 0:
+            os.close(self._writing)
+            self._writing = -1
+
+    def _watch(self) -> None:
+        os.read(self._reading, 1)
         os.kill(os.getpid(), signal.SIGKILL)
-
-    threading.Thread(target=watch, name="lifeline", daemon=True).start()

@@ -5,20 +5,17 @@ import os
 import tempfile
 import threading
 import uuid
-from functools import partial
 
 from django_q.cluster import Sentinel
 
-from runs.cluster import lifeline
 from runs.cluster.broker import WakingBroker
+from runs.cluster.lifeline import Lifeline
 
 
-def guard(cluster: str, lifeline_pipe: tuple[int, int]) -> None:
-    """The main function of the sentinel's process. The keeper holds the pipe's writing end."""
-    reading, writing = lifeline_pipe
-    os.close(writing)
-    lifeline.hold(reading)
-    os.register_at_fork(after_in_child=partial(lifeline.hold, reading))
+def guard(cluster: str, lifeline: Lifeline) -> None:
+    """The main function of the sentinel's process. It and its pool end with the keeper."""
+    lifeline.hold()
+    os.register_at_fork(after_in_child=lifeline.hold)
     never, started = threading.Event(), threading.Event()
     sentinel = Sentinel(never, started, uuid.uuid4(), WakingBroker(cluster), start=False)
     # An idle worker waits for a task while holding this lock. Killed there, it would keep a

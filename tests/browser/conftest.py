@@ -1,18 +1,15 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import skip_or_fail
-from tests.support.browser import QUIET
+from tests.support.browser import QUIET, chromium
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
+    if not (program := chromium()):
         skip_or_fail("Chromium is not installed.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)

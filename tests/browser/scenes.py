@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from tests.support.api import runbook, sh, step
-from tests.support.browser import PHONE, QUIET, sign_in_first
+from tests.support.browser import PHONE, QUIET, chromium, sign_in_first
 from tests.support.model import Model, Say, done, finish, plan, task, use
 from tests.support.server import Server
 from tests.support.waiting import until
@@ -194,9 +194,7 @@ def main(target):
         folder = Path(name)
         server = Server(folder, **model_settings(model))
         try:
-            page = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=QUIET
-            ).new_page()
+            page = playwright.chromium.launch(executable_path=chromium(), args=QUIET).new_page()
             sign_in_first(page, server.start())
             for scene, url in chain(
                 empty_pages(server, folder) if target else (), full_pages(server, model, folder)

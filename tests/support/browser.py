@@ -1,6 +1,14 @@
+import shutil
+
 PASSWORD = "a long phrase"
 PHONE = {"width": 390, "height": 844}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+def chromium():
+    """Its headless shell, where there is one, opens a page in far less time."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def create_admin(page, server):

@@ -138,7 +138,7 @@ class Server:
         return [self.process, *self.process.children(recursive=True)]
 
     def child(self, name):
-        return next(child for child in self.process.children() if name in child.cmdline())
+        return next(child for child in self.process.children() if child.name() == f"helix {name}")
 
     def kill(self):
         """SIGKILL to every process at once, as a power cut would do."""

@@ -12,7 +12,7 @@ from tools.changes import apply as applying
 from tools.changes.history import reverse
 
 NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/f", "g", "g/h", "é x"]
-RENAME = "import os, sys; os.rename(*sys.argv[1:])"
+RENAME = "rename($ARGV[0], $ARGV[1]) or die $!"  # mv would fall back on copying
 OPERATIONS = [
     "echo {word} > {p}",
     "echo {word} >> {p}",
@@ -27,7 +27,7 @@ OPERATIONS = [
     "rm -rf {p} && ln -s {name} {p}",
     "mv {p} {q}",
     "cp -r {p} {q}",
-    f"python3 -S -c '{RENAME}' {{p}} {{q}}",
+    f"perl -e '{RENAME}' {{p}} {{q}}",
     "chmod {mode} {p}",
     "sed -i s/o/0/ {p}",
 ]
