@@ -5,8 +5,10 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 VENV=$ROOT/.venv
 
 find_python() {
-  local candidate
-  for candidate in ${PYTHON:-} python3 python3.13 python3.12 python3.11; do
+  local candidate system=
+  # A distribution's build is optimised, and faster than one that pyenv or its like has compiled.
+  if /usr/bin/python3 -c 'import ensurepip' 2>/dev/null; then system=/usr/bin/python3; fi
+  for candidate in ${PYTHON:-} $system python3 python3.13 python3.12 python3.11; do
     if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
       echo "$candidate"
       return

@@ -1,6 +1,6 @@
 """Reads the small programs that are handed to sed, awk and database clients."""
 
-import re
+import regex  # before Python 3.11.5, `re` gets possessive quantifiers wrong
 
 from tools.risk import Risk
 from tools.shell.classifier import paths
@@ -11,7 +11,7 @@ from tools.shell.reading import Nature
 from tools.sql.risk import classify_sql
 
 _SED_ADDRESS = r"(?:[\d$~+,\s!]|/(?:\\.|[^/\\])*+/[IM]*|\\(?P<mark>.)(?:(?!(?P=mark)).)*+.)*+"
-_SED_COMMAND = re.compile(
+_SED_COMMAND = regex.compile(
     _SED_ADDRESS
     + r"""(?:
         [sy](?P<cut>.)
@@ -23,14 +23,14 @@ _SED_COMMAND = re.compile(
       | [{};=dDgGhHlnNpPqQxzF]
       | \Z
     )""",
-    re.VERBOSE | re.DOTALL,
+    regex.VERBOSE | regex.DOTALL,
 )
-_AWK_LITERAL = re.compile(r'"(?:\\.|[^"\\])*+"|(?:^|(?<=[~(,!&|{};]))\s*+/(?:\\.|[^/\\\n])++/')
-_AWK_RUNS = re.compile(r"\bsystem\b|(?<!\|)\|(?!\|)|@(?:load|include)")
-_AWK_COMMAND = re.compile(r'(?:\bsystem\s*\(|(?<!\|)\|)\s*"([^"]*)"|"([^"]*)"\s*\|\s*getline')
-_AWK_WRITES = re.compile(r"\bprintf?\b(?:\([^()]*+\)|[^;{}\n>()])*+>")
-_AWK_FILE = re.compile(r'(>|getline[\w\s]{0,40}<)\s*"([^"]+)"')
-_AWK_ENVIRONMENT = re.compile(r'\bENVIRON\b(?:\["(\w+)"\])?')
+_AWK_LITERAL = regex.compile(r'"(?:\\.|[^"\\])*+"|(?:^|(?<=[~(,!&|{};]))\s*+/(?:\\.|[^/\\\n])++/')
+_AWK_RUNS = regex.compile(r"\bsystem\b|(?<!\|)\|(?!\|)|@(?:load|include)")
+_AWK_COMMAND = regex.compile(r'(?:\bsystem\s*\(|(?<!\|)\|)\s*"([^"]*)"|"([^"]*)"\s*\|\s*getline')
+_AWK_WRITES = regex.compile(r"\bprintf?\b(?:\([^()]*+\)|[^;{}\n>()])*+>")
+_AWK_FILE = regex.compile(r'(>|getline[\w\s]{0,40}<)\s*"([^"]+)"')
+_AWK_ENVIRONMENT = regex.compile(r'\bENVIRON\b(?:\["(\w+)"\])?')
 
 # The commands of sqlite3, psql and mysql themselves, by what their argument is.
 _CLIENT_RUNS = frozenset({".shell", ".system", "\\!", "system"})
@@ -96,7 +96,7 @@ def sql(text: str, dialect: str, context: Context) -> Effect:
         else:
             statements.append(line)
     query = "\n".join(statements)
-    if dialect == "postgres" and "\\" in re.sub(r"'[^']*'", "", query):
+    if dialect == "postgres" and "\\" in regex.sub(r"'[^']*'", "", query):
         effects.append(code("runs a command of the database client"))
     if query.strip(UNKNOWN + " \n"):
         finding = classify_sql(query.replace(UNKNOWN, "x").replace("\\G", ";"), dialect)
@@ -118,7 +118,7 @@ def _client_command(name: str, argument: str, context: Context) -> Effect:
     if (
         name.startswith(_CLIENT_SHOWS)
         and name not in _CLIENT_ACTS
-        and not re.search(r"[`\\]", argument)
+        and not regex.search(r"[`\\]", argument)
     ):
         return Effect()
     return code("runs a command of the database client")
