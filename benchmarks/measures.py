@@ -1,5 +1,6 @@
 """How a turn is measured, for Helix and its peers alike."""
 
+import gc
 import sqlite3
 import time
 from collections.abc import Callable
@@ -19,6 +20,8 @@ class Figures(TypedDict):
 def measure(work: Callable[[int], object], turns: int, database: Path) -> Figures:
     """`work` takes as many turns as it is given."""
     work(WARM_UP_TURNS)
+    gc.set_threshold(50_000)  # as Helix has it, and so the peers too
+    gc.freeze()
     before, began = _size(database), time.perf_counter()
     work(turns)
     seconds = time.perf_counter() - began

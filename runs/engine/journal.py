@@ -71,9 +71,13 @@ class Journal:
 
     @classmethod
     @contextmanager
-    def open(cls, run_id: str, actor: str = HELIX) -> Iterator["Journal"]:
-        """For one change from outside the run's driver."""
+    def open(
+        cls, run_id: str, actor: str = HELIX, *, with_ancestors: bool = False
+    ) -> Iterator["Journal"]:
+        """For one change from outside the run's driver. `with_ancestors`: it reaches those too."""
         with transaction.atomic(), ledger.last():
+            if with_ancestors:
+                _lock_ancestors(run_id)
             if not (run := _LOCKED.first(run_id)):
                 raise Run.DoesNotExist(run_id)
             journal = cls(run, actor)
@@ -178,3 +182,10 @@ class Journal:
         values = vars(self.run)
         copies = {name: copy(values[name]) for name in _CHANGED_IN_PLACE}
         return {name: values[name] for name in _COLUMNS} | copies
+
+
+def _lock_ancestors(run_id: str) -> None:
+    """From the top down, as a pause or a cancel goes, or the two could wait for each other."""
+    if parent := Run.objects.filter(pk=run_id).values_list("parent", flat=True).first():
+        _lock_ancestors(parent)
+        _LOCKED.rows(parent)

@@ -1,11 +1,16 @@
 """Several agents: delegating, handing off and routing."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connection
 
+from runs.engine import lifecycle
+from runs.engine.journal import Journal
 from tests.support.api import Run, runbook, sh
 from tests.support.model import Say, done, finish, plan, task, use
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -112,6 +117,25 @@ def test_extending_a_child_extends_its_parent(team, model):
     run = team.start(goal="lead", budget={"turns": 4}).reaches("sleeping")
     children(run)[0].choose("extend", "budget", budget={"turns": 6})
     assert run.completes().data["budget"]["turns"] == 9
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has only one lock.")
+def test_extending_a_child_does_not_deadlock_with_cancelling_its_parent(team, model):
+    by_goal(model, lead=[delegate(("", "job"))], job=[use("list_files")])
+    run = team.start(goal="lead", budget={"turns": 4}).reaches("sleeping")
+    (child,) = children(run)
+    card = child.card("budget")
+
+    def waits_for_me():
+        mine = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+        with connection.cursor() as cursor:
+            return cursor.execute(mine).fetchone()
+
+    with ThreadPoolExecutor() as pool, Journal.open(run.id) as parents:
+        extending = pool.submit(child.decide, card, "extend", 409, budget={"turns": 6})
+        until(waits_for_me)
+        lifecycle.cancel(parents)
+    assert "cancelled" in extending.result()["detail"]
 
 
 def test_a_peer_takes_over_with_the_context_and_stays_for_follow_ups(team, model):
