@@ -1,35 +1,16 @@
 """A person's consent to a call: the card that asks for it, and how far a decision reaches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from runs.demands import NONE, Demands
 from runs.engine import cards
 from runs.engine.journal import Journal
 from runs.engine.promotions import Grounds
+from runs.engine.prospects import Prospect
 from runs.models import Approval, Call, CardKind, Choice, Rule
 from runs.policy import rules
 from runs.policy.verdict import Verdict
-from tools.base import Assessment, Effect, Forecast
-from tools.invoke import Outcome
 from tools.risk import Risk
-
-
-@dataclass(frozen=True)
-class Prospect:
-    """What is known of a call just before its verdict."""
-
-    assessment: Assessment
-    effect: Effect
-    proposed: Outcome | None  # None: only running it for real can tell
-    pins: dict[str, str]
-    forecast: Forecast | None = None
-
-    @property
-    def paths(self) -> tuple[str, ...]:
-        if self.proposed:
-            return self.proposed.paths
-        return () if self.effect is Effect.NONE else self.assessment.paths
 
 
 def approval_of(call: Call) -> Approval | None:

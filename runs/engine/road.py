@@ -11,15 +11,14 @@ from django.utils import timezone
 
 from runs import storage
 from runs.engine import budgets, calls, cards, claims, consent, promotions, tasks
-from runs.engine.consent import Prospect
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
 from runs.engine.judgement import Authority, authority_in, fingerprint, tool_for, what_spared
 from runs.engine.promotions import Promoter
+from runs.engine.prospects import Prospect, find_out, take_as_parsed
 from runs.engine.surroundings import context_for
 from runs.models import (
-    Approval,
     Autonomy,
     Call,
     CallStatus,
@@ -35,9 +34,8 @@ from runs.policy.verdict import Facts, Verdict, verdict
 from tools.base import Effect
 from tools.context import Context
 from tools.errors import Refused, Stale
-from tools.invoke import Outcome
 from tools.risk import Risk
-from tools.text import shorten, some, storable, storable_json
+from tools.text import some, storable, storable_json
 
 _MOST_REASSESSMENTS = 20  # each is lost only to a writer that got through
 
@@ -98,7 +96,9 @@ class Road:
                 yield from self.execution.apply()  # exactly what the card showed
             return
         yield from promoter.before_it_runs()
-        prospect = yield from self._assess(approved)
+        prospect = yield from find_out(
+            self.execution, self.assessment, self.effect, self.authority.autonomy, approved
+        )
         if call.finished_at or self.journal.run.request == Request.CANCEL:
             return
         if approved and (moved := consent.moved_since(approved, prospect)):
@@ -131,7 +131,7 @@ class Road:
         if call.change_set and call.subject is not None:
             subject = Subject(**call.subject)
         else:
-            call.risk, call.reasons = self.assessment.risk, _storable(self.assessment.reasons)
+            take_as_parsed(call, self.assessment)
             subject = Subject.of(call.tool, self.assessment.known_risk, self.assessment)
         facts = self._facts(subject, paths=())
         if self._denied(subject, facts) or not claims.is_free(journal, call, take=False):
@@ -143,57 +143,6 @@ class Road:
             budgets.spend(journal.run, tool_calls=1)
             call.started_at = timezone.now()
         return not self._refused_for_lack_of_a_plan(self.assessment.known_risk)
-
-    def _assess(self, approved: Approval | None) -> Steps[Prospect]:
-        """Find out what the call would do."""
-        call, assessment = self.call, self.assessment
-        call.risk, call.reasons = assessment.risk, _storable(assessment.reasons)
-        # At advisory nothing runs before a person's consent, not even a rehearsal.
-        held_back = assessment.rehearsed and self.authority.autonomy == Autonomy.ADVISORY
-        consented = approved or (call.consent and assessment.risk is Risk.SAFE)
-        was_pinned = approved and "pins" in approved.detail
-        pins, proposed, forecast = {}, None, None
-        if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
-            pins = yield from self.execution.pin(assessment.pinned)
-        if assessment.foreseeable and (approved or not self._preview_needs_consent()):
-            forecast = yield from self.execution.foresee()
-        if self.effect is Effect.CHANGE_SET and (consented or not held_back):
-            proposed = yield from self.execution.propose()
-            if proposed.interrupted or proposed.refused:
-                self.execution.conclude(proposed)
-            else:
-                self._judge_effect(proposed)
-        if forecast:
-            call.risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
-            call.reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
-        return Prospect(assessment, self.effect, proposed, pins, forecast)
-
-    def _preview_needs_consent(self) -> bool:
-        """A preview runs a program too: with the call's secrets and paths, or with no sandbox."""
-        assessment, advisory = self.assessment, self.authority.autonomy == Autonomy.ADVISORY
-        return (
-            advisory
-            or assessment.risk is Risk.SECRET
-            or assessment.outside
-            or bool(assessment.unconfined)
-        )
-
-    def _judge_effect(self, proposed: Outcome) -> None:
-        """From here on, the call's risk is that of what it did."""
-        call, parsed = self.call, self.assessment
-        stays = parsed.risk.always_asks or not parsed.rehearsed
-        floor = parsed.risk if stays else Risk.SAFE
-        risk = max([floor, *(finding.risk for finding in proposed.findings)])
-        effects = [f"It {finding.reason}." for finding in proposed.findings]
-        if parsed.rehearsed and not proposed.change_set:
-            effects = ["Rehearsed, it changed nothing."]
-        if proposed.exit_code:
-            effects.insert(0, f"It ends with exit code {proposed.exit_code}.")
-        elif not proposed.ok and not parsed.rehearsed:
-            effects.insert(0, f"It will fail: {shorten(proposed.output, 200)}")
-        call.risk = risk
-        call.reasons = _storable([*effects, *(parsed.reasons if parsed.risk.always_asks else ())])
-        call.change_set, call.preview = proposed.change_set, proposed.preview
 
     def _may_run(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
         """The verdict. If it is to ask, the run now waits at a card."""
@@ -297,7 +246,7 @@ class Road:
     def _start_over(self, moved: list[str]) -> None:
         call = self.call
         if card := consent.approval_of(call):
-            cards.close(self.journal, card, CardStatus.STALE, moved=_storable(moved[:100]))
+            cards.close(self.journal, card, CardStatus.STALE, moved=storable_json(moved[:100]))
             call.consent = None
             call.ask_again = storable(
                 f"{some(moved)} changed after the last card was made, so that card went stale and "
@@ -309,7 +258,3 @@ class Road:
 
 def _rule(call: Call, ruled: Verdict) -> None:
     call.verdict, call.decided_by, call.why = ruled.ruling, ruled.by, storable(ruled.reason)
-
-
-def _storable(texts: Sequence[str]) -> list[str]:
-    return [storable(text) for text in texts]

@@ -1,0 +1,90 @@
+"""Finding out what a call would do, and so what its risk is."""
+
+from dataclasses import dataclass
+
+from runs.engine.execution import Execution
+from runs.engine.jobs import Steps
+from runs.models import Approval, Autonomy, Call
+from tools.base import Assessment, Effect, Forecast
+from tools.invoke import Outcome
+from tools.risk import Risk
+from tools.text import shorten, storable
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """What is known of a call just before its verdict."""
+
+    assessment: Assessment
+    effect: Effect
+    proposed: Outcome | None  # None: only running it for real can tell
+    pins: dict[str, str]
+    forecast: Forecast | None = None
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        if self.proposed:
+            return self.proposed.paths
+        return () if self.effect is Effect.NONE else self.assessment.paths
+
+
+def find_out(
+    execution: Execution,
+    assessment: Assessment,
+    effect: Effect,
+    autonomy: Autonomy,
+    approved: Approval | None,
+) -> Steps[Prospect]:
+    call = execution.call
+    take_as_parsed(call, assessment)
+    # At advisory nothing runs before a person's consent, not even a rehearsal.
+    held_back = assessment.rehearsed and autonomy == Autonomy.ADVISORY
+    consented = approved or (call.consent and assessment.risk is Risk.SAFE)
+    was_pinned = approved and "pins" in approved.detail
+    pins, proposed, forecast = {}, None, None
+    if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
+        pins = yield from execution.pin(assessment.pinned)
+    if assessment.foreseeable and (approved or not _preview_needs_consent(assessment, autonomy)):
+        forecast = yield from execution.foresee()
+    if effect is Effect.CHANGE_SET and (consented or not held_back):
+        proposed = yield from execution.propose()
+        if proposed.interrupted or proposed.refused:
+            execution.conclude(proposed)
+        else:
+            _take_as_proposed(call, assessment, proposed)
+    if forecast:
+        call.risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
+        call.reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
+    return Prospect(assessment, effect, proposed, pins, forecast)
+
+
+def take_as_parsed(call: Call, parsed: Assessment) -> None:
+    call.risk, call.reasons = parsed.risk, list(map(storable, parsed.reasons))
+
+
+def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None:
+    """From here on, the call's risk is that of what it did."""
+    stays = parsed.risk.always_asks or not parsed.rehearsed
+    floor = parsed.risk if stays else Risk.SAFE
+    call.risk = max([floor, *(finding.risk for finding in proposed.findings)])
+    reasons = [f"It {finding.reason}." for finding in proposed.findings]
+    if parsed.rehearsed and not proposed.change_set:
+        reasons = ["Rehearsed, it changed nothing."]
+    if proposed.exit_code:
+        reasons.insert(0, f"It ends with exit code {proposed.exit_code}.")
+    elif not proposed.ok and not parsed.rehearsed:
+        reasons.insert(0, f"It will fail: {shorten(proposed.output, 200)}")
+    if parsed.risk.always_asks:
+        reasons += parsed.reasons
+    call.reasons = list(map(storable, reasons))
+    call.change_set, call.preview = proposed.change_set, proposed.preview
+
+
+def _preview_needs_consent(assessment: Assessment, autonomy: Autonomy) -> bool:
+    """A preview runs a program too: with the call's secrets and paths, or with no sandbox."""
+    return (
+        autonomy == Autonomy.ADVISORY
+        or assessment.risk is Risk.SECRET
+        or assessment.outside
+        or bool(assessment.unconfined)
+    )
