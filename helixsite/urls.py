@@ -3,9 +3,10 @@ from django.contrib import admin
 from django.urls import include, path
 
 from runs.api import metrics
-from runs.web import accounts
+from runs.web import accounts, refusals
 
 admin.autodiscover()
+handler500 = refusals.server_error
 urlpatterns = [
     # One way in, so that single sign-on and the throttle cover the admin too.
     path("admin/login/", accounts.admin_login),

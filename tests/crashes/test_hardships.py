@@ -1,4 +1,4 @@
-"""A run that kills its worker, and a disk that fills up."""
+"""A run that kills its worker, a disk that fills up, and a database that is gone."""
 
 import errno
 import shutil
@@ -59,3 +59,14 @@ def test_a_full_disk_stops_runs_and_loses_none(tmp_path, folder, sandbox):
         server.helix("audit", "verify", env=server.env | {"HELIX_HOME": str(copy)})
     finally:
         server.close()
+
+
+def test_without_its_database_every_door_says_so(server):
+    server.env |= {"HELIX_DATABASE_URL": "", "HELIX_REDIS_URL": ""}
+    server.sign_in().start()
+    server.http.cookies["helix_session"] = "a-login-that-has-to-be-looked-up"
+    (file := server.home / "helix.sqlite3").rename(server.home / "aside")
+    file.mkdir()
+    for url in ("/inbox/", "/admin/", "/api/v1/runs/"):
+        answer = server.http.get(url)
+        assert (answer.status_code, "database does not answer" in answer.text) == (503, True), url

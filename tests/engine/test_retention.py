@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from django.utils import timezone
@@ -27,7 +28,9 @@ def test_old_contents_go_and_the_audit_still_verifies(ws, ada, sandbox):
     assert (b"old-2" in stored(), "removed by retention" in old.output) == (False, True)
     audit.verify()
     for page in ("", "changes/"):
-        assert ada.get(f"/runs/{old.id}/{page}").status_code == 200
+        pruned, whole = (ada.get(f"/runs/{run.id}/{page}") for run in (old, new))
+        offers = [bool(re.search("and undo|Undo the run", each.text)) for each in (pruned, whole)]
+        assert (pruned.status_code, offers) == (200, [False, True])
     old.do("undo", expect=409)
     new.do("undo")
     assert ws.read("b") == "shared\n"
