@@ -34,7 +34,8 @@ class Child:
     def tend(self, lifeline: Lifeline) -> None:
         now = time.monotonic()
         if self.process and (code := self.process.exitcode) is not None:
-            print(f"The {self.name} process ended ({code}); restarting it.", flush=True)
+            with suppress(OSError):  # unbuffered, or a full disk would fail the next fork's flush
+                os.write(1, f"The {self.name} process ended ({code}); restarting it.\n".encode())
             self.kill()
             crashing = now - self.started_at < _SETTLED_SECONDS
             self.delay = min(self.delay * 2 or 0.1, _LONGEST_DELAY) if crashing else 0
@@ -63,7 +64,7 @@ class Child:
 
     def _live(self, lifeline: Lifeline) -> None:
         os.setsid()
-        for stop_signal in _STOP_SIGNALS:
+        for stop_signal in _heeded():
             signal.signal(stop_signal, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         lifeline.hold()
@@ -75,9 +76,8 @@ class Child:
 def supervise(children: Sequence[Child], patience: float) -> None:
     """Until SIGTERM or SIGINT. Children then get `patience` seconds, or until a second signal."""
     stop, hurry, lifeline = threading.Event(), threading.Event(), Lifeline()
-    for stop_signal in _STOP_SIGNALS:
-        if signal.getsignal(stop_signal) is not signal.SIG_IGN or stop_signal != signal.SIGHUP:
-            signal.signal(stop_signal, lambda *_: (hurry if stop.is_set() else stop).set())
+    for stop_signal in _heeded():
+        signal.signal(stop_signal, lambda *_: (hurry if stop.is_set() else stop).set())
     gc.freeze()  # or the first collection in each child would copy every page
     try:
         while not stop.is_set():
@@ -95,3 +95,8 @@ def supervise(children: Sequence[Child], patience: float) -> None:
     finally:
         for child in children:
             child.kill()
+
+
+def _heeded() -> list[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    return [each for each in _STOP_SIGNALS if each != signal.SIGHUP or not under_nohup]

@@ -8,7 +8,9 @@ import hashlib
 import os
 import secrets
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -32,9 +34,22 @@ class Audience(StrEnum):
 
 _relayed: dict["Listener", tuple[str, socket.socket]] = {}  # each with its audience and its inlet
 os.register_at_fork(after_in_child=_relayed.clear)
+_withheld = ContextVar("withheld", default=False)
+
+
+@contextmanager
+def withheld() -> Iterator[None]:
+    """For a process that is about to fork, and so must not start the relay's thread."""
+    token = _withheld.set(True)
+    try:
+        yield
+    finally:
+        _withheld.reset(token)
 
 
 def send(audience: Audience, text: str = "") -> None:
+    if _withheld.get():
+        return
     if relay := _relay_for(audience):
         relay.publish(audience.value, text)
         return

@@ -59,6 +59,14 @@ ensure_program() {
   [ "${CI:-}" != true ]
 }
 
+# Chromium's headless shell is quicker. Not every distribution has it, so it is asked for only once.
+ensure_browser() {
+  local asked=$VENV/headless-shell.asked
+  if command -v chromium-headless-shell >/dev/null; then return; fi
+  if [ ! -e "$asked" ] && touch "$asked" && install_packages chromium-headless-shell; then return; fi
+  ensure_program chromium chromium "the browser's tests are skipped"
+}
+
 # Real programs for the tests of connections. Without micromamba, those on PATH have to do.
 ensure_infrastructure() {
   local folder=$VENV/programs

@@ -31,12 +31,14 @@ def serve(host: str, port: int, workspace: str | None) -> None:
         from django.db import connections
 
         from helixsite.supervisor import Child, supervise
+        from runs import hints
         from runs.cluster.keeper import keep
         from runs.services import workspaces
         from tools.registry import own_tools
 
         if workspace:
-            workspaces.register(path=os.path.abspath(os.path.expanduser(workspace)))
+            with hints.withheld():
+                workspaces.register(path=os.path.abspath(os.path.expanduser(workspace)))
         _announce(listener)
         connections.close_all()
     own_tools()  # imported once, before the forks

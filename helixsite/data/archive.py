@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import tarfile
 import tempfile
@@ -25,6 +26,7 @@ from tools.tree import walk
 FORMAT = 1
 KEYS = ("secret_key", "audit_key", "audit_anchor")
 _FOLDERS = ("blobs", "plugins", "workspaces")
+_MAY_BE_A_LINK = re.compile("home/(plugins|workspaces)/.+", re.DOTALL)  # a restore reads the rest
 
 
 def write(target: Path, *, with_files: bool = True) -> list[str]:
@@ -136,5 +138,7 @@ def _within(archive: tarfile.TarFile, stage: Path) -> Iterator[tarfile.TarInfo]:
             place = stage / name
             if os.path.realpath(place) != str(place) or stage not in place.parents:
                 raise tarfile.TarError(name)
+        if member.issym() and not _MAY_BE_A_LINK.fullmatch(str(Path(member.name))):
+            raise tarfile.TarError(member.name)
         member.mode &= 0o777
         yield member

@@ -870,12 +870,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("warnings", models.JSONField(default=list)),
-                (
-                    "restored",
-                    models.BooleanField(
-                        default=False, help_text="From a backup, while unfinished."
-                    ),
-                ),
                 ("result", models.JSONField(null=True)),
                 ("seq", models.PositiveIntegerField(default=0, help_text="Of its last event.")),
                 (

@@ -242,7 +242,7 @@ def test_a_runbook_is_checked_as_it_is_saved_and_run_from_a_form(ws, visit):
     page.get_by_role("button", name="Check and save").click()
     page.get_by_label("Who").fill("the world")
     page.get_by_role("button", name="Run the runbook").click()
-    expect(page.locator(".step .output")).to_have_text("the world")
+    expect(page.locator(".step.succeeded .output")).to_have_text("the world")
     with page.expect_download() as saved:
         page.get_by_role("link", name="Save as Markdown").click()
     assert saved.value.path().read_text().startswith("# Greet\n")

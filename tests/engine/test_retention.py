@@ -29,7 +29,7 @@ def test_old_contents_go_and_the_audit_still_verifies(ws, ada, sandbox):
     audit.verify()
     for page in ("", "changes/"):
         pruned, whole = (ada.get(f"/runs/{run.id}/{page}") for run in (old, new))
-        offers = [bool(re.search("and undo|Undo the run", each.text)) for each in (pruned, whole)]
+        offers = [bool(re.search("and undo|/undo/", each.text)) for each in (pruned, whole)]
         assert (pruned.status_code, offers) == (200, [False, True])
     old.do("undo", expect=409)
     new.do("undo")

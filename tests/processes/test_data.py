@@ -70,7 +70,7 @@ def test_a_running_installation_on_sqlite_moves_whole(server, elsewhere, tmp_pat
 def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_refused(server, elsewhere):
     server.sign_in()
     server.python(
-        "from django.core.management import call_command as do\ndo('migrate', 'axes', '0008')",
+        "from django.core.management import call_command as do\ndo('migrate', 'runs', '0001')",
     )
     assert "backed up in" in server.helix("audit", "verify").stderr
     (backup,) = (server.home / "backups").iterdir()
@@ -99,6 +99,9 @@ def test_a_file_that_shrinks_meanwhile_is_backed_up_as_it_was_read(api, tmp_path
         assert made.extractfile(f"home/workspaces/{log.parent.name}/build.log").read() == b"short"
 
 
+LINK = "home/workspaces/link"
+
+
 def member(name, kind=tarfile.REGTYPE, link="", mode=0o644):
     made = tarfile.TarInfo(name)
     made.type, made.linkname, made.mode = kind, link, mode
@@ -116,10 +119,10 @@ def unpack(folder, *members):
 
 
 def test_links_and_modes_are_unpacked_as_they_were_except_setuid(tmp_path):
-    links = member("same", tarfile.LNKTYPE, "run", 0o775), member("out", tarfile.SYMTYPE, "/usr")
+    links = member("same", tarfile.LNKTYPE, "run", 0o775), member(LINK, tarfile.SYMTYPE, "/usr")
     stage = unpack(tmp_path, member("run", mode=0o4775), *links, member("x", mode=0o4600))
     assert (stage / "same").samefile(stage / "run")
-    assert os.readlink(stage / "out") == "/usr"
+    assert os.readlink(stage / LINK) == "/usr"
     assert [(stage / name).stat().st_mode & 0o7777 for name in ("run", "x")] == [0o775, 0o600]
 
 
@@ -128,13 +131,14 @@ def test_links_and_modes_are_unpacked_as_they_were_except_setuid(tmp_path):
     [
         lambda canary: [member("../canary")],
         lambda canary: [member(str(canary))],
-        lambda canary: [member("link", tarfile.SYMTYPE, ".."), member("link/canary")],
-        lambda canary: [member("link", tarfile.SYMTYPE, str(canary)), member("link")],
-        lambda canary: [member("link", tarfile.LNKTYPE, "../canary"), member("link")],
+        lambda canary: [member(LINK, tarfile.SYMTYPE, "../../.."), member(f"{LINK}/canary")],
+        lambda canary: [member(LINK, tarfile.SYMTYPE, str(canary)), member(LINK)],
+        lambda canary: [member(LINK, tarfile.LNKTYPE, "../canary"), member(LINK)],
+        lambda canary: [member("home/workspaces/.", tarfile.SYMTYPE, str(canary.parent))],
     ],
-    ids=["dots", "absolute", "a link to a folder", "a link to a file", "a hard link"],
+    ids=["dots", "absolute", "via a folder", "via a link", "via a hard link", "to move it in"],
 )
-def test_a_backup_cannot_write_outside_its_stage(tmp_path, members):
+def test_a_backup_cannot_reach_outside_its_stage(tmp_path, members):
     (canary := tmp_path / "canary").write_text("untouched")
     with pytest.raises(ClickException, match="is damaged"):
         unpack(tmp_path, *members(canary))

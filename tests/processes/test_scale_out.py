@@ -50,3 +50,8 @@ def test_a_run_ends_though_one_web_and_one_worker_are_killed(server, folder, san
         assert (ws.read("log"), len(counter.hits)) == ("a\nb\n", 1)
         assert "Redis" not in "".join(each.log.read_text() for each in webs + workers)
         webs[1].helix("audit", "verify")
+
+
+def test_the_supervisor_has_no_thread_that_a_fork_would_lose(server, folder):
+    server.sign_in().start("--workspace", str(folder))
+    assert server.process.num_threads() == 1

@@ -3,13 +3,15 @@
 import json
 import signal
 import socket
+import subprocess
 
+import psutil
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support.api import sh, step
-from tests.support.server import alive, processes_with
+from tests.support.server import HELIX, alive, processes_with
 from tests.support.waiting import until
 
 
@@ -92,6 +94,20 @@ def test_whichever_process_dies_runs_go_on(helix, folder):
         helix.healthy()
         ws.run(step("list_files")).completes()
     until(lambda: len([process for process in helix.family() if alive(process)]) == 8)
+
+
+def test_neither_a_hang_up_under_nohup_nor_a_lost_log_stops_it(server):
+    arguments = ["nohup", HELIX, "serve", "--port", str(server.port)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    server.log.touch()
+    server.process = psutil.Popen(arguments, env=server.sign_in().env, **pipes)
+    web, worker = server.healthy().child("web"), server.child("worker")
+    server.process.stdout.close()
+    for process in (server.process, worker):
+        process.send_signal(signal.SIGHUP)
+    web.kill()
+    until(lambda: not alive(web))
+    assert server.healthy().child("worker") == worker
 
 
 def test_a_socket_gives_every_event_in_order_from_any_seq(helix, folder):
