@@ -3,11 +3,9 @@
 import json
 from functools import partial
 
-from channels.db import database_sync_to_async
-
 from runs.api.shapes import as_json
 from runs.live import hub
-from runs.live.consumer import Follower
+from runs.live.consumer import Follower, on_database_thread
 from runs.models import Event, Run
 from runs.services.access import Actor, find
 
@@ -20,7 +18,7 @@ class RunEvents(Follower):
         return self.run_id
 
     async def send_news(self) -> bool:
-        read = partial(database_sync_to_async(_events), self.run_id, self.after)
+        read = partial(on_database_thread, partial(_events, self.run_id, self.after))
         events = await hub.read_once(self.run_id, self.after, read)
         for seq, text in events:
             await self.send(text)

@@ -5,16 +5,19 @@ import json
 import logging
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
+from asgiref.sync import sync_to_async
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import User
+from django.db import connection
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
@@ -25,9 +28,20 @@ from runs.services.access import Actor
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 SIGNED_OUT = 4403
 _POLL_SECONDS = 2.0  # in case a hint was lost
 _ADMITTED_SECONDS = 10
+
+
+async def on_database_thread(read: Callable[[], T]) -> T:
+    """All sockets share one thread. It keeps its SQLite connection, which takes about as long to
+    open as to ask. One to PostgreSQL goes back to the pool, which sees to it that it is alive.
+    """
+    adapt = sync_to_async if connection.vendor == "sqlite" else database_sync_to_async
+    found: T = await adapt(read)()
+    return found
 
 
 class Follower(AsyncWebsocketConsumer):
@@ -46,7 +60,7 @@ class Follower(AsyncWebsocketConsumer):
 
     async def send_news(self) -> bool:
         """Gives whether there may be more."""
-        messages = await database_sync_to_async(self.news)()
+        messages = await on_database_thread(self.news)
         for message in messages:
             await self.send(json.dumps(message))
         return bool(messages)
@@ -55,7 +69,7 @@ class Follower(AsyncWebsocketConsumer):
         self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
         self.feeder: asyncio.Task[None] | None = None
         try:
-            topic = await database_sync_to_async(self._admit)()
+            topic = await on_database_thread(self._admit)
             self.after = self._after()
         except Refusal:
             await self.close()
@@ -91,7 +105,7 @@ class Follower(AsyncWebsocketConsumer):
         """A role, a token or a login may have been taken away, with a hint or without."""
         if hub.access_changes() != self.access_changes or time.monotonic() > self.admitted_until:
             self.access_changes = hub.access_changes()
-            await database_sync_to_async(self._admit)()
+            await on_database_thread(self._admit)
 
     def _admit(self) -> str:
         # Spread out, or a hundred sockets would all ask at once.
