@@ -55,7 +55,8 @@ def _write(actor: str, event_type: str, workspace_id: str | None, data: dict[str
     event = chain.append(end, event_type, actor, data, workspace_id=workspace_id)
     event.save()
     end.save()
-    transaction.on_commit(partial(_move_anchor, event.seq, event.mac), robust=True)
+    # No partial here: Django's log of a failure needs the function's name.
+    transaction.on_commit(lambda: _move_anchor(event.seq, event.mac), robust=True)
     if event_type != RUN_CREATED:
         transaction.on_commit(partial(hints.send, hints.Audience.WATCHERS, hints.ACCESS))
 

@@ -7,7 +7,6 @@ committed, and its ids are derived from theirs. That is how spans from several p
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -106,4 +105,5 @@ def _send(
         "helix.workspace.id": run.workspace_id,
     }
     span = Span(name, run.root_id or run.pk, parent, own, began, {**shared, **attributes}, **more)
-    transaction.on_commit(partial(otlp.export, span), robust=True)
+    # No partial here: Django's log of a failure needs the function's name.
+    transaction.on_commit(lambda: otlp.export(span), robust=True)

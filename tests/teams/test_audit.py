@@ -118,6 +118,18 @@ def test_working_on_after_a_rollback_does_not_hide_it(run, idle_ws):
         audit.verify()
 
 
+def test_a_change_stands_when_the_anchor_cannot_be_moved(idle_ws, caplog):
+    before, _ = ledger.anchor()
+    ledger.anchor_path().unlink()
+    ledger.anchor_path().mkdir()
+    idle_ws.set(stuck_turns=6)
+    assert "Is a directory" in caplog.text
+    ledger.anchor_path().rmdir()
+    idle_ws.set(stuck_turns=7)
+    assert ledger.anchor()[0] == before + 2
+    assert audit.verify()
+
+
 def test_history_outlives_its_users(run, ada):
     User.objects.get(username="bob").delete()
     assert audit.verify()
