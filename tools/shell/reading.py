@@ -18,6 +18,13 @@ class Nature(StrEnum):
     CODE = "code"  # code that we cannot read: `python x.py`, `make`, an unknown program
 
 
+class Removal(StrEnum):
+    """A destructive use whose whole effect a rehearsal shows, so that the rehearsal judges it."""
+
+    DELETE = "deletes"  # `rm`, `find -delete`, `git clean`
+    RESTORE = "restores"  # `git checkout FILE` and `git restore`, which discard edits
+
+
 @dataclass(frozen=True)
 class Invocation:
     """A program as it is run, whatever wraps it and wherever its options stand."""
@@ -38,6 +45,7 @@ class Part:
     reason: str  # follows the text: "deletes files"
     literal: bool = True  # false if a word depends on a variable or a substitution
     invocations: tuple[Invocation, ...] = ()  # of `sudo git push`: those of sudo and of git
+    removal: Removal | None = None  # set if that is all that makes it destructive
 
     @property
     def is_known(self) -> bool:
@@ -54,6 +62,7 @@ class Access:
 
     place: Place
     writes: bool
+    deletes: bool = False  # the path itself, with all that it holds
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.risk import Risk
-from tools.shell.reading import Access, Invocation, Nature
+from tools.shell.reading import Access, Invocation, Nature, Removal
 from tools.territory import Territory
 
 # Stands for text that only running the command would tell. No real argument can hold a NUL.
@@ -44,6 +44,7 @@ class Effect:
     scripts: tuple[Script, ...] = ()
     output: str | None = None  # what it prints, where the command line alone tells
     invocations: tuple[Invocation, ...] = ()
+    removal: Removal | None = None  # set if removing or restoring files is its only danger
 
 
 def combine(*effects: Effect) -> Effect:
@@ -61,7 +62,15 @@ def combine(*effects: Effect) -> Effect:
         tuple(script for effect in effects for script in effect.scripts),
         next((effect.output for effect in effects if effect.output is not None), None),
         tuple(invocation for effect in effects for invocation in effect.invocations),
+        _removal_among(effects),
     )
+
+
+def _removal_among(effects: tuple[Effect, ...]) -> Removal | None:
+    removals = {effect.removal for effect in effects if effect.risk.always_asks}
+    if not removals or None in removals:
+        return None
+    return Removal.RESTORE if Removal.RESTORE in removals else Removal.DELETE
 
 
 def code(reason: str) -> Effect:

@@ -8,7 +8,7 @@ from tools.risk import Risk
 from tools.shell.classifier import paths
 from tools.shell.classifier.effect import UNKNOWN, Context, Effect, combine
 from tools.shell.classifier.tables import Role
-from tools.shell.reading import Nature
+from tools.shell.reading import Nature, Removal
 
 _RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _NAMES = frozenset({"-name", "-iname", "-path", "-ipath", "-wholename"})
@@ -37,10 +37,11 @@ def find(
         elif word == "-delete":
             private = all(paths.is_private(start, context) for start in starts)
             risk = Risk.WRITE if private else Risk.DESTRUCTIVE
-            effects.append(Effect(Nature.ACTION, risk, "deletes the files that it finds"))
-            role = Role.DELETE
+            reason = "deletes the files that it finds"
+            effects.append(Effect(Nature.ACTION, risk, reason, removal=Removal.DELETE))
+            role = Role.WRITE
     if any(access.writes for effect in effects for access in effect.accesses):
-        role = Role.DELETE if any(e.risk is Risk.DESTRUCTIVE for e in effects) else role
+        role = Role.WRITE if any(e.risk is Risk.DESTRUCTIVE for e in effects) else role
     return combine(*effects, paths.touch_all(starts, role, context))
 
 

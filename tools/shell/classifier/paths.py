@@ -120,7 +120,8 @@ def _plain(name: str, role: Role, context: Context) -> Effect:
     writes = role in _WRITES
     finding = place.writing() if writes else place.reading()
     reason = finding.reason if finding.risk > Risk.SAFE else ""
-    return Effect(risk=finding.risk, reason=reason, accesses=(Access(place, writes),))
+    access = Access(place, writes, deletes=role is Role.DELETE)
+    return Effect(risk=finding.risk, reason=reason, accesses=(access,))
 
 
 def _is_unmatched_glob(name: str, place: Place) -> bool:

@@ -28,7 +28,8 @@ command is code that we cannot read. Every term of a pattern must hold:
 
 Traits are a nature (read, test, format, shelve, code), a risk (write, external, destructive,
 secret), `network` (implied by external), `operands=ROLE,ROLE` to replace the section's roles, and
-`stdin=ROLE` where the program runs what it is fed.
+`stdin=ROLE` where the program runs what it is fed. `deletes` and `restores` mark a destructive use
+that does nothing but that to files, and so is judged by its rehearsal (see `Removal`).
 """
 
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ from pathlib import Path
 
 from tools.risk import Risk
 from tools.shell.classifier.effect import Effect, code
-from tools.shell.reading import Nature
+from tools.shell.reading import Nature, Removal
 
 
 class Role(StrEnum):
@@ -182,6 +183,7 @@ def _add(program: Program, line: str) -> None:
 def _row(line: str) -> Row:
     pattern, traits, reason = (column.strip() for column in line.split("|"))
     nature, risk, operands, stdin = Nature.ACTION, None, None, None
+    removal = None
     for trait in traits.split():
         key, _, value = trait.partition("=")
         if key == "operands":
@@ -190,13 +192,15 @@ def _row(line: str) -> Row:
             stdin = Role(value)
         elif trait in set(Nature):
             nature = Nature(trait)
+        elif trait in set(Removal):
+            removal = Removal(trait)
         elif trait != "network":
             risk = Risk(trait)
     harmless = nature in (Nature.READ, Nature.TEST, Nature.FORMAT)
     risk = risk or (Risk.SAFE if harmless else Risk.WRITE)
     network = risk is Risk.EXTERNAL or "network" in traits.split()
     terms = () if pattern == "otherwise" else tuple(pattern.split())
-    return Row(terms, Effect(nature, risk, reason, network), operands, stdin)
+    return Row(terms, Effect(nature, risk, reason, network, removal=removal), operands, stdin)
 
 
 def _operands(words: list[str]) -> Operands:

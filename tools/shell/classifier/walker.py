@@ -212,11 +212,11 @@ class _Walker:
         self.started_code |= effect.nature in (Nature.CODE, Nature.TEST)
         if known := self.parts.get((line, text)):
             before = Effect(known.nature, known.risk, known.reason, invocations=known.invocations)
-            effect = combine(before, effect)
+            effect = combine(replace(before, removal=known.removal), effect)
         reason = effect.reason.replace(UNKNOWN, "*")
         runs = tuple(dict.fromkeys(effect.invocations))
         self.parts[line, text] = Part(
-            text, line, words, effect.nature, effect.risk, reason, literal, runs
+            text, line, words, effect.nature, effect.risk, reason, literal, runs, effect.removal
         )
 
 
