@@ -46,6 +46,7 @@ class Part:
     literal: bool = True  # false if a word depends on a variable or a substitution
     invocations: tuple[Invocation, ...] = ()  # of `sudo git push`: those of sudo and of git
     removal: Removal | None = None  # set if that is all that makes it destructive
+    too_complex: bool = False  # reading it was given up, so it may do more than we can tell
 
     @property
     def is_known(self) -> bool:
