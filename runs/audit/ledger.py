@@ -3,16 +3,13 @@
 import fcntl
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.db import connection, transaction
 
-from runs import hints, storage
+from runs import hints, locks, storage
 from runs.audit import chain
 from runs.models import Event, Ledger, Workspace
 from runs.models.base import new_id
@@ -20,34 +17,15 @@ from runs.models.base import new_id
 logger = logging.getLogger(__name__)
 
 RUN_CREATED = "run.created"
-_held_back: ContextVar[list[Callable[[], None]] | None] = ContextVar("held_back", default=None)
 
 
 def record(actor: str, event_type: str, workspace_id: str | None = None, /, **data: Any) -> None:
-    """Call it last in the transaction of the change, or within `last`: everyone waits for it."""
+    """Call it in a transaction of `runs.locks`, or else last of all: everyone waits for it."""
     assert connection.in_atomic_block
     if workspace_id and event_type != RUN_CREATED:  # so that what was read of it is read again
-        Workspace.objects.filter(pk=workspace_id).update(revision=new_id())
-    if (entries := _held_back.get()) is None:
-        _write(actor, event_type, workspace_id, data)
-    else:
-        entries.append(partial(_write, actor, event_type, workspace_id, data))
-
-
-@contextmanager
-def last() -> Iterator[None]:
-    """Entries are written as the outermost of these ends, so that no lock comes after theirs."""
-    outer, entries = _held_back.get(), list[Callable[[], None]]()
-    token = _held_back.set(entries)
-    try:
-        yield
-    finally:
-        _held_back.reset(token)
-    if outer is not None:
-        outer += entries
-        return
-    for write in entries:
-        write()
+        with locks.workspace(workspace_id):
+            Workspace.objects.filter(pk=workspace_id).update(revision=new_id())
+    locks.at_the_end(partial(_write, actor, event_type, workspace_id, data))
 
 
 def _write(actor: str, event_type: str, workspace_id: str | None, data: dict[str, Any]) -> None:

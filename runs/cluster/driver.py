@@ -15,11 +15,10 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
-from runs import hints, storage
-from runs.audit import ledger
+from runs import hints, locks, storage
 from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
 from runs.engine.controller import HANDED_BACK
@@ -62,6 +61,7 @@ class Driver:
         self.inbox: SimpleQueue[Session | None] = SimpleQueue()
         self.ready: deque[Session] = deque()
         self.next_sweep = self.next_renewal = self.next_tidy = self.lenient_until = 0.0
+        self.schedules = timers.Schedules()
 
     @property
     def shutting_down(self) -> bool:
@@ -89,6 +89,7 @@ class Driver:
         finally:
             self._abandon(list(self.sessions.values()))
             listener.close()
+            self.schedules.finish(settings.HELIX_DRAIN_SECONDS)
 
     def _tick(self) -> None:
         news = self._wait()
@@ -123,7 +124,8 @@ class Driver:
             _advance_together(batch)
         except DATABASE_TROUBLE:
             # Rows are the truth: what is let go here is queued again. The rest keep their results.
-            self._abandon([session for session in batch if session.resumed])
+            rolled_back = [session for session in batch if session.resumed]
+            self._abandon([session for session in rolled_back if not session.start_over()])
             self.ready.extendleft(reversed(batch))
             raise
         self.ready.extendleft(session for session in reversed(batch) if not session.resumed)
@@ -132,7 +134,8 @@ class Driver:
                 self._dispatch(session)
 
     def _dispatch(self, session: Session) -> None:
-        job, run, session.resumed = session.job, session.journal.run, False
+        job, run = session.job, session.journal.run
+        session.resumed = session.starting_over = False
         if job is None:
             del self.sessions[session.run_id]
             if run.status == RunStatus.SLEEPING or run.parent_id:
@@ -162,7 +165,7 @@ class Driver:
         now = time.monotonic()
         if now >= self.lenient_until:
             leases.release_orphans(self.lease)
-        timer = timers.fire_those_due()
+        timer = min(filter(None, [timers.fire_those_due(), self.schedules.tend()]), default=None)
         until_timer = (timer - timezone.now()).total_seconds() if timer else _POLL_SECONDS
         self.next_sweep = min(now + min(until_timer, _POLL_SECONDS), self.next_renewal)
         if now >= self.next_tidy:
@@ -213,20 +216,21 @@ class Driver:
 
 
 def _advance_together(sessions: list[Session]) -> None:
-    """As many as there is time for, in one commit."""
-    if len(sessions) < 2:
-        for session in sessions:
-            session.advance()
-        return
-    with transaction.atomic(), ledger.last():
-        if connection.features.has_select_for_update:  # all at once, and so in one order
-            runs = Run.objects.filter(pk__in=[session.run_id for session in sessions])
-            list(runs.select_for_update(no_key=True).order_by("depth", "pk").values_list("pk"))
+    """As many as there is time for, in one commit. Only a session that goes alone may wait."""
+    if len(sessions) > 1 and not sessions[0].needs_workspace:
+        _advance_those_free([session for session in sessions if not session.needs_workspace])
+    if sessions and not any(session.resumed for session in sessions):
+        sessions[0].advance()
+
+
+def _advance_those_free(sessions: list[Session]) -> None:
+    with locks.free_families({session.journal.run.family_id for session in sessions}) as free:
         ends = time.monotonic() + _BATCH_SECONDS
         for session in sessions:
-            session.advance()
-            if time.monotonic() > ends:
-                return
+            if session.journal.run.family_id in free:
+                session.advance()
+                if time.monotonic() > ends:
+                    return
 
 
 def _tidy_scratch() -> None:

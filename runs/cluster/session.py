@@ -9,7 +9,7 @@ from runs.engine.controller import control
 from runs.engine.jobs import Job, Stopped
 from runs.engine.journal import Fenced, Journal
 from runs.errors import DATABASE_TROUBLE
-from runs.models import RunStatus
+from runs.models import OUTCOME, Run, RunStatus
 from runs.telemetry import logs
 from tools.text import shorten, storable
 
@@ -25,11 +25,33 @@ class Session:
         self.job: Job | None = None
         self.future: Future[Any] | None = None
         self.resumed = False  # since its last commit, so a rollback leaves it ahead of its rows
+        self.starting_over = False  # after a rollback, and until its next commit
+
+    @property
+    def needs_workspace(self) -> bool:
+        """Whether its next transaction takes the workspace's lock, and so cannot be shared."""
+        return self.journal.run.planner == OUTCOME or bool(
+            self.job and self.job.then_lock_workspace
+        )
+
+    def start_over(self) -> bool:
+        """After a rollback: go on from the rows, if that saves a finished call's result.
+
+        Letting go of the run would put that call in doubt. But it is tried only once, as the
+        result may be the very thing that the database refuses.
+        """
+        if self.starting_over or not self.journal.unsaved:
+            return False
+        self.job, self.resumed, self.starting_over = None, False, True
+        return True
 
     def advance(self) -> Job | None:
         """Give the controller its job's result, and get its next job. None: the run is let go."""
         try:
-            with logs.about(self.run_id), self.journal.fenced():
+            if self.starting_over:
+                self._reload()
+            fenced = self.journal.fenced(with_workspace=self.needs_workspace)
+            with logs.about(self.run_id), fenced:
                 self.job = self._resume()
         except Fenced:
             logger.warning("The run has changed hands", extra={"run": self.run_id})
@@ -41,6 +63,14 @@ class Session:
             self.job, self.resumed = None, True
             self._hand_to_a_person(error)
         return self.job
+
+    def _reload(self) -> None:
+        run = Run.objects.get(pk=self.run_id)
+        if run.epoch != self.epoch:
+            raise Fenced(self.run_id)
+        old, self.journal = self.journal, Journal(run)
+        self.journal.unsaved, self.journal.draining = old.unsaved, old.draining
+        self.steps = control(self.journal)
 
     def _resume(self) -> Job | None:
         future, self.future, self.resumed = self.future, None, True

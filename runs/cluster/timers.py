@@ -1,15 +1,22 @@
 """Whatever is due at a time: sleeping runs, expiring cards and schedules."""
 
+import logging
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from datetime import datetime
 from typing import Any
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from runs.cluster import executor
 from runs.engine import cards, triggers
+from runs.engine.jobs import Job
 from runs.engine.journal import Journal
 from runs.models import ACTIVE, Approval, CardStatus, Run, RunStatus, Trigger, statements
+
+logger = logging.getLogger(__name__)
 
 _AT_ONCE = 100
 
@@ -51,8 +58,8 @@ def _expire_those_due() -> None:
 _TIMERS = (
     (_earliest(_sleeping, "wake_at"), _wake_those_due),
     (_earliest(_pending, "expires_at"), _expire_those_due),
-    (_earliest(Trigger.objects.all, "next_at"), triggers.fire_those_due),
 )
+_NEXT_SCHEDULE = _earliest(Trigger.objects.all, "next_at")
 # A run that sleeps without a timer sleeps until its children have ended.
 _DONE_WAITING = statements.Query(
     lambda: (
@@ -64,7 +71,7 @@ _DONE_WAITING = statements.Query(
 
 
 def fire_those_due() -> datetime | None:
-    """Gives the time of the next."""
+    """Wake runs and expire cards. Gives the time of the next."""
     for (run_id,) in _DONE_WAITING.rows():
         _wake(run_id)
     times = []
@@ -74,3 +81,33 @@ def fire_those_due() -> datetime | None:
             rows = earliest.rows()
         times += [moment for (moment,) in rows]
     return min(times, default=None)
+
+
+class Schedules:
+    """Fires the triggers that are due. That reads their runbooks, so it is a job."""
+
+    def __init__(self) -> None:
+        self.firing: Future[None] | None = None
+
+    def tend(self) -> datetime | None:
+        """Gives the time of the next, or None while some are being fired."""
+        if (self.firing and not self.firing.done()) or not (rows := _NEXT_SCHEDULE.rows()):
+            return None
+        due_at: datetime = rows[0][0]
+        if due_at > timezone.now():
+            return due_at
+        self.firing = executor.start(Job(_fire_schedules))
+        return None
+
+    def finish(self, seconds: float) -> None:
+        if self.firing:
+            wait([self.firing], seconds)
+
+
+def _fire_schedules() -> None:
+    try:
+        triggers.fire_those_due()
+    except Exception:
+        logger.exception("Firing the schedules failed, and the next sweep will try again")
+    finally:
+        connection.close()

@@ -17,6 +17,7 @@ class Job:
     work: Callable[[], Any]  # a plain function gets a thread; an async one, the models' loop
     repeatable: bool = True  # it may be abandoned, and done again by the next driver
     stop: threading.Event | None = None  # a plain function's, if it can be stopped
+    then_lock_workspace: bool = False  # for the transaction that takes its result
 
 
 class Stopped(Exception):
@@ -31,3 +32,11 @@ def off_thread(
 ) -> Steps[T]:
     result: T = yield Job(work, repeatable, stop)
     return result
+
+
+def lock_workspace() -> Steps[None]:
+    """Commit, and go on in a transaction that holds the workspace's lock until the next job.
+
+    That lock comes before the run's own (see `runs.locks`), so it cannot be taken half-way.
+    """
+    yield Job(lambda: None, then_lock_workspace=True)

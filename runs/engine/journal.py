@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from datetime import datetime
 from functools import partial
@@ -12,13 +12,14 @@ from django.db import transaction
 from django.db.models import JSONField
 from django.utils import timezone
 
-from runs import hints
+from runs import hints, locks
 from runs.audit import chain, ledger
 from runs.hints import Audience
 from runs.models import (
     FINAL,
     HELIX,
     OPEN_CALL,
+    OUTCOME,
     Call,
     CallKind,
     CallStatus,
@@ -50,6 +51,12 @@ _HELD = statements.Query(
         .values_list("epoch", "seq", "head", "request", "workspace__revision")
     )
 )
+_PLACE = statements.Query(
+    lambda pk: Run.objects.filter(pk=pk).values_list("root", "workspace", "planner")
+)
+_ROOT = statements.Query(
+    lambda pk: Run.objects.select_for_update(no_key=True).filter(pk=pk).values_list("pk")
+)
 _LOCKED = statements.Query(lambda pk: Run.objects.select_for_update(no_key=True).filter(pk=pk))
 
 
@@ -66,20 +73,21 @@ class Journal:
         self.revision = ""  # of its workspace, as the driver last saw it
         self.kept: dict[object, Any] = {}  # what the driver need not read again until that changes
         self.draining = False  # its driver begins no more calls
+        # The results of irreversible calls, by call, from when they end until they are committed.
+        self.unsaved: dict[str, Any] = {}
         self._events: list[Event] = []
         self._stored = self._snapshot()
 
     @classmethod
     @contextmanager
-    def open(
-        cls, run_id: str, actor: str = HELIX, *, with_ancestors: bool = False
-    ) -> Iterator["Journal"]:
-        """For one change from outside the run's driver. `with_ancestors`: it reaches those too."""
-        with transaction.atomic(), ledger.last():
-            if with_ancestors:
-                _lock_ancestors(run_id)
-            if not (run := _LOCKED.first(run_id)):
-                raise Run.DoesNotExist(run_id)
+    def open(cls, run_id: str, actor: str = HELIX) -> Iterator["Journal"]:
+        """For one change from outside the run's driver."""
+        if not (place := _PLACE.rows(run_id)):
+            raise Run.DoesNotExist(run_id)
+        root_id, workspace_id, planner = place[0]
+        with _locked(run_id, root_id, workspace_id, with_workspace=planner == OUTCOME):
+            run = _LOCKED.first(run_id)
+            assert run
             journal = cls(run, actor)
             yield journal
             journal.flush()
@@ -95,10 +103,10 @@ class Journal:
         transaction.on_commit(partial(hints.send, Audience.DRIVERS))
 
     @contextmanager
-    def fenced(self) -> Iterator[None]:
+    def fenced(self, *, with_workspace: bool = False) -> Iterator[None]:
         """For each stretch of a driver's work. It finds out what people have done meanwhile."""
         run = self.run
-        with transaction.atomic(), ledger.last():
+        with _locked(run.pk, run.root_id, run.workspace_id, with_workspace=with_workspace):
             found = _HELD.rows(run.pk)
             if not found or found[0][0] != run.epoch:
                 raise Fenced(run.pk)
@@ -184,8 +192,19 @@ class Journal:
         return {name: values[name] for name in _COLUMNS} | copies
 
 
-def _lock_ancestors(run_id: str) -> None:
-    """From the top down, as a pause or a cancel goes, or the two could wait for each other."""
-    if parent := Run.objects.filter(pk=run_id).values_list("parent", flat=True).first():
-        _lock_ancestors(parent)
-        _LOCKED.rows(parent)
+@contextmanager
+def _locked(
+    run_id: str, root_id: str | None, workspace_id: str, *, with_workspace: bool
+) -> Iterator[None]:
+    """Take the locks that come before the run's own row, in the order of `runs.locks`.
+
+    A watcher always needs its workspace, as it reaches the run that it watches, other watchers
+    and rules.
+    """
+    with (
+        locks.workspace(workspace_id) if with_workspace else nullcontext(),
+        locks.family(root_id or run_id, workspace_id),
+    ):
+        if root_id:
+            _ROOT.rows(root_id)
+        yield

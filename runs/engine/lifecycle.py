@@ -11,6 +11,7 @@ from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import (
     FINAL,
+    HELIX,
     OPEN_TASK,
     OUTCOME,
     CardStatus,
@@ -26,10 +27,13 @@ from tools.base import Effect
 
 
 def begin(run: Run, conversation: Conversation) -> None:
-    """Queue a new run. Hold its conversation's lock, so that its runs are in order."""
+    """Queue a new run. To follow earlier runs of a conversation, hold the workspace's lock."""
     run.conversation, run.created_at = conversation, timezone.now()
     run.usage = dict.fromkeys(run.budget, 0)
     run.save()
+    if run.parent_id:
+        Journal.begin(run, HELIX, parent=run.parent_id)
+        return
     level = {"autonomy": conversation.autonomy, "threshold": conversation.threshold}
     cause = {"trigger": run.trigger, "mode": run.mode} if run.trigger else {}
     Journal.begin(run, run.started_by, **level, **cause)

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 
-from runs import storage, vault
+from runs import locks, storage, vault
 from runs.audit import ledger
 from runs.models import HELIX, McpServer, McpTool, Workspace
 from tools import mcp
@@ -30,9 +30,12 @@ def all_of_them() -> dict[str, Tool]:
 
 def remember(server: McpServer, offers: Sequence[Offer], actor: str) -> None:
     """Whatever has changed or gone loses its grants."""
-    with transaction.atomic():
+    with locks.atomic():
+        if not McpServer.objects.select_for_update(no_key=True).filter(pk=server.pk).exists():
+            return  # it was removed meanwhile
         known = {
-            Offer(**json.loads(row.offer)).digest: row for row in server.tools.select_for_update()
+            Offer(**json.loads(row.offer)).digest: row
+            for row in McpTool.objects.filter(server=server)
         }
         new = {offer.digest: offer for offer in {each.name: each for each in offers}.values()}
         gone = [row.name for digest, row in known.items() if digest not in new]
@@ -51,15 +54,15 @@ def remember(server: McpServer, offers: Sequence[Offer], actor: str) -> None:
 def withdraw(names: Collection[str], actor: str) -> None:
     if not names:
         return
-    holding = Workspace.objects.select_for_update(no_key=True).filter(
-        tool_risks__has_any_keys=list(names)
-    )
-    for workspace in list(holding.order_by("pk")):
-        lost = [name for name in workspace.tool_risks if name in names]
-        workspace.grants = [name for name in workspace.grants if name not in lost]
-        workspace.tool_risks = {k: v for k, v in workspace.tool_risks.items() if k not in lost}
-        workspace.save(update_fields=["grants", "tool_risks"])
-        ledger.record(actor, "grants.withdrawn", workspace.pk, tools=lost)
+    holding = Workspace.objects.filter(tool_risks__has_any_keys=list(names))
+    ids = list(holding.values_list("pk", flat=True))
+    with locks.workspace(*ids):
+        for workspace in holding.filter(pk__in=ids):
+            lost = [name for name in workspace.tool_risks if name in names]
+            workspace.grants = [name for name in workspace.grants if name not in lost]
+            workspace.tool_risks = {k: v for k, v in workspace.tool_risks.items() if k not in lost}
+            workspace.save(update_fields=["grants", "tool_risks"])
+            ledger.record(actor, "grants.withdrawn", workspace.pk, tools=lost)
 
 
 @lru_cache(maxsize=1024)

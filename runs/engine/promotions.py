@@ -6,11 +6,12 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from helix_operator.receipts import Proof
-from runs.engine import budgets, evidence, lifecycle, receipts
+from runs.engine import evidence, lifecycle, receipts
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
 from runs.engine.judgement import fingerprint
+from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict
 from runs.models import (
@@ -140,14 +141,12 @@ def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Ru
     """In a conversation of its own, so that it holds up no later run."""
     title = shorten(f"Outcome of {call.task.title if call.task else call.gist}", 120)
     level = Conversation.objects.values("autonomy", "threshold").get(pk=run.conversation_id)
-    watcher = Run(
-        workspace=run.workspace,
+    watcher = new_run(
+        run.workspace,
+        cause=run,
         planner=OUTCOME,
         title=title,
-        started_by=run.started_by,
-        user_id=run.user_id,
         connections=run.connections,
-        budget=budgets.for_a_run(run.workspace, {}),
         inputs={
             "outcomes": [each.stored() for each in outcomes],
             "approved": [each.check.stored() for each in outcomes if _was_shown(run, call, each)],

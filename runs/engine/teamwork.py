@@ -2,9 +2,10 @@
 
 import math
 
-from runs.engine import budgets, calls
+from runs.engine import budgets, calls, lifecycle
 from runs.engine.journal import Journal
 from runs.engine.judgement import Authority
+from runs.engine.new_run import new_run
 from runs.models import FINAL, Call, Conversation, Run, RunStatus
 from runs.planners.controls import Assignment, Delegate, Handoff
 from tools.errors import Refused
@@ -53,25 +54,17 @@ def _require_agent(run: Run, name: str) -> None:
 
 def _start(journal: Journal, call: Call, job: Assignment, siblings: int) -> Run:
     parent = journal.run
-    child = Run.objects.create(
-        parent=parent,
-        root_id=parent.root_id or parent.pk,
-        depth=parent.depth + 1,
+    child = new_run(
+        parent.workspace,
+        cause=parent,
         delegated_by=call,
-        conversation_id=parent.conversation_id,  # and so its autonomy level
-        workspace_id=parent.workspace_id,
-        user_id=parent.user_id,
-        started_by=parent.started_by,
-        planner=parent.planner,
         goal=job.goal,
         title=shorten(job.goal, 120),
         agent=job.agent or parent.agent,
         tool_limit=sorted(Authority.over(parent).grants),
-        step_by_step=parent.step_by_step,
         budget={key: _share(parent, key, siblings) for key in parent.budget},
-        usage=dict.fromkeys(parent.budget, 0),
     )
-    Journal.begin(child, journal.actor, parent=parent.pk)
+    lifecycle.begin(child, parent.conversation)  # and so it has the same autonomy level
     return child
 
 

@@ -2,71 +2,85 @@
 
 import json
 import logging
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
-from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from runs import storage
+from runs import locks, storage
 from runs.audit.chain import sha256
-from runs.engine import budgets, lifecycle
+from runs.engine import lifecycle
 from runs.engine.journal import Journal
+from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid, Refusal, TooSoon
-from runs.models import HELIX, MODEL, RUNBOOK, SERVICE, Autonomy, Conversation, Mode, Run, Trigger
+from runs.models import (
+    HELIX,
+    MODEL,
+    RUNBOOK,
+    SERVICE,
+    Autonomy,
+    Conversation,
+    Mode,
+    Run,
+    Trigger,
+)
 from runs.planners.runbook import reader
 from runs.planners.service import as_data
+from tools.context import Context
 from tools.text import shorten, storable, storable_json
 
 logger = logging.getLogger(__name__)
 
 DEEPEST = 3  # runs that each fired the next one's trigger
 _LARGEST_PAYLOAD = 100_000
+_NO_SUCH_TRIGGER = "This workspace has no such trigger."
+
+
+@dataclass(frozen=True)
+class _Firing:
+    """The slow half of a firing is done: the trigger has a run to save, or has refused."""
+
+    trigger: Trigger
+    drafted: tuple[Run, Conversation] | Refusal
 
 
 def fire(
     trigger: Trigger, payload: Any, *, by: str, key: str = "", cause: Run | None = None
 ) -> Run:
     """The same key gives the same run. Raises a Refusal, which is also counted on the trigger."""
-    try:
-        run, conversation = draft(trigger, payload)
-        run.started_by, run.trigger_depth = by, cause.trigger_depth + 1 if cause else 0
-        run.idempotency_key = key and sha256(json.dumps([trigger.pk, key]))
-        with transaction.atomic():
-            Trigger.objects.select_for_update().filter(pk=trigger.pk).exists()  # one at a time
-            if earlier := lifecycle.already_begun(run):
-                return earlier
-            _require_calm(trigger, run)
-            conversation.save()
-            lifecycle.begin(run, conversation)
-    except Refusal as refusal:
-        logger.warning("The trigger %s started nothing: %s", trigger.name, refusal.message)
-        said = {"refusals": F("refusals") + 1, "last_refusal": refusal.message}
-        Trigger.objects.filter(pk=trigger.pk).update(**said)
-        raise
-    return run
+    return _start(_prepare(trigger, payload, by=by, cause=cause), key)
 
 
-def draft(trigger: Trigger, payload: Any) -> tuple[Run, Conversation]:
-    """What a firing would save."""
+def draft(
+    trigger: Trigger,
+    payload: Any,
+    *,
+    by: str = HELIX,
+    cause: Run | None = None,
+    context: Context | None = None,
+) -> tuple[Run, Conversation]:
+    """What a firing would save. Raises a Refusal.
+
+    It searches the workspace for secret files, once for each `context`, and reads a runbook. So
+    never call it in a transaction, or on a driver's thread.
+    """
     workspace, text = trigger.workspace, json.dumps(storable_json(payload), sort_keys=True)
     if len(text) > _LARGEST_PAYLOAD:
         raise Invalid(
             "payload", f"has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}."
         )
-    payload = _redacted(storable_json(payload), context_for(workspace).redactor.redact)
+    payload = _redacted(storable_json(payload), context or context_for(workspace))
     fields = payload if isinstance(payload, dict) else {}
-    run = Run(
-        workspace=workspace, trigger=trigger.name, title=trigger.name, request_hash=sha256(text)
-    )
+    run = new_run(workspace, cause=cause, started_by=by, trigger=trigger.name, title=trigger.name)
+    run.request_hash = sha256(text)
     run.cooldown = sha256(json.dumps([trigger.pk, fields.get(trigger.cooldown_by)]))[:32]
-    run.budget, level = budgets.for_a_run(workspace, {}), Autonomy(trigger.autonomy)
+    level = Autonomy(trigger.autonomy)
     if trigger.service:
         _for_a_service(run, trigger, payload)
         level = Autonomy.FULL if run.mode == Mode.GOVERNED_AUTO else Autonomy.ADVISORY
@@ -75,10 +89,11 @@ def draft(trigger: Trigger, payload: Any) -> tuple[Run, Conversation]:
         given = {name: fields[name] for name in reader.read(run.runbook).inputs if name in fields}
         _, run.inputs = reader.check_with_inputs(run.runbook, given)
     else:
-        run.planner, run.goal = MODEL, trigger.goal + f"\n\n{as_data(payload)}" * bool(payload)
-    return run, Conversation(
-        workspace=workspace, title=run.title, autonomy=level.within(workspace.max_autonomy)
-    )
+        run.planner, run.goal = MODEL, trigger.goal
+        if payload:
+            run.goal += f"\n\n{as_data(payload)}"
+    level = level.within(workspace.max_autonomy)
+    return run, Conversation(workspace=workspace, title=run.title, autonomy=level)
 
 
 def emit(journal: Journal, name: str, payload: Any) -> None:
@@ -86,12 +101,11 @@ def emit(journal: Journal, name: str, payload: Any) -> None:
     run = journal.run
     try:
         if not (trigger := run.workspace.triggers.filter(name=storable(str(name))).first()):
-            raise Conflict("This workspace has no such trigger.")
+            raise Conflict(_NO_SUCH_TRIGGER)
         started = fire(trigger, payload, by=run.started_by, cause=run)
     except Refusal as refusal:
-        journal.emit(
-            "warning", text=storable(f"The trigger {name} was not fired. {refusal.message}")
-        )
+        text = storable(f"The trigger {name} was not fired. {refusal.message}")
+        journal.emit("warning", text=text)
     else:
         journal.emit("emitted", trigger=trigger.name, run=started.pk)
 
@@ -99,12 +113,14 @@ def emit(journal: Journal, name: str, payload: Any) -> None:
 def fire_those_due() -> None:
     """Times that were missed while Helix was down count as one."""
     now = timezone.now()
-    for trigger in Trigger.objects.filter(next_at__lte=now).select_related("workspace", "runbook"):
-        with transaction.atomic():
+    due = Trigger.objects.filter(next_at__lte=now).select_related("workspace", "runbook")
+    for trigger in due:
+        firing = _prepare(trigger, {})
+        with locks.workspace(trigger.workspace_id):
             unclaimed = Trigger.objects.filter(pk=trigger.pk, next_at=trigger.next_at)
             if unclaimed.update(next_at=next_time(trigger, now)):
                 with suppress(Refusal):
-                    fire(trigger, {}, by=HELIX)
+                    _start(firing)
 
 
 def next_time(trigger: Trigger, after: datetime) -> datetime | None:
@@ -114,6 +130,37 @@ def next_time(trigger: Trigger, after: datetime) -> datetime | None:
         else iter(())
     )
     return next((moment.astimezone(UTC) for moment in times), None)
+
+
+def _prepare(trigger: Trigger, payload: Any, **options: Any) -> _Firing:
+    """`options` are those of `draft`."""
+    try:
+        return _Firing(trigger, draft(trigger, payload, **options))
+    except Refusal as refusal:
+        return _Firing(trigger, refusal)
+
+
+def _start(firing: _Firing, key: str = "") -> Run:
+    trigger = firing.trigger
+    row = Trigger.objects.filter(pk=trigger.pk)
+    try:
+        if isinstance(firing.drafted, Refusal):
+            raise firing.drafted
+        run, conversation = firing.drafted
+        run.idempotency_key = key and sha256(json.dumps([trigger.pk, key]))
+        with locks.workspace(trigger.workspace_id):
+            if earlier := lifecycle.already_begun(run):
+                return earlier
+            if not row.exists():
+                raise Conflict(_NO_SUCH_TRIGGER)
+            _require_calm(trigger, run)
+            conversation.save()
+            lifecycle.begin(run, conversation)
+    except Refusal as refusal:
+        logger.warning("The trigger %s started nothing: %s", trigger.name, refusal.message)
+        row.update(refusals=F("refusals") + 1, last_refusal=refusal.message)
+        raise
+    return run
 
 
 def _for_a_service(run: Run, trigger: Trigger, payload: Any) -> None:
@@ -144,9 +191,9 @@ def _require_calm(trigger: Trigger, run: Run) -> None:
             raise TooSoon(f"It is cooling down for another {left:.0f} s.", left)
 
 
-def _redacted(value: Any, redact: Callable[[str], str]) -> Any:
+def _redacted(value: Any, context: Context) -> Any:
     if isinstance(value, dict):
-        return {key: _redacted(item, redact) for key, item in value.items()}
+        return {key: _redacted(item, context) for key, item in value.items()}
     if isinstance(value, list):
-        return [_redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value
+        return [_redacted(item, context) for item in value]
+    return context.redactor.redact(value) if isinstance(value, str) else value

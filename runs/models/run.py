@@ -125,6 +125,11 @@ class Run(Record):
     def is_final(self) -> bool:
         return self.status in FINAL
 
+    @property
+    def family_id(self) -> str:
+        """The id of the top-level run that it is, or descends from."""
+        return self.root_id or self.pk
+
     def descendants(self) -> models.QuerySet["Run"]:
         """There are at most two generations below a run."""
         return Run.objects.filter(models.Q(parent=self) | models.Q(root=self))

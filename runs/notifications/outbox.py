@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import BaseModel
 
-from runs import hints, storage
+from runs import hints, locks, storage
 from runs.models import Approval, CardKind, Delivery, Receiver, Run, Topic
 from tools.text import gist_of, shorten
 
@@ -67,6 +67,6 @@ def post(
 
 def enqueue(receivers: list[Receiver], notice: Notice) -> None:
     Delivery.objects.bulk_create(
-        Delivery(receiver=r, notice=notice.model_dump()) for r in receivers
+        Delivery(receiver=r, notice=notice.model_dump()) for r in locks.keep(receivers)
     )
     transaction.on_commit(partial(hints.send, hints.Audience.COURIERS))

@@ -64,7 +64,9 @@ def update_user(
     """Accounts are switched off and never deleted, so that a name means one person for good."""
     require_admin(actor, "change an account")
     with transaction.atomic():
-        admins = User.objects.select_for_update().filter(is_superuser=True, is_active=True)
+        admins = User.objects.select_for_update(no_key=True).filter(
+            is_superuser=True, is_active=True
+        )
         others = [each for each in admins.order_by("pk") if each.username != username]
         user = find_user(username, active_only=False)
         if not others and False in (admin, active) and user.is_superuser:

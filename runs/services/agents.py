@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db import transaction
-
+from runs import locks
 from runs.audit import ledger
 from runs.errors import Invalid
 from runs.models import Agent, Role, Workspace
@@ -35,7 +34,7 @@ def save(
         "model": model and checks.model_name("model", model),
         "tools": list(dict.fromkeys(workspace.grants if tools is None else tools)),
     }
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         agent, _ = workspace.agents.update_or_create(name=name, defaults=fields)
         ledger.record(actor.name, "agent.saved", workspace.pk, name=name, **fields)
     return agent
@@ -43,7 +42,7 @@ def save(
 
 def remove(*, actor: Actor, agent_id: str) -> Agent:
     agent = find(actor, Agent, agent_id, Role.OWNER)
-    with transaction.atomic():
+    with locks.workspace(agent.workspace_id):
         Agent.objects.filter(pk=agent.pk).delete()
         ledger.record(actor.name, "agent.removed", agent.workspace_id, name=agent.name)
     return agent

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db import transaction
-
-from runs import storage, vault
+from runs import locks, storage, vault
 from runs.audit import ledger
 from runs.engine.surroundings import keyring_of
 from runs.errors import Invalid
@@ -102,7 +100,7 @@ def save(
         connection = _checked(parse_arguments(Connection, given))
     except InvalidArguments as error:
         raise Invalid(*error.problems[0]) from None
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         sealed = {"sealed": vault.seal(connection.model_dump_json())}
         saved, _ = workspace.connections.update_or_create(name=name, defaults=sealed)
         ledger.record(actor.name, "connection.saved", workspace.pk, **shown(connection))
@@ -111,7 +109,7 @@ def save(
 
 def remove(*, actor: Actor, connection_id: str) -> SavedConnection:
     saved = find(actor, SavedConnection, connection_id, Role.OWNER)
-    with transaction.atomic():
+    with locks.workspace(saved.workspace_id):
         SavedConnection.objects.filter(pk=saved.pk).delete()
         ledger.record(actor.name, "connection.removed", saved.workspace_id, name=saved.name)
     return saved
@@ -144,7 +142,7 @@ def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Sec
     checks.variables("name", {name: value})
     if len(value) < 8 or len(name) > 100:
         raise Invalid("value", "needs at least 8 characters, or hiding it would garble all output.")
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         secret, _ = workspace.secrets.update_or_create(
             name=name, defaults={"sealed": vault.seal(value)}
         )
@@ -154,7 +152,7 @@ def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Sec
 
 def remove_secret(*, actor: Actor, secret_id: str) -> Secret:
     secret = find(actor, Secret, secret_id, Role.OWNER)
-    with transaction.atomic():
+    with locks.workspace(secret.workspace_id):
         Secret.objects.filter(pk=secret.pk).delete()
         ledger.record(actor.name, "secret.removed", secret.workspace_id, name=secret.name)
     return secret

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from django.db import transaction
-
+from runs import locks
 from runs.audit import ledger
 from runs.engine.journal import Journal
 from runs.errors import Invalid
@@ -28,7 +27,7 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
     values = _clean(conversation.workspace, **settings)
     changes = {key: value for key, value in values.items() if getattr(conversation, key) != value}
     if changes:
-        with transaction.atomic():
+        with locks.workspace(conversation.workspace_id):
             if run := active_run(conversation):
                 with Journal.open(run.pk, actor.name) as journal:
                     journal.emit("conversation.changed", **changes)

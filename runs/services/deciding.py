@@ -29,8 +29,7 @@ def decide(
     card = find(actor, Approval, approval_id, Role.OPERATOR)
     if comment := checks.text("comment", comment, required=False):
         comment = context_for(card.run.workspace).redactor.redact(comment)
-    # A child's budget is a part of its parent's.
-    with Journal.open(card.run_id, actor.name, with_ancestors=choice == Choice.EXTEND) as journal:
+    with Journal.open(card.run_id, actor.name) as journal:
         card.refresh_from_db()  # under the run's lock, of two deciders only one sees it pending
         _require_pending(card)
         if digest != card.digest:

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
 
+from runs import locks
 from runs.models import SavedRunbook
 from runs.services import runbooks, workspaces
 from runs.services.access import Actor
@@ -14,7 +14,7 @@ from runs.services.access import Actor
 def create(*, actor: Actor) -> SavedRunbook:
     source = Path(settings.HELIX_EXAMPLE)
     text = (source / "repair.yaml").read_text()
-    with transaction.atomic():
+    with locks.atomic():
         workspace = workspaces.create(actor=actor, name="Example shop")
         shutil.copytree(
             source / "project",

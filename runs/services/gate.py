@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
-from runs import hints, storage
+from runs import hints, locks, storage
 from runs.audit.chain import sha256
 from runs.engine import budgets, cards, lifecycle, promotions
 from runs.engine.journal import Journal
+from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import (
@@ -140,8 +141,7 @@ def _submit(
     title: str,
     autonomy: str | None,
 ) -> None:
-    with transaction.atomic():
-        Workspace.objects.select_for_update(no_key=True).get(pk=workspace.pk)  # one thread, once
+    with locks.workspace(workspace.pk):  # one thread, once
         if GateRequest.objects.filter(key=request.key, digest=request.digest).exists():
             return
         own = _key(actor, workspace, thread)
@@ -164,8 +164,8 @@ def _submit(
                         journal.set_status(RunStatus.QUEUED)
                     return
         budget = {"tool_calls": workspace.max_budget.get("tool_calls", _MOST_CALLS)}
-        run = Run(
-            workspace=workspace,
+        run = new_run(
+            workspace,
             planner=GATE,
             title=conversation.title,
             started_by=actor.name,

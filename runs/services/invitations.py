@@ -1,6 +1,8 @@
 """Inviting people. An account can run code on this machine, so only admins hand one out."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -9,7 +11,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from runs import storage
+from runs import locks, storage
 from runs.audit import ledger
 from runs.errors import NotFound
 from runs.models import Invitation, Role, Workspace
@@ -47,8 +49,7 @@ def still_open() -> QuerySet[Invitation]:
 
 def revoke(*, actor: Actor, invitation_id: str) -> None:
     require_admin(actor, "withdraw an invitation")
-    with transaction.atomic():
-        invitation = _use_up(still_open().filter(pk=storable(invitation_id)))
+    with _using_up(still_open().filter(pk=storable(invitation_id))) as invitation:
         _record(actor.name, "invitation.revoked", invitation)
 
 
@@ -57,8 +58,7 @@ def look_up(key: str) -> Invitation:
 
 
 def accept(*, key: str, username: str, password: str) -> User:
-    with transaction.atomic():
-        invitation = _use_up(still_open().filter(hash=hashed(key)))
+    with _using_up(still_open().filter(hash=hashed(key))) as invitation:
         inviter = Actor(invitation.inviter)
         user = accounts.add_user(username=username, password=password, by=inviter.name)
         if invitation.workspace_id:
@@ -74,10 +74,13 @@ def _one(found: QuerySet[Invitation]) -> Invitation:
     raise NotFound("This invitation has been used, withdrawn or has expired. Ask for a new one.")
 
 
-def _use_up(found: QuerySet[Invitation]) -> Invitation:
-    invitation = _one(found.select_for_update(of=["self"]))
-    Invitation.objects.filter(pk=invitation.pk).delete()
-    return invitation
+@contextmanager
+def _using_up(found: QuerySet[Invitation]) -> Iterator[Invitation]:
+    workspace_id = _one(found).workspace_id
+    with locks.workspace(workspace_id) if workspace_id else locks.atomic():
+        invitation = _one(found.select_for_update(of=["self"]))
+        Invitation.objects.filter(pk=invitation.pk).delete()
+        yield invitation
 
 
 def _record(who: str, event_type: str, invitation: Invitation) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from django.db import transaction
 from django.db.models import QuerySet
 
-from runs import vault
+from runs import locks, vault
 from runs.audit import ledger
 from runs.engine import mcp_tools
 from runs.engine.surroundings import context_for
@@ -51,7 +50,7 @@ def save(
     if new and McpServer.objects.filter(name=name).exists():
         raise Invalid("name", "is taken. Choose another, or first remove the server that has it.")
     offers = _discover(server)
-    with transaction.atomic():
+    with locks.atomic():
         sealed = {"sealed": vault.seal(server.model_dump_json())}
         saved, _ = McpServer.objects.update_or_create(name=name, defaults=sealed)
         mcp_tools.remember(saved, offers, actor.name)
@@ -69,7 +68,7 @@ def refresh(*, actor: Actor, server_id: str) -> McpServer:
 
 def remove(*, actor: Actor, server_id: str) -> None:
     saved = _find(actor, server_id)
-    with transaction.atomic():
+    with locks.atomic():
         mcp_tools.remember(saved, [], actor.name)
         saved.delete()
         ledger.record(actor.name, "mcp_server.removed", name=saved.name)

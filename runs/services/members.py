@@ -1,7 +1,6 @@
 """Who has which role in a workspace."""
 
-from django.db import transaction
-
+from runs import locks
 from runs.audit import ledger
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Membership, Role, Workspace
@@ -20,7 +19,7 @@ def set_role(*, actor: Actor, workspace_id: str, username: str, role: str) -> Me
         raise Invalid(
             "username", f"there is no user {username[:60]!r}. An admin can invite them."
         ) from None
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         before = _leaving(workspace, username, stays_owner=role == Role.OWNER)
         member, _ = workspace.memberships.update_or_create(user=user, defaults={"role": role})
         if before != role:
@@ -33,17 +32,16 @@ def set_role(*, actor: Actor, workspace_id: str, username: str, role: str) -> Me
 def remove(*, actor: Actor, workspace_id: str, username: str) -> None:
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     username = storable(username)
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         if not (before := _leaving(workspace, username, stays_owner=False)):
             raise NotFound(f"{username[:60]!r} is not a member.")
         workspace.memberships.filter(user__username=username).delete()
-        workspace.receivers.filter(user__username=username).delete()
+        locks.delete(workspace.receivers.filter(user__username=username))
         ledger.record(actor.name, "member.removed", workspace.pk, user=username, was=before)
 
 
 def _leaving(workspace: Workspace, username: str, *, stays_owner: bool) -> str | None:
     """The role that the user has so far. Under a lock, so two owners cannot remove each other."""
-    Workspace.objects.select_for_update(no_key=True).get(pk=workspace.pk)
     roles = dict(workspace.memberships.values_list("user__username", "role"))
     before = roles.pop(username, None)
     if before == Role.OWNER and not stays_owner and Role.OWNER not in roles.values():

@@ -5,7 +5,7 @@ import re
 
 from django.db import transaction
 
-from runs import vault
+from runs import locks, vault
 from runs.audit import ledger
 from runs.cluster.executor import model_loop
 from runs.errors import Invalid, NotFound
@@ -51,6 +51,7 @@ def save(
     saved.output_price = None if output_price is None else _within("output_price", output_price, 0)
     if not dry_run:
         with transaction.atomic():
+            locks.in_order(SavedModel.objects.all())
             SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
             saved.save()
             ledger.record(actor.name, "model.saved", name=name, role=role, base_url=base_url)

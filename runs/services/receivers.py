@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from runs import storage, vault
+from runs import locks, storage, vault
 from runs.audit import ledger
 from runs.errors import Invalid
 from runs.models import Channel, Receiver, Role, Topic, Workspace
@@ -46,7 +45,7 @@ def add(
         receiver.label = checks.host_of(address)
     secret = channels.new_secret() if channel == Channel.WEBHOOK else ""
     receiver.sealed_address, receiver.sealed_secret = vault.seal(address), vault.seal(secret)
-    with transaction.atomic():
+    with locks.workspace(receiver.workspace_id):
         receiver.save()
         ledger.record(actor.name, "receiver.added", receiver.workspace_id, receiver=str(receiver))
     return receiver, secret
@@ -54,8 +53,8 @@ def add(
 
 def remove(*, actor: Actor, receiver_id: str) -> Receiver:
     receiver = _find(actor, receiver_id)
-    with transaction.atomic():
-        Receiver.objects.filter(pk=receiver.pk).delete()
+    with locks.workspace(receiver.workspace_id):
+        locks.delete(Receiver.objects.filter(pk=receiver.pk))
         ledger.record(actor.name, "receiver.removed", receiver.workspace_id, receiver=str(receiver))
     return receiver
 
@@ -71,7 +70,7 @@ def try_out(*, actor: Actor, receiver_id: str) -> Receiver:
         url=f"{storage.address()}/inbox/",
         data={"workspace": receiver.workspace_id},
     )
-    with transaction.atomic():
+    with locks.workspace(receiver.workspace_id):
         receiver.deliveries.update(due_at=timezone.now())
         outbox.enqueue([receiver], notice)
     return receiver

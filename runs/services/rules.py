@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 from difflib import get_close_matches
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from runs import locks
 from runs.audit import ledger
 from runs.demands import Demands
 from runs.engine.judgement import rules_in_force
@@ -56,7 +56,7 @@ def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) 
     tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
     figures = {name: getattr(tried.backtest, name) for name in FIGURES}
     known = {_essence(rule): rule for rule in rules_in_force(workspace)}
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         for rule in tried.rules:
             if earlier := known.get(_essence(rule)):  # the same form, sent twice
                 rule.pk, rule.created_by = earlier.pk, earlier.created_by
@@ -69,7 +69,7 @@ def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) 
 
 def remove(*, actor: Actor, rule_id: str) -> Rule:
     rule = find(actor, Rule, rule_id, Role.OWNER)
-    with transaction.atomic():
+    with locks.workspace(rule.workspace_id):
         Rule.objects.filter(pk=rule.pk).delete()
         record(actor.name, "rule.removed", rule)
     return rule

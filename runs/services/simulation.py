@@ -11,6 +11,7 @@ from typing import Any
 from runs.demands import Demands
 from runs.engine import claims, triggers
 from runs.engine.judgement import Authority
+from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for, sandbox
 from runs.errors import Conflict
 from runs.models import (
@@ -90,8 +91,8 @@ def of_runbook(
     autonomy: str | None = None,
 ) -> Simulation:
     workspace = find(actor, Workspace, workspace_id)
-    run = Run(
-        workspace=workspace,
+    run = new_run(
+        workspace,
         runbook=runbook,
         inputs=reader.check_with_inputs(runbook, inputs or {})[1],
     )

@@ -4,11 +4,12 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
-from runs import storage
+from runs import locks, storage
 from runs.audit.chain import sha256
 from runs.engine import budgets, lifecycle
+from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
 from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
@@ -46,7 +47,7 @@ def start(
         agent,
         planner,
     ]
-    run = Run(workspace=workspace, started_by=actor.name, user=actor.user)
+    run = new_run(workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
         run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
         run.request_hash = sha256(json.dumps(request, sort_keys=True))
@@ -59,7 +60,7 @@ def start(
     if not workspace.root.is_dir():
         raise Invalid("workspace", f"its folder, {workspace.path}, does not exist.")
     try:
-        with transaction.atomic():
+        with locks.workspace(workspace.pk):
             if conversation_id is None:
                 made = conversations.create(
                     actor=actor, workspace_id=workspace.pk, autonomy=autonomy
@@ -131,7 +132,7 @@ def _agent(workspace: Workspace, field: str, name: str) -> str:
 
 
 def _enqueue(run: Run, conversation_id: str) -> None:
-    conversation = Conversation.objects.select_for_update().get(pk=conversation_id)
+    conversation = Conversation.objects.get(pk=conversation_id)
     conversation.title = conversation.title or run.title
     if run.goal:
         # The agent that a run was handed to stays active, for as long as it exists.

@@ -5,10 +5,10 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from cronsim import CronSimError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.utils import timezone
 
-from runs import storage
+from runs import locks, storage
 from runs.audit import ledger
 from runs.demands import LONGEST_PERIOD
 from runs.engine import triggers
@@ -33,7 +33,7 @@ def save(*, actor: Actor, workspace_id: str, **settings: Any) -> Trigger:
     _check_target(actor, trigger)
     _check_timing(trigger)
     try:
-        with transaction.atomic():
+        with locks.workspace(trigger.workspace_id):
             if old := trigger.workspace.triggers.filter(name=trigger.name).first():
                 trigger.pk, trigger._state.adding = old.pk, False
             trigger.save()
@@ -46,7 +46,7 @@ def save(*, actor: Actor, workspace_id: str, **settings: Any) -> Trigger:
 
 def remove(*, actor: Actor, name: str) -> Trigger:
     trigger = named(actor, name, Role.OWNER)
-    with transaction.atomic():
+    with locks.workspace(trigger.workspace_id):
         Trigger.objects.filter(pk=trigger.pk).delete()
         ledger.record(actor.name, "trigger.removed", trigger.workspace_id, name=trigger.name)
     return trigger

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from runs import storage
+from runs import locks, storage
 from runs.audit import ledger
 from runs.demands import LONGEST_PERIOD
 from runs.engine import budgets, mcp_tools
@@ -60,7 +60,7 @@ def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
     if "path" in was and workspace.runs.exists():
         raise Conflict("Its runs refer to the files in its folder, so the path cannot change.")
     if was:
-        with transaction.atomic():
+        with locks.workspace(workspace.pk):
             workspace.save(update_fields=list(was))
             _lower_conversations(workspace)
             now = {field: getattr(workspace, field) for field in was}
@@ -71,7 +71,7 @@ def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
 def remove(*, actor: Actor, workspace_id: str) -> None:
     """Its files stay where they are, and its history stays in the audit."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
-    with transaction.atomic():
+    with locks.workspace(workspace.pk):
         if workspace.runs.exclude(status__in=FINAL).exists():
             raise Conflict("It has runs that have not ended. Cancel them first.")
         Workspace.objects.filter(pk=workspace.pk).update(removed_at=timezone.now())
@@ -83,7 +83,7 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
             workspace.triggers,
             Invitation.objects,
         ):
-            rows.filter(workspace=workspace).delete()
+            locks.delete(rows.filter(workspace=workspace))
         ledger.record(actor.name, "workspace.removed", workspace.pk, name=workspace.name)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.providers.openid_connect import views
 from django.conf import settings
-from django.db import transaction
 from django.http import HttpRequest
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
+from runs import locks
 from runs.errors import Conflict, Forbidden, Refusal
 from runs.models import HELIX
 from runs.services import accounts
@@ -33,7 +33,7 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
             if connecting and login.user != request.user:
                 raise Conflict(f"That identity already signs in as {login.user.username}.")
             return
-        with transaction.atomic():
+        with locks.atomic():
             user = request.user if connecting else accounts.add_user(username=_free_name(login))
             login.connect(request, user)
             accounts.note_change(login.user, "sign_on_connected")
