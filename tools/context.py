@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tools.blobs import Blobs
 from tools.connections import Keyring
@@ -17,6 +18,16 @@ from tools.sandbox.limits import Limits
 from tools.sandbox.probe import Sandbox
 from tools.secret_files import SecretFiles, values_in
 from tools.territory import Place, Territory
+
+
+@dataclass(frozen=True)
+class Seen:
+    """An earlier call, through which a model may know a file."""
+
+    tool: str
+    args: Mapping[str, Any]
+    output: str  # empty unless the model has been given all of it
+    change_set: str  # the hash of what it applied, if anything
 
 
 @dataclass
@@ -34,6 +45,11 @@ class Context:
     risks: Mapping[str, Risk] = field(default_factory=dict)  # that an admin gave to MCP tools
     # The files that this run made, each with the hash of what it last put there.
     created: Mapping[str, str] = field(default_factory=dict)
+    # The hashes of the change sets that this run has applied, for a call that asks for them.
+    history: Sequence[str] = ()
+    # What a model has been shown of the file that it replaces. None: no model wrote the call.
+    seen: Sequence[Seen] | None = None
+    is_evidence: bool = False  # a promotion may rest on its result
     limits: Limits = field(default_factory=Limits)
     proposing: bool = False  # there is no verdict yet: the function may only return a change set
     run_id: str = ""
@@ -46,6 +62,11 @@ class Context:
     @property
     def root(self) -> Path:
         return self.territory.root
+
+    @property
+    def workspace_cache(self) -> Path:
+        """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
+        return self.territory.helix_home / "caches" / self.territory.key
 
     @property
     def seconds_left(self) -> float:

@@ -1,6 +1,7 @@
 """Where a path leads, seen from a workspace, and what reading or writing it risks."""
 
 import fnmatch
+import hashlib
 import os
 import re
 from dataclasses import dataclass
@@ -84,6 +85,11 @@ class Territory:
     secret_patterns: tuple[str, ...] = ()
     private_tmp: bool = False
     private_home: bool = False
+
+    @property
+    def key(self) -> str:
+        """A name for what Helix keeps about this folder."""
+        return hashlib.sha256(bytes(self.root)).hexdigest()[:32]
 
     def locate(self, path: str, cwd: Path | None = None) -> Place:
         """Where `path` leads on the host. Links are followed, dangling ones too."""

@@ -1,7 +1,8 @@
-"""Walking and removing folders."""
+"""Walking and removing folders, and replacing files."""
 
 import os
 import stat
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -67,3 +68,12 @@ def remove(path: Path) -> None:
     for folder in reversed(folders):
         with suppress(FileNotFoundError):
             os.rmdir(folder)
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """A reader, or a process that comes after a crash, finds either the old data or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent)
+    with open(descriptor, "wb") as file:
+        file.write(data)
+    os.replace(draft, path)
