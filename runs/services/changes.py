@@ -65,7 +65,9 @@ def undo(
         calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
         applied = list(standing(calls))
         sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
-        reversal = history.reverse(sets, context.root)
+        earlier = family_calls(run).exclude(undone_at=None).values_list("change_set", flat=True)
+        undone = (ChangeSet.load(context.blobs, sha) for sha in earlier)
+        reversal = history.reverse(sets, context.root, undone)
         plan = Undo(
             calls=[call.pk for call in applied],
             preview=preview_of(reversal.changes, context),

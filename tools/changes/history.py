@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.changes.apply import conflicts
-from tools.changes.model import Change, ChangeSet, Role, is_folder, same
+from tools.changes.model import Change, ChangeSet, Role, is_folder, look, same
 from tools.changes.roles import GIT_OBJECT, is_cache
 
 _TERRAFORM_STATE = re.compile(r"\.tfstate(\.[^/]*)?$|(^|/)terraform\.tfstate\.d(/|$)")
@@ -36,14 +36,17 @@ def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
     return ChangeSet(tuple(kept), tuple(unrecorded)), interleaved
 
 
-def reverse(sets: Iterable[ChangeSet], root: Path) -> Reversal:
+def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] = ()) -> Reversal:
+    """`undone`: the run's change sets that were taken back before."""
     done, interleaved = combine(sets)
     cannot = [f"{note}: not recorded" for note in done.unrecorded]
     new_repositories = tuple(
         c.path + "/" for c in done.changes if c.before is None and c.path.endswith(".git")
     )
     back = []
-    for change in done.changes:
+    for change in _with_folders_left_by(undone, done.changes, root):
+        if change.role is Role.CACHE:
+            continue
         if change.before and not change.before.restorable:
             cannot.append(f"{change.path}: too large to have been kept")
         elif _TERRAFORM_STATE.search(change.path):
@@ -56,10 +59,25 @@ def reverse(sets: Iterable[ChangeSet], root: Path) -> Reversal:
             before = change.before and replace(change.before, mtime_ns=0)
             back.append(Change(change.path, change.after, before, change.role))
     back = _sparing_occupied_folders(back, root, cannot)
-    work = [change for change in back if change.role is not Role.CACHE]
     # What is already back is no conflict, so an undo that was cut off can simply be repeated.
-    edited = interleaved | set(conflicts(work, root, resuming=True))
+    edited = interleaved | set(conflicts(back, root, resuming=True))
     return Reversal(ChangeSet(tuple(back)), tuple(sorted(edited)), tuple(cannot))
+
+
+def _with_folders_left_by(
+    undone: Iterable[ChangeSet], changes: Sequence[Change], root: Path
+) -> list[Change]:
+    """An earlier undo had to leave the folders that held these files. They go with them."""
+    holders = {str(folder) for change in changes for folder in Path(change.path).parents}
+    left = {
+        change.path: change
+        for earlier in undone
+        for change in earlier.changes
+        if change.before is None and is_folder(change.after) and change.path in holders
+        if is_folder(look(root / change.path))
+    }
+    by_path = left | {change.path: change for change in changes}
+    return [by_path[path] for path in sorted(by_path)]
 
 
 def _may_be_needed(change: Change, new_repositories: tuple[str, ...]) -> bool:
