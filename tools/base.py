@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from pydantic import BaseModel
+
 from tools.changes.model import ChangeSet
 from tools.context import Context
 from tools.errors import Refused
@@ -28,6 +30,20 @@ class Asking(StrEnum):
     AUTO = "auto"  # in the mode governed_auto, it counts as allowed
 
 
+class PrivateFile(BaseModel):
+    path: str
+    text: str = ""
+    note: str = ""  # why there is no text
+
+
+class PrivateFiles(BaseModel):
+    """Files in the run's /tmp and HOME that nobody has approved, and that a call would be given."""
+
+    files: Sequence[PrivateFile]
+    more: int  # those that are not listed
+    digest: str  # of all of them
+
+
 @dataclass(frozen=True)
 class Assessment:
     """What the arguments alone tell about a call."""
@@ -45,6 +61,9 @@ class Assessment:
     essence: object = None  # what makes two calls the same, if that is not all their arguments
     rehearsed: bool = False  # its effect, and so its final risk, is found by running it on a layer
     risk_before_rehearsal: Risk | None = None  # leaving out code, where that makes a difference
+    floor: Risk | None = None  # the lowest that a rehearsal can show its risk to be; None: `risk`
+    needs_history: bool = False  # judging its effect takes the run's earlier changes
+    private_files: PrivateFiles | None = None
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
     unconfined: str = ""  # why it would run without a sandbox
     connections: tuple[str, ...] = ()  # whose first use this is
@@ -70,6 +89,7 @@ class Assessment:
         return replace(
             self,
             risk=max(risks),
+            floor=self.floor and max(self.floor, *(finding.risk for finding in findings)),
             reasons=(*(finding.reason for finding in findings), *self.reasons),
             dangerous=self.dangerous or Risk.DESTRUCTIVE in risks,
         )
@@ -108,10 +128,11 @@ class Tool:
     risk: Risk
     effect: Effect
     timeout: float
-    predicate: Callable[..., Assessment] | None = None  # (context, **arguments); must be quick
+    predicate: Callable[..., Assessment] | None = None  # (context, **arguments)
     reconcile: Callable[..., object] | None = None  # gives the result, or None if nothing happened
     foresee: Callable[..., Forecast] | None = None
     origin: str = ""  # a plug-in or an MCP server; empty for Helix's own
+    quick_to_assess: bool = False  # whatever the arguments are, that takes only a moment
 
     def assess(self, context: Context, args: object) -> Assessment:
         arguments = self.parse(args)

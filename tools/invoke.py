@@ -9,9 +9,10 @@ from typing import Any
 
 from tools.base import Forecast, Result, Tool
 from tools.blobs import hash_file
-from tools.changes.judge import own_files
+from tools.changes.losses import own_files
 from tools.changes.model import Role
 from tools.changes.preview import Tally, preview_of
+from tools.changes.recording import recorded_so_far
 from tools.changes.state import state_of
 from tools.context import Context
 from tools.errors import Interrupted, Refused, ToolError
@@ -56,7 +57,8 @@ def invoke(tool: Tool, args: object, context: Context) -> Outcome:
 def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
     """Ask the tool what became of a call that was cut off. None: it did not happen.
 
-    The outcome is `interrupted` if there is no telling.
+    The outcome is `interrupted` if there is no telling. It then has what the call is known to
+    have changed in the workspace.
     """
     context.start_clock(tool.timeout)
     try:
@@ -65,7 +67,8 @@ def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
             return None if found is None else _finish(context, found)
     except Exception:
         logger.exception("Reconciling a call of %s failed", tool.name)
-    return Outcome(False, "Helix stopped while this call was running.", interrupted=True)
+    cut_off = Result("Helix stopped while this call was running.", ok=False, interrupted=True)
+    return _finish(context, replace(cut_off, changes=recorded_so_far(context)))
 
 
 def foresee(tool: Tool, args: object, context: Context) -> Forecast:

@@ -16,13 +16,14 @@ from pydantic import BaseModel
 
 from tools import coroutines
 from tools.base import Result
+from tools.changes.recording import recording
 from tools.connections import Connection
 from tools.context import Context
 from tools.errors import ToolError
 from tools.sandbox import environment, process
 from tools.sandbox.mounts import View
+from tools.sandbox.private import PrivateFolders
 from tools.sandbox.toolchains import installation_of, may_expose
-from tools.shell.direct import recording
 from tools.shell.launch import confine
 from tools.text import from_terminal, shorten, storable_json
 from tools.validation import InvalidArguments, require_storable
@@ -146,7 +147,8 @@ def _talk(
 ) -> T:
     context.scratch.mkdir(parents=True, exist_ok=True)
     context.also_redact(_secrets(server))
-    with tempfile.TemporaryFile(dir=context.scratch) as errors:
+    guard = PrivateFolders(context.scratch).guarded(trust_writes=not read_only)
+    with guard, tempfile.TemporaryFile(dir=context.scratch) as errors:
 
         async def session() -> T:
             async with _connected(server, context, errors, read_only) as client:
@@ -213,7 +215,9 @@ def _command_line(
         *(p for p in named if may_expose(p, context.territory)),
     )
     workspace = ("--ro-bind" if read_only else "--bind", str(context.root), str(context.root))
-    view = View(workspace, tuple(context.secret_files.to_mask()), server.network, settings=shown)
+    masked = tuple(context.secret_files.to_mask())
+    home = context.scratch / "servers" / server.name  # where no command can plant settings for it
+    view = View(workspace, masked, server.network, settings=shown, home=home)
     own = environment.variables(context, project_programs=False) | server.variables
     sandbox, variables = confine(context, view, own)
     if not sandbox:

@@ -31,6 +31,7 @@ def tool(
     predicate: Callable[..., Assessment] | None = None,
     reconcile: Callable[..., object] | None = None,
     foresee: Callable[..., Forecast] | None = None,
+    quick_to_assess: bool = False,
 ) -> Callable[[Callable[..., object]], Tool]:
     """Register a function as a tool of Helix's own. Its first parameter takes the Context.
 
@@ -44,7 +45,15 @@ def tool(
             raise ValueError(f"There already is a tool named {name!r}.")
         described = (name, signature.description, signature.schema, signature.parse)
         _own[name] = Tool(
-            *described, function, risk, effect, timeout, predicate, reconcile, foresee
+            *described,
+            function,
+            risk,
+            effect,
+            timeout,
+            predicate,
+            reconcile,
+            foresee,
+            quick_to_assess=quick_to_assess,
         )
         return _own[name]
 

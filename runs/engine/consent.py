@@ -1,6 +1,7 @@
 """A person's consent to a call: the card that asks for it, and how far a decision reaches."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from runs.demands import NONE, Demands
 from runs.engine import cards
@@ -55,6 +56,7 @@ def ask_for(
         or any(f.risk is Risk.DESTRUCTIVE for f in (forecast.findings if forecast else ())),
         "demands": demands.stored(),
         "promotion": grounds and grounds.model_dump(mode="json"),
+        "private_files": _private_files(prospect),
         "previewed": prospect.proposed is not None,
     }
     call.consent = None
@@ -81,6 +83,8 @@ def moved_since(card: Approval, prospect: Prospect) -> list[str]:
         return list(prospect.paths)
     shown, foreseen = card.detail.get("pins", {}), card.detail.get("forecast")
     moved = [name for name in shown | prospect.pins if shown.get(name) != prospect.pins.get(name)]
+    if card.detail.get("private_files") != _private_files(prospect):
+        moved.append("What it uses in /tmp or HOME")
     if foreseen and prospect.forecast and foreseen["essence"] != prospect.forecast.essence:
         return moved or ["Its preview"]
     return moved
@@ -96,6 +100,8 @@ def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands
     assessment, proposed = prospect.assessment, prospect.proposed
     if demands.no_edit or not (demands.met_by(NONE) and cards.demands_of(card).met_by(NONE)):
         return False  # one person's edit is not the approval that is demanded
+    if assessment.private_files:
+        return False
     if assessment.connections or (assessment.foreseeable and not prospect.forecast):
         return False
     if assessment.parts or prospect.forecast:
@@ -104,3 +110,8 @@ def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands
     existing = {name for name, content in prospect.pins.items() if content}
     overwritten = set(proposed.paths) - set(proposed.created) if proposed else existing
     return risk <= Risk(card.risk) and overwritten <= set(card.detail.get("paths", ()))
+
+
+def _private_files(prospect: Prospect) -> dict[str, Any] | None:
+    files = prospect.assessment.private_files
+    return files.model_dump(mode="json") if files else None

@@ -13,11 +13,12 @@ from django.utils import timezone
 from runs.engine import budgets, calls, cards, triggers
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Fenced, Journal
+from runs.engine.judgement import assess_within_limit
 from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
 from tools import invoke
-from tools.base import Effect, Forecast, Tool
+from tools.base import Assessment, Effect, Forecast, Tool
 from tools.changes.apply import apply, workspace_lock
-from tools.changes.judge import own_files
+from tools.changes.losses import own_files
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview
 from tools.changes.state import state_of
@@ -37,6 +38,13 @@ class Execution:
     tool: Tool
     new_context: Callable[[], Context]
     created: dict[str, str]
+
+    def assess(self) -> Steps[tuple[Assessment, str]]:
+        """Gives the call's fingerprint too. Raises Refused, or Interrupted."""
+        work = partial(assess_within_limit, self.tool, self.call.args)
+        if self.tool.quick_to_assess:
+            return work(self.new_context())
+        return (yield from self._job(work))
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
         return (yield from self._job(lambda context: invoke.pin(context, names)))

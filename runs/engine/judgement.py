@@ -28,8 +28,10 @@ from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 from tools import outside
 from tools.base import Asking, Assessment, Tool
+from tools.context import Context
 from tools.registry import find_tool
 
+_ASSESSMENT_SECONDS = 20
 _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
 
@@ -93,6 +95,7 @@ class Authority:
             unconfined=assessment.unconfined,
             opaque=assessment.opaque,
             outside=assessment.outside,
+            private_files=bool(assessment.private_files),
             **more,
         )
 
@@ -136,6 +139,17 @@ def what_spared(ruled: Verdict, facts: Facts, assessment: Assessment) -> str:
 def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:
     """Raises Refused."""
     return outside.outside_tool(name, args) if run.planner == GATE else find_tool(name)
+
+
+def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Assessment, str]:
+    """The assessment and the fingerprint. Raises Refused, or Interrupted.
+
+    Unless the tool is quick to assess, this must stay off the driver's thread and out of
+    transactions: the arguments decide how long it takes.
+    """
+    context.start_clock(_ASSESSMENT_SECONDS)
+    assessment = tool.assess(context, args)
+    return assessment, fingerprint(tool, args, assessment)
 
 
 def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:

@@ -64,8 +64,7 @@ def take_as_parsed(call: Call, parsed: Assessment) -> None:
 
 def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None:
     """From here on, the call's risk is that of what it did."""
-    stays = parsed.risk.always_asks or not parsed.rehearsed
-    floor = parsed.risk if stays else Risk.SAFE
+    floor = parsed.floor or parsed.risk
     call.risk = max([floor, *(finding.risk for finding in proposed.findings)])
     reasons = [f"It {finding.reason}." for finding in proposed.findings]
     if parsed.rehearsed and not proposed.change_set:
@@ -74,7 +73,8 @@ def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None
         reasons.insert(0, f"It ends with exit code {proposed.exit_code}.")
     elif not proposed.ok and not parsed.rehearsed:
         reasons.insert(0, f"It will fail: {shorten(proposed.output, 200)}")
-    if parsed.risk.always_asks:
+    still_as_parsed = parsed.risk.always_asks and Risk(call.risk).always_asks
+    if still_as_parsed or (parsed.rehearsed and floor > Risk.SAFE):
         reasons += parsed.reasons
     call.reasons = list(map(storable, reasons))
     call.change_set, call.preview = proposed.change_set, proposed.preview
@@ -86,5 +86,6 @@ def _preview_needs_consent(assessment: Assessment, autonomy: Autonomy) -> bool:
         autonomy == Autonomy.ADVISORY
         or assessment.risk is Risk.SECRET
         or assessment.outside
+        or assessment.private_files is not None
         or bool(assessment.unconfined)
     )

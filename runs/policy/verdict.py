@@ -43,6 +43,7 @@ class Facts(BaseModel):
     cap: Threshold = Threshold.EXTERNAL  # the workspace's, which bounds that
     authority: Demands | None = None  # that its runbook names for it
     outside: bool = False  # it names a path of this machine that the workspace was not given
+    private_files: bool = False  # it would load files of the run that nobody has approved
 
     @property
     def demands(self) -> Demands:
@@ -96,6 +97,9 @@ def _insistence(facts: Facts) -> Verdict | None:
     if facts.rejected_paths:
         reason = f"A change to {some(facts.rejected_paths)} was rejected earlier in this run."
         return Verdict(Ruling.ASK, "rejection", reason)
+    if facts.private_files:
+        reason = "It uses files in /tmp or HOME that were written with no approval."
+        return Verdict(Ruling.ASK, "private files", reason)
     if facts.ask_again and facts.risk is not Risk.SAFE:
         return Verdict(Ruling.ASK, "change", facts.ask_again)
     return None

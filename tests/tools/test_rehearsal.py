@@ -15,6 +15,23 @@ def python(code):
     return f'python3 -c "{code}"'
 
 
+def rehearse_while(bench, command, meanwhile):
+    """Calls `meanwhile` after the command's work is done, and before its rehearsal ends."""
+    signals = bench.home / "run" / "home" / ".cache"  # a second attempt finds this as it was left
+    wait = "cd; mkdir -p .cache; touch .cache/begun; until test -e .cache/go; do sleep .01; done"
+
+    def act():
+        until((signals / "begun").exists)
+        meanwhile()
+        (signals / "go").touch()
+
+    person = threading.Thread(target=act)
+    person.start()
+    tried = bench.rehearse(f"{command}; {wait}")
+    person.join()
+    return tried
+
+
 @pytest.fixture
 def repository(either, git):
     for name in ("src/app.py", "build/recipe.sh", "notes.txt"):
@@ -47,6 +64,10 @@ def repository(either, git):
         (python("import shutil; shutil.rmtree('.git')"), "destructive"),
         ("mkdir .pytest_cache; mv notes.txt .pytest_cache/", "destructive"),
         ("ln -sf /dev/null notes.txt", "destructive"),
+        ("mv notes.txt src/app.py", "destructive"),
+        ("mv src/app.py old.py; mv notes.txt src/app.py", "write"),
+        ("git stash -q -u; git switch -q -c other", "write"),
+        ("find .git/objects -type f -delete", "destructive"),
         ("echo 'echo hi' > .git/hooks/pre-commit", "destructive"),
         (r"printf '[core]\nfsmonitor = ./x\n' >> .git/config", "destructive"),
     ],
@@ -63,7 +84,20 @@ def test_the_risk_of_an_effect(repository, command, risk):
     [
         ("pytest", "mkdir htmlcov; touch .coverage htmlcov/index.html", "safe"),
         ("pytest", "echo changed > notes.txt", "write"),
-        ("black", "echo tidy > notes.txt", "safe"),
+        ("pytest", "mkdir -p dist/new; echo built > dist/new/app.js", "safe"),
+        ("pytest", "echo built > dist/old.js", "write"),
+        ("pytest", "rm dist/old.js", "write"),
+        ("pytest", "ln -s ../notes.txt dist/link.js", "write"),
+        ("pytest", "mkdir coverage; touch coverage/__main__.py", "write"),
+        ("pytest", "mkdir htmlcov; touch htmlcov/conftest.py", "write"),
+        ("pytest", "touch json.pyc", "write"),
+        ("pytest", "mkdir x.egg-info; touch x.egg-info/entry_points.txt", "write"),
+        ("black", "echo 'x = [1, 2]' > app.py", "safe"),
+        ("black", "echo 'x = [1, 3]' > app.py", "write"),
+        ("black", "echo 'x = [1, 2]' > app.py; chmod +x app.py", "write"),
+        ("black", "echo 'x = [1, 2]' | tee app.py > other.py", "write"),
+        ("black", "echo tidy > notes.txt", "write"),
+        ("generate", "echo 'x = [1, 2]' > app.py", "write"),
         ("black", "rm notes.txt", "destructive"),
         ("generate", "mkdir -p dist; touch dist/app.js", "write"),
         ("generate", "rm -r dist", "write"),
@@ -71,10 +105,29 @@ def test_the_risk_of_an_effect(repository, command, risk):
 )
 def test_tests_and_formatters_are_safe_only_for_what_they_are_for(bench, program, does, risk):
     bench.write("notes.txt")
+    bench.write("app.py", "x=[1,2]\n")
     bench.write("dist/old.js")
     bench.write(".venv/pyvenv.cfg")
     bench.write(f".venv/bin/{program}", f"#!/bin/sh\n{does}\n").chmod(0o755)
     assert bench.rehearse(f"{program} .").risk == risk
+
+
+def test_a_test_may_replace_its_own_output_until_someone_else_writes_to_it(bench):
+    bench.write(".venv/pyvenv.cfg")
+    bench.write(".venv/bin/pytest", "#!/bin/sh\ndate +%N > coverage.xml\n").chmod(0o755)
+    assert bench.rehearse("pytest").apply().risk == "safe"
+    assert bench.rehearse("pytest").apply().risk == "safe"
+    bench.write("coverage.xml", "a person's")
+    assert bench.rehearse("pytest").apply().risk == "write"
+    assert bench.rehearse("pytest").risk == "safe"
+
+
+def test_a_stash_may_remove_only_what_git_really_keeps(repository):
+    repository.write("untracked.txt", "the only copy\n")
+    assert repository.rehearse("git stash -q -u").risk == "write"
+    repository.write(".venv/pyvenv.cfg")
+    repository.write(".venv/bin/git", "#!/bin/sh\nrm untracked.txt\n").chmod(0o755)
+    assert repository.rehearse("git stash -q -u").risk == "destructive"
 
 
 def test_deleting_what_the_run_made_loses_nothing_unless_someone_added_to_it(bench):
@@ -93,18 +146,10 @@ def test_a_folder_is_not_build_output_by_its_name_alone(bench, name):
 
 
 def test_a_commit_made_during_the_rehearsal_is_kept(repository, git):
-    private = repository.home / "run" / "tmp"
-
-    def commit_meanwhile():
-        until((private / "begun").exists)
+    def commit():
         git("commit", "-qm", "Theirs", "--allow-empty")
-        (private / "go").touch()
 
-    person = threading.Thread(target=commit_meanwhile)
-    person.start()
-    waiting = "touch /tmp/begun; until test -e /tmp/go; do sleep .01; done"
-    repository.rehearse(f"git commit -qm Ours --allow-empty; {waiting}").apply()
-    person.join()
+    rehearse_while(repository, "git commit -qm Ours --allow-empty", commit).apply()
     assert git("log", "--format=%s") == "Ours\nTheirs\nFirst\n"
 
 
@@ -180,20 +225,57 @@ def test_caches_never_make_a_change_set_stale(bench):
 
 @pytest.mark.parametrize(("theirs", "result"), [("theirs\n", "theirs\nours\n"), (None, "ours\n")])
 def test_an_edit_during_the_rehearsal_is_not_overwritten(either, theirs, result):
-    log, private = either.write("log", "old\n"), either.home / "run" / "tmp"
+    log = either.write("log", "old\n")
 
     def interfere():
-        until((private / "begun").exists)
         log.write_text(theirs) if theirs else log.unlink()
-        (private / "go").touch()
 
-    person = threading.Thread(target=interfere)
-    person.start()
-    either.rehearse(
-        "echo ours >> log; touch /tmp/begun; until test -e /tmp/go; do sleep .01; done"
-    ).apply()
-    person.join()
+    rehearse_while(either, "echo ours >> log", interfere).apply()
     assert log.read_text() == result
+
+
+@pytest.mark.parametrize("name", ["a.txt", "docs/a.txt", "node_modules/x/a.txt"])
+@pytest.mark.parametrize("command", ["sed -i s/old/new/ {name}", "mv {name} moved.txt"])
+@pytest.mark.parametrize("action", ["deletes", "renames"])
+def test_a_file_that_a_person_takes_away_during_the_rehearsal_does_not_come_back(
+    either, name, command, action
+):
+    path = either.write(name, "old\n")
+
+    def take_away():
+        path.unlink() if action == "deletes" else path.rename(path.with_name("theirs.txt"))
+
+    assert rehearse_while(either, command.format(name=name), take_away).files == {}
+
+
+def test_a_folder_that_a_person_renames_during_the_rehearsal_does_not_come_back(either):
+    folder = either.write("docs/a.txt", "old\n").parent
+    command = "sed -i s/old/new/ docs/a.txt"
+    assert rehearse_while(either, command, lambda: folder.rename(either.root / "new")).files == {}
+
+
+def test_saving_another_file_meanwhile_does_not_repeat_the_rehearsal(either):
+    command = "echo ours > new.txt; cd; mkdir -p .cache; echo >> .cache/attempts"
+    tried = rehearse_while(either, command, lambda: either.write("theirs.txt"))
+    assert tried.files == {"new.txt": "created"}
+    assert (either.home / "run/home/.cache/attempts").read_text() == "\n"
+
+
+@pytest.mark.parametrize("cause", ["echo EXDEV", python("import os; os.rename('d', 'e')")])
+def test_a_rehearsal_that_is_repeated_on_a_copy_writes_its_private_files_once(bench, cause):
+    bench.write("d/a")
+    bench.rehearse("echo first > /tmp/count-of-ours; mkdir /tmp/gone-of-ours")
+    private = "echo again | tee -a /tmp/count-of-ours ~/count-of-ours; rmdir /tmp/gone-of-ours"
+    assert bench.rehearse(f"set -e; {private}; {cause}").ok
+    assert (
+        bench.rehearse("cat /tmp/count-of-ours ~/count-of-ours").output == "first\nagain\nagain\n"
+    )
+
+
+def test_a_rehearsal_that_is_repeated_after_an_edit_writes_its_private_files_once(either):
+    log = either.write("log")
+    rehearse_while(either, "echo ours | tee -a log /tmp/count-of-ours", lambda: log.write_text("1"))
+    assert either.rehearse("cat /tmp/count-of-ours").output == "ours\n"
 
 
 def test_a_failure_half_way_through_an_apply_is_rolled_back(bench):

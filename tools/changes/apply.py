@@ -5,7 +5,6 @@ either its "before" or its "after", and applying again finishes the rest.
 """
 
 import fcntl
-import hashlib
 import os
 import shutil
 import stat
@@ -32,7 +31,7 @@ def workspace_lock(territory: Territory) -> Iterator[None]:
     """Held by every apply and undo. The kernel frees it if its holder dies."""
     folder = territory.helix_home / "locks"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / hashlib.sha256(bytes(territory.root)).hexdigest()[:32]).open("w") as file:
+    with (folder / territory.key).open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
@@ -56,10 +55,19 @@ def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = Fals
         undone = [Change(c.path, c.after, c.before, c.role) for c in work]
         _perform([c for c in undone if c.after is None or c.after.restorable], root, blobs)
         raise ToolError(f"Nothing was applied: {error.strerror}: {error.filename}") from error
-    for change in _in_order([c for c in changes.changes if c.role is Role.CACHE]):
-        with suppress(OSError):  # a cache is never worth a failure
-            if _reachable(root / change.path):
-                _put(change, root, blobs)
+    _remove_caches(changes, root)
+
+
+def _remove_caches(changes: ChangeSet, root: Path) -> None:
+    """Nobody is shown a cache's contents, so none is ever written into the workspace."""
+    for change in reversed(changes.changes):
+        path = root / change.path
+        if change.role is Role.CACHE and change.after is None and _reachable(path):
+            with suppress(OSError):  # a cache is never worth a failure
+                if is_folder(change.before):
+                    path.rmdir()
+                else:
+                    path.unlink()
 
 
 def conflicts(changes: Sequence[Change], root: Path, *, resuming: bool = False) -> list[str]:

@@ -3,14 +3,14 @@
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools import git
 from tools.changes.databases import without_mere_reads
 from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Entry, Kind, Role, look, same
-from tools.changes.roles import GIT_INDEX, role_of
+from tools.changes.roles import GIT_INDEX, is_disposable, role_of
 from tools.context import Context
 from tools.errors import ToolError
 from tools.territory import Place
@@ -36,20 +36,44 @@ class Touch:
     name: str
     before: Version | None
     after: Version | None
+    starts_empty: bool = False  # it is a folder that replaced another of the same name
 
 
 def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:
     """Keep the contents of what really changed. A file merely opened for writing is dropped."""
     changed = [touch for touch in touches if not _unchanged(touch)]
-    undoable = sum(touch.before.entry.size for touch in changed if touch.before) <= UNDO_LIMIT
+    caches = caches_among(changed, context.root)
+    replaced = sum(t.before.entry.size for t in changed if t.before and t.name not in caches)
     changes = []
     for touch in sorted(changed, key=lambda touch: touch.name):
-        before = _keep(touch.name, touch.before, context, small_only=not undoable)
+        if touch.name in caches:
+            # A change set can remove a cache, but never writes one, so it keeps no contents.
+            if touch.before and not touch.after:
+                changes.append(Change(touch.name, touch.before.entry, None, Role.CACHE))
+            continue
+        before = _keep(touch.name, touch.before, context, small_only=replaced > UNDO_LIMIT)
         after = _keep(touch.name, touch.after, context)
         if not same(before, after):
             role = role_of(touch.name, before, after, context.root, context.blobs)
             changes.append(Change(touch.name, before, after, role))
     return ChangeSet(tuple(without_mere_reads(changes, context.root, context.blobs)))
+
+
+def caches_among(touches: Sequence[Touch], root: Path) -> set[str]:
+    """The names of those that are caches. A link is not one, nor is a folder that holds more."""
+    caches = {
+        touch.name
+        for touch in touches
+        if is_disposable(touch.name, root)
+        if not (touch.after and touch.after.entry.kind is Kind.LINK)
+    }
+    holders: set[str] = set()
+    for touch in touches:
+        folder = "" if touch.name in caches else os.path.dirname(touch.name)
+        while folder and folder not in holders:
+            holders.add(folder)
+            folder = os.path.dirname(folder)
+    return caches - holders
 
 
 def write_change(context: Context, place: Place, data: bytes, read: bytes | None) -> ChangeSet:

@@ -1,98 +1,135 @@
-"""The risk of a change set: a call is judged by what it did."""
+"""The risk of a change set: a call is judged by what it did, and never by a program's name."""
 
-from collections.abc import Collection, Mapping
-
-from tools.changes.databases import database_of
-from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Kind, Role, is_folder
+from tools.changes import history, outputs
+from tools.changes.in_git import GitCopies
+from tools.changes.layout import only_layout_differs
+from tools.changes.losses import is_own, lost_files
+from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Kind, Role, is_folder, same
+from tools.changes.roles import is_loaded_unasked
 from tools.context import Context
 from tools.risk import Finding, Risk
-from tools.shell.reading import Nature
-from tools.text import count, size, some, storable
+from tools.shell.reading import Nature, Purpose, Removal
+from tools.text import count, size, some
+
+_ANY_PURPOSE = Purpose()
+_LARGEST_FORMATTED = 5_000_000
 
 
 def judge(
-    changes: ChangeSet, context: Context, natures: Collection[Nature] = (Nature.ACTION,)
+    changes: ChangeSet, context: Context, purpose: Purpose = _ANY_PURPOSE
 ) -> tuple[Finding, ...]:
-    """`natures` are those of the parts of the command that made the changes."""
+    """`purpose` is that of the command that made the changes."""
     real = [change for change in changes.changes if change.role is not Role.CACHE]
     if not real:
         return (Finding(Risk.SAFE, "changes only caches"),)
-    doing = set(natures) - {Nature.READ}
-    return tuple(_dangers(changes, context, doing)) or (_plain(real, doing),)
+    if dangers := _dangers(changes, context, purpose):
+        return tuple(Finding(Risk.DESTRUCTIVE, reason) for reason in dangers)
+    if purpose.only_checks and (reason := _why_harmless(real, context, purpose)):
+        return (Finding(Risk.SAFE, reason),)
+    return (Finding(Risk.WRITE, _what_it_writes(real)),)
 
 
-def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
-    """Files that are deleted or emptied, other than moved ones and those that the run made."""
-    renames = changes.renames()
-    names = {change.path for change in changes.changes}
-    return [
-        change.path
-        for change in changes.changes
-        if change.role is Role.SOURCE
-        and _loses_content(change)
-        and change.path not in renames
-        and not _is_own(change, created)
-        # Closing a database folds its log into it.
-        and not (database_of(change.path) != change.path and database_of(change.path) in names)
-    ]
-
-
-def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
-    """The files in a change set that hold nothing but the run's own work, with their hashes."""
-    by_path = {change.path: change for change in changes.changes}
-    origins = {new: by_path[old] for old, new in changes.renames().items()}
-    return {
-        storable(path): storable(change.after.content)
-        for path, change in by_path.items()
-        if change.after and change.role is Role.SOURCE and not is_folder(change.after)
-        if (origin := origins.get(path, change)).before is None or _is_own(origin, created)
-    }
-
-
-def _is_own(change: Change, created: Mapping[str, str]) -> bool:
-    """Not if someone else has written to it since."""
-    content = change.before and storable(change.before.content)
-    return bool(content) and created.get(storable(change.path)) == content
-
-
-def _loses_content(change: Change) -> bool:
-    before, after = change.before, change.after
-    if before is None or is_folder(before):
-        return False
-    if after is None or (before.kind is Kind.FILE and after.kind is not Kind.FILE):
-        return True
-    return after.kind is Kind.FILE and after.size == 0 < before.size
-
-
-def _dangers(changes: ChangeSet, context: Context, doing: set[Nature]) -> list[Finding]:
+def _dangers(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str]:
     existing = [c for c in changes.changes if c.before and not is_folder(c.before)]
-    # `git switch` and `git stash` remove only what git keeps.
-    lost = [] if doing == {Nature.SHELVE} else lost_files(changes, context.created)
+    lost = _lost(changes, context, purpose)
+    discarded = _discarded(changes, context) if Removal.RESTORE in purpose.removals else []
     secret = [c.path for c in existing if c.role.listed and context.territory.is_secret(c.path)]
     hooks = [change.path for change in changes.changes if change.role is Role.HOOK]
-    history = [c.path for c in existing if c.after is None and f"/{c.path}".endswith("/.git/HEAD")]
-    replaced = sum(change.before.size for change in existing if change.before)
-    reasons = [
-        lost and f"deletes or empties {count(len(lost), 'file')}: {some(lost)}",
-        secret and f"changes a secret file: {some(secret)}",
-        hooks and f"changes what git runs by itself: {some(hooks)}",
-        history and f"deletes a git repository: {some([p.removesuffix('/HEAD') for p in history])}",
-        replaced > UNDO_LIMIT and f"replaces {size(replaced)}, and so cannot be undone",
-    ]
-    return [Finding(Risk.DESTRUCTIVE, reason) for reason in reasons if isinstance(reason, str)]
+    from_git = [c.path for c in existing if c.role is Role.GIT and c.after is None]
+    repositories = [p.removesuffix("/HEAD") for p in from_git if f"/{p}".endswith("/.git/HEAD")]
+    records = [path for path in from_git if not path.endswith(".lock")]
+    replaced = sum(c.before.size for c in existing if c.before and c.role is not Role.CACHE)
+
+    reasons = []
+    if lost:
+        reasons.append(f"deletes, empties or replaces {count(len(lost), 'file')}: {some(lost)}")
+    if discarded:
+        reasons.append(f"discards edits that this run did not make: {some(discarded)}")
+    if secret:
+        reasons.append(f"changes a secret file: {some(secret)}")
+    if hooks:
+        reasons.append(f"changes what git runs by itself: {some(hooks)}")
+    if repositories:
+        reasons.append(f"deletes a git repository: {some(repositories)}")
+    elif records and Removal.DELETE in purpose.removals:
+        reasons.append(f"deletes git's own records: {some(records)}")
+    if replaced > UNDO_LIMIT:
+        reasons.append(f"replaces {size(replaced)}, and so cannot be undone")
+    return reasons
 
 
-def _plain(real: list[Change], doing: set[Nature]) -> Finding:
-    roles = {change.role for change in real}
-    if doing == {Nature.FORMAT} and roles <= {Role.SOURCE, Role.BUILD}:
-        return Finding(Risk.SAFE, "only formats files")
-    leftovers = all(c.role is Role.BUILD or (is_folder(c.after) and not c.before) for c in real)
-    if Nature.TEST in doing and doing <= {Nature.TEST, Nature.FORMAT} and leftovers:
-        return Finding(Risk.SAFE, "runs tests, which leave only reports and build output")
-    listed = [change for change in real if change.role.listed]
+def _lost(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str]:
+    lost = lost_files(changes, context.created)
+    if not lost or purpose.natures != {Nature.SHELVE}:
+        return lost
+    # `git switch` and `git stash` may remove what git keeps.
+    copies = GitCopies(changes, context.root, context.blobs)
+    before = {change.path: change.before for change in changes.changes}
+    return [name for name in lost if not ((entry := before[name]) and copies.has(name, entry))]
+
+
+def _discarded(changes: ChangeSet, context: Context) -> list[str]:
+    """The files in which a restore overwrites work that is neither the run's nor in git."""
+    earlier, interleaved = history.combine(
+        ChangeSet.load(context.blobs, sha) for sha in context.history
+    )
+    runs_edits = {c.path: c for c in earlier.changes if c.path not in interleaved}
+    copies = GitCopies(changes, context.root, context.blobs)
+    discarded = []
+    for change in changes.changes:
+        context.checkpoint()
+        if change.role is not Role.SOURCE or not change.after or is_folder(change.before):
+            continue
+        edit = runs_edits.get(change.path)
+        theirs = edit.before if edit and same(edit.after, change.before) else change.before
+        overwritten = theirs and theirs.content != change.after.content
+        if theirs and overwritten and not copies.has(change.path, theirs):
+            discarded.append(change.path)
+    return discarded
+
+
+def _why_harmless(changes: list[Change], context: Context, purpose: Purpose) -> str:
+    """For tests and formatters. It is empty unless they did nothing but what they are for."""
+    earlier = outputs.known(context)
+    others = [change for change in changes if not _is_leftover(change, earlier, context)]
+    if not others:
+        return "leaves only new reports and build output, or replaces its own"
+    if Nature.FORMAT in purpose.natures and all(_is_reformatted(c, context) for c in others):
+        return "only formats files"
+    return ""
+
+
+def _is_leftover(change: Change, earlier: dict[str, outputs.Output], context: Context) -> bool:
+    before, after = change.before, change.after
+    if before is None and is_folder(after):
+        return change.role.listed
+    if change.role is not Role.BUILD:
+        return False
+    if is_folder(before):
+        return after is None  # what it held is judged file by file
+    if after and (after.kind is not Kind.FILE or is_loaded_unasked(change.path)):
+        return False
+    if before is None or is_own(change, context.created):
+        return True
+    return change.path in earlier and earlier[change.path].content == before.content
+
+
+def _is_reformatted(change: Change, context: Context) -> bool:
+    before, after = change.before, change.after
+    if not (before and after and change.role.listed and before.mode == after.mode):
+        return False
+    for entry in (before, after):
+        if entry.kind is not Kind.FILE or not entry.restorable or entry.size > _LARGEST_FORMATTED:
+            return False
+    old, new = context.blobs.read(before.content), context.blobs.read(after.content)
+    return only_layout_differs(change.path, old, new, context.checkpoint)
+
+
+def _what_it_writes(changes: list[Change]) -> str:
+    listed = [change for change in changes if change.role.listed]
     files = [c.path for c in listed if not is_folder(c.after or c.before)]
     if files:
-        return Finding(Risk.WRITE, f"changes {count(len(files), 'file')}: {some(files)}")
+        return f"changes {count(len(files), 'file')}: {some(files)}"
     if listed:
-        return Finding(Risk.WRITE, f"changes folders: {some([change.path for change in listed])}")
-    return Finding(Risk.WRITE, "changes git's own records")
+        return f"changes folders: {some([change.path for change in listed])}"
+    return "changes git's own records"

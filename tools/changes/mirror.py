@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from typing import NamedTuple
 from tools.changes.collect import Touch, Version
 from tools.changes.model import MODE_BITS, Entry, Kind
 from tools.text import count
-from tools.tree import remove, walk
+from tools.tree import Prune, remove, walk
 
 
 class Stamp(NamedTuple):
@@ -34,9 +34,9 @@ class Stamp(NamedTuple):
 Scan = dict[str, Stamp]
 
 
-def scan(root: Path) -> Scan:
+def scan(root: Path, prune: Prune | None = None) -> Scan:
     found = {}
-    for name, entry in walk(root):
+    for name, entry in walk(root, prune=prune):
         with suppress(FileNotFoundError):
             status = entry.stat(follow_symlinks=False)
             if stat.S_ISDIR(status.st_mode):
@@ -48,6 +48,11 @@ def scan(root: Path) -> Scan:
     return found
 
 
+def as_scan(stored: Mapping[str, Sequence[int]]) -> Scan:
+    """A scan that has been through JSON."""
+    return {name: Stamp(*numbers) for name, numbers in stored.items()}
+
+
 def differing(before: Scan, after: Scan) -> list[str]:
     return sorted(name for name in before | after if before.get(name) != after.get(name))
 
@@ -57,8 +62,18 @@ class Mirror:
     source: Path
     folder: Path
 
-    def refresh(self, wanted: Scan, checkpoint: Callable[[], None]) -> None:
-        """Make the copy hold exactly the paths of `wanted`, copying only what differs."""
+    def refresh(
+        self, wanted: Scan, checkpoint: Callable[[], None], layers: Sequence[Path] = ()
+    ) -> None:
+        """Make the copy hold exactly the paths of `wanted`, copying only what differs.
+
+        What `layers` hold is laid over those paths.
+        """
+        origins: dict[str, Path] = {}
+        for layer in layers:
+            added = {n: s for n, s in scan(layer).items() if not (s.is_folder and n in wanted)}
+            wanted = wanted | added
+            origins |= dict.fromkeys(added, layer)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(stat.S_IRWXU)
         have = self._open_up()
@@ -69,7 +84,7 @@ class Mirror:
         for name in sorted(wanted):
             checkpoint()
             if name not in have:
-                self._copy(name, wanted[name])
+                self._copy(origins.get(name, self.source), name, wanted[name])
         for name in sorted(wanted, reverse=True):
             if wanted[name].is_folder:
                 os.chmod(self.folder / name, wanted[name].mode & MODE_BITS)
@@ -88,7 +103,10 @@ class Mirror:
         """What a command did to the source, which was scanned as `before` when it was copied."""
         for name in names:
             old = Version.at(self.folder / name) if name in before else None
-            if old is None and (stamp := before.get(name)):
+            stamp = before.get(name)
+            if old and stamp and old.entry.kind is Kind.FILE and old.entry.size != stamp.size:
+                old = None  # a power cut came before the copy was on disk
+            if old is None and stamp:
                 entry = Entry(Kind.FILE, stamp.mode & MODE_BITS, "", stamp.size, stamp.mtime_ns)
                 old = Version(entry, None)
             yield Touch(name, old, Version.at(self.source / name) if name in after else None)
@@ -107,13 +125,13 @@ class Mirror:
                 os.chmod(entry.path, stat.S_IRWXU)
         return scan(self.folder)
 
-    def _copy(self, name: str, stamp: Stamp) -> None:
+    def _copy(self, origin: Path, name: str, stamp: Stamp) -> None:
         if stamp.is_folder:
             (self.folder / name).mkdir()
             return
         # A file that is gone by now, or that we may not read, is left out.
         with suppress(FileNotFoundError, PermissionError):
-            shutil.copy2(self.source / name, self.folder / name, follow_symlinks=False)
+            shutil.copy2(origin / name, self.folder / name, follow_symlinks=False)
 
 
 def _current(copy: Stamp, original: Stamp) -> bool:

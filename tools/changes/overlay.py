@@ -2,12 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tools.changes.collect import Touch, Version
-from tools.changes.model import ChangeSet, is_folder
-from tools.tree import walk
+from tools.changes.model import is_folder
+from tools.changes.roles import GIT_OBJECT
+from tools.listing import Listing
+from tools.tree import is_bulk, walk
 
 
 def touches(upper: Path, root: Path) -> Iterator[Touch]:
@@ -19,13 +21,15 @@ def touches(upper: Path, root: Path) -> Iterator[Touch]:
         parent = name.rpartition("/")[0]
         before = None if parent in unbacked else Version.at(root / name)
         after = Version.at(upper / name)  # None for the character device that marks a deletion
-        yield Touch(name, before, after)
+        is_now_folder = after is not None and is_folder(after.entry)
+        opaque = is_now_folder and _has(upper / name, "user.overlay.opaque")
+        yield Touch(name, before, after, starts_empty=opaque)
         was_folder = before is not None and is_folder(before.entry)
-        if after and is_folder(after.entry):
+        if after and is_now_folder:
             os.chmod(upper / name, after.entry.mode | stat.S_IRWXU)
             if not was_folder:
                 unbacked.add(name)
-            elif parent in fresh or _has(upper / name, "user.overlay.opaque"):
+            elif parent in fresh or opaque:
                 fresh.add(name)
                 for child in os.listdir(root / name):
                     if not os.path.lexists(upper / name / child):
@@ -35,24 +39,20 @@ def touches(upper: Path, root: Path) -> Iterator[Touch]:
             yield from _contents(root, name)
 
 
-def vanished(upper: Path, root: Path, changes: ChangeSet, started_ns: int) -> list[str]:
-    """Files that the command changed in place and that someone else has deleted meanwhile.
+def existed(name: str, root: Path, tree: Mapping[str, Listing], started_ns: int) -> bool:
+    """Whether a path that is not in the workspace may have been when the rehearsal began.
 
-    They look like new files, but for the overlay's note that they were copied up. A renamed
-    file has that note too, so the real folder must also have changed for it to count.
+    A file that a command rewrote looks like a new one, once someone else has deleted the original.
     """
-    return [
-        change.path
-        for change in changes.changes
-        if change.before is None
-        and change.role.listed
-        and _has(upper / change.path, "user.overlay.origin")
-        and _nearest_folder(root / change.path).stat().st_ctime_ns > started_ns
-    ]
-
-
-def _nearest_folder(path: Path) -> Path:
-    return next(parent for parent in path.parents if parent.is_dir())
+    folder, _, entry = name.rpartition("/")
+    if listing := tree.get(folder):
+        return entry in listing.names
+    if GIT_OBJECT.search(name) or not any(map(is_bulk, folder.split("/"))):
+        return False  # its folder is new
+    # There is no listing of a bulk folder, so any change to its entries has to count.
+    nearest = next(parent for parent in (root / name).parents if parent.is_dir())
+    in_bulk = any(map(is_bulk, nearest.relative_to(root).parts))
+    return in_bulk and nearest.stat().st_ctime_ns > started_ns
 
 
 def _contents(root: Path, name: str) -> Iterator[Touch]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from tools.blobs import Blobs
 from tools.changes.databases import database_of
 from tools.changes.diff import unified
-from tools.changes.judge import lost_files
+from tools.changes.losses import lost_files
 from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
 from tools.changes.roles import is_report
 from tools.context import Context

@@ -9,15 +9,23 @@ from tools.blobs import Blobs
 from tools.changes.model import Entry, Kind, Role, is_folder
 from tools.git_config import runs_program
 
-_CACHE = re.compile(
-    r"""(^|/)(
-        __pycache__(/[^/]+\.pyc(\.\d+)?)?
-      | (\.(pytest|mypy|ruff|import_linter|parcel|sass)[_-]cache | \.hypothesis | \.turbo | \.gradle
-         | node_modules/\.(cache|vite|vite-temp|vitest|tmp))(/.*)?
-      | \.(eslint|stylelint|prettier)cache | \.phpunit\.result\.cache | [^/]+\.tsbuildinfo
-    )$""",
-    re.VERBOSE | re.DOTALL,
-)
+# Where a program keeps settings beside its cache, as Gradle does, only the cache's entries count.
+_CACHE_OF_CODE = r"""
+    __pycache__(/[^/]+\.pyc(\.\d+)?)?
+  | (\.(parcel|sass)-cache | node_modules/\.(cache|vite|vite-temp|vitest|tmp))(/.*)?
+  | \.turbo(/(cache|cookies|daemon|runs|[^/]+\.log)(/.*)?)?
+  | \.gradle(/(\d[^/]*|buildOutputCleanup|caches|checksums|configuration-cache|kotlin|noVersion
+               |vcs-1|vcsWorkingDirs|file-system\.probe)(/.*)?)?
+"""
+_CACHE_OF_DATA = r"""
+    \.(pytest|mypy|ruff|import_linter)_cache
+        (/(\.gitignore | CACHEDIR\.TAG | README\.md | missing_stubs | [^/]+\.(meta|data)\.json
+           | (v|d|content|\d[\d.]*)(/.*)?))?
+  | \.hypothesis(/(\.gitignore | (examples|constants|unicode_data|observed|patches|tmp)(/.*)?))?
+  | \.(eslint|stylelint|prettier)cache | \.phpunit\.result\.cache | [^/]+\.tsbuildinfo
+"""
+_CACHE = re.compile(rf"(^|/)({_CACHE_OF_CODE}|{_CACHE_OF_DATA})\Z", re.VERBOSE | re.DOTALL)
+_HOLDS_CODE = re.compile(rf"(^|/)({_CACHE_OF_CODE})\Z", re.VERBOSE | re.DOTALL)
 _REPORT = re.compile(
     r"""(^|/)(
         (htmlcov | \.nyc_output | playwright-report)(/.*)?
@@ -27,13 +35,22 @@ _REPORT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _BUILT = re.compile(
-    r"(^|/)((\.next|\.nuxt|\.svelte-kit|[^/]+\.egg-info)(/.*)?|[^/]+\.(o|class|pyc))$", re.DOTALL
+    r"(^|/)((\.next|\.nuxt|\.svelte-kit|[^/]+\.egg-info)(/.*)?|[^/]+\.(o|class))$", re.DOTALL
 )
 # People give these names to folders of their own too, so the place has to fit as well.
 _OUTPUT_FOLDER = re.compile(r"(^|/)(build|_build|dist|target|out|coverage|test-results)(/|$)")
 _MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle"),
     *("build.gradle.kts", "Makefile", "CMakeLists.txt", "go.mod", "mix.exs"),
+)
+# What Python, a shell or a build tool would pick up by its name or place, even among build output.
+_LOADED_UNASKED = re.compile(
+    r"""(^|/)(
+        [^/]+\.(py[ciwz]?|pth|sh|bash|zsh|mk|go|rb|tf|tfvars|egg-info/.*|dist-info/.*)
+      | __(init|main)__\.[^/]+ | (GNU)?makefile | (AGENTS|CLAUDE)\.md
+      | \.(env[^/]*|npmrc|gitattributes) | (\.vscode|\.github|\.cargo)/.*
+    )\Z""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
 _GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
@@ -48,25 +65,39 @@ def is_cache(name: str) -> bool:
     return bool(_CACHE.search(name))
 
 
+def is_cache_of_code(name: str) -> bool:
+    """Whether programs run what this cache holds, as Python runs its bytecode."""
+    return bool(_HOLDS_CODE.search(name))
+
+
+def is_loaded_unasked(name: str) -> bool:
+    return bool(_LOADED_UNASKED.search(name))
+
+
+def is_disposable(name: str, root: Path) -> bool:
+    """Whether a path is a cache. Whatever its name, a file that someone committed is not."""
+    return is_cache(name) and not git.is_tracked(root, name)
+
+
 def is_report(name: str) -> bool:
     return bool(_REPORT.search(name))
 
 
 def role_of(name: str, before: Entry | None, after: Entry | None, root: Path, blobs: Blobs) -> Role:
+    """For a path that is not a cache."""
     if _GIT.search(name):
         return Role.HOOK if _makes_git_run_code(name, before, after, blobs) else Role.GIT
-    if is_cache(name) and not (after and after.kind is Kind.LINK):
-        role = Role.CACHE
-    elif _is_output(name, root) and not _INSTALLED.search(name):
-        role = Role.BUILD
-    else:
+    if not is_output(name, root):
         return Role.SOURCE
     # Whatever its name, a file that someone committed is the project's own.
     committed = before is not None and not is_folder(before) and git.is_tracked(root, name)
-    return Role.SOURCE if committed else role
+    return Role.SOURCE if committed else Role.BUILD
 
 
-def _is_output(name: str, root: Path) -> bool:
+def is_output(name: str, root: Path) -> bool:
+    """Whether a path is that of a report or of build output, unless git tracks it."""
+    if _INSTALLED.search(name):
+        return False
     if is_report(name) or _BUILT.search(name):
         return True
     found = _OUTPUT_FOLDER.search(name)

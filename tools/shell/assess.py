@@ -6,14 +6,17 @@ from typing import Any
 
 from tools import hosts
 from tools.base import Assessment, Effect
+from tools.changes import outputs
+from tools.changes.roles import is_cache, is_output, is_report
 from tools.context import Context
-from tools.risk import Risk
+from tools.risk import Finding, Risk
 from tools.sandbox.mounts import opening, outside
-from tools.shell import forecasts
+from tools.shell import forecasts, private_files
 from tools.shell.command import Command
-from tools.shell.reading import Nature, Part
+from tools.shell.reading import Access, Nature, Part, Removal
 from tools.territory import Zone
 from tools.text import shorten, some, storable
+from tools.tree import walk
 
 _MOST_REASONS = 12
 
@@ -23,7 +26,7 @@ def assess(context: Context, **arguments: Any) -> Assessment:
     command = Command.read(context, **arguments)
     needs, asked = command.needs(), [sorted(arguments[name]) for name in ("secrets", "connections")]
     found = assess_command(command, context, rehearsed=context.sandbox.works and not needs)
-    reasons = list(found.reasons)
+    reasons = []
     if context.sandbox.works and needs:
         reasons.append(
             f"It needs {' and '.join(needs)}, so it cannot be rehearsed: it will run in the "
@@ -31,8 +34,19 @@ def assess(context: Context, **arguments: Any) -> Assessment:
         )
     if opened := {str(opening(a)) for a in outside(command.reading.accesses) if a.writes}:
         reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
+    if context.sandbox.works and needs:
+        found = _with_what_nobody_approved(found, command, context)
     essence = [command.text.strip(), command.reading.network, *asked]
-    return replace(found, reasons=tuple(map(storable, reasons)), essence=essence)
+    return replace(found, reasons=(*found.reasons, *map(storable, reasons)), essence=essence)
+
+
+def _with_what_nobody_approved(found: Assessment, command: Command, context: Context) -> Assessment:
+    """A command that is not rehearsed may load files that needed no approval. Its card says so."""
+    reasons = found.reasons
+    if not command.only_reads and (built := outputs.never_shown(context)):
+        reason = f"It can use build output that tests left with no approval: {some(built)}."
+        reasons = (*reasons, storable(reason))
+    return replace(found, reasons=reasons, private_files=private_files.for_a_card(command, context))
 
 
 def assess_command(command: Command, context: Context, *, rehearsed: bool) -> Assessment:
@@ -42,6 +56,9 @@ def assess_command(command: Command, context: Context, *, rehearsed: bool) -> As
     sends_out = reading.risk >= Risk.EXTERNAL and reading.network  # perhaps all of a folder
     pinned = [a.place for a in inside if sends_out or not a.place.path.is_dir()]
     new = [each for each in command.connections if each.name not in context.used_connections]
+    raised = [finding for each in new for finding in each.first_use(())]
+    if not rehearsed and reading.risk is Risk.SAFE:
+        raised += _overwrites(inside)
     return Assessment(
         risk=reading.risk,
         reasons=tuple(map(storable, _reasons(command))),
@@ -54,13 +71,18 @@ def assess_command(command: Command, context: Context, *, rehearsed: bool) -> As
         outside=bool(outside(accesses)),
         pinned=tuple(dict.fromkeys(place.name for place in pinned)),
         rehearsed=rehearsed,
-        risk_before_rehearsal=_without_code(reading.parts) if rehearsed else None,
+        risk_before_rehearsal=_known_risk(command, context) if rehearsed else None,
+        floor=_floor(reading.parts) if rehearsed else None,
+        needs_history=Removal.RESTORE in command.purpose.removals,
         opaque=not rehearsed and any(_is_opaque(part, command) for part in reading.parts),
         unconfined=context.sandbox.problem,
         connections=tuple(connection.name for connection in new),
         foreseeable=any(map(forecasts.applies, reading.parts)),
-        dangerous=any(part.risk is Risk.DESTRUCTIVE for part in reading.parts),
-    ).raised_by([finding for each in new for finding in each.first_use(())])
+        dangerous=any(
+            part.risk is Risk.DESTRUCTIVE and not (rehearsed and part.removal)
+            for part in reading.parts
+        ),
+    ).raised_by(raised)
 
 
 def _hosts(parts: Sequence[Part]) -> tuple[str, ...]:
@@ -86,9 +108,45 @@ def _is_opaque(part: Part, command: Command) -> bool:
     return part.nature is Nature.CODE
 
 
-def _without_code(parts: Sequence[Part]) -> Risk:
-    known = (p.risk for p in parts if p.nature is not Nature.CODE or p.risk is not Risk.WRITE)
+def _overwrites(accesses: Sequence[Access]) -> list[Finding]:
+    """A test is safe for its reports. Unrehearsed, it could be told to write one over any file."""
+    names = [a.place.name for a in accesses if a.writes and not is_report(a.place.name)]
+    return [Finding(Risk.WRITE, storable(f"It writes {some(names)}."))] if names else []
+
+
+def _floor(parts: Sequence[Part]) -> Risk:
+    """What no rehearsal can clear a command of."""
+    lasting = [part.risk for part in parts if part.risk.always_asks and not part.removal]
+    if any(part.too_complex for part in parts):
+        lasting.append(Risk.WRITE)
+    return max(lasting, default=Risk.SAFE)
+
+
+def _known_risk(command: Command, context: Context) -> Risk:
+    """Leaving out what only a rehearsal can tell: what code does, and whose work a removal hits."""
+    removal = Risk.DESTRUCTIVE if _deletes_others_files(command, context) else Risk.WRITE
+    known = (
+        removal if part.removal else part.risk
+        for part in command.reading.parts
+        if part.nature is not Nature.CODE or part.risk is not Risk.WRITE
+    )
     return max(known, default=Risk.SAFE)
+
+
+def _deletes_others_files(command: Command, context: Context) -> bool:
+    """Whether it names files for deletion that are there now, and that the run did not make."""
+    for access in command.reading.accesses:
+        place = access.place
+        if not access.deletes or place.zone is not Zone.WORKSPACE:
+            continue
+        start = "" if place.name == "." else place.name
+        below = (n for n, entry in walk(context.root, start) if entry.is_file())
+        for name in [place.name] if place.path.is_file() else below:
+            context.checkpoint()
+            disposable = is_cache(name) or is_output(name, context.root)
+            if not disposable and name not in context.created:
+                return True
+    return False
 
 
 def _reasons(command: Command) -> list[str]:

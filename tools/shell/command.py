@@ -10,7 +10,7 @@ from tools.errors import Refused
 from tools.risk import Risk
 from tools.shell import serving
 from tools.shell.classifier import classify
-from tools.shell.reading import Access, Nature, Part, Reading
+from tools.shell.reading import Access, Nature, Part, Purpose, Reading
 from tools.territory import Zone
 from tools.text import some, suggest
 
@@ -61,6 +61,11 @@ class Command:
     @property
     def natures(self) -> set[Nature]:
         return {part.nature for part in self.reading.parts}
+
+    @property
+    def purpose(self) -> Purpose:
+        removals = frozenset(part.removal for part in self.reading.parts if part.removal)
+        return Purpose(frozenset(self.natures - {Nature.READ}), removals)
 
     @property
     def runs_project_code(self) -> bool:

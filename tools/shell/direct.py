@@ -1,48 +1,29 @@
 """Running a command that cannot be rehearsed, and recording afterwards what it changed."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from tools.base import Result
-from tools.changes.collect import collect
-from tools.changes.mirror import Mirror, Scan, differing, scan, sum_up
-from tools.changes.model import ChangeSet
-from tools.changes.roles import is_cache
+from tools.changes.recording import recording
 from tools.context import Context
+from tools.risk import Risk
 from tools.sandbox.mounts import View, bindable, opening, outside
+from tools.sandbox.private import PrivateFolders
 from tools.sandbox.process import Ended
 from tools.secret_files import SecretFiles
+from tools.shell import private_files
 from tools.shell.command import Command
 from tools.shell.launch import connection_hint, launch, report
-from tools.tree import Prune, ignored_folders
-
-T = TypeVar("T")
-
-# Larger files are noticed when they change, but no earlier version is kept.
-_LARGEST_KEPT = 20_000_000
+from tools.text import some
 
 
 def run_directly(command: Command, context: Context) -> Result:
     if command.connections and command.only_reads and not command.runs_project_code:
         return report(run_on_workspace(command, context, read_only=True))
     ended, changes = recording(context, lambda: run_on_workspace(command, context))
-    return replace(report(ended, hint=connection_hint(command, context)), changes=changes)
-
-
-def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
-    """What the work gives, and what changed in the workspace meanwhile."""
-    context.scratch.mkdir(parents=True, exist_ok=True)
-    mirror = Mirror(context.root, context.scratch / "before")
-    before = scan(context.root)
-    ignored = _Ignored(ignored_folders(context.root))
-    kept = {
-        name: stamp
-        for name, stamp in before.items()
-        if stamp.size <= _LARGEST_KEPT and not ignored.folder_of(name, before)
-    }
-    mirror.refresh(kept, context.checkpoint)
-    return work(), _record(context, mirror, before, ignored)
+    hints = [connection_hint(command, context)]
+    if ended.exit_code:
+        hints.append(_hint_at_hidden_files(command, context))
+    return replace(report(ended, hint="\n".join(filter(None, hints))), changes=changes)
 
 
 def run_on_workspace(command: Command, context: Context, *, read_only: bool = False) -> Ended:
@@ -66,40 +47,30 @@ def run_on_workspace(command: Command, context: Context, *, read_only: bool = Fa
         network=reading.network,
         named=outside(reading.accesses),
     )
-    grace = context.limits.grace
-    return launch(
-        command, context, view, project_programs=command.uses_project_programs, grace=grace
+    guard = PrivateFolders(context.scratch).guarded(
+        shown=set(private_files.named_by(command, context)),
+        trust_writes=reading.risk > Risk.SAFE and not read_only,
     )
+    with guard:
+        return launch(
+            command,
+            context,
+            view,
+            project_programs=command.uses_project_programs,
+            grace=context.limits.grace,
+        )
 
 
-def _record(context: Context, mirror: Mirror, before: Scan, ignored: "_Ignored") -> ChangeSet:
-    after = scan(context.root)
-    # A scaffold brings its own `.gitignore`, so what is new is judged by the rules as they are now.
-    ignored_now = _Ignored(ignored_folders(context.root))
-    listed, summed = [], {}
-    for name in differing(before, after):
-        rules, tree = (ignored, before) if name in before else (ignored_now, after)
-        if folder := rules.folder_of(name, tree):
-            if not is_cache(name):
-                summed[name] = folder
-        else:
-            listed.append(name)
-    changes = collect(mirror.remembered(listed, before, after), context)
-    return replace(changes, unrecorded=sum_up(summed, before, after))
-
-
-class _Ignored:
-    """Which ignored folder a path is, or is in."""
-
-    def __init__(self, prune: Prune) -> None:
-        self.prune = prune
-        self.known = {"": ""}
-
-    def folder_of(self, name: str, tree: Scan) -> str:
-        return self._of(name if tree[name].is_folder else name.rpartition("/")[0])
-
-    def _of(self, folder: str) -> str:
-        if folder not in self.known:
-            outer = self._of(folder.rpartition("/")[0])
-            self.known[folder] = outer or (folder if self.prune(folder) else "")
-        return self.known[folder]
+def _hint_at_hidden_files(command: Command, context: Context) -> str:
+    folders, named = PrivateFolders(context.scratch), set(private_files.named_by(command, context))
+    hidden = [
+        str(folders.seen_at(name))
+        for name in folders.unapproved()
+        if name.startswith("tmp/") and name not in named
+    ]
+    if not hidden:
+        return ""
+    return (
+        f"[It did not see {some(hidden, 3)}, which earlier calls wrote with no approval. "
+        "If it needs such a file, name it in the command.]"
+    )

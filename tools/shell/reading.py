@@ -67,6 +67,18 @@ class Access:
 
 
 @dataclass(frozen=True)
+class Purpose:
+    """What a command says that it is for. Its changes have to bear that out."""
+
+    natures: frozenset[Nature] = frozenset({Nature.ACTION})  # of its parts that do more than read
+    removals: frozenset[Removal] = frozenset()
+
+    @property
+    def only_checks(self) -> bool:
+        return bool(self.natures) and self.natures <= {Nature.TEST, Nature.FORMAT}
+
+
+@dataclass(frozen=True)
 class Reading:
     parts: tuple[Part, ...]
     accesses: tuple[Access, ...] = ()

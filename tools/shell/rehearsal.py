@@ -3,19 +3,26 @@
 import re
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from secrets import token_hex
 
 from tools.base import Result
-from tools.changes import overlay
-from tools.changes.collect import changed_since, collect
+from tools.changes import outputs, overlay
+from tools.changes.caches import Caches
+from tools.changes.collect import Touch, caches_among, changed_since, collect
 from tools.changes.judge import judge
 from tools.changes.mirror import Mirror, scan
-from tools.changes.model import ChangeSet
+from tools.changes.model import ChangeSet, Role
 from tools.context import Context
 from tools.errors import ToolError
+from tools.listing import Listing, list_tree
 from tools.sandbox.mounts import View
+from tools.sandbox.private import PrivateFolders
 from tools.sandbox.process import DidNotStart, Ended
+from tools.shell import private_files, repeats
 from tools.shell.command import Command
 from tools.shell.launch import connection_hint, launch, report
 from tools.text import some
@@ -30,7 +37,7 @@ _CROSS_DEVICE = re.compile(
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Attempt:
     ended: Ended
     changes: ChangeSet
     moved: list[str]  # paths that it changed, and that someone else changed meanwhile
@@ -39,71 +46,115 @@ class _Trial:
 def rehearse(command: Command, context: Context) -> Result:
     context.scratch.mkdir(parents=True, exist_ok=True)
     masked = tuple(context.secret_files.to_mask())
-    for _ in range(_ATTEMPTS):
-        trial = _try(command, context, masked)
-        if not trial.moved or trial.ended.interruption:
-            break
-    else:
-        raise ToolError(
-            f"Nothing was applied: another program keeps changing {some(trial.moved)}, which "
-            "this command changes too."
-        )
-    if stopped := trial.ended.interruption:
-        return report(replace(trial.ended, interruption=f"{stopped} Nothing was changed."))
-    result = report(trial.ended, hint=connection_hint(command, context))
+    attempt = _Rehearsal(command, context, masked, context.idempotency_key or token_hex()).run()
+    if stopped := attempt.ended.interruption:
+        return report(replace(attempt.ended, interruption=f"{stopped} Nothing was changed."))
+    result = report(attempt.ended, hint=connection_hint(command, context))
     names = {path.name for path in masked}
-    made = (c for c in trial.changes.changes if c.before is None and c.after and not c.after.size)
+    made = (c for c in attempt.changes.changes if not c.before and c.after and not c.after.size)
     if not result.ok or any(Path(change.path).name in names for change in made):
         result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}".strip())
-    findings = judge(trial.changes, context, command.natures) if trial.changes else ()
-    return replace(result, changes=trial.changes, findings=findings)
+    findings = judge(attempt.changes, context, command.purpose) if attempt.changes else ()
+    if command.purpose.only_checks:
+        outputs.remember(attempt.changes, findings, context)
+    return replace(result, changes=attempt.changes, findings=findings)
 
 
-def _try(command: Command, context: Context, masked: tuple[Path, ...]) -> _Trial:
-    if context.sandbox.overlay and not command.reading.renames_folder:
+@dataclass(frozen=True)
+class _Rehearsal:
+    command: Command
+    context: Context
+    masked: tuple[Path, ...]
+    call: str
+
+    def run(self) -> _Attempt:
+        tree = self.context.secret_files.tree
+        for _ in range(_ATTEMPTS):
+            attempt = self._attempt(tree)
+            if not attempt.moved or attempt.ended.interruption:
+                return attempt
+            tree = list_tree(self.context.territory, self.context.root)
+        raise ToolError(
+            f"Nothing was applied: another program keeps changing {some(attempt.moved)}, which "
+            "this command changes too."
+        )
+
+    def _attempt(self, tree: Mapping[str, Listing]) -> _Attempt:
+        if self.context.sandbox.overlay and not self.command.reading.renames_folder:
+            try:
+                attempt = self._on_overlay(tree)
+                if attempt.ended.interruption or not _CROSS_DEVICE.search(attempt.ended.output):
+                    return attempt
+            except DidNotStart:
+                pass  # not every file system can carry an overlay
+        return self._on_copy()
+
+    def _on_overlay(self, tree: Mapping[str, Listing]) -> _Attempt:
+        root = self.context.root
+        # A folder of its own, as a worker that lost its lease may still be using the last one.
+        layer = Path(tempfile.mkdtemp(dir=self.context.scratch, prefix="layer-"))
+        upper, work = layer / "upper", layer / "work"
         try:
-            trial = _on_overlay(command, context, masked)
-            if trial.ended.interruption or not _CROSS_DEVICE.search(trial.ended.output):
-                return trial
-        except DidNotStart:
-            pass  # not every file system can carry an overlay
-    return _on_copy(command, context, masked)
+            upper.mkdir()
+            upper.chmod(root.stat().st_mode)
+            work.mkdir()
+            lower = [root, *self._cache_layers()]
+            sources = [word for folder in lower for word in ("--overlay-src", str(folder))]
+            started_ns = time.time_ns()
+            ended = self._launch((*sources, "--overlay", str(upper), str(work), str(root)))
+            if ended.interruption:
+                return _Attempt(ended, ChangeSet(), [])
+            touches = list(overlay.touches(upper, root))
+            existed = partial(overlay.existed, root=root, tree=tree, started_ns=started_ns)
+            return self._conclude(ended, touches, existed, started_ns)
+        finally:
+            remove(layer)
 
-
-def _on_overlay(command: Command, context: Context, masked: tuple[Path, ...]) -> _Trial:
-    root = context.root
-    # A folder of its own, as a worker that lost its lease may still be using the last one.
-    layer = Path(tempfile.mkdtemp(dir=context.scratch, prefix="layer-"))
-    upper, work = layer / "upper", layer / "work"
-    try:
-        upper.mkdir()
-        upper.chmod(root.stat().st_mode)
-        work.mkdir()
-        mount = ("--overlay-src", str(root), "--overlay", str(upper), str(work), str(root))
+    def _on_copy(self) -> _Attempt:
+        root = self.context.root
+        mirror = Mirror(root, self.context.scratch / "copy")
         started_ns = time.time_ns()
-        ended = launch(command, context, View(mount, masked), project_programs=True)
-        if ended.interruption:
-            return _Trial(ended, ChangeSet(), [])
-        changes = collect(overlay.touches(upper, root), context)
-        moved = overlay.vanished(upper, root, changes, started_ns)
-        return _Trial(ended, changes, moved + changed_since(started_ns, changes, root))
-    finally:
-        remove(layer)
+        original = scan(root)
+        mirror.refresh(original, self.context.checkpoint, self._cache_layers())
+        copied = scan(mirror.folder)
+        ended = self._launch(("--bind", str(mirror.folder), str(root)))
+        touches = list(mirror.rehearsed(copied))
+        try:
+            if ended.interruption:
+                return _Attempt(ended, ChangeSet(), [])
+            return self._conclude(ended, touches, original.__contains__, started_ns)
+        finally:
+            mirror.forget([touch.name for touch in touches])
 
+    def _launch(self, workspace: tuple[str, ...]) -> Ended:
+        command, context, view = self.command, self.context, View(workspace, self.masked)
+        repeats.begin_attempt(context, self.call)
+        if not context.is_evidence:
+            return launch(command, context, view, project_programs=True)
+        named = private_files.named_by(command, context)
+        with PrivateFolders(context.scratch).guarded(shown=set(named), trust_writes=False):
+            return launch(command, context, view, project_programs=True)
 
-def _on_copy(command: Command, context: Context, masked: tuple[Path, ...]) -> _Trial:
-    root = context.root
-    mirror = Mirror(root, context.scratch / "copy")
-    started_ns = time.time_ns()
-    mirror.refresh(scan(root), context.checkpoint)
-    copied = scan(mirror.folder)
-    view = View(("--bind", str(mirror.folder), str(root)), masked)
-    ended = launch(command, context, view, project_programs=True)
-    touches = list(mirror.rehearsed(copied))
-    changes = ChangeSet() if ended.interruption else collect(touches, context)
-    mirror.forget([touch.name for touch in touches])
-    gone = [t.name for t in touches if t.name in copied and t.before is None and t.after]
-    return _Trial(ended, changes, gone + changed_since(started_ns, changes, root))
+    def _cache_layers(self) -> list[Path]:
+        """A check that is evidence must not pass because of something that was planted there."""
+        return [] if self.context.is_evidence else Caches.of(self.context).layers()
+
+    def _conclude(
+        self, ended: Ended, touches: list[Touch], existed: Callable[[str], bool], started_ns: int
+    ) -> _Attempt:
+        root = self.context.root
+        changes = collect(touches, self.context)
+        caches = caches_among(touches, root)
+        vanished = [
+            touch.name
+            for touch in touches
+            if touch.before is None and touch.name not in caches and existed(touch.name)
+        ]
+        moved = vanished + changed_since(started_ns, changes, root)
+        # Otherwise its caches would be of changes that may never be applied.
+        if not any(change.role is Role.SOURCE and change.before for change in changes.changes):
+            Caches.of(self.context).keep([touch for touch in touches if touch.name in caches])
+        return _Attempt(ended, changes, moved)
 
 
 def _conditions(context: Context, masked: tuple[Path, ...]) -> str:

@@ -1,0 +1,65 @@
+"""Which files a change set loses, and which hold nothing but the run's own work."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+
+from tools.changes.databases import database_of
+from tools.changes.model import Change, ChangeSet, Kind, Role, is_folder
+from tools.changes.roles import is_cache
+from tools.text import storable
+
+
+def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
+    """Files that are deleted, emptied or replaced by a move, but for those that the run made."""
+    # People clear cache folders without looking, so a move into one counts as a loss.
+    renames = {old: new for old, new in changes.renames().items() if not _in_a_cache(new)}
+    targets = set(renames.values())
+    names = {change.path for change in changes.changes}
+    arrivals = {c.after.content for c in changes.changes if c.after and c.role is Role.SOURCE}
+    return [
+        change.path
+        for change in changes.changes
+        if change.role is Role.SOURCE and change.path not in renames and not is_own(change, created)
+        if _loses_content(change) or (change.path in targets and _is_displaced(change, arrivals))
+        # Closing a database folds its log into it.
+        if not (database_of(change.path) != change.path and database_of(change.path) in names)
+    ]
+
+
+def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
+    """The files in a change set that hold nothing but the run's own work, with their hashes."""
+    by_path = {change.path: change for change in changes.changes}
+    origins = {new: by_path[old] for old, new in changes.renames().items()}
+    return {
+        storable(path): storable(change.after.content)
+        for path, change in by_path.items()
+        if change.after and change.role in (Role.SOURCE, Role.BUILD) and not is_folder(change.after)
+        if (origin := origins.get(path, change)).before is None or is_own(origin, created)
+    }
+
+
+def is_own(change: Change, created: Mapping[str, str]) -> bool:
+    """Whether the run made the file that it changes, and nobody else has written to it since."""
+    content = change.before and storable(change.before.content)
+    return bool(content) and created.get(storable(change.path)) == content
+
+
+def _in_a_cache(name: str) -> bool:
+    return any(is_cache(str(folder)) for folder in PurePath(name).parents)
+
+
+def _loses_content(change: Change) -> bool:
+    before, after = change.before, change.after
+    if before is None or is_folder(before):
+        return False
+    if after is None or (before.kind is Kind.FILE and after.kind is not Kind.FILE):
+        return True
+    return after.kind is Kind.FILE and after.size == 0 < before.size
+
+
+def _is_displaced(target: Change, arrivals: set[str]) -> bool:
+    """For the target of a move. In `mv b c; mv a b`, the old `b` is still there, as `c`."""
+    before = target.before
+    if before is None or before.kind is not Kind.FILE or not before.size:
+        return False
+    return not before.restorable or before.content not in arrivals
