@@ -16,7 +16,7 @@ def _assess(context: Context, seconds: float) -> Assessment:
     return Assessment(Risk.SAFE, ("only waits",), delay=seconds)
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=_assess)
+@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=_assess, quick_to_assess=True)
 def wait(context: Context, seconds: Annotated[float, Field(ge=0, le=LONGEST_WAIT)]) -> str:
     """Wait for something outside the run, such as a deployment. It costs no working time.
 

@@ -22,6 +22,10 @@ def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
     return calls.filter(applied_at__isnull=False, undone_at=None).order_by("applied_at")
 
 
+def standing_change_sets(run: Run) -> list[str]:
+    return list(standing(family_calls(run)).values_list("change_set", flat=True))
+
+
 def last_change(run: Run) -> datetime | None:
     changing = family_calls(run).filter(tally__isnull=False)
     times = changing.aggregate(applied=Max("applied_at"), undone=Max("undone_at"))
@@ -31,7 +35,7 @@ def last_change(run: Run) -> datetime | None:
 def net_changes(run: Run) -> Callable[[], Preview]:
     """Reads the rows now. The function that it gives reads the files, which may take a while."""
     context = context_for(run.workspace)
-    hashes = list(standing(family_calls(run)).values_list("change_set", flat=True))
+    hashes = standing_change_sets(run)
 
     def combine() -> Preview:
         if run.pruned_at and hashes:

@@ -56,7 +56,7 @@ def carry_out(journal: Journal, call: Call, planner: Planner) -> Steps[None]:
 def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) -> Steps[None]:  # noqa: C901
     match control:
         case Plan():
-            plans.propose(journal, call, control)
+            yield from plans.propose(journal, call, control)
         case TaskDone():
             _evaluate(journal, call, control, planner)
         case Ask():

@@ -1,11 +1,13 @@
 """Setting a plan: what it is known to risk, whether that asks, and what approving it covers."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
 from runs.engine import calls, cards, tasks
+from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
 from runs.engine.judgement import Authority, authority_in, fingerprint
 from runs.engine.surroundings import context_for
@@ -16,6 +18,7 @@ from runs.models import (
     Call,
     CardKind,
     Choice,
+    Mark,
     Ruling,
     Task,
     TaskStatus,
@@ -30,12 +33,14 @@ from runs.planners.controls import (
 )
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
+from tools.base import Tool
 from tools.context import Context
-from tools.errors import Refused
+from tools.errors import Interrupted, Refused
 from tools.registry import find_tool, tools_named
 from tools.risk import Risk
 from tools.text import storable
 
+_PLAN_SECONDS = 60
 _BLIND = (
     "If you approve the whole plan, the calls shown and each task's other changes up to its "
     "risk, at most write, are applied without a diff being shown first. Destructive and secret "
@@ -67,15 +72,15 @@ class ShownTask(BaseModel):
         return [call.fingerprint for call in self.calls if call.fingerprint]
 
 
-def propose(journal: Journal, call: Call, plan: Plan) -> None:
+def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     """Accept the plan, or open its card. Raises Refused."""
-    run, authority = journal.run, authority_in(journal)
+    run = journal.run
     run.tasks.filter(accepted=False).delete()  # what is left of a plan that was turned down
     present = {task.key: task for task in run.tasks.all()}
-    context = context_for(authority.workspace, run)
-    shown = [
-        _show(task, present.get(task.id), authority, context) for task in _ordered(plan, present)
-    ]
+    shown = yield from _assess_tasks(journal, _ordered(plan, present), present)
+    if run.request:  # a pause or a cancel that came meanwhile goes first
+        return
+    authority = authority_in(journal)
     _add_rows(journal, shown, present)
     keys = {task.id for task in shown}
     dropped = [
@@ -137,12 +142,42 @@ def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
         raise Refused(str(error)) from None
 
 
-def _show(task: PlannedTask, row: Task | None, authority: Authority, context: Context) -> ShownTask:
+@dataclass(frozen=True)
+class _Assessor:
+    """All that showing a plan's tasks takes, so that it can be done away from the database."""
+
+    authority: Authority
+    context: Context
+    tools: Mapping[str, Tool]
+
+
+def _assess_tasks(
+    journal: Journal, planned: list[PlannedTask], present: Mapping[str, Task]
+) -> Steps[list[ShownTask]]:
+    """Raises Refused."""
+    authority = authority_in(journal)
+    context = context_for(authority.workspace, journal.run)
+    context.created = calls.marked_paths(journal.run, Mark.CREATED)
+    called = {call.tool for task in planned for call in _known_calls(task)}
+    declared = {name for task in planned for name in task.tools or ()}
+    tools = tools_named(declared) | {name: find_tool(name) for name in called}
+    assessor = _Assessor(authority, context, tools)
+
+    def show_all() -> list[ShownTask]:
+        context.start_clock(_PLAN_SECONDS)
+        return [_show(task, present.get(task.id), assessor) for task in planned]
+
+    return (yield from off_thread(show_all, stop=context.stop))
+
+
+def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask:
+    authority, context = assessor.authority, assessor.context
     # Of these three, only a call's own arguments tell anything.
-    declared = tools_named(set(task.tools or ()) - {"shell", "sql", "http_request"}).values()
+    names = set(task.tools or ()) - {"shell", "sql", "http_request"}
+    declared = [assessor.tools[name] for name in names if name in assessor.tools]
     risk = max([task.risk or Risk.WRITE, *(context.risks.get(t.name, t.risk) for t in declared)])
     level = Facts(risk=risk, autonomy=authority.autonomy, threshold=authority.threshold)
-    known = [_show_call(call, authority, context) for call in _known_calls(task)]
+    known = [_show_call(call, assessor) for call in _known_calls(task)]
     shown = ShownTask(
         id=task.id,
         title=task.title,
@@ -179,12 +214,14 @@ def _known_calls(task: PlannedTask) -> list[KnownCall]:
     return [KnownCall(tool="shell", args={"command": command}) for command in commands if command]
 
 
-def _show_call(call: KnownCall, authority: Authority, context: Context) -> tuple[ShownCall, Facts]:
-    tool = find_tool(call.tool)
+def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
+    """A call that cannot be assessed now is not covered by the plan. It is judged in its turn."""
+    tool, authority = assessor.tools[call.tool], assessor.authority
     given: dict[str, Any] = dict(call)
     try:
-        assessment = tool.assess(context, call.args)
-    except Refused:  # it will fail when its turn comes, unless an output makes it valid
+        assessor.context.checkpoint()
+        assessment = tool.assess(assessor.context, call.args)
+    except (Refused, Interrupted):
         facts = Facts(risk=tool.risk, autonomy=authority.autonomy, threshold=authority.threshold)
         return ShownCall(**given, risk=tool.risk), facts
     mark = fingerprint(tool, call.args, assessment) if call.final else ""

@@ -11,16 +11,19 @@ from django.utils import timezone
 
 from runs import storage
 from runs.engine import budgets, calls, cards, claims, consent, promotions, tasks
+from runs.engine.changes import standing_change_sets
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority, authority_in, fingerprint, tool_for, what_spared
+from runs.engine.judgement import Authority, authority_in, tool_for, what_spared
 from runs.engine.promotions import Promoter
 from runs.engine.prospects import Prospect, find_out, take_as_parsed
+from runs.engine.seen import seen_before
 from runs.engine.surroundings import context_for
 from runs.models import (
     Autonomy,
     Call,
+    CallKind,
     CallStatus,
     CardStatus,
     Mark,
@@ -31,9 +34,9 @@ from runs.planners.base import Planner
 from runs.planners.model.prompts import READ_ONLY
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
-from tools.base import Effect
+from tools.base import Assessment, Effect
 from tools.context import Context
-from tools.errors import Refused, Stale
+from tools.errors import Interrupted, Refused, Stale
 from tools.risk import Risk
 from tools.text import some, storable, storable_json
 
@@ -56,7 +59,21 @@ def travel(journal: Journal, call: Call, planner: Planner, created: dict[str, st
         tool = tool_for(journal.run, call.tool, call.args)
         execution = Execution(journal, call, tool, new_context, created)
         # Once the intent is stored, it no longer matters what the arguments look like now.
-        steps = execution.recover() if call.effect else Road(execution, authority, planner).travel()
+        if call.effect:
+            steps = execution.recover()
+        else:
+            assessment, call.fingerprint = yield from execution.assess()
+            if journal.run.request:  # a pause or a cancel that came meanwhile goes first
+                return
+            road = Road(execution, assessment, authority_in(journal), planner)
+            blank.seen = seen_before(journal.run, call, road.authority.agent)
+            blank.is_evidence = road.promoter.is_evidence or call.kind == CallKind.EVIDENCE
+            if assessment.needs_history:
+                blank.history = standing_change_sets(journal.run)
+            steps = road.travel()
+    except Interrupted as stopped:
+        if journal.run.request != Request.CANCEL and not journal.draining:
+            calls.observe(journal, call, f"The call could not be assessed. {stopped}", ok=False)
     except Refused as error:
         calls.observe(journal, call, str(error), ok=False)
     else:
@@ -65,16 +82,15 @@ def travel(journal: Journal, call: Call, planner: Planner, created: dict[str, st
 
 
 class Road:
-    def __init__(self, execution: Execution, authority: Authority, planner: Planner) -> None:
-        """Raises Refused if the arguments are no good."""
-        self.execution, self.authority = execution, authority
+    def __init__(
+        self, execution: Execution, assessment: Assessment, authority: Authority, planner: Planner
+    ) -> None:
+        """Raises Refused if the terms of its promotion are no good."""
+        self.execution, self.assessment, self.authority = execution, assessment, authority
         self.journal, self.call = execution.journal, execution.call
-        tool, call = execution.tool, execution.call
-        self.assessment = tool.assess(execution.new_context(), call.args)
-        self.effect = self.assessment.effect or tool.effect
+        self.effect = assessment.effect or execution.tool.effect
         self.promoter = Promoter(execution, planner, authority.rules)
-        call.key = storable(self.assessment.key)
-        call.fingerprint = fingerprint(tool, call.args, self.assessment)
+        self.call.key = storable(assessment.key)
 
     def travel(self) -> Steps[None]:
         if not self._admitted():

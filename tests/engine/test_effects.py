@@ -77,7 +77,7 @@ def test_a_script_that_changes_under_an_unrehearsed_card_makes_it_stale(ws):
 
 
 def test_a_deletion_that_found_nothing_does_not_cover_what_appears_later(ws):
-    run = ws.run(sh("rm -f late"))
+    run = ws.run(sh("test ! -e late || shred -u late"))
     assert run.card()["changes"] == []
     ws.write("late", "precious")
     assert changed(run.approve().card()) == {"late": "deleted"}
@@ -159,7 +159,8 @@ def test_a_rule_for_the_run_does_not_cover_a_worse_effect(ws):
 
 def test_r8_another_way_to_a_rejected_change_asks_too(ws, model):
     ws.write("a.txt", "1")
-    model.script(plan("work"), use("write_file", path="a.txt", content=""))
+    model.script([plan("work"), use("read_file", path="a.txt")])
+    model.script(use("write_file", path="a.txt", content=""))
     model.script(use("shell", command="echo x > b.txt"), use("shell", command="echo x > a.txt"))
     run = ws.start(goal="Go").choose("approve", "plan").choose("revise", comment="Not a.txt")
     assert "A change to a.txt was rejected earlier in this run." in run.card()["reasons"]

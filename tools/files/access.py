@@ -16,6 +16,7 @@ from tools.text import size, storable, suggest
 
 FilePath = Annotated[str, Field(min_length=1, max_length=4096)]
 LARGEST_TEXT = 50_000_000
+DEFAULT_LIMIT = 2000  # lines in one read
 
 
 def assess_reading(context: Context, path: str, **_: object) -> Assessment:
@@ -62,3 +63,7 @@ def read_document(place: Place) -> TextFile:
     if document is None:
         raise ToolError(f"{place.name} is a binary file of {size(length)}.")
     return document
+
+
+def lines_of(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

@@ -12,7 +12,14 @@ from tools.base import Effect, Result
 from tools.context import Context
 from tools.encoding import decode
 from tools.errors import Interrupted, Refused, ToolError
-from tools.files.access import FilePath, assess_reading, read_document, require_file
+from tools.files.access import (
+    DEFAULT_LIMIT,
+    FilePath,
+    assess_reading,
+    lines_of,
+    read_document,
+    require_file,
+)
 from tools.registry import tool
 from tools.risk import Risk
 from tools.territory import Place, Zone
@@ -25,12 +32,12 @@ _LARGEST_SEARCHED = 20_000_000
 _Folder = Annotated[str, Field(max_length=4096)]
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading)
+@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading, quick_to_assess=True)
 def read_file(
     context: Context,
     path: FilePath,
     offset: Annotated[int, Field(ge=0)] = 1,
-    limit: Annotated[int, Field(ge=1)] = 2000,
+    limit: Annotated[int, Field(ge=1)] = DEFAULT_LIMIT,
 ) -> Result:
     """Read a text file.
 
@@ -42,7 +49,7 @@ def read_file(
     place = context.territory.locate(path)
     context.redact_contents_of(place)
     text = read_document(place).text.replace("\r\n", "\n")
-    lines = text.removesuffix("\n").split("\n") if text else []
+    lines = lines_of(text)
     first = max(offset, 1)
     last = min(first + limit - 1, len(lines))
     if first == 1 and last == len(lines):
@@ -54,7 +61,7 @@ def read_file(
     return Result("\n".join(lines[first - 1 : last]) + "\n", remark=remark)
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading)
+@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading, quick_to_assess=True)
 def list_files(context: Context, path: _Folder = ".") -> str:
     """List the files in a folder and below it. Folders that git ignores are named, not entered.
 
@@ -75,7 +82,7 @@ def list_files(context: Context, path: _Folder = ".") -> str:
     return "\n".join(shown) or "The folder is empty."
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading)
+@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading, quick_to_assess=True)
 def search(
     context: Context,
     pattern: Annotated[str, Field(min_length=1, max_length=2000)],

@@ -14,15 +14,18 @@ from tools.context import Context
 from tools.encoding import TextFile, decode
 from tools.errors import Refused, ToolError
 from tools.files.access import LARGEST_TEXT, FilePath, assess_writing, read_document, require_file
+from tools.files.seen import require_seen
 from tools.registry import tool
 from tools.risk import Risk
 from tools.territory import Place
 from tools.text import count, some
 
 
-@tool(risk=Risk.WRITE, effect=Effect.CHANGE_SET, predicate=assess_writing)
+@tool(risk=Risk.WRITE, effect=Effect.CHANGE_SET, predicate=assess_writing, quick_to_assess=True)
 def write_file(context: Context, path: FilePath, content: str) -> Result:
     """Create a file, or replace all of one. Missing folders are made.
+
+    Read all of an existing file before you replace it.
 
     Args:
         path: Relative to the workspace.
@@ -40,10 +43,14 @@ def write_file(context: Context, path: FilePath, content: str) -> Result:
         content = re.sub(r"\r?\n", "\r\n", content)
     if document.mark:
         content = content.removeprefix("\ufeff")
-    return _propose(context, place, document, content, f"Wrote {place.name}.", exact=False)
+    result = _propose(context, place, document, content, f"Wrote {place.name}.", exact=False)
+    if result.changes:
+        context.redact_contents_of(place)
+        require_seen(context, place, result.changes.changes[-1])
+    return result
 
 
-@tool(risk=Risk.WRITE, effect=Effect.CHANGE_SET, predicate=assess_writing)
+@tool(risk=Risk.WRITE, effect=Effect.CHANGE_SET, predicate=assess_writing, quick_to_assess=True)
 def edit_file(
     context: Context, path: FilePath, old: Annotated[str, Field(min_length=1)], new: str
 ) -> Result:

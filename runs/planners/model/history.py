@@ -5,8 +5,12 @@ from itertools import groupby
 from runs.models import AIDS, Call, CallKind, CallStatus, Run
 from runs.planners.model.request import CallResult, Exchange, clip
 
+_LONGEST_RESULT = 40_000
+_LONGEST_FILE = 120_000
 
-def exchanges(run: Run, first_seq: int, longest_result: int) -> list[Exchange]:
+
+def exchanges(run: Run, first_seq: int, room: int) -> list[Exchange]:
+    """`room`: the bytes that a whole request may have."""
     turns = list(run.turns.filter(seq__gte=first_seq).exclude(transcript="").order_by("seq"))
     if not turns:
         return []
@@ -20,9 +24,22 @@ def exchanges(run: Run, first_seq: int, longest_result: int) -> list[Exchange]:
     results: dict[str | None, list[CallResult]] = {}
     for _, attempts in groupby(calls, key=lambda call: call.position):
         chain = list(attempts)
-        result = CallResult(chain[0].ref, chain[0].tool, clip(_told(chain), longest_result))
+        longest = _longest_result(chain[0], room)
+        result = CallResult(chain[0].ref, chain[0].tool, clip(_told(chain), longest))
         results.setdefault(chain[0].turn_id, []).append(result)
     return [Exchange(t.seq, t.prompt, t.transcript, results.get(t.id, [])) for t in turns]
+
+
+def is_told_whole(call: Call, room: int) -> bool:
+    told = _told([call])
+    return clip(told, _longest_result(call, room)) == told
+
+
+def _longest_result(call: Call, room: int) -> int:
+    """A file gets more room than other results, as a model has to see all of one to replace it."""
+    if call.tool == "read_file":
+        return min(room // 2, _LONGEST_FILE)
+    return min(room // 6, _LONGEST_RESULT)
 
 
 def _told(chain: list[Call]) -> str:

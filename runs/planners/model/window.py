@@ -12,7 +12,6 @@ from runs.planners.model import history
 from runs.planners.model.digest import digest
 from runs.planners.model.request import Exchange, Request, clip, size_of
 
-_LONGEST_RESULT = 40_000
 _SHORTEST_RESULT = 100
 _LONGEST_DIGEST = 24_000
 
@@ -29,7 +28,7 @@ class Window:
     def catch_up(self, room: int) -> None:
         """A turn whose calls all have results never changes, so only new ones are read."""
         after = self.exchanges[-1].seq + 1 if self.exchanges else self.first_seq
-        self.exchanges += history.exchanges(self.run, after, min(room // 6, _LONGEST_RESULT))
+        self.exchanges += history.exchanges(self.run, after, room)
 
     def fill(self, request: Request, room: int) -> tuple[Request, dict[str, Any] | None]:
         """The request with as much history as fits, and the compaction if that took one."""

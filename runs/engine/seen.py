@@ -1,0 +1,38 @@
+"""What a model has been shown of a file that it is about to replace."""
+
+import os
+
+from django.db.models import Q
+
+from runs.models import Agent, Call, CallKind, CallStatus, Run
+from runs.planners.model import history
+from runs.planners.model.planner import room_for
+from runs.planners.model.settings import named_model
+from tools.context import Seen
+
+_MOST_CALLS = 100
+
+
+def seen_before(run: Run, call: Call, agent: Agent | None) -> list[Seen] | None:
+    """The latest first. None: no model wrote the call, or it replaces no file."""
+    edited_by_a_person = call.position != call.number
+    if call.tool != "write_file" or not call.by_model or edited_by_a_person:
+        return None
+    name = os.path.basename(os.path.realpath(run.workspace.root / call.args["path"]))
+    names = {name, os.path.basename(call.args["path"])}
+    about_it = Q()
+    for each in names:
+        about_it |= Q(args__path__icontains=each) | Q(args__command__icontains=each)
+    earlier = run.calls.filter(about_it, kind=CallKind.TOOL, status=CallStatus.SUCCEEDED)
+    latest = earlier.exclude(turn=None).order_by("-number").prefetch_related("observations")
+    model = named_model(agent.model if agent else "")
+    room = room_for(run, model) if model else 0
+    return [_as_seen(each, call, room) for each in latest[:_MOST_CALLS]]
+
+
+def _as_seen(earlier: Call, call: Call, room: int) -> Seen:
+    # A model writes all the calls of a reply before it gets any of their results.
+    shown = earlier.turn_id != call.turn_id and history.is_told_whole(earlier, room)
+    output = "".join(seen.output for seen in earlier.observations.all()) if shown else ""
+    standing = earlier.applied_at and not earlier.undone_at
+    return Seen(earlier.tool, earlier.args, output, earlier.change_set if standing else "")
