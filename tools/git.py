@@ -1,6 +1,7 @@
 """Facts about a git repository, read from its files.
 
-Git runs programs that a repository's config names, so it is never started outside the sandbox.
+Git runs programs that a repository's config names, so it is never started on a repository
+outside the sandbox.
 """
 
 import hashlib
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
-from dulwich.config import ConfigFile, StackedConfig
+from dulwich.config import ConfigFile
 from dulwich.ignore import IgnoreFilterManager
 from dulwich.index import read_index
 from dulwich.refs import DiskRefsContainer, Ref
@@ -62,22 +63,6 @@ def read_config(data: bytes) -> set[tuple[str, str]] | None:
         for section in config.sections()
         for key, value in config.items(section)
     }
-
-
-def user_settings() -> Callable[[str, str], str]:
-    """Looks up a section's key in the git config of the account that runs Helix. Empty: not set."""
-    try:
-        config = StackedConfig(StackedConfig.default_backends())
-    except (ValueError, OSError):
-        config = StackedConfig([])
-
-    def look_up(section: str, key: str) -> str:
-        try:
-            return os.fsdecode(config.get((section.encode(),), key.encode()))
-        except KeyError:
-            return ""
-
-    return look_up
 
 
 def folder_ignorer(root: Path) -> Callable[[str], bool]:

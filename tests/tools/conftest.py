@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.git import Owner
 from tools.blobs import Blobs
 from tools.changes.apply import apply
 from tools.changes.model import ChangeSet
@@ -92,3 +93,16 @@ def either(bench, request):
         pytest.skip("This bubblewrap has no overlays.")
     bench.sandbox = replace(bench.sandbox, overlay=request.param == "overlay")
     return bench
+
+
+@pytest.fixture
+def owner(tmp_path, folder, monkeypatch):
+    """The workspace is a new repository, and git has no settings but the owner's name."""
+    for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_", "SSH_"))]:
+        monkeypatch.delenv(name)
+    owner = Owner(tmp_path / "home", folder)
+    monkeypatch.setenv("HOME", str(owner.home))
+    monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(owner.write("../system-gitconfig", "")))
+    owner.configure("[user]\nname = Ada\nemail = ada@example.com")
+    owner.run("git init -q -b main")
+    return owner

@@ -25,15 +25,17 @@ def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
     net: dict[str, Change] = {}
     interleaved = set()
     unrecorded: list[str] = []
+    unsigned: list[str] = []
     for changes in sets:
         unrecorded += changes.unrecorded
+        unsigned += changes.unsigned
         for change in changes.changes:
             first = net.get(change.path)
             if first and change.role is not Role.CACHE and not same(first.after, change.before):
                 interleaved.add(change.path)
             net[change.path] = replace(change, before=first.before) if first else change
     kept = (net[name] for name in sorted(net) if not same(net[name].before, net[name].after))
-    return ChangeSet(tuple(kept), tuple(unrecorded)), interleaved
+    return ChangeSet(tuple(kept), tuple(unrecorded), tuple(unsigned)), interleaved
 
 
 def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] = ()) -> Reversal:

@@ -111,6 +111,7 @@ class Change:
 class ChangeSet:
     changes: tuple[Change, ...] = ()  # by path, so a folder comes before what it holds
     unrecorded: tuple[str, ...] = ()  # sentences on what else changed, which cannot be undone
+    unsigned: tuple[str, ...] = ()  # its commits and tags that lack the owner's usual signature
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.unrecorded)
@@ -157,7 +158,7 @@ class ChangeSet:
             Change(item["path"], _entry(item["before"]), _entry(item["after"]), Role(item["role"]))
             for item in stored["changes"]
         )
-        return cls(tuple(changes), tuple(stored["unrecorded"]))
+        return cls(tuple(changes), tuple(stored["unrecorded"]), tuple(stored.get("unsigned", ())))
 
 
 def _entry(stored: dict[str, Any] | None) -> Entry | None:

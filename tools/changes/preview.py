@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from tools.blobs import Blobs
+from tools.changes import unsigned
 from tools.changes.databases import database_of
 from tools.changes.diff import unified
 from tools.changes.losses import lost_files
@@ -153,7 +154,7 @@ def _notes(changes: ChangeSet) -> tuple[str, ...]:
         for role, what in ((Role.GIT, "git's internals"), (Role.CACHE, _CACHES))
         if hidden[role]
     )
-    return (*summed, *map(storable, changes.unrecorded))
+    return (*unsigned.notes(changes), *summed, *map(storable, changes.unrecorded))
 
 
 def _describe(change: Change, context: Context, lost: bool, *, with_diff: bool) -> FileChange:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from tools.changes import unsigned
 from tools.changes.collect import collect
 from tools.changes.mirror import Mirror, Scan, as_scan, differing, scan, sum_up
 from tools.changes.model import ChangeSet
@@ -77,6 +78,7 @@ def _changes_since(start: _Start, context: Context) -> ChangeSet:
         else:
             listed.append(name)
     changes = collect(_mirror(context).remembered(listed, before, after), context)
+    changes = replace(changes, unsigned=unsigned.in_workspace(summed, before, context.root))
     return replace(changes, unrecorded=sum_up(summed, before, after))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tools import git
 from tools.blobs import Blobs
+from tools.changes import lfs
 from tools.changes.model import Entry, Kind, Role, is_folder
 from tools.git_config import runs_program
 
@@ -58,7 +59,7 @@ _GIT_DIR = r"(^|/)\.git/((modules|worktrees)/.+/)?"
 _HOOK = re.compile(_GIT_DIR + r"(hooks(/.*)?|commondir)$(?<!\.sample)", re.IGNORECASE | re.DOTALL)
 _CONFIG = re.compile(_GIT_DIR + r"config(\.worktree)?$", re.IGNORECASE | re.DOTALL)
 GIT_INDEX = re.compile(_GIT_DIR + "index$")
-GIT_OBJECT = re.compile(_GIT_DIR + "objects/")
+GIT_OBJECT = re.compile(_GIT_DIR + "(objects/|lfs(/|$))")
 
 
 def is_cache(name: str) -> bool:
@@ -110,6 +111,8 @@ def is_output(name: str, root: Path) -> bool:
 
 def _makes_git_run_code(name: str, before: Entry | None, after: Entry | None, blobs: Blobs) -> bool:
     if is_folder(after) or (after is None and is_folder(before)):
+        return False
+    if lfs.installs_stock_hook(name, before, after):
         return False
     if _HOOK.search(name) or (after and name.lower().endswith(".git")):
         return True

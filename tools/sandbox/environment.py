@@ -2,21 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools import git
 from tools.context import Context
 from tools.redaction import secret_values
 from tools.sandbox.toolchains import may_expose, search_path, virtual_environment
-from tools.territory import SECRET_PATTERNS
-
-_SETTINGS_FOLDER = Path("/etc/helix")
 
 _INHERITED = re.compile(
     r"LANG|LC_\w+|TZ|USER|LOGNAME|(PYENV|RBENV|NODENV|DOTNET)_(ROOT|VERSION)|NVM_DIR|ASDF_DATA_DIR"
-    r"|(JAVA|RUSTUP|VOLTA)_HOME|GOROOT"
+    r"|(JAVA|RUSTUP|VOLTA)_HOME|GOROOT|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL)|GIT_LFS_SKIP_SMUDGE"
 )
 _INHERITED_ONLINE = re.compile(
     r"(https?|all|no)_proxy|pip_\w+|uv_\w*(index|links|tls|timeout)\w*|npm_config_\w+|corepack_\w+"
@@ -92,58 +87,3 @@ def package_settings(context: Context) -> PackageSettings:
         [path for path in files + named if may_expose(path, context.territory)],
         secret_values("package settings", credentials.encode(errors="replace")),
     )
-
-
-def write_git_settings(context: Context, masked: list[Path]) -> dict[str, str]:
-    """Write git's global config for the sandbox, and give the variables that point git at it.
-
-    It is read-only there: a rehearsal must not be able to set what a later `git push` runs.
-    """
-    root, folder, own = context.root, context.scratch / "etc" / "helix", git.user_settings()
-    inside = [path.relative_to(root) for path in masked if path.is_relative_to(root)]
-    patterns = (*SECRET_PATTERNS, *context.territory.secret_patterns)
-    hidden = [f"**/{each.replace(' ', '?')}{'**' * each.endswith('/')} -diff" for each in patterns]
-    examples = [f"*.{ending} !diff" for ending in ("example", "sample", "template", "dist", "pub")]
-    files = {
-        "gitconfig": _git_config(own),
-        # Git must not commit, stash or clean away the empty stand-in of a masked file,
-        "gitignore": _own_ignores(own) + "".join(f"\n/{_literal(str(name))}" for name in inside),
-        # nor show a secret file's earlier values, which we do not know and cannot redact.
-        "gitattributes": "\n".join(hidden + examples),
-    }
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        # Truncating a file makes ext4 flush it, which takes longer than comparing.
-        path, data = folder / name, os.fsencode(text)
-        if not path.exists() or path.read_bytes() != data:
-            path.write_bytes(data)
-    return {"GIT_CONFIG_GLOBAL": str(_SETTINGS_FOLDER / "gitconfig")}
-
-
-def _git_config(own: Callable[[str, str], str]) -> str:
-    settings = [
-        ("user", "name", own("user", "name") or "Helix"),
-        ("user", "email", own("user", "email") or "helix@localhost"),
-        ("init", "defaultBranch", own("init", "defaultBranch") or "master"),
-        ("core", "autocrlf", own("core", "autocrlf") or "false"),
-        ("core", "excludesFile", str(_SETTINGS_FOLDER / "gitignore")),
-        ("core", "attributesFile", str(_SETTINGS_FOLDER / "gitattributes")),
-        ("safe", "directory", "*"),
-        # Housekeeping in the background would be cut off, and would swell the change set.
-        ("gc", "auto", "0"),
-        ("maintenance", "auto", "false"),
-    ]
-    return "".join(f"[{section}]\n\t{key} = {_quoted(value)}\n" for section, key, value in settings)
-
-
-def _own_ignores(own: Callable[[str, str], str]) -> str:
-    path = Path(own("core", "excludesFile") or "~/.config/git/ignore").expanduser()
-    return path.read_text(errors="replace") if os.path.isfile(path) else ""
-
-
-def _quoted(value: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", value).replace("\n", "\\n") + '"'
-
-
-def _literal(name: str) -> str:
-    return re.sub(r"[][*?\\!#]", r"\\\g<0>", name).replace("\n", "?")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from tools import hosts
+from tools import git_signing, hosts
 from tools.base import Assessment, Effect
 from tools.changes import outputs
 from tools.changes.roles import is_cache, is_output, is_report
@@ -32,6 +32,7 @@ def assess(context: Context, **arguments: Any) -> Assessment:
             f"It needs {' and '.join(needs)}, so it cannot be rehearsed: it will run in the "
             "sandbox, on the real workspace."
         )
+        reasons += git_signing.warnings(context.root, command.reading.parts, command.connections)
     if opened := {str(opening(a)) for a in outside(command.reading.accesses) if a.writes}:
         reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
     if context.sandbox.works and needs:

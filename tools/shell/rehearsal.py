@@ -10,7 +10,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from tools.base import Result
-from tools.changes import outputs, overlay
+from tools.changes import lfs, outputs, overlay, unsigned
 from tools.changes.caches import Caches
 from tools.changes.collect import Touch, caches_among, changed_since, collect
 from tools.changes.judge import judge
@@ -143,7 +143,8 @@ class _Rehearsal:
         self, ended: Ended, touches: list[Touch], existed: Callable[[str], bool], started_ns: int
     ) -> _Attempt:
         root = self.context.root
-        changes = collect(touches, self.context)
+        changes = unsigned.noted_in(collect(touches, self.context), root, self.context.blobs)
+        changes = lfs.without_housekeeping(changes, self.command.reading.parts, self.context.blobs)
         caches = caches_among(touches, root)
         vanished = [
             touch.name
