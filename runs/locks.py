@@ -10,6 +10,8 @@
 
 Only the holder of a workspace may wait for a second family in it. So an ordinary step takes just
 its family's lock, and a driver's batch takes only the families that are free.
+
+SQLite has a single lock. The order is checked there too, so that any test finds a mistake.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -23,6 +25,10 @@ from django.db.models import Model, QuerySet
 from runs.models import Run, Workspace
 
 M = TypeVar("M", bound=Model)
+
+
+class OutOfOrder(Exception):
+    """A mistake in Helix: waiting for this lock now could end in a deadlock."""
 
 
 class _Held(NamedTuple):
@@ -45,6 +51,8 @@ def workspace(*ids: str) -> Iterator[None]:
     """A transaction that holds the lock of a workspace, or of several."""
     held = _held.get()
     wanted = set(ids) - held.workspaces
+    if wanted and (held.workspaces or held.families):
+        raise OutOfOrder("Lock every workspace at once, and before opening a run's journal.")
     with _holding(workspaces=wanted):
         if wanted:
             in_order(Workspace.objects.filter(pk__in=wanted))
@@ -53,6 +61,9 @@ def workspace(*ids: str) -> Iterator[None]:
 
 def family(root_id: str, workspace_id: str) -> AbstractContextManager[None]:
     """A transaction in which a Journal may lock this family, as its first statement."""
+    held = _held.get()
+    if held.families and root_id not in held.families and workspace_id not in held.workspaces:
+        raise OutOfOrder("Lock the workspace before changing the runs of two families.")
     return _holding(families=[root_id])
 
 
@@ -75,6 +86,11 @@ def in_order(rows: QuerySet[Any]) -> None:
     """Lock rows of one kind. With `no_key`, others can still add rows that refer to them."""
     if _has_row_locks():
         list(rows.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+
+def require_workspace(workspace_id: str) -> None:
+    if workspace_id not in _held.get().workspaces:
+        raise OutOfOrder("Lock the workspace before changing what its runs share.")
 
 
 def at_the_end(write: Callable[[], None]) -> None:

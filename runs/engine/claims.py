@@ -4,13 +4,23 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from runs import locks
 from runs.audit.chain import sha256
 from runs.engine import calls
+from runs.engine.jobs import Steps, lock_workspace
 from runs.engine.journal import Journal
-from runs.models import Call, CallStatus, Claim, RunStatus
+from runs.models import Call, CallStatus, Claim, Request, RunStatus
 from tools.text import storable
 
 _PATIENCE = timedelta(seconds=1)
+
+
+def get_ready(journal: Journal, call: Call) -> Steps[bool]:
+    """Lock the workspace if the call has a key to take. False: its run was cancelled meanwhile."""
+    if not call.key:
+        return True
+    yield from lock_workspace()
+    return journal.run.request != Request.CANCEL
 
 
 def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
@@ -18,7 +28,9 @@ def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
     if not (key := call.key):
         return True
     whole = _whole(journal.run.workspace_id, call.tool, key)
-    claims = Claim.objects.select_for_update(of=["self"]).select_related("call")
+    if take:
+        locks.require_workspace(journal.run.workspace_id)
+    claims = Claim.objects.select_related("call")
     claim = (
         claims.get_or_create(key=whole, defaults={"call": call})[0]
         if take

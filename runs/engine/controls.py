@@ -66,7 +66,7 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
         case Delegate():
             teamwork.delegate(journal, call, control)
         case Handoff():
-            teamwork.hand_off(journal, call, control)
+            yield from teamwork.hand_off(journal, call, control)
         case Rest():
             calls.observe(journal, call, "", ok=True)
             journal.set_status(

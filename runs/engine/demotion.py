@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from runs import locks
 from runs.audit import ledger
 from runs.models import HELIX, Call, Rule, Ruling, Run, Topic
 from runs.notifications import outbox
@@ -29,6 +30,7 @@ def _that_allowed(call: Call) -> list[str]:
 
 
 def _suspend(run: Run, ids: Collection[str], who: str, why: str) -> None:
+    locks.require_workspace(run.workspace_id)
     for rule in Rule.objects.filter(pk__in=ids, earned=True, suspension=""):
         Rule.objects.filter(pk=rule.pk).update(suspension=why)
         described = rules.describe(rule)

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from runs.engine import budgets, calls, cards, triggers
@@ -82,6 +82,12 @@ class Execution:
             return invoke.invoke(self.tool, call.args, context)
 
         outcome = yield from self._job(work, repeatable=effect is Effect.NONE)
+        yield from self._finish(outcome, effect)
+
+    def _finish(self, outcome: Outcome, effect: Effect) -> Steps[None]:
+        call = self.call
+        if effect is Effect.IRREVERSIBLE:
+            self.journal.unsaved[call.pk] = outcome
         unknown = outcome.interrupted and effect is Effect.IRREVERSIBLE
         if unknown and self.tool.reconcile and self.journal.run.request != Request.CANCEL:
             found = yield from self._job(partial(invoke.reconcile, self.tool, call.args))
@@ -89,18 +95,21 @@ class Execution:
                 outcome = Outcome(False, outcome.output, remark="[It did not take effect.]")
             elif not found.interrupted:
                 outcome = found
-        self._settle(outcome, effect)
+        yield from self._settle(outcome, effect)
 
     def apply(self, *, resuming: bool = False) -> Steps[None]:
         """Raises Stale, with nothing applied."""
         self._commit_intent(Effect.CHANGE_SET)
         work = partial(_apply, self.call.change_set, self.call.preview, self._fence(), resuming)
         outcome = yield from self._job(work, repeatable=False)
-        self._settle(outcome, Effect.CHANGE_SET)
+        yield from self._settle(outcome, Effect.CHANGE_SET)
 
     def recover(self) -> Steps[None]:
         """The call's intent is stored and its result is not: it slept, or its worker died."""
         effect = Effect(self.call.effect)
+        if outcome := self.journal.unsaved.get(self.call.pk):  # only its transaction was lost
+            yield from self._finish(outcome, effect)
+            return
         if effect is Effect.CHANGE_SET:
             try:
                 yield from self.apply(resuming=True)
@@ -113,7 +122,7 @@ class Execution:
         if effect is Effect.IRREVERSIBLE:
             found = yield from self._job(partial(invoke.reconcile, self.tool, self.call.args))
             if found is not None:
-                self._settle(found, effect)
+                yield from self._settle(found, effect)
                 return
         if self.journal.run.request == Request.CANCEL:
             self.conclude(Outcome(False, "Cancelled.", interrupted=True))
@@ -136,8 +145,11 @@ class Execution:
         self.call.effect = effect
         self.journal.set_call(self.call, CallStatus.RUNNING)
 
-    def _settle(self, outcome: Outcome, effect: Effect) -> None:
+    def _settle(self, outcome: Outcome, effect: Effect) -> Steps[None]:
         run, call = self.journal.run, self.call
+        firings = yield from triggers.prepare(run, outcome.emitted)
+        if self.journal.unsaved:
+            transaction.on_commit(self.journal.unsaved.clear)
         if outcome.change_set:
             call.change_set, call.preview = outcome.change_set, outcome.preview
             call.applied_at = timezone.now()
@@ -152,8 +164,7 @@ class Execution:
             self._doubt(outcome.text)
         else:
             self.conclude(outcome)
-            for name, payload in outcome.emitted:
-                triggers.emit(self.journal, name, payload)
+            triggers.emit(self.journal, firings)
 
     def _doubt(self, output: str) -> None:
         calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)

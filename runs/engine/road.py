@@ -126,7 +126,8 @@ class Road:
             return
         if not (yield from promoter.has_grounds(subject, approved)):
             return
-        if not self._may_run(prospect, subject, facts):
+        ready = yield from claims.get_ready(self.journal, call)
+        if not ready or not self._may_run(prospect, subject, facts):
             return
         if claims.is_free(self.journal, call, take=True):
             promoter.go_ahead()

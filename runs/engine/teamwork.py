@@ -3,6 +3,7 @@
 import math
 
 from runs.engine import budgets, calls, lifecycle
+from runs.engine.jobs import Steps, lock_workspace
 from runs.engine.journal import Journal
 from runs.engine.judgement import Authority
 from runs.engine.new_run import new_run
@@ -34,9 +35,10 @@ def delegate(journal: Journal, call: Call, request: Delegate) -> None:
         calls.observe(journal, call, "\n\n".join(map(_outcome, children)), ok=ok)
 
 
-def hand_off(journal: Journal, call: Call, request: Handoff) -> None:
+def hand_off(journal: Journal, call: Call, request: Handoff) -> Steps[None]:
     """The peer takes over the run with its history, and the conversation's later runs."""
     run = journal.run
+    yield from lock_workspace()  # for the conversation
     _require_agent(run, request.agent)
     run.agent = request.agent
     if run.parent_id is None:

@@ -2,19 +2,23 @@
 
 import json
 import logging
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
 from runs import locks, storage
 from runs.audit.chain import sha256
 from runs.engine import lifecycle
+from runs.engine.jobs import Job, Steps
 from runs.engine.journal import Journal
 from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
@@ -29,6 +33,7 @@ from runs.models import (
     Mode,
     Run,
     Trigger,
+    Workspace,
 )
 from runs.planners.runbook import reader
 from runs.planners.service import as_data
@@ -48,6 +53,10 @@ class _Firing:
 
     trigger: Trigger
     drafted: tuple[Run, Conversation] | Refusal
+
+
+# By the names that a call gave. A name that is no trigger's has None.
+Firings = list[tuple[str, _Firing | None]]
 
 
 def fire(
@@ -96,18 +105,31 @@ def draft(
     return run, Conversation(workspace=workspace, title=run.title, autonomy=level)
 
 
-def emit(journal: Journal, name: str, payload: Any) -> None:
+def prepare(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Steps[Firings]:
+    """For the triggers that a call has named, each with its payload.
+
+    It ends the transaction, so call it before recording the call's result. Then that result and
+    the new runs are committed together.
+    """
+    if not emitted:
+        return []
+    work = partial(_prepare_all, cause, emitted)
+    firings: Firings = yield Job(work, repeatable=False, then_lock_workspace=True)
+    return firings
+
+
+def emit(journal: Journal, firings: Firings) -> None:
     """For a call of the journal's run. A refusal is noted there, and does not fail the call."""
-    run = journal.run
-    try:
-        if not (trigger := run.workspace.triggers.filter(name=storable(str(name))).first()):
-            raise Conflict(_NO_SUCH_TRIGGER)
-        started = fire(trigger, payload, by=run.started_by, cause=run)
-    except Refusal as refusal:
-        text = storable(f"The trigger {name} was not fired. {refusal.message}")
-        journal.emit("warning", text=text)
-    else:
-        journal.emit("emitted", trigger=trigger.name, run=started.pk)
+    for name, firing in firings:
+        try:
+            if firing is None:
+                raise Conflict(_NO_SUCH_TRIGGER)
+            started = _start(firing)
+        except Refusal as refusal:
+            text = storable(f"The trigger {name} was not fired. {refusal.message}")
+            journal.emit("warning", text=text)
+        else:
+            journal.emit("emitted", trigger=firing.trigger.name, run=started.pk)
 
 
 def fire_those_due() -> None:
@@ -138,6 +160,17 @@ def _prepare(trigger: Trigger, payload: Any, **options: Any) -> _Firing:
         return _Firing(trigger, draft(trigger, payload, **options))
     except Refusal as refusal:
         return _Firing(trigger, refusal)
+
+
+def _prepare_all(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Firings:
+    with closing(connection):
+        workspace = Workspace.objects.get(pk=cause.workspace_id)
+        options = {"by": cause.started_by, "cause": cause, "context": context_for(workspace)}
+        firings: Firings = []
+        for name, payload in emitted:
+            trigger = workspace.triggers.filter(name=storable(str(name))).first()
+            firings.append((name, _prepare(trigger, payload, **options) if trigger else None))
+        return firings
 
 
 def _start(firing: _Firing, key: str = "") -> Run:

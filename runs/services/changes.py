@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from runs import locks
 from runs.audit.chain import sha256
 from runs.engine import demotion, lifecycle
 from runs.engine.changes import family_calls, net_changes, standing
@@ -102,7 +103,7 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
             raise _edited_since(error.moved) from None
         raise Conflict(str(error)) from None
     paths = plan.preview.paths
-    with Journal.open(run.pk, actor.name) as journal:
+    with locks.workspace(run.workspace_id), Journal.open(run.pk, actor.name) as journal:
         Call.objects.filter(pk__in=plan.calls).update(undone_at=timezone.now())
         journal.emit("undo", **record, paths=paths[:100], cannot_undo=plan.cannot_undo)
         if paths and not journal.run.is_final:
