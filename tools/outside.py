@@ -83,7 +83,7 @@ def _text(args: Args, name: str, default: str | None = None) -> str:
 
 def _shell(context: Context, args: Args) -> Assessment:
     text, cwd = _text(args, "command"), context.root / _text(args, "cwd", ".")
-    reading = classify(text, context.territory, cwd)
+    reading = classify(text, context.territory, cwd, context.checkpoint)
     # Formatters and tests are safe only where their effect is seen first.
     parts = [
         replace(p, risk=max(p.risk, Risk.WRITE)) if p.nature in (Nature.FORMAT, Nature.TEST) else p
@@ -178,7 +178,7 @@ def _hooks(names: tuple[str, ...]) -> list[Finding]:
 
 def _sql(context: Context, args: Args) -> Assessment:
     dialect = "sqlite" if args.get("dialect") == "sqlite" else "postgres"
-    return assess_query(_text(args, "query"), dialect)
+    return assess_query(_text(args, "query"), dialect, checkpoint=context.checkpoint)
 
 
 def _http(context: Context, args: Args) -> Assessment:

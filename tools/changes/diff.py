@@ -1,61 +1,132 @@
-"""Unified diffs."""
+"""Unified diffs, in a time that grows in step with the length of the texts."""
 
-import difflib
+from array import array
 from collections.abc import Iterator
+from dataclasses import dataclass
+from io import StringIO
+
+from rapidfuzz.distance import Indel
+
+from tools.allowance import Checkpoint, never_stop
 
 _CONTEXT = 3
-# Matching takes quadratic time at worst. Past this, the differing middle is shown as replaced.
-_MOST_MATCHED_LINES = 10_000
+# Finding the fewest edits takes quadratic time, during which no other thread runs. So longer texts
+# are matched this many lines at a time, which takes some 20 ms.
+_WINDOW = 10_000
 
 
-def unified(old: str, new: str, old_name: str, new_name: str) -> str:
+@dataclass(slots=True)
+class _Edit:
+    """The old lines in one range give way to the new lines in another."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def unified(
+    old: str, new: str, old_name: str, new_name: str, checkpoint: Checkpoint = never_stop
+) -> str:
+    """`checkpoint` is called as the work goes on, and can end it by raising."""
     before, after = _lines(old), _lines(new)
-    hunks = "".join(_hunks(before, after))
-    return f"--- {old_name}\n+++ {new_name}\n{hunks}" if hunks else ""
+    hunks = StringIO()
+    for edits in _nearby(_edits(before, after, checkpoint)):
+        checkpoint()
+        hunks.writelines(_hunk(edits, before, after))
+    return f"--- {old_name}\n+++ {new_name}\n{hunks.getvalue()}" if hunks.tell() else ""
 
 
 def _lines(text: str) -> list[str]:
+    seen: dict[str, str] = {}  # equal lines share their memory
     # Not `splitlines`, which also splits at form feeds and other characters that git does not.
-    lines = [line + "\n" for line in text.split("\n")]
-    last = lines.pop().removesuffix("\n")
-    return [*lines, last + "\n\\ No newline at end of file\n"] if last else lines
+    lines = [seen.setdefault(line, line) for line in StringIO(text)]
+    if lines and not lines[-1].endswith("\n"):
+        lines[-1] += "\n\\ No newline at end of file\n"
+    return lines
 
 
-class _Matcher(difflib.SequenceMatcher[str]):
-    """Matches only what lies between the common beginning and the common end."""
-
-    def __init__(self, before: list[str], after: list[str]) -> None:
-        self.head = _common(before, after)
-        self.tail = _common(before[self.head :][::-1], after[self.head :][::-1])
-        self.ends = len(before) - self.tail, len(after) - self.tail
-        middles = before[self.head : self.ends[0]], after[self.head : self.ends[1]]
-        small = max(map(len, middles)) <= _MOST_MATCHED_LINES
-        super().__init__(None, *(middles if small else ([], [])))
-
-    def get_matching_blocks(self) -> list[difflib.Match]:
-        head, (old_end, new_end) = self.head, self.ends
-        inner = super().get_matching_blocks()[:-1]
-        return [
-            difflib.Match(0, 0, head),
-            *(difflib.Match(a + head, b + head, length) for a, b, length in inner),
-            difflib.Match(old_end, new_end, self.tail),
-            difflib.Match(old_end + self.tail, new_end + self.tail, 0),
-        ]
+def _edits(before: list[str], after: list[str], checkpoint: Checkpoint) -> Iterator[_Edit]:
+    """What lies between the lines that are kept."""
+    head = _common_start(before, after)
+    tail = _common_start(before[head:][::-1], after[head:][::-1])
+    old_end, new_end = len(before) - tail, len(after) - tail
+    old_next = new_next = head
+    for old_at, new_at in _kept_lines(before[head:old_end], after[head:new_end], checkpoint):
+        old_at, new_at = old_at + head, new_at + head
+        if old_at > old_next or new_at > new_next:
+            yield _Edit(old_next, old_at, new_next, new_at)
+        old_next, new_next = old_at + 1, new_at + 1
+    if old_end > old_next or new_end > new_next:
+        yield _Edit(old_next, old_end, new_next, new_end)
 
 
-def _common(one: list[str], other: list[str]) -> int:
+def _common_start(one: list[str], other: list[str]) -> int:
     differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
 
 
-def _hunks(before: list[str], after: list[str]) -> Iterator[str]:
-    for group in _Matcher(before, after).get_grouped_opcodes(_CONTEXT):
-        yield f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n"
-        for tag, old_start, old_end, new_start, new_end in group:
-            sign = " " if tag == "equal" else "-"
-            yield from (sign + line for line in before[old_start:old_end])
-            if tag != "equal":
-                yield from ("+" + line for line in after[new_start:new_end])
+def _kept_lines(
+    before: list[str], after: list[str], checkpoint: Checkpoint
+) -> Iterator[tuple[int, int]]:
+    """The place of each kept line in both texts."""
+    # A line that only one side has cannot be kept, and most changed lines are such. The others are
+    # numbered, because rapidfuzz would take two lines with the same hash for equal.
+    numbers = {line: number for number, line in enumerate(set(before).intersection(after))}
+    old_places = array("l", (at for at, line in enumerate(before) if line in numbers))
+    new_places = array("l", (at for at, line in enumerate(after) if line in numbers))
+    old = [numbers[before[at]] for at in old_places]
+    new = [numbers[after[at]] for at in new_places]
+    for old_at, new_at, length in _matching_blocks(old, new, checkpoint):
+        old_block = old_places[old_at : old_at + length]
+        yield from zip(old_block, new_places[new_at : new_at + length], strict=True)
+
+
+def _matching_blocks(
+    old: list[int], new: list[int], checkpoint: Checkpoint
+) -> Iterator[tuple[int, int, int]]:
+    """Where each run of equal items starts in both lists, and its length."""
+    old_start = new_start = 0
+    while old_start < len(old) and new_start < len(new):
+        checkpoint()
+        old_end, new_end = old_start + _WINDOW, new_start + _WINDOW
+        opcodes = Indel.opcodes(old[old_start:old_end], new[new_start:new_end])
+        blocks = [block for block in opcodes.as_matching_blocks() if block.size]
+        is_last = old_end >= len(old) and new_end >= len(new)
+        if blocks and not is_last:
+            # The second half of a window is matched again, together with what follows it.
+            blocks = [block for block in blocks if block.a + block.b < _WINDOW] or blocks[:1]
+            last = blocks[-1]
+            old_end, new_end = old_start + last.a + last.size, new_start + last.b + last.size
+        yield from ((old_start + block.a, new_start + block.b, block.size) for block in blocks)
+        old_start, new_start = old_end, new_end
+
+
+def _nearby(edits: Iterator[_Edit]) -> Iterator[list[_Edit]]:
+    """Groups the edits whose lines of context would touch."""
+    group: list[_Edit] = []
+    for edit in edits:
+        if group and edit.old_start - group[-1].old_end > 2 * _CONTEXT:
+            yield group
+            group = []
+        group.append(edit)
+    if group:
+        yield group
+
+
+def _hunk(edits: list[_Edit], before: list[str], after: list[str]) -> Iterator[str]:
+    first, last = edits[0], edits[-1]
+    above, below = min(_CONTEXT, first.old_start), min(_CONTEXT, len(before) - last.old_end)
+    old_span = _span(first.old_start - above, last.old_end + below)
+    new_span = _span(first.new_start - above, last.new_end + below)
+    yield f"@@ -{old_span} +{new_span} @@\n"
+    shown = first.old_start - above
+    for edit in edits:
+        yield from (" " + line for line in before[shown : edit.old_start])
+        yield from ("-" + line for line in before[edit.old_start : edit.old_end])
+        yield from ("+" + line for line in after[edit.new_start : edit.new_end])
+        shown = edit.old_end
+    yield from (" " + line for line in before[shown : shown + below])
 
 
 def _span(start: int, end: int) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections import defaultdict, deque
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -118,23 +119,25 @@ class ChangeSet:
 
     def renames(self) -> dict[str, str]:
         """Old path to new path, for each file whose content went elsewhere unchanged."""
-        arrivals: dict[tuple[Kind, str], list[str]] = {}
-        for change in self.changes:
-            after = change.after
-            is_new = after and after.content != (change.before.content if change.before else "")
-            if after and after.content and is_new and change.role is Role.SOURCE:
-                arrivals.setdefault((after.kind, after.content), []).append(change.path)
-        renames = {}
-        for change in self.changes:
-            before = change.before
-            if (
-                before
-                and not change.after
-                and (paths := arrivals.get((before.kind, before.content)))
-            ):
-                namesake = (p for p in paths if Path(p).name == Path(change.path).name)
-                renames[change.path] = next(namesake, paths[0])
-                paths.remove(renames[change.path])
+        arrivals = [
+            (change.path, change.after)
+            for change in self.changes
+            if change.after and change.after.content and change.role is Role.SOURCE
+            if not change.before or change.before.content != change.after.content
+        ]
+        departures = [(c.path, c.before) for c in self.changes if c.before and not c.after]
+        renames: dict[str, str] = {}
+        # Among files with the same content, those that kept their names are paired first.
+        for name_of in (os.path.basename, lambda path: ""):
+            taken = set(renames.values())
+            free: dict[tuple[Kind, str, str], deque[str]] = defaultdict(deque)
+            for path, entry in arrivals:
+                if path not in taken:
+                    free[entry.kind, entry.content, name_of(path)].append(path)
+            for path, entry in departures:
+                targets = free.get((entry.kind, entry.content, name_of(path)))
+                if targets and path not in renames:
+                    renames[path] = targets.popleft()
         return renames
 
     def shift(self) -> int:

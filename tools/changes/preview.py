@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from tools.allowance import Checkpoint, TooComplex, time_limit
 from tools.blobs import Blobs
 from tools.changes import unsigned
 from tools.changes.databases import database_of
@@ -21,6 +22,7 @@ from tools.text import count, size, storable
 _LARGEST_DIFFED = 2_000_000
 _CACHES = "caches"
 _ALL_DIFFS = 10_000_000
+_SECONDS_FOR_ALL_DIFFS = 3.0
 _LOCK_FILE = re.compile(r"(\.lock|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum))$")
 
 Verb = Literal["created", "modified", "deleted", "renamed"]
@@ -95,9 +97,18 @@ class Preview(BaseModel):
 
 
 def preview_of(changes: ChangeSet, context: Context) -> Preview:
-    """From here on, the context also redacts the values of secret files that the changes hold."""
+    """From here on, the context also redacts the values of secret files that the changes hold.
+
+    A proposal's preview ends with Interrupted if its call is cancelled or times out.
+    """
     context.also_redact(_secrets_in(changes, context))
     return Preview(files=_files(changes, context), notes=_notes(changes))
+
+
+def _stop_if_proposing(context: Context) -> None:
+    """Changes that were already made must be recorded, whatever has become of their call."""
+    if context.proposing:
+        context.checkpoint()
 
 
 def _secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
@@ -105,6 +116,7 @@ def _secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
     values: dict[str, str] = {}
     for change in changes.changes:
         if change.role.listed and context.territory.is_secret(change.path):
+            _stop_if_proposing(context)
             for entry in (change.before, change.after):
                 if data := _content(entry, context.blobs):
                     values |= secret_values(change.path, data)
@@ -118,6 +130,7 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
     moved = set(origins.values())
     lost = set(lost_files(changes, context.created))
     files, room = [], _ALL_DIFFS
+    checkpoint = time_limit(_SECONDS_FOR_ALL_DIFFS, lambda: _stop_if_proposing(context))
     # The project's own files get the room for diffs before its build output does.
     for name, change in sorted(listed.items(), key=lambda item: item[1].role is Role.BUILD):
         if name in origins:
@@ -127,7 +140,7 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
                 path=storable(name), change="renamed", old_path=storable(origins[name]), note=note
             )
         elif name not in moved:
-            entry = _describe(change, context, name in lost, with_diff=room > 0)
+            entry = _describe(change, context, name in lost, checkpoint, with_diff=room > 0)
         else:
             continue
         room -= len(entry.diff)
@@ -157,19 +170,24 @@ def _notes(changes: ChangeSet) -> tuple[str, ...]:
     return (*unsigned.notes(changes), *summed, *map(storable, changes.unrecorded))
 
 
-def _describe(change: Change, context: Context, lost: bool, *, with_diff: bool) -> FileChange:
+def _describe(
+    change: Change, context: Context, lost: bool, checkpoint: Checkpoint, *, with_diff: bool
+) -> FileChange:
     before, after, name = change.before, change.after, storable(change.path)
     verb: Verb = "created" if before is None else "deleted" if after is None else "modified"
-    old, new = (_text(entry, context) if with_diff else None for entry in (before, after))
     notes = [_mode_note(before, after), _kind_note(before, after)]
-    diff = ""
-    if old is None or new is None:
+    try:
+        checkpoint()
+        diff = _diff(change, context, checkpoint) if with_diff else None
+        why_no_diff = "binary or too large to show"
+    except TooComplex:
+        diff, why_no_diff = None, "not shown, as comparing all the files would take too long"
+    if diff is None:
         notes.append(" → ".join(size(entry.size) for entry in (before, after) if entry))
-        notes.append("binary or too large to show")
-    else:
-        diff = unified(old, new, *(f"{s}/{name}" if e else "/dev/null" for s, e in _sides(change)))
-        if not diff and before and after and before.content != after.content and not notes[1]:
-            notes.append("only a secret value or the encoding changes")
+        notes.append(why_no_diff)
+        diff = ""
+    elif not diff and before and after and before.content != after.content and not notes[1]:
+        notes.append("only a secret value or the encoding changes")
     signs = Counter(line[:1] for line in diff.split("\n")[2:])
     return FileChange(
         path=name + "/" * (is_folder(after or before) and not lost),
@@ -182,8 +200,15 @@ def _describe(change: Change, context: Context, lost: bool, *, with_diff: bool) 
     )
 
 
-def _sides(change: Change) -> tuple[tuple[str, Entry | None], ...]:
-    return ("a", change.before), ("b", change.after)
+def _diff(change: Change, context: Context, checkpoint: Checkpoint) -> str | None:
+    """None if either side is binary or too large."""
+    old, new = _text(change.before, context), _text(change.after, context)
+    if old is None or new is None:
+        return None
+    name = storable(change.path)
+    old_name = f"a/{name}" if change.before else "/dev/null"
+    new_name = f"b/{name}" if change.after else "/dev/null"
+    return unified(old, new, old_name, new_name, checkpoint)
 
 
 def _content(entry: Entry | None, blobs: Blobs) -> bytes | None:

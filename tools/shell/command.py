@@ -38,7 +38,8 @@ class Command:
         """Parse the command. What its arguments ask for counts as further parts."""
         if len(command.encode()) > _LONGEST_ARGUMENT:
             raise Refused("command: is too long. Write it to a script, and run that.")
-        reading, keyring = classify(command, context.territory), context.keyring
+        reading = classify(command, context.territory, checkpoint=context.checkpoint)
+        keyring = context.keyring
         parts, accesses = list(reading.parts), list(reading.accesses)
         used = tuple(keyring.connection(name, "connections") for name in dict.fromkeys(connections))
         if used:  # a part is as risky as it is through the connection that trusts it least

@@ -11,10 +11,12 @@ import sqlglot
 from psycopg.types.json import Jsonb
 from psycopg.types.string import TextLoader
 
+from tools.allowance import TooComplex
 from tools.connections import Connection
 from tools.context import Context
 from tools.errors import Interrupted, ToolError
 from tools.sandbox import credentials
+from tools.sql.parsing import Parser, sql_allowance
 from tools.sql.script import Answer, Mode, Params, Statement, first_rows
 
 _SETTINGS = {
@@ -68,7 +70,8 @@ def run(
                 database.execute(
                     "SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '10s'"
                 )
-                if not all(_leaves_no_trace(database, statement) for statement in script):
+                parser = Parser("postgres", sql_allowance(context.checkpoint))
+                if not all(_leaves_no_trace(database, each, parser) for each in script):
                     return []
             answers = [_execute(database, statement, params, mode) for statement in script]
             if mode is Mode.WRITE:
@@ -167,10 +170,14 @@ def _commit(database: psycopg.Connection[Any]) -> None:
         raise
 
 
-def _leaves_no_trace(database: psycopg.Connection[Any], statement: Statement) -> bool:
+def _leaves_no_trace(
+    database: psycopg.Connection[Any], statement: Statement, parser: Parser
+) -> bool:
     try:
-        tree = sqlglot.parse_one(statement.text, "postgres")
-    except sqlglot.errors.SqlglotError:
+        tree = parser.tree(parser.tokens(statement.text) or [], statement.text)
+    except TooComplex:
+        return False
+    if tree is None:
         return False
     kinds = [node.key for node in tree.walk()]
     changes = sum(kinds.count(kind) for kind in ("insert", "update", "delete", "merge"))

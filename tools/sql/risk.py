@@ -1,23 +1,24 @@
 """The risk of a piece of SQL, from its syntax tree."""
 
-import logging
+import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from tools.allowance import Allowance, TooComplex
 from tools.risk import Finding, Risk
+from tools.sql.parsing import Parser, split, sql_allowance
 
 if TYPE_CHECKING:
     from sqlglot import exp
     from sqlglot.tokenizer_core import Token
 
-# sqlglot warns of every statement that it keeps as an opaque command, which we expect.
-logging.getLogger("sqlglot").setLevel(logging.ERROR)
-
 _READS = Finding(Risk.SAFE, "only reads data")
 _WRITES = Finding(Risk.WRITE, "changes data")
 _UNREAD = Finding(Risk.WRITE, "runs SQL that we cannot read")
+_TOO_COMPLEX = Finding(Risk.WRITE, "runs SQL that we cannot read, as it is too complex")
 _DROPS = Finding(Risk.DESTRUCTIVE, "drops data")
 _EMPTIES = Finding(Risk.DESTRUCTIVE, "empties tables")
 _DELETES_ALL = Finding(Risk.DESTRUCTIVE, "deletes every row")
@@ -31,6 +32,7 @@ _PASSWORD_TABLES = frozenset(
     {"pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_subscription"}
 )
 _MAX_NESTING = 4
+_WORD = re.compile(r"\w+|[();]")
 _HARMLESS_STATEMENTS = frozenset(
     {"SHOW", "DESCRIBE", "DESC", "USE", "BEGIN", "START", "COMMIT", "ROLLBACK", "END", "TABLE"}
 )
@@ -49,48 +51,62 @@ _QUERY_PRAGMAS = ("table_", "index_", "foreign_key_", "integrity_check", "quick_
 _ACTIVE_PRAGMAS = ("optimize", "wal_checkpoint", "incremental_vacuum")
 
 
+@dataclass(frozen=True)
+class SqlReading:
+    """What the statements of a query do."""
+
+    findings: tuple[Finding, ...]
+
+    @property
+    def riskiest(self) -> Finding:
+        return _riskiest(self.findings)
+
+    @property
+    def only_reads(self) -> bool:
+        return all(each.risk is Risk.SAFE or each is _CREDENTIALS for each in self.findings)
+
+    @property
+    def too_complex(self) -> bool:
+        """Whether parsing a statement was given up, so that only its keywords were judged."""
+        return _TOO_COMPLEX in self.findings
+
+
+def read_sql(query: str, dialect: str, allowance: Allowance) -> SqlReading:
+    """`dialect` is one of sqlglot's, such as "postgres"."""
+    findings = _findings(query, Parser(dialect, allowance), 0)
+    # How deeply a statement can nest depends on what is left of Python's stack. A new thread has
+    # all of it, so the same text is judged the same whoever asks.
+    with ThreadPoolExecutor(1) as thread:
+        return SqlReading(thread.submit(lambda: tuple(findings)).result())
+
+
 def classify_sql(query: str, dialect: str) -> Finding:
-    """The riskiest statement in `query`. `dialect` is one of sqlglot's, such as "postgres"."""
-    return _riskiest(_findings(query, dialect, 0))
-
-
-def only_reads(query: str, dialect: str) -> bool:
-    return all(f.risk is Risk.SAFE or f is _CREDENTIALS for f in _findings(query, dialect, 0))
+    """The riskiest statement of a query that shares its allowance with no other."""
+    return read_sql(query, dialect, sql_allowance()).riskiest
 
 
 def _riskiest(findings: Iterable[Finding]) -> Finding:
     return max(findings, key=lambda finding: finding.risk, default=_READS)
 
 
-@lru_cache(maxsize=64)
-def _findings(query: str, dialect: str, nesting: int) -> tuple[Finding, ...]:
-    import sqlglot  # slow to import, and most commands hold no SQL
-
-    try:
-        tokens = sqlglot.tokenize(query, dialect)
-    except sqlglot.errors.SqlglotError:
-        return (_by_keywords(query.replace(";", " ; ").upper().split()),)
-    return tuple(_statement(part, query, dialect, nesting) for part in split(tokens))
-
-
-def split(tokens: "list[Token]") -> "Iterator[list[Token]]":
-    statement: list[Token] = []
-    for token in tokens:
-        if token.token_type.name != "SEMICOLON":
-            statement.append(token)
-        elif statement:
-            yield statement
-            statement = []
-    if statement:
-        yield statement
+def _findings(query: str, parser: Parser, nesting: int) -> Iterator[Finding]:
+    tokens = parser.tokens(query)
+    if tokens is None:
+        yield _by_keywords(_words_in(query))
+        return
+    for statement in split(tokens):
+        if statement[0].text.upper() in ("EXPLAIN", "DO"):
+            yield from _enclosing(statement, query, parser, nesting)
+            continue
+        try:
+            yield _statement(statement, query, parser)
+        except (TooComplex, RecursionError):
+            yield _TOO_COMPLEX
+            yield _by_keywords(_words_of(statement))
 
 
-def _statement(tokens: "list[Token]", query: str, dialect: str, nesting: int) -> Finding:
-    import sqlglot
-
+def _statement(tokens: "list[Token]", query: str, parser: Parser) -> Finding:
     words = ["'" if "STRING" in t.token_type.name else t.text.upper() for t in tokens]
-    if words[0] in ("EXPLAIN", "DO"):
-        return _enclosing(tokens, dialect, nesting, query)
     if words[0] == "PRAGMA":
         return _pragma([token.text.lower() for token in tokens[1:]])
     if words[0] == "COPY" and {("TO", "PROGRAM"), ("FROM", "PROGRAM")} & set(pairwise(words)):
@@ -101,34 +117,34 @@ def _statement(tokens: "list[Token]", query: str, dialect: str, nesting: int) ->
         return _CREDENTIALS
     if words[0] in _HARMLESS_STATEMENTS and not _NOT_HARMLESS & set(words):
         return _READS
-    try:
-        [tree] = sqlglot.Dialect.get_or_raise(dialect).parser().parse(tokens, query)
-    except Exception:  # on malformed input the parser raises more than its own errors
-        return _by_keywords(words)
-    if tree is None or tree.key == "command":
-        return _by_keywords(query[tokens[0].start : tokens[-1].end + 1].upper().split() + words)
+    tree = parser.tree(tokens, query)
+    if tree is None:
+        return _by_keywords(_words_of(tokens))
+    if tree.key == "command":  # sqlglot has not looked inside, where strings may hold statements
+        written = _words_in(query[tokens[0].start : tokens[-1].end + 1])
+        return _by_keywords([*written, ";", *_words_of(tokens)])
     findings = [_READS if words[0] in _QUERIES else _WRITES, *filter(None, map(_node, tree.walk()))]
     if _CREDENTIALS in findings and set(findings) - {_READS, _CREDENTIALS}:
         return Finding(Risk.SECRET, "reads the database's own passwords, and changes data")
     return _riskiest(findings)
 
 
-def _enclosing(tokens: "list[Token]", dialect: str, nesting: int, query: str) -> Finding:
+def _enclosing(
+    tokens: "list[Token]", query: str, parser: Parser, nesting: int
+) -> Iterable[Finding]:
     """EXPLAIN runs its statement only with ANALYZE. DO runs a body that is given as a string."""
-    if nesting >= _MAX_NESTING:
-        return _UNREAD
     opaque = len(tokens) == 2  # the tokenizer keeps the rest of some statements as one string
     rest = tokens[1].text if opaque else query[tokens[0].end + 1 : tokens[-1].end + 1]
+    if tokens[0].text.upper() == "DO" or nesting >= _MAX_NESTING:
+        return [_by_keywords(_words_in(rest))]
     words = rest.replace("(", " ( ").replace(")", " ) ").replace(",", " , ").split()
     upper = [word.upper() for word in words]
-    if tokens[0].text.upper() == "DO":
-        return _by_keywords(rest.replace(";", " ; ").replace("$", " ").upper().split())
     start = next((at for at, word in enumerate(upper) if word in _STATEMENTS), len(words))
     if not {"ANALYZE", "ANALYSE"} & set(upper[:start]):
-        return Finding(Risk.SAFE, "only plans a statement")
+        return [Finding(Risk.SAFE, "only plans a statement")]
     if start == len(words):
-        return _UNREAD
-    return _riskiest(_findings(rest[rest.index(words[start]) :], dialect, nesting + 1))
+        return [_UNREAD]
+    return _findings(rest[rest.index(words[start]) :], parser, nesting + 1)
 
 
 def _pragma(words: list[str]) -> Finding:
@@ -181,16 +197,54 @@ def _picks(condition: "exp.Expr") -> bool:
     return any(node.key == "column" for node in condition.walk())
 
 
+def _words_in(text: str) -> list[str]:
+    """The words, brackets and semicolons of a text, also those within its strings."""
+    return _WORD.findall(text.upper())
+
+
+def _words_of(tokens: "list[Token]") -> list[str]:
+    """The same without strings and comments. A quoted name never counts as a keyword."""
+    words = []
+    for token in tokens:
+        if token.token_type.name == "IDENTIFIER":
+            words.append(f'"{token.text.upper()}"')
+        elif "STRING" not in token.token_type.name:
+            words += token.text.upper().split()
+    return words
+
+
 def _by_keywords(words: list[str]) -> Finding:
-    """For SQL that does not parse, which is never safe."""
-    for statement in " ".join(words).split(";"):
-        present = set(statement.split())
-        if "DROP" in present:
-            return _DROPS
-        if "TRUNCATE" in present:
-            return _EMPTIES
+    """For SQL that was not parsed, which is never safe."""
+    names = [word.strip('"').lower() for word in words]
+    if _PASSWORD_TABLES.intersection(names):
+        return Finding(
+            Risk.SECRET, "names the database's own passwords, in SQL that we cannot read"
+        )
+    if any(after == "(" and name.startswith(_FILE_FUNCTIONS) for name, after in pairwise(names)):
+        return _OPENS_FILES
+    if "DROP" in words or ("REPLACE", "TABLE") in pairwise(words):
+        return _DROPS
+    if "TRUNCATE" in words:
+        return _EMPTIES
+    for present in _clauses(words):
         if "WHERE" not in present and {"DELETE", "FROM"} <= present:
             return _DELETES_ALL
         if "WHERE" not in present and {"UPDATE", "SET"} <= present:
             return _UPDATES_ALL
     return _UNREAD
+
+
+def _clauses(words: list[str]) -> Iterator[set[str]]:
+    """The words of each statement and of each bracket apart: a WHERE limits only its own."""
+    unclosed: list[set[str]] = [set()]
+    for word in words:
+        if word == ";":
+            yield from unclosed
+            unclosed = [set()]
+        elif word == "(":
+            unclosed.append(set())
+        elif word == ")" and len(unclosed) > 1:
+            yield unclosed.pop()
+        else:
+            unclosed[-1].add(word)
+    yield from unclosed

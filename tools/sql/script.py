@@ -10,13 +10,14 @@ from itertools import islice
 from typing import Any
 
 from tools.errors import Refused
-from tools.sql.risk import split
+from tools.sql.parsing import split
 from tools.text import count, shorten
 
 Params = list[Any] | dict[str, Any] | None
 
 MOST_ROWS = 1000
 _WIDEST_CELL = 300
+_MOST_STATEMENTS_IN_A_TRIGGER = 500
 _BEGINS = re.compile(
     r"(BEGIN|START)(\s+(DEFERRED|IMMEDIATE|EXCLUSIVE))?(\s+(TRANSACTION|WORK))?", re.I
 )
@@ -94,14 +95,16 @@ def _split(query: str, dialect: str) -> Iterable[Statement]:
         pieces = list(split(sqlglot.tokenize(query, dialect)))
     except sqlglot.errors.SqlglotError as error:
         raise Refused(f"query: cannot be read. {shorten(str(error), 200)}") from None
-    start = None
-    for tokens in pieces:
-        start = start or tokens[0]
+    first = 0
+    for index, tokens in enumerate(pieces):
+        if index - first > _MOST_STATEMENTS_IN_A_TRIGGER:
+            raise Refused("query: a trigger has no END, or its body has too many statements.")
+        start = pieces[first][0]
         text = query[start.start : tokens[-1].end + 1]
         # A trigger's body has semicolons of its own.
         if dialect == "postgres" or sqlite3.complete_statement(f"{text};") or tokens is pieces[-1]:
             yield Statement(text, start.text.upper())
-            start = None
+            first = index + 1
 
 
 def _table(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from tools.allowance import Checkpoint, never_stop
 from tools.base import Assessment, Effect, Forecast
 from tools.context import Context
 from tools.errors import Refused, ToolError
@@ -13,15 +14,19 @@ from tools.files.access import assess_reading, assess_writing
 from tools.registry import tool
 from tools.risk import Finding, Risk
 from tools.sql import sqlite
-from tools.sql.risk import classify_sql, only_reads
+from tools.sql.parsing import sql_allowance
+from tools.sql.risk import read_sql
 from tools.sql.script import Answer, Mode, Params, refuse_the_impossible, statements
 from tools.text import count, storable
 
 
-def assess_query(query: str, dialect: str, params: Params = None) -> Assessment:
+def assess_query(
+    query: str, dialect: str, params: Params = None, checkpoint: Checkpoint = never_stop
+) -> Assessment:
     """From the text alone, whatever the database."""
     statements(query, dialect, params)
-    found, reads = classify_sql(query, dialect), only_reads(query, dialect)
+    reading = read_sql(query, dialect, sql_allowance(checkpoint))
+    found, reads = reading.riskiest, reading.only_reads
     return Assessment(
         found.risk,
         (f"It {found.reason}.",),
@@ -44,9 +49,9 @@ def _assess(context: Context, database: str, query: str, params: Params) -> Asse
                 "database: PostgreSQL needs Helix to be installed with the extra [postgres]."
             )
         first = connection.first_use(context.used_connections)
-        assessed = assess_query(query, "postgres", params).raised_by(first)
+        assessed = assess_query(query, "postgres", params, context.checkpoint).raised_by(first)
         return replace(assessed, connections=(database,) * len(first))
-    assessed = assess_query(query, "sqlite", params)
+    assessed = assess_query(query, "sqlite", params, context.checkpoint)
     file = (assess_reading if assessed.effect is Effect.NONE else assess_writing)(context, database)
     raised = [Finding(file.risk, f"It {file.reasons[0]}.")] * file.risk.always_asks
     return replace(
@@ -85,7 +90,8 @@ def sql(
         params: Values for the placeholders: ? or :name in SQLite, %s or %(name)s in PostgreSQL.
     """
     dialect = "postgres" if database in context.keyring.connections else "sqlite"
-    mode = Mode.READ if only_reads(query, dialect) else Mode.WRITE
+    reading = read_sql(query, dialect, sql_allowance(context.checkpoint))
+    mode = Mode.READ if reading.only_reads else Mode.WRITE
     answers = _run(context, database, query, params, mode)
     return storable("\n\n".join(answer.text(context.redactor.redact) for answer in answers))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tools.allowance import Allowance
 from tools.risk import Risk
 from tools.shell.reading import Access, Invocation, Nature, Removal
 from tools.territory import Territory
@@ -17,6 +18,8 @@ _NATURE_RANK = {nature: rank for rank, nature in enumerate(Nature)}
 class Context:
     territory: Territory
     cwd: Path
+    allowance: Allowance  # for reading the whole command line
+    sql_allowance: Allowance  # for parsing all the SQL in it
     stdin: str = UNKNOWN
     certain: bool = True  # false once `cwd` or a variable depends on a step that may not happen
     remote: bool = False  # on another machine or in a container, where paths are not ours
@@ -45,6 +48,7 @@ class Effect:
     output: str | None = None  # what it prints, where the command line alone tells
     invocations: tuple[Invocation, ...] = ()
     removal: Removal | None = None  # set if removing or restoring files is its only danger
+    too_complex: bool = False  # reading it was given up
 
 
 def combine(*effects: Effect) -> Effect:
@@ -63,6 +67,7 @@ def combine(*effects: Effect) -> Effect:
         next((effect.output for effect in effects if effect.output is not None), None),
         tuple(invocation for effect in effects for invocation in effect.invocations),
         _removal_among(effects),
+        any(effect.too_complex for effect in effects),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tools.allowance import Allowance
 from tools.shell.classifier.effect import UNKNOWN
 from tools.shell.classifier.syntax import Piece, Substitution, Text, Variable, Word
 
@@ -20,17 +21,6 @@ _PRESENT = "\ufde1"  # keeps a quoted empty word from vanishing
 _HIDE = str.maketrans(_ACTIVE, _HIDDEN)
 _SHOW = str.maketrans(_HIDDEN, _ACTIVE, _PRESENT)
 _SPLIT = str.maketrans(" \t\n{},", _BREAK * 3 + _HIDDEN[3:])
-
-
-@dataclass
-class Allowance:
-    """Bounds the work done for one command line, whatever it holds."""
-
-    units: int
-
-    def spend(self, units: int) -> bool:
-        self.units -= units
-        return self.units >= 0
 
 
 @dataclass
@@ -70,7 +60,7 @@ class Expander:
         if isinstance(piece, Text):
             return piece.value
         value = self._variable(piece) if isinstance(piece, Variable) else self.substitute(piece)
-        if len(value) > _MAX_VALUE or not self.allowance.spend(len(value) // 16):
+        if len(value) > _MAX_VALUE or not self.allowance.try_to_spend(len(value) // 16):
             self.complete = False
             return UNKNOWN
         return value
@@ -95,7 +85,9 @@ class Expander:
             choices = _first_brace(text) if "," in text else None
             if choices is None:
                 done.append(text)
-            elif len(done) + len(pending) < _MAX_ALTERNATIVES and self.allowance.spend(len(text)):
+            elif len(done) + len(pending) < _MAX_ALTERNATIVES and self.allowance.try_to_spend(
+                len(text)
+            ):
                 pending.extend(reversed(choices))
             else:
                 self.complete = False
@@ -115,15 +107,18 @@ class Expander:
             if len(found) > _MAX_MATCHES:
                 self.complete = False
                 del found[_MAX_MATCHES:]
-        self.allowance.spend(10 * len(found))
+        self.allowance.try_to_spend(10 * len(found))
         return sorted(path for path in found if os.path.lexists(self.cwd / path))
 
     def _names(self, folder: Path, segment: str) -> Iterator[str]:
         pattern = segment.translate(_SHOW)
+        if not self.allowance.try_to_spend(10):
+            self.complete = False
+            return
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if not self.allowance.spend(4):
+                    if not self.allowance.try_to_spend(4):
                         self.complete = False
                         return
                     hidden = entry.name.startswith(".") and not pattern.startswith(".")

@@ -45,6 +45,7 @@ def judge(argv: Sequence[str], context: Context) -> Effect:
     if context.depth > MAX_DEPTH + 2:
         return _innermost(argv, context)
     path, *words = argv[len(settings) :]
+    context.allowance.spend(5 * len(words))
     context = replace(context, depth=context.depth + 1)
     effects.append(Effect(invocations=invocations([path, *words])))
     if path == UNKNOWN and words:  # may be empty, or a wrapper: `$SUDO rm -r x`
@@ -56,7 +57,7 @@ def judge(argv: Sequence[str], context: Context) -> Effect:
 def _innermost(argv: Sequence[str], context: Context) -> Effect:
     """Skips a run of wrappers that is too long to follow, and judges what comes after it."""
     effect = code("is nested too deeply to be read")
-    effect = replace(effect, invocations=invocations([UNKNOWN]))
+    effect = replace(effect, invocations=invocations([UNKNOWN]), too_complex=True)
     rest = list(dropwhile(lambda word: lookup(word)[1].table in ("", "shell"), argv))
     if not rest or context.depth > MAX_DEPTH + 3:
         return effect

@@ -8,7 +8,7 @@ from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code
 from tools.shell.classifier.tables import Role
 from tools.shell.classifier.variables import is_secret_when_printed
 from tools.shell.reading import Nature
-from tools.sql.risk import classify_sql
+from tools.sql.risk import read_sql
 
 _SED_ADDRESS = r"(?:[\d$~+,\s!]|/(?:\\.|[^/\\])*+/[IM]*|\\(?P<mark>.)(?:(?!(?P=mark)).)*+.)*+"
 _SED_COMMAND = regex.compile(
@@ -54,6 +54,7 @@ _CLIENT_SHOWS = (
 
 
 def sed(script: str, context: Context) -> Effect:
+    context.allowance.spend(len(script))
     effects: list[Effect] = []
     at = 0
     while at < len(script):
@@ -68,6 +69,8 @@ def sed(script: str, context: Context) -> Effect:
 
 
 def awk(program: str, context: Context) -> Effect:
+    # Its patterns take quadratic time at worst, as on a string that is never closed.
+    context.allowance.spend(len(program) + len(program) ** 2 // 200)
     bare = _AWK_LITERAL.sub('""', program)
     effects = []
     if UNKNOWN in program or _AWK_RUNS.search(bare):
@@ -87,6 +90,7 @@ def awk(program: str, context: Context) -> Effect:
 
 
 def sql(text: str, dialect: str, context: Context) -> Effect:
+    context.allowance.spend(4 * len(text))
     effects = [code("runs SQL that we cannot read")] if UNKNOWN in text else []
     statements = []
     for line in text.splitlines():
@@ -99,9 +103,13 @@ def sql(text: str, dialect: str, context: Context) -> Effect:
     if dialect == "postgres" and "\\" in regex.sub(r"'[^']*'", "", query):
         effects.append(code("runs a command of the database client"))
     if query.strip(UNKNOWN + " \n"):
-        finding = classify_sql(query.replace(UNKNOWN, "x").replace("\\G", ";"), dialect)
+        query = query.replace(UNKNOWN, "x").replace("\\G", ";")
+        reading = read_sql(query, dialect, context.sql_allowance)
+        finding = reading.riskiest
         nature = Nature.READ if finding.risk is Risk.SAFE else Nature.ACTION
-        effects.append(Effect(nature, finding.risk, finding.reason))
+        effects.append(
+            Effect(nature, finding.risk, finding.reason, too_complex=reading.too_complex)
+        )
     return combine(*effects)
 
 

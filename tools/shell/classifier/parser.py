@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from tools.allowance import Allowance
 from tools.shell.classifier.scanner import Scanner
 from tools.shell.classifier.syntax import (
     Block,
@@ -33,25 +34,30 @@ _ONE_LINERS = (_SIMPLE - {"test_command"}) | {"file_redirect", "redirected_state
 _NESTING = str.maketrans("$(){}`\"'", ";;;;;;  ")
 
 
-def parse(source: str, line: int = 1) -> Statement:
-    """`line` is the number of the first line of `source`."""
+def parse(source: str, line: int, allowance: Allowance) -> Statement:
+    """`line` is the number of the first line of `source`. Raises TooComplex."""
     for _ in range(_MAX_REPAIRS):
-        root = _tree(source)
+        root = _tree(source, allowance)
         joins = sorted(set(_joined_lines(root, source))) if "\n" in source else []
         if not joins:
-            return _Converter(source, root, line).script(trusted=not root.has_error)
+            return _Converter(source, root, line, allowance).script(trusted=not root.has_error)
         source = ";".join(source[a:b] for a, b in pairwise([0, *joins, len(source)]))
-    return _Converter(source, _tree(source), line).script(trusted=False)
+    return _Converter(source, _tree(source, allowance), line, allowance).script(trusted=False)
 
 
-def flatten(source: str, line: int) -> Statement:
+def flatten(source: str, line: int, allowance: Allowance) -> Statement:
     """Whatever looks like a command in text that is nested too deeply to follow."""
     flat = source.translate(_NESTING)
-    commands = Scanner(flat, lambda _: line, lambda _: None).commands(0, len(flat))
-    return Block((Unread(source, line, "is nested too deeply to be read"), *commands))
+    commands = Scanner(flat, lambda _: line, lambda _: None, allowance).commands(0, len(flat))
+    return Block((too_deep(source, line), *commands))
 
 
-def _tree(source: str) -> Node:
+def too_deep(source: str, line: int) -> Unread:
+    return Unread(source, line, "is nested too deeply to be read", too_complex=True)
+
+
+def _tree(source: str, allowance: Allowance) -> Node:
+    allowance.spend(len(source))
     # One byte a character keeps the tree's offsets valid in `source`. It also hides the
     # characters that the grammar takes for blanks and the shell does not.
     if not source.isascii() or not source.isprintable():
@@ -82,12 +88,13 @@ def _joined_lines(root: Node, source: str) -> Iterator[int]:
 
 
 class _Converter:
-    def __init__(self, source: str, root: Node, line: int) -> None:
+    def __init__(self, source: str, root: Node, line: int, allowance: Allowance) -> None:
         self._source = source
         self._root = root
         self._first_line = line
         self._breaks = [at for at, c in enumerate(source) if c == "\n"] if "\n" in source else []
-        self._scanner = Scanner(source, self._line_at, self._substitution_end)
+        self._allowance = allowance
+        self._scanner = Scanner(source, self._line_at, self._substitution_end, allowance)
 
     def script(self, *, trusted: bool) -> Statement:
         script = self._statement(self._root, 0)
@@ -110,7 +117,7 @@ class _Converter:
 
     def _statement(self, node: Node, depth: int) -> Statement:
         if depth > _MAX_DEPTH:
-            return flatten(self._text(node), self._line_at(node.start_byte))
+            return flatten(self._text(node), self._line_at(node.start_byte), self._allowance)
         if self._source.startswith(("[[", "(("), node.start_byte) and node.child_count:
             opener = node.children[0].type
             if opener in ("[[", "(("):

@@ -8,6 +8,7 @@ import codecs
 import string
 from collections.abc import Callable
 
+from tools.allowance import Allowance
 from tools.shell.classifier.syntax import (
     Command,
     Piece,
@@ -19,6 +20,7 @@ from tools.shell.classifier.syntax import (
 )
 
 _MAX_NESTING = 16
+_STEPS_FOR_A_PIECE = 10
 _BLANKS = " \t"
 _SEPARATORS = "\n;&|()"
 _WORD_ENDS = _BLANKS + _SEPARATORS + "<>"
@@ -31,12 +33,17 @@ class Scanner:
     """`understood` turns false at anything left open, or that would be evaluated a second time."""
 
     def __init__(
-        self, source: str, line_at: Callable[[int], int], end_of: Callable[[int], int | None]
+        self,
+        source: str,
+        line_at: Callable[[int], int],
+        end_of: Callable[[int], int | None],
+        allowance: Allowance,
     ) -> None:
         self.understood = True
         self._source = source
         self._line_at = line_at
         self._end_of = end_of  # where the substitution that starts at an offset ends
+        self._allowance = allowance
         self._at = self._end = self._nesting = 0
 
     def commands(self, start: int, end: int) -> list[Command]:
@@ -106,6 +113,7 @@ class Scanner:
         pieces: list[Piece] = []
         special = stops + ("\\$`" if quoted else "\\$`'\"<>")
         while self._at < self._end:
+            self._allowance.spend(_STEPS_FOR_A_PIECE)
             character = self._source[self._at]
             if not quoted and self._sees(("<(", ">(")):
                 pieces.append(self._substitution(quoted=False))

@@ -92,6 +92,7 @@ class Unread:
     text: str
     line: int
     reason: str
+    too_complex: bool = False
 
 
 Statement = Command | Pipeline | Block | Loop | Unread

@@ -4,13 +4,14 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tools.allowance import Allowance, Checkpoint, TooComplex, never_stop, time_limit
 from tools.risk import Risk
 from tools.shell.classifier import paths, variables
 from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code, combine
-from tools.shell.classifier.expansion import Allowance, Expander
+from tools.shell.classifier.expansion import Expander
 from tools.shell.classifier.judge import MAX_DEPTH, judge
 from tools.shell.classifier.outputs import OWN_JOB
-from tools.shell.classifier.parser import flatten, parse
+from tools.shell.classifier.parser import flatten, parse, too_deep
 from tools.shell.classifier.scope import DECLARATIONS, Scope
 from tools.shell.classifier.syntax import (
     Block,
@@ -25,24 +26,36 @@ from tools.shell.classifier.syntax import (
 )
 from tools.shell.classifier.tables import Role
 from tools.shell.reading import Access, Invocation, Nature, Part, Reading
+from tools.sql.parsing import sql_allowance
 from tools.territory import Territory
 
-_ALLOWANCE = 300_000
+# Past either of these the line is given up. The clock is only for work that no step accounts for.
+_STEPS_FOR_A_LINE = 1_500_000
+_SECONDS_FOR_A_LINE = 5
+# Past this, loops, variables and globs are no longer expanded, but the line is still read.
+_EXPANSIONS = 300_000
 _COMMAND_COST = 100
+_ANY_PROGRAM = (Invocation((None,)),)
 _PRINTERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
 _TESTS = frozenset({"[", "[[", "test"})
 _WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
 
 
-def classify(command: str, territory: Territory, cwd: Path | None = None) -> Reading:
-    """Reads a command line. Nothing is run, and no text makes this raise."""
+def classify(
+    command: str, territory: Territory, cwd: Path | None = None, checkpoint: Checkpoint = never_stop
+) -> Reading:
+    """Reads a command line. Nothing is run, and only `checkpoint` makes this raise."""
+    allowance = Allowance(_STEPS_FOR_A_LINE, time_limit(_SECONDS_FOR_A_LINE, checkpoint))
+    context = Context(territory, cwd or territory.root, allowance, sql_allowance(checkpoint))
+    scope = Scope(context, {"HOME": os.path.expanduser("~"), "!": OWN_JOB})
     walker = _Walker()
     source = command.encode(errors="replace").decode().replace("\0", "")
-    known = {"HOME": os.path.expanduser("~"), "!": OWN_JOB}
-    scope = Scope(Context(territory, cwd or territory.root), known)
     if source != command:
         walker.walk(Unread(source, 1, "holds characters that a command cannot"), scope)
-    walker.walk(parse(source), scope)
+    try:
+        walker.walk(parse(source, 1, allowance), scope)
+    except (TooComplex, RecursionError):
+        walker.give_up(source)
     return walker.reading()
 
 
@@ -54,11 +67,19 @@ class _Walker:
     network: bool = False
     renames_folder: bool = False
     started_code: bool = False
-    allowance: Allowance = field(default_factory=lambda: Allowance(_ALLOWANCE))
+    expansions: Allowance = field(default_factory=lambda: Allowance(_EXPANSIONS))
 
     def reading(self) -> Reading:
         parts = tuple(self.parts.values())
         return Reading(parts, tuple(self.accesses), self.network, self.renames_folder)
+
+    def give_up(self, source: str) -> None:
+        """What was not read counts as the worst, or padding could hide a deletion."""
+        reason = "is too long or complex to be read, so it may delete or replace anything"
+        effect = Effect(
+            Nature.CODE, Risk.DESTRUCTIVE, reason, invocations=_ANY_PROGRAM, too_complex=True
+        )
+        self._record(source, 1, tuple(source.split()), effect, False)
 
     def walk(self, statement: Statement, scope: Scope) -> str:
         """Returns what the statement prints."""
@@ -74,8 +95,8 @@ class _Walker:
                 return output
             case Loop():
                 self._loop(statement, scope)
-            case Unread(text, line, reason):
-                effect = replace(code(reason), invocations=(Invocation((None,)),))
+            case Unread(text, line, reason, too_complex):
+                effect = replace(code(reason), invocations=_ANY_PROGRAM, too_complex=too_complex)
                 self._record(text, scope.line or line, tuple(text.split()), effect, False)
         return UNKNOWN
 
@@ -96,7 +117,7 @@ class _Walker:
         name = loop.header.words[1].unquoted if len(loop.header.words) > 1 else ""
         values = [value for word in loop.header.words[3:] for value in expander.arguments(word)]
         for index, value in enumerate(values or [UNKNOWN]):
-            if index and not self.allowance.spend(_COMMAND_COST):
+            if index and not self.expansions.try_to_spend(_COMMAND_COST):
                 expander.complete = False
                 break
             scope.assign(name, value)
@@ -107,13 +128,16 @@ class _Walker:
             self._record_words(loop.header, scope, effect)
 
     def _command(self, command: Command, scope: Scope) -> str:
+        steps = _COMMAND_COST + 20 * len(command.words) + len(command.text) // 4
+        scope.context.allowance.spend(steps + len(scope.context.stdin) // 16)
+        # Loops use this up first, so that one over many files does not get its line given up.
+        self.expansions.try_to_spend(steps)
         stdin = self._inputs(command.redirects, scope)
         output = self._words(command, scope, stdin) if command.words else ""
         self._outputs(command.redirects, scope, empties=output == "")
         return stdin if not command.words and command.redirects else output
 
     def _words(self, command: Command, scope: Scope, stdin: str) -> str:
-        self.allowance.spend(_COMMAND_COST)
         expander = self._expander(scope)
         program: Word | None = None
         argv: list[str] = []
@@ -147,10 +171,11 @@ class _Walker:
 
     def _nested(self, source: str, line: int, scope: Scope) -> str:
         if scope.context.depth > MAX_DEPTH + 1:
-            return self.walk(Unread(source, line, "is nested too deeply to be read"), scope)
-        if scope.context.depth >= MAX_DEPTH or not self.allowance.spend(len(source) // 4):
-            return self.walk(flatten(source, line), scope.child(depth=MAX_DEPTH + 1))
-        return self.walk(parse(source, line), scope)
+            return self.walk(too_deep(source, line), scope)
+        allowance = scope.context.allowance
+        if scope.context.depth >= MAX_DEPTH or not self.expansions.try_to_spend(len(source) // 4):
+            return self.walk(flatten(source, line, allowance), scope.child(depth=MAX_DEPTH + 1))
+        return self.walk(parse(source, line, allowance), scope)
 
     def _expander(self, scope: Scope) -> Expander:
         def substitute(piece: Substitution) -> str:
@@ -159,7 +184,7 @@ class _Walker:
             return "/dev/fd/63" if piece.is_file else output.rstrip("\n")
 
         cwd: Path | None = None if scope.context.remote else scope.context.cwd
-        return Expander(scope.variables, cwd, substitute, self.allowance)
+        return Expander(scope.variables, cwd, substitute, self.expansions)
 
     def _inputs(self, redirects: tuple[Redirect, ...], scope: Scope) -> str:
         """Returns the text on standard input."""
@@ -212,11 +237,22 @@ class _Walker:
         self.started_code |= effect.nature in (Nature.CODE, Nature.TEST)
         if known := self.parts.get((line, text)):
             before = Effect(known.nature, known.risk, known.reason, invocations=known.invocations)
-            effect = combine(replace(before, removal=known.removal), effect)
+            effect = combine(
+                replace(before, removal=known.removal, too_complex=known.too_complex), effect
+            )
         reason = effect.reason.replace(UNKNOWN, "*")
         runs = tuple(dict.fromkeys(effect.invocations))
         self.parts[line, text] = Part(
-            text, line, words, effect.nature, effect.risk, reason, literal, runs, effect.removal
+            text,
+            line,
+            words,
+            effect.nature,
+            effect.risk,
+            reason,
+            literal,
+            runs,
+            effect.removal,
+            effect.too_complex,
         )
 
 

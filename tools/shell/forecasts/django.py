@@ -9,7 +9,8 @@ from tools.base import Forecast
 from tools.errors import ToolError
 from tools.risk import Finding, Risk
 from tools.shell.forecasts.base import Forecaster, split_at
-from tools.sql.risk import classify_sql
+from tools.sql.parsing import sql_allowance
+from tools.sql.risk import read_sql
 from tools.text import some
 
 _PROBE = Path(__file__).with_name("django_probe.py")
@@ -31,10 +32,12 @@ def _read(outputs: Mapping[str, str]) -> Forecast:
     try:
         found = json.loads(outputs["report"].strip().rpartition("\n")[2])
         text, losses, code = found["text"], found["losses"], found["code"]
+        allowance = sql_allowance()
         losses += [
             f"{name} {finding.reason}"
             for name, sql in found["sql"]
-            if (finding := classify_sql(sql, found["dialect"])).risk is Risk.DESTRUCTIVE
+            for finding in dict.fromkeys(read_sql(sql, found["dialect"], allowance).findings)
+            if finding.risk is Risk.DESTRUCTIVE
         ]
     except (ValueError, LookupError, TypeError):
         raise ToolError(f"The plan cannot be read. {outputs['report'][-2000:]}") from None
