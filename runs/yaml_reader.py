@@ -218,11 +218,12 @@ def _within_limits(node: _Node, event: Any, where: Where) -> _Node:
 
 def _merged(items: dict[str | int, Any], event: Any) -> dict[str | int, Any]:
     bases = items.pop("<<", [])
-    for base in bases if isinstance(bases, list) else [bases]:
+    merged: dict[str | int, Any] = {}
+    for base in reversed(bases) if isinstance(bases, list) else [bases]:  # the first one wins
         if not isinstance(base, dict):
             raise Unreadable(_line(event), "`<<` can only merge mappings.")
-        items = base | items
-    return items
+        merged |= base
+    return merged | items
 
 
 def _resolve(text: str) -> Any:

@@ -12,9 +12,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from dulwich.config import ConfigFile
-from dulwich.ignore import IgnoreFilterManager
 from dulwich.index import read_index
 from dulwich.refs import DiskRefsContainer, Ref
+
+from tools.gitignore import IgnoreFiles
 
 _NAME_LENGTH_BITS = 0x0FFF
 
@@ -67,7 +68,7 @@ def read_config(data: bytes) -> set[tuple[str, str]] | None:
 
 def folder_ignorer(root: Path) -> Callable[[str], bool]:
     """Tells whether the `.gitignore` files under `root` ignore a folder."""
-    manager = IgnoreFilterManager(str(root), [], ignorecase=False)
+    manager = IgnoreFiles(str(root))
     return lambda name: bool(manager.is_ignored(name + "/"))
 
 

@@ -26,11 +26,13 @@ T = TypeVar("T")
 _MOST_IDLE = 2
 _MOST_MEMORY = 1024**3
 _TICK_MS = 50
+# With our own path, as Helix may run from a checkout that is not installed.
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 class _Child:
     def __init__(self) -> None:
-        command = [sys.executable, "-P", "-m", __name__]
+        command = [sys.executable, "-P", "-c", _PROGRAM, *sys.path]
         self.process: Any = subprocess.Popen(
             command, stdin=PIPE, stdout=PIPE, start_new_session=True
         )
@@ -94,7 +96,7 @@ def _close() -> None:
         _idle.pop().end()
 
 
-def _serve() -> None:
+def serve() -> None:
     """Answers calls until the parent closes the pipe, or ends."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # a lower limit is already in force
@@ -115,7 +117,3 @@ def _serve() -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
         sys.stdout.buffer.write(pickle.dumps(answer))
         sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _serve()

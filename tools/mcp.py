@@ -9,28 +9,32 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel
 
 from tools import coroutines
+from tools.allowance import TooComplex
 from tools.base import Result
 from tools.changes.recording import recording
 from tools.connections import Connection
 from tools.context import Context
 from tools.errors import ToolError
+from tools.isolation import isolated
 from tools.sandbox import environment, process
 from tools.sandbox.mounts import View
 from tools.sandbox.private import PrivateFolders
 from tools.sandbox.toolchains import installation_of, may_expose
 from tools.shell.launch import confine
-from tools.text import from_terminal, shorten, storable_json
+from tools.text import from_terminal, storable_json
 from tools.validation import InvalidArguments, require_storable
 
 T = TypeVar("T")
 
 START_SECONDS = 20
+_SECONDS_FOR_A_SCHEMA = 1
 _MOST_TOOLS = 500
 _LONGEST_NAME = 64  # what the model providers take
 
@@ -79,23 +83,15 @@ def local_name(server: str, remote: str, taken: Collection[str]) -> str:
 
 def parser_for(schema: dict[str, Any]) -> Callable[[object], dict[str, Any]]:
     def parse(args: object) -> dict[str, Any]:
-        from jsonschema import Draft202012Validator
-        from referencing import Registry
+        from tools.json_schema import problems_of  # slow to import
 
         checked = require_storable(args)
-        try:  # with an empty registry, no $ref is fetched
-            errors = list(Draft202012Validator(schema, registry=Registry()).iter_errors(checked))
-        except Exception as error:
-            raise InvalidArguments(
-                [("arguments", f"the tool's schema is broken: {shorten(str(error), 200)}")]
-            ) from None
-        if errors:
-            raise InvalidArguments(
-                [
-                    (".".join(map(str, e.path)) or "arguments", shorten(e.message, 300) + ".")
-                    for e in errors[:5]
-                ]
-            )
+        try:
+            problems = isolated(partial(problems_of, checked, schema), _SECONDS_FOR_A_SCHEMA)
+        except TooComplex:
+            problems = [("arguments", "take too long to check against the tool's schema.")]
+        if problems:
+            raise InvalidArguments(problems)
         return checked
 
     return parse

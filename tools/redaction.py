@@ -8,6 +8,7 @@ from functools import cached_property
 from urllib.parse import quote
 
 import yaml
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 from tools.encoding import decode
 from tools.territory import is_configuration
@@ -116,24 +117,32 @@ class Redactor:
         return Redactor({**values, **self.values}) if values else self
 
     def redact(self, text: str) -> str:
-        present = [form for form in self._marks if form in text]
-        if not present:
+        if not self._marks:
             return text
-        pattern = "|".join(map(re.escape, sorted(present, key=len, reverse=True)))
-        return re.sub(pattern, lambda match: self._marks[match.group()], text)
+        data = _as_bytes(text)
+        pieces, done = [], 0
+        for _, start, end in self._finder.find_matches_as_indexes(data):
+            pieces += [_as_text(data[done:start]), self._marks[_as_text(data[start:end])]]
+            done = end
+        return "".join([*pieces, _as_text(data[done:])]) if pieces else text
 
     def redact_fragment(self, text: str) -> str:
         """For text cut from a longer one: also drops a piece of a value at either end."""
         text = self.redact(text)
         for form in self._marks:
-            lengths = range(min(len(form) - 1, len(text)), 2, -1)
-            text = text[next((n for n in lengths if text.startswith(form[-n:])), 0) :]
-            text = text[: len(text) - next((n for n in lengths if text.endswith(form[:n])), 0)]
+            text = text[_unfinished(form[::-1], text[: len(form)][::-1]) :]
+            text = text[: len(text) - _unfinished(form, text)]
         return text
 
     def mark_in(self, text: str) -> str | None:
         """One of our stand-ins that `text` contains, if any."""
         return next((mark for mark in set(self._marks.values()) if mark in text), None)
+
+    @cached_property
+    def _finder(self) -> BytesAhoCorasick:
+        """Finds all the values in one pass, however many there are. The longest of two wins."""
+        forms = map(_as_bytes, self._marks)
+        return BytesAhoCorasick(forms, MatchKind.LeftmostLongest, Implementation.ContiguousNFA)
 
     @cached_property
     def _marks(self) -> dict[str, str]:
@@ -143,3 +152,19 @@ class Redactor:
             for form in (value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1])
             if form
         }
+
+
+def _unfinished(value: str, text: str) -> int:
+    """The length of the longest beginning of `value` that `text` ends with. Under 3 counts as 0."""
+    start = text.find(value[:3], max(len(text) - len(value) + 1, 0))
+    while start >= 0 and not value.startswith(text[start:]):
+        start = text.find(value[:3], start + 1)
+    return len(text) - start if start >= 0 else 0
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _as_text(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")

@@ -17,6 +17,7 @@ _BLANK = re.compile(
     "\U000e0100-\U000e01ef]"
 )
 UNSTORABLE = "holds a NUL character or a lone surrogate."
+DEEPEST_JSON = 64
 
 
 def is_invisible(character: str) -> bool:
@@ -40,6 +41,21 @@ def storable_json(value: Any) -> Any:
     if isinstance(value, float) and not abs(value) < float("inf"):
         return str(value)
     return value
+
+
+def is_too_deep(value: Any) -> bool:
+    """Whether a JSON value is nested so deeply that walking it could exhaust the stack."""
+    level = [value]
+    for _ in range(DEEPEST_JSON):
+        level = [
+            item
+            for each in level
+            if isinstance(each, dict | list | tuple)
+            for item in (each.values() if isinstance(each, dict) else each)
+        ]
+        if not level:
+            return False
+    return True
 
 
 def from_terminal(data: bytes) -> str:

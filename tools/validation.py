@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ErrorDetails
 
 from tools.errors import Refused
-from tools.text import storable, storable_json, suggest
+from tools.text import DEEPEST_JSON, is_too_deep, storable, storable_json, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
 Where = tuple[str | int, ...]
@@ -23,6 +23,8 @@ class InvalidArguments(Refused):
 def require_storable(args: object) -> dict[str, Any]:
     if not isinstance(args, dict):
         raise InvalidArguments([("arguments", "must be an object of names and values.")])
+    if is_too_deep(args):
+        raise InvalidArguments([("arguments", f"are nested more than {DEEPEST_JSON} levels deep.")])
     for name, value in args.items():
         if storable_json(value) != value:
             cause = "holds a NUL character, a lone surrogate or a number that is not finite."

@@ -16,7 +16,7 @@ _INCIDENTAL = re.compile(
       | \b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b               # a UUID
       | \b0x[0-9a-f]+ | \b(?=[a-f]*\d)[0-9a-f]{8,}(\.\d+)?\b        # an address, a hash, an epoch
       | \b\d\.\d{6,}
-      | (\b|_)(p?id|port|seed)\W{1,4}[\w-]*\d[\w-]*
+      | (\b|_)(p?id|port|seed)\W{1,4}[\w-]{0,64}\d[\w-]*
       | /tmp/[^\s/'"]+
     """,
     re.VERBOSE | re.IGNORECASE,

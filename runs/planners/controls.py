@@ -1,7 +1,7 @@
 """The controls: the tools with which a planner acts on the run itself."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, ClassVar
 
@@ -163,7 +163,7 @@ class BrokenNeeds(Exception):
         self.task = task
 
 
-def running_order(needs: Mapping[str, Sequence[str]], done: Sequence[str] = ()) -> list[str]:
+def running_order(needs: Mapping[str, Sequence[str]], done: Collection[str] = ()) -> list[str]:
     """The tasks in the order given, except that each comes after what it needs."""
     place = {key: index for index, key in enumerate(needs)}
     for key, needed in needs.items():

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import takewhile
 from os.path import commonpath
@@ -30,12 +31,16 @@ def narrowest(subjects: Sequence[Subject]) -> list[Rule]:
     pattern = _pattern(paths) if all(subject.reach for subject in subjects) else ""
     if not subjects[0].pieces:
         return [_rule(subjects, path=pattern)] if pattern or not paths else []
-    pieces, found = [piece for subject in subjects for piece in subject.telling], []
-    for kind in dict.fromkeys(piece.kind for piece in pieces):
-        spellings = {piece.words for piece in pieces if piece.kind == kind}
-        prefix, exact = _shared(list(spellings)) or list(kind), len(spellings) == 1
-        found.append(_rule(subjects, prefix=prefix, exact=exact, path=pattern))
-    return found
+    spellings: dict[tuple[str, ...], set[tuple[str, ...]]] = defaultdict(set)  # by kind
+    for subject in subjects:
+        for piece in subject.telling:
+            spellings[piece.kind].add(piece.words)
+    return [
+        _rule(
+            subjects, prefix=_shared(list(each)) or list(kind), exact=len(each) == 1, path=pattern
+        )
+        for kind, each in spellings.items()
+    ]
 
 
 def for_its_kind(subject: Subject) -> list[Rule]:

@@ -10,6 +10,7 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import zip_longest
 
+import re2
 from pathspec import GitIgnoreSpec
 
 from runs.demands import Demands
@@ -103,7 +104,10 @@ def describe(rule: Rule) -> str:
 @lru_cache(maxsize=1024)
 def glob(pattern: str) -> GitIgnoreSpec:
     """Raises ValueError or re.error."""
-    return GitIgnoreSpec.from_lines([pattern])
+    try:  # Python's own matching takes exponential time over a pattern with many wildcards
+        return GitIgnoreSpec.from_lines([pattern], backend="re2")
+    except re2.error:  # RE2 refuses a few odd brackets, which a saved rule may hold
+        return GitIgnoreSpec.from_lines([pattern], backend="simple")
 
 
 @lru_cache(maxsize=1024)  # an id means one rule
@@ -165,14 +169,17 @@ def _as_invocation(prefix: tuple[str, ...]) -> Invocation:
 
 
 def _runs(given: Invocation, wanted: Invocation) -> Fit:
-    has, needs = (set(map(_plainly, each.options)) for each in (given, wanted))
     for word, expected in zip_longest(given.words, wanted.words, fillvalue=""):
         if word is None:  # it may expand to anything, options too
-            complete = expected == "" and needs <= has
+            complete = expected == "" and _has_options(given, wanted)
             return Fit.YES if complete else Fit.MAYBE
         if expected not in ("", word):
             return Fit.NO
-    return Fit.YES if needs <= has else Fit.NO
+    return Fit.YES if _has_options(given, wanted) else Fit.NO
+
+
+def _has_options(given: Invocation, wanted: Invocation) -> bool:
+    return set(map(_plainly, wanted.options)) <= set(map(_plainly, given.options))
 
 
 def _plainly(option: str) -> str:

@@ -1,6 +1,6 @@
 """A call as rules see it. It is stored with the call, so that rules can be replayed on it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from pydantic import BaseModel, ConfigDict
@@ -38,13 +38,13 @@ class Subject(BaseModel):
         cls, tool: str, risk: Risk, assessment: Assessment, changed: Sequence[str] | None = None
     ) -> "Subject":
         parts = assessment.parts
-        telling = [p for p in parts if p.nature is not Nature.READ or p.risk is not Risk.SAFE]
+        pinned, only_reads = set(assessment.pinned), not any(map(_acts, parts))
         pieces = tuple(
             Piece(
                 words=part.words,
                 invocations=part.invocations,
                 literal=part.literal,
-                kind=_kind(part, assessment.pinned) if part in (telling or parts) else (),
+                kind=_kind(part, pinned) if only_reads or _acts(part) else (),
             )
             for part in parts
         )
@@ -68,7 +68,11 @@ class Subject(BaseModel):
         return self.changed or (() if self.pieces else self.named)
 
 
-def _kind(part: Part, files: Sequence[str]) -> tuple[str, ...]:
+def _acts(part: Part) -> bool:
+    return part.nature is not Nature.READ or part.risk is not Risk.SAFE
+
+
+def _kind(part: Part, files: Collection[str]) -> tuple[str, ...]:
     """The words that say what a part does, without those that say what it does it to."""
     words = part.words or (part.text,)
     if part.risk > Risk.WRITE or words[:1] == (">",):

@@ -1,10 +1,11 @@
 """A unified diff as rows: numbered, in syntax colours, and with the changed words marked."""
 
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
 from django.utils.safestring import SafeString, mark_safe
@@ -14,11 +15,15 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from runs.web.text import visible
+from tools.allowance import TooComplex
+from tools.isolation import isolated
 
 _HUNK = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 _WORD = re.compile(r"\w+|\s+|.")
 _LARGEST_COLOURED = 100_000
 _LONGEST_COMPARED = 1000
+_SECONDS_FOR_A_FILE = 2
+_SECONDS_PLAIN = 60
 _COLOURS = (
     (token.Comment, "c"),
     (token.String, "s"),
@@ -33,6 +38,10 @@ _COLOURS = (
 )
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
+# After one file took too long, those with its suffix stay plain for a while. Otherwise a page
+# with many such files would wait for each of them.
+_plain_until: dict[str, float] = {}
+
 
 @dataclass
 class _Line:
@@ -46,7 +55,27 @@ class _Line:
 
 def render(diff: str, path: str) -> SafeString:
     """Built without templates, which would take seconds over a long diff."""
-    rich = len(diff) <= _LARGEST_COLOURED
+    return _rich_if_quick(_diff_rows, diff, path)
+
+
+def render_file(text: str, path: str) -> SafeString:
+    return _rich_if_quick(_file_rows, text, path)
+
+
+def _rich_if_quick(
+    rows: Callable[[str, str, bool], SafeString], text: str, path: str
+) -> SafeString:
+    """With colours and marks, unless those take too long: some lexers take hours on some texts."""
+    kind = path.rpartition("/")[2].rpartition(".")[2]
+    if len(text) <= _LARGEST_COLOURED and time.monotonic() >= _plain_until.get(kind, 0):
+        try:
+            return isolated(partial(rows, text, path, True), _SECONDS_FOR_A_FILE)
+        except TooComplex:
+            _plain_until[kind] = time.monotonic() + _SECONDS_PLAIN
+    return rows(text, path, False)
+
+
+def _diff_rows(diff: str, path: str, rich: bool) -> SafeString:
     lexer = _lexer(path.rpartition("/")[2]) if rich else None
     # Where every line ends in CRLF that is no news. Where only some do, it is.
     body = diff.split("\n")[2:-1]
@@ -67,10 +96,10 @@ def render(diff: str, path: str) -> SafeString:
     return mark_safe("".join(rows))
 
 
-def render_file(text: str, path: str) -> SafeString:
+def _file_rows(text: str, path: str, rich: bool) -> SafeString:
     rows = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
     lines = [_Line(" ", row, None, number) for number, row in enumerate(rows, 1)]
-    if len(text) <= _LARGEST_COLOURED and (lexer := _lexer(path.rpartition("/")[2])):
+    if rich and (lexer := _lexer(path.rpartition("/")[2])):
         _colour(lines, lexer)
     return mark_safe("".join(map(_row, lines)))
 

@@ -2,15 +2,21 @@
 
 import re
 import unicodedata
+from functools import lru_cache, partial
 
 import nh3
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from tools.allowance import TooComplex
+from tools.isolation import isolated
 from tools.text import is_invisible
 
 _NOT_PLAIN = re.compile(r"[^\t\n\x20-\x7e]")
+_SIGNED_LINE = re.compile(r"^ *([-+])(?![-+]).*", re.MULTILINE)
+_LONGEST_RENDERED_HERE = 500
+_SECONDS_FOR_MARKDOWN = 1
 # Without images: loading one would tell its host that the page was read, and more in the URL.
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False, "breaks": True})
@@ -29,11 +35,9 @@ def visible(text: object) -> SafeString:
 def signed_lines(text: str) -> SafeString:
     """A plan or a diff, with what it adds and removes in colour."""
     tones = {"+": "plus", "-": "minus"}
-    lines = ((re.match(r" *([-+])(?![-+])", line), visible(line)) for line in text.split("\n"))
     return mark_safe(
-        "\n".join(
-            f'<span class="{tones[sign[1]]}">{html}</span>' if sign else html
-            for sign, html in lines
+        _SIGNED_LINE.sub(
+            lambda line: f'<span class="{tones[line[1]]}">{line[0]}</span>', visible(text)
         )
     )
 
@@ -43,7 +47,18 @@ def without_odd(text: str) -> str:
     return _NOT_PLAIN.sub(lambda match: match[0] if _reveal(match) == match[0] else "\ufffd", text)
 
 
+@lru_cache(maxsize=64)
 def markdown(text: str) -> SafeString:
+    """Text that would take too long to render, as a huge table does, is shown as it was written."""
+    if len(text) <= _LONGEST_RENDERED_HERE:
+        return _markdown(text)
+    try:
+        return isolated(partial(_markdown, text), _SECONDS_FOR_MARKDOWN)
+    except TooComplex:
+        return mark_safe(f"<pre>{visible(text)}</pre>")
+
+
+def _markdown(text: str) -> SafeString:
     html = nh3.clean(
         _MARKDOWN.render(text),
         tags=_TAGS,

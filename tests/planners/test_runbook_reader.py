@@ -119,3 +119,10 @@ def test_inputs_are_typed_and_complete():
 
 def test_a_doubled_dollar_gives_the_braces_themselves():
     assert templates.render_text("$${{ github.sha }}", None) == "${{ github.sha }}"
+
+
+def test_an_input_that_is_used_until_it_would_fill_the_memory_is_refused():
+    step = "{id: step%d, goal: '${{ inputs.text }}'}"
+    runbook = f"inputs: {{text: {{}}}}\ntasks: [{', '.join(step % n for n in range(100))}]"
+    with pytest.raises(Invalid, match="over 8,000,000 characters"):
+        reader.check_with_inputs(runbook, {"text": "a" * 90_000})

@@ -1,11 +1,11 @@
 """`write_file` and `edit_file`. They only propose a change set; the controller applies it."""
 
-import difflib
 import os
 import re
 from typing import Annotated
 
 from pydantic import Field
+from rapidfuzz import fuzz, process
 
 from tools.base import Effect, Result
 from tools.changes.collect import write_change
@@ -93,30 +93,36 @@ def _propose(
 
 def _locate(context: Context, place: Place, text: str, old: str) -> tuple[int, int]:
     """The one span of `text` that `old` matches, whichever line endings either has."""
-    lines = re.split(r"\r?\n", old)
-    pattern = re.compile(r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, lines)))
-    found: list[re.Match[str]] = []
-    while len(found) < 20 and (
-        match := pattern.search(text, found[-1].start() + 1 if found else 0)
-    ):
-        found.append(match)
+    plain, wanted = text.replace("\r\n", "\n"), old.replace("\r\n", "\n")
+    found: list[int] = []
+    while len(found) < 20 and (start := plain.find(wanted, found[-1] + 1 if found else 0)) >= 0:
+        found.append(start)
     if len(found) == 1:
-        return found[0].span()
+        return _offset_in(text, plain, found[0]), _offset_in(text, plain, found[0] + len(wanted))
     if not found:
-        nearest = _nearest(context.redactor.redact(text), lines)
+        nearest = _nearest(context.redactor.redact(text), wanted.split("\n"))
         raise ToolError(f"`old` does not occur in {place.name}. {nearest}")
-    numbers = [str(text.count("\n", 0, match.start()) + 1) for match in found]
+    numbers = [str(plain.count("\n", 0, start) + 1) for start in found]
     raise ToolError(
         f"`old` occurs {count(len(found), 'time')} in {place.name}, at lines {some(numbers)}. "
         "Include more of the text around it, so that it matches once."
     )
 
 
+def _offset_in(text: str, plain: str, offset: int) -> int:
+    """The place in `text` of an offset in `plain`, which is the same text with LF for CRLF."""
+    column = offset - (plain.rfind("\n", 0, offset) + 1)
+    from_that_line = text.split("\n", plain.count("\n", 0, offset))[-1]
+    return len(text) - len(from_that_line) + column
+
+
 def _nearest(text: str, wanted: list[str]) -> str:
     lines = text.replace("\r\n", "\n").split("\n")
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
     stripped = [line.strip()[:300] for line in lines[:20_000]]
-    close = difflib.get_close_matches(wanted[anchor].strip()[:300], stripped, n=1, cutoff=0.4)
+    close = process.extractOne(
+        wanted[anchor].strip()[:300], stripped, scorer=fuzz.ratio, score_cutoff=40
+    )
     if not close:
         return "Nothing in it is similar. Read the file again."
     first = max(stripped.index(close[0]) - anchor, 0)

@@ -22,7 +22,7 @@ from runs.planners.model import costs
 from runs.planners.model.request import Request
 from runs.planners.model.settings import ModelChoice
 from runs.planners.model.text_calls import split_reasoning, whole_call
-from tools.text import storable, storable_json, suggest
+from tools.text import DEEPEST_JSON, is_too_deep, storable, storable_json, suggest
 
 _CUT_OFF = (
     "Your reply was cut off in the middle of these arguments, so nothing was run. Send less at "
@@ -87,6 +87,8 @@ def _proposal(part: ToolCallPart, used: set[str], offered: set[str], cut_off: bo
     name = re.sub(r"[^\w-]", "_", part.tool_name.removeprefix("functions."), flags=re.ASCII)
     name = name[:64] or "unnamed"
     args, flaw = _arguments(part.args)
+    if is_too_deep(args):
+        args, flaw = {}, f"The arguments are nested more than {DEEPEST_JSON} levels deep."
     if cut_off and (flaw or not args):
         flaw = _CUT_OFF
     if name in controls.ALL and name not in offered:

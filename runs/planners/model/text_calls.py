@@ -5,8 +5,10 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from tools.text import is_too_deep
+
 _WRAPPED = re.compile(
-    r"```(?:json|tool_call|tool_code)?\s*(.*?)\s*```|<(tool_call|function_call|tool_use)>(.*?)</\2>"
+    r"```(?:json|tool_call|tool_code)?(.*?)```|<(tool_call|function_call|tool_use)>(.*?)</\2>"
     r"|(?:\[TOOL_CALLS\]|<\|python_tag\|>)?(.*)",
     re.DOTALL,
 )
@@ -27,8 +29,10 @@ def whole_call(text: str, offered: Collection[str]) -> tuple[str, Any] | None:
     wrapped = _WRAPPED.fullmatch(text.strip())
     assert wrapped
     try:
-        found = json.loads(wrapped[1] or wrapped[3] or wrapped[4] or "", strict=False)
+        found = json.loads((wrapped[1] or wrapped[3] or wrapped[4] or "").strip(), strict=False)
     except (ValueError, RecursionError):
+        return None
+    if is_too_deep(found):
         return None
     if isinstance(found, list) and len(found) == 1:
         (found,) = found

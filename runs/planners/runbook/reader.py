@@ -12,7 +12,7 @@ from runs.planners.runbook import inputs, templates
 from runs.planners.runbook.format import Runbook, Step
 from runs.planners.runbook.templates import Reference
 from runs.terms import Terms
-from runs.yaml_reader import Document, Unreadable
+from runs.yaml_reader import Document, Unreadable, as_text
 from tools.errors import Refused
 from tools.registry import find_tool
 from tools.text import suggest
@@ -73,6 +73,8 @@ class _Checker:
         self.runbook = runbook
         self.values = values
         self.seen: set[str] = set()
+        self.with_checks = {step.id for step in runbook.all_steps() if step.own_check}
+        self.filled_in = 0  # the characters of the inputs, once for each use
 
     def steps(self, steps: Sequence[Step], where: Where, earlier: set[str]) -> None:
         """`earlier`: the tasks that have run by the time these begin."""
@@ -83,7 +85,7 @@ class _Checker:
             self.seen.add(step.id)
             index_of[step.id] = index
         try:
-            order = running_order({step.id: step.needs for step in steps}, done=list(earlier))
+            order = running_order({step.id: step.needs for step in steps}, done=earlier)
         except BrokenNeeds as error:
             raise self.document.error((*where, index_of[error.task], "needs"), str(error)) from None
         earlier = set(earlier)
@@ -142,12 +144,11 @@ class _Checker:
                     raise InvalidArguments(left) from None
 
     def terms(self, terms: Terms, earlier: set[str]) -> None:
-        checking = {s.id for s in self.runbook.all_steps() if s.id in earlier and s.own_check}
         for name in (each.name for each in terms.evidence if not each.check):
-            if name not in checking:
+            if name not in earlier or name not in self.with_checks:
                 raise Refused(
                     f"the evidence {name!r} needs a `check`, or the id of an earlier task that "
-                    f"runs a command. {suggest(name, checking)}"
+                    f"runs a command. {suggest(name, earlier & self.with_checks)}"
                 )
         for command in terms.commands():
             self.known(command.stored(), earlier)
@@ -158,6 +159,9 @@ class _Checker:
             name = reference.name
             if reference.is_input and name not in self.runbook.inputs:
                 raise Refused(f"there is no input {name!r}. {suggest(name, self.runbook.inputs)}")
+            if reference.is_input and self.values:
+                self.filled_in += len(as_text(self.values[name]))
+                templates.refuse_too_much(self.filled_in)
             if not reference.is_input and name not in earlier:
                 raise Refused(f"no task {name!r} has run by then. {suggest(name, earlier)}")
 

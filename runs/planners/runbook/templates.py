@@ -1,11 +1,13 @@
 """`${{ inputs.NAME }}` and `${{ tasks.ID.output }}`. Their values are data, never syntax."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from runs.yaml_reader import Keyword, as_text
+from runs.yaml_reader import MOST_CHARACTERS, Keyword, as_text
 from tools.base import Tool
 from tools.errors import Refused
 from tools.shell.quoting import interpolate
@@ -34,13 +36,30 @@ def references(value: Any) -> Iterator[Reference]:
 
 def render_text(template: str, values: Values) -> str:
     pieces = _pieces(template)
-    return "".join(p if isinstance(p, str) else as_text(values(p)) for p in pieces)
+    texts = _texts_of(pieces, values)
+    return "".join(piece if isinstance(piece, str) else texts[piece] for piece in pieces)
 
 
 def render_command(template: str, values: Values) -> str:
     pieces = _pieces(template)
-    texts = [piece for piece in pieces if isinstance(piece, str)]
-    return interpolate(texts, [as_text(values(p)) for p in pieces if isinstance(p, Reference)])
+    texts = _texts_of(pieces, values)
+    return interpolate(
+        [piece for piece in pieces if isinstance(piece, str)],
+        [texts[piece] for piece in pieces if isinstance(piece, Reference)],
+    )
+
+
+def refuse_too_much(characters: int) -> None:
+    """A value that is used many times could fill the memory."""
+    if characters > MOST_CHARACTERS:
+        raise Refused(f"the values that are filled in have over {MOST_CHARACTERS:,} characters.")
+
+
+def _texts_of(pieces: Sequence[str | Reference], values: Values) -> dict[Reference, str]:
+    uses = Counter(piece for piece in pieces if isinstance(piece, Reference))
+    texts = {reference: as_text(values(reference)) for reference in uses}
+    refuse_too_much(sum(len(texts[reference]) * times for reference, times in uses.items()))
+    return texts
 
 
 def render_args(tool: Tool, args: dict[str, Any], values: Values) -> dict[str, Any]:
@@ -90,7 +109,8 @@ def _fit(value: Any, schema: dict[str, Any]) -> Any:
     return value
 
 
-def _pieces(template: str) -> list[str | Reference]:
+@lru_cache(maxsize=16)  # a check reads each several times, and aliases repeat it
+def _pieces(template: str) -> tuple[str | Reference, ...]:
     """Text and references in turn, beginning and ending with text."""
     pieces: list[str | Reference] = []
     text, position = "", 0
@@ -100,7 +120,7 @@ def _pieces(template: str) -> list[str | Reference]:
         if not match[1]:
             pieces += [text, _reference(match)]
             text = ""
-    return [*pieces, text + template[position:]]
+    return (*pieces, text + template[position:])
 
 
 def _reference(placeholder: re.Match[str]) -> Reference:

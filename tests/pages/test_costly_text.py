@@ -1,0 +1,28 @@
+"""Text that would take too long to colour or to render is still shown, plainly and escaped."""
+
+from runs.web import diffs, text
+
+HEADER = "--- a\n+++ b\n@@ -1,1 +1,1 @@\n"
+
+
+def test_an_ordinary_diff_has_colours_and_marked_words():
+    rows = diffs.render(f"{HEADER}-return int(x)\n+return round(x)\n", "total.py")
+    assert '<span class="tk">return</span>' in rows
+    assert "<mark>" in rows
+
+
+def test_a_diff_that_is_too_costly_to_mark_is_shown_plainly(monkeypatch):
+    monkeypatch.setattr(diffs, "_SECONDS_FOR_A_FILE", 0.05)
+    pair = f"-{'a,' * 240}<b>\n+{'a,' * 240}<i>\n same\n"
+    rows = diffs.render(HEADER + pair * 100, "rows.costly")
+    assert rows.count("&lt;i&gt;") == 100
+    assert "<mark>" not in rows
+
+
+def test_long_markdown_is_rendered():
+    assert text.markdown("Some **bold** words.\n\n" * 100).count("<strong>") == 100
+
+
+def test_markdown_that_expands_to_millions_of_cells_is_shown_as_written():
+    table = "|<b>" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n"
+    assert text.markdown(table * 60).startswith("<pre>|&lt;b&gt;|")
