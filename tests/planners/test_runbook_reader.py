@@ -126,3 +126,9 @@ def test_an_input_that_is_used_until_it_would_fill_the_memory_is_refused():
     runbook = f"inputs: {{text: {{}}}}\ntasks: [{', '.join(step % n for n in range(100))}]"
     with pytest.raises(Invalid, match="over 8,000,000 characters"):
         reader.check_with_inputs(runbook, {"text": "a" * 90_000})
+
+
+def test_a_runbook_that_takes_too_long_to_check_is_refused(monkeypatch):
+    monkeypatch.setattr(reader, "_SECONDS_FOR_CHECKS", 0)
+    with pytest.raises(Invalid, match="too long to check"):
+        reader.check_with_inputs(TASK, {})

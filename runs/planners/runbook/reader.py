@@ -13,10 +13,13 @@ from runs.planners.runbook.format import Runbook, Step
 from runs.planners.runbook.templates import Reference
 from runs.terms import Terms
 from runs.yaml_reader import Document, Unreadable, as_text
+from tools.allowance import TooComplex, time_limit
 from tools.errors import Refused
 from tools.registry import find_tool
 from tools.text import suggest
 from tools.validation import InvalidArguments, Where
+
+_SECONDS_FOR_CHECKS = 8  # the largest ordinary runbook takes a third of that
 
 
 @lru_cache(maxsize=64)
@@ -44,6 +47,10 @@ def _read(text: str, given: Mapping[str, Any] | None) -> tuple[Runbook, dict[str
         _Checker(document, runbook, values).steps(runbook.tasks, ("tasks",), set())
     except Unreadable as error:
         raise Invalid("runbook", str(error)) from None
+    except TooComplex:
+        raise Invalid(
+            "runbook", "takes too long to check. Move long commands to scripts."
+        ) from None
     return runbook, values or {}
 
 
@@ -74,6 +81,7 @@ class _Checker:
         self.values = values
         self.seen: set[str] = set()
         self.with_checks = {step.id for step in runbook.all_steps() if step.own_check}
+        self.checkpoint = time_limit(_SECONDS_FOR_CHECKS)
         self.filled_in = 0  # the characters of the inputs, once for each use
 
     def steps(self, steps: Sequence[Step], where: Where, earlier: set[str]) -> None:
@@ -155,6 +163,7 @@ class _Checker:
             templates.render_command(command.command, self.sample)
 
     def known(self, template: Any, earlier: set[str]) -> None:
+        self.checkpoint()
         for reference in templates.references(template):
             name = reference.name
             if reference.is_input and name not in self.runbook.inputs:
