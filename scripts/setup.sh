@@ -67,6 +67,16 @@ ensure_browser() {
   ensure_program chromium chromium "the browser's tests are skipped"
 }
 
+# Prettier goes beside ruff and black, in .venv/bin.
+ensure_prettier() {
+  local version=3.10.3
+  if [ "$("$VENV/bin/prettier" --version 2>/dev/null)" = "$version" ]; then return; fi
+  echo "Installing Prettier into .venv ..." >&2
+  if npm install --silent --global --prefix "$VENV" "prettier@$version" >&2; then return; fi
+  echo "That failed, so the tests of Prettier are skipped." >&2
+  [ "${CI:-}" != true ]
+}
+
 # Real programs for the tests of connections. Without micromamba, those on PATH have to do.
 ensure_infrastructure() {
   local folder=$VENV/programs

@@ -22,10 +22,12 @@ from tests.support.server import NO_TLS, free_port
 from tests.support.waiting import until
 
 INSTALLED = Path(sys.prefix, "programs", "bin")  # by scripts/test
+ENVIRONMENT = Path(sys.prefix, "bin")  # has ruff, black and prettier
 
 
 def program(*names):
-    found = (shutil.which(name, path=f"{INSTALLED}:{os.environ['PATH']}") for name in names)
+    path = f"{INSTALLED}:{ENVIRONMENT}:{os.environ['PATH']}"
+    found = (shutil.which(name, path=path) for name in names)
     return next(filter(None, found), None) or pytest.skip(f"{names[0]} is not installed.")
 
 

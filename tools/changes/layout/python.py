@@ -1,46 +1,52 @@
 """Python, read by the interpreter's own parser."""
 
 import ast
+import codecs
 import inspect
 import io
 import tokenize
 import warnings
 from collections.abc import Iterator
+from itertools import pairwise
 
-from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, trim_comment
+from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, space_comment
 
 # The parser holds the interpreter's lock, so it is given one top-level statement at a time.
 _LARGEST_STATEMENT = 200_000
 _FILENAME = "helix-layout"
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 _CONTINUATIONS = ("elif", "else", "except", "finally")
 _BLANK = (tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def read(source: bytes, checkpoint: Checkpoint) -> Reading:
-    try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
-        reading = read_text(source.decode(encoding), checkpoint)
-    except (SyntaxError, UnicodeError, LookupError, tokenize.TokenError) as error:
-        raise Unreadable from error
+    text, encoding = decode(source)
+    reading = read_text(text, checkpoint)
     reading.code.append(encoding)
     return reading
+
+
+def decode(source: bytes) -> tuple[str, str]:
+    """The text of a file and its encoding, which a comment in the first two lines may name."""
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise Unreadable
+        return source.decode(encoding), encoding
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise Unreadable from error
 
 
 def read_text(text: str, checkpoint: Checkpoint) -> Reading:
     reading = Reading()
     lines = io.StringIO(text).readlines()
-    tokens = []
-    for token in tokenize.generate_tokens(io.StringIO(text).readline):
-        checkpoint()
-        if token.type == tokenize.ERRORTOKEN:
-            raise SyntaxError(token.string)
-        tokens.append(token)
+    tokens = list(_tokens(text, checkpoint))
     _place_comments(tokens, reading)
-    starts = list(_statement_starts(tokens)) or [0]
-    for index, (start, end) in enumerate(zip(starts, [*starts[1:], None], strict=True)):
-        module = _parse("".join(lines[start if index else 0 : end]))
-        if index == 0:
+    cuts = list(_statement_starts(tokens))[1:]
+    for start, end in pairwise([0, *cuts, len(lines)]):
+        module = _parse("".join(lines[start:end]))
+        if start == 0:
             _trim_docstring(module)
         for part in _flatten(module.body):
             checkpoint()
@@ -48,12 +54,32 @@ def read_text(text: str, checkpoint: Checkpoint) -> Reading:
     return reading
 
 
+def _tokens(text: str, checkpoint: Checkpoint) -> Iterator[tokenize.TokenInfo]:
+    """Since Python 3.12 an f-string is many tokens. Here it is one on every version."""
+    depth = 0
+    try:
+        for token in tokenize.generate_tokens(io.StringIO(text).readline):
+            checkpoint()
+            kind = tokenize.tok_name[token.type]
+            if kind == "ERRORTOKEN":
+                raise Unreadable
+            if kind.endswith("STRING_START"):
+                depth += 1
+            elif kind.endswith("STRING_END"):
+                depth -= 1
+                yield token._replace(type=tokenize.STRING)
+            elif depth == 0 or kind == "COMMENT":
+                yield token
+    except (SyntaxError, UnicodeError, tokenize.TokenError) as error:
+        raise Unreadable from error
+
+
 def _place_comments(tokens: list[tokenize.TokenInfo], reading: Reading) -> None:
     in_strings = False
     for token in tokens:
         if token.type == tokenize.COMMENT:
             alone = not token.line[: token.start[1]].strip()
-            reading.add_comment(trim_comment(token.string), alone=alone)
+            reading.add_comment(space_comment(token.string), alone=alone)
         elif token.type == tokenize.NL:
             reading.start_line()
         else:
@@ -86,7 +112,7 @@ def _parse(text: str) -> ast.Module:
     warnings.filterwarnings("ignore", module=_FILENAME)
     try:
         return ast.parse(text, _FILENAME)
-    except (ValueError, MemoryError, SystemError) as error:  # the parser's own limits
+    except (SyntaxError, ValueError, MemoryError, SystemError) as error:
         raise Unreadable from error
 
 

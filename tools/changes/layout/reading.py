@@ -44,8 +44,17 @@ class Reading:
         self._line_start = self._words
 
     def add_comment(self, text: str, *, alone: bool) -> None:
-        """`alone` says that no code comes before the comment on its line."""
+        """Add a comment that ends its line. `alone` says that no code comes before it there."""
         self.comments.append(Comment(text, self._words, self._line_start, alone))
+
+    def add_block_comment(self, text: str) -> None:
+        """Add a `/* comment */`, which belongs to the words around it and not to a line."""
+        self.comments.append(Comment(_trim_lines(text), self._words, self._words, alone=False))
+
+    def include(self, part: "Reading") -> None:
+        """Add the reading of an embedded piece, such as a notebook's cell."""
+        self.code += [len(part.code), len(part.comments), *part.code]
+        self.comments += part.comments
 
     def matches(self, other: "Reading") -> bool:
         return (
@@ -63,13 +72,22 @@ def as_text(source: bytes) -> str:
     return source.decode(errors="surrogateescape")
 
 
-def trim_lines(text: str) -> str:
-    return "\n".join(line.strip(" \t") for line in text.split("\n"))
+def _trim_lines(text: str) -> str:
+    return "\n".join(filter(None, (line.strip(" \t") for line in text.split("\n"))))
 
 
-def trim_comment(text: str) -> str:
-    """A comment without its indentation, and without the space after its opening mark."""
-    return re.sub(r"\A(#+|//+) *(?=\w)", r"\1 ", trim_lines(text))
+def space_comment(text: str) -> str:
+    """`# note` for `#note`. Marks such as `#!` and `//!` stay distinct from `# !` and `// !`."""
+    return re.sub(r"\A(#++|//++)(?=[^ !])", r"\1 ", text.rstrip(" \t"))
+
+
+def plain_number(text: str) -> str:
+    """One spelling for `.50`, `0.5` and `0.5E+0`. Other forms, such as octal, only lose case."""
+    match = re.fullmatch(r"(-?)(0|[1-9]\d*|)(?:\.(\d*))?(?:e\+?(-?\d+))?", text.lower())
+    if not match:
+        return text.lower()
+    sign, whole, fraction, exponent = match.groups("")
+    return f"{sign}{whole or 0}.{fraction.rstrip('0')}e{exponent or 0}"
 
 
 def unquote(literal: str) -> str:

@@ -1,63 +1,89 @@
 """Languages for which we have no parser: the same tokens, but for spacing and trailing commas.
 
-Pygments tells strings and comments from code. Only languages in which spacing between tokens
-means nothing are listed, and a file is refused if it uses something that the lexer gets wrong.
+Only languages in which the spacing between tokens means nothing are read in this way. Lexers
+made for highlighting will not do: they take the `//` in `#define URL "http://x"` for a comment.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import groupby
-from typing import Any
 
-import regex
-from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Error, Other, String, _TokenType
+from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, as_text, space_comment
 
-from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, as_text, trim_comment
-
-_SECONDS_PER_MATCH = 1
-_OPERATORS = r"""
-    >>>= <<= >>= >>> <=> === !== ... ..< ->* ?-> ??= **= ->> ++ -- && || << >> <= >= == != <> += -=
-    *= /= %= &= |= ^= .= := -> => :: ?? ?. ?: .. ** .* ## // /* */ !! <: :> <% %> %:
+_OPERATORS = """
+    >>>= <<= >>= >>> <=> === !== ... ..< ->* ?-> ??= **= ->> !~* ++ -- && || << >> <= >= == != <> +=
+    -= *= /= %= &= |= ^= .= := -> => :: ?? ?. ?: .. .* ## !! <: :> <% %> %: <? @> <@ !~ ~*
 """
-_CODE = re.compile(
-    r"\.?\d(?:[eEpP][+-]|[\w.])*|[\w$@\\]+|[ \t]+|"
-    + "|".join(map(re.escape, _OPERATORS.split()))
-    + "|.",
-    re.DOTALL,
-)
+_BRACKETS = {"(": ")", "[": "]", "{": "}"}
+_STRING = r""""(?:[^"\\\n]|\\[\s\S])*+"|'(?:[^'\\\n]|\\.)*+\'"""
+_FIELD = r"""\{[^{}"'\n]*+\}"""
+_TEXT_BLOCK = r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"""'
 
 
 @dataclass(frozen=True)
-class Language:
-    lexer: str
-    # A pattern for whatever this lexer cannot be trusted with.
-    unsure: str = r"(?!)"
+class Tokens:
+    """The patterns that cut one language into tokens."""
+
+    # Whatever the other patterns would misread. A file that has it is refused.
+    unsure: str
+    string: str = _STRING
+    word: str = r"[\w$@\\\x80-\U0010ffff]+"
+    line_comment: str = "//"
+    has_preprocessor: bool = False
     # Whether the end of a line can end a statement.
     by_line: bool = False
 
-    def __call__(self, source: bytes, checkpoint: Checkpoint) -> Reading:
-        text = as_text(source)
+    def read(self, source: bytes, checkpoint: Checkpoint) -> Reading:
+        text = as_text(source) + "\n"
         if re.search(self.unsure, text):
             raise Unreadable
-        reading, last = Reading(), "\n"
-        for kind, token in _tokens(self.lexer, text, checkpoint):
+        reading, last, in_directive = Reading(), "\n", False
+        for match in self._pattern().finditer(text):
             checkpoint()
-            if kind is Comment:
-                reading.add_comment(trim_comment(token), alone=last == "\n")
+            token = match[0]
+            if match["broken"]:
+                raise Unreadable
+            if match["space"]:
+                continue
+            if match["block"]:
+                reading.add_block_comment(token)
+                continue
+            if match["comment"]:
+                reading.add_comment(space_comment(token), alone=last == "\n")
             elif token == "\n":
                 reading.start_line()
-                if self.by_line and reading.code[-1:] not in ([], ["\n"]):
+                if in_directive or (self.by_line and reading.code[-1:] not in ([], ["\n"])):
                     reading.code.append(token)
-            elif token.strip(" \t"):
+                in_directive = False
+            else:
+                if self.has_preprocessor and token == "#" and last == "\n":
+                    in_directive = True
+                    reading.code += ["\n", _exact_part(text, match.end())]
                 _add(reading, token)
-            if token.strip(" \t"):
-                last = token
-        if reading.code[-1:] == ["\n"]:
-            reading.code.pop()
+            last = token
+        _check_brackets(reading.code)
         return reading
+
+    def _pattern(self) -> re.Pattern[str]:
+        continuation = r"|\\\n" if self.has_preprocessor else ""
+        alternatives = (
+            rf"(?P<space>[ \t\f]+{continuation})",
+            r"(?P<block>/\*(?s:.*?)\*/)",
+            rf"(?P<comment>(?:{self.line_comment}).*)",
+            rf"[\w@]{{0,3}}?(?:{self.string})\w*",  # with its prefix and suffix, as in `u8"a"s`
+            r"""(?P<broken>["']|/\*)""",
+            r"\.?\d(?:[eEpP][+-]|'\w|[\w.])*+",
+            self.word,
+            *map(re.escape, _OPERATORS.split()),
+            r"[\s\S]",
+        )
+        return re.compile("|".join(alternatives))
+
+
+def _exact_part(text: str, start: int) -> str:
+    """The part of a directive in which spaces matter: `#define F(x)` is not `#define F (x)`."""
+    pattern = r"[ \t]*(?:define[ \t]+(\w+\(?)|(?:include\w*|import)[ \t]*(<[^>\n]*>))"
+    match = re.compile(pattern).match(text, start)
+    return (match[1] or match[2]) if match else ""
 
 
 def _add(reading: Reading, token: str) -> None:
@@ -70,48 +96,35 @@ def _add(reading: Reading, token: str) -> None:
     reading.code.append(token)
 
 
-def _tokens(name: str, text: str, checkpoint: Checkpoint) -> Iterator[tuple[_TokenType, str]]:
-    pieces = _pieces(name, text + "\n", checkpoint)
-    for kind, group in groupby(pieces, key=lambda piece: piece[0]):
-        joined = "".join(value for _, value in group)
-        if kind is Other:
-            yield from ((kind, match[0]) for match in _CODE.finditer(joined))
-        else:
-            yield kind, joined
+def _check_brackets(code: list[object]) -> None:
+    if any(code.count(opener) != code.count(closer) for opener, closer in _BRACKETS.items()):
+        raise Unreadable
 
 
-def _pieces(name: str, text: str, checkpoint: Checkpoint) -> Iterator[tuple[_TokenType, str]]:
-    for _, kind, value in _lexer(name).get_tokens_unprocessed(text):
-        checkpoint()
-        if kind in Error:
-            raise Unreadable
-        if kind in String or kind in Comment.Preproc or kind in Comment.PreprocFile:
-            yield String, value
-        elif kind in Comment:
-            yield Comment, value.removesuffix("\n")
-            if value.endswith("\n"):
-                yield Other, "\n"
-        else:
-            yield Other, value
-
-
-@cache
-def _lexer(name: str) -> Any:
-    """A lexer whose patterns give up in time, which those of the `re` module cannot do."""
-    lexer: Any = get_lexer_by_name(name)
-    lexer._tokens = {
-        state: [(_bounded(match.__self__), *rest) for match, *rest in rules]
-        for state, rules in lexer._tokens.items()
-    }
-    return lexer
-
-
-def _bounded(pattern: re.Pattern[str]) -> Any:
-    return partial(_match, regex.compile(pattern.pattern, pattern.flags))
-
-
-def _match(pattern: regex.Pattern[str], text: str, position: int) -> regex.Match[str] | None:
-    try:
-        return pattern.match(text, position, timeout=_SECONDS_PER_MATCH)
-    except TimeoutError as error:
-        raise Unreadable from error
+C = Tokens(
+    # Raw strings, trigraphs, and backslashes that join a token or a comment to the next line.
+    unsure=r'\b(u8|[uUL])?R"|\?\?[/=\']|\\[ \t]+\n|\S\\\n\S|(?m:^(?>.*?//).*\\$)',
+    has_preprocessor=True,
+)
+CSHARP = Tokens(
+    unsure=r'"""|@\$|\$@|[\x85\u2028\u2029]',
+    # An interpolated string is read only if the code in it has no quotes or braces of its own.
+    string=rf"""@"(?:[^"]|"")*+"|\$"(?:[^"\\{{\n]|\\.|{_FIELD})*+"|(?<!\$)(?:{_STRING})""",
+    has_preprocessor=True,
+)
+JAVA = Tokens(unsure=r"\\u+00(0[aAdD]|2[27aAfF]|5[cC])", string=f"{_TEXT_BLOCK}|{_STRING}")
+PROTOBUF = Tokens(unsure=r"\\\n")
+# Dialects disagree on escapes, on other quotes, and on what starts or ends a comment.
+SQL = Tokens(
+    unsure=r"(?i)[\\$`#\[]|--\S|/\*[!+]|'\s+'|'{3}|\"{3}|\b(n?q'|stdin\b|delimiter\b|go\b)",
+    string=r"""(?:'[^']*')++|(?:"[^"]*")++""",
+    word=r"[:%]?[\w@]+",
+    line_comment="--",
+)
+TERRAFORM = Tokens(
+    unsure="<<",
+    string=rf'"(?:[^"\\$%\n]|\\.|[$%](?:{_FIELD}|(?!\{{)))*+"',
+    word=r"\w[\w-]*",
+    line_comment="#|//",
+    by_line=True,
+)
