@@ -1,7 +1,5 @@
 """Pairs of files, as (suffix or name, before, after). The labels are model-labelled."""
 
-# ruff: noqa: E501
-
 import json
 
 

@@ -80,7 +80,7 @@ def only_layout_differs(name: str, before: bytes, after: bytes, checkpoint: Chec
         try:
             return _read(reader, before, check).matches(_read(reader, after, check))
         except (Unreadable, RecursionError):
-            continue
+            checkpoint()  # A reader may have taken its exception for a syntax error.
     return False
 
 

@@ -72,7 +72,7 @@ def _statement(matches: list[re.Match[str]], ending: str, *, is_css: bool) -> li
     else:
         # Sass reads `a/b` and `a /b` differently.
         words = _words(
-            matches, free=(",", "!", "*", "/") if is_css else (",", "!"), has_values=True
+            matches, free=(",", "!", "*", "/") if is_css else (",", "!", "*"), has_values=True
         )
     return [part for part in (words, ending) if part not in ([], ";")]
 

@@ -1,6 +1,7 @@
 """JavaScript, TypeScript and JSX."""
 
 import re
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -64,6 +65,8 @@ class JavaScript(Syntax):
             return
         if node.type in ("expression_statement", "arrow_function"):
             self._check_start(node)
+        if node.type in ("program", "statement_block"):
+            self.reading.code.append(_count_directives(node))
         super().visit_children(node)
 
     def _check_start(self, node: Node) -> None:
@@ -161,8 +164,6 @@ def _is_redundant(outer: Node, parent: Node) -> bool:
     inner = outer
     while inner.type in _PARENTHESES:
         inner = code_in(inner)[1]
-    if parent.type == "expression_statement":
-        return inner.type != "string"  # `("use strict")` is no directive.
     if parent.type == "export_statement" and inner.type in _DECLARATIONS:
         return False
     operator = _operator(parent)
@@ -182,6 +183,12 @@ def _is_redundant(outer: Node, parent: Node) -> bool:
     if operator == "**":
         return level > _LEVELS["unary_expression"] if is_first else level >= needed
     return level > needed or (level == needed and (is_first or needed > _LEVELS["**"]))
+
+
+def _count_directives(body: Node) -> int:
+    """`"use strict"` does nothing in parentheses, or after an empty statement."""
+    firsts = (node.children[0].type for node in code_in(body) if node.children)
+    return len(list(takewhile(lambda kind: kind == "string", firsts)))
 
 
 def _operator(node: Node) -> str:
