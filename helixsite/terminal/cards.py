@@ -53,6 +53,7 @@ def _body(card: Card) -> Iterator[Text]:
     yield from _terms(card.detail.get("promotion", {}))
     if forecast := card.detail.get("forecast"):
         yield from block(forecast["text"], "  ")
+    yield from _private_files(card.detail.get("private_files", {}))
     for change in card.changes:
         yield from _change(change)
     for note in card.notes:
@@ -67,6 +68,15 @@ def _terms(terms: Mapping[str, Any]) -> Iterator[Text]:
         yield line((f"Evidence {proof['name']}: ", "dim"), passed)
     for outcome in terms.get("outcomes", ()):
         yield line((f"After {outcome['after_seconds']} s: ", "dim"), outcome["check"]["command"])
+
+
+def _private_files(private: Mapping[str, Any]) -> Iterator[Text]:
+    for file in private.get("files", ()):
+        yield line((f"uses {file['path']}", "bold"), (f"  {file['note']}".rstrip(), "dim"))
+        if file["text"]:
+            yield from block(file["text"], "  ")
+    if more := private.get("more"):
+        yield line((f"It also uses {more:,} more files in those folders.", "bold red"))
 
 
 def _plan(detail: Mapping[str, Any]) -> Iterator[Text]:

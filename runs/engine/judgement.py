@@ -30,6 +30,7 @@ from tools import outside
 from tools.base import Asking, Assessment, Tool
 from tools.context import Context
 from tools.registry import find_tool
+from tools.shell.assess import essence_of
 
 _ASSESSMENT_SECONDS = 20
 _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
@@ -154,5 +155,18 @@ def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Ass
 
 def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
     """Equal for calls that do the same, however their arguments are spelt."""
-    essence = assessment.essence or tool.parse(args)
+    return _hashed(tool, assessment.essence or tool.parse(args))
+
+
+def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
+    """Those that a shell call can have, found without parsing it.
+
+    Only parsing tells whether a command needs the network although it does not ask for it.
+    """
+    shell = find_tool("shell")
+    given = shell.parse(args)
+    return {_hashed(shell, essence_of(given, network)) for network in (True, given["network"])}
+
+
+def _hashed(tool: Tool, essence: object) -> str:
     return sha256(json.dumps([tool.name, essence], sort_keys=True, default=str))[:32]

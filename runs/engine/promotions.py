@@ -10,9 +10,8 @@ from runs.engine import evidence, lifecycle, receipts
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import fingerprint
+from runs.engine.judgement import fingerprints_of_command
 from runs.engine.new_run import new_run
-from runs.engine.surroundings import context_for
 from runs.errors import Conflict
 from runs.models import (
     ACTIVE,
@@ -30,8 +29,7 @@ from runs.planners.base import Planner
 from runs.policy import rules
 from runs.policy.subject import Subject
 from runs.terms import Command, CommandKey, OutcomeCheck, Terms, command_key
-from tools.errors import Refused, Stale
-from tools.registry import find_tool
+from tools.errors import Stale
 from tools.text import shorten
 
 
@@ -149,19 +147,16 @@ def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Ru
         connections=run.connections,
         inputs={
             "outcomes": [each.stored() for each in outcomes],
-            "approved": [each.check.stored() for each in outcomes if _was_shown(run, call, each)],
+            "approved": [each.check.stored() for each in outcomes if _was_shown(call, each)],
         },
     )
     lifecycle.begin(watcher, run.workspace.conversations.create(title=title, **level))
     return watcher
 
 
-def _was_shown(run: Run, call: Call, outcome: OutcomeCheck) -> bool:
+def _was_shown(call: Call, outcome: OutcomeCheck) -> bool:
     on_its_card = call.consent.detail.get("promotion", {}) if call.consent else {}
     if outcome in Grounds(**on_its_card).outcomes:
         return True
-    shell, args = find_tool("shell"), outcome.check.stored()
-    with suppress(Refused):
-        mark = fingerprint(shell, args, shell.assess(context_for(run.workspace, run), args))
-        return bool(call.task and mark in call.task.covered_calls)
-    return False
+    marks = fingerprints_of_command(outcome.check.stored())
+    return bool(call.task and marks.intersection(call.task.covered_calls))

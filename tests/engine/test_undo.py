@@ -108,3 +108,14 @@ def test_undo_waits_for_the_run_and_the_model_is_told(ws, model):
     assert "I undid your changes to a." in model.requests[-1].last
     busy = ws.run(sh("touch b"), step("wait", seconds=600), autonomy="full").reaches("sleeping")
     assert "Pause it first" in busy.do("undo", expect=409)["detail"]
+
+
+@pytest.mark.parametrize("then", ["the run", "the other call"])
+def test_undoing_one_call_and_then_the_rest_leaves_no_folder_behind(ws, then):
+    steps = (step("write_file", path=f"docs/deep/{name}.md", content=name) for name in "ab")
+    run = ws.run(*steps, autonomy="full").completes()
+    first, second = (call["id"] for call in run.calls)
+    run.do("undo", {"call": first})
+    assert (ws / "docs/deep/b.md").exists()
+    run.do("undo", {"call": second} if then == "the other call" else {})
+    assert list(ws.root.iterdir()) == []

@@ -46,6 +46,24 @@ def test_a_kill_inside_an_irreversible_call_ends_in_doubt(helix, folder, counter
     assert len(counter.hits) == 1
 
 
+@pytest.mark.parametrize("choice", ["happened", "stop"])
+def test_what_a_killed_command_changed_is_shown_and_can_be_undone(helix, folder, counter, choice):
+    counter.open.clear()
+    ws = helix.api.workspace(folder)
+    ws.write("notes.txt", "original\n")
+    run = ws.run(sh(f"echo replaced > notes.txt; touch new; {counter.command}")).approve()
+    until(lambda: counter.hits)
+    helix.kill()
+    helix.start()
+    changes = {change["path"]: change for change in run.card("in_doubt")["changes"]}
+    assert list(changes) == ["new", "notes.txt"]
+    assert "-original" in changes["notes.txt"]["diff"]
+    run.choose(choice, "in_doubt").stands_still()
+    run.do("undo")
+    assert ws.read("notes.txt") == "original\n"
+    assert not (ws / "new").exists()
+
+
 def test_a_stop_lets_an_irreversible_call_finish(server, folder, counter):
     server.env["HELIX_DRAIN_SECONDS"] = "30"
     counter.open.clear()

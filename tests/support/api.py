@@ -165,6 +165,10 @@ class Run:
         self._wait_for([status], timeout)
         return self
 
+    def stands_still(self, timeout=30):
+        """Gives the state in which it does."""
+        return self._wait_for(AT_REST, timeout)
+
     def rests(self, status, timeout=30):
         """Wait until the run stands still, which must be in this state."""
         assert self._wait_for(AT_REST, timeout) == status, self.story()

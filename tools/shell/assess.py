@@ -1,6 +1,6 @@
 """Deciding from its text whether a command can be rehearsed, and what it risks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ _MOST_REASONS = 12
 def assess(context: Context, **arguments: Any) -> Assessment:
     context.refuse_redacted(arguments["command"])
     command = Command.read(context, **arguments)
-    needs, asked = command.needs(), [sorted(arguments[name]) for name in ("secrets", "connections")]
+    needs = command.needs()
     found = assess_command(command, context, rehearsed=context.sandbox.works and not needs)
     reasons = []
     if context.sandbox.works and needs:
@@ -37,8 +37,14 @@ def assess(context: Context, **arguments: Any) -> Assessment:
         reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
     if context.sandbox.works and needs:
         found = _with_what_nobody_approved(found, command, context)
-    essence = [command.text.strip(), command.reading.network, *asked]
+    essence = essence_of(arguments, command.reading.network)
     return replace(found, reasons=(*found.reasons, *map(storable, reasons)), essence=essence)
+
+
+def essence_of(arguments: Mapping[str, Any], network: bool) -> list[object]:
+    """What makes two shell calls the same."""
+    asked = [sorted(arguments[name]) for name in ("secrets", "connections")]
+    return [arguments["command"].strip(), network, *asked]
 
 
 def _with_what_nobody_approved(found: Assessment, command: Command, context: Context) -> Assessment:

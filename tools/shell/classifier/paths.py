@@ -132,7 +132,8 @@ def _is_unmatched_glob(name: str, place: Place) -> bool:
 def _partly_known(name: str, role: Role, context: Context) -> Effect:
     """All that can be told is the folder that it starts in, and how it ends."""
     folder, slash, _ = name.partition(UNKNOWN)[0].rpartition("/")
-    effect = _plain(folder + slash, role, context) if slash else Effect()
+    of_folder = Role.WRITE if role is Role.DELETE else role  # the folder itself stays
+    effect = _plain(folder + slash, of_folder, context) if slash else Effect()
     if role in _WRITES and not slash:
         return Effect(risk=Risk.WRITE, reason="writes a file that is named only when it runs")
     return combine(effect, _by_name(name, context)) if role is Role.READ else effect
