@@ -7,13 +7,13 @@ import zlib
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
 import httpx
 from pydantic import BeforeValidator, Field
 
-from tools import coroutines, hosts
+from tools import coroutines, hosts, http_risk
 from tools.base import Assessment, Effect, Result
 from tools.connections import Connection
 from tools.context import Context
@@ -78,8 +78,17 @@ class _Call:
         return _SECRET.findall("\n".join(self.headers.values()))
 
     @property
+    def described(self) -> http_risk.Request:
+        return http_risk.Request.of(self.method, str(self.url), self.headers, self.body)
+
+    @cached_property
+    def destruction(self) -> str:
+        return http_risk.destruction(self.described)
+
+    @property
     def is_known_read(self) -> bool:
         plain = ".." not in self.url.path and ";" not in self.url.path
+        plain = plain and not http_risk.hides_a_change(self.described) and not self.destruction
         patterns = self.connection.reads if self.connection and plain else ()
         return any(fnmatchcase(f"{self.method} {self.url.path}", pattern) for pattern in patterns)
 
@@ -98,8 +107,9 @@ class _Call:
         )
 
     def finding(self) -> Finding:
-        if self.method == "DELETE":
-            return Finding(Risk.DESTRUCTIVE, f"It asks {self.host} to delete something.")
+        if self.destruction:
+            reason = f"It asks {self.host} to destroy something, by `{self.destruction}`."
+            return Finding(Risk.DESTRUCTIVE, reason)
         if self.connection and _ABOUT_SECRETS.search(self.url.path):
             return Finding(Risk.SECRET, "By its address, it is about secrets.")
         if self.connection and self.is_known_read:
@@ -127,7 +137,8 @@ def _assess(context: Context, **arguments: Any) -> Assessment:
             f"headers: there is no secret {name!r}. {suggest(name, context.keyring.secrets)}"
         )
     first = call.connection.first_use(context.used_connections) if call.connection else []
-    repeatable = Effect.IDEMPOTENT if call.method in ("GET", "HEAD") else Effect.IRREVERSIBLE
+    fetches = call.method in ("GET", "HEAD") and not call.destruction
+    repeatable = Effect.IDEMPOTENT if fetches else Effect.IRREVERSIBLE
     found, words = call.finding(), (call.method, str(call.url.copy_with(query=None, fragment=None)))
     return Assessment.of(
         found,

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tools import http_risk
 from tools.base import Assessment, Effect, Tool
 from tools.context import Context
 from tools.errors import Refused
@@ -83,7 +84,7 @@ def _text(args: Args, name: str, default: str | None = None) -> str:
 
 def _shell(context: Context, args: Args) -> Assessment:
     text, cwd = _text(args, "command"), context.root / _text(args, "cwd", ".")
-    reading = classify(text, context.territory, cwd, context.checkpoint)
+    reading = classify(text, context.territory, cwd, context.checkpoint, online=True)
     # Formatters and tests are safe only where their effect is seen first.
     parts = [
         replace(p, risk=max(p.risk, Risk.WRITE)) if p.nature in (Nature.FORMAT, Nature.TEST) else p
@@ -104,6 +105,7 @@ def _shell(context: Context, args: Args) -> Assessment:
     ]
     # No sandbox limits what it finds when it runs.
     blind = any(not part.literal or not _FEEDS.isdisjoint(part.words) for part in parts)
+    blind = blind or bool(args.get("env"))  # variables can make any program run other code
     return replace(found, opaque=found.opaque or blind).raised_by(raised)
 
 
@@ -182,13 +184,15 @@ def _sql(context: Context, args: Args) -> Assessment:
 
 
 def _http(context: Context, args: Args) -> Assessment:
-    deletes = _text(args, "method", "GET").upper() == "DELETE"
+    method, url = _text(args, "method", "GET"), _text(args, "url")
+    body = args.get("body") or args.get("json") or args.get("data")
+    word = http_risk.destruction(http_risk.Request.of(method, url, args.get("headers"), body))
     finding = (
-        Finding(Risk.DESTRUCTIVE, "It asks a server to delete something.")
-        if deletes
+        Finding(Risk.DESTRUCTIVE, f"It asks a server to destroy something, by `{word}`.")
+        if word
         else Finding(Risk.EXTERNAL, "It makes a network request.")
     )
-    return Assessment.of(finding, hosts=hosts_in([_text(args, "url")])[:1])
+    return Assessment.of(finding, hosts=hosts_in([url])[:1])
 
 
 def _unknown(context: Context, args: Args) -> Assessment:

@@ -38,7 +38,10 @@ class Command:
         """Parse the command. What its arguments ask for counts as further parts."""
         if len(command.encode()) > _LONGEST_ARGUMENT:
             raise Refused("command: is too long. Write it to a script, and run that.")
-        reading = classify(command, context.territory, checkpoint=context.checkpoint)
+        connected = network or bool(connections) or not context.sandbox.works
+        reading = classify(
+            command, context.territory, checkpoint=context.checkpoint, online=connected
+        )
         keyring = context.keyring
         parts, accesses = list(reading.parts), list(reading.accesses)
         used = tuple(keyring.connection(name, "connections") for name in dict.fromkeys(connections))

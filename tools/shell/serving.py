@@ -26,7 +26,15 @@ _FRAMEWORKS = frozenset(
 )
 # Even their reads start providers and data sources that the workspace's files name.
 _STARTS_PLUGINS = frozenset({"terraform", "tofu", "terragrunt", "cdktf", "helmfile", "pulumi"})
-_NAMES_HOST = ("--server", "--host", "--hostname", "--endpoint-url", "--proxy")
+_NAMES_HOST = (
+    "--server",
+    "--host",
+    "--hostname",
+    "--endpoint-url",
+    "--proxy",
+    "--kube-apiserver",
+    "--registry",
+)
 _SHORT_FOR_HOST = {
     "kubectl": "-s",
     "oc": "-s",
@@ -34,10 +42,24 @@ _SHORT_FOR_HOST = {
     "psql": "-h",
     "pg_dump": "-h",
     "mysql": "-h",
+    "redis-cli": "-h",
+    "docker": "-H",
 }
-_OTHER_SETTINGS = ("--kubeconfig", "--insecure-skip-tls-verify", "--certificate-authority")
-# What these name is known only to the file or the server, and may be a secret.
-_HIDES_ITS_OBJECT = {"kubectl": ("--raw", "-f", "--filename", "-k", "--kustomize")}
+_OTHER_SETTINGS = (
+    "--kubeconfig",
+    "--insecure-skip-tls-verify",
+    "--certificate-authority",
+    "--kube-insecure-skip-tls-verify",
+    "--kube-ca-file",
+    "--no-verify-ssl",
+    "--ca-bundle",
+)
+# What these name is known only to the file or the server, and may be a secret. Git's settings can
+# send a request elsewhere.
+_HIDES_ITS_OBJECT = {
+    "kubectl": ("--raw", "-f", "--filename", "-k", "--kustomize"),
+    "git": ("-c",),
+}
 _ADDRESS = re.compile(r"(?:--?[\w-]+=)?[a-z+]+://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 _IN_CONNINFO = re.compile(r"(?:^|[\s?&=])(?:host|hostaddr|service)\s*=\s*'?([^\s&']+)")
 
@@ -62,6 +84,8 @@ def is_plain(part: Part) -> bool:
     if _SHELL_OPTIONS.fullmatch(" ".join(part.words)):
         return True
     program = part.words[0] if part.words else ""
+    if program == "printf" and any(word.startswith("-v") for word in part.words[1:2]):
+        return False  # it sets a variable, which may be one of the connection's
     scripted = program in ("jq", "yq", "awk") and any(map(_READS_VARIABLES.search, part.words))
     known = part.nature is Nature.READ and part.risk is Risk.SAFE and part.is_known
     return program in _FILTERS and known and not scripted
@@ -73,8 +97,10 @@ def runs_project_code(part: Part) -> bool:
 
 def _served(connection: Connection, part: Part) -> Part:
     name, program = connection.name, _program(part)
-    if is_plain(part) or (connection.development and runs_project_code(part)):
+    if is_plain(part):
         return part
+    if connection.development and runs_project_code(part):
+        return _if_known(part)
     if runs_project_code(part) and any(i.words[0] in connection.programs for i in part.invocations):
         return _asks(part, f"runs the project's own code with the connection {name}")
     if program not in connection.programs:
@@ -101,7 +127,15 @@ def _served(connection: Connection, part: Part) -> Part:
     reads = part.nature is Nature.READ and part.risk is Risk.EXTERNAL and part.is_known
     if reads and (verbs == {"logs"} or options.isdisjoint(_HIDES_ITS_OBJECT.get(program, ()))):
         return replace(part, risk=Risk.SAFE, reason=f"only reads, through the connection {name}")
-    return part
+    return _if_known(part)
+
+
+def _if_known(part: Part) -> Part:
+    """A word that is known only when the command runs may turn out to be any option."""
+    if part.is_known or part.risk is not Risk.SAFE:
+        return part
+    reason = "has arguments that are known only when it runs"
+    return replace(part, nature=Nature.CODE, risk=Risk.WRITE, reason=reason)
 
 
 def _asks(part: Part, reason: str) -> Part:

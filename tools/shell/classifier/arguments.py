@@ -1,8 +1,10 @@
 """Sorts a command's arguments into options and operands, by its program's table."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from tools.shell.classifier.effect import UNKNOWN
 from tools.shell.classifier.tables import Program, Role, programs
 
 # From an operand with one of these roles onwards, options are no longer the program's own.
@@ -15,6 +17,19 @@ _TEXT_OPTIONS = frozenset(
         *("--query", "--url", "--base-url", "--endpoint", "--route"),
     }
 )
+_ACTS_ON_VALUE = frozenset(
+    {Role.WRITE, Role.SCRIPT, Role.SQL, Role.SED, Role.AWK, Role.CONFIG, Role.PLUGIN}
+)
+# These are options in their own right, though longer ones start with them.
+_WHOLE_WORDS = frozenset({"--check", "--checkpoint", "--files", "--list", "--html", "--include"})
+_OFF = frozenset({"false", "f", "0", "no", "off", "none", "unchanged"})
+_DRY_RUN = ("--dry-run", "--dryrun", "--dry_run", "--what-if")
+# These take no value in any program that we know of, so what follows them is not in doubt.
+_SWITCH = re.compile(
+    r"-[fyrRaAvq]+|--no-.*|--(force|all|all-namespaces|delete|prune|remove|ignore-not-found)"
+    r"|--(yes|recursive|verbose|quiet|silent|debug|confirm|auto-approve|purge|wait|now|tags|mirror)"
+    r"|--(force-with-lease|amend|cached|check|progress|server-side|install|atomic|dry-?run|help)"
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,11 @@ class Option:
     name: str
     value: str | None = None
     role: Role = Role.GUESS
+    doubtful: bool = False  # follows an option that, for all we know, takes it as its value
+
+    @property
+    def is_switched_off(self) -> bool:
+        return (self.value or "").lower() in _OFF
 
 
 @dataclass(frozen=True)
@@ -48,6 +68,33 @@ class Arguments:
     def value_of(self, *names: str) -> str | None:
         return next((option.value for option in self.options if option.name in names), None)
 
+    def values_of(self, *names: str) -> list[str]:
+        return [option.value for option in self.options if option.name in names and option.value]
+
+    def has(self, *names: str) -> bool:
+        return any(option.name in names for option in self.options)
+
+    def negates(self, *names: str) -> bool:
+        """Whether it has `--no-x`, or the start of that, for one of the options `--x`."""
+        negations = [option.name[5:] for option in self.options if option.name.startswith("--no-")]
+        return any(name.lstrip("-").startswith(start) for name in names for start in negations)
+
+    def is_surely_on(self, *names: str) -> bool:
+        """Whether a switch is given, is no other option's value, and is not taken back."""
+        given = [option for option in self.leading + self.options if option.name in names]
+        undone = any(option.is_switched_off or UNKNOWN in (option.value or "") for option in given)
+        if undone or self.negates(*names):
+            return False
+        return any(not option.doubtful for option in given)
+
+    @property
+    def asks_for_help(self) -> bool:
+        return self.is_surely_on("--help", "-help")
+
+    @property
+    def is_dry_run(self) -> bool:
+        return self.is_surely_on(*_DRY_RUN)
+
 
 def sort_arguments(name: str, program: Program, words: Sequence[str]) -> Arguments:
     found = Arguments(name, program, words)
@@ -57,7 +104,8 @@ def sort_arguments(name: str, program: Program, words: Sequence[str]) -> Argumen
         at += 1
         if takes_options and word.startswith("-") and word != "-":
             options, consumed = _options(word, words[at] if at < len(words) else None, found)
-            found.options.extend(options)
+            swallowed = doubtful and not _SWITCH.fullmatch(words[at - 2])
+            found.options.extend(replace(option, doubtful=swallowed) for option in options)
             takes_options, doubtful = word != "--", options[-1].value is None
             if options[-1].role is Role.MODULE:
                 found.operands.append(Operand(options[-1].value or "", at - 1 + consumed, False))
@@ -75,10 +123,24 @@ def sort_arguments(name: str, program: Program, words: Sequence[str]) -> Argumen
     return found
 
 
+def is_abbreviation(given: str, name: str) -> bool:
+    starts_it = len(given) > 2 and given.startswith("--") and name.startswith(given)
+    return starts_it and given not in _WHOLE_WORDS
+
+
+def _in_full(name: str, program: Program) -> str:
+    """The option that an abbreviation stands for, if its value is written or run."""
+    if not program.takes_abbreviations or name in program.options or name in _TEXT_OPTIONS:
+        return name
+    acting = (option for option, role in program.options.items() if role in _ACTS_ON_VALUE)
+    return next((option for option in acting if is_abbreviation(name, option)), name)
+
+
 def _options(word: str, following: str | None, found: Arguments) -> tuple[list[Option], bool]:
     """The options in one word, and whether the last takes the following word as its value."""
     known = found.program.options
     name, equals, value = word.partition("=")
+    name = _in_full(name, found.program)
     role = known.get(name) or (Role.TEXT if name in _TEXT_OPTIONS else None)
     if role and role is not Role.ATTACHED and not equals:
         return [Option(name, following, role)], True

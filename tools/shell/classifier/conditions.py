@@ -1,16 +1,28 @@
 """Predicates that a table's row names as `@name`, for what a pattern cannot say."""
 
 import os
+import re
 from collections.abc import Callable
+from posixpath import normpath
 from urllib.parse import urlsplit
 
 from tools.git_config import runs_program
-from tools.shell.classifier import variables
+from tools.shell.classifier import intent, origins, paths, variables
 from tools.shell.classifier.arguments import Arguments
 from tools.shell.classifier.effect import UNKNOWN, Context
 
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "0.0.0.0"})
 _REROUTING = frozenset({"-x", "--proxy", "--resolve", "--connect-to", "--unix-socket", "--url"})
+_SYSTEM_PATH = re.compile(
+    r"/$|/usr(/local)?$|/(etc|boot|dev|sys|proc|var/lib|(usr/(local/)?)?(s?bin|lib\d*))(/|$)"
+)
+_FORCES_PUSH = re.compile(r"remote\..*\.(mirror|push=[+:])", re.IGNORECASE)
+_PICKS_TESTS = re.compile(
+    r"(?!\w*(SHELL|MAKE|CMD|COMMAND|RUNNER))"
+    r"(\w*(ARGS?|OPTS|FLAGS|FILES?|FILTER|PKGS?|ENV|DIR)|TESTS?(_\w+)?|SPEC|NAME|VERBOSE|[A-Z])"
+    r"=(?![/~])(?!.* [/~])[\w ./:=,-]*|\w+=\d*",
+    re.IGNORECASE,
+)
 _SOURCE_SUFFIXES = frozenset(
     {
         *("py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "vue", "svelte", "css", "scss"),
@@ -22,8 +34,10 @@ _SOURCE_SUFFIXES = frozenset(
 
 
 def _own_server(arguments: Arguments, context: Context) -> bool:
-    """Each sandboxed call has its own loopback, so only the line's own server can answer."""
-    if not context.own_processes or any(o.name in _REROUTING for o in arguments.options):
+    """Each sandboxed call has its own loopback, unless it has the host's network."""
+    if not context.own_processes or context.online:
+        return False
+    if any(o.name in _REROUTING for o in arguments.options):
         return False
     return bool(arguments.operands) and all(map(_is_loopback, arguments.values))
 
@@ -52,7 +66,50 @@ def _sets_program(arguments: Arguments, _: Context) -> bool:
     return len(values) > 1 and (UNKNOWN in values[0] or runs_program(values[0], values[1]))
 
 
+def _system_target(arguments: Arguments, _: Context) -> bool:
+    """Whether the last operand is `host:path`, with a path that holds that machine's own files."""
+    path = "".join(arguments.values[-1:]).partition(":")[2]
+    return path.startswith("/") and bool(_SYSTEM_PATH.match("/" + normpath(path).lstrip("/")))
+
+
+def _help_word(arguments: Arguments, _: Context) -> bool:
+    """`aws s3 rm help`. In a longer command, `help` may be the name of something."""
+    return (
+        not arguments.options and len(arguments.values) <= 3 and arguments.values[-1:] == ["help"]
+    )
+
+
+def _activates(arguments: Arguments, context: Context) -> bool:
+    """Whether `source X/bin/activate` is given a virtual environment's own script."""
+    script = "".join(arguments.values[:1])
+    if origins.is_confined(context) or context.remote:
+        return not origins.is_scratch(script, context)
+    return origins.is_virtual_environment((context.cwd / script).parent.parent)
+
+
+def _plain_variables(arguments: Arguments, _: Context) -> bool:
+    """`make test ARGS="-k login"` picks tests, but `make test PYTEST=rm` changes what runs."""
+    return all(_PICKS_TESTS.fullmatch(value) for value in arguments.values if "=" in value)
+
+
+def _forcing_setting(arguments: Arguments, _: Context) -> bool:
+    """`git -c remote.origin.mirror=true push` forces and deletes, as `--mirror` does."""
+    settings = (option.value or "" for option in arguments.leading if option.name == "-c")
+    return any(map(_FORCES_PUSH.match, settings))
+
+
 CONDITIONS: dict[str, Callable[[Arguments, Context], bool]] = {
+    "help": lambda arguments, _: arguments.asks_for_help,
+    "help-word": _help_word,
+    "dry-run": lambda arguments, _: arguments.is_dry_run,
+    "reading-verb": lambda arguments, _: intent.names_a_read(arguments),
+    "system-target": _system_target,
+    "activates": _activates,
+    "plain-variables": _plain_variables,
+    "forcing-setting": _forcing_setting,
+    "private-basetemp": lambda arguments, context: all(
+        paths.is_private(folder, context) for folder in arguments.values_of("--basetemp")
+    ),
     "own-server": _own_server,
     "own-processes": lambda _, context: context.own_processes,
     "names-path": _names_path,

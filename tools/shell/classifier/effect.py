@@ -23,6 +23,7 @@ class Context:
     stdin: str = UNKNOWN
     certain: bool = True  # false once `cwd` or a variable depends on a step that may not happen
     remote: bool = False  # on another machine or in a container, where paths are not ours
+    online: bool = False  # the line can reach the network, so no rehearsal will judge it
     own_processes: bool = False  # sandboxed, and the line has started code of its own
     depth: int = 0  # how many wrappers and scripts enclose the command
 

@@ -1,14 +1,15 @@
 """Judges one command from its arguments, looking through whatever wraps it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile, takewhile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from tools.git_config import runs_program
 from tools.risk import Risk
-from tools.shell.classifier import languages, paths, variables
+from tools.shell.classifier import intent, languages, origins, paths, steering, variables
 from tools.shell.classifier.arguments import Arguments, sort_arguments
 from tools.shell.classifier.effect import UNKNOWN, Context, Effect, Script, code, combine
 from tools.shell.classifier.find import find
@@ -33,6 +34,7 @@ _TAKES_THE_REST = frozenset(
     {Role.COMMAND, Role.BATCH, Role.PACKAGE, Role.MODULE, Role.TASK, Role.PROGRAM, Role.LINE}
 )
 _HOLDS_CODE = frozenset({Role.SCRIPT, Role.SQL, Role.SED, Role.AWK, Role.SETTING})
+_REPORT = re.compile(r"report|result|junit|cov|\.(log|out)$", re.IGNORECASE)
 _DOWNLOADS = Effect(Nature.CODE, Risk.EXTERNAL, "downloads a package and runs it", network=True)
 
 
@@ -50,7 +52,7 @@ def judge(argv: Sequence[str], context: Context) -> Effect:
     effects.append(Effect(invocations=invocations([path, *words])))
     if path == UNKNOWN and words:  # may be empty, or a wrapper: `$SUDO rm -r x`
         return combine(*effects, code("runs a program that we cannot name"), judge(words, context))
-    run = _by_path(path, words, context) if "/" in path else _named(path, words, context)
+    run = _by_path(path, words, context) if "/" in path else _by_name(path, words, context)
     return combine(run, *effects)
 
 
@@ -65,7 +67,7 @@ def _innermost(argv: Sequence[str], context: Context) -> Effect:
 
 
 def _setting(name: str, value: str, context: Context) -> Effect:
-    effect = variables.setting(name, value)
+    effect = variables.setting(name, value, context)
     if len(value) < 256 and paths.could_be_secret(value, context.territory):
         return combine(effect, paths.touch(value, Role.GUESS, context))
     return effect
@@ -74,27 +76,21 @@ def _setting(name: str, value: str, context: Context) -> Effect:
 def _by_path(path: str, words: Sequence[str], context: Context) -> Effect:
     name = path.rpartition("/")[2]
     effect = _named(name, words, context)
-    zone = Zone.OUTSIDE
     if UNKNOWN not in path and len(path) < 4_096 and not context.remote:
         place = context.territory.locate_for_command(path, context.cwd)
-        zone = place.zone
-        if zone in (Zone.WORKSPACE, Zone.HELIX):
+        if place.zone in (Zone.WORKSPACE, Zone.HELIX):
             read = Effect(risk=place.reading().risk, accesses=(Access(place, writes=False),))
             effect = combine(effect, replace(read, reason=place.reading().reason))
-    if Mark.LAUNCHER in lookup(name)[1].marks or _is_installed(PurePosixPath(path), zone):
+    if origins.is_what_its_name_says(path, context):
         return effect
     return combine(code("runs a program that we cannot read"), effect)
 
 
-def _is_installed(path: PurePosixPath, zone: Zone) -> bool:
-    """Whether a package manager put it there, so that its name says what it is."""
-    owner, folder = ("", "", *path.parts[:-1])[-2:]
-    if folder == ".bin":
-        return owner == "node_modules"
-    if folder not in ("bin", "sbin") or UNKNOWN in str(path):
-        return False
-    on_host = path.parts[0] in ("/", "~") and zone not in (Zone.WORKSPACE, Zone.PRIVATE)
-    return on_host or owner in ("vendor", "env", ".env") or "venv" in owner
+def _by_name(name: str, words: Sequence[str], context: Context) -> Effect:
+    effect = _named(name, words, context)
+    if effect.risk is Risk.SAFE and origins.is_shadowed(name, context):
+        return combine(code(f"may run the workspace's own program called {name}"), effect)
+    return effect
 
 
 def _named(name: str, words: Sequence[str], context: Context) -> Effect:
@@ -113,13 +109,16 @@ def _named(name: str, words: Sequence[str], context: Context) -> Effect:
     effects = list(_programs_within(values, row, arguments, inner))
     if own < len(roles):
         effects.append(_wrapped(roles[own], arguments, own, inner))
-    effect = combine(*effects, _unless_private(row.effect, values, context))
+    effects.append(_unless_private(row.effect, values, context))
+    effect = combine(*effects, intent.destruction(name, arguments, row, context))
     if Mark.REMOTE in arguments.program.marks:
         effect = combine(row.effect, effect)
     named = _paths(values, effect, context)
     entered = paths.touch_all(folders, _role_of_place(effect, Role.LIST), outer)
     output = Effect(output=output_of(arguments, context))
-    return _with_paths(combine(output, effect), combine(named, entered))
+    added = steering.steered(arguments, row, context)
+    effect = _with_paths(combine(output, effect), combine(named, entered, added), context)
+    return combine(effect, steering.loads_scratch(effect, context))
 
 
 def _inside(folders: list[str], context: Context) -> Context:
@@ -160,14 +159,22 @@ def _paths(values: list[tuple[str, Role]], effect: Effect, context: Context) -> 
     )
 
 
-def _with_paths(effect: Effect, named: Effect) -> Effect:
-    if effect.nature in (Nature.TEST, Nature.FORMAT) and named.risk is Risk.WRITE:
+def _with_paths(effect: Effect, named: Effect, context: Context) -> Effect:
+    expected = effect.nature is Nature.FORMAT or (
+        effect.nature is Nature.TEST and not (context.online and _overwrites_a_source(named))
+    )
+    if expected and named.risk is Risk.WRITE and named.nature is not Nature.CODE:
         named = replace(named, risk=Risk.SAFE)  # reports and tidied files are what these are for
     effect = combine(effect, named)
     writes = any(a.writes and a.place.zone is not Zone.PRIVATE for a in effect.accesses)
     if effect.nature is Nature.READ and (writes or effect.risk is Risk.WRITE):
         return replace(effect, nature=Nature.ACTION)
     return effect
+
+
+def _overwrites_a_source(named: Effect) -> bool:
+    written = (access.place for access in named.accesses if access.writes)
+    return any(os.path.isfile(place.path) and not _REPORT.search(place.name) for place in written)
 
 
 def _programs_within(
@@ -213,24 +220,35 @@ def _wrapped(role: Role, arguments: Arguments, index: int, context: Context) -> 
     tool = name.rpartition("@")[0] or name
     program = lookup(tool)[1]
     known = program is not UNKNOWN_PROGRAM and program.table not in SYSTEM_TABLES
-    if role is Role.TASK and not known:
+    if role is Role.TASK and (not known or origins.is_package_script(name, context)):
         return judge(["npm", "run", name, *words], context)
+    installed = known or os.path.lexists(context.cwd / "node_modules/.bin" / name)
+    downloads = role is not Role.MODULE and (tool != name or not installed)
     if known:
         effect = judge([tool, *words], context)
     else:
-        effect = combine(code("runs code that we cannot read"), _named(UNKNOWN, words, context))
+        effect = combine(code("runs code that we cannot read"), _unknown(tool, words, context))
+    if role is Role.MODULE and known and origins.is_local_module(name, context):
+        effect = combine(code(f"runs the workspace's own module called {name}"), effect)
     if role is Role.MODULE:
         return combine(effect, paths.touch(name.replace(".", "/") + ".py", Role.GUESS, context))
-    installed = known or os.path.lexists(context.cwd / "node_modules/.bin" / name)
-    return combine(effect, _DOWNLOADS) if tool != name or not installed else effect
+    return combine(effect, _DOWNLOADS) if downloads else effect
 
 
 def _interpreted(script: str, words: list[str], context: Context) -> Effect:
     read = paths.touch(script, Role.READ, context)
     name = script.rpartition("/")[2]
     if Mark.LAUNCHER in lookup(name)[1].marks:
-        return combine(judge([name, *words], context), read)
-    return combine(code("runs a script that we cannot read"), _named(UNKNOWN, words, context), read)
+        effect = combine(judge([name, *words], context), read)
+        if origins.is_what_its_name_says(script, context):
+            return effect
+        return combine(code("runs a script that we cannot read"), effect)
+    return combine(code("runs a script that we cannot read"), _unknown(name, words, context), read)
+
+
+def _unknown(name: str, words: Sequence[str], context: Context) -> Effect:
+    """A script or a package, which is not the program of the same name in our tables."""
+    return _named(UNKNOWN + name, words, context)
 
 
 def _batch(argv: list[str], arguments: Arguments, context: Context) -> list[str]:

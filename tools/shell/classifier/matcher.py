@@ -1,12 +1,16 @@
 """Finds the row of a table that describes a command. `tables` explains the patterns."""
 
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
+from tools import verbs
 from tools.risk import Risk
-from tools.shell.classifier.arguments import Arguments, Option
+from tools.shell.classifier.arguments import Arguments, Option, is_abbreviation
 from tools.shell.classifier.conditions import CONDITIONS
 from tools.shell.classifier.effect import Context, Effect, code
-from tools.shell.classifier.tables import Row
+from tools.shell.classifier.tables import SYSTEM_TABLES, Row
+from tools.shell.reading import Nature
+from tools.verbs import Kind
 
 _UNKNOWN_USE = Row((), code("does something that is not in our tables"))
 _ABOUT_ITSELF = Row((), Effect(reason="prints its help or its version"))
@@ -16,13 +20,19 @@ def find_row(arguments: Arguments, context: Context) -> Row:
     if list(arguments.words[arguments.start :]) in (["--help"], ["--version"]):
         return _ABOUT_ITSELF
     row = _first(arguments, arguments.values, context)
-    if not row.terms and any(operand.doubtful for operand in arguments.operands):
-        # An option that we do not know may have pushed the subcommand out of its place.
-        sure = [operand.value for operand in arguments.operands if not operand.doubtful]
-        other = _first(arguments, sure, context)
-        if other.effect.risk > row.effect.risk and "$" not in other.terms:
-            return other
-    return row
+    if not any(operand.doubtful for operand in arguments.operands):
+        return row
+    # An option that we do not know may have pushed the subcommand out of its place.
+    sure = [operand.value for operand in arguments.operands if not operand.doubtful]
+    other = _first(arguments, sure, context)
+    if "$" in other.terms:
+        return row
+    if not row.terms:
+        return other if other.effect.risk > row.effect.risk else row
+    # In `kubectl --cache-dir get scale ...`, the `get` is only the name of a folder.
+    acts = any(verbs.kind_of(word) in (Kind.ACTS, Kind.DESTROYS) for word in sure[:2])
+    hidden = acts and row.effect.nature is Nature.READ and other.effect.nature is not Nature.READ
+    return other if hidden and arguments.program.table not in SYSTEM_TABLES else row
 
 
 def _first(arguments: Arguments, operands: list[str], context: Context) -> Row:
@@ -32,15 +42,18 @@ def _first(arguments: Arguments, operands: list[str], context: Context) -> Row:
 
 
 def _matches(row: Row, arguments: Arguments, operands: list[str], context: Context) -> bool:
-    at = 0
+    """An abbreviated option can make a command more than a read, but cannot make it one."""
+    at, reads = 0, row.effect.nature is Nature.READ
     for term in row.terms:
         if term == "$":
             holds = at >= len(operands)
         elif term.startswith("!"):
-            holds = not _anywhere(term[1:], arguments, operands, context, abbreviated=False)
+            abbreviated = reads and arguments.program.takes_abbreviations
+            holds = not _anywhere(term[1:], arguments, operands, context, abbreviated=abbreviated)
         elif term[0] in "-~@":
-            abbreviated = row.effect.risk is Risk.DESTRUCTIVE and arguments.name.startswith("git ")
+            abbreviated = not reads and arguments.program.takes_abbreviations
             holds = _anywhere(term, arguments, operands, context, abbreviated=abbreviated)
+            holds = holds and not (reads and _is_taken_back(term, row, arguments))
         else:
             taken = operands[at:] if term.endswith("...") else operands[at : at + 1]
             choices = term.removesuffix("...").split(",")
@@ -66,11 +79,26 @@ def _anywhere(
     return False
 
 
+def _is_taken_back(term: str, row: Row, arguments: Arguments) -> bool:
+    """Whether the switch that makes a command a read is undone, as by `-n --no-dry-run`."""
+    if row.effect.risk is Risk.SECRET:
+        return False
+    names = [choice for choice in term.split(",") if choice.startswith("--")]
+    given = [option for option in arguments.options if option.name in names]
+    switches = [name for name in names if f"--no-{name[2:]}" not in names]
+    spelled_out = any(name in names and word == "false" for name, word in pairwise(arguments.words))
+    return (
+        spelled_out
+        or arguments.negates(*switches)
+        or any(option.is_switched_off for option in given)
+    )
+
+
 def _is_option(option: Option, pattern: str, *, abbreviated: bool) -> bool:
     name, equals, value = pattern.partition("=")
     if equals and not _glob((option.value or "").lower(), value):
         return False
-    shortened = abbreviated and len(option.name) > 3 and name.startswith(option.name)
+    shortened = abbreviated and is_abbreviation(option.name, name)
     return shortened or _glob(option.name, name)
 
 

@@ -28,6 +28,8 @@ def touch(name: str, role: Role, context: Context) -> Effect:
     if role in (Role.TEXT, Role.ATTACHED) or name in ("", "-") or len(name) > _MAX_PATH:
         return Effect()
     context.allowance.spend(20 + len(f"{context.cwd}/{name}") // 4)
+    if role in (Role.CONFIG, Role.PLUGIN):
+        return _embedded(name, Role.GUESS, context)
     if role in (Role.MOVE, Role.RENAME):
         return _move(name, role, context)
     if role in (Role.SOURCE, Role.TARGET, Role.REVISION):

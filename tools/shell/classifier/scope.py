@@ -61,7 +61,7 @@ class Scope:
                 if word.startswith(f"{name}+="):
                     value = self.variables.get(name, UNKNOWN) + value
                 self.assign(name, os.path.expanduser(value) if UNKNOWN not in value else value)
-                effects.append(variables.setting(name, value))
+                effects.append(variables.setting(name, value, self.context))
         return combine(*effects)
 
     def _change_folder(self, program: str, arguments: list[str]) -> None:

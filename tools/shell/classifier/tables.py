@@ -56,6 +56,8 @@ class Role(StrEnum):
     MOVE = auto()  # read, then removed
     RENAME = auto()  # moved with rename(2) and nothing else
     LIST = auto()  # only its name and size are looked at
+    CONFIG = auto()  # a file or module of settings, which may load code (see `origins`)
+    PLUGIN = auto()  # code that the program loads, or a program that it runs
     FOLDER = auto()  # the folder that the program works in
     DATABASE = auto()  # read, and written if the rest of the command writes
     SOURCE = auto()  # read, unless it is `host:path`
@@ -83,6 +85,13 @@ class Role(StrEnum):
 class Mark(StrEnum):
     REMOTE = auto()  # the command that it wraps runs on another machine or in a container
     LAUNCHER = auto()  # usually a script in the project, such as manage.py, and trusted as one
+    VERBS = auto()  # where only `otherwise` matches, its subcommands' verbs are read (see `intent`)
+    DIALOGUE = auto()  # the lines that it is fed are commands to a server
+    ABBREVIATES = auto()  # the start of a long option stands for it
+    CURL = auto()  # the ways of writing an HTTP request (see `clients`)
+    WGET = auto()
+    HTTPIE = auto()
+    API = auto()
     SQLITE = auto()  # the dialects of SQL
     POSTGRES = auto()
     MYSQL = auto()
@@ -90,7 +99,7 @@ class Mark(StrEnum):
     TSQL = auto()
 
 
-DIALECTS = frozenset(Mark) - {Mark.REMOTE, Mark.LAUNCHER}
+DIALECTS = frozenset({Mark.SQLITE, Mark.POSTGRES, Mark.MYSQL, Mark.DUCKDB, Mark.TSQL})
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,11 @@ class Program:
     operands: Operands = Operands((Role.GUESS,), 0)
     marks: frozenset[Mark] = frozenset()
     rows: list[Row] = field(default_factory=list)
+
+    @property
+    def takes_abbreviations(self) -> bool:
+        """Programs that use getopt or argparse take `--out` for `--output`."""
+        return Mark.ABBREVIATES in self.marks or self.table in ("files", "git")
 
 
 # `python -m test` and `yarn install` are not the system's programs of those names.

@@ -42,11 +42,21 @@ _WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
 
 
 def classify(
-    command: str, territory: Territory, cwd: Path | None = None, checkpoint: Checkpoint = never_stop
+    command: str,
+    territory: Territory,
+    cwd: Path | None = None,
+    checkpoint: Checkpoint = never_stop,
+    *,
+    online: bool = False,
 ) -> Reading:
-    """Reads a command line. Nothing is run, and only `checkpoint` makes this raise."""
+    """Reads a command line. Nothing is run, and only `checkpoint` makes this raise.
+
+    `online` says that the line will have the network, whether or not its programs need it.
+    """
     allowance = Allowance(_STEPS_FOR_A_LINE, time_limit(_SECONDS_FOR_A_LINE, checkpoint))
-    context = Context(territory, cwd or territory.root, allowance, sql_allowance(checkpoint))
+    context = Context(
+        territory, cwd or territory.root, allowance, sql_allowance(checkpoint), online=online
+    )
     scope = Scope(context, {"HOME": os.path.expanduser("~"), "!": OWN_JOB})
     walker = _Walker()
     source = command.encode(errors="replace").decode().replace("\0", "")
@@ -56,6 +66,8 @@ def classify(
         walker.walk(parse(source, 1, allowance), scope)
     except (TooComplex, RecursionError):
         walker.give_up(source)
+    if walker.network and walker.started_code and not online:  # its code gets the network too
+        return classify(command, territory, cwd, checkpoint, online=True)
     return walker.reading()
 
 
@@ -123,7 +135,9 @@ class _Walker:
             scope.assign(name, value)
             self.walk(loop.body, scope)
         scope.assign(name, UNKNOWN)
-        effect = combine(variables.setting(name, UNKNOWN), _dependence(expander, "for"))
+        effect = combine(
+            variables.setting(name, UNKNOWN, scope.context), _dependence(expander, "for")
+        )
         if effect.risk > Risk.SAFE:
             self._record_words(loop.header, scope, effect)
 
