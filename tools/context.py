@@ -64,11 +64,6 @@ class Context:
         return self.territory.root
 
     @property
-    def workspace_cache(self) -> Path:
-        """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
-        return self.territory.helix_home / "caches" / self.territory.key
-
-    @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 

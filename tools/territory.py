@@ -91,6 +91,11 @@ class Territory:
         """A name for what Helix keeps about this folder."""
         return hashlib.sha256(bytes(self.root)).hexdigest()[:32]
 
+    @property
+    def cache(self) -> Path:
+        """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
+        return self.helix_home / "caches" / self.key
+
     def locate(self, path: str, cwd: Path | None = None) -> Place:
         """Where `path` leads on the host. Links are followed, dangling ones too."""
         named = (cwd or self.root) / os.path.expanduser(path)

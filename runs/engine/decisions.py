@@ -5,7 +5,7 @@ from typing import Any
 
 from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress, promotions
 from runs.engine.journal import Journal
-from runs.engine.judgement import tool_for
+from runs.engine.judgement import assess_within_limit, tool_for
 from runs.engine.surroundings import context_for
 from runs.errors import Invalid
 from runs.models import (
@@ -23,7 +23,7 @@ from runs.models import (
     RunStatus,
 )
 from runs.policy import rules
-from tools.errors import Refused
+from tools.errors import Interrupted, Refused
 
 
 def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
@@ -106,16 +106,19 @@ def _approve(journal: Journal, card: Approval, decision: Decision) -> None:
         journal.emit("rule.added", rule=rule.pk, tool=rule.tool, description=rules.describe(rule))
 
 
+def require_valid_edit(card: Approval, args: dict[str, Any]) -> None:
+    """Raises Invalid. Call it before the decision's transaction, as parsing may take a while."""
+    run = card.run
+    try:
+        assess_within_limit(tool_for(run, card.tool, args), args, context_for(run.workspace, run))
+    except (Refused, Interrupted) as error:
+        raise Invalid("args", str(error)) from None
+
+
 def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
-    run, call = journal.run, _call(card)
+    call = _call(card)
     if decision.args is None:
         raise Invalid("args", "`edit` needs the complete new arguments.")
-    try:
-        tool_for(run, call.tool, decision.args).assess(
-            context_for(run.workspace, run), decision.args
-        )
-    except Refused as error:
-        raise Invalid("args", str(error)) from None
     shown = json.dumps(decision.args, ensure_ascii=False)
     call.note = (
         f"The operator, {decision.actor}, edited this call. It now has the arguments {shown}"

@@ -29,6 +29,9 @@ def decide(
     card = find(actor, Approval, approval_id, Role.OPERATOR)
     if comment := checks.text("comment", comment, required=False):
         comment = context_for(card.run.workspace).redactor.redact(comment)
+    if choice == Choice.EDIT and choice in card.choices and args is not None:
+        _require_pending(card)
+        decisions.require_valid_edit(card, args)
     with Journal.open(card.run_id, actor.name) as journal:
         card.refresh_from_db()  # under the run's lock, of two deciders only one sees it pending
         _require_pending(card)

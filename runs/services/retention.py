@@ -18,6 +18,8 @@ from runs.errors import Conflict
 from runs.models import Approval, Call, Event, Observation, Run
 from tools.changes.model import ChangeSet
 from tools.outside import ALLOWED
+from tools.territory import Territory
+from tools.tree import remove
 
 PRUNED = "pruned"
 _REMOVED = "[Its output was removed by retention.]"
@@ -49,7 +51,17 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
         for path in storage.blobs().folder.glob("??/*")
         if path.name not in kept and (size := _remove(path, unused_since, dry_run)) is not None
     ]
+    if not dry_run:
+        _remove_caches(before)
     return Pruned(len(due), len(sizes), sum(sizes))
+
+
+def _remove_caches(before: datetime) -> None:
+    """Those of the workspaces in which no run has been active since then."""
+    recent = Run.objects.exclude(finished_at__lt=before).values_list("workspace__path", flat=True)
+    in_use = {Territory(Path(path), storage.home()).cache for path in recent.distinct()}
+    for folder in set(storage.home().glob("caches/*")) - in_use:
+        remove(folder)
 
 
 def _empty(run_id: str) -> None:

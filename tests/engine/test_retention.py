@@ -47,3 +47,14 @@ def test_another_database_than_the_folders_own_removes_nothing(ws):
     with pytest.raises(Conflict, match="not the one"):
         retention.prune(before=timezone.now())
     assert b"precious" in stored()
+
+
+def test_the_caches_of_a_workspace_go_once_all_its_runs_are_old(ws, sandbox):
+    before_it = timezone.now()
+    ws.run(sh("python3 -c \"open('.eslintcache', 'w')\"")).completes()
+    kept = list(storage.home().glob("caches/*/files/.eslintcache"))
+    assert kept
+    retention.prune(before=before_it)
+    assert all(path.exists() for path in kept)
+    retention.prune(before=timezone.now())
+    assert not any(path.exists() for path in kept)

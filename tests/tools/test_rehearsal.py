@@ -145,6 +145,13 @@ def test_a_folder_is_not_build_output_by_its_name_alone(bench, name):
     assert bench.rehearse(python(f"import os; os.remove('{name}')")).risk == "destructive"
 
 
+def test_a_commit_leaves_out_caches_that_never_reach_the_workspace(repository, git):
+    compile_all = "python3 -m compileall -q src"
+    repository.rehearse(f"{compile_all}; touch new; git add -A; git commit -qm New").apply()
+    assert git("show", "--name-only", "--format=") == "new\n"
+    assert git("status", "--short") == ""
+
+
 def test_a_commit_made_during_the_rehearsal_is_kept(repository, git):
     def commit():
         git("commit", "-qm", "Theirs", "--allow-empty")

@@ -50,4 +50,4 @@ def never_shown(context: Context) -> list[str]:
 
 
 def _record(context: Context) -> Path:
-    return context.workspace_cache / "outputs.json"
+    return context.territory.cache / "outputs.json"

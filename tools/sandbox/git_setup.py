@@ -128,7 +128,8 @@ class _Translator:
         """None leaves the setting out."""
         key, value, files = setting.key, setting.value, self.files
         if key == "core.excludesfile":
-            return files.store("gitignore", files.read(setting) + self._masked_files())
+            ours = "".join(f"{pattern}\n" for pattern in self.view.ignored).encode()
+            return files.store("gitignore", ours + files.read(setting) + self._masked_files())
         if key == "core.attributesfile":
             return files.store("gitattributes", self._attributes(setting))
         if holds_credential(setting):

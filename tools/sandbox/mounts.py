@@ -40,6 +40,7 @@ class View:
     settings: tuple[Path, ...] = ()  # the host's package settings
     named: tuple[Access, ...] = ()  # outside paths that a person approved
     lent: tuple[str, ...] = ()  # bubblewrap's arguments for a connection's files
+    ignored: tuple[str, ...] = ()  # further patterns for git to ignore
     home: Path | None = None  # in place of the run's own
 
 

@@ -11,7 +11,7 @@ from secrets import token_hex
 
 from tools.base import Result
 from tools.changes import lfs, outputs, overlay, unsigned
-from tools.changes.caches import Caches
+from tools.changes.caches import GIT_IGNORES, Caches
 from tools.changes.collect import Touch, caches_among, changed_since, collect
 from tools.changes.judge import judge
 from tools.changes.mirror import Mirror, scan
@@ -127,7 +127,8 @@ class _Rehearsal:
             mirror.forget([touch.name for touch in touches])
 
     def _launch(self, workspace: tuple[str, ...]) -> Ended:
-        command, context, view = self.command, self.context, View(workspace, self.masked)
+        command, context = self.command, self.context
+        view = View(workspace, self.masked, ignored=GIT_IGNORES)
         repeats.begin_attempt(context, self.call)
         if not context.is_evidence:
             return launch(command, context, view, project_programs=True)
