@@ -47,7 +47,7 @@ _NO_BREAK_AFTER = re.compile(
     "return|throw|yield|break|continue|async|using|type|declare|abstract|namespace|module"
     "|interface|readonly|public|private|protected|override|accessor"
 )
-_NO_BREAK_BEFORE = ("++", "--", "=>", "!", "as", "satisfies")
+_NO_BREAK_BEFORE = ("++", "--", "=>", "!", "as", "satisfies", "type_arguments")
 _CONTINUES_A_LINE = b"([`+-/*<"
 
 
@@ -165,6 +165,8 @@ def _is_redundant(outer: Node, parent: Node) -> bool:
     while inner.type in _PARENTHESES:
         inner = code_in(inner)[1]
     if parent.type == "export_statement" and inner.type in _DECLARATIONS:
+        return False
+    if parent.type.startswith("for_") and _operator(inner) in ("sequence_expression", "in"):
         return False
     operator = _operator(parent)
     level, needed = _LEVELS.get(_operator(inner), _TIGHTEST), _LEVELS.get(operator, 0)

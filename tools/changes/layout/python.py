@@ -2,8 +2,8 @@
 
 import ast
 import codecs
-import inspect
 import io
+import textwrap
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, space_
 
 # The parser holds the interpreter's lock, so it is given one top-level statement at a time.
 _LARGEST_STATEMENT = 200_000
+_MOST_FIELDS = 1000
 _FILENAME = "helix-layout"
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
 _CONTINUATIONS = ("elif", "else", "except", "finally")
@@ -61,7 +62,7 @@ def _tokens(text: str, checkpoint: Checkpoint) -> Iterator[tokenize.TokenInfo]:
         for token in tokenize.generate_tokens(io.StringIO(text).readline):
             checkpoint()
             kind = tokenize.tok_name[token.type]
-            if kind == "ERRORTOKEN":
+            if kind == "ERRORTOKEN" or _has_too_many_fields(token):
                 raise Unreadable
             if kind.endswith("STRING_START"):
                 depth += 1
@@ -72,6 +73,11 @@ def _tokens(text: str, checkpoint: Checkpoint) -> Iterator[tokenize.TokenInfo]:
                 yield token
     except (SyntaxError, UnicodeError, tokenize.TokenError) as error:
         raise Unreadable from error
+
+
+def _has_too_many_fields(token: tokenize.TokenInfo) -> bool:
+    """Python 3.11 goes through a whole f-string again for each field in it."""
+    return "f" in token.string[:2].lower() and token.string.count("{") > _MOST_FIELDS
 
 
 def _place_comments(tokens: list[tokenize.TokenInfo], reading: Reading) -> None:
@@ -149,5 +155,6 @@ def _trim_docstring(
     """Indentation within a docstring is kept, as doctests depend on it."""
     match node.body:
         case [ast.Expr(value=ast.Constant(value=str(text)) as constant), *_]:
-            lines = (line.rstrip() for line in text.split("\n"))
-            constant.value = inspect.cleandoc("\n".join(lines)).strip()
+            first, _, rest = "\n".join(line.rstrip() for line in text.split("\n")).partition("\n")
+            body = textwrap.dedent(rest.expandtabs())
+            constant.value = f"{first}\n{body}".strip()
