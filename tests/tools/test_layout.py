@@ -10,8 +10,10 @@ from tests.support import messy
 from tests.support.programs import program
 from tests.tools.layout_pairs import DIFFERENT, SAME
 from tools.changes import layout
+from tools.changes.layout.readers import read_alike
 
 MESSY = messy.FOR_PYTHON | messy.FOR_PRETTIER | messy.FOR_GOFMT
+ENDLESS_PIPELINE = "a|" * 400_000
 
 
 def is_layout(name, before, after, checkpoint=lambda: None):
@@ -87,13 +89,12 @@ def test_a_file_over_the_size_limit_is_not_read():
     assert not is_layout(".py", "x = 1", "x = 1" + "\n" * layout.SIZE_LIMIT)
 
 
-def test_a_file_that_takes_too_long_is_given_up(monkeypatch):
-    monkeypatch.setattr(layout, "SECONDS_PER_FILE", -1)
-    assert not is_layout(".js", "a=1", "a = 1")
+def test_a_file_that_would_cost_the_parser_gigabytes_is_given_up(monkeypatch):
+    monkeypatch.setattr(layout, "SECONDS_PER_FILE", 0.3)
+    assert not is_layout(".sh", ENDLESS_PIPELINE, ENDLESS_PIPELINE + " ")
 
 
-@pytest.mark.parametrize("name", MESSY)
-def test_a_cancelled_call_stops_the_comparison(name):
+def test_a_cancelled_call_stops_a_comparison_that_has_begun():
     class Cancelled(Exception):
         pass
 
@@ -104,4 +105,9 @@ def test_a_cancelled_call_stops_the_comparison(name):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        is_layout(name, MESSY[name], MESSY[name] + "\n", checkpoint)
+        is_layout(".sh", ENDLESS_PIPELINE, ENDLESS_PIPELINE + " ", checkpoint)
+
+
+def test_the_parsers_print_no_warnings(capfd):
+    assert read_alike("a.py", b"x='\\d'", b"x = '\\d'")
+    assert capfd.readouterr().err == ""

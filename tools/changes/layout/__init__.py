@@ -4,65 +4,13 @@ Each side is reduced to a `Reading` by the reader for its kind of file, and the 
 A wrong yes lets a change through with nobody looking, so every doubt is answered with no.
 """
 
-import codecs
-import re
-import time
-from pathlib import PurePosixPath
+from functools import partial
 
-from tools.changes.layout import (
-    css,
-    data,
-    documents,
-    javascript,
-    languages,
-    newer_python,
-    python,
-    tokens,
-)
-from tools.changes.layout.reading import Checkpoint, Reader, Reading, Unreadable
+from tools.allowance import Checkpoint, TooComplex
+from tools.isolation import isolated
 
 SIZE_LIMIT = 1_000_000
-SECONDS_PER_FILE = 20
-
-
-def _read_lines(source: bytes, checkpoint: Checkpoint) -> Reading:
-    """In a file of an unknown kind, only the line endings may change."""
-    return Reading([source.removesuffix(b"\n")])
-
-
-def _read_markdown(source: bytes, checkpoint: Checkpoint) -> Reading:
-    return documents.read_markdown(source, checkpoint, _reader_for_language)
-
-
-# The keys are file suffixes, and the names that Markdown has for the same languages.
-_READERS: dict[str, Reader] = {
-    "py pyi pyw python python3": python.read,
-    "ipynb": documents.read_notebook,
-    "js jsx mjs cjs javascript": javascript.JavaScript.read,
-    "ts mts cts typescript": javascript.TypeScript.read,
-    "tsx": javascript.TSX.read,
-    "go": languages.Go.read,
-    "rs rust": languages.Rust.read,
-    "sh bash": languages.Shell.read,
-    "json webmanifest": data.read_json,
-    "jsonc": data.read_jsonc,
-    "yaml yml": data.read_yaml,
-    "toml": data.read_toml,
-    "css": css.read_css,
-    "scss less": css.read_scss,
-    "md markdown": _read_markdown,
-    "c h cc cpp cxx hh hpp": tokens.C.read,
-    "cs": tokens.CSHARP.read,
-    "java": tokens.JAVA.read,
-    "proto": tokens.PROTOBUF.read,
-    "sql": tokens.SQL.read,
-    "tf tfvars hcl": tokens.TERRAFORM.read,
-}
-_BY_KIND = {kind: read for kinds, read in _READERS.items() for kind in kinds.split()}
-_KINDS_BY_NAME = {
-    r"[jt]sconfig.*\.json|devcontainer\.json|\.eslintrc\.json": "jsonc",
-    r"\.(babel|eslint|prettier|swc)rc": "json",
-}
+SECONDS_PER_FILE = 10.0
 
 
 def only_layout_differs(name: str, before: bytes, after: bytes, checkpoint: Checkpoint) -> bool:
@@ -72,52 +20,16 @@ def only_layout_differs(name: str, before: bytes, after: bytes, checkpoint: Chec
         return True
     if max(len(before), len(after)) > SIZE_LIMIT:
         return False
-    read = _reader_for_file(PurePosixPath(name))
-    if _adds_marks(read, before, after):
+    try:
+        # Some files cost a parser minutes and gigabytes, and parsers cannot be interrupted.
+        return isolated(partial(_compare, name, before, after), SECONDS_PER_FILE, checkpoint)
+    except TooComplex:
+        checkpoint()  # in case the exception was the caller's own
         return False
-    check = _with_time_limit(checkpoint)
-    for reader in (read, newer_python.read) if read is python.read else (read,):
-        try:
-            return _read(reader, before, check).matches(_read(reader, after, check))
-        except (Unreadable, RecursionError):
-            checkpoint()  # A reader may have taken its exception for a syntax error.
-    return False
 
 
-def _reader_for_file(path: PurePosixPath) -> Reader:
-    named = (kind for pattern, kind in _KINDS_BY_NAME.items() if re.fullmatch(pattern, path.name))
-    return _reader_for_language(next(named, path.suffix.removeprefix(".")))
+def _compare(name: str, before: bytes, after: bytes) -> bool:
+    """The parsers are imported here, so that only the isolated process loads them."""
+    from tools.changes.layout.readers import read_alike
 
-
-def _reader_for_language(kind: str) -> Reader:
-    return _BY_KIND.get(kind, _read_lines)
-
-
-def _adds_marks(read: Reader, before: bytes, after: bytes) -> bool:
-    """A byte order mark or carriage returns may go, but new ones break many programs."""
-    if after.startswith(codecs.BOM_UTF8) and not before.startswith(codecs.BOM_UTF8):
-        return True
-    if after.startswith(b"#!") or read in (_read_lines, languages.Shell.read):
-        return after.count(b"\r") > before.count(b"\r")
-    return False
-
-
-def _with_time_limit(checkpoint: Checkpoint) -> Checkpoint:
-    deadline = time.monotonic() + SECONDS_PER_FILE
-
-    def check() -> None:
-        checkpoint()
-        if time.monotonic() > deadline:
-            raise Unreadable
-
-    return check
-
-
-def _read(read: Reader, content: bytes, checkpoint: Checkpoint) -> Reading:
-    source = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-    if re.search(rb"[\x00-\x08\r\x0e-\x1a]", source):  # binary data, or a line that hides another
-        raise Unreadable
-    reading = read(source, checkpoint)
-    if source.startswith(b"#!"):
-        reading.code.append(source.partition(b"\n")[0].rstrip())
-    return reading
+    return read_alike(name, before, after)

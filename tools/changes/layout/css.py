@@ -3,7 +3,6 @@
 import re
 
 from tools.changes.layout.reading import (
-    Checkpoint,
     Reading,
     Unreadable,
     as_text,
@@ -30,20 +29,19 @@ _LONGEST_ENTRY = 500
 _BRACKETS = {"{": "}", "(": ")", "[": "]"}
 
 
-def read_css(source: bytes, checkpoint: Checkpoint) -> Reading:
-    return _read(_CSS, as_text(source), checkpoint)
+def read_css(source: bytes) -> Reading:
+    return _read(_CSS, as_text(source))
 
 
-def read_scss(source: bytes, checkpoint: Checkpoint) -> Reading:
-    return _read(_SCSS, as_text(source), checkpoint)
+def read_scss(source: bytes) -> Reading:
+    return _read(_SCSS, as_text(source))
 
 
-def _read(pattern: re.Pattern[str], text: str, checkpoint: Checkpoint) -> Reading:
+def _read(pattern: re.Pattern[str], text: str) -> Reading:
     reading = Reading()
     statement: list[re.Match[str]] = []
     closers: list[str] = []
     for match in pattern.finditer(text):
-        checkpoint()
         token = match[0]
         if token in _BRACKETS:
             closers.append(_BRACKETS[token])

@@ -7,7 +7,6 @@ import tomllib
 import yaml
 
 from tools.changes.layout.reading import (
-    Checkpoint,
     Reading,
     Unreadable,
     as_text,
@@ -20,18 +19,14 @@ _TOML_TOKEN = re.compile(
     r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{3,5}|"(?:[^"\\]|\\.)*+"'
     r"|'''(?s:.*?)'{3,5}|'[^']*'|#.*|[\w+-]+|[\]\n]"
 )
-# tomllib cannot be interrupted, and its cost grows with the square of a key's length.
-_LARGEST_TOML = 300_000
-_MOST_DOTS_IN_A_LINE = 100
 # Text that every version of YAML reads as a string, with or without quotes.
 _YAML_STRING = re.compile(r"(?i)(?!(y|n|yes|no|on|off|true|false|null|inf|nan)\Z)[a-z][\w ./-]*")
 
 
-def read_json(source: bytes, checkpoint: Checkpoint, *, trailing_commas: bool = False) -> Reading:
+def read_json(source: bytes, *, trailing_commas: bool = False) -> Reading:
     reading, last = Reading(), "\n"
     tokens: list[str] = []
     for match in _JSON_TOKEN.finditer(as_text(source)):
-        checkpoint()
         token = match[0]
         if match[1]:
             raise Unreadable
@@ -63,14 +58,11 @@ def _json_spelling(token: str) -> object:
     return plain_number(token) if re.match(r"-?\d+[.eE]", token) else token
 
 
-def read_jsonc(source: bytes, checkpoint: Checkpoint) -> Reading:
-    return read_json(source, checkpoint, trailing_commas=True)
+def read_jsonc(source: bytes) -> Reading:
+    return read_json(source, trailing_commas=True)
 
 
-def read_toml(source: bytes, checkpoint: Checkpoint) -> Reading:
-    most_dots = max(line.count(b".") for line in source.split(b"\n"))
-    if len(source) > _LARGEST_TOML or most_dots > _MOST_DOTS_IN_A_LINE:
-        raise Unreadable
+def read_toml(source: bytes) -> Reading:
     try:
         text = source.decode()
         reading = Reading([repr(tomllib.loads(text))])
@@ -78,7 +70,6 @@ def read_toml(source: bytes, checkpoint: Checkpoint) -> Reading:
         raise Unreadable from error
     last = "\n"
     for match in _TOML_TOKEN.finditer(text):
-        checkpoint()
         if match[0].startswith("#"):
             reading.add_comment(space_comment(match[0]), alone=last == "\n")
         elif match[0] == "\n":
@@ -89,16 +80,15 @@ def read_toml(source: bytes, checkpoint: Checkpoint) -> Reading:
     return reading
 
 
-def read_yaml(source: bytes, checkpoint: Checkpoint) -> Reading:
+def read_yaml(source: bytes) -> Reading:
     """Aliases are compared by name and never expanded."""
     text, reading = as_text(source), Reading()
     if re.search("[\x85\u2028\u2029]", text):  # Only some parsers end a line at these.
         raise Unreadable
     try:
         for event in yaml.parse(text, yaml.SafeLoader):
-            checkpoint()
             reading.code.append(_yaml_event(event))
-        _place_yaml_comments(text, reading, checkpoint)
+        _place_yaml_comments(text, reading)
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise Unreadable from error
     return reading
@@ -111,11 +101,10 @@ def _yaml_event(event: yaml.Event) -> object:
     return type(event), facts
 
 
-def _place_yaml_comments(text: str, reading: Reading, checkpoint: Checkpoint) -> None:
+def _place_yaml_comments(text: str, reading: Reading) -> None:
     """The scanner drops comments, so they are found in the gaps between its tokens."""
     position, alone = 0, True
     for token in yaml.scan(text, yaml.SafeLoader):
-        checkpoint()
         start, end = token.start_mark.index, token.end_mark.index
         if isinstance(token, yaml.FlowMappingStartToken) and text.startswith(("{{", "{%"), start):
             raise Unreadable  # It is a template, and not yet YAML.

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from tools.changes.layout.reading import Checkpoint, Unreadable
+from tools.changes.layout.reading import Unreadable
 from tools.changes.layout.syntax import Syntax, code_in
 
 _GO_LISTS = (
@@ -22,8 +22,8 @@ class Go(Syntax):
     literals = ("interpreted_string_literal", "raw_string_literal", "rune_literal")
     unordered = ("import_spec",)
 
-    def __init__(self, source: bytes, checkpoint: Checkpoint) -> None:
-        super().__init__(source, checkpoint)
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
         # With cgo, the comment that touches this import is C code.
         self.has_c = re.search(rb'(?m)(import|^|[(;/])[ \t]*["`]C["`][ \t]*[\n;)/]', source)
 

@@ -9,31 +9,31 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from tools.changes.layout import python
-from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, unquote
+from tools.changes.layout.reading import Reading, Unreadable, unquote
 from tools.changes.layout.syntax import Syntax, code_in, parse
 
 _MARKER = "_helix_layout_"
 _Edit = tuple[int, int, str]
 
 
-def read(source: bytes, checkpoint: Checkpoint) -> Reading:
+def read(source: bytes) -> Reading:
     text, encoding = python.decode(source)
     if _MARKER in text:
         raise Unreadable
-    reading = _read_text(text, checkpoint)
+    reading = _read_text(text)
     reading.code.append(encoding)
     return reading
 
 
-def _read_text(text: str, checkpoint: Checkpoint) -> Reading:
+def _read_text(text: str) -> Reading:
     source = text.encode()
-    pieces = _Pieces(source, checkpoint)
+    pieces = _Pieces(source)
     older, position = [], 0
-    for start, end, replacement in sorted(pieces.edits(parse(pieces.grammar, source, checkpoint))):
+    for start, end, replacement in sorted(pieces.edits(parse(pieces.grammar, source))):
         older += [source[position:start].decode(), replacement]
         position = end
     older.append(source[position:].decode())
-    reading = python.read_text("".join(older), checkpoint)
+    reading = python.read_text("".join(older))
     reading.include(pieces.reading)
     return reading
 
@@ -43,7 +43,6 @@ class _Pieces(Syntax):
     literals = ("string",)
 
     def edits(self, node: Node) -> Iterator[_Edit]:
-        self.checkpoint()
         if node.type == "string":
             prefix = self.text(node.children[0]).rstrip("'\"").lower()
             if "f" in prefix or "t" in prefix:
@@ -84,5 +83,5 @@ class _Pieces(Syntax):
         if keeps_its_text or expression.type == "named_expression":  # `{x:=5}` pads `x`.
             self.reading.code.append(self.text(node))
         else:
-            self.reading.include(_read_text(f"_ = ({self.text(expression)})", self.checkpoint))
+            self.reading.include(_read_text(f"_ = ({self.text(expression)})"))
             self.reading.code.append(self.source[rest[0].start_byte : node.end_byte])

@@ -7,23 +7,16 @@ import textwrap
 import tokenize
 import warnings
 from collections.abc import Iterator
-from itertools import pairwise
 
-from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, space_comment
+from tools.changes.layout.reading import Reading, Unreadable, space_comment
 
-# The parser holds the interpreter's lock, so it is given one top-level statement at a time.
-_LARGEST_STATEMENT = 200_000
-_MOST_FIELDS = 1000
-_FILENAME = "helix-layout"
 _NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "utf-7")
-_CONTINUATIONS = ("elif", "else", "except", "finally")
-_BLANK = (tokenize.NL, tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def read(source: bytes, checkpoint: Checkpoint) -> Reading:
+def read(source: bytes) -> Reading:
     text, encoding = decode(source)
-    reading = read_text(text, checkpoint)
+    reading = read_text(text)
     reading.code.append(encoding)
     return reading
 
@@ -39,48 +32,31 @@ def decode(source: bytes) -> tuple[str, str]:
         raise Unreadable from error
 
 
-def read_text(text: str, checkpoint: Checkpoint) -> Reading:
-    reading = Reading()
-    lines = io.StringIO(text).readlines()
-    tokens = list(_tokens(text, checkpoint))
-    _place_comments(tokens, reading)
-    cuts = list(_statement_starts(tokens))[1:]
-    for start, end in pairwise([0, *cuts, len(lines)]):
-        module = _parse("".join(lines[start:end]))
-        if start == 0:
-            _trim_docstring(module)
-        for part in _flatten(module.body):
-            checkpoint()
-            reading.code.append(part)
+def read_text(text: str) -> Reading:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as for an unknown escape
+            reading = Reading(list(_flatten(ast.parse(text))))
+            _place_comments(_tokens(text), reading)
+    except (SyntaxError, ValueError, tokenize.TokenError) as error:
+        raise Unreadable from error
     return reading
 
 
-def _tokens(text: str, checkpoint: Checkpoint) -> Iterator[tokenize.TokenInfo]:
+def _tokens(text: str) -> Iterator[tokenize.TokenInfo]:
     """Since Python 3.12 an f-string is many tokens. Here it is one on every version."""
     depth = 0
-    try:
-        for token in tokenize.generate_tokens(io.StringIO(text).readline):
-            checkpoint()
-            kind = tokenize.tok_name[token.type]
-            if kind == "ERRORTOKEN" or _has_too_many_fields(token):
-                raise Unreadable
-            if kind.endswith("STRING_START"):
-                depth += 1
-            elif kind.endswith("STRING_END"):
-                depth -= 1
-                yield token._replace(type=tokenize.STRING)
-            elif depth == 0 or kind == "COMMENT":
-                yield token
-    except (SyntaxError, UnicodeError, tokenize.TokenError) as error:
-        raise Unreadable from error
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        kind = tokenize.tok_name[token.type]
+        if kind.endswith("STRING_START"):
+            depth += 1
+        elif kind.endswith("STRING_END"):
+            depth -= 1
+            yield token._replace(type=tokenize.STRING)
+        elif depth == 0 or kind == "COMMENT":
+            yield token
 
 
-def _has_too_many_fields(token: tokenize.TokenInfo) -> bool:
-    """Python 3.11 goes through a whole f-string again for each field in it."""
-    return "f" in token.string[:2].lower() and token.string.count("{") > _MOST_FIELDS
-
-
-def _place_comments(tokens: list[tokenize.TokenInfo], reading: Reading) -> None:
+def _place_comments(tokens: Iterator[tokenize.TokenInfo], reading: Reading) -> None:
     in_strings = False
     for token in tokens:
         if token.type == tokenize.COMMENT:
@@ -98,33 +74,9 @@ def _place_comments(tokens: list[tokenize.TokenInfo], reading: Reading) -> None:
             in_strings = is_string
 
 
-def _statement_starts(tokens: list[tokenize.TokenInfo]) -> Iterator[int]:
-    """The indexes of the lines on which top-level statements start."""
-    line_is_new, decorated = True, False
-    for token in tokens:
-        if token.type == tokenize.NEWLINE:
-            line_is_new = True
-        elif line_is_new and token.type not in (*_BLANK, tokenize.COMMENT):
-            line_is_new = False
-            if token.start[1] == 0 and token.string not in _CONTINUATIONS and not decorated:
-                yield token.start[0] - 1
-            decorated = token.string == "@"
-
-
-def _parse(text: str) -> ast.Module:
-    if len(text) > _LARGEST_STATEMENT:
-        raise Unreadable
-    # `catch_warnings` would affect every thread. This filter matches only what is parsed here.
-    warnings.filterwarnings("ignore", module=_FILENAME)
-    try:
-        return ast.parse(text, _FILENAME)
-    except (SyntaxError, ValueError, MemoryError, SystemError) as error:
-        raise Unreadable from error
-
-
-def _flatten(statements: list[ast.stmt]) -> Iterator[object]:
+def _flatten(module: ast.Module) -> Iterator[object]:
     """The nodes and values of a tree, in an order from which it could be built again."""
-    stack: list[object] = list(reversed(statements))
+    stack: list[object] = [module]
     while stack:
         item = stack.pop()
         if isinstance(item, list):

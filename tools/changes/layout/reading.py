@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-Checkpoint = Callable[[], None]
-
 
 class Unreadable(Exception):
     """The file does not parse, or holds something whose meaning we cannot be sure of."""
@@ -64,7 +62,7 @@ class Reading:
         )
 
 
-Reader = Callable[[bytes, Checkpoint], Reading]
+Reader = Callable[[bytes], Reading]
 
 
 def as_text(source: bytes) -> str:

@@ -9,9 +9,8 @@ from typing import ClassVar
 
 from tree_sitter import Language, Node, Parser
 
-from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, as_text
+from tools.changes.layout.reading import Reading, Unreadable, as_text
 
-_CHUNK = 256
 _OPENERS = ("(", "[", "{", "<")
 _CLOSERS = (")", "]", "}", ">")
 
@@ -22,21 +21,8 @@ def _language(grammar: str) -> Language:
     return Language(getattr(import_module(module), function)())
 
 
-def parse(grammar: str, source: bytes, checkpoint: Checkpoint) -> Node:
-    """The parser asks for the source a little at a time, which lets other threads run."""
-    stopped: list[BaseException] = []
-
-    def chunk(offset: int, _point: object) -> bytes:
-        if not stopped:
-            try:
-                checkpoint()
-            except BaseException as error:  # It cannot travel through the parser's C code.
-                stopped.append(error)
-        return b"" if stopped else source[offset : offset + _CHUNK]
-
-    root = Parser(_language(grammar)).parse(chunk).root_node
-    if stopped:
-        raise stopped[0]
+def parse(grammar: str, source: bytes) -> Node:
+    root = Parser(_language(grammar)).parse(source).root_node
     if root.has_error:
         raise Unreadable
     return root
@@ -60,17 +46,16 @@ class Syntax:
     unordered: ClassVar[tuple[str, ...]] = ()
     spacing: ClassVar[re.Pattern[bytes]] = re.compile(rb"[ \t\n]*")
 
-    def __init__(self, source: bytes, checkpoint: Checkpoint) -> None:
+    def __init__(self, source: bytes) -> None:
         self.source = source
-        self.checkpoint = checkpoint
         self.reading = Reading()
         self.line_starts = {match.end() for match in re.finditer(rb"(?m)^[ \t]*", source)}
         self.previous = ""
 
     @classmethod
-    def read(cls, source: bytes, checkpoint: Checkpoint) -> Reading:
-        reader = cls(source + b"\n", checkpoint)
-        root = parse(cls.grammar, reader.source, checkpoint)
+    def read(cls, source: bytes) -> Reading:
+        reader = cls(source + b"\n")
+        root = parse(cls.grammar, reader.source)
         reader.check_gap(0, root.start_byte)
         reader.check_gap(root.end_byte, len(reader.source))
         if root.child_count:
@@ -83,7 +68,6 @@ class Syntax:
         return as_text(self.source[node.start_byte : node.end_byte])
 
     def visit(self, node: Node, parent: Node) -> None:
-        self.checkpoint()
         if is_comment(node):
             self.comment(node, parent)
         elif node.type in self.literals or node.child_count == 0:
@@ -111,7 +95,6 @@ class Syntax:
         """A node's children, once it is certain that only spacing lies between them."""
         position = node.start_byte
         for child in node.children:
-            self.checkpoint()
             self.check_gap(position, child.start_byte)
             position = child.end_byte
         self.check_gap(position, node.end_byte)

@@ -7,7 +7,7 @@ made for highlighting will not do: they take the `//` in `#define URL "http://x"
 import re
 from dataclasses import dataclass
 
-from tools.changes.layout.reading import Checkpoint, Reading, Unreadable, as_text, space_comment
+from tools.changes.layout.reading import Reading, Unreadable, as_text, space_comment
 
 _OPERATORS = """
     >>>= <<= >>= >>> <=> === !== ... ..< ->* ?-> ??= **= ->> !~* ++ -- && || << >> <= >= == != <> +=
@@ -32,13 +32,12 @@ class Tokens:
     # Whether the end of a line can end a statement.
     by_line: bool = False
 
-    def read(self, source: bytes, checkpoint: Checkpoint) -> Reading:
+    def read(self, source: bytes) -> Reading:
         text = as_text(source) + "\n"
         if re.search(self.unsure, text):
             raise Unreadable
         reading, last, in_directive = Reading(), "\n", False
         for match in self._pattern().finditer(text):
-            checkpoint()
             token = match[0]
             if match["broken"]:
                 raise Unreadable
