@@ -26,7 +26,7 @@ _TOOLS = {
 }
 _MATCHER = "|".join([*_TOOLS, "WebFetch", "WebSearch", "mcp__.*"])
 _IN_PATCH = re.compile(
-    r"^\s*\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\s*$", re.MULTILINE
+    r"^[^\S\n]*\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)", re.MULTILINE
 )
 HOOK_TIMEOUT = 600
 

@@ -295,3 +295,9 @@ def test_an_answer_that_was_cut_off_fails_its_step(ws, model):
         "not a whole answer"
         in ws.run({"prompt": "Write"}).rests("failed").data["result"]["summary"]
     )
+
+
+def test_deeply_nested_arguments_go_back_to_the_model(ws, model):
+    model.script(Use("read_file", '{"path": ' + "[" * 600 + "]" * 600 + "}"), ASK)
+    ws.start(goal="Go").card("question")
+    assert "nested more than" in model.requests[1].last

@@ -86,3 +86,16 @@ def test_a_long_passage_is_found_among_repeated_lines(bench):
     file = bench.write("rows.txt", "a\r\n" * 300_000 + "b\r\nc\r\n")
     bench.call("edit_file", path="rows.txt", old="a\n" * 50_000 + "b", new="d").apply()
     assert file.read_bytes() == b"a\r\n" * 250_000 + b"d\r\nc\r\n"
+
+
+def test_a_search_that_would_fill_the_memory_is_refused(bench):
+    assert "too many times" in bench.call("search", pattern="((a{1000}){1000}){1000}").output
+
+
+def test_a_search_with_a_counted_repeat_finds_its_lines(bench):
+    bench.write("years.txt", "2026\n26\n")
+    assert bench.call("search", pattern=r"\d{4}").output == "years.txt:1:2026"
+
+
+def test_a_malformed_search_with_a_brace_says_what_is_wrong(bench):
+    assert "not a valid regular expression" in bench.call("search", pattern="(a{2}").output

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import regex
 from pydantic import Field
 
+from tools.allowance import TooComplex
 from tools.base import Effect, Result
 from tools.context import Context
 from tools.encoding import decode
@@ -20,6 +22,7 @@ from tools.files.access import (
     read_document,
     require_file,
 )
+from tools.isolation import isolated
 from tools.registry import tool
 from tools.risk import Risk
 from tools.territory import Place, Zone
@@ -28,6 +31,7 @@ from tools.tree import ignored_folders, walk
 
 MOST_NAMES = 1000
 MOST_MATCHES = 200
+_SECONDS_TO_COMPILE = 0.2
 _LARGEST_SEARCHED = 20_000_000
 _Folder = Annotated[str, Field(max_length=4096)]
 
@@ -95,7 +99,11 @@ def search(
         path: A file or folder, relative to the workspace.
     """
     try:
+        if "{" in pattern:  # compiling a counted repeat can take gigabytes, so try it elsewhere
+            isolated(partial(regex.compile, pattern), _SECONDS_TO_COMPILE)
         expression = regex.compile(pattern, regex.MULTILINE)
+    except TooComplex:
+        raise Refused("pattern: repeats something too many times. Simplify it.") from None
     except regex.error as error:
         raise Refused(f"pattern: not a valid regular expression: {error}.") from None
     matches: list[str] = []
