@@ -25,6 +25,7 @@ SAME = [
     (".py", "try: a\nexcept (A, B): b", "try: a\nexcept A, B: b"),
     (".ipynb", notebook("%time\nx=1"), notebook("%time\nx = 1")),
     (".js", "", "\n"),
+    (".js", "a = 1, b = 2", "((a = 1), (b = 2));"),
     (".js", "a = (b * c) + (d)\n;[e] = f", "a = b * c + d;\n[e] = f;"),
     (".js", "(function(){}())", "(function () {})();"),
     (".js", "!function(){}()", "!(function () {})();"),
@@ -50,6 +51,7 @@ SAME = [
     (".cs", 'class A{string a=$"{b} c";}', 'class A\n{\n  string a = $"{b} c";\n}\n'),
     (".sql", "select a,b from t where c='x'", "select a, b\nfrom t\nwhere c = 'x'\n"),
     (".tf", 'a "b" {\nc="${d.e} f"\nlong=1\n}', 'a "b" {\n  c    = "${d.e} f"\n  long = 1\n}\n'),
+    (".php", "<?php\nif($a){echo 'b';}", "<?php\nif ($a) {\n    echo 'b';\n}\n"),
     (".gitignore", "a\r\nb", "a\nb\n"),
 ]
 
@@ -178,6 +180,9 @@ DIFFERENT = [
     (".tf", "a = b-c", "a = b - c"),
     (".tf", 'a = "${f("b c")}"', 'a = "${f("b  c")}"'),
     (".php", "<?php echo '$a';", '<?php echo "$a";'),
+    (".php", "<?php a(); ?> b c", "<?php a(); ?> b  c"),
+    ("crontab", "a\n", "a"),
+    (".go", 'package a\nimport (\n"a"\n"b"\n)', 'package a\nimport (\n"b"\n"a"\n)'),
     (".rb", "puts '#{a}'", 'puts "#{a}"'),
     ("Makefile", "a:\n\tb", "a:\n    b"),
     ("Dockerfile", "RUN a\nRUN b", "RUN a RUN b"),

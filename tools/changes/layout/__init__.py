@@ -32,4 +32,7 @@ def _compare(name: str, before: bytes, after: bytes) -> bool:
     """The parsers are imported here, so that only the isolated process loads them."""
     from tools.changes.layout.readers import read_alike
 
-    return read_alike(name, before, after)
+    try:
+        return read_alike(name, before, after)
+    except Exception:  # Whatever a parser fails with on an odd file, a person can look at it.
+        return False

@@ -179,7 +179,7 @@ def _is_redundant(outer: Node, parent: Node) -> bool:
     if needed <= _LEVELS["ternary_expression"]:
         if is_first and parent.type.endswith("assignment_expression"):
             return False  # `(f) = () => {}` leaves the function without a name.
-        return level > needed or not is_first
+        return level > needed or not is_first or parent.type == "expression_statement"
     if "??" in (operator, _operator(inner)) and {operator, _operator(inner)} & {"||", "&&"}:
         return False
     if operator == "**":

@@ -1,6 +1,7 @@
 """Go, Rust and shell scripts: what each adds to the general reading of a syntax tree."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -26,6 +27,11 @@ class Go(Syntax):
         super().__init__(source)
         # With cgo, the comment that touches this import is C code.
         self.has_c = re.search(rb'(?m)(import|^|[(;/])[ \t]*["`]C["`][ \t]*[\n;)/]', source)
+
+    def sort_run(self, run: list[list[Node]]) -> Iterator[Node]:
+        if run:
+            self.reading.imports.append([self.text(nodes[0].children[-1])[1:-1] for nodes in run])
+        return super().sort_run(run)
 
     def comment(self, node: Node, parent: Node) -> None:
         text = self.text(node).rstrip(" \t")

@@ -47,6 +47,7 @@ _READERS: dict[str, Reader] = {
     "c h cc cpp cxx hh hpp": tokens.C.read,
     "cs": tokens.CSHARP.read,
     "java": tokens.JAVA.read,
+    "php": tokens.PHP.read,
     "proto": tokens.PROTOBUF.read,
     "sql": tokens.SQL.read,
     "tf tfvars hcl": tokens.TERRAFORM.read,
@@ -60,7 +61,7 @@ _KINDS_BY_NAME = {
 
 def read_alike(name: str, before: bytes, after: bytes) -> bool:
     read = _reader_for_file(PurePosixPath(name))
-    if _adds_marks(read, before, after):
+    if _is_less_portable(read, before, after):
         return False
     for reader in (read, newer_python.read) if read is python.read else (read,):
         with suppress(Unreadable):
@@ -77,8 +78,10 @@ def _reader_for_language(kind: str) -> Reader:
     return _BY_KIND.get(kind, _read_lines)
 
 
-def _adds_marks(read: Reader, before: bytes, after: bytes) -> bool:
-    """A byte order mark or carriage returns may go, but new ones break many programs."""
+def _is_less_portable(read: Reader, before: bytes, after: bytes) -> bool:
+    """Many programs fail on a new byte order mark or carriage return, or a lost last newline."""
+    if read is _read_lines and before.endswith(b"\n") and not after.endswith(b"\n"):
+        return True
     if after.startswith(codecs.BOM_UTF8) and not before.startswith(codecs.BOM_UTF8):
         return True
     if after.startswith(b"#!") or read in (_read_lines, languages.Shell.read):

@@ -32,6 +32,8 @@ class Reading:
 
     code: list[object] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
+    # Blocks of imports, as written. They may be sorted, but not put in any other order.
+    imports: list[list[str]] = field(default_factory=list)
     _words: int = 0
     _line_start: int = 0
 
@@ -53,10 +55,13 @@ class Reading:
         """Add the reading of an embedded piece, such as a notebook's cell."""
         self.code += [len(part.code), len(part.comments), *part.code]
         self.comments += part.comments
+        self.imports += part.imports
 
     def matches(self, other: "Reading") -> bool:
+        """`other` is the reading of the file after the change."""
         return (
             self.code == other.code
+            and other.imports in (self.imports, [sorted(block) for block in self.imports])
             and len(self.comments) == len(other.comments)
             and all(map(Comment.matches, self.comments, other.comments))
         )

@@ -119,15 +119,15 @@ class Syntax:
                 continue
             movable = child.type in self.unordered and before.type != "attribute_item"
             if not movable or gap.count(b"\n") > 1:
-                yield from self._sorted(run)
+                yield from self.sort_run(run)
                 run = []
             if movable:
                 run.append([child])
             else:
                 yield child
-        yield from self._sorted(run)
+        yield from self.sort_run(run)
 
-    def _sorted(self, run: list[list[Node]]) -> Iterator[Node]:
+    def sort_run(self, run: list[list[Node]]) -> Iterator[Node]:
         for nodes in sorted(run, key=lambda nodes: self.sort_key(nodes[0])):
             yield from nodes
 

@@ -112,6 +112,12 @@ CSHARP = Tokens(
     has_preprocessor=True,
 )
 JAVA = Tokens(unsure=r"\\u+00(0[aAdD]|2[27aAfF]|5[cC])", string=f"{_TEXT_BLOCK}|{_STRING}")
+PHP = Tokens(
+    # Text outside the code, heredocs, commands, and quotes inside an interpolation.
+    unsure=r"""\A(?!<\?php\s)|\?>|<<<|`|(\{\$|\$\{)[^{}"]*+["{]|(?i:__halt_compiler)""",
+    string=r"""(?s:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')""",
+    line_comment=r"//|#(?!\[)",
+)
 PROTOBUF = Tokens(unsure=r"\\\n")
 # Dialects disagree on escapes, on other quotes, and on what starts or ends a comment.
 SQL = Tokens(
