@@ -109,11 +109,30 @@ def _qualifies(actor: Actor, card: Approval) -> bool:
     return role is not None and role.includes(Role(demands.role))
 
 
-def _editors(card: Approval) -> list[str]:
-    """Whoever rewrote the call is as much its author as whoever started the run."""
-    position = card.call.position if card.call else 0
-    edits = Decision.objects.filter(approval__run=card.run_id, approval__call__position=position)
-    return list(edits.filter(choice=Choice.EDIT).values_list("actor", flat=True))
+def _editors(card: Approval) -> set[str]:
+    """Whoever rewrote the call is as much its author as whoever started the run.
+
+    An edit's arguments come back in new calls: a runbook retries the step, or an agent repeats
+    what it was told. So edits are traced by their arguments, back through edits of edits.
+    """
+    of_conversation = Decision.objects.filter(
+        choice=Choice.EDIT, approval__run__conversation=card.run.conversation_id
+    )
+    proposal = (card.run_id, card.call.position if card.call else 0)
+    editors, versions = set(), [card.args]
+    for edit in of_conversation.select_related("approval__call").order_by("-at"):
+        edited = edit.approval
+        same_proposal = edited.call and (edited.run_id, edited.call.position) == proposal
+        repeated = edited.tool == card.tool and any(_includes(args, edit) for args in versions)
+        if same_proposal or repeated:
+            editors.add(edit.actor)
+            versions.append(edited.args)
+    return editors
+
+
+def _includes(args: dict[str, Any], edit: Decision) -> bool:
+    """A call that only adds an argument, such as a timeout, is still the editor's."""
+    return all(args.get(name) == value for name, value in (edit.args or {}).items())
 
 
 def _require_pending(card: Approval) -> None:

@@ -73,7 +73,8 @@ class RunbookPlanner(Planner):
         attempt = _done(step) if last and last.kind == CallKind.CHECK else self._call(step)
         if last is None or last.status not in _FAILURES:
             return attempt
-        if last.kind == CallKind.TOOL and last.position != last.number:
+        edited = any(call.status == CallStatus.SUPERSEDED for call in calls)
+        if last.kind == CallKind.TOOL and edited:
             attempt = replace(attempt, args=last.args)  # as the operator edited it
         failures = sum(call.status in _FAILURES for call in calls)
         if failures <= step.retries and last.status != CallStatus.DENIED:
