@@ -18,10 +18,13 @@ class ReceiverInput(Input):
 
 class ReceiverSerializer(serializers.ModelSerializer[Receiver]):
     secret = serializers.CharField(required=False, help_text="A new webhook's, for its signatures.")
+    stopped = serializers.BooleanField(
+        default=False, help_text="Whoever added it has lost access, so it is sent nothing."
+    )
 
     class Meta:
         model = Receiver
-        fields = ["id", "channel", "label", "topics", "created_at", "secret"]
+        fields = ["id", "channel", "label", "topics", "created_at", "stopped", "secret"]
 
 
 class Receivers(Endpoint):

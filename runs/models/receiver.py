@@ -3,7 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from runs.models.base import Record
-from runs.models.workspace import Workspace
+from runs.models.workspace import Membership, Workspace
 
 
 class Channel(models.TextChoices):
@@ -18,7 +18,7 @@ class Topic(models.TextChoices):
 
 
 class Receiver(Record):
-    """Where a workspace's notifications go."""
+    """Where a workspace's notifications go, for as long as `user`, who added it, may read them."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="receivers")
     user = models.ForeignKey(
@@ -37,6 +37,15 @@ class Receiver(Record):
 
     def __str__(self) -> str:
         return f"{self.channel} to {self.label}"
+
+    @classmethod
+    def entitled(cls) -> models.QuerySet["Receiver"]:
+        """Those that may be sent a notice now. One without a user belongs to its workspace."""
+        member = Membership.objects.filter(
+            user=models.OuterRef("user"), workspace=models.OuterRef("workspace")
+        )
+        may_read = models.Q(user__is_superuser=True) | models.Q(models.Exists(member))
+        return cls.objects.filter(models.Q(user=None) | (models.Q(user__is_active=True) & may_read))
 
 
 class Delivery(Record):

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs import hints
 from runs.errors import DATABASE_TROUBLE
-from runs.models import Delivery
+from runs.models import Delivery, Receiver
 from runs.notifications import channels
 
 logger = logging.getLogger(__name__)
@@ -77,6 +77,9 @@ def _attempt(delivery: Delivery) -> None:
     claim = {"attempts": attempts, "due_at": timezone.now() + timedelta(seconds=_CLAIM_SECONDS)}
     if not row.filter(attempts=delivery.attempts).update(**claim):
         return  # another host's courier has it
+    if not Receiver.entitled().filter(pk=delivery.receiver_id).exists():
+        row.delete()  # the access was lost while the notice waited
+        return
     try:
         channels.send(delivery)
     except channels.Undelivered as error:

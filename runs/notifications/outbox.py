@@ -51,7 +51,7 @@ def post(
     path: str = "",
     data: dict[str, Any] | None = None,
 ) -> None:
-    receivers = Receiver.objects.filter(workspace=run.workspace_id).exclude(user__is_active=False)
+    receivers = Receiver.entitled().filter(workspace=run.workspace_id)
     if wanting := [receiver for receiver in receivers if topic in receiver.topics]:
         about = {"run": run.pk, "workspace": run.workspace_id, "status": run.status}
         notice = Notice(

@@ -3,7 +3,7 @@
 from runs import locks
 from runs.audit import ledger
 from runs.errors import Conflict, Invalid, NotFound
-from runs.models import Membership, Role, Workspace
+from runs.models import Channel, Membership, Role, Workspace
 from runs.services import accounts, checks
 from runs.services.access import Actor, find
 from tools.text import storable
@@ -36,7 +36,7 @@ def remove(*, actor: Actor, workspace_id: str, username: str) -> None:
         if not (before := _leaving(workspace, username, stays_owner=False)):
             raise NotFound(f"{username[:60]!r} is not a member.")
         workspace.memberships.filter(user__username=username).delete()
-        locks.delete(workspace.receivers.filter(user__username=username))
+        locks.delete(workspace.receivers.filter(user__username=username, channel=Channel.EMAIL))
         ledger.record(actor.name, "member.removed", workspace.pk, user=username, was=before)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from runs import locks, storage, vault
 from runs.audit import ledger
-from runs.errors import Invalid
+from runs.errors import Conflict, Invalid
 from runs.models import Channel, Receiver, Role, Topic, Workspace
 from runs.notifications import channels, outbox
 from runs.services import checks
@@ -18,7 +18,10 @@ from runs.services.access import Actor, find, require_admin
 
 
 def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Receiver]:
-    return find(actor, Workspace, workspace_id).receivers.order_by("created_at")
+    """Each has `stopped`: whether whoever added it has lost access to the workspace."""
+    stopped = ~Exists(Receiver.entitled().filter(pk=OuterRef("pk")))
+    receivers = find(actor, Workspace, workspace_id).receivers
+    return receivers.annotate(stopped=stopped).order_by("created_at")
 
 
 def add(
@@ -32,13 +35,14 @@ def add(
     """Gives it, and for a webhook the secret that signs its messages, which is shown only now."""
     receiver = Receiver(
         workspace=find(actor, Workspace, workspace_id, Role.OPERATOR),
+        user=actor.user,
         channel=checks.one_of("channel", channel, Channel),
         topics=[checks.one_of("topics", topic, Topic) for topic in dict.fromkeys(topics)],
     )
     if not topics:
         raise Invalid("topics", "choose at least one.")
     if channel == Channel.EMAIL:
-        receiver.user, receiver.label = actor.user, (address := _email(address.strip()))
+        receiver.label = address = _email(address.strip())
     else:
         require_admin(actor, "add a webhook, as this server then calls its address")
         address = checks.url("address", address)
@@ -62,6 +66,8 @@ def remove(*, actor: Actor, receiver_id: str) -> Receiver:
 def try_out(*, actor: Actor, receiver_id: str) -> Receiver:
     """Queue a test message. Whatever was given up on gets one more attempt."""
     receiver = _find(actor, receiver_id)
+    if not Receiver.entitled().filter(pk=receiver.pk).exists():
+        raise Conflict(f"Nothing is sent: {receiver.user}, who added it, has lost access here.")
     notice = outbox.Notice(
         type="test",
         timestamp=timezone.now().isoformat(),

@@ -123,3 +123,49 @@ def test_mail_goes_to_a_member_for_as_long_as_they_are_one(ws, post, member, set
     assert f"/runs/{run.id}/" in mail.get_content()
     ws.api.delete(f"workspaces/{ws.id}/members/bob/")
     assert not Receiver.objects.exists()
+
+
+@pytest.fixture
+def bobs_mail(idle_ws, api_for, settings, mailoutbox):
+    """The mail of an admin who is no member of the workspace."""
+    settings.HELIX_EMAIL_URL = "set"
+    subscribe(idle_ws.seen_by(api_for("bob", admin=True)), "email", "bob@example.com")
+    return mailoutbox
+
+
+@pytest.mark.parametrize("loss", ["demote", "disable"])
+def test_no_notice_is_written_for_someone_who_lost_access(ws, bobs_mail, ada, loss):
+    ada.post("/people/", {loss: "bob"})
+    ws.run(step("list_files")).completes()
+    assert not Delivery.objects.exists()
+
+
+@pytest.mark.parametrize("loss", ["demote", "disable"])
+def test_a_queued_notice_is_dropped_once_access_is_lost(ws, bobs_mail, ada, loss, request):
+    ws.run(step("list_files")).completes()
+    assert Delivery.objects.exists()
+    ada.post("/people/", {loss: "bob"})
+    request.getfixturevalue("post")
+    until(lambda: not Delivery.objects.exists())
+    assert bobs_mail == []
+
+
+def test_a_former_admin_who_is_a_member_still_gets_mail(ws, bobs_mail, ada, member, post):
+    member("bob", "viewer")
+    ada.post("/people/", {"demote": "bob"})
+    ws.run(step("list_files")).completes()
+    assert until(lambda: bobs_mail)[0].to == ["bob@example.com"]
+
+
+@pytest.mark.parametrize("channel", ["slack", "webhook"])
+def test_a_webhook_stops_visibly_when_its_maker_loses_access(ws, api_for, ada, channel):
+    bobs = subscribe(ws.seen_by(api_for("bob", admin=True)), channel, "http://127.0.0.1:9/bob")
+    shared = subscribe(ws, channel, "http://127.0.0.1:9/shared")
+    Receiver.objects.filter(pk=shared["id"]).update(user=None)  # no maker is recorded
+    ada.post("/people/", {"demote": "bob"})
+    ws.run(step("list_files")).completes()
+    assert ada.post(f"/receivers/{bobs['id']}/").status_code == 409
+    assert [delivery.receiver_id for delivery in Delivery.objects.all()] == [shared["id"]]
+    assert "Stopped: bob" in ada.get(f"/workspaces/{ws.id}/notifications/").text
+    listed = ws.api.all(f"workspaces/{ws.id}/receivers/")
+    assert [receiver["id"] for receiver in listed if receiver["stopped"]] == [bobs["id"]]
