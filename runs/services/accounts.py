@@ -5,16 +5,17 @@ import unicodedata
 
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
-from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
+from runs import locks
 from runs.audit import ledger
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import HELIX
+from runs.services import revocation
 from runs.services.access import Actor, require_admin
 from tools.text import storable
 
@@ -63,7 +64,7 @@ def update_user(
 ) -> User:
     """Accounts are switched off and never deleted, so that a name means one person for good."""
     require_admin(actor, "change an account")
-    with transaction.atomic():
+    with locks.atomic():
         admins = User.objects.select_for_update(no_key=True).filter(
             is_superuser=True, is_active=True
         )
@@ -71,6 +72,12 @@ def update_user(
         user = find_user(username, active_only=False)
         if not others and False in (admin, active) and user.is_superuser:
             raise Conflict("That would leave Helix without an admin.")
+        # Also on the way back, whatever was left behind when the account or the role was taken.
+        switched = active not in (None, user.is_active)
+        if switched:
+            revocation.end_own_access(user, by=actor.name)
+        if switched or admin not in (None, user.is_superuser):
+            revocation.end_access_given_by(user, by=actor.name)
         user.is_staff = user.is_superuser = user.is_superuser if admin is None else admin
         user.is_active = user.is_active if active is None else active
         user.save(update_fields=["is_staff", "is_superuser", "is_active"])
@@ -95,9 +102,9 @@ def find_user(username: str, *, active_only: bool = True) -> User:
 def password_link(user: User, *, by: str = HELIX) -> str:
     """It works once: setting a password changes what it is derived from."""
     with transaction.atomic():
-        ledger.record(by, "user.link_made", user=user.username)
+        ledger.record(by, revocation.LINK_MADE, user=user.username)
     uid = urlsafe_base64_encode(str(user.pk).encode())
-    return reverse("set-password", args=[uid, default_token_generator.make_token(user)])
+    return reverse("set-password", args=[uid, revocation.password_links.make_token(user)])
 
 
 def needs_setup() -> bool:

@@ -15,7 +15,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from runs.errors import Invalid
-from runs.services import accounts, health, invitations
+from runs.services import accounts, health, invitations, revocation
 from runs.services.access import require_admin
 from runs.web.frame import actor_of
 from runs.web.refusals import FORM_METHODS
@@ -44,6 +44,7 @@ def admin_login(request: HttpRequest, then: str = "admin:index") -> HttpResponse
 
 class SetPassword(views.PasswordResetConfirmView):
     template_name = "accounts/set_password.html"
+    token_generator = revocation.password_links
     post_reset_login = True
     post_reset_login_backend = _BACKEND
     success_url = "/"

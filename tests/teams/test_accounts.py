@@ -2,8 +2,10 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.auth.tokens import default_token_generator
 from django.test import Client
 from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
 
 from runs.models import Invitation, Token
 from runs.services import accounts
@@ -98,8 +100,69 @@ def test_an_account_that_is_switched_off_can_do_nothing(ada, api_for):
     bob = api_for("bob")
     ada.post("/people/", {"disable": "bob"})
     bob.get("runs/", 401)
+
+
+def switch_off_and_on(ada, name):
+    ada.post("/people/", {"disable": name})
+    ada.post("/people/", {"enable": name})
+
+
+def browser_of(user):
+    browser = Client()
+    browser.force_login(user)
+    return browser
+
+
+def sets_a_password(link):
+    return Client().get(link, follow=True).context["validlink"]
+
+
+@pytest.mark.parametrize("way", ["on the page", "in the database"])
+def test_switching_an_account_on_revives_no_session_token_or_link(ada, api_for, way):
+    bob = api_for("bob")
+    browser, link = browser_of(bob.user), accounts.password_link(User.objects.get(username="bob"))
+    assert sets_a_password(link)
+    if way == "on the page":
+        ada.post("/people/", {"disable": "bob"})
+    else:
+        User.objects.filter(username="bob").update(is_active=False)
+    assert not sets_a_password(link)
     ada.post("/people/", {"enable": "bob"})
-    bob.get("runs/")
+    bob.get("runs/", 401)
+    assert browser.get("/inbox/").status_code == 302
+    assert not sets_a_password(link)
+
+
+def test_an_account_that_is_switched_on_again_can_begin_afresh(ada, api_for):
+    accounts.password_link(accounts.add_user(username="bob", password=PASSWORD))
+    switch_off_and_on(ada, "bob")
+    assert sets_a_password(ada.post("/people/", {"link": "bob"}).context["secret"])
+    assert sign_in(PASSWORD)[0].get("/inbox/").status_code == 200
+    api_for("bob").get("runs/")
+
+
+def test_switching_an_account_off_or_on_signs_nobody_else_out(ada, api_for):
+    api_for("bob")
+    carol = api_for("carol")
+    browser = browser_of(carol.user)
+    uid = urlsafe_base64_encode(str(carol.user.pk).encode())
+    link = f"/password/{uid}/{default_token_generator.make_token(carol.user)}/"
+    switch_off_and_on(ada, "bob")
+    ada.post("/people/", {"enable": "carol"})
+    carol.get("runs/")
+    assert browser.get("/inbox/").status_code == 200
+    assert sets_a_password(link)
+
+
+@pytest.mark.parametrize(("take", "give"), [("disable", "enable"), ("demote", "promote")])
+def test_the_links_that_an_admin_made_end_with_their_role(ada, api_for, take, give):
+    bobs = browser_of(api_for("bob", admin=True).user)
+    invitation, link = invite(bobs), bobs.post("/people/", {"link": "ada"}).context["secret"]
+    ada.post("/people/", {take: "bob"})
+    assert not sets_a_password(link)
+    ada.post("/people/", {give: "bob"})
+    assert not sets_a_password(link)
+    assert Client().get(invitation).status_code == 404
 
 
 @pytest.mark.parametrize("button", ["demote", "disable"])

@@ -1,0 +1,64 @@
+"""Ending for good what gives access, so that none of it returns with an account or a role."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from runs import locks
+from runs.audit import ledger
+from runs.models import Event, Invitation, Token
+
+LINK_MADE = "user.link_made"
+_LINKS_ENDED = "user.links_ended"
+
+
+class PasswordLinks(PasswordResetTokenGenerator):
+    """A link is not stored. It is derived from how often the ledger has ended the user's links."""
+
+    def check_token(self, user: User | None, token: str | None) -> bool:
+        return bool(user and user.is_active) and super().check_token(user, token)
+
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        entries = Event.objects.filter(run=None, type=_LINKS_ENDED)
+        endings = [str(entry.seq) for entry in entries if entry.data["user"] == user.username]
+        return " ".join([super()._make_hash_value(user, timestamp), *sorted(endings)])
+
+
+password_links = PasswordLinks()
+
+
+def end_own_access(user: User, *, by: str) -> None:
+    """End the user's sessions, API tokens and password links."""
+    sessions = Session.objects.filter(expire_date__gt=timezone.now()).iterator()
+    own = [each.pk for each in sessions if each.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=own).delete()
+    tokens = Token.objects.filter(user=user)
+    for token in tokens:
+        about = {"token": token.hint, "label": token.label, "scope": token.scope}
+        ledger.record(by, "token.revoked", user=user.username, **about)
+    tokens.delete()
+    if any(link.data["user"] == user.username for link in _unexpired_links()):
+        ledger.record(by, _LINKS_ENDED, user=user.username)
+
+
+def end_access_given_by(admin: User, *, by: str) -> None:
+    """End the admin's invitations and the password links that they made, as they know each."""
+    invitations = Invitation.objects.filter(inviter=admin)
+    with locks.workspace(*filter(None, invitations.values_list("workspace", flat=True))):
+        for invitation in invitations:
+            about = {"invitation": invitation.pk, "note": invitation.note, "role": invitation.role}
+            ledger.record(by, "invitation.revoked", invitation.workspace_id, **about)
+        invitations.delete()
+    linked = {link.data["user"] for link in _unexpired_links() if link.actor == admin.username}
+    for username in sorted(linked):
+        ledger.record(by, _LINKS_ENDED, user=username)
+
+
+def _unexpired_links() -> list[Event]:
+    oldest = timezone.now() - timedelta(seconds=settings.PASSWORD_RESET_TIMEOUT)
+    return list(Event.objects.filter(run=None, type=LINK_MADE, at__gte=oldest))
