@@ -156,9 +156,9 @@ class Client:
                 )
 
     def report(
-        self, workspace: str, thread: str, call_id: str, *, ok: bool, output: str = ""
+        self, workspace: str, thread: str, call_id: str, *, ok: bool | None, output: str = ""
     ) -> None:
-        """Tell the gate what came of a call that it allowed."""
+        """Tell the gate what came of a call that it allowed. `ok` is None if that is unknown."""
         text = output[:200_000].encode(errors="replace").decode().replace("\0", "\\x00")
         self._send(
             "POST", "gate/result/", {**_call(workspace, thread, call_id), "ok": ok, "output": text}

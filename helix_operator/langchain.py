@@ -69,9 +69,11 @@ class HelixMiddleware(AgentMiddleware):
         reply = next((m.id for m in request.state["messages"][::-1] if m.type == "ai"), "")
         return self.workspace, str(thread), f"{reply}/{request.tool_call['id']}"
 
+    def _tool_name(self, request: ToolCallRequest) -> str:
+        return self.names.get(request.tool_call["name"], request.tool_call["name"])
+
     def _ask(self, request: ToolCallRequest) -> ToolCallRequest | ToolMessage:
-        call = request.tool_call
-        tool = self.names.get(call["name"], call["name"])
+        call, tool = request.tool_call, self._tool_name(request)
         try:
             answer = self.client.ask(
                 *self._ids(request), tool, call["args"], timeout=self.timeout, title=self.title
@@ -87,11 +89,12 @@ class HelixMiddleware(AgentMiddleware):
         )
 
     def _report(self, asked: ToolCallRequest, made: ToolCallRequest, result: _Result) -> _Result:
-        if not isinstance(result, ToolMessage):
-            self._tell(asked, True, "")
-            return result
-        self._tell(asked, result.status == "success", result.text)
-        if (args := made.tool_call["args"]) == asked.tool_call["args"]:
+        if message := _message_in(result, asked.tool_call["id"]):
+            self._tell(asked, _succeeded(self._tool_name(asked), message), message.text)
+        else:
+            self._tell(asked, None, "")
+        args = made.tool_call["args"]
+        if not isinstance(result, ToolMessage) or args == asked.tool_call["args"]:
             return result
         note = (
             f"The operator edited this call. It ran with {json.dumps(args, ensure_ascii=False)}\n"
@@ -101,8 +104,30 @@ class HelixMiddleware(AgentMiddleware):
         )
         return result.model_copy(update={"content": content})
 
-    def _tell(self, request: ToolCallRequest, ok: bool, output: str) -> None:
+    def _tell(self, request: ToolCallRequest, ok: bool | None, output: str) -> None:
         try:
             self.client.report(*self._ids(request), ok=ok, output=output)
         except ApiError as error:  # the call has happened, so its result must reach the model
             logger.warning("Helix was not told a call's result: %s", error)
+
+
+def _message_in(result: _Result, call_id: str | None) -> ToolMessage | None:
+    """A tool that returns a Command puts its message among the updates of the state."""
+    if isinstance(result, ToolMessage):
+        return result
+    update = getattr(result, "update", None)
+    messages = update.get("messages") if isinstance(update, Mapping) else None
+    for message in messages if isinstance(messages, list) else [messages]:
+        if isinstance(message, ToolMessage) and message.tool_call_id == call_id:
+            return message
+    return None
+
+
+def _succeeded(tool: str, message: ToolMessage) -> bool | None:
+    """None: unknown. A shell tool returns normally even when its command has failed."""
+    if message.status != "success":
+        return False
+    artifact = message.artifact if isinstance(message.artifact, Mapping) else {}
+    if type(exit_code := artifact.get("exit_code")) is int:
+        return exit_code == 0
+    return None if tool == "shell" else True

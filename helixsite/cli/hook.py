@@ -70,9 +70,8 @@ def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeo
                 call.call_id,
             )
             if after:
-                client.report(
-                    *ids, ok=succeeded(payload), output=as_output(payload.get("tool_response"))
-                )
+                ok = succeeded(call, payload, codex=codex)
+                client.report(*ids, ok=ok, output=as_output(payload.get("tool_response")))
                 return
         except ApiError:
             if after:  # it has happened, and there is nothing left to block

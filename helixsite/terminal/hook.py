@@ -28,6 +28,8 @@ _MATCHER = "|".join([*_TOOLS, "WebFetch", "WebSearch", "mcp__.*"])
 _IN_PATCH = re.compile(
     r"^[^\S\n]*\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)", re.MULTILINE
 )
+# The fields of a response that say that the command was stopped, or is still running.
+_UNFINISHED = ("interrupted", "timed_out", "backgroundTaskId")
 HOOK_TIMEOUT = 600
 
 
@@ -88,12 +90,31 @@ class HookCall:
         return {key: value for key, value in (self.given | changed).items() if key not in dropped}
 
 
-def succeeded(payload: Args) -> bool:
-    """From a payload that follows the call."""
+def succeeded(call: HookCall, payload: Args, *, codex: bool) -> bool | None:
+    """From a payload that follows the call. None: the payload does not tell.
+
+    Text is never searched for an exit code, because the command itself could have printed it.
+    """
     response = payload.get("tool_response")
-    said = response if isinstance(response, dict) else {}
-    failed = said.get("exit_code") or said.get("interrupted") or said.get("success") is False
-    return "error" not in payload and not failed
+    fields = response if isinstance(response, dict) else {}
+    if payload.get("is_interrupt") or any(fields.get(name) for name in _UNFINISHED):
+        return None
+    if "error" in payload or payload.get("hook_event_name") == "PostToolUseFailure":
+        return False
+    if fields.get("success") is False or fields.get("isError") or fields.get("is_error"):
+        return False
+    exit_code = fields.get("exit_code", fields.get("exitCode"))
+    if type(exit_code) is int:
+        return exit_code == 0
+    if codex:  # it sends this event after a failure too
+        return True if fields and call.tool != "shell" else None
+    if call.tool != "shell":
+        return None if response is None else True
+    # Claude Code gives no exit code, but sends this event only after a success. It adds an
+    # interpretation when it lets another exit code pass, such as grep's 1.
+    ran_to_its_end = "stdout" in fields and fields.get("interrupted") is False
+    in_its_own_form = ran_to_its_end and not {"exit_code", "exitCode"} & set(fields)
+    return True if in_its_own_form and not fields.get("returnCodeInterpretation") else None
 
 
 def settings_to_paste(command: list[str], url: str, token: str) -> str:

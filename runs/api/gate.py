@@ -31,7 +31,9 @@ class GateInput(GateCall):
 
 
 class GateResult(GateCall):
-    ok = serializers.BooleanField()
+    ok = serializers.BooleanField(
+        required=False, allow_null=True, help_text="Leave it out if the result is unknown."
+    )
     output = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
 
 

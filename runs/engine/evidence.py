@@ -95,7 +95,10 @@ def _obstacle(run: Run, call: Call, missing: Evidence, count: int) -> str:
     """Why the check is not to be run now."""
     assert missing.check
     if run.planner == GATE:
-        return f"Run exactly `{missing.check.command}`, report that it passed, and ask again."
+        return (
+            f"Run exactly `{missing.check.command}`, report that it passed, and ask again. "
+            "A check whose result is unknown, such as one in the background, does not count."
+        )
     tried = run.calls.filter(position=call.position, kind=CallKind.EVIDENCE, number__gt=call.number)
     last = tried.order_by("number").last()
     if last and last.status != CallStatus.SUCCEEDED:

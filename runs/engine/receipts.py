@@ -19,7 +19,7 @@ def public_key() -> str:
 
 
 def result_of(run: Run, call: Call) -> str:
-    """An outside agent's call has one only once that has reported it."""
+    """A gate call has no result until the outside agent reports whether it succeeded."""
     unreported = run.planner == GATE and call.observations.count() < 2
     known = call.status in (CallStatus.SUCCEEDED, CallStatus.FAILED) and not unreported
     return call.status if known else "unknown"

@@ -33,7 +33,6 @@ from runs.models import (
 from runs.planners import controls
 from runs.services import checks, conversations
 from runs.services.access import Actor, find
-from tools.outside import ALLOWED
 from tools.sandbox.output import OUTPUT_LIMIT, cap
 from tools.text import UNSTORABLE, shorten, storable_json
 
@@ -42,6 +41,11 @@ _FOR_THE_VERDICT = 10
 _MOST_CALLS = 100_000
 _ABANDONED = timedelta(minutes=2)
 _WITHDRAWN = "The agent stopped waiting for an answer."
+_REPORTS = {
+    True: (CallStatus.SUCCEEDED, "[Reported by the agent.]"),
+    False: (CallStatus.FAILED, "[Reported by the agent.]"),
+    None: (CallStatus.IN_DOUBT, "[Reported by the agent. Whether it succeeded is unknown.]"),
+}
 
 
 @dataclass(frozen=True)
@@ -91,9 +95,18 @@ def ask(
 
 
 def report(
-    *, actor: Actor, workspace_id: str, thread: str, call_id: str, ok: bool, output: str = ""
+    *,
+    actor: Actor,
+    workspace_id: str,
+    thread: str,
+    call_id: str,
+    ok: bool | None = None,
+    output: str = "",
 ) -> None:
-    """Record what came of a call that was allowed. It is the agent's word, and is marked so."""
+    """Record what came of a call that was allowed. It is the agent's word, and is marked so.
+
+    Without `ok` the result is unknown: the call is in doubt, and is never evidence.
+    """
     request = _find(actor, workspace_id, thread, call_id)
     output = cap(
         context_for(request.run.workspace).redactor.redact(storable_json(output)), OUTPUT_LIMIT
@@ -101,9 +114,11 @@ def report(
     with Journal.open(request.run_id, actor.name) as journal:
         if not (call := _call_of(request)) or not _was_allowed(request, call):
             raise Conflict("This call was not allowed, so it has no result.")
+        if ok and _runs_in_background(call):
+            ok = None  # the agent knows only that the command has started
         if GateRequest.objects.filter(pk=request.pk, reported=False).update(reported=True):
-            call.observations.create(ok=ok, output=output, remark="[Reported by the agent.]")
-            call.status = CallStatus.SUCCEEDED if ok else CallStatus.FAILED
+            call.status, remark = _REPORTS[ok]
+            call.observations.create(ok=bool(ok), output=output, remark=remark)
             call.save(update_fields=["status"])
             journal.emit(
                 "call.reported", call=call.pk, tool=call.tool, ok=ok, output_sha256=sha256(output)
@@ -207,8 +222,13 @@ def _answer(request: GateRequest) -> tuple[Answer, bool]:
 
 
 def _was_allowed(request: GateRequest, call: Call) -> bool:
-    first = call.observations.values_list("output", flat=True).first()
-    return first == ALLOWED and not request.withdrawn
+    """The first observation is the gate's own answer. The agent's report is the second."""
+    allowed = call.observations.values_list("ok", flat=True).first()
+    return bool(allowed) and not request.withdrawn
+
+
+def _runs_in_background(call: Call) -> bool:
+    return bool(call.args.get("run_in_background") or call.args.get("background"))
 
 
 def _call_of(request: GateRequest) -> Call | None:

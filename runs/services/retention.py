@@ -17,7 +17,6 @@ from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import Approval, Call, Event, Observation, Run
 from tools.changes.model import ChangeSet
-from tools.outside import ALLOWED
 from tools.territory import Territory
 from tools.tree import remove
 
@@ -66,8 +65,7 @@ def _remove_caches(before: datetime) -> None:
 
 def _empty(run_id: str) -> None:
     with Journal.open(run_id) as journal:
-        seen = Observation.objects.filter(call__run=run_id).exclude(output=ALLOWED)  # by the gate
-        seen.update(output="", remark=_REMOVED)
+        Observation.objects.filter(call__run=run_id).update(output="", remark=_REMOVED)
         journal.run.turns.update(prompt="", reasoning="", transcript="", compaction=None)
         journal.run.recon, journal.run.pruned_at = "", timezone.now()
         journal.emit(PRUNED)

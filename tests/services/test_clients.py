@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.types import Command
 
 from helix_operator.client import ApiError, Client
 from helix_operator.langchain import HelixMiddleware
@@ -109,6 +110,33 @@ def test_a_langchain_agent_is_approved_edited_and_rejected(client, ws, meanwhile
     )
 
 
+def shell_result(exit_code):
+    return ToolMessage("Ran.", tool_call_id="0", artifact={"exit_code": exit_code})
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [
+        ("FAILED (failures=1)", "in_doubt"),
+        (shell_result(None), "in_doubt"),
+        (shell_result(0), "succeeded"),
+        (shell_result(1), "failed"),
+        (Command(update={"messages": [shell_result(1)]}), "failed"),
+    ],
+)
+def test_a_langchain_command_succeeds_only_with_its_exit_code(client, ws, result, status):
+    def bash(command: str):
+        """Run a command."""
+        return result
+
+    asks = AIMessage("", tool_calls=[{"name": "bash", "args": {"command": "ls"}, "id": "0"}])
+    model = Scripted(messages=iter([asks, "That is all."]), disable_streaming=True)
+    gate = HelixMiddleware(client, ws.id, names={"bash": "shell"})
+    create_agent(model, [bash], middleware=[gate]).invoke({"messages": "Go"})
+    (run,) = ws.api.all(f"runs/?workspace={ws.id}")
+    assert ws.api.all(f"runs/{run['id']}/calls/")[0]["status"] == status
+
+
 def hook(helix, ws, tool, given, *options, expect=0, env=None, **more):
     payload = {"session_id": "s", "cwd": str(ws.root), "tool_name": tool, "tool_input": given}
     payload |= {"tool_use_id": json.dumps(given), "hook_event_name": "PreToolUse", **more}
@@ -148,6 +176,16 @@ def test_the_hook_allows_in_each_agents_way(helix, ws):
     )
     (run,) = ws.api.all(f"runs/?workspace={ws.id}")
     assert "print()" in str(ws.api.all(f"runs/{run['id']}/calls/")[0]["observations"])
+
+
+def test_a_check_that_the_hook_saw_only_as_text_is_no_evidence(helix, ws):
+    check = {"command": "grep -q good app"}
+    terms = {"evidence": [{"name": "tests", "check": check["command"]}]}
+    ws.rule("allow", prefix="cp app live", promotion=terms)
+    hook(helix, ws, "Bash", check, turn_id="1")
+    hook(helix, ws, "Bash", check, turn_id="1", hook_event_name="PostToolUse", tool_response="No")
+    blocked = hook(helix, ws, "Bash", {"command": "cp app live"}, turn_id="1", expect=2)
+    assert "no fresh evidence" in blocked.stderr
 
 
 def test_the_hook_passes_an_edit_on(helix, client, ws, meanwhile):

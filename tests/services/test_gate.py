@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from runs.models import GateRequest
 from runs.planners import gate
+from runs.services import retention
 from tests.support.api import Run
 
 
@@ -152,3 +153,20 @@ def test_an_answer_is_used_up_by_its_report(agent):
         agent.api.post("gate/result/", {**agent.ids("1"), "ok": True}, 204)
     assert "has been made" in agent.ask("1", command="ls")["reason"]
     agent.ws.api.post(f"conversations/{agent.run.conversation}/messages/", {"text": "Stop"}, 409)
+
+
+@pytest.mark.parametrize("value", ["reported", "Allowed."])
+def test_no_secret_value_changes_the_gates_answer(agent, ws, value):
+    ws.api.post(f"workspaces/{ws.id}/secrets/", {"name": "WORD", "value": value}, 201)
+    assert agent.ask("1", command="ls")["decision"] == "allow"
+    agent.api.post("gate/result/", {**agent.ids("1"), "ok": True}, 204)
+    assert agent.run.statuses == ["succeeded"]
+
+
+def test_an_allowed_call_can_be_reported_after_its_run_was_pruned(agent, monkeypatch):
+    monkeypatch.setattr(gate, "IDLE_SECONDS", 0.1)
+    agent.ask("1", command="ls")
+    agent.run.reaches("completed")
+    retention.prune(before=timezone.now())
+    assert agent.ask("1", command="ls")["decision"] == "allow"
+    agent.api.post("gate/result/", {**agent.ids("1"), "ok": True}, 204)

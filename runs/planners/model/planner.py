@@ -58,11 +58,12 @@ class ModelPlanner(Planner):
 
     def _falters_without_a_plan(self, scene: Scene) -> bool:
         """Small models talk, or try to write, and never get round to planning."""
-        lost = [
-            not exchange.results or any(prompts.READ_ONLY in each.text for each in exchange.results)
-            for exchange in self._window.exchanges
-        ]
-        if scene.task or sum(lost) < 2 or not lost[-1]:
+        if scene.task:
+            return False
+        refused = self.run.calls.filter(decided_by="no plan")
+        too_early = set(refused.values_list("turn__seq", flat=True))
+        lost = [not each.results or each.seq in too_early for each in self._window.exchanges]
+        if sum(lost) < 2 or not lost[-1]:
             return False
         return not self.run.tasks.filter(accepted=True).exists()
 
