@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs import locks
 from runs.audit import ledger
-from runs.models import Event, Invitation, Token
+from runs.models import Event, Invitation, Receiver, Token
 
 LINK_MADE = "user.link_made"
 _LINKS_ENDED = "user.links_ended"
@@ -48,8 +48,11 @@ def end_own_access(user: User, *, by: str) -> None:
 
 def end_access_given_by(admin: User, *, by: str) -> None:
     """End the admin's invitations and the password links that they made, as they know each."""
-    invitations = Invitation.objects.filter(inviter=admin)
-    with locks.workspace(*filter(None, invitations.values_list("workspace", flat=True))):
+    invitations, webhooks = Invitation.objects.filter(inviter=admin), _webhooks_added_by(admin)
+    places = [each.workspace_id for each in (*invitations, *webhooks)]
+    with locks.workspace(*filter(None, places)):
+        # With their maker recorded, they stop wherever the maker has no access.
+        Receiver.objects.filter(pk__in=[each.pk for each in webhooks]).update(user=admin)
         for invitation in invitations:
             about = {"invitation": invitation.pk, "note": invitation.note, "role": invitation.role}
             ledger.record(by, "invitation.revoked", invitation.workspace_id, **about)
@@ -57,6 +60,18 @@ def end_access_given_by(admin: User, *, by: str) -> None:
     linked = {link.data["user"] for link in _unexpired_links() if link.actor == admin.username}
     for username in sorted(linked):
         ledger.record(by, _LINKS_ENDED, user=username)
+
+
+def _webhooks_added_by(admin: User) -> list[Receiver]:
+    """Of those that have no maker recorded. The ledger's next such entry says who added each."""
+    entries = Event.objects.filter(run=None, type="receiver.added").order_by("seq")
+    found = []
+    for receiver in Receiver.objects.filter(user=None):
+        later = entries.filter(workspace=receiver.workspace_id, at__gte=receiver.created_at)
+        makers = (entry.actor for entry in later if entry.data["receiver"] == str(receiver))
+        if next(makers, None) == admin.username:
+            found.append(receiver)
+    return found
 
 
 def _unexpired_links() -> list[Event]:

@@ -158,10 +158,14 @@ def test_a_former_admin_who_is_a_member_still_gets_mail(ws, bobs_mail, ada, memb
 
 
 @pytest.mark.parametrize("channel", ["slack", "webhook"])
-def test_a_webhook_stops_visibly_when_its_maker_loses_access(ws, api_for, ada, channel):
+@pytest.mark.parametrize("maker_recorded", [True, False])
+def test_a_webhook_stops_visibly_when_its_maker_loses_access(
+    ws, api_for, ada, channel, maker_recorded
+):
     bobs = subscribe(ws.seen_by(api_for("bob", admin=True)), channel, "http://127.0.0.1:9/bob")
     shared = subscribe(ws, channel, "http://127.0.0.1:9/shared")
-    Receiver.objects.filter(pk=shared["id"]).update(user=None)  # no maker is recorded
+    if not maker_recorded:
+        Receiver.objects.update(user=None)
     ada.post("/people/", {"demote": "bob"})
     ws.run(step("list_files")).completes()
     assert ada.post(f"/receivers/{bobs['id']}/").status_code == 409
