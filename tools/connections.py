@@ -1,6 +1,8 @@
 """What a workspace has been given beyond its folder: connections, named secrets and hosts."""
 
 import json
+import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,10 +11,20 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from tools.errors import Refused
-from tools.redaction import secret_values
+from tools.redaction import can_be_hidden, secret_values
 from tools.risk import Finding, Risk
 from tools.secret_files import values_in
 from tools.text import suggest
+
+# The last word of a name such as PGHOST or KUBE_NAMESPACE.
+_SETTING_NAME = re.compile(
+    r"(^|_|^PG)(HOST|PORT|USER|USERNAME|DATABASE|DB|SCHEMA|SSLMODE|REGION|NAMESPACE|PROFILE"
+    r"|PROJECT|WORKSPACE|CONTEXT|ENV|ENVIRONMENT|STAGE|MODE|LEVEL|FORMAT|TIMEOUT|TZ|LANG)$"
+)
+_SWITCHES = frozenset({"0", "1", "true", "false", "yes", "no", "on", "off"})
+# A shorter value, such as `prod`, is redacted only from the calls that get its connection.
+_SHORTEST_EVERYWHERE = 8
+_ORDINARY_HEADERS = frozenset({"accept", "content-type", "user-agent"})
 
 
 class Connection(BaseModel):
@@ -25,6 +37,7 @@ class Connection(BaseModel):
     programs: list[str] = Field([], description="The commands that get it.")
     hosts: list[str] = Field([], description="As name, *.name or name:port.")
     variables: dict[str, str] = Field({}, description="Set for its commands.")
+    plain: list[str] = Field([], description="The variables and headers that are not secret.")
     files: list[str] = Field([], description="Credential files of this machine, read-only.")
     contents: dict[str, str] = Field({}, description="Variables that name a file with this text.")
     sockets: list[str] = Field([], description="Unix sockets of this machine.")
@@ -46,19 +59,42 @@ class Connection(BaseModel):
         reason = f"It is this run's first use of the connection {self.name}."
         return [] if self.name in used else [Finding(Risk.SECRET, reason)]
 
-    def secret_values(self) -> dict[str, str]:
-        """Plain settings, such as a host's name, stay readable."""
+    def secret_values(self, shortest: int = 0) -> dict[str, str]:
+        """The values to redact, each with its label: all but those that are marked plain.
+
+        `shortest` leaves out shorter ones, unless a name or a shape shows them to be secrets.
+        """
         found: dict[str, str] = {}
         for name, value in self.variables.items():
-            found |= secret_values("variables", f"{name}={json.dumps(value)}".encode())
+            if name not in self.plain:
+                found |= _to_redact(name, value, shortest)
         for name, text in self.contents.items():
             found |= dict.fromkeys(secret_values("file.yaml", text.encode()), name)
         for name, value in self.headers.items():
-            if name.lower() not in ("accept", "content-type", "user-agent"):
-                found |= {form: name for form in (value, *value.split()[-1:]) if len(form) >= 8}
+            if name not in self.plain and name.lower() not in _ORDINARY_HEADERS:
+                forms = (value, *value.split()[-1:])  # with and without a scheme, such as Bearer
+                found |= {f: name for f in forms if can_be_hidden(f) and len(f) >= shortest}
         for path in self.files:
             found |= values_in(Path(path))
         return found
+
+
+def secrets_in_variable(name: str, value: str) -> dict[str, str]:
+    """What its name or its shape gives away as a secret, such as the password in a URL."""
+    return secret_values("variables", f"{name}={json.dumps(value)}".encode())
+
+
+def _to_redact(name: str, value: str, shortest: int) -> dict[str, str]:
+    """For a variable that is not marked plain. Hiding `1` or `localhost` would garble output."""
+    evident = secrets_in_variable(name, value)
+    is_a_path = os.path.isabs(value) and os.path.exists(value)
+    if not evident and (_SETTING_NAME.search(name) or is_a_path):
+        return {}
+    if can_be_hidden(value) and len(value) >= shortest:
+        return evident | {value: name}
+    if value.lower() in _SWITCHES or not value or value in evident:
+        return evident
+    return evident | {f"{name}={value}": name}
 
 
 @dataclass(frozen=True)
@@ -78,5 +114,5 @@ class Keyring:
         """The values to redact, each with its label."""
         values = {value: name for name, value in self.secrets.items()}
         for connection in self.connections.values():
-            values |= connection.secret_values()
+            values |= connection.secret_values(shortest=_SHORTEST_EVERYWHERE)
         return values

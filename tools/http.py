@@ -65,6 +65,7 @@ class _Call:
             ):
                 raise Refused(f"headers: {name!r} cannot be sent like this.")
         used = context.keyring.connection(connection) if connection else None
+        context.also_redact(used.secret_values() if used else {})
         return cls(method, _parsed(url), headers, body, used)
 
     @property

@@ -44,6 +44,7 @@ class Server(BaseModel):
     command: list[str] = []
     url: str = ""
     variables: dict[str, str] = {}  # or, with a `url`, headers
+    plain: list[str] = []  # the names of the variables that are not secret
     network: bool = False
 
 
@@ -226,7 +227,8 @@ def _command_line(
 
 def _secrets(server: Server) -> dict[str, str]:
     kind = "headers" if server.url else "variables"
-    return Connection.model_validate({"name": server.name, kind: server.variables}).secret_values()
+    alike = {"name": server.name, kind: server.variables, "plain": server.plain}
+    return Connection.model_validate(alike).secret_values()
 
 
 async def _offers(client: Any) -> list[Offer]:

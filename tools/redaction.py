@@ -21,7 +21,9 @@ _ASSIGNMENT = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _NETRC_PASSWORD = re.compile(r"\bpassword[ \t]+([^\s=:]\S*)")
 _KEY_LINE = re.compile(r"^[A-Za-z0-9+/]{16,}={0,2}(?=\r?$)", re.MULTILINE)
-_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|cred|auth|private|salt|dsn|hook", re.I)
+_SECRET_NAME = re.compile(
+    r"key|token|secret|pass|pwd|cred|auth|private|salt|dsn|hook|(?<![a-z])(pw|pin)(?![a-z])", re.I
+)
 # Settings that sit beside the secrets: words, numbers, paths, hosts and bare addresses.
 _SETTING = re.compile(
     r"[a-z]{1,15}([_. ,-]+[a-z]{1,15}){0,2}\d?|[A-Z][a-z]+(/[A-Z]\w+)?|[A-Z]{1,8}|[\d.,:]{1,15}"
@@ -31,8 +33,14 @@ _SETTING = re.compile(
 _COMMON = frozenset(
     {"true", "false", "none", "null", "password", "secret", "postgres", "mysql", "redis", "admin"}
     | {"root", "test", "testing", "example", "default", "development", "local", "user", "token"}
+    | {"localhost", "127.0.0.1"}
 )
 _SHORTEST = 4
+
+
+def can_be_hidden(value: str) -> bool:
+    """Whether it can be redacted wherever it stands, without garbling other text."""
+    return len(value) >= _SHORTEST and value.lower() not in _COMMON
 
 
 def secret_values(file_name: str, data: bytes) -> dict[str, str]:
@@ -48,7 +56,7 @@ def secret_values(file_name: str, data: bytes) -> dict[str, str]:
         value: label for label, text, whole in pairs for value in _worth_hiding(label, text, whole)
     }
     for line in _unnamed(name, document.text):
-        if len(line) >= _SHORTEST and line.lower() not in _COMMON:
+        if can_be_hidden(line):
             values.setdefault(line, name)
     return values
 
@@ -89,7 +97,7 @@ def _worth_hiding(name: str, value: str, assignment: str) -> Iterator[str]:
     if not _SECRET_NAME.search(name):
         if len(value) >= 2 * _SHORTEST and not _SETTING.fullmatch(value):
             yield value
-    elif len(value) >= _SHORTEST and value.lower() not in _COMMON:
+    elif can_be_hidden(value):
         yield value
         lines = re.split(r"\\n|\r?\n", value)
         yield from (line for line in lines if len(line) >= 8 and not line.startswith("-----"))

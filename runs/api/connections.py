@@ -21,6 +21,7 @@ class ConnectionInput(Input):
     programs, hosts, reads = texts(), texts(), texts()
     files, sockets, folders = texts(), texts(), texts()
     variables, contents, headers = texts_by_name(), texts_by_name(), texts_by_name()
+    plain = texts()
     development = serializers.BooleanField(required=False)
 
 

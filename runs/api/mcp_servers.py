@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
-from runs.api.shapes import WordsField, texts_by_name
+from runs.api.shapes import WordsField, texts, texts_by_name
 from runs.models import McpServer
 from runs.services import mcp_servers
 
@@ -16,6 +16,7 @@ class McpServerInput(Input):
     command = WordsField(required=False)
     url = serializers.CharField(required=False)
     variables = texts_by_name()
+    plain = texts()
     network = serializers.BooleanField(required=False)
 
 

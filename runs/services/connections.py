@@ -1,6 +1,5 @@
 """A workspace's connections and named secrets. No stored secret is ever given back."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -15,13 +14,17 @@ from runs.errors import Invalid
 from runs.models import Role, SavedConnection, Secret, Workspace
 from runs.services import checks
 from runs.services.access import Actor, find, require_admin
-from tools.connections import Connection
-from tools.redaction import Redactor
+from tools.connections import Connection, secrets_in_variable
 from tools.text import storable
 from tools.validation import InvalidArguments, parse_arguments
 
 HIDDEN = "(stored)"  # stands for a value; sent back, it keeps that value
 _WITH_VALUES = ("variables", "contents", "headers")
+# The presets' own settings. They are plain unless a connection has a list of its own.
+_PLAIN_BY_DEFAULT = frozenset(
+    {"PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "GIT_CONFIG_COUNT"}
+    | {"TF_IN_AUTOMATION", "TF_INPUT", "CHECKPOINT_DISABLE"}
+)
 _PROMETHEUS = ("query", "query_range", "query_exemplars", "series", "labels")
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -83,7 +86,7 @@ def save(
 ) -> SavedConnection:
     """Add a connection or, unless `new`, replace the one of this name.
 
-    `fields` go on top of the preset's.
+    `fields` go on top of the preset's. Without `plain`, the values keep the marks that they had.
     """
     workspace = find(actor, Workspace, workspace_id)
     require_admin(actor, "define a connection")
@@ -93,9 +96,12 @@ def save(
         raise Invalid("name", "is taken. Choose another, or change the connection that has it.")
     given = {**PRESETS.get(preset, {}), **fields, "name": checks.name("name", name)}
     old = keyring_of(workspace).connections.get(name)
+    kept = set()
     for field in _WITH_VALUES:
         values = {**PRESETS.get(preset, {}).get(field, {}), **fields.get(field, {})}
         given[field] = _kept(field, values, getattr(old, field, {}))
+        kept |= {name for name, value in values.items() if value == HIDDEN}
+    given["plain"] = _plain_marks(given, old, kept)
     try:
         connection = _checked(parse_arguments(Connection, given))
     except InvalidArguments as error:
@@ -126,15 +132,22 @@ def settings_of(actor: Actor, saved: SavedConnection) -> dict[str, Any]:
 
 
 def shown(connection: Connection, *, plain_values: bool = False) -> dict[str, Any]:
-    found, redactor = connection.model_dump(), Redactor(connection.secret_values())
+    found = connection.model_dump()
+    found["plain"] = _plain_names(connection)
     for field in _WITH_VALUES:
+        readable = found["plain"] if plain_values and field != "contents" else ()
         found[field] = {
-            name: value
-            if plain_values and field == "variables" and _is_plain(name, value, redactor)
-            else HIDDEN
-            for name, value in found[field].items()
+            name: value if name in readable else HIDDEN for name, value in found[field].items()
         }
     return found
+
+
+def plain_by_default(variables: Mapping[str, str]) -> list[str]:
+    return [
+        name
+        for name, value in variables.items()
+        if name in _PLAIN_BY_DEFAULT and not secrets_in_variable(name, value)
+    ]
 
 
 def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Secret:
@@ -158,8 +171,23 @@ def remove_secret(*, actor: Actor, secret_id: str) -> Secret:
     return secret
 
 
-def _is_plain(name: str, value: str, redactor: Redactor) -> bool:
-    return redactor.redact(line := f"{name}={json.dumps(value)}") == line
+def _plain_names(connection: Connection) -> list[str]:
+    has_a_list = "plain" in connection.model_fields_set
+    return connection.plain if has_a_list else plain_by_default(connection.variables)
+
+
+def _plain_marks(given: Mapping[str, Any], old: Connection | None, kept: set[str]) -> list[str]:
+    """The names to store as plain. `kept`: those whose values were not entered again."""
+    before = _plain_names(old) if old else []
+    if (wanted := given.get("plain")) is None:
+        known = old.variables if old else {}
+        added = {name: value for name, value in given["variables"].items() if name not in known}
+        wanted = before + plain_by_default(added)
+    marks = [name for name in (*given["variables"], *given["headers"]) if name in wanted]
+    for name in marks:
+        if name in kept and name not in before:
+            raise Invalid("plain", f"{name} is stored as a secret. Enter its value again first.")
+    return marks
 
 
 def _kept(field: str, given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, str]:

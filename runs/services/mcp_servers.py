@@ -32,6 +32,7 @@ def save(
     command: str | Sequence[str] = (),
     url: str = "",
     variables: Mapping[str, str] | None = None,
+    plain: Sequence[str] = (),
     network: bool = False,
     new: bool = False,
 ) -> McpServer:
@@ -45,6 +46,7 @@ def save(
         command=words,
         url=url.strip() and checks.url("url", url),
         variables=(checks.variables if words else checks.headers)("variables", variables or {}),
+        plain=[name for name in variables or {} if name in plain],
         network=network,
     )
     if new and McpServer.objects.filter(name=name).exists():

@@ -27,6 +27,7 @@ _KINDS = {
     "headers": "pairs",
     "reads": "lines",
     "development": "checkbox",
+    "plain": "lines",
 }
 _SERVER = [
     Field("name", "text", help="Its tools' names begin with it.", required=True),
@@ -35,6 +36,7 @@ _SERVER = [
     ),
     Field("url", "text", help="Or, for streamable HTTP."),
     Field("variables", "pairs", help="NAME=value, one a line. With a URL, they are headers."),
+    Field("plain", "lines", help="The names of those that are not secret, one a line."),
     Field("network", "checkbox", help="The command needs it."),
 ]
 
@@ -51,6 +53,8 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
             )
         )
         given = {"name": "", **fields.read(_fields({}), request.POST)}
+        if "field.plain" in request.POST:
+            given.setdefault("plain", [])  # an emptied list takes every mark away
         given["contents"] = {
             name: text.replace("\r\n", "\n") for name, text in contents.items() if name
         }
@@ -64,7 +68,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "connections": [(saved, values, _form(values)) for saved, values in listed],
         "presets": [*connections.PRESETS, "other"],
         "preset": preset,
-        "new": _form({"name": preset.replace("other", ""), **connections.PRESETS.get(preset, {})}),
+        "new": _form(_starting_values(preset)),
     }
     return render(request, "workspaces/connections.html", context)
 
@@ -110,6 +114,12 @@ def extensions(request: HttpRequest) -> HttpResponse:
             actor=actor, new=True, **{"name": "", **fields.read(_SERVER, request.POST)}
         )
     return go_to(request, request.path)
+
+
+def _starting_values(preset: str) -> dict[str, Any]:
+    values = connections.PRESETS.get(preset, {})
+    plain = connections.plain_by_default(values.get("variables", {}))
+    return {"name": preset.replace("other", ""), "plain": plain, **values}
 
 
 def _fields(values: dict[str, Any]) -> list[Field]:

@@ -33,6 +33,7 @@ def lend(connections: Sequence[Connection], context: Context, *, confined: bool)
         seen_at = _INSIDE if confined else files
         variables, mounts = dict[str, str](), ["--ro-bind", str(files), str(_INSIDE)]
         for connection in connections:
+            context.also_redact(connection.secret_values())
             variables |= connection.variables
             mounts += _mounts(connection, context)
             for name, text in connection.contents.items():
