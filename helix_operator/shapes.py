@@ -73,6 +73,7 @@ class Card(Shape):
     changes: list[Change]
     notes: list[str]
     detail: dict[str, Any]
+    approvals_needed: int = 1
 
 
 class GateAnswer(Shape):

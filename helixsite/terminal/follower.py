@@ -98,9 +98,12 @@ class Follower:
         self._screen.hide_tasks()
         prompts.forget_typing()
         self._screen.show(*cards.draw(card))
+        shown: dict[str, Any] = {}
+        if card.approvals_needed > 1:  # so that it is refused if it has become the last
+            shown["approvals_needed"] = card.approvals_needed
         while True:
             try:
-                self._client.decide(card, **prompts.decision(self._screen, card))
+                self._client.decide(card, **prompts.decision(self._screen, card), **shown)
             except ApiError as error:
                 if error.status not in (400, 409):
                     raise

@@ -35,6 +35,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
         source="detail.forecast.text", default="", help_text="The tool's own preview."
     )
     demands = DemandsField(source="detail.demands", default=dict)
+    approvals_needed = serializers.SerializerMethodField(help_text="Still; 0 once it is closed.")
     decisions = DecisionSerializer(many=True)
 
     class Meta:
@@ -50,6 +51,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
                 "forecast",
                 "detail",
                 "demands",
+                "approvals_needed",
                 "decisions",
             ),
             *("created_at", "expires_at", "closed_at"),
@@ -58,6 +60,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     @extend_schema_field(FileChangeSerializer(many=True))
     def get_changes(self, card: Approval) -> Any:
         return FileChangeSerializer(storage.preview(card.preview).files, many=True).data
+
+    def get_approvals_needed(self, card: Approval) -> int:
+        return deciding.approvals_needed(card) if card.status == CardStatus.PENDING else 0
 
     def get_output(self, card: Approval) -> str:
         return storage.preview(card.preview).output
@@ -102,6 +107,11 @@ class DecisionInput(Input):
     comment = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
     args = serializers.DictField(required=False, help_text="For `edit`: all the arguments.")
     budget = BudgetField(required=False, help_text="For `extend`: new totals.")
+    approvals_needed = serializers.IntegerField(
+        source="needed_as_shown",
+        required=False,
+        help_text="As the card gave it. If above 1, an approval that has become the last is a 409.",
+    )
 
 
 class Decide(Endpoint):

@@ -28,3 +28,7 @@ class Trigger(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def level_in_force(self) -> Autonomy:
+        return Autonomy(self.autonomy).within(self.workspace.max_autonomy)

@@ -16,6 +16,10 @@ from tools.text import UNSTORABLE, storable_json
 _CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN)
 
 
+class BecameLast(Conflict):
+    """An approval that was meant as one of several would have let the call go ahead."""
+
+
 def decide(
     *,
     actor: Actor,
@@ -25,7 +29,9 @@ def decide(
     comment: str = "",
     args: dict[str, Any] | None = None,
     budget: dict[str, Any] | None = None,
+    needed_as_shown: int = 1,
 ) -> Approval:
+    """`needed_as_shown`: how many approvals the card still needed when the actor read it."""
     card = find(actor, Approval, approval_id, Role.OPERATOR)
     if comment := checks.text("comment", comment, required=False):
         comment = context_for(card.run.workspace).redactor.redact(comment)
@@ -37,6 +43,11 @@ def decide(
         _require_pending(card)
         if digest != card.digest:
             raise Conflict("The digest differs from the card's. Read the card again.")
+        if choice in _CONSENT and needed_as_shown > 1 and _would_be_last(actor, card):
+            raise BecameLast(
+                "Your approval was not added. Someone else has approved meanwhile, so yours "
+                "would be the last and take effect at once. Approve again to confirm that."
+            )
         record(journal, actor, card, choice=choice, comment=comment, args=args, budget=budget)
     return card
 
@@ -97,6 +108,10 @@ def approvals_needed(card: Approval) -> int:
         return 1
     givers = [earlier.user for earlier in card.decisions.all()]
     return needed - sum(bool(u and u.is_active and _qualifies(Actor(u), card)) for u in givers)
+
+
+def _would_be_last(actor: Actor, card: Approval) -> bool:
+    return approvals_needed(card) <= 1 and why_not_approve(actor, card) is None
 
 
 def _qualifies(actor: Actor, card: Approval) -> bool:

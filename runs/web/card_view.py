@@ -96,9 +96,14 @@ class CardView:
     @property
     def standing(self) -> str:
         """Of an open card: how many approvals it still needs, and until when."""
-        begun, ends = self.card.decisions.all(), self.card.expires_at
-        needs = f"It needs {count(self.approvals_needed, 'more approval')}. " * bool(begun)
-        return needs + (f"It expires on {ends:%d %b at %H:%M:%S} UTC." if ends else "")
+        sentences = []
+        if self.card.decisions.all():
+            sentences.append(f"It needs {count(self.approvals_needed, 'more approval')}.")
+            if self.approvals_needed == 1:
+                sentences.append("That is the last one, and takes effect at once.")
+        if ends := self.card.expires_at:
+            sentences.append(f"It expires on {ends:%d %b at %H:%M:%S} UTC.")
+        return " ".join(sentences)
 
     @property
     def consequence(self) -> str:

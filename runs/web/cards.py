@@ -1,26 +1,26 @@
 """A card's own page, and deciding."""
 
-from django.http import HttpRequest, HttpResponse
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
+from runs.engine.cards import demands_of
+from runs.errors import Refusal
 from runs.models import Approval, CardKind, Choice
 from runs.services import deciding
 from runs.services.access import find
 from runs.web import fields
 from runs.web.card_view import CardView
 from runs.web.frame import actor_of, typed
-from runs.web.refusals import stay_on
+from runs.web.refusals import by_script, stay_on
 from runs.web.runs import shared_context
 
 
 @require_safe
 def page(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    card = find(actor, Approval, id)
-    context = {"view": CardView(card), "whole": True, "workspace": card.run.workspace}
-    return render(request, "cards/page.html", shared_context(actor, card.run) | context)
+    return _render_card(request, id)
 
 
 @require_POST
@@ -29,13 +29,39 @@ def decide(request: HttpRequest, id: str) -> HttpResponse:
     view = CardView(find(actor, Approval, id))
     choice = form.get("choice", "")
     extending = choice == Choice.EXTEND and view.card.kind == CardKind.BUDGET
-    card = deciding.decide(
-        actor=actor,
-        approval_id=id,
-        choice=choice,
-        digest=form.get("digest", ""),
-        comment=typed(request, "comment"),
-        args=fields.read(view.edit_fields, form) if choice == Choice.EDIT else None,
-        budget=fields.read(view.budget_fields, form) if extending else None,
-    )
+    try:
+        card = deciding.decide(
+            actor=actor,
+            approval_id=id,
+            choice=choice,
+            digest=form.get("digest", ""),
+            comment=typed(request, "comment"),
+            args=fields.read(view.edit_fields, form) if choice == Choice.EDIT else None,
+            budget=fields.read(view.budget_fields, form) if extending else None,
+            needed_as_shown=_needed_as_shown(request, view.card),
+        )
+    except deciding.BecameLast as refusal:
+        return _ask_to_confirm(request, id, refusal)
     return stay_on(request, reverse("inbox") if "in_inbox" in form else card.get_absolute_url())
+
+
+def _needed_as_shown(request: HttpRequest, card: Approval) -> int:
+    """A form that does not say so is not taken to have offered the last approval."""
+    return 1 if request.POST.get("approvals_needed") == "1" else demands_of(card).approvers
+
+
+def _ask_to_confirm(request: HttpRequest, id: str, refusal: Refusal) -> HttpResponse:
+    """Show the card as it stands. The page that sent the form may have lost its socket."""
+    messages.warning(request, refusal.message)
+    if by_script(request):
+        answer = {"error": refusal.message, "location": reverse("card", args=[id])}
+        return JsonResponse(answer, status=refusal.status)
+    return _render_card(request, id, status=refusal.status)
+
+
+def _render_card(request: HttpRequest, id: str, status: int = 200) -> HttpResponse:
+    actor = actor_of(request)
+    card = find(actor, Approval, id)
+    context = {"view": CardView(card), "whole": True, "workspace": card.run.workspace}
+    context |= shared_context(actor, card.run)
+    return render(request, "cards/page.html", context, status=status)

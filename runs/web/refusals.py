@@ -32,17 +32,17 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
-    return JsonResponse({"location": url}) if _by_script(request) else redirect(url)
+    return JsonResponse({"location": url}) if by_script(request) else redirect(url)
 
 
 def stay_on(request: HttpRequest, url: str) -> HttpResponse:
     """The live page will show the result. A plain form goes back to `url` to see it."""
-    return JsonResponse({}) if _by_script(request) else redirect(url)
+    return JsonResponse({}) if by_script(request) else redirect(url)
 
 
 def confirm(request: HttpRequest, text: str) -> HttpResponse:
     """Say that it worked, and stay on the form."""
-    if _by_script(request):
+    if by_script(request):
         return JsonResponse({"notice": text})
     messages.success(request, text)
     return redirect(request.path)
@@ -59,7 +59,7 @@ def reveal(request: HttpRequest, heading: str, secret: str, back: str) -> HttpRe
 
 def _refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     message = storable(refusal.message)
-    if _by_script(request):
+    if by_script(request):
         return JsonResponse({"error": message}, status=refusal.status)
     if isinstance(refusal, Away):  # a page would need the database
         return HttpResponse(message, "text/plain", refusal.status)
@@ -70,5 +70,5 @@ def _refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     )
 
 
-def _by_script(request: HttpRequest) -> bool:
+def by_script(request: HttpRequest) -> bool:
     return request.headers.get("Accept") == "application/json"

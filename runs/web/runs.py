@@ -16,7 +16,7 @@ from runs.services import conversations, steering
 from runs.services.access import Actor, find, role_in
 from runs.web import pieces
 from runs.web.frame import actor_of, typed, workspace_context
-from runs.web.levels import levels_in
+from runs.web.levels import level_in_force, levels_in
 from runs.web.refusals import go_to, stay_on
 
 _WINDOW = 400  # events on one page of the stream
@@ -25,7 +25,13 @@ _WINDOW = 400  # events on one page of the stream
 def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
     role = role_in(actor, run.workspace_id)
     may_act = role and role.includes(Role.OPERATOR)
-    return {"run": run, "actor": actor, "may_act": may_act, "levels": levels_in(run.workspace)}
+    return {
+        "run": run,
+        "actor": actor,
+        "may_act": may_act,
+        "levels": levels_in(run.workspace),
+        "level": level_in_force(run),
+    }
 
 
 @require_safe

@@ -10,7 +10,7 @@ from runs import storage
 from runs.errors import Invalid
 from runs.live.consumer import Follower
 from runs.live.hub import EVERY_RUN
-from runs.models import CardStatus, Event, Run
+from runs.models import Approval, CardStatus, Conversation, Event, Run
 from runs.services.access import Actor, find
 from runs.web import inbox, overview, pieces
 from runs.web.card_view import CardView
@@ -90,8 +90,6 @@ class InboxPage(PageFollower):
             *closed.values_list("pk", "status").annotate(Count("decisions"))[:100],
         ]
         changed = [pk for pk, *state in states if self.if_changed(pk, {"state": state})]
-        if self.query.get("card"):  # its own page shows more of an open card than a piece has
-            changed = list(closed.filter(pk__in=changed).values_list("pk", flat=True))
         shared = {"actor": self.actor, "may_act": True, "in_inbox": True}
         rendered = [
             {
@@ -110,6 +108,8 @@ class InboxPage(PageFollower):
 
 
 class RunPage(PageFollower):
+    """With `card`, it serves that card's own page. With `earlier`, it appends no new steps."""
+
     pause = 0.03
 
     def admit(self, actor: Actor) -> str:
@@ -118,8 +118,29 @@ class RunPage(PageFollower):
         return self.run_id
 
     def news(self) -> Messages:
+        if card_id := self.query.get("card"):
+            return self._card(card_id)
         live = self.if_changed("live", {"live": storage.read_live(self.run_id)})
-        return self._changes() + self._children() + self._follow_ups() + live
+        return self._changes() + self._level() + self._children() + self._follow_ups() + live
+
+    def _card(self, card_id: str) -> Messages:
+        """What a card shows never changes and may be large, so the page keeps that part."""
+        card = find(self.actor, Approval, card_id)
+        view, shared = CardView(card), shared_context(self.actor, card.run)
+        state = [card.status, card.decisions.count(), view.approvals_needed, shared["may_act"]]
+        if not self.if_changed("card", {"state": state}):
+            return []
+        context = shared | {"view": view, "whole": True, "keep_content": True}
+        return self.piece("cards/card.html", context)
+
+    def _level(self) -> Messages:
+        """It belongs to the conversation and the workspace, and changes with no event here."""
+        state = Conversation.objects.values_list(
+            "autonomy", "threshold", "workspace__revision"
+        ).get(pk=self.run.conversation_id)
+        if not self.if_changed("level", {"state": state}):
+            return []
+        return self.piece("runs/level.html", shared_context(self.actor, self._run()))
 
     def _changes(self) -> Messages:
         due = Event.objects.filter(run=self.run_id, seq__gt=self.after).order_by("seq")
@@ -128,8 +149,9 @@ class RunPage(PageFollower):
             return []
         run = self._run()
         shared, seen, self.after = shared_context(self.actor, run), self.after, events[-1].seq
+        shows_the_end = "earlier" not in self.query
         changed = [
-            {"html": piece.render(shared), "append": piece.seq > seen}
+            {"html": piece.render(shared), "append": shows_the_end and piece.seq > seen}
             for piece in pieces.changed_by(run, events)
         ]
         return [{"seq": self.after, "pieces": changed}]

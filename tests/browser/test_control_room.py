@@ -3,63 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.scenes import model_settings
 from tests.support.api import sh, step
 from tests.support.browser import PASSWORD, PHONE
-from tests.support.model import Model, use
-from tests.support.server import Server
+from tests.support.model import use
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
-
-
-@pytest.fixture(scope="module")
-def scripted():
-    with Model().running() as model:
-        yield model
-
-
-@pytest.fixture(scope="module")
-def room(tmp_path_factory, scripted, browser):
-    server = Server(tmp_path_factory.mktemp("room"), **model_settings(scripted)).migrated().start()
-    server.logins = {}
-    for name in ("ada", "bob"):
-        link = server.helix("user", "add", name, *["--admin"] * (name == "ada")).stdout.strip()
-        page = browser.new_page()
-        page.goto(link)
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_label("Once more").fill(PASSWORD)
-        page.get_by_role("button", name="Set the password").click()
-        page.wait_for_url(f"{server.url}/")
-        server.logins[name] = page.context.storage_state()
-        page.context.close()
-    token = server.helix("token", "create", "ada").stdout.strip()
-    server.http.headers["Authorization"] = f"Bearer {token}"
-    yield server
-    server.close()
-
-
-@pytest.fixture
-def ws(room, folder):
-    workspace = room.api.workspace(folder)
-    room.api.post(
-        f"workspaces/{workspace.id}/members/", {"username": "bob", "role": "operator"}, 201
-    )
-    yield workspace
-    for run in room.api.all(f"runs/?workspace={workspace.id}"):
-        room.http.post(f"/api/v1/runs/{run['id']}/cancel/")
-
-
-@pytest.fixture
-def visit(room, new_page):
-    def go(path, who="ada", **options):
-        page = new_page(storage_state=room.logins[who], **options)
-        page.goto(room.url + path)
-        if options.get("java_script_enabled", True):
-            expect(page.locator("#connection")).to_have_text("live")
-        return page
-
-    return go
 
 
 def write(path, content="x\n"):
@@ -128,33 +77,30 @@ def test_the_whole_path_by_keyboard_alone(ws, visit):
     run = ws.run(write("a"), sh("rm old"))
     run.card()
     page = visit("/runs/")
-    page.clock.install()
     page.keyboard.press("?")
     expect(page.get_by_role("heading", name="Keys")).to_be_visible()
     page.keyboard.type("gi")
     page.wait_for_url("**/inbox/")
     expect(page.locator("#connection")).to_have_text("live")
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
     page.keyboard.press("a")
     expect(page.locator(".card.pending")).to_be_focused()
     page.keyboard.type("aaa")
-    page.clock.run_for(1000)
     page.keyboard.press("d")
     page.keyboard.type("a jade")
     expect(page.get_by_label("Comment")).to_have_value("a jade")
     assert run.statuses == ["waiting"]
     page.keyboard.press("Escape")
     page.keyboard.press("a")
+    page.keyboard.press("Control+Enter")
 
     danger = page.locator(".card.dangerous")
     expect(danger).to_be_visible()
-    page.keyboard.type("jaa")
-    expect(danger).to_be_focused()
-    expect(danger.locator("details.confirm[open]")).to_have_count(0)
-    page.clock.run_for(1500)
-    page.keyboard.type("aa")
+    page.keyboard.type("ja")
+    expect(danger.locator("details.confirm > summary")).to_be_focused()
+    page.keyboard.press("a")
+    expect(page.get_by_role("button", name="Yes: delete 1 file")).to_be_focused()
     assert (ws / "old").exists()
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
     run.reaches("completed")
 
 

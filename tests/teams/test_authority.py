@@ -53,6 +53,16 @@ def test_two_different_approvers(ws, member):
     assert [decision["actor"] for decision in run.cards[-1]["decisions"]] == ["ada", "bob"]
 
 
+def test_a_client_can_refuse_to_give_the_last_approval_unawares(ws, member):
+    ws.rule("ask", "write_file", demands={"approvers": 2})
+    run = ws.run(WRITE)
+    card, bobs = run.card(), run.seen_by(member("bob"))
+    assert card["approvals_needed"] == 2
+    assert run.decide(card, "approve", approvals_needed=2)["approvals_needed"] == 1
+    assert "the last" in bobs.decide(card, "approve", 409, approvals_needed=2)["detail"]
+    assert bobs.decide(card, "approve", approvals_needed=1)["status"] == "decided"
+
+
 def test_an_approval_stops_counting_when_its_giver_leaves(ws, member):
     ws.rule("ask", "write_file", demands={"approvers": 2})
     run = ws.run(WRITE)

@@ -20,6 +20,7 @@ async function send(form, button) {
   const sent = cleared?.value;
   const answer = await post(form, button);
   form.ariaBusy = null;
+  if (answer.error && answer.location) return location.assign(answer.location);
   if (answer.error) {
     delete form.dataset.sent;
     return say(form, "error", answer.error);
@@ -42,7 +43,7 @@ async function post(form, button) {
     const response = await fetch(action, { method: "POST", body, headers: { Accept: "application/json" } });
     if (response.redirected) return { error: "You are signed out. Sign in again in another tab, then resend this." };
     const answer = await response.json().catch(() => ({}));
-    return response.ok ? answer : { error: answer.error ?? answer.detail ?? `Helix answered ${response.status}.` };
+    return response.ok ? answer : { ...answer, error: answer.error ?? answer.detail ?? `Helix answered ${response.status}.` };
   } catch {
     return { error: "Helix cannot be reached. Your text is still here." };
   }

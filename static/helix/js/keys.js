@@ -1,24 +1,20 @@
 // The keyboard path from the inbox to a decision. templates/frame/keys.html lists the keys.
+//
+// People type in the belief that a field has the focus, so no text may decide a card: no letter,
+// no space and no Enter. The shortcuts only move the focus and open forms. Ctrl+Enter decides.
 
-// A key that was meant for the card before must not land on one that nobody has read.
-const SETTLING_MS = 900;
-let pickedAt = 0;
+const FIELDS = "input:not([type=checkbox]), textarea, select, [contenteditable]";
 let going = false;
+// How the focus last moved by a key: "tab" or "shortcut". It is empty after any other text.
+let movedBy = "";
 
 export function listenForKeys() {
-  document.addEventListener("focusin", ({ target, relatedTarget }) => {
-    if (target.closest(".card") !== relatedTarget?.closest(".card")) pickedAt = performance.now();
-  });
   document.addEventListener("keydown", (event) => {
-    const { key, target } = event;
-    if (target.matches("input:not([type=checkbox]), textarea, select")) return whileTyping(event);
-    if (event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !"jk".includes(key))) return;
-    const link = going && document.querySelector(`[data-go="${CSS.escape(key)}"]`);
-    const action = going ? () => link?.click() : ACTIONS[key];
-    going = false;
-    if (!action) return;
-    event.preventDefault();
-    action();
+    if (event.isComposing) return;
+    if (event.key === "Tab") movedBy = "tab";
+    else if (event.key === "Enter") onEnter(event);
+    else if (event.target.matches(FIELDS)) leaveOnEscape(event);
+    else if (!(event.ctrlKey || event.metaKey || event.altKey)) onPlainKey(event);
   });
 }
 
@@ -26,21 +22,50 @@ const ACTIONS = {
   g: () => (going = true),
   j: () => move(1),
   k: () => move(-1),
-  a: () => (picked() ? press("a") : pick(document.querySelector(".card.pending"))),
-  e: () => press("e"),
-  d: () => press("d"),
+  a: () => (picked() ? reach("a") : pick(document.querySelector(".card.pending"))),
+  e: () => reach("e"),
+  d: () => reach("d"),
   o: () => document.activeElement.closest(".card")?.querySelector("[data-open]")?.click(),
   "/": () => document.querySelector("[data-slash]")?.focus(),
   "?": () => document.getElementById("keys")?.togglePopover(),
 };
 
-function whileTyping(event) {
-  const { key, target, isComposing } = event;
-  if (key === "Escape") return target.closest(".card") ? target.closest(".card").focus() : target.blur();
-  const sends = event.ctrlKey || event.metaKey || (!event.shiftKey && target.matches(".composer textarea"));
-  if (key !== "Enter" || isComposing || !sends) return;
+function onEnter(event) {
+  const { target, repeat } = event;
+  const onCardButton = target.matches(".card button");
+  if (event.ctrlKey || event.metaKey || (!event.shiftKey && target.matches(".composer textarea"))) {
+    const button = onCardButton ? target : target.matches(FIELDS) && target.form?.querySelector("button");
+    if (!button) return;
+    event.preventDefault();
+    if (!repeat) button.click();
+  } else if (target.matches(".card :is(input, select)") || (onCardButton && (repeat || movedBy === "shortcut"))) {
+    event.preventDefault();
+  }
+}
+
+function leaveOnEscape({ key, target }) {
+  if (key !== "Escape") return;
+  if (target.closest(".card")) target.closest(".card").focus();
+  else target.blur();
+}
+
+function onPlainKey(event) {
+  const { key, target } = event;
+  const isText = [...key].length === 1 || key === "Dead";
+  const pressesButton = key === " " && movedBy === "tab";
+  if (target.matches(".card button") && (isText || key === "Escape") && !pressesButton) {
+    // The rest of what is being typed must not find a button under it.
+    event.preventDefault();
+    target.closest(".card").focus({ preventScroll: true });
+  }
+  if (!isText || (event.repeat && !"jk".includes(key))) return;
+  const link = going && document.querySelector(`[data-go="${CSS.escape(key)}"]`);
+  const action = going ? () => link?.click() : ACTIONS[key];
+  going = false;
+  movedBy = action ? "shortcut" : "";
+  if (!action) return;
   event.preventDefault();
-  target.form?.querySelector("button")?.click();
+  action();
 }
 
 function picked() {
@@ -60,12 +85,12 @@ function move(direction) {
   pick(ahead.at(direction > 0 ? 0 : -1));
 }
 
-function press(key) {
-  const card = picked();
-  const control = card?.querySelector(`[data-key="${key}"]`);
-  if (!control || performance.now() - pickedAt < SETTLING_MS) return;
-  if (control.matches("button")) return control.click();
-  if (!control.matches("summary")) return control.focus();
-  control.parentElement.open = true;
-  control.parentElement.querySelector("textarea, input:not([type=hidden]), button").focus();
+// Gives the focus to the picked card's control for this key, or opens the form behind that control.
+function reach(key) {
+  const control = picked()?.querySelector(`[data-key="${key}"]`);
+  if (!control?.matches("summary")) return control?.focus();
+  const panel = control.parentElement;
+  const onlyOpens = panel.matches(".confirm:not([open])"); // a destructive card takes one more step
+  panel.open = true;
+  (onlyOpens ? control : panel.querySelector("textarea, select, input:not([type=hidden]), button")).focus();
 }

@@ -56,20 +56,31 @@ function replace(old, fresh) {
   const focused = document.activeElement.closest(".card, .run-row");
   const closing = old.matches(".card.pending") && !fresh.matches(".pending");
   const [height, theirs] = [old.offsetHeight, !old.querySelector("[data-sent]")];
+  const typingIn = document.activeElement;
   const drafts = [...old.querySelectorAll("form:not([data-sent]) :is(textarea, input:not([type=hidden]))")]
-    .filter((field) => field.value !== field.defaultValue && field.type !== "checkbox")
+    .filter((field) => (field.value !== field.defaultValue || field === typingIn) && field.type !== "checkbox")
     .map((field) => [field, field.closest(".card")]);
   morph(old, fresh);
-  // When someone else decides a card, its fields go. What was being typed in them stays on show.
-  for (const [field, card] of drafts.filter(([field]) => !field.isConnected)) {
-    const textContent = `You had not sent this: ${field.value}`;
-    card?.after(Object.assign(document.createElement("p"), { className: "notice text draft", textContent }));
+  for (const [field, card] of drafts) {
+    if (card && !field.isConnected) keepDraft(card, field.value, field === typingIn);
   }
   if (closing) holdStill(old, theirs && height);
   if (focused && document.activeElement === document.body) {
     const again = document.getElementById(focused.id);
     (again?.querySelector("[data-item]") ?? again)?.focus({ preventScroll: true });
   }
+}
+
+// When someone else decides a card, its fields go. What was being typed in them stays on show, and
+// takes the rest of the sentence, which would otherwise act as shortcuts on the next card.
+function keepDraft(card, text, stillTyping) {
+  const textContent = `You had not sent this: ${text}`;
+  const draft = Object.assign(document.createElement("p"), { className: "notice text draft", textContent });
+  card.after(draft);
+  if (!stillTyping) return;
+  Object.assign(draft, { contentEditable: "true", role: "textbox", ariaLabel: "Unsent text" });
+  draft.focus({ preventScroll: true });
+  getSelection().collapse(draft.firstChild, textContent.length);
 }
 
 // A closed card is shorter, so the ones below it would move under the pointer.

@@ -7,6 +7,7 @@ export function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  if (fresh.matches("[data-unchanged]")) return;
   const theirs = (name) => (name === "open" && old.className === fresh.className) || ["aria-busy", "data-sent"].includes(name);
   for (const { name } of [...old.attributes]) {
     if (!fresh.hasAttribute(name) && !theirs(name)) old.removeAttribute(name);
