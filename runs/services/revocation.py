@@ -49,7 +49,7 @@ def end_own_access(user: User, *, by: str) -> None:
 def end_access_given_by(admin: User, *, by: str) -> None:
     """End the admin's invitations and the password links that they made, as they know each."""
     invitations, webhooks = Invitation.objects.filter(inviter=admin), _webhooks_added_by(admin)
-    places = [each.workspace_id for each in (*invitations, *webhooks)]
+    places = [each.workspace_id for each in invitations] + [each.workspace_id for each in webhooks]
     with locks.workspace(*filter(None, places)):
         # With their maker recorded, they stop wherever the maker has no access.
         Receiver.objects.filter(pk__in=[each.pk for each in webhooks]).update(user=admin)
