@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote
 
 from tools import verbs
+from tools.allowance import Allowance
 from tools.risk import Risk
-from tools.sql.risk import classify_sql
+from tools.sql.risk import read_sql
 from tools.text import shorten
 from tools.verbs import Kind
 
@@ -181,7 +182,9 @@ def _in_fields(fields: list[Field], *, only_reads: bool) -> str:
 def _in_sql(text: str) -> str:
     if not (start := _SQL_START.search(text)):
         return ""
-    if len(text) > _LONGEST_SQL or classify_sql(text, "postgres").risk >= Risk.DESTRUCTIVE:
+    # In proportion to its length, since one call can hold any number of such fields.
+    allowance = Allowance(10 * len(text))
+    if len(text) > _LONGEST_SQL or read_sql(text, "postgres", allowance).riskiest.risk.always_asks:
         return start[1].split()[0]
     return ""
 

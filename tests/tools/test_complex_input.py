@@ -1,5 +1,6 @@
 """Input that would take hours to read is given up, and is never safe for that. None is run."""
 
+import json
 import os
 import re
 from functools import partial
@@ -8,6 +9,7 @@ import pytest
 
 from tools.allowance import Allowance, TooComplex
 from tools.errors import Interrupted, Refused
+from tools.http_risk import Request, destruction
 from tools.isolation import isolated
 from tools.registry import find_tool
 from tools.risk import Risk
@@ -79,6 +81,12 @@ def test_reading_sql_can_be_cancelled():
 def test_the_statements_of_a_query_share_one_allowance(bench):
     arguments = {"database": "app.db", "query": f"{JOINS};" * 500, "params": None}
     assert find_tool("sql").assess(bench.context(), arguments).risk is Risk.WRITE
+
+
+def test_a_deletion_is_seen_among_many_costly_queries_of_a_request():
+    queries = [f"DELETE FROM a WHERE b IN ({JOINS})"] * 150
+    body = json.dumps({"query": [*queries, "DELETE FROM a WHERE 1 = 1", *queries]})
+    assert destruction(Request("POST", "/sql", bodies=(body,))) == "DELETE"
 
 
 def test_a_trigger_that_never_ends_is_refused(bench):
