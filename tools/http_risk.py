@@ -11,7 +11,6 @@ from urllib.parse import parse_qsl, unquote
 
 from tools import verbs
 from tools.allowance import Allowance
-from tools.risk import Risk
 from tools.sql.risk import read_sql
 from tools.text import shorten
 from tools.verbs import Kind
