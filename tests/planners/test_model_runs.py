@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from runs.planners.model.prompts import READ_ONLY
 from tests.support.model import Say, done, finish, plan, task, use
 
 BOTH_FORMATS = pytest.mark.parametrize("model", ["openai", "anthropic"], indirect=True)
@@ -64,3 +65,10 @@ def test_a_model_that_never_gets_round_to_planning_is_made_to(ws, model):
     model.script(use("write_file", path="a", content="a"), Say("Hmm."), constrained)
     ws.start(goal="Go").card("plan")
     assert ["response_format" in request.body for request in model.requests] == [False, False, True]
+
+
+def test_a_file_that_quotes_a_refusal_is_not_taken_for_one(ws, model):
+    ws.write("quote", READ_ONLY)
+    model.script(*[use("read_file", path="quote")] * 2, finish())
+    ws.start(goal="Read it").completes()
+    assert not any("response_format" in request.body for request in model.requests)
