@@ -83,10 +83,11 @@ class Upgrade:
         return run
 
     def expected_answers(self):
-        """What the release answered, but for the workspaces' new place and a restore's marks."""
+        """What the release answered, but for new places, hidden values and a restore's marks."""
         answers = self.release.snapshot("answers")
         for workspace in _copies(answers, "workspaces"):
             workspace["path"] = workspace["path"].replace(str(ORIGIN), str(self.folder))
+        _hide_unmarked_value(answers)
         if self.restored:
             _mark_as_restored(answers)
         return answers
@@ -108,6 +109,14 @@ def _copies(answers, kind):
     """Each object is there twice: in its list, and under its own route."""
     listed = answers[f"{kind}/"]["results"]
     return [*listed, *(answers[f"{kind}/{item['id']}/"] for item in listed)]
+
+
+def _hide_unmarked_value(answers):
+    """A release showed any value that looked harmless, and so also passwords such as `sunshine`."""
+    for route, answer in answers.items():
+        for connection in answer["results"] if route.endswith("/connections/") else ():
+            if "WAREHOUSE_NAME" in connection["variables"]:
+                connection["variables"]["WAREHOUSE_NAME"] = "(stored)"
 
 
 def _restore_events(run):
