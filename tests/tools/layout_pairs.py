@@ -56,6 +56,11 @@ SAME = [
 ]
 
 DIFFERENT = [
+    (".yaml", "#cloud-config\na: 1\n", "\n#cloud-config\na: 1\n"),
+    (".sql", ".mode csv\n.import a b\n", ".mode csv .import a b\n"),
+    (".sql", "select {{ ref() }}", "select { { ref() } }"),
+    (".sql", "select a ~~ b", "select a ~ ~ b"),
+    (".sql", "select U&'a'", "select U & 'a'"),
     (".py", "import a\nimport b", "import b\nimport a"),
     (".py", "import a\nb()", "b()"),
     (".py", "if a:\n  b\n  c", "if a:\n  b\nc"),

@@ -61,12 +61,17 @@ _KINDS_BY_NAME = {
 
 def read_alike(name: str, before: bytes, after: bytes) -> bool:
     read = _reader_for_file(PurePosixPath(name))
-    if _is_less_portable(read, before, after):
+    if _is_less_portable(read, before, after) or _moves_first_comment(before, after):
         return False
     for reader in (read, newer_python.read) if read is python.read else (read,):
         with suppress(Unreadable):
             return _read(reader, before).matches(_read(reader, after))
     return False
+
+
+def _moves_first_comment(before: bytes, after: bytes) -> bool:
+    """A comment on the very first line can say what the file is, as `#cloud-config` does."""
+    return before.startswith(b"#") and after[:1].isspace()
 
 
 def _reader_for_file(path: PurePosixPath) -> Reader:

@@ -121,7 +121,7 @@ PHP = Tokens(
 PROTOBUF = Tokens(unsure=r"\\\n")
 # Dialects disagree on escapes, on other quotes, and on what starts or ends a comment.
 SQL = Tokens(
-    unsure=r"(?i)[\\$`#\[]|--\S|/\*[!+]|'\s+'|'{3}|\"{3}|\b(n?q'|stdin\b|delimiter\b|go\b)",
+    unsure=r"(?im)[\\$`#\[{~]|^\s*\.|u\s*&\s*['\"]|--\S|/\*[!+]|'\s+'|'{3}|\"{3}|\b(n?q'|stdin\b|delimiter\b|go\b)",
     string=r"""(?:'[^']*')++|(?:"[^"]*")++""",
     word=r"[:%]?[\w@]+",
     line_comment="--",
