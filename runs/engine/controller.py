@@ -20,6 +20,8 @@ def control(journal: Journal) -> Steps[None]:
     """Drive a run until it ends, or has to wait for a person or a timer."""
     run = journal.run
     planner = planner_for(run)
+    if warm_up := planner.warm_up():
+        yield from off_thread(warm_up)
     created = calls.marked_paths(run, Mark.CREATED)
     lifecycle.honour_request(journal)
     call = calls.next_call(run)

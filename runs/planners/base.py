@@ -103,6 +103,10 @@ class Planner(Protocol):
 
     wants_recon: bool = False
 
+    def warm_up(self) -> Callable[[], None] | None:
+        """Slow work, such as parsing, that has to be done before the planner is asked anything."""
+        return None
+
     def propose(self, scene: Scene) -> Reply | Thinking:
         """The next step. This may read rows, and must be quick.
 

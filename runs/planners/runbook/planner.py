@@ -1,8 +1,12 @@
 """Following a runbook. What comes next is a function of the task and of its calls so far."""
 
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from textwrap import indent
+
+from django.db import connection
 
 from runs.models import Call, CallKind, CallStatus, Run, Task, TaskStatus
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking
@@ -10,7 +14,7 @@ from runs.planners.controls import Ask, Fail, Finish, Plan, TaskDone
 from runs.planners.model import single
 from runs.planners.model.planner import ModelPlanner
 from runs.planners.model.settings import NO_MODEL, named_model
-from runs.planners.runbook import templates
+from runs.planners.runbook import reader, templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.script import Script, last_output
 from runs.terms import Terms
@@ -25,8 +29,25 @@ _FAILURES = (CallStatus.FAILED, CallStatus.DENIED)
 class RunbookPlanner(Planner):
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.script = Script(run)
-        self.wants_recon = any(step.goal for step in self.script.steps.values())
+
+    @cached_property
+    def script(self) -> Script:
+        return Script(self.run)
+
+    @property
+    def wants_recon(self) -> bool:  # type: ignore[override]
+        return self.script.has_goals
+
+    def warm_up(self) -> Callable[[], None] | None:
+        if self.run.last_call and reader.has_read(self.run.runbook):
+            return None
+
+        def read() -> None:
+            with closing(connection):  # finding an MCP server's tool reads a row
+                for step in self.script.steps.values():
+                    self.script.known_calls(step)
+
+        return read
 
     def propose(self, scene: Scene) -> Reply | Thinking:
         if scene.task is None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from runs import yaml_reader
 from runs.errors import Invalid
@@ -20,12 +21,19 @@ from tools.text import suggest
 from tools.validation import InvalidArguments, Where
 
 _SECONDS_FOR_CHECKS = 8  # the largest ordinary runbook takes a third of that
+_remembered: WeakValueDictionary[str, Runbook] = WeakValueDictionary()  # what `read` has cached
 
 
 @lru_cache(maxsize=64)
 def read(text: str) -> Runbook:
     """Raises Invalid, with the line and the cause."""
-    return _read(text, None)[0]
+    runbook = _remembered[text] = _read(text, None)[0]
+    return runbook
+
+
+def has_read(text: str) -> bool:
+    """Whether `read` would answer at once."""
+    return text in _remembered
 
 
 def check_with_inputs(text: str, given: Mapping[str, Any]) -> tuple[Runbook, dict[str, Any]]:

@@ -23,6 +23,8 @@ class Script:
         self.run = run
         self.runbook = reader.read(run.runbook)
         self.steps = {step.id: step for step in self.runbook.all_steps()}
+        self.has_goals = any(step.goal for step in self.steps.values())
+        self._known_calls: dict[str, list[KnownCall]] = {}
 
     def value(self, reference: Reference) -> Any:
         if reference.is_input:
@@ -74,6 +76,11 @@ class Script:
 
     def known_calls(self, step: Step) -> list[KnownCall]:
         """Its check comes last. A rollback is left out, as no plan can cover that."""
+        if step.id not in self._known_calls:
+            self._known_calls[step.id] = self._render_calls(step)
+        return self._known_calls[step.id]
+
+    def _render_calls(self, step: Step) -> list[KnownCall]:
         calls = [self._known(step.tool, step.args)] if step.tool else []
         if step.promotion:
             terms = self._terms(step)
