@@ -47,6 +47,7 @@ class Part:
     invocations: tuple[Invocation, ...] = ()  # of `sudo git push`: those of sudo and of git
     removal: Removal | None = None  # set if that is all that makes it destructive
     too_complex: bool = False  # reading it was given up, so it may do more than we can tell
+    starts_tests: bool = False  # even if its options make it load other code
 
     @property
     def is_known(self) -> bool:

@@ -99,8 +99,9 @@ def _served(connection: Connection, part: Part) -> Part:
     name, program = connection.name, _program(part)
     if is_plain(part):
         return part
-    if connection.development and runs_project_code(part):
-        return _if_known(part)
+    if connection.development and (runs_project_code(part) or part.starts_tests):
+        other_code = f"runs tests and other code with the connection {name}"
+        return _if_known(part) if runs_project_code(part) else _asks(part, other_code)
     if runs_project_code(part) and any(i.words[0] in connection.programs for i in part.invocations):
         return _asks(part, f"runs the project's own code with the connection {name}")
     if program not in connection.programs:

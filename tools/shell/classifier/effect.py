@@ -50,6 +50,7 @@ class Effect:
     invocations: tuple[Invocation, ...] = ()
     removal: Removal | None = None  # set if removing or restoring files is its only danger
     too_complex: bool = False  # reading it was given up
+    starts_tests: bool = False  # even if its options make it load other code
 
 
 def combine(*effects: Effect) -> Effect:
@@ -69,6 +70,7 @@ def combine(*effects: Effect) -> Effect:
         tuple(invocation for effect in effects for invocation in effect.invocations),
         _removal_among(effects),
         any(effect.too_complex for effect in effects),
+        any(effect.starts_tests for effect in effects),
     )
 
 

@@ -214,7 +214,10 @@ def _row(line: str) -> Row:
     risk = risk or (Risk.SAFE if harmless else Risk.WRITE)
     network = risk is Risk.EXTERNAL or "network" in traits.split()
     terms = () if pattern == "otherwise" else tuple(pattern.split())
-    return Row(terms, Effect(nature, risk, reason, network, removal=removal), operands, stdin)
+    effect = Effect(
+        nature, risk, reason, network, removal=removal, starts_tests=nature is Nature.TEST
+    )
+    return Row(terms, effect, operands, stdin)
 
 
 def _operands(words: list[str]) -> Operands:

@@ -267,6 +267,7 @@ class _Walker:
             runs,
             effect.removal,
             effect.too_complex,
+            effect.starts_tests,
         )
 
 
