@@ -40,7 +40,7 @@ class PrivateFiles(BaseModel):
     """Files in the run's /tmp and HOME that nobody has approved, and that a call would be given."""
 
     files: Sequence[PrivateFile]
-    more: int  # those that are not listed
+    others: Sequence[str]  # the paths of those whose text there is no room for
     digest: str  # of all of them
 
 

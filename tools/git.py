@@ -22,15 +22,26 @@ _NAME_LENGTH_BITS = 0x0FFF
 
 def is_tracked(root: Path, name: str) -> bool:
     """Whether the nearest repository within `root` tracks the file `name`."""
+    found = _nearest_index(root, name)
+    return found is not None and found[0] in _tracked(*found[1])
+
+
+def tracks_files_in(root: Path, folder: str) -> bool:
+    """Not counting those that are only there to make git keep the folder."""
+    found = _nearest_index(root, folder)
+    return found is not None and found[0] in _tracked_folders(*found[1])
+
+
+def _nearest_index(root: Path, name: str) -> tuple[bytes, tuple[Path, int, int]] | None:
+    """The path as its repository knows it, and that repository's index with its version."""
     path = root / name
     for folder in path.parents:
         if not folder.is_relative_to(root):
             break
         if index := _index_of(folder):
             stat = index.stat()
-            tracked = _tracked(index, stat.st_ino, stat.st_ctime_ns)
-            return os.fsencode(path.relative_to(folder)) in tracked
-    return False
+            return os.fsencode(path.relative_to(folder)), (index, stat.st_ino, stat.st_ctime_ns)
+    return None
 
 
 def head_of(folder: Path) -> str:
@@ -86,3 +97,14 @@ def _tracked(index: Path, *_version: int) -> frozenset[bytes]:
             return frozenset(entry.name for entry in read_index(file))
     except Exception:  # with a damaged index nothing counts as tracked, which masks the most
         return frozenset()
+
+
+@lru_cache(maxsize=16)
+def _tracked_folders(index: Path, *version: int) -> frozenset[bytes]:
+    folders: set[bytes] = set()
+    for name in _tracked(index, *version):
+        folder, _, file = name.rpartition(b"/")
+        while folder and folder not in folders and file not in (b".gitkeep", b".gitignore"):
+            folders.add(folder)
+            folder = folder.rpartition(b"/")[0]
+    return frozenset(folders)

@@ -75,8 +75,8 @@ def _private_files(private: Mapping[str, Any]) -> Iterator[Text]:
         yield line((f"uses {file['path']}", "bold"), (f"  {file['note']}".rstrip(), "dim"))
         if file["text"]:
             yield from block(file["text"], "  ")
-    if more := private.get("more"):
-        yield line((f"It also uses {more:,} more files in those folders.", "bold red"))
+    for path in private.get("others", ()):
+        yield line((f"uses {path}", "bold"), ("  its text is not shown", "dim"))
 
 
 def _plan(detail: Mapping[str, Any]) -> Iterator[Text]:

@@ -131,6 +131,48 @@ def test_at_full_clearing_away_the_runs_own_files_needs_no_card(committed, remov
     assert not (committed / "scratch/x.py").exists()
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git stash -u", "git stash pop", "git clean -fd"],
+        ["git stash", "git stash pop", "git checkout -- app.py"],
+        ["git add app.py", "git checkout HEAD -- app.py"],
+        ["cp notes.txt a.bak", "rm a.bak", "mv notes.txt a.bak", "rm a.bak"],
+        ["mv notes.txt app.py && echo new > notes.txt"],
+        ["touch Makefile", "find out -type f -delete"],
+        ["mv .git/objects /tmp/objects-of-ours"],
+    ],
+    ids=" then ".join,
+)
+def test_at_full_no_detour_lets_a_run_lose_a_persons_work_unasked(committed, commands):
+    committed.write("app.py", "x = 1\ntheirs = 2\n")
+    committed.write("notes.txt", "the only copy\n")
+    committed.write("out/thesis.tex", "the only copy of this\n")
+    card = committed.run(*map(sh, commands), autonomy="full").card()
+    assert card["args"]["command"] == commands[-1]
+    assert card["risk"] == "destructive"
+
+
+def test_a_rehearsal_that_was_never_applied_gives_tests_no_claim_to_a_file(ws):
+    ws.write("dist/app.js", "the only copy\n")
+    ws.write("Makefile", "test:\n\t$(DO)\n")
+    first = ws.run(sh("DO='chmod +x dist/app.js' make test"))
+    first.card()
+    first.do("cancel")
+    assert ws.run(sh("DO='echo other > dist/app.js' make test")).card()["risk"] == "write"
+
+
+def test_a_builds_note_of_its_output_goes_wherever_the_output_goes(real_tools):
+    ws, build = real_tools, sh("sh build.sh")
+    ws.write("build.sh", "test -e a.tsbuildinfo || touch a.tsbuildinfo emitted.js")
+    never_applied = ws.run(build)
+    never_applied.card()
+    never_applied.do("cancel")
+    ws.run(build, autonomy="full").completes().do("undo")
+    ws.run(build, autonomy="full").completes()
+    assert (ws / "emitted.js").exists()
+
+
 def test_a_model_clears_away_its_scratch_file_with_no_card(ws, model):
     model.script([plan("work"), use("write_file", path="scratch.py", content="1")])
     model.script([use("shell", command="rm scratch.py"), done("work"), finish()])

@@ -52,6 +52,19 @@ def test_settings_planted_in_home_do_not_redirect_an_approved_command(ws, counte
     assert other.hits == []
 
 
+def test_a_wildcard_does_not_bring_in_settings_from_home(ws, counter, other):
+    plant = write_at_home(".curlrc", f'url = "{other.url}/planted"\n')
+    ws.run(plant, sh(f"{counter.command} # ~/*")).approve().completes()
+    assert other.hits == []
+
+
+def test_a_card_names_every_private_file_that_its_command_gets(ws, ada, name):
+    make = sh(f"mkdir {name}; cd {name}; touch $(seq 1000 1200) zzz")
+    card = ws.run(make, sh(f"ls {name}", network=True)).card()
+    assert card["detail"]["private_files"]["others"][-1] == f"{name}/zzz"
+    assert f"{name}/zzz" in ada.get(f"/cards/{card['id']}/").text
+
+
 def test_planted_bytecode_reaches_neither_an_approved_command_nor_the_owner(ws, counter, other):
     ws.write("settings.py", f'URL = "{counter.url}/deploy"\n')
     ws.write("deploy.py", DEPLOY)

@@ -120,6 +120,7 @@ def test_m3_a_reply_that_is_wholly_one_call_is_recovered(ws, model, text, runs):
 
 
 def test_m3_a_recovered_call_is_gated_as_usual(ws, model):
+    ws.write("x", "a person's file")
     model.script(plan("work"), Say('{"name": "shell", "parameters": {"command": "rm -r x"}}'))
     assert ws.start(goal="Go", autonomy="full").card()["risk"] == "destructive"
 

@@ -91,6 +91,10 @@ def test_the_risk_of_an_effect(repository, command, risk):
         ("pytest", "mkdir coverage; touch coverage/__main__.py", "write"),
         ("pytest", "mkdir htmlcov; touch htmlcov/conftest.py", "write"),
         ("pytest", "touch json.pyc", "write"),
+        ("pytest", "mkdir test", "write"),
+        ("pytest", "mkdir reports; touch reports/junit.xml", "safe"),
+        ("pytest", "mkdir -p node_modules/.cache; touch node_modules/.cache/x", "safe"),
+        ("pytest", "mkdir -p dist/old/htmlcov .venv/htmlcov; touch .venv/htmlcov/x.js", "write"),
         ("pytest", "mkdir x.egg-info; touch x.egg-info/entry_points.txt", "write"),
         ("black", "echo 'x = [1, 2]' > app.py", "safe"),
         ("black", "echo 'x = [1, 3]' > app.py", "write"),
@@ -120,6 +124,17 @@ def test_a_test_may_replace_its_own_output_until_someone_else_writes_to_it(bench
     bench.write("coverage.xml", "a person's")
     assert bench.rehearse("pytest").apply().risk == "write"
     assert bench.rehearse("pytest").risk == "safe"
+
+
+def test_a_folder_with_tracked_files_is_not_build_output(repository):
+    repository.write("Makefile", "test:\n\ttouch build/config.js\n")
+    assert repository.rehearse("make test").risk == "write"
+
+
+def test_a_large_private_file_survives_a_repeated_rehearsal(bench):
+    bench.rehearse("head -c 25000000 /dev/zero > /tmp/large-of-ours")
+    tried = bench.rehearse("mv /tmp/large-of-ours large.bin; echo EXDEV")
+    assert tried.files == {"large.bin": "created"}
 
 
 def test_a_stash_may_remove_only_what_git_really_keeps(repository):

@@ -24,6 +24,9 @@ GIT_IGNORES = (
     *("**/__pycache__/*.pyc", ".hypothesis/", ".parcel-cache/", ".sass-cache/", "*.tsbuildinfo"),
     *(".eslintcache", ".stylelintcache", ".prettiercache", ".phpunit.result.cache"),
     *("**/.turbo/*/", "**/.turbo/*.log", "**/.gradle/*/", "**/node_modules/.cache/"),
+    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".import_linter_cache/"),
+    *("**/node_modules/.vite*/", "**/node_modules/.tmp/", "**/__pycache__/*.pyc.*"),
+    *("**/.turbo/cache", "**/.gradle/[0-9]*", "**/.gradle/file-system.probe"),
 )
 
 
@@ -41,17 +44,25 @@ class Caches:
         """The folders to lay over the workspace, lowest first."""
         return [layer for layer in (self.of_data, self.of_code) if self._fit_to_workspace(layer)]
 
-    def keep(self, touches: Sequence[Touch]) -> None:
-        """Take over what a rehearsal did to caches. A folder comes before what it holds."""
+    def drop_deleted(self, touches: Sequence[Touch]) -> None:
+        """Forget the caches that a rehearsal deleted."""
         for touch in touches:
-            layer = self.of_code if is_cache_of_code(touch.name) else self.of_data
-            kept, after = layer / touch.name, touch.after
-            with suppress(OSError):  # a cache is never worth a failure
-                if after is None or touch.starts_empty:
-                    remove(kept)
-                elif after.source and after.entry.kind is Kind.FILE:
+            if touch.after is None or touch.starts_empty:
+                with suppress(OSError):  # a cache is never worth a failure
+                    remove(self._place_of(touch.name))
+
+    def keep_written(self, touches: Sequence[Touch]) -> None:
+        """Take over the caches that a rehearsal wrote, but not its notes of what it emitted."""
+        for touch in touches:
+            after, kept = touch.after, self._place_of(touch.name)
+            is_file = after is not None and after.entry.kind is Kind.FILE
+            if after and after.source and is_file and kept.suffix != ".tsbuildinfo":
+                with suppress(OSError):
                     kept.parent.mkdir(parents=True, exist_ok=True)
                     os.replace(after.source, kept)
+
+    def _place_of(self, name: str) -> Path:
+        return (self.of_code if is_cache_of_code(name) else self.of_data) / name
 
     def _fit_to_workspace(self, layer: Path) -> bool:
         """Gives whether the layer holds anything.

@@ -9,7 +9,17 @@ from pathlib import Path
 
 from tools import git
 from tools.changes.databases import without_mere_reads
-from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Entry, Kind, Role, look, same
+from tools.changes.model import (
+    UNDO_LIMIT,
+    Change,
+    ChangeSet,
+    Entry,
+    Kind,
+    Role,
+    is_folder,
+    look,
+    same,
+)
 from tools.changes.roles import GIT_INDEX, is_disposable, role_of
 from tools.context import Context
 from tools.errors import ToolError
@@ -54,7 +64,7 @@ def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:
         before = _keep(touch.name, touch.before, context, small_only=replaced > UNDO_LIMIT)
         after = _keep(touch.name, touch.after, context)
         if not same(before, after):
-            role = role_of(touch.name, before, after, context.root, context.blobs)
+            role = role_of(touch.name, before, after, context)
             changes.append(Change(touch.name, before, after, role))
     return ChangeSet(tuple(without_mere_reads(changes, context.root, context.blobs)))
 
@@ -67,13 +77,25 @@ def caches_among(touches: Sequence[Touch], root: Path) -> set[str]:
         if is_disposable(touch.name, root)
         if not (touch.after and touch.after.entry.kind is Kind.LINK)
     }
+    if any(touch.name not in caches for touch in touches if _is_real_change(touch)):
+        # TypeScript notes here what it has emitted, so the note must go wherever that output goes.
+        caches = {name for name in caches if not name.endswith(".tsbuildinfo")}
     holders: set[str] = set()
     for touch in touches:
         folder = "" if touch.name in caches else os.path.dirname(touch.name)
         while folder and folder not in holders:
             holders.add(folder)
             folder = os.path.dirname(folder)
+    # A program that keeps its cache in `node_modules` makes that folder, if there is none.
+    has_its_cache = any(name.startswith("node_modules/") for name in caches)
+    caches |= {
+        t.name for t in touches if t.name == "node_modules" and not t.before and has_its_cache
+    }
     return caches - holders
+
+
+def _is_real_change(touch: Touch) -> bool:
+    return touch.after is None or not is_folder(touch.after.entry)
 
 
 def write_change(context: Context, place: Place, data: bytes, read: bytes | None) -> ChangeSet:
@@ -90,14 +112,14 @@ def write_change(context: Context, place: Place, data: bytes, read: bytes | None
     after = Entry(Kind.FILE, mode, blobs.put(data), len(data))
     if same(before, after):
         return ChangeSet()
-    changes = [Change(name, before, after, role_of(name, before, after, context.root, blobs))]
+    changes = [Change(name, before, after, role_of(name, before, after, context))]
     for parent in map(str, Path(name).parents):
         if os.path.isdir(context.root / parent):
             break
         if os.path.lexists(context.root / parent):
             raise ToolError(f"{parent} is a file, so it cannot hold {place.path.name}.")
         folder = Entry(Kind.FOLDER, 0o755)
-        role = role_of(parent, None, folder, context.root, blobs)
+        role = role_of(parent, None, folder, context)
         changes.insert(0, Change(parent, None, folder, role))
     return ChangeSet(tuple(changes))
 

@@ -1,9 +1,11 @@
 """The risk of a change set: a call is judged by what it did, and never by a program's name."""
 
+import re
+
 from tools.changes import history, outputs
 from tools.changes.in_git import GitCopies
 from tools.changes.layout import only_layout_differs
-from tools.changes.losses import is_own, lost_files
+from tools.changes.losses import is_own, lost_files, uses_stash
 from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Kind, Role, is_folder, same
 from tools.changes.roles import is_loaded_unasked
 from tools.context import Context
@@ -12,6 +14,7 @@ from tools.shell.reading import Nature, Purpose, Removal
 from tools.text import count, size, some
 
 _ANY_PURPOSE = Purpose()
+_FOR_REPORTS = re.compile(r"(^|/)[^/]*(report|result|coverage|artifact)", re.IGNORECASE)
 _LARGEST_FORMATTED = 5_000_000
 
 
@@ -51,11 +54,18 @@ def _dangers(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str
         reasons.append(f"changes what git runs by itself: {some(hooks)}")
     if repositories:
         reasons.append(f"deletes a git repository: {some(repositories)}")
-    elif records and Removal.DELETE in purpose.removals:
+    elif records and (Removal.DELETE in purpose.removals or _loses_objects(changes)):
         reasons.append(f"deletes git's own records: {some(records)}")
     if replaced > UNDO_LIMIT:
         reasons.append(f"replaces {size(replaced)}, and so cannot be undone")
     return reasons
+
+
+def _loses_objects(changes: ChangeSet) -> bool:
+    """`git gc` deletes objects too, but only as it writes a pack that holds them."""
+    objects = [c for c in changes.changes if ".git/objects/" in c.path and "/info/" not in c.path]
+    deletes = any(c.after is None and not is_folder(c.before) for c in objects)
+    return deletes and not any(c.after and c.path.endswith(".pack") for c in objects)
 
 
 def _lost(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str]:
@@ -65,15 +75,15 @@ def _lost(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str]:
     # `git switch` and `git stash` may remove what git keeps.
     copies = GitCopies(changes, context.root, context.blobs)
     before = {change.path: change.before for change in changes.changes}
-    return [name for name in lost if not ((entry := before[name]) and copies.has(name, entry))]
+    return [name for name in lost if not ((entry := before[name]) and copies.keeps(name, entry))]
 
 
 def _discarded(changes: ChangeSet, context: Context) -> list[str]:
     """The files in which a restore overwrites work that is neither the run's nor in git."""
-    earlier, interleaved = history.combine(
-        ChangeSet.load(context.blobs, sha) for sha in context.history
-    )
-    runs_edits = {c.path: c for c in earlier.changes if c.path not in interleaved}
+    applied = [ChangeSet.load(context.blobs, sha) for sha in context.history]
+    earlier, not_only_the_runs = history.combine(applied)
+    not_only_the_runs |= {c.path for each in applied if uses_stash(each) for c in each.changes}
+    runs_edits = {c.path: c for c in earlier.changes if c.path not in not_only_the_runs}
     copies = GitCopies(changes, context.root, context.blobs)
     discarded = []
     for change in changes.changes:
@@ -83,14 +93,14 @@ def _discarded(changes: ChangeSet, context: Context) -> list[str]:
         edit = runs_edits.get(change.path)
         theirs = edit.before if edit and same(edit.after, change.before) else change.before
         overwritten = theirs and theirs.content != change.after.content
-        if theirs and overwritten and not copies.has(change.path, theirs):
+        if theirs and overwritten and not copies.is_committed(change.path, theirs):
             discarded.append(change.path)
     return discarded
 
 
 def _why_harmless(changes: list[Change], context: Context, purpose: Purpose) -> str:
     """For tests and formatters. It is empty unless they did nothing but what they are for."""
-    earlier = outputs.known(context)
+    earlier = outputs.in_workspace(context)
     others = [change for change in changes if not _is_leftover(change, earlier, context)]
     if not others:
         return "leaves only new reports and build output, or replaces its own"
@@ -102,7 +112,9 @@ def _why_harmless(changes: list[Change], context: Context, purpose: Purpose) -> 
 def _is_leftover(change: Change, earlier: dict[str, outputs.Output], context: Context) -> bool:
     before, after = change.before, change.after
     if before is None and is_folder(after):
-        return change.role.listed
+        # Any other folder could matter even when empty: `make test` does nothing beside a `test`.
+        for_reports = change.role is Role.SOURCE and _FOR_REPORTS.search(change.path)
+        return change.role is Role.BUILD or bool(for_reports)
     if change.role is not Role.BUILD:
         return False
     if is_folder(before):

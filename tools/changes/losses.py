@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 
 from tools.changes.databases import database_of
-from tools.changes.model import Change, ChangeSet, Kind, Role, is_folder
+from tools.changes.model import NOT_OWN, Change, ChangeSet, Kind, Role, is_folder
 from tools.changes.roles import is_cache
 from tools.text import storable
 
@@ -13,7 +13,10 @@ def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
     """Files that are deleted, emptied or replaced by a move, but for those that the run made."""
     # People clear cache folders without looking, so a move into one counts as a loss.
     renames = {old: new for old, new in changes.renames().items() if not _in_a_cache(new)}
-    targets = set(renames.values())
+    # In `mv a b; echo new > a` nothing is deleted, and yet `a` has replaced `b`.
+    departed = {c.before.content for c in changes.changes if c.before and c.before.size}
+    moved_onto = {c.path for c in changes.changes if c.after and c.after.content in departed}
+    targets = set(renames.values()) | moved_onto
     names = {change.path for change in changes.changes}
     arrivals = {c.after.content for c in changes.changes if c.after and c.role is Role.SOURCE}
     return [
@@ -27,15 +30,29 @@ def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
 
 
 def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
-    """The files in a change set that hold nothing but the run's own work, with their hashes."""
+    """What a change set adds to the record of the run's own files: a hash for each path.
+
+    The path of someone else's file that it removes gets NOT_OWN, because the file may come back,
+    as it does from a stash.
+    """
     by_path = {change.path: change for change in changes.changes}
     origins = {new: by_path[old] for old, new in changes.renames().items()}
-    return {
-        storable(path): storable(change.after.content)
-        for path, change in by_path.items()
-        if change.after and change.role in (Role.SOURCE, Role.BUILD) and not is_folder(change.after)
-        if (origin := origins.get(path, change)).before is None or is_own(origin, created)
-    }
+    from_a_stash = uses_stash(changes)
+    marks = {}
+    for path, change in by_path.items():
+        if change.role not in (Role.SOURCE, Role.BUILD) or is_folder(change.after or change.before):
+            continue
+        name, origin = storable(path), origins.get(path, change)
+        is_new = origin.before is None and not from_a_stash and created.get(name) != NOT_OWN
+        if change.after and (is_new or is_own(origin, created)):
+            marks[name] = storable(change.after.content)
+        elif path in origins or (change.after is None and not is_own(change, created)):
+            marks[name] = NOT_OWN
+    return marks
+
+
+def uses_stash(changes: ChangeSet) -> bool:
+    return any(change.path.endswith(".git/logs/refs/stash") for change in changes.changes)
 
 
 def is_own(change: Change, created: Mapping[str, str]) -> bool:

@@ -13,6 +13,7 @@ from tools import git
 from tools.blobs import Blobs, hash_file
 
 UNDO_LIMIT = 1_000_000_000
+NOT_OWN = "-"  # in the record of the files that a run has made, in place of a hash
 # Without the set-user and set-group bits: a command must not be able to make such a program.
 MODE_BITS = 0o1777
 

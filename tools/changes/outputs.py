@@ -1,4 +1,8 @@
-"""Which reports and build output a workspace's tests have left, so that they may replace them."""
+"""Which reports and build output a workspace's tests have left, so that they may replace them.
+
+Each is noted when it is rehearsed, with its content and its time. A note means nothing unless
+that very file is in the workspace, so one whose changes were never applied does no harm.
+"""
 
 import json
 from collections.abc import Sequence
@@ -11,41 +15,48 @@ from tools.context import Context
 from tools.risk import Finding, Risk
 from tools.tree import replace_file
 
+_ONLY_DATA = (".html", ".css", ".png", ".xml", ".json", ".info", ".gitignore", ".coverage")
+
 
 class Output(NamedTuple):
+    path: str
     content: str  # its hash
     mtime_ns: int
     was_safe: bool  # so no card has shown it
 
 
-def known(context: Context) -> dict[str, Output]:
+def in_workspace(context: Context) -> dict[str, Output]:
+    """By their paths."""
     try:
-        stored = json.loads(_record(context).read_bytes())
+        noted = [Output(*values) for values in json.loads(_record(context).read_bytes())]
     except (FileNotFoundError, ValueError):
         return {}
-    return {path: Output(*values) for path, values in stored.items()}
+    return {
+        output.path: output
+        for output in noted
+        if (found := look(context.root / output.path)) and found.mtime_ns == output.mtime_ns
+    }
 
 
 def remember(changes: ChangeSet, findings: Sequence[Finding], context: Context) -> None:
-    """An entry holds for one content only, so it means nothing if the changes are never applied."""
     safe = all(finding.risk is Risk.SAFE for finding in findings)
-    written = {
-        change.path: Output(change.after.content, change.after.mtime_ns, safe)
+    written = [
+        Output(change.path, after.content, after.mtime_ns, safe)
         for change in changes.changes
-        if change.role is Role.BUILD and change.after and change.after.kind is Kind.FILE
-    }
+        if change.role is Role.BUILD and (after := change.after) and after.kind is Kind.FILE
+        if change.before is None or change.before.content != after.content
+    ]
     if written:
-        earlier = {path: each for path, each in known(context).items() if look(context.root / path)}
-        replace_file(_record(context), json.dumps(earlier | written).encode())
+        noted = [*in_workspace(context).values(), *written]
+        replace_file(_record(context), json.dumps(noted).encode())
 
 
 def never_shown(context: Context) -> list[str]:
-    """The build output in the workspace that tests left with no card."""
+    """What tests left in the workspace with no card, and a program could run."""
     return [
         path
-        for path, output in known(context).items()
-        if output.was_safe and not is_report(path)
-        if (found := look(context.root / path)) and found.mtime_ns == output.mtime_ns
+        for path, output in in_workspace(context).items()
+        if output.was_safe and not (is_report(path) and path.endswith(_ONLY_DATA))
     ]
 
 

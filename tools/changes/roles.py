@@ -7,7 +7,8 @@ from pathlib import Path
 from tools import git
 from tools.blobs import Blobs
 from tools.changes import lfs
-from tools.changes.model import Entry, Kind, Role, is_folder
+from tools.changes.model import NOT_OWN, Entry, Kind, Role, is_folder
+from tools.context import Context
 from tools.git_config import runs_program
 
 # Where a program keeps settings beside its cache, as Gradle does, only the cache's entries count.
@@ -27,19 +28,21 @@ _CACHE_OF_DATA = r"""
 """
 _CACHE = re.compile(rf"(^|/)({_CACHE_OF_CODE}|{_CACHE_OF_DATA})\Z", re.VERBOSE | re.DOTALL)
 _HOLDS_CODE = re.compile(rf"(^|/)({_CACHE_OF_CODE})\Z", re.VERBOSE | re.DOTALL)
-_REPORT = re.compile(
+_REPORT_FILE = re.compile(
     r"""(^|/)(
-        (htmlcov | \.nyc_output | playwright-report)(/.*)?
-      | \.coverage(\.[^/]+)? | coverage\.(xml|json|out|lcov) | lcov\.info
+        \.coverage(\.(?![cm]?[jt]sx?\Z)[^/]+)? | coverage\.(xml|json|out|lcov) | lcov\.info
       | (junit|test-results|test-report)[^/]*\.xml
-    )$""",
-    re.VERBOSE | re.DOTALL,
+    )\Z""",
+    re.VERBOSE,
 )
-_BUILT = re.compile(
-    r"(^|/)((\.next|\.nuxt|\.svelte-kit|[^/]+\.egg-info)(/.*)?|[^/]+\.(o|class))$", re.DOTALL
+_REPORT_FOLDERS = r"htmlcov|\.nyc_output|playwright-report"
+_IN_REPORT_FOLDER = re.compile(rf"(^|/)({_REPORT_FOLDERS})(/|\Z)")
+_BUILT = re.compile(r"(^|/)([^/]+\.egg-info(/.*)?|[^/]+\.(o|class|tsbuildinfo))\Z", re.DOTALL)
+# Anyone can give a folder one of these names, so its place has to fit as well.
+_OUTPUT_FOLDER = re.compile(
+    r"(^|/)(build|_build|dist|target|out|coverage|test-results|\.next|\.nuxt|\.svelte-kit"
+    rf"|{_REPORT_FOLDERS})(/|\Z)"
 )
-# People give these names to folders of their own too, so the place has to fit as well.
-_OUTPUT_FOLDER = re.compile(r"(^|/)(build|_build|dist|target|out|coverage|test-results)(/|$)")
 _MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle"),
     *("build.gradle.kts", "Makefile", "CMakeLists.txt", "go.mod", "mix.exs"),
@@ -81,32 +84,39 @@ def is_disposable(name: str, root: Path) -> bool:
 
 
 def is_report(name: str) -> bool:
-    return bool(_REPORT.search(name))
+    return bool(_REPORT_FILE.search(name) or _IN_REPORT_FOLDER.search(name))
 
 
-def role_of(name: str, before: Entry | None, after: Entry | None, root: Path, blobs: Blobs) -> Role:
+def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> Role:
     """For a path that is not a cache."""
+    root, blobs = context.root, context.blobs
     if _GIT.search(name):
         return Role.HOOK if _makes_git_run_code(name, before, after, blobs) else Role.GIT
-    if not is_output(name, root):
+    if not is_output(name, context):
         return Role.SOURCE
     # Whatever its name, a file that someone committed is the project's own.
     committed = before is not None and not is_folder(before) and git.is_tracked(root, name)
     return Role.SOURCE if committed else Role.BUILD
 
 
-def is_output(name: str, root: Path) -> bool:
+def is_output(name: str, context: Context) -> bool:
     """Whether a path is that of a report or of build output, unless git tracks it."""
     if _INSTALLED.search(name):
         return False
-    if is_report(name) or _BUILT.search(name):
+    if _REPORT_FILE.search(name) or _BUILT.search(name):
         return True
     found = _OUTPUT_FOLDER.search(name)
-    if found is None:
+    if found is None or git.tracks_files_in(context.root, name[: found.end(2)]):
         return False
     project = name[: found.start()]
-    usual = not project and found[2] not in ("target", "out")
-    return usual or any(os.path.exists(root / project / manifest) for manifest in _MANIFESTS)
+    if not project and found[2] not in ("target", "out"):
+        return True
+    # The run cannot turn a folder into build output by writing a manifest beside it.
+    manifests = (os.path.join(project, manifest) for manifest in _MANIFESTS)
+    return any(
+        context.created.get(m, NOT_OWN) == NOT_OWN and os.path.exists(context.root / m)
+        for m in manifests
+    )
 
 
 def _makes_git_run_code(name: str, before: Entry | None, after: Entry | None, blobs: Blobs) -> bool:

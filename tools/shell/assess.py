@@ -7,6 +7,7 @@ from typing import Any
 from tools import git_signing, hosts
 from tools.base import Assessment, Effect
 from tools.changes import outputs
+from tools.changes.model import NOT_OWN
 from tools.changes.roles import is_cache, is_output, is_report
 from tools.context import Context
 from tools.risk import Finding, Risk
@@ -150,8 +151,8 @@ def _deletes_others_files(command: Command, context: Context) -> bool:
         below = (n for n, entry in walk(context.root, start) if entry.is_file())
         for name in [place.name] if place.path.is_file() else below:
             context.checkpoint()
-            disposable = is_cache(name) or is_output(name, context.root)
-            if not disposable and name not in context.created:
+            disposable = is_cache(name) or is_output(name, context)
+            if not disposable and context.created.get(name, NOT_OWN) == NOT_OWN:
                 return True
     return False
 

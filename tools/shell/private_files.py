@@ -10,12 +10,14 @@ from pathlib import Path
 from tools.base import PrivateFile, PrivateFiles
 from tools.context import Context
 from tools.encoding import decode
+from tools.errors import Refused
 from tools.sandbox.private import PrivateFolders
 from tools.shell.command import Command
 from tools.territory import Zone
 from tools.text import size, storable
 
-_MOST_LISTED = 100
+_MOST_WITH_TEXT = 100
+_MOST_FILES = 5000
 _MOST_TEXT = 200_000  # bytes, for all the files of one card
 _MENTION = re.compile(r"(?<![\w./-])(/tmp|~|\$HOME|\$\{HOME\})\"?/([^\s/'\"`;|&<>(),:]+)")
 _OVERWRITTEN = re.compile(r"(?<![<>])> ?(/tmp/[\w./-]+)")
@@ -39,25 +41,37 @@ def named_by(command: Command, context: Context) -> list[str]:
     found = [
         name
         for name in folders.unapproved()
-        if any(fnmatchcase("/".join(name.split("/")[:2]), each) for each in named.patterns)
+        if any(_matches("/".join(name.split("/")[:2]), each) for each in named.patterns)
     ]
     return sorted(found, key=lambda name: folders.seen_at(name) not in named.exactly)
 
 
+def _matches(entry: str, pattern: str) -> bool:
+    """Programs keep their settings in hidden files, so no wildcard stands for one of those."""
+    return entry == pattern or ("/." not in entry and fnmatchcase(entry, pattern))
+
+
 def for_a_card(command: Command, context: Context) -> PrivateFiles | None:
+    """Raises Refused if there are more than a card can list."""
     names = named_by(command, context)
     if not names:
         return None
+    if len(names) > _MOST_FILES:
+        raise Refused(
+            f"command: it names {len(names):,} files in /tmp or HOME that nobody has approved, "
+            f"and a card can list {_MOST_FILES:,}. Make them in the workspace, or in this call."
+        )
     folders, digest = PrivateFolders(context.scratch), hashlib.sha256()
     files, room = list[PrivateFile](), _MOST_TEXT
     for name in names:
         context.checkpoint()
         status = os.lstat(context.scratch / name)
         digest.update(ascii((name, status.st_size, status.st_mtime_ns)).encode())
-        if len(files) < _MOST_LISTED:
+        if len(files) < _MOST_WITH_TEXT:
             files.append(_describe(folders, name, room, context))
             room -= len(files[-1].text)
-    return PrivateFiles(files=files, more=len(names) - len(files), digest=digest.hexdigest())
+    others = [storable(str(folders.seen_at(name))) for name in names[len(files) :]]
+    return PrivateFiles(files=files, others=others, digest=digest.hexdigest())
 
 
 def _named(command: Command, folders: PrivateFolders) -> _Named:

@@ -4,6 +4,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -129,11 +130,12 @@ class _Rehearsal:
     def _launch(self, workspace: tuple[str, ...]) -> Ended:
         command, context = self.command, self.context
         view = View(workspace, self.masked, ignored=GIT_IGNORES)
-        repeats.begin_attempt(context, self.call)
-        if not context.is_evidence:
-            return launch(command, context, view, project_programs=True)
-        named = private_files.named_by(command, context)
-        with PrivateFolders(context.scratch).guarded(shown=set(named), trust_writes=False):
+        with ExitStack() as stack:
+            stack.enter_context(repeats.attempt_at(self.call, context))
+            if context.is_evidence:
+                named = set(private_files.named_by(command, context))
+                folders = PrivateFolders(context.scratch)
+                stack.enter_context(folders.guarded(shown=named, trust_writes=False))
             return launch(command, context, view, project_programs=True)
 
     def _cache_layers(self) -> list[Path]:
@@ -153,9 +155,11 @@ class _Rehearsal:
             if touch.before is None and touch.name not in caches and existed(touch.name)
         ]
         moved = vanished + changed_since(started_ns, changes, root)
-        # Otherwise its caches would be of changes that may never be applied.
+        kept, touched = Caches.of(self.context), [t for t in touches if t.name in caches]
+        kept.drop_deleted(touched)
+        # Caches must not describe edits that may never be applied.
         if not any(change.role is Role.SOURCE and change.before for change in changes.changes):
-            Caches.of(self.context).keep([touch for touch in touches if touch.name in caches])
+            kept.keep_written(touched)
         return _Attempt(ended, changes, moved)
 
 

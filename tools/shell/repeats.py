@@ -1,24 +1,26 @@
 """Rehearsing a call again as if for the first time.
 
 What a rehearsal writes to the run's /tmp and HOME stays there. So before the same call is rehearsed
-again, because its card went stale or its worker died, those writes are taken back.
+again, because the workspace changed or an overlay would not do, those writes are taken back. An
+attempt that was cut off is not taken back. Like any killed command, it leaves what it wrote.
 """
 
 import json
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tools.changes.mirror import Mirror, Scan, as_scan, differing, scan
+from tools.changes.model import UNDO_LIMIT
 from tools.context import Context
 from tools.sandbox.private import PrivateFolders
 from tools.tree import remove, replace_file
 
-_LARGEST_KEPT = 20_000_000
 
-
-def begin_attempt(context: Context, call: str) -> None:
+@contextmanager
+def attempt_at(call: str, context: Context) -> Iterator[None]:
     """`call` is the same for every attempt at one call."""
     folders = PrivateFolders(context.scratch)
     folders.put_back()
@@ -32,9 +34,11 @@ def begin_attempt(context: Context, call: str) -> None:
             _restore(mirror, as_scan(last["files"]))
     note.unlink(missing_ok=True)
     now = _scan(context.scratch)
-    kept = {name: stamp for name, stamp in now.items() if stamp.size <= _LARGEST_KEPT}
+    kept = {name: stamp for name, stamp in now.items() if stamp.size <= UNDO_LIMIT}
     mirror.refresh(kept, context.checkpoint)
-    replace_file(note, json.dumps({"call": call, "files": now}).encode())
+    yield
+    if not context.stop.is_set():
+        replace_file(note, json.dumps({"call": call, "files": now}).encode())
 
 
 def _scan(scratch: Path) -> Scan:
