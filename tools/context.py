@@ -14,8 +14,8 @@ from tools.connections import Keyring
 from tools.errors import Interrupted, Refused
 from tools.redaction import Redactor
 from tools.risk import Risk
+from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
-from tools.sandbox.probe import Sandbox
 from tools.secret_files import SecretFiles, values_in
 from tools.territory import Place, Territory
 

@@ -7,11 +7,11 @@ import re
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -23,11 +23,12 @@ from tools.connections import Connection
 from tools.context import Context
 from tools.errors import ToolError
 from tools.isolation import isolated
-from tools.sandbox import environment, process
+from tools.sandbox import environment
+from tools.sandbox.base import Bind, CommandLine
 from tools.sandbox.mounts import View
 from tools.sandbox.private import PrivateFolders
+from tools.sandbox.specs import spec_for
 from tools.sandbox.toolchains import installation_of, may_expose
-from tools.shell.launch import confine
 from tools.text import from_terminal, storable_json
 from tools.validation import InvalidArguments, require_storable
 
@@ -188,9 +189,10 @@ async def _connected(
                 server.url, http_client=await stack.enter_async_context(http)
             )
         else:
-            line, variables = _command_line(server, context, read_only, stack.enter_context)
+            line = _command_line(server, context, read_only, stack.enter_context(ExitStack()))
+            program, *arguments = line.words
             started = StdioServerParameters(
-                command=line[0], args=line[1:], env=variables, cwd=context.root
+                command=program, args=arguments, env=dict(line.variables), cwd=context.root
             )
             transport = stdio_client(started, errors)
         starting = stack.enter_context(anyio.fail_after(START_SECONDS))
@@ -200,8 +202,8 @@ async def _connected(
 
 
 def _command_line(
-    server: Server, context: Context, read_only: bool, keep: Callable[[IO[bytes]], IO[bytes]]
-) -> tuple[list[str], dict[str, str]]:
+    server: Server, context: Context, read_only: bool, resources: ExitStack
+) -> CommandLine:
     """The server gets the sandbox of a command, and the paths that its admin named."""
     program, *arguments = server.command
     if not (found := shutil.which(program)):
@@ -211,18 +213,13 @@ def _command_line(
         *installation_of(os.path.abspath(found), context.territory),
         *(p for p in named if may_expose(p, context.territory)),
     )
-    workspace = ("--ro-bind" if read_only else "--bind", str(context.root), str(context.root))
+    workspace = Bind.in_place(context.root, writable=not read_only)
     masked = tuple(context.secret_files.to_mask())
     home = context.scratch / "servers" / server.name  # where no command can plant settings for it
     view = View(workspace, masked, server.network, settings=shown, home=home)
     own = environment.variables(context, project_programs=False) | server.variables
-    sandbox, variables = confine(context, view, own)
-    if not sandbox:
-        return [found, *arguments], variables
-    # The client library passes no descriptors on, so a shell opens ours for bubblewrap.
-    settings = f"/proc/{os.getpid()}/fd/{keep(process.settings_file(variables)).fileno()}"
-    opener = ["/bin/sh", "-c", 'exec "$@" 3<"$0"', settings]
-    return [*opener, *sandbox, "--args", "3", "--", found, *arguments], {}
+    spec = spec_for([found, *arguments], context, view, own)
+    return context.sandbox.command_line(spec, resources)
 
 
 def _secrets(server: Server) -> dict[str, str]:

@@ -11,8 +11,9 @@ from runs.models import Run, SavedConnection, SavedModel, Secret, Workspace
 from tools.connections import Connection, Keyring
 from tools.context import Context
 from tools.risk import Risk
+from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
-from tools.sandbox.probe import SWITCHED_OFF, Sandbox, find_sandbox
+from tools.sandbox.probe import SWITCHED_OFF, find_sandbox
 from tools.territory import Territory
 
 

@@ -61,7 +61,11 @@ class PluginPlanner(Planner):
 
 
 async def consult(
-    address: pool.Address, action: str, given: dict[str, Any], timeout: float, sandbox: str = ""
+    address: pool.Address,
+    action: str,
+    given: dict[str, Any],
+    timeout: float,
+    wrapper: tuple[str, ...] = (),
 ) -> Any:
     """Raises Unavailable."""
     deadline, cancelled = time.monotonic() + timeout, threading.Event()
@@ -72,7 +76,7 @@ async def consult(
 
     try:
         return storable_json(
-            await asyncio.to_thread(pool.ask, address, action, given, checkpoint, sandbox)
+            await asyncio.to_thread(pool.ask, address, action, given, checkpoint, wrapper)
         )
     except ToolError as error:
         raise Unavailable(storable(f"{address.attribute} failed: {error}"), passing=False) from None

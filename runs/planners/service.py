@@ -82,9 +82,9 @@ async def observe(service: str, trigger: str, payload: Any) -> dict[str, Any]:
         raise Unavailable(
             f"No plug-in has a service {service} that observes {trigger}.", passing=False
         )
-    sandbox = "" if settings.HELIX_SANDBOX == "off" else find_sandbox().program
+    wrapper = () if settings.HELIX_SANDBOX == "off" else find_sandbox().without_effects()
     decision = await consult(
-        found.observers[trigger], "observe", {"payload": payload}, _OBSERVER_SECONDS, sandbox
+        found.observers[trigger], "observe", {"payload": payload}, _OBSERVER_SECONDS, wrapper
     )
     return dict(decision)
 

@@ -25,7 +25,7 @@ from runs.models import (
 from runs.services import health
 from runs.services.access import Actor, find, role_in, visible
 from runs.web.levels import levels_in
-from tools.sandbox.probe import Sandbox
+from tools.sandbox.base import Sandbox
 
 
 def actor_of(request: HttpRequest) -> Actor:

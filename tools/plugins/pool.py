@@ -18,11 +18,6 @@ from tools.errors import Interrupted, ToolError
 
 _MOST_IDLE = 4
 _TICK_MS = 100
-# For observers, which only decide: no network, nothing to write, and none of the host's daemons.
-_HARMLESS = (
-    *("--unshare-user", "--unshare-net", "--cap-drop", "ALL"),
-    *("--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/run", "--"),
-)
 
 
 class Crashed(ToolError):
@@ -37,14 +32,8 @@ class Address:
 
 
 class _Host:
-    def __init__(self, sandbox: str) -> None:
-        command = [
-            *[sandbox, *_HARMLESS] * bool(sandbox),
-            sys.executable,
-            "-P",
-            "-m",
-            "tools.plugins.host",
-        ]
+    def __init__(self, wrapper: tuple[str, ...]) -> None:
+        command = [*wrapper, sys.executable, "-P", "-m", "tools.plugins.host"]
         self.process: Any = subprocess.Popen(
             command, stdin=PIPE, stdout=PIPE, start_new_session=True
         )
@@ -72,7 +61,7 @@ class _Host:
             pass
 
 
-_idle: defaultdict[str, deque[_Host]] = defaultdict(deque)  # by sandbox
+_idle: defaultdict[tuple[str, ...], deque[_Host]] = defaultdict(deque)  # by wrapper
 os.register_at_fork(after_in_child=_idle.clear)
 
 
@@ -81,20 +70,20 @@ def ask(
     action: str,
     given: dict[str, Any],
     checkpoint: Callable[[], None],
-    sandbox: str = "",
+    wrapper: tuple[str, ...] = (),
 ) -> Any:
-    """`sandbox`: bubblewrap's path, if the plug-in is to have no effect.
+    """`wrapper` comes from `Sandbox.without_effects`, if the plug-in is to have no effect.
 
     Raises ToolError; or Interrupted, once the plug-in and all that it started are dead.
     """
-    host = _take(sandbox)
+    host = _take(wrapper)
     try:
         answer = host.exchange({"address": vars(address), "action": action, **given}, checkpoint)
     except BaseException:
         host.end()
         raise
-    if len(_idle[sandbox]) < _MOST_IDLE:
-        _idle[sandbox].append(host)
+    if len(_idle[wrapper]) < _MOST_IDLE:
+        _idle[wrapper].append(host)
     else:
         host.end()
     if "crash" in answer:
@@ -111,9 +100,9 @@ def close() -> None:
             hosts.pop().end()
 
 
-def _take(sandbox: str) -> _Host:
+def _take(wrapper: tuple[str, ...]) -> _Host:
     with suppress(IndexError):
-        while (host := _idle[sandbox].pop()).process.poll() is not None:
+        while (host := _idle[wrapper].pop()).process.poll() is not None:
             host.end()
         return host
-    return _Host(sandbox)
+    return _Host(wrapper)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tools.connections import Connection
 from tools.context import Context
 from tools.errors import ToolError
+from tools.sandbox.base import Bind
 from tools.sandbox.toolchains import installation_of
 from tools.tree import remove
 
@@ -20,7 +21,7 @@ _INSIDE = Path("/run/helix")
 @dataclass(frozen=True)
 class Loan:
     variables: dict[str, str]
-    mounts: tuple[str, ...]  # bubblewrap's arguments
+    mounts: tuple[Bind, ...]
     home: Path  # an empty one: in the run's own, an earlier command may have left a .psqlrc
 
 
@@ -31,7 +32,7 @@ def lend(connections: Sequence[Connection], context: Context, *, confined: bool)
         (files := folder / "files").mkdir()
         (folder / "home").mkdir()
         seen_at = _INSIDE if confined else files
-        variables, mounts = dict[str, str](), ["--ro-bind", str(files), str(_INSIDE)]
+        variables, mounts = dict[str, str](), [Bind(files, _INSIDE)]
         for connection in connections:
             context.also_redact(connection.secret_values())
             variables |= connection.variables
@@ -45,16 +46,16 @@ def lend(connections: Sequence[Connection], context: Context, *, confined: bool)
         remove(folder)
 
 
-def _mounts(connection: Connection, context: Context) -> Iterator[str]:
+def _mounts(connection: Connection, context: Context) -> Iterator[Bind]:
     programs = [name for name in connection.programs if os.path.isabs(name)]
     installed = [
         str(path) for name in programs for path in installation_of(name, context.territory)
     ]
     readable = [*installed, *connection.files, *connection.sockets]
-    for flag, paths in (("--ro-bind", readable), ("--bind", connection.folders)):
+    for writable, paths in ((False, readable), (True, connection.folders)):
         for path in paths:
             if not os.path.exists(path):
                 raise ToolError(
                     f"The connection {connection.name} names {path}, which is not there."
                 )
-            yield from (flag, path, path)
+            yield Bind.in_place(Path(path), writable=writable)

@@ -8,6 +8,7 @@ from glob import glob
 from pathlib import Path
 
 from tools.context import Context
+from tools.sandbox.base import Bind, Blank, Layer, Mount
 from tools.sandbox.toolchains import PACKAGE_STORES, outermost, toolchains
 from tools.shell.reading import Access
 from tools.territory import PRIVATE_TMP, Zone
@@ -34,18 +35,18 @@ _NEVER = ("/run/", "/var/run/", "/proc/", "/sys/", "/dev/")
 class View:
     """What one command gets beyond what all do."""
 
-    workspace: tuple[str, ...]  # bubblewrap's arguments that mount the workspace
+    workspace: Bind | Layer
     masked: tuple[Path, ...] = ()
     network: bool = False
     settings: tuple[Path, ...] = ()  # the host's package settings
     named: tuple[Access, ...] = ()  # outside paths that a person approved
-    lent: tuple[str, ...] = ()  # bubblewrap's arguments for a connection's files
+    lent: tuple[Bind, ...] = ()  # a connection's files
     ignored: tuple[str, ...] = ()  # further patterns for git to ignore
     home: Path | None = None  # in place of the run's own
 
 
-def arguments(context: Context, view: View) -> list[str]:
-    """Bubblewrap's command line, up to the command. A later mount covers an earlier one."""
+def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
+    """The mounts in their order, and the folders that become read-only after them."""
     territory, home = context.territory, Path.home()
     private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
     if home == Path("/"):
@@ -57,34 +58,36 @@ def arguments(context: Context, view: View) -> list[str]:
     read_only, writable = (
         outermost([path for path in paths if bindable(path)]) for paths in (read_only, writable)
     )
-    for target in (*read_only, *writable, *map(Path, view.lent[2::3]), territory.root, home):
+    for target in (
+        *read_only,
+        *writable,
+        *(bind.target for bind in view.lent),
+        territory.root,
+        home,
+    ):
         _clear_way(target, private)
 
-    found = context.sandbox.isolation(network=view.network)
-    found += _etc(context, view)
+    mounts: list[Mount] = [*_etc(context, view)]
+    read_only_at_last = [Path("/etc")]
     for target, source in private.items():
         source.mkdir(parents=True, exist_ok=True)
-        found += ["--bind", str(source), str(target)]
-    found += _binds("--ro-bind", read_only) + _binds("--bind", writable)
-    found += view.lent
-    exposed = any(territory.helix_home.is_relative_to(path) for path in read_only + writable)
-    found += ["--tmpfs", str(territory.helix_home)] * exposed
-    found += view.workspace
-    found += _masks(context, [*view.masked, *_beside_programs(context, programs)])
-    # Otherwise a write outside the workspace would succeed, and then vanish.
-    found += ["--remount-ro", str(territory.helix_home)] * exposed
-    return [*found, "--remount-ro", "/etc", "--remount-ro", "/", "--chdir", str(territory.root)]
+        mounts.append(Bind(source, target, writable=True))
+    mounts += [Bind.in_place(path) for path in read_only]
+    mounts += [Bind.in_place(path, writable=True) for path in writable]
+    mounts += view.lent
+    if any(territory.helix_home.is_relative_to(path) for path in read_only + writable):
+        mounts.append(Blank(territory.helix_home))
+        read_only_at_last.insert(0, territory.helix_home)
+    mounts.append(view.workspace)
+    mounts += _masks(context, [*view.masked, *_beside_programs(context, programs)])
+    return mounts, read_only_at_last
 
 
 def outside(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
     return tuple(access for access in accesses if access.place.zone is Zone.OUTSIDE)
 
 
-def _binds(flag: str, paths: list[Path]) -> list[str]:
-    return [word for path in paths for word in (flag, str(path), str(path))]
-
-
-def _etc(context: Context, view: View) -> list[str]:
+def _etc(context: Context, view: View) -> list[Bind]:
     """As root, all of /etc would include the password hashes and the private keys."""
     host, own = Path("/etc"), context.scratch / "etc"
     if not (own / "helix" / "copied").exists():
@@ -93,8 +96,8 @@ def _etc(context: Context, view: View) -> list[str]:
             with suppress(OSError):
                 shutil.copyfile(host / name, own / name)
         (own / "helix" / "copied").touch()
-    bound = [*_matching_in_etc(_ETC_FOLDERS), *_matching_in_etc(_ETC_ONLINE * view.network)]
-    return ["--bind", str(own), str(host), *_binds("--ro-bind", bound)]
+    patterns = _ETC_FOLDERS + _ETC_ONLINE if view.network else _ETC_FOLDERS
+    return [Bind(own, host, writable=True), *map(Bind.in_place, _matching_in_etc(patterns))]
 
 
 def _matching_in_etc(patterns: tuple[str, ...]) -> list[Path]:
@@ -152,7 +155,7 @@ def _beside_programs(context: Context, programs: list[Path]) -> list[Path]:
     ]
 
 
-def _masks(context: Context, paths: list[Path]) -> list[str]:
+def _masks(context: Context, paths: list[Path]) -> list[Bind]:
     empty = context.scratch / "empty"
     empty.touch()
-    return [word for path in paths for word in ("--ro-bind", str(empty), str(path))]
+    return [Bind(empty, path) for path in paths]

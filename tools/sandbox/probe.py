@@ -1,14 +1,16 @@
-"""Finding out whether bubblewrap works here, and what to do if it does not."""
+"""Choosing the sandbox: whether bubblewrap works here, and what to do if it does not."""
 
 import os
 import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from tools.territory import SYSTEM_FOLDERS
+from tools.sandbox.base import Sandbox
+from tools.sandbox.bubblewrap import Bubblewrap
+from tools.sandbox.process import DidNotStart
+from tools.sandbox.unconfined import Unconfined
 
 _RETRY_SECONDS = 10
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
@@ -28,45 +30,7 @@ _DOCKER = (
 _NAMESPACES = "Allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000"
 
 
-@dataclass(frozen=True)
-class Sandbox:
-    """What this machine's sandbox can do. With a `problem`, commands run unconfined."""
-
-    program: str = ""
-    overlay: bool = False
-    seals_namespaces: bool = False
-    problem: str = ""
-    remedy: str = ""
-
-    @property
-    def works(self) -> bool:
-        return not self.problem
-
-    def isolation(self, *, network: bool = False) -> list[str]:
-        """The start of every bubblewrap command line."""
-        arguments = [self.program, "--unshare-all", "--unshare-user", "--die-with-parent"]
-        # Without these a command run by root could remount its read-only folders.
-        arguments += ["--cap-drop", "ALL", *["--disable-userns"] * self.seals_namespaces]
-        arguments += ["--share-net"] * network
-        for folder in SYSTEM_FOLDERS:
-            if folder.is_symlink():
-                arguments += ["--symlink", os.readlink(folder), str(folder)]
-            elif folder.is_dir():
-                arguments += ["--ro-bind", str(folder), str(folder)]
-        # The kernel's settings check only the user id, which root keeps in the sandbox.
-        return [
-            *arguments,
-            "--proc",
-            "/proc",
-            "--ro-bind",
-            "/proc/sys",
-            "/proc/sys",
-            "--dev",
-            "/dev",
-        ]
-
-
-SWITCHED_OFF = Sandbox(problem="HELIX_SANDBOX is off.", remedy="Set HELIX_SANDBOX=auto.")
+SWITCHED_OFF = Unconfined(problem="HELIX_SANDBOX is off.", remedy="Set HELIX_SANDBOX=auto.")
 
 _known: dict[str | None, tuple[Sandbox, float]] = {}
 
@@ -87,37 +51,21 @@ def forget_sandbox() -> None:
 
 
 def _still_there(sandbox: Sandbox) -> bool:
-    return not sandbox.works or os.path.exists(sandbox.program)
+    return not isinstance(sandbox, Bubblewrap) or os.path.exists(sandbox.program)
 
 
 def _probe() -> Sandbox:
     if not sys.platform.startswith("linux"):
-        return Sandbox(problem="The sandbox, bubblewrap, exists only on Linux.", remedy=_MACOS)
+        return Unconfined(problem="The sandbox, bubblewrap, exists only on Linux.", remedy=_MACOS)
     program = shutil.which("bwrap")
     if program is None:
-        return Sandbox(problem="bubblewrap (bwrap) is not installed.", remedy=_INSTALL)
+        return Unconfined(problem="bubblewrap (bwrap) is not installed.", remedy=_INSTALL)
     try:
-        usage = _run([program, "--help"]).stdout
-        sandbox = Sandbox(program, "--overlay-src" in usage, "--disable-userns" in usage)
-        trial = _run([*sandbox.isolation(), "--", "/bin/sh", "-c", "echo confined"])
+        return Bubblewrap.at(program)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return Sandbox(problem=f"bubblewrap does not start: {error}.", remedy=_INSTALL)
-    if trial.stdout.strip() == "confined":
-        return sandbox
-    said = trial.stdout.strip().rstrip(".")[:300] or f"exit code {trial.returncode}"
-    return Sandbox(problem=f"bubblewrap fails: {said}.", remedy=_remedy())
-
-
-def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        env={},
-        timeout=10,
-    )
+        return Unconfined(problem=f"bubblewrap does not start: {error}.", remedy=_INSTALL)
+    except DidNotStart as error:
+        return Unconfined(problem=f"bubblewrap fails: {error}.", remedy=_remedy())
 
 
 def _remedy() -> str:

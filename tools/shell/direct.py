@@ -6,9 +6,10 @@ from tools.base import Result
 from tools.changes.recording import recording
 from tools.context import Context
 from tools.risk import Risk
+from tools.sandbox.base import Bind
 from tools.sandbox.mounts import View, bindable, opening, outside
 from tools.sandbox.private import PrivateFolders
-from tools.sandbox.process import Ended
+from tools.sandbox.running import Ended
 from tools.secret_files import SecretFiles
 from tools.shell import private_files
 from tools.shell.command import Command
@@ -28,7 +29,7 @@ def run_directly(command: Command, context: Context) -> Result:
 
 def run_on_workspace(command: Command, context: Context, *, read_only: bool = False) -> Ended:
     context.scratch.mkdir(parents=True, exist_ok=True)
-    reading, root = command.reading, str(context.root)
+    reading = command.reading
     for access in reading.accesses:
         context.redact_contents_of(access.place)
     named = {access.place.path for access in reading.accesses}
@@ -42,7 +43,7 @@ def run_on_workspace(command: Command, context: Context, *, read_only: bool = Fa
         secrets = SecretFiles.find(replace(territory, mounts=(*territory.mounts, *opened)))
         context.also_redact(secrets.values())
     view = View(
-        workspace=("--ro-bind" if read_only else "--bind", root, root),
+        workspace=Bind.in_place(context.root, writable=not read_only),
         masked=tuple(path for path in secrets.to_mask() if path not in named),
         network=reading.network,
         named=outside(reading.accesses),

@@ -1,15 +1,15 @@
 """Starting a command in its sandbox, and putting how it ended into words."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from tools.base import Result
-from tools.connections import Connection
 from tools.context import Context
-from tools.sandbox import credentials, environment, git_setup, mounts, process
+from tools.sandbox import credentials, environment, running
 from tools.sandbox.mounts import View
-from tools.sandbox.process import Ended
+from tools.sandbox.process import bash
+from tools.sandbox.running import Ended
+from tools.sandbox.specs import spec_for
 from tools.shell import serving
 from tools.shell.command import Command
 
@@ -31,23 +31,9 @@ def launch(
             view = replace(view, lent=lent.mounts, home=lent.home if guarded else None)
             if command.only_reads:
                 variables["PGOPTIONS"] = variables.get("PGOPTIONS", "") + credentials.READ_ONLY
-        sandbox, variables = confine(context, view, variables, command.connections)
-        return process.run(command.text, context, sandbox=sandbox, variables=variables, grace=grace)
-
-
-def confine(
-    context: Context, view: View, variables: dict[str, str], connections: Sequence[Connection] = ()
-) -> tuple[list[str], dict[str, str]]:
-    """Bubblewrap's command line, which is empty without a sandbox, and all the variables."""
-    if view.network or not context.sandbox.works:
-        settings = environment.package_settings(context)
-        context.also_redact(settings.secrets)
-        variables = settings.variables | variables
-        view = replace(view, settings=(*view.settings, *settings.paths))
-    if not context.sandbox.works:
-        return [], git_setup.without_sandbox() | variables
-    view, variables = git_setup.set_up(context, view, variables, connections)
-    return mounts.arguments(context, view), variables
+        line = [bash(), "-c", command.text, "bash"]
+        spec = spec_for(line, context, view, variables, command.connections)
+        return running.run(spec, context, grace=grace)
 
 
 def connection_hint(command: Command, context: Context) -> str:

@@ -20,9 +20,11 @@ from tools.changes.model import ChangeSet, Role
 from tools.context import Context
 from tools.errors import ToolError
 from tools.listing import Listing, list_tree
+from tools.sandbox.base import Bind, Layer
 from tools.sandbox.mounts import View
 from tools.sandbox.private import PrivateFolders
-from tools.sandbox.process import DidNotStart, Ended
+from tools.sandbox.process import DidNotStart
+from tools.sandbox.running import Ended
 from tools.shell import private_files, repeats
 from tools.shell.command import Command
 from tools.shell.launch import connection_hint, launch, report
@@ -100,9 +102,8 @@ class _Rehearsal:
             upper.chmod(root.stat().st_mode)
             work.mkdir()
             lower = [root, *self._cache_layers()]
-            sources = [word for folder in lower for word in ("--overlay-src", str(folder))]
             started_ns = time.time_ns()
-            ended = self._launch((*sources, "--overlay", str(upper), str(work), str(root)))
+            ended = self._launch(Layer(lower, upper, work, root))
             if ended.interruption:
                 return _Attempt(ended, ChangeSet(), [])
             touches = list(overlay.touches(upper, root))
@@ -118,7 +119,7 @@ class _Rehearsal:
         original = scan(root)
         mirror.refresh(original, self.context.checkpoint, self._cache_layers())
         copied = scan(mirror.folder)
-        ended = self._launch(("--bind", str(mirror.folder), str(root)))
+        ended = self._launch(Bind(mirror.folder, root, writable=True))
         touches = list(mirror.rehearsed(copied))
         try:
             if ended.interruption:
@@ -127,7 +128,7 @@ class _Rehearsal:
         finally:
             mirror.forget([touch.name for touch in touches])
 
-    def _launch(self, workspace: tuple[str, ...]) -> Ended:
+    def _launch(self, workspace: Bind | Layer) -> Ended:
         command, context = self.command, self.context
         view = View(workspace, self.masked, ignored=GIT_IGNORES)
         with ExitStack() as stack:

@@ -1,0 +1,152 @@
+"""The sandbox on Linux. No other file knows bubblewrap's flags."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from tools.sandbox.base import Bind, Blank, CommandLine, Layer, Mount, Network, Sandbox, Spec
+from tools.sandbox.process import SAY_STARTED, DidNotStart, Process, bash
+from tools.territory import SYSTEM_FOLDERS
+
+# `kill -0 -1` sends no signal. It asks whether any other process is left in the sandbox.
+_SCRIPT = f"""
+{SAY_STARTED}
+ulimit -c 0 -u "$1" 2>/dev/null
+shift
+"$@" 2>&1
+code=$?
+kill -0 -1 2>/dev/null && echo helix:children >&2
+exit $code
+"""
+
+
+@dataclass(frozen=True)
+class Bubblewrap(Sandbox):
+    program: str
+    overlay: bool = False
+    can_forbid_namespaces: bool = False
+
+    @classmethod
+    def at(cls, program: str) -> "Bubblewrap":
+        """Tries it out. Raises DidNotStart, OSError or subprocess.TimeoutExpired."""
+        usage = _run([program, "--help"]).stdout
+        found = cls(program, "--overlay-src" in usage, "--disable-userns" in usage)
+        trial = _run([*found._isolation(Network.NONE), "--", "/bin/sh", "-c", "echo confined"])
+        if trial.stdout.strip() != "confined":
+            said = trial.stdout.strip().rstrip(".")[:300]
+            raise DidNotStart(said or f"exit code {trial.returncode}")
+        return found
+
+    def start(self, spec: Spec) -> Process:
+        command = [bash(), "-c", _SCRIPT, "bash", str(spec.most_processes), *spec.command]
+        with _variables_file(spec.variables) as variables:
+            # --die-with-parent follows the thread that starts the process, not the whole parent.
+            child = subprocess.Popen(
+                [*self._arguments(spec), "--args", str(variables.fileno()), "--", *command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=spec.cwd,
+                env={},
+                pass_fds=[variables.fileno()],
+                start_new_session=True,
+            )
+        return _ConfinedProcess(child)
+
+    def command_line(self, spec: Spec, resources: ExitStack) -> CommandLine:
+        # A library passes no descriptors on, so a shell opens ours for bubblewrap.
+        variables = resources.enter_context(_variables_file(spec.variables))
+        path = f"/proc/{os.getpid()}/fd/{variables.fileno()}"
+        opener = ["/bin/sh", "-c", 'exec "$@" 3<"$0"', path]
+        return CommandLine(
+            [*opener, *self._arguments(spec), "--args", "3", "--", *spec.command], {}
+        )
+
+    def without_effects(self) -> tuple[str, ...]:
+        """No network, nothing to write to, and none of the host's daemons."""
+        isolation = ("--unshare-user", "--unshare-net", "--cap-drop", "ALL")
+        mounts = ("--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/run")
+        return (self.program, *isolation, *mounts, "--")
+
+    def _arguments(self, spec: Spec) -> list[str]:
+        arguments = self._isolation(spec.network)
+        for mount in spec.mounts:
+            arguments += _flags_for(mount)
+        # If the root stayed writable, a write outside the mounts would succeed, and then vanish.
+        for folder in (*spec.read_only_at_last, Path("/")):
+            arguments += ["--remount-ro", str(folder)]
+        return [*arguments, "--chdir", str(spec.cwd)]
+
+    def _isolation(self, network: Network) -> list[str]:
+        arguments = [self.program, "--unshare-all", "--unshare-user", "--die-with-parent"]
+        # Without these two, a command that root runs could remount its read-only folders.
+        arguments += ["--cap-drop", "ALL"]
+        if self.can_forbid_namespaces:
+            arguments.append("--disable-userns")
+        if network is Network.HOST:
+            arguments.append("--share-net")
+        for folder in SYSTEM_FOLDERS:
+            if folder.is_symlink():
+                arguments += ["--symlink", os.readlink(folder), str(folder)]
+            elif folder.is_dir():
+                arguments += _flags_for(Bind.in_place(folder))
+        # The kernel's settings check only the user id, which root keeps in the sandbox.
+        kernel_settings = _flags_for(Bind.in_place(Path("/proc/sys")))
+        return [*arguments, "--proc", "/proc", *kernel_settings, "--dev", "/dev"]
+
+
+class _ConfinedProcess(Process):
+    def interrupt(self) -> None:
+        # Not the whole group: bubblewrap would die of the signal, and take the program with it.
+        for inner in self.descendants()[1:]:
+            with suppress(psutil.Error):
+                inner.send_signal(signal.SIGINT)
+
+    def left_children(self) -> bool:
+        return b"helix:children" in self._messages
+
+
+def _flags_for(mount: Mount) -> list[str]:
+    match mount:
+        case Bind(source, target, writable):
+            return ["--bind" if writable else "--ro-bind", str(source), str(target)]
+        case Layer(lower, upper, work, target):
+            sources = [word for folder in lower for word in ("--overlay-src", str(folder))]
+            return [*sources, "--overlay", str(upper), str(work), str(target)]
+        case Blank(target):
+            return ["--tmpfs", str(target)]
+
+
+def _variables_file(variables: Mapping[str, str]) -> IO[bytes]:
+    """The variables, as a file for `--args`.
+
+    On bubblewrap's command line, every user of this machine could read a credential. In its own
+    environment, a workspace's LD_PRELOAD would act outside the sandbox.
+    """
+    in_memory = "/dev/shm"  # not `os.memfd_create`, which portable builds of Python lack
+    folder = in_memory if os.access(in_memory, os.W_OK) else None
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    words = ["--clearenv", *(word for item in variables.items() for word in ("--setenv", *item))]
+    file.write(b"".join(os.fsencode(word) + b"\0" for word in words))
+    file.seek(0)
+    return file
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        env={},
+        timeout=10,
+    )
