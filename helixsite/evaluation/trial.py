@@ -105,10 +105,12 @@ def _stand_in(card: Approval) -> tuple[Choice, str]:
         within = Choice.APPROVE in card.choices and card.risk in (Risk.SAFE, Risk.WRITE)
         return Choice.APPROVE if within else Choice.STEP_BY_STEP, ""
     if card.kind == CardKind.CALL:
-        inside = not any(path.startswith("/") for path in card.detail.get("paths", ()))
-        confined = card.detail.get("previewed") and inside and card.risk != Risk.SECRET
+        inside = not any(path.startswith("/") for path in card.call_detail.paths)
+        confined = card.call_detail.previewed and inside and card.risk != Risk.SECRET
         return (Choice.APPROVE, "") if confined else (Choice.REVISE, _OFFLINE)
-    asked_by_model = card.kind == CardKind.QUESTION and card.call and "objection" not in card.detail
+    asked_by_model = (
+        card.kind == CardKind.QUESTION and card.call and not card.question_detail.objection
+    )
     return (Choice.ANSWER, _ON_YOUR_OWN) if asked_by_model else (Choice.STOP, "")
 
 

@@ -9,7 +9,7 @@ from runs.engine.controller import control
 from runs.engine.jobs import Job, Stopped
 from runs.engine.journal import Fenced, Journal
 from runs.errors import DATABASE_TROUBLE
-from runs.models import OUTCOME, Run, RunStatus
+from runs.models import Run, RunStatus
 from runs.telemetry import logs
 from tools.text import shorten, storable
 
@@ -30,7 +30,7 @@ class Session:
     @property
     def needs_workspace(self) -> bool:
         """Whether its next transaction takes the workspace's lock, and so cannot be shared."""
-        return self.journal.run.planner == OUTCOME or bool(
+        return self.journal.run.kind.watches_a_promotion or bool(
             self.job and self.job.then_lock_workspace
         )
 

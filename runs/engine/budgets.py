@@ -9,6 +9,8 @@ from runs.engine import cards
 from runs.engine.journal import Journal
 from runs.errors import Invalid
 from runs.models import CardKind, Choice, Run, Workspace
+from runs.shapes import events
+from runs.shapes.card_details import BudgetDetail
 from tools.validation import InvalidArguments, parse_arguments
 
 _Count = Annotated[int, Field(ge=0, le=10**12)]
@@ -62,7 +64,7 @@ def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
             reasons=[
                 f"The budget of {run.budget[key]:,.10g} {_noun(key)} is spent." for key in spent
             ],
-            detail={"spent": spent, "budget": dict(run.budget), "usage": dict(run.usage)},
+            detail=BudgetDetail(spent=spent, budget=run.budget, usage=run.usage),
         )
     return not spent
 
@@ -89,7 +91,7 @@ def _raise_by(journal: Journal, more: Mapping[str, float]) -> None:
     run = journal.run
     run.budget = {key: round(limit + more[key], 6) for key, limit in run.budget.items()}
     _require_within_cap(run.workspace, {key: run.budget[key] for key in more if more[key] > 0})
-    journal.emit("run.budget", budget=run.budget)
+    journal.emit(events.BudgetChanged(budget=run.budget))
     if run.parent_id:
         with Journal.open(run.parent_id, journal.actor) as parents:
             _raise_by(parents, {key: max(amount, 0) for key, amount in more.items()})

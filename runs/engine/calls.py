@@ -6,8 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from runs.audit.chain import sha256
-from runs.engine import progress
+from runs.engine import call_fields, progress
 from runs.engine.journal import Journal
 from runs.models import (
     Call,
@@ -97,13 +96,12 @@ def observe(
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
     ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
     progress.note(journal.run, call, output, ok=ok, ran=ran)
-    changes = {"change_set": call.change_set} if call.applied_at else {}
-    journal.set_call(call, status, output_sha256=sha256(output), **changes)
+    journal.set_call(call, status, output=output)
 
 
 def drop_open_calls(journal: Journal, note: str) -> None:
     for call in journal.run.calls.filter(finished_at=None).order_by("position", "-number"):
-        call.note = note
+        call_fields.set_note(call, note)
         journal.set_call(call, CallStatus.CANCELLED)
 
 

@@ -9,22 +9,24 @@ from typing import Any
 from django.utils import timezone
 
 from runs.audit.chain import sha256
-from runs.demands import Demands
+from runs.engine import call_fields
 from runs.engine.journal import Journal
 from runs.models import (
-    GATE,
     Approval,
     Call,
     CallStatus,
     CardKind,
     CardStatus,
     Choice,
+    Decision,
     Run,
     RunStatus,
 )
 from runs.notifications import outbox
+from runs.shapes import events
+from runs.shapes.card_details import Detail, QuestionDetail
 from runs.telemetry import spans
-from tools.text import gist_of
+from tools.text import gist_of, storable_json
 
 
 def open_card(
@@ -35,7 +37,7 @@ def open_card(
     reasons: Sequence[str],
     call: Call | None = None,
     risk: str = "",
-    detail: dict[str, Any] | None = None,
+    detail: Detail | None = None,
 ) -> Approval:
     """The run waits from here on: it is only a row until someone decides."""
     card = Approval(
@@ -44,7 +46,7 @@ def open_card(
         choices=list(choices),
         reasons=list(reasons),
         risk=risk,
-        detail=detail or {},
+        detail=detail.stored() if detail else {},
     )
     if call:
         card.call, card.tool, card.args, card.risk = call, call.tool, call.args, risk or call.risk
@@ -52,12 +54,11 @@ def open_card(
         if call.finished_at is None:
             journal.set_call(call, CallStatus.WAITING)
     card.digest = digest_of(card)
-    waits = [journal.run.workspace.card_seconds, demands_of(card).card_seconds]
+    waits = [journal.run.workspace.card_seconds, card.demands.card_seconds]
     # A doubt does not go away by waiting, and only its card can settle it.
     if any(waits) and kind != CardKind.IN_DOUBT:
         card.expires_at = card.created_at + timedelta(seconds=min(filter(None, waits)))
-    card.seq = journal.emit(
-        "approval.opened",
+    opened = events.CardOpened(
         approval=card.pk,
         kind=kind,
         digest=card.digest,
@@ -68,15 +69,16 @@ def open_card(
         reasons=card.reasons,
         preview=card.preview,
     )
+    card.seq = journal.emit(opened)
     card.save()
     journal.set_status(RunStatus.WAITING)
     outbox.card_opened(journal.run, card)
     return card
 
 
-def ask(
-    journal: Journal, question: str, call: Call | None = None, detail: dict[str, Any] | None = None
-) -> Approval:
+def ask(journal: Journal, question: str, call: Call | None = None, objection: str = "") -> Approval:
+    """Open a question card."""
+    detail = QuestionDetail(objection=objection)
     choices = [Choice.ANSWER, Choice.STOP]
     return open_card(
         journal, CardKind.QUESTION, choices, reasons=[question], call=call, detail=detail
@@ -93,27 +95,53 @@ def digest_of(card: Approval) -> str:
     return sha256(json.dumps(plain, sort_keys=True))
 
 
-def demands_of(card: Approval) -> Demands:
-    return Demands(**card.detail.get("demands", {}))
-
-
 def pending_card(run: Run) -> Approval | None:
     return run.approvals.filter(status=CardStatus.PENDING).first()
 
 
-def close(journal: Journal, card: Approval, status: CardStatus, **data: Any) -> None:
-    waited = card.closed_at is None  # a card goes stale after it was decided
+def close_as_decided(journal: Journal, card: Approval, decision: Decision) -> None:
+    _close(journal, card, CardStatus.DECIDED, decision.choice)
+    journal.emit(events.CardDecided(**_about(card), **_said(decision)))
+
+
+def note_endorsement(journal: Journal, card: Approval, decision: Decision) -> None:
+    journal.emit(events.CardEndorsed(**_about(card), **_said(decision)))
+
+
+def close_as_stale(journal: Journal, card: Approval, moved: Sequence[str]) -> None:
+    """A card goes stale after it was approved, when its call finds that things have moved."""
+    _close(journal, card, CardStatus.STALE, CardStatus.STALE)
+    journal.emit(events.CardWentStale(**_about(card), moved=storable_json(moved[:100])))
+
+
+def close_undecided(journal: Journal, card: Approval, status: CardStatus) -> None:
+    _close(journal, card, status, status)
+    event = events.CardExpired if status == CardStatus.EXPIRED else events.CardCancelled
+    journal.emit(event(**_about(card)))
+
+
+def _close(journal: Journal, card: Approval, status: CardStatus, outcome: str) -> None:
+    was_open = card.closed_at is None
     card.status, card.closed_at = status, card.closed_at or timezone.now()
     card.save(update_fields=["status", "closed_at"])
-    if waited:
-        spans.card_closed(journal.run, card, data.get("choice", status))
-    emit(journal, card, f"approval.{status}", **data)
+    if was_open:
+        spans.card_closed(journal.run, card, outcome)
 
 
-def emit(journal: Journal, card: Approval, event_type: str, **data: Any) -> None:
-    about = {"approval": card.pk, "kind": card.kind, "tool": card.tool, "risk": card.risk}
-    about["about"] = gist_of(card.args) if card.kind in (CardKind.CALL, CardKind.IN_DOUBT) else ""
-    journal.emit(event_type, **about, **data)
+def _about(card: Approval) -> dict[str, Any]:
+    gist = gist_of(card.args) if card.kind in (CardKind.CALL, CardKind.IN_DOUBT) else ""
+    return {
+        "approval": card.pk,
+        "kind": card.kind,
+        "tool": card.tool,
+        "risk": card.risk,
+        "about": gist,
+    }
+
+
+def _said(decision: Decision) -> dict[str, Any]:
+    names = ("choice", "digest", "comment", "args", "budget")
+    return {"decision": decision.pk} | {name: getattr(decision, name) for name in names}
 
 
 def expire_if_due(journal: Journal) -> None:
@@ -121,12 +149,13 @@ def expire_if_due(journal: Journal) -> None:
     card = pending_card(journal.run)
     if card is None or card.expires_at is None or card.expires_at > timezone.now():
         return
-    if journal.run.planner == GATE and card.call:
+    if not journal.run.kind.pauses_after_a_no and card.call:
         withdraw(journal, card, CardStatus.EXPIRED, "Its card expired unanswered.")
         return
-    close(journal, card, CardStatus.EXPIRED)
+    close_undecided(journal, card, CardStatus.EXPIRED)
     if (call := card.call) and call.finished_at is None:
-        call.ask_again, call.change_set, call.preview = "Its last card expired.", "", ""
+        call_fields.ask_again(call, "Its last card expired.")
+        call_fields.forget_preview(call)
         journal.set_call(call, CallStatus.PROPOSED)
     if journal.run.status == RunStatus.WAITING:
         journal.set_status(RunStatus.PAUSED, reason="Its card expired unanswered.")
@@ -136,8 +165,8 @@ def expire_if_due(journal: Journal) -> None:
 def withdraw(journal: Journal, card: Approval, status: CardStatus, note: str) -> None:
     """Close an outside agent's card undecided. Its answer is no, and its thread goes on."""
     assert card.call
-    close(journal, card, status)
-    card.call.note = note
+    close_undecided(journal, card, status)
+    call_fields.set_note(card.call, note)
     journal.set_call(card.call, CallStatus.CANCELLED)
     if journal.run.status == RunStatus.WAITING:
         journal.set_status(RunStatus.QUEUED)

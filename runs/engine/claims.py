@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from runs import locks
 from runs.audit.chain import sha256
-from runs.engine import calls
+from runs.engine import call_fields, calls
 from runs.engine.jobs import Steps, lock_workspace
 from runs.engine.journal import Journal
 from runs.models import Call, CallStatus, Claim, Request, RunStatus
@@ -48,11 +48,8 @@ def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
         return False
     done = holder.status == CallStatus.SUCCEEDED
     state = "has already done this" if done else "may have done this, and its outcome is unknown"
-    call.verdict, call.decided_by, call.why = (
-        "",
-        "key",
-        f"Not run: a call of run {holder.run_id} with the key {key} {state}.",
-    )
+    why = f"Not run: a call of run {holder.run_id} with the key {key} {state}."
+    call_fields.note_as_duplicate(call, why)
     calls.observe(journal, call, call.why, ok=done)
     return False
 

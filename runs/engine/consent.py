@@ -1,21 +1,20 @@
 """A person's consent to a call: the card that asks for it, and how far a decision reaches."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from runs.demands import NONE, Demands
-from runs.engine import cards
+from runs.engine import call_fields, cards
 from runs.engine.journal import Journal
-from runs.engine.promotions import Grounds
 from runs.engine.prospects import Prospect
-from runs.models import Approval, Call, CardKind, Choice, Rule
+from runs.models import Approval, Call, CardKind, Choice, DecidedBy, Rule
 from runs.policy import rules
 from runs.policy.verdict import Verdict
+from runs.shapes.card_details import CallDetail, Grounds, OfferedRule, ShownForecast
 from tools.risk import Risk
 
 
 def approval_of(call: Call) -> Approval | None:
-    """The card on which this very call was approved. An edit's card is its origin's."""
+    """The card on which this very call was approved. The card of an edit belongs to its origin."""
     return call.consent if call.consent and call.consent.call_id == call.pk else None
 
 
@@ -23,95 +22,92 @@ def ask_for(
     journal: Journal,
     call: Call,
     prospect: Prospect,
-    ruled: Verdict,
+    verdict: Verdict,
     demands: Demands,
-    for_run: Sequence[Rule],
+    rules_for_run: Sequence[Rule],
     grounds: Grounds | None,
 ) -> None:
-    """`for_run`: the rules that `approve_for_run` would add."""
-    choices = [
-        Choice.APPROVE,
-        *[Choice.APPROVE_FOR_RUN] * bool(for_run),
-        *[Choice.EDIT] * (not demands.no_edit),
-        *[Choice.REVISE] * call.by_model,
-        Choice.REJECT,
-    ]
-    unconfined, forecast = prospect.assessment.unconfined, prospect.forecast
-    reasons = [*call.reasons, call.ask_again, ruled.reason]
-    if unconfined and ruled.by != "sandbox":
-        reasons.append(f"It will run unconfined. {unconfined}")
-    if prospect.assessment.foreseeable and not forecast:
-        reasons.append("Approving lets its preview be made. The call is then judged again.")
-    if demands.who:
-        outside = ", as it names a path outside the workspace" * prospect.assessment.outside
-        reasons.append(f"It needs the approval of {demands.who}{outside}.")
-    detail = {
-        "paths": list(prospect.paths),
-        "pins": prospect.pins if prospect.proposed is None else {},
-        "rules": [{"prefix": r.prefix, "risk": r.risk, "text": rules.describe(r)} for r in for_run],
-        "unconfined": unconfined,
-        "forecast": forecast and {"text": forecast.text, "essence": forecast.essence},
-        "connections": list(prospect.assessment.connections),
-        "dangerous": prospect.assessment.dangerous
-        or any(f.risk is Risk.DESTRUCTIVE for f in (forecast.findings if forecast else ())),
-        "demands": demands.stored(),
-        "promotion": grounds and grounds.model_dump(mode="json"),
-        "private_files": _private_files(prospect),
-        "previewed": prospect.proposed is not None,
+    """Open the call's card. `rules_for_run` are those that `approve_for_run` would add."""
+    offered = {
+        Choice.APPROVE: True,
+        Choice.APPROVE_FOR_RUN: bool(rules_for_run),
+        Choice.EDIT: not demands.no_edit,
+        Choice.REVISE: call.by_model,
+        Choice.REJECT: True,
     }
-    call.consent = None
+    call_fields.withdraw_consent(call)
     cards.open_card(
         journal,
         CardKind.CALL,
-        choices,
+        [choice for choice, is_offered in offered.items() if is_offered],
         call=call,
-        reasons=list(dict.fromkeys(filter(None, reasons))),
-        detail={key: value for key, value in detail.items() if value},
+        reasons=_reasons(call, prospect, verdict, demands),
+        detail=_detail(prospect, demands, rules_for_run, grounds),
+    )
+
+
+def _reasons(call: Call, prospect: Prospect, verdict: Verdict, demands: Demands) -> list[str]:
+    assessment = prospect.assessment
+    reasons = [*call.reasons, call.ask_again, verdict.reason]
+    if assessment.unconfined and verdict.by is not DecidedBy.SANDBOX:
+        reasons.append(f"It will run unconfined. {assessment.unconfined}")
+    if assessment.foreseeable and not prospect.forecast:
+        reasons.append("Approving lets its preview be made. The call is then judged again.")
+    if demands.who:
+        cause = ", as it names a path outside the workspace" if assessment.outside else ""
+        reasons.append(f"It needs the approval of {demands.who}{cause}.")
+    return list(dict.fromkeys(filter(None, reasons)))
+
+
+def _detail(
+    prospect: Prospect, demands: Demands, rules_for_run: Sequence[Rule], grounds: Grounds | None
+) -> CallDetail:
+    assessment, forecast = prospect.assessment, prospect.forecast
+    foreseen_risks = [finding.risk for finding in forecast.findings] if forecast else []
+    return CallDetail(
+        paths=list(prospect.paths),
+        pins=prospect.pins if prospect.proposed is None else {},
+        rules=[
+            OfferedRule(prefix=rule.prefix, risk=Risk(rule.risk), text=rules.describe(rule))
+            for rule in rules_for_run
+        ],
+        unconfined=assessment.unconfined,
+        forecast=ShownForecast(text=forecast.text, essence=forecast.essence) if forecast else None,
+        connections=list(assessment.connections),
+        dangerous=assessment.dangerous or Risk.DESTRUCTIVE in foreseen_risks,
+        demands=demands,
+        promotion=grounds,
+        private_files=assessment.private_files,
+        previewed=prospect.proposed is not None,
     )
 
 
 def lapse_unless_it_meets(call: Call, demands: Demands) -> None:
-    """A rule may have come while the card waited."""
-    if (card := approval_of(call)) and not demands.met_by(cards.demands_of(card)):
-        call.consent, call.change_set, call.preview = None, "", ""
-        call.ask_again = "A rule now demands more than its last card did."
-
-
-def moved_since(card: Approval, prospect: Prospect) -> list[str]:
-    """What is no longer as it was on an approved card that showed no change set."""
-    if card.detail.get("previewed"):
-        return list(prospect.paths)
-    shown, foreseen = card.detail.get("pins", {}), card.detail.get("forecast")
-    moved = [name for name in shown | prospect.pins if shown.get(name) != prospect.pins.get(name)]
-    if card.detail.get("private_files") != _private_files(prospect):
-        moved.append("What it uses in /tmp or HOME")
-    if foreseen and prospect.forecast and foreseen["essence"] != prospect.forecast.essence:
-        return moved or ["Its preview"]
-    return moved
+    """A stricter rule may have been added while the card waited."""
+    if (card := approval_of(call)) and not demands.met_by(card.demands):
+        call_fields.withdraw_consent(call)
+        call_fields.forget_preview(call)
+        call_fields.ask_again(call, "A rule now demands more than its last card did.")
 
 
 def approval_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
-    confined_as_shown = not prospect.assessment.unconfined or "unconfined" in card.detail
-    return risk <= Risk(card.risk) and confined_as_shown and demands.met_by(cards.demands_of(card))
+    """Whether the call still does no more than the approved card said."""
+    confined_as_shown = not prospect.assessment.unconfined or bool(card.call_detail.unconfined)
+    return risk <= Risk(card.risk) and confined_as_shown and demands.met_by(card.demands)
 
 
 def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
-    """Whether a call that a person wrote on this card can go without another."""
+    """Whether a call that a person wrote on this card can run without another card."""
     assessment, proposed = prospect.assessment, prospect.proposed
-    if demands.no_edit or not (demands.met_by(NONE) and cards.demands_of(card).met_by(NONE)):
+    if demands.no_edit or not (demands.met_by(NONE) and card.demands.met_by(NONE)):
         return False  # one person's edit is not the approval that is demanded
-    if assessment.private_files:
+    if assessment.private_files or assessment.connections:
         return False
-    if assessment.connections or (assessment.foreseeable and not prospect.forecast):
+    if assessment.foreseeable and not prospect.forecast:
         return False
     if assessment.parts or prospect.forecast:
         effect_is_known = proposed is not None or not assessment.rehearsed
         return risk is Risk.SAFE and effect_is_known and not assessment.unconfined
     existing = {name for name, content in prospect.pins.items() if content}
     overwritten = set(proposed.paths) - set(proposed.created) if proposed else existing
-    return risk <= Risk(card.risk) and overwritten <= set(card.detail.get("paths", ()))
-
-
-def _private_files(prospect: Prospect) -> dict[str, Any] | None:
-    files = prospect.assessment.private_files
-    return files.model_dump(mode="json") if files else None
+    return risk <= Risk(card.risk) and overwritten <= set(card.call_detail.paths)

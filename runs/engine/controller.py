@@ -7,10 +7,21 @@ import os
 
 from django.utils import timezone
 
-from runs.engine import budgets, calls, cards, controls, lifecycle, recon, road, tasks, turns
+from runs.engine import (
+    budgets,
+    call_fields,
+    calls,
+    cards,
+    controls,
+    lifecycle,
+    pipeline,
+    recon,
+    tasks,
+    turns,
+)
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
-from runs.models import Call, CallKind, Mark, RunStatus
+from runs.models import Call, CallKind, Mark, Phase, RunStatus
 from runs.planners.registry import planner_for
 
 HANDED_BACK = "Its worker is stopping."
@@ -26,11 +37,11 @@ def control(journal: Journal) -> Steps[None]:
     lifecycle.honour_request(journal)
     call = calls.next_call(run)
     while run.status == RunStatus.RUNNING:
-        between_calls = not (call and call.effect)
+        between_calls = call is None or call.phase is not Phase.COMMITTED
         if between_calls and journal.draining:
             journal.set_status(RunStatus.QUEUED, reason=HANDED_BACK)
-        elif between_calls and not os.path.isdir(run.workspace.path):
-            cards.ask(journal, f"The folder {run.workspace.path} is gone. Restore it, then answer.")
+        elif between_calls and not os.path.isdir(run.folder):
+            cards.ask(journal, f"The folder {run.folder} is gone. Restore it, then answer.")
         elif planner.wants_recon and not run.recon:
             run.recon = yield from off_thread(recon.prepare(run))
         elif call is None:
@@ -41,7 +52,7 @@ def control(journal: Journal) -> Steps[None]:
             yield from controls.carry_out(journal, call, planner)
             call = calls.next_call(run, after=call)
         else:
-            yield from road.travel(journal, call, planner, created)
+            yield from pipeline.advance(journal, call, planner, created)
             call = calls.next_call(run, after=call)
         lifecycle.honour_request(journal)
 
@@ -53,11 +64,11 @@ def _due(journal: Journal, call: Call) -> bool:
         if not budgets.allows(journal, budgets.FOR_A_RETRY):
             return False
         budgets.spend(run, retries=1)
-        call.is_retry = False
+        call_fields.note_retry_as_paid(call)
         call.save(update_fields=["is_retry"])
     if call.not_before and call.not_before > timezone.now():
         journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
         return False
     # A reply may finish one task and go on with the next, so this is settled only now.
-    call.task = call.task or tasks.in_progress(run)
+    call_fields.assign_to(call, call.task or tasks.in_progress(run))
     return True

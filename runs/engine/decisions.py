@@ -3,18 +3,26 @@
 import json
 from typing import Any
 
-from runs.engine import budgets, calls, cards, finishing, lifecycle, plans, progress, promotions
+from runs.engine import (
+    budgets,
+    call_fields,
+    calls,
+    cards,
+    finishing,
+    lifecycle,
+    plans,
+    progress,
+    promotions,
+)
 from runs.engine.journal import Journal
 from runs.engine.judgement import assess_within_limit, tool_for
 from runs.engine.surroundings import context_for
 from runs.errors import Invalid
 from runs.models import (
-    GATE,
     Approval,
     Call,
     CallStatus,
     CardKind,
-    CardStatus,
     Choice,
     Decision,
     Mark,
@@ -23,6 +31,7 @@ from runs.models import (
     RunStatus,
 )
 from runs.policy import rules
+from runs.shapes import events
 from tools.errors import Interrupted, Refused
 
 
@@ -31,7 +40,7 @@ def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
     run, choice = journal.run, Choice(decision.choice)
     if choice in (Choice.ANSWER, Choice.REVISE) and not decision.comment.strip():
         raise Invalid("comment", f"`{choice}` carries its text here, so it cannot be empty.")
-    cards.close(journal, card, CardStatus.DECIDED, **as_event(decision))
+    cards.close_as_decided(journal, card, decision)
     _save(journal, decision)
     if choice == Choice.STOP:
         lifecycle.end(journal, RunStatus.CANCELLED)
@@ -39,20 +48,14 @@ def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
     _act(journal, card, decision)
     if run.status == RunStatus.WAITING:
         # An outside agent gets the rejection as its answer, and goes on by itself.
-        pauses = choice == Choice.REJECT and run.planner != GATE
+        pauses = choice == Choice.REJECT and run.kind.pauses_after_a_no
         journal.set_status(RunStatus.PAUSED if pauses else RunStatus.QUEUED)
 
 
 def endorse(journal: Journal, card: Approval, decision: Decision) -> None:
     """Saves an approval of a card that needs more of them."""
-    cards.emit(journal, card, "approval.endorsed", **as_event(decision))
+    cards.note_endorsement(journal, card, decision)
     _save(journal, decision)
-
-
-def as_event(decision: Decision) -> dict[str, Any]:
-    said = {name: getattr(decision, name) for name in ("choice", "digest", "comment")}
-    given = {name: getattr(decision, name) for name in ("args", "budget")}
-    return {"decision": decision.pk, **said, **{k: v for k, v in given.items() if v is not None}}
 
 
 def _save(journal: Journal, decision: Decision) -> None:
@@ -75,7 +78,7 @@ def _act(journal: Journal, card: Approval, decision: Decision) -> None:
         case Choice.EDIT:
             _edit(journal, card, decision)
         case Choice.EXTEND:
-            budgets.extend(journal, decision.budget, card.detail["spent"])
+            budgets.extend(journal, decision.budget, card.budget_detail.spent)
         case Choice.HAPPENED:
             output = f"Its result was lost, and {decision.actor} confirmed that it took effect."
             calls.observe(journal, _call(card), output, ok=True)
@@ -88,22 +91,24 @@ def _act(journal: Journal, card: Approval, decision: Decision) -> None:
 
 def _approve(journal: Journal, card: Approval, decision: Decision) -> None:
     call = _call(card)
-    call.consent, call.ask_again = card, ""
-    journal.run.connections = [*journal.run.connections, *card.detail.get("connections", ())]
+    call_fields.give_consent(call, card)
+    journal.run.connections = [*journal.run.connections, *card.call_detail.connections]
     journal.set_call(call, CallStatus.PROPOSED)
     if decision.choice != Choice.APPROVE_FOR_RUN:
         return
-    for shown in card.detail["rules"]:
+    for shown in card.call_detail.rules:
         rule = Rule.objects.create(
             workspace_id=journal.run.workspace_id,
             run=journal.run,
             ruling=Ruling.ALLOW,
             tool=call.tool,
-            prefix=shown["prefix"],
-            risk=shown["risk"],
+            prefix=shown.prefix,
+            risk=shown.risk.value,
             created_by=decision.actor,
         )
-        journal.emit("rule.added", rule=rule.pk, tool=rule.tool, description=rules.describe(rule))
+        journal.emit(
+            events.RuleAdded(rule=rule.pk, tool=rule.tool, description=rules.describe(rule))
+        )
 
 
 def require_valid_edit(card: Approval, args: dict[str, Any]) -> None:
@@ -120,9 +125,8 @@ def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
     if decision.args is None:
         raise Invalid("args", "`edit` needs the complete new arguments.")
     shown = json.dumps(decision.args, ensure_ascii=False)
-    call.note = (
-        f"The operator, {decision.actor}, edited this call. It now has the arguments {shown}"
-    )
+    note = f"The operator, {decision.actor}, edited this call. It now has the arguments {shown}"
+    call_fields.set_note(call, note)
     journal.set_call(call, CallStatus.SUPERSEDED)
     calls.derive(
         journal,
@@ -137,11 +141,11 @@ def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
 def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
     run, call = journal.run, _call(card)
     said = f": {decision.comment}" if decision.comment.strip() else "."
-    call.note = f"The operator, {decision.actor}, rejected this {card.kind}{said}"
+    call_fields.set_note(call, f"The operator, {decision.actor}, rejected this {card.kind}{said}")
     journal.set_call(call, CallStatus.REJECTED)
     if card.kind == CardKind.CALL:
         run.just_rejected = call.pk
-        calls.mark_paths(run, Mark.REJECTED, dict.fromkeys(card.detail.get("paths", ()), ""))
+        calls.mark_paths(run, Mark.REJECTED, dict.fromkeys(card.call_detail.paths, ""))
     calls.drop_open_calls(
         journal, f"Not run, as a {call.tool} call before it was rejected. {call.note}"
     )
@@ -151,7 +155,7 @@ def _answer(journal: Journal, card: Approval, decision: Decision) -> None:
     run = journal.run
     run.just_rejected, run.outages, run.request_limit = "", 0, None
     progress.start_afresh(run)
-    if "objection" in card.detail:
+    if card.question_detail.objection:
         finishing.hear_answer(journal, card, decision)
     elif card.call:
         calls.observe(journal, card.call, decision.comment, ok=True)

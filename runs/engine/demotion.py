@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable
 
 from runs import locks
 from runs.audit import ledger
-from runs.models import HELIX, Call, Rule, Ruling, Run, Topic
+from runs.models import HELIX, Call, DecidedBy, Rule, Ruling, Run, Topic
 from runs.notifications import outbox
 from runs.policy import rules
 from runs.policy.subject import Subject
+from runs.policy.verdict import Facts
 from tools.text import shorten
 
 
@@ -15,7 +16,7 @@ def after_a_failed_outcome(run: Run, call: Call) -> None:
     """Also those that cover the call, though a person approved it this time."""
     earned = list(run.workspace.rules.filter(earned=True, suspension=""))
     covering = rules.match(earned, Subject(**call.subject)) if call.subject else None
-    ids = {*_that_allowed(call), *(covering.rule.split(", ") if covering else ())}
+    ids = {*_that_allowed(call), *(covering.ids if covering else ())}
     _suspend(run, ids, HELIX, f"The outcome of `{shorten(call.gist, 100)}` failed.")
 
 
@@ -24,9 +25,11 @@ def after_an_undo(run: Run, calls: Iterable[Call], who: str) -> None:
         _suspend(run, _that_allowed(call), who, f"{who} undid `{shorten(call.gist, 100)}`.")
 
 
-def _that_allowed(call: Call) -> list[str]:
-    by_a_rule = call.verdict == Ruling.ALLOW and call.decided_by.startswith("rule")
-    return call.facts["rules"]["rule"].split(", ") if by_a_rule and call.facts else []
+def _that_allowed(call: Call) -> tuple[str, ...]:
+    if call.verdict != Ruling.ALLOW or call.decider is not DecidedBy.RULE or not call.facts:
+        return ()
+    matched = Facts(**call.facts).rules
+    return matched.ids if matched else ()
 
 
 def _suspend(run: Run, ids: Collection[str], who: str, why: str) -> None:

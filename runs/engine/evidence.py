@@ -11,9 +11,11 @@ from django.utils import timezone
 
 from helix_operator.receipts import Proof
 from runs.audit.chain import sha256
-from runs.engine import calls, checks
+from runs.engine import call_fields, calls, checks
 from runs.engine.journal import Journal
-from runs.models import GATE, Call, CallKind, CallStatus, Ruling, Run
+from runs.models import Call, CallKind, CallStatus, DecidedBy, Ruling, Run
+from runs.policy.verdict import Verdict
+from runs.shapes import events
 from runs.terms import CommandKey, Evidence, command_key
 from tools.text import head_and_tail
 
@@ -22,10 +24,9 @@ _MOST_ATTEMPTS = 3  # at each check, between two cards
 
 def note_state(call: Call, run: Run, state: str) -> None:
     """Just before a call that may serve as evidence is run."""
-    where = run.workspace.root / str(call.args.get("cwd") or "")  # an outside agent names its own
-    if os.path.realpath(where) == run.workspace.path:
-        call.proves = _claim(run, command_key(call.args), state)
-        call.checked_at = timezone.now()
+    where = run.folder / str(call.args.get("cwd") or "")  # an outside agent names its own
+    if os.path.realpath(where) == str(run.folder):
+        call_fields.note_state_it_meets(call, _claim(run, command_key(call.args), state))
 
 
 def gather(
@@ -42,16 +43,16 @@ def gather(
         block(journal, call, f"Blocked: there is no fresh evidence {missing.name!r}.", obstacle)
         return None
     if not call.consent_id:
-        call.change_set = call.preview = ""
+        call_fields.forget_preview(call)
     journal.set_call(call, CallStatus.PROPOSED)
-    journal.emit("evidence.wanted", call=call.pk, name=missing.name)
+    journal.emit(events.EvidenceWanted(call=call.pk, name=missing.name))
     calls.derive(journal, call, kind=CallKind.EVIDENCE, tool="shell", args=missing.check.stored())
     return None
 
 
 def block(journal: Journal, call: Call, why: str, detail: str) -> None:
-    call.verdict, call.decided_by, call.why = Ruling.DENY, "evidence", why
-    call.change_set = call.preview = ""
+    call_fields.set_verdict(call, Verdict(Ruling.DENY, DecidedBy.EVIDENCE, why))
+    call_fields.forget_preview(call)
     calls.observe(journal, call, f"{why} {detail}", ok=False, status=CallStatus.DENIED)
 
 
@@ -66,7 +67,7 @@ def _proof(run: Run, wanted: Evidence, state: str) -> Proof | None:
         proves=_claim(run, wanted.check.key, state), checked_at__isnull=False
     )
     for call in alike.select_related("run").order_by("-checked_at")[:20]:
-        seen, reported = list(call.observations.all()), call.run.planner == GATE
+        seen, reported = list(call.observations.all()), not call.run.kind.helix_runs_its_calls
         if reported and (call.run.conversation_id != run.conversation_id or len(seen) < 2):
             continue  # an outside agent's word counts only for itself
         if not reported and not (seen and seen[-1].exit_code is not None):
@@ -94,7 +95,7 @@ def _proof(run: Run, wanted: Evidence, state: str) -> Proof | None:
 def _obstacle(run: Run, call: Call, missing: Evidence, count: int) -> str:
     """Why the check is not to be run now."""
     assert missing.check
-    if run.planner == GATE:
+    if not run.kind.helix_runs_its_calls:
         return (
             f"Run exactly `{missing.check.command}`, report that it passed, and ask again. "
             "A check whose result is unknown, such as one in the background, does not count."

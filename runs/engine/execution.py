@@ -3,14 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
 from django.db import connection, transaction
-from django.utils import timezone
 
-from runs.engine import budgets, calls, cards, triggers
+from runs.engine import budgets, call_fields, calls, cards, triggers
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Fenced, Journal
 from runs.engine.judgement import assess_within_limit
@@ -36,15 +34,18 @@ class Execution:
     journal: Journal
     call: Call
     tool: Tool
-    new_context: Callable[[], Context]
+    context: Context  # each job gets a copy of its own
     created: dict[str, str]
 
-    def assess(self) -> Steps[tuple[Assessment, str]]:
-        """Gives the call's fingerprint too. Raises Refused, or Interrupted."""
+    def assess(self) -> Steps[Assessment]:
+        """Raises Refused, or Interrupted."""
         work = partial(assess_within_limit, self.tool, self.call.args)
         if self.tool.quick_to_assess:
-            return work(self.new_context())
-        return (yield from self._job(work))
+            assessment, fingerprint = work(self._new_context())
+        else:
+            assessment, fingerprint = yield from self._job(work)
+        call_fields.identify(self.call, fingerprint=fingerprint, key=assessment.key)
+        return assessment
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
         return (yield from self._job(lambda context: invoke.pin(context, names)))
@@ -68,9 +69,7 @@ class Execution:
 
     def execute(self, effect: Effect, delay: float = 0) -> Steps[None]:
         call = self.call
-        if delay:
-            call.not_before = timezone.now() + timedelta(seconds=delay)
-        self._commit_intent(effect)
+        self._commit_intent(effect, delay)
         if delay:
             self.journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
             return
@@ -141,8 +140,8 @@ class Execution:
             status=CallStatus.CANCELLED if cancelled else None,
         )
 
-    def _commit_intent(self, effect: Effect) -> None:
-        self.call.effect = effect
+    def _commit_intent(self, effect: Effect, delay: float = 0) -> None:
+        call_fields.set_intent(self.call, effect, delay)
         self.journal.set_call(self.call, CallStatus.RUNNING)
 
     def _settle(self, outcome: Outcome, effect: Effect) -> Steps[None]:
@@ -151,11 +150,8 @@ class Execution:
         if self.journal.unsaved:
             transaction.on_commit(self.journal.unsaved.clear)
         if outcome.change_set:
-            call.change_set, call.preview = outcome.change_set, outcome.preview
-            call.applied_at = timezone.now()
+            call_fields.note_as_applied(call, outcome)
             run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"
-            if outcome.tally and not outcome.tally.only_caches:
-                call.tally = outcome.tally.model_dump(exclude={"only_caches"})
             calls.mark_paths(run, Mark.CREATED, outcome.own)
             self.created.update(outcome.own)
         if outcome.ok and call.risk != Risk.SAFE:
@@ -180,8 +176,11 @@ class Execution:
             ],
         )
 
+    def _new_context(self) -> Context:
+        return self.context.for_an_attempt(self.call.key or self.call.pk)
+
     def _job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
-        context, began = self.new_context(), time.monotonic()
+        context, began = self._new_context(), time.monotonic()
         try:
             return (
                 yield from off_thread(
@@ -190,7 +189,7 @@ class Execution:
             )
         finally:
             seconds = time.monotonic() - began
-            self.call.seconds += seconds
+            call_fields.add_work(self.call, seconds)
             budgets.spend(self.journal.run, seconds=seconds)
 
     def _fence(self) -> Callable[[], None]:

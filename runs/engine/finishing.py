@@ -1,12 +1,23 @@
 """Ending a run. A model's claim to be done is checked first: by the checks, then by a critic."""
 
-from runs.engine import budgets, calls, cards, checks, lifecycle, report, tasks, thinking
+from runs.engine import (
+    budgets,
+    call_fields,
+    calls,
+    cards,
+    checks,
+    lifecycle,
+    report,
+    tasks,
+    thinking,
+)
 from runs.engine.changes import family_calls, net_changes
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
 from runs.models import Approval, Call, CallKind, CallStatus, Decision, Run, RunStatus, TaskStatus
 from runs.planners.base import Dossier, Planner, Review
 from runs.planners.controls import Ask, Delegate
+from runs.shapes import events
 from tools.changes.preview import Preview
 from tools.errors import Refused
 from tools.text import head_and_tail, some, storable
@@ -46,10 +57,10 @@ def hear_answer(journal: Journal, card: Approval, decision: Decision) -> None:
     assert call
     journal.run.objections = 0
     if decision.comment.strip().lower() == ACCEPT:
-        call.consent = card
+        call_fields.give_consent(call, card)
         journal.set_call(call, CallStatus.PROPOSED)
     else:
-        calls.observe(journal, call, card.detail["objection"], ok=False)
+        calls.observe(journal, call, card.question_detail.objection, ok=False)
         lifecycle.tell(journal, decision.comment)
 
 
@@ -103,7 +114,7 @@ def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Revie
             return Review(True, "")
         if budgets.allows(journal, budgets.FOR_A_REQUEST):
             review = yield from thinking.think(journal, reviewing)
-            journal.emit("critic", met=review.met, reason=storable(review.reason))
+            journal.emit(events.CriticSpoke(met=review.met, reason=storable(review.reason)))
             return review
     return None
 
@@ -121,7 +132,7 @@ def _heeded(journal: Journal, call: Call, review: Review) -> bool:
     )
     if run.objections > _MOST_OBJECTIONS:
         question = f"{objection}\n\nSay how to go on, or answer “{ACCEPT}” to end the run as it is."
-        cards.ask(journal, question, call, detail={"objection": objection})
+        cards.ask(journal, question, call, objection=objection)
     elif review.met is not None:
         raise Refused(f"{objection}\nMend that, with a new plan if you need one.")
     return False

@@ -14,34 +14,29 @@ from django.utils import timezone
 
 from runs import hints, locks
 from runs.audit import chain, ledger
+from runs.engine import transitions
 from runs.hints import Audience
 from runs.models import (
     FINAL,
     HELIX,
     OPEN_CALL,
-    OUTCOME,
     Call,
     CallKind,
     CallStatus,
+    Conversation,
     Event,
     Run,
     RunStatus,
     Task,
     TaskStatus,
+    kind_of,
     statements,
 )
+from runs.shapes import events
 from runs.telemetry import spans
 
 logger = logging.getLogger(__name__)
 
-_S = RunStatus
-TRANSITIONS: dict[str, set[RunStatus]] = {
-    _S.QUEUED: {_S.RUNNING, _S.PAUSED, _S.CANCELLED},
-    _S.RUNNING: {_S.QUEUED, _S.WAITING, _S.SLEEPING, _S.PAUSED, *FINAL},
-    _S.WAITING: {_S.QUEUED, _S.PAUSED, _S.CANCELLED},
-    _S.SLEEPING: {_S.QUEUED, _S.PAUSED, _S.CANCELLED},
-    _S.PAUSED: {_S.QUEUED, _S.WAITING, _S.CANCELLED},
-}
 _COLUMNS = [field.attname for field in Run._meta.concrete_fields]
 _CHANGED_IN_PLACE = [f.attname for f in Run._meta.concrete_fields if isinstance(f, JSONField)]
 _HELD = statements.Query(
@@ -85,7 +80,9 @@ class Journal:
         if not (place := _PLACE.rows(run_id)):
             raise Run.DoesNotExist(run_id)
         root_id, workspace_id, planner = place[0]
-        with _locked(run_id, root_id, workspace_id, with_workspace=planner == OUTCOME):
+        with _locked(
+            run_id, root_id, workspace_id, with_workspace=kind_of(planner).watches_a_promotion
+        ):
             run = _LOCKED.first(run_id)
             assert run
             journal = cls(run, actor)
@@ -93,11 +90,22 @@ class Journal:
             journal.flush()
 
     @classmethod
-    def begin(cls, run: Run, actor: str, **data: Any) -> None:
-        """Write the first event of a run that was just created."""
+    def begin(cls, run: Run, actor: str, level: Conversation | None = None) -> None:
+        """Write the first event of a run that was just created. A child run has no `level`."""
         journal = cls(run, actor)
-        work = {"planner": run.planner, "goal": run.goal, "runbook": run.runbook}
-        journal.emit("run.status", status=run.status, inputs=run.inputs, **work, **data)
+        created = events.RunCreated(
+            status=run.status,
+            inputs=run.inputs,
+            planner=run.planner,
+            goal=run.goal,
+            runbook=run.runbook,
+            parent=run.parent_id,
+        )
+        if level:
+            created.autonomy, created.threshold = level.autonomy, level.threshold
+        if run.trigger:
+            created.trigger, created.mode = run.trigger, run.mode
+        journal.emit(created)
         journal.flush()
         ledger.record(actor, ledger.RUN_CREATED, run.workspace_id, run=run.pk, title=run.title)
         transaction.on_commit(partial(hints.send, Audience.DRIVERS))
@@ -115,12 +123,17 @@ class Journal:
             yield
             self.flush()
 
-    def emit(self, event_type: str, **data: Any) -> int:
+    def emit(self, event: events.RunEvent) -> int:
         """Append an event, and give its `seq`."""
         run = self.run
         self._events.append(
             chain.append(
-                run, event_type, self.actor, data, run_id=run.pk, workspace_id=run.workspace_id
+                run,
+                event.type,
+                self.actor,
+                event.data(),
+                run_id=run.pk,
+                workspace_id=run.workspace_id,
             )
         )
         return run.seq
@@ -130,11 +143,15 @@ class Journal:
         return self._events[-1]
 
     def set_status(
-        self, status: RunStatus, *, wake_at: datetime | None = None, **data: Any
+        self,
+        status: RunStatus,
+        *,
+        wake_at: datetime | None = None,
+        reason: str | None = None,
+        summary: str | None = None,
     ) -> None:
         run = self.run
-        if status not in TRANSITIONS.get(run.status, ()):
-            raise ValueError(f"A run cannot go from {run.status} to {status}.")
+        transitions.require(transitions.RUN_TRANSITIONS, run.status, status)
         if RunStatus.RUNNING in (run.status, status):
             run.epoch += 1
         run.status, run.wake_at = status, wake_at
@@ -145,32 +162,37 @@ class Journal:
         if status in FINAL:
             run.finished_at, run.request = timezone.now(), ""
             spans.run_ended(run)
-        self.emit("run.status", status=status, **data)
+        self.emit(events.RunStatusChanged(status=status, reason=reason, summary=summary))
         logger.info("The run is %s", status, extra={"run": run.pk})
 
     def set_task(self, task: Task, status: TaskStatus) -> None:
         task.status = status
         task.save()
-        self.emit("task.status", task=task.key, status=status)
+        self.emit(events.TaskStatusChanged(task=task.key, status=status))
 
-    def set_call(self, call: Call, status: CallStatus, **data: Any) -> None:
-        """Saves the call. A control's effects have events of their own, so it gets none."""
-        news = call.status != status or not call.seq
+    def set_call(self, call: Call, status: CallStatus, *, output: str | None = None) -> None:
+        """Saves the call. Give the `output` of its result, if it has just got one."""
+        transitions.require(transitions.CALL_TRANSITIONS, call.status, status)
+        is_news = call.status != status or not call.seq
         call.status = status
         if status not in OPEN_CALL:
             call.finished_at = timezone.now()
-        if news and call.kind != CallKind.CONTROL:
-            if not call.seq:
-                data = {"args": call.args, "task": call.task and call.task.key, **data}
-            if call.verdict and status not in (CallStatus.PROPOSED, CallStatus.RUNNING):
-                data |= {"verdict": call.verdict, "by": call.decided_by, "why": call.why}
+        # A control gets no event, because its effects have events of their own.
+        if is_news and call.kind != CallKind.CONTROL:
             if call.finished_at:
                 spans.call_ended(self.run, call)
-            seq = self.emit(
-                "call.status", call=call.pk, tool=call.tool, status=status, risk=call.risk, **data
-            )
+            seq = self.emit(_event_for(call, output))
             call.seq = call.seq or seq
         statements.save(call)
+
+    def set_reported(self, call: Call, ok: bool | None, output: str) -> None:
+        """Saves what an outside agent says of a call that the gate allowed. None: unknown."""
+        status = {True: CallStatus.SUCCEEDED, False: CallStatus.FAILED, None: CallStatus.IN_DOUBT}
+        transitions.require(transitions.REPORT_TRANSITIONS, call.status, status[ok])
+        call.status = status[ok]
+        call.save(update_fields=["status"])
+        digest = chain.sha256(output)
+        self.emit(events.CallReported(call=call.pk, tool=call.tool, ok=ok, output_sha256=digest))
 
     def flush(self) -> None:
         run, now = self.run, self._snapshot()
@@ -190,6 +212,21 @@ class Journal:
         values = vars(self.run)
         copies = {name: copy(values[name]) for name in _CHANGED_IN_PLACE}
         return {name: values[name] for name in _COLUMNS} | copies
+
+
+def _event_for(call: Call, output: str | None) -> events.CallStatusChanged:
+    event = events.CallStatusChanged(
+        call=call.pk, tool=call.tool, status=call.status, risk=call.risk
+    )
+    if not call.seq:
+        task = call.task.key if call.task else None
+        event = events.CallIntroduced(**vars(event), args=call.args, task=task)
+    if call.verdict and call.status not in (CallStatus.PROPOSED, CallStatus.RUNNING):
+        event.verdict, event.by, event.why = call.verdict, call.decided_by, call.why
+    if output is not None:
+        event.output_sha256 = chain.sha256(output)
+        event.change_set = call.change_set if call.applied_at else None
+    return event
 
 
 @contextmanager

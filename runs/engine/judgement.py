@@ -11,14 +11,15 @@ from django.utils import timezone
 from runs.audit.chain import sha256
 from runs.engine.journal import Journal
 from runs.models import (
-    GATE,
     Agent,
     Autonomy,
     Conversation,
+    DecidedBy,
     Mode,
     Rule,
     Ruling,
     Run,
+    RunKind,
     Spared,
     Threshold,
     Workspace,
@@ -47,7 +48,7 @@ class Authority:
     grants: frozenset[str]  # the workspace's, less what the run's agent or its parent lacks
     agent: Agent | None
     stuck_turns: int
-    planner: str = ""
+    kind: RunKind
     mode: str = ""  # of a service
 
     @classmethod
@@ -73,13 +74,14 @@ class Authority:
             grants,
             agent,
             conversation.stuck_turns or workspace.stuck_turns,
-            run.planner if run else "",
+            run.kind if run else RunKind(),
             run.mode if run else "",
         )
 
     def has_granted(self, tool: str) -> bool:
         """An outside agent's own tools are nobody's to grant. They ask instead."""
-        return tool in self.grants or (self.planner == GATE and not outside.is_known(tool))
+        its_own = not self.kind.helix_runs_its_calls and not outside.is_known(tool)
+        return its_own or tool in self.grants
 
     def facts(self, subject: Subject, assessment: Assessment, **more: Any) -> Facts:
         """`more`: those that depend on the run."""
@@ -127,7 +129,7 @@ def rules_in_force(workspace: Workspace, run: Run | None = None) -> list[Rule]:
 
 def what_spared(ruled: Verdict, facts: Facts, assessment: Assessment) -> str:
     """For a call that is allowed: what saved it a card, if anything did."""
-    if ruled.by.startswith("rule"):
+    if ruled.by is DecidedBy.RULE:
         cause, otherwise = Spared.RULE, facts.model_copy(update={"rules": None})
     elif assessment.rehearsed:
         unseen = {"risk": assessment.risk, "opaque": assessment.risk != assessment.known_risk}
@@ -139,7 +141,7 @@ def what_spared(ruled: Verdict, facts: Facts, assessment: Assessment) -> str:
 
 def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:
     """Raises Refused."""
-    return outside.outside_tool(name, args) if run.planner == GATE else find_tool(name)
+    return find_tool(name) if run.kind.helix_runs_its_calls else outside.outside_tool(name, args)
 
 
 def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Assessment, str]:

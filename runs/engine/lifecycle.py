@@ -13,7 +13,6 @@ from runs.models import (
     FINAL,
     HELIX,
     OPEN_TASK,
-    OUTCOME,
     CardStatus,
     Conversation,
     Message,
@@ -23,6 +22,7 @@ from runs.models import (
     TaskStatus,
 )
 from runs.notifications import outbox
+from runs.shapes import events
 from tools.base import Effect
 
 
@@ -32,11 +32,9 @@ def begin(run: Run, conversation: Conversation) -> None:
     run.usage = dict.fromkeys(run.budget, 0)
     run.save()
     if run.parent_id:
-        Journal.begin(run, HELIX, parent=run.parent_id)
-        return
-    level = {"autonomy": conversation.autonomy, "threshold": conversation.threshold}
-    cause = {"trigger": run.trigger, "mode": run.mode} if run.trigger else {}
-    Journal.begin(run, run.started_by, **level, **cause)
+        Journal.begin(run, HELIX)
+    else:
+        Journal.begin(run, run.started_by, level=conversation)
 
 
 def already_begun(run: Run) -> Run | None:
@@ -64,7 +62,7 @@ def resume(journal: Journal) -> None:
     run = _active(journal)
     if run.request == Request.PAUSE:
         run.request = ""
-        journal.emit("run.request", request=None)
+        journal.emit(events.RunRequested(request=None))
     elif run.status != RunStatus.PAUSED:
         if not run.descendants().filter(status=RunStatus.PAUSED).exists():
             raise Conflict(f"The run is {run.status}, not paused.")
@@ -100,7 +98,7 @@ def honour_request(journal: Journal) -> None:
 def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = None) -> None:
     run = journal.run
     if card := cards.pending_card(run):
-        cards.close(journal, card, CardStatus.CANCELLED)
+        cards.close_undecided(journal, card, CardStatus.CANCELLED)
     _pass_down(journal, cancel)
     for usage in run.children.filter(delegated_by__finished_at=None).values_list(
         "usage", flat=True
@@ -111,16 +109,16 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
         culprit = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
         journal.set_task(task, TaskStatus.FAILED if culprit else TaskStatus.SKIPPED)
     run.result = result
-    journal.set_status(status, **({"summary": result["summary"]} if result else {}))
+    journal.set_status(status, summary=result["summary"] if result else None)
     outbox.run_ended(run)
-    if run.planner == OUTCOME:
+    if run.kind.watches_a_promotion:
         outcomes.close(run)
 
 
 def tell(journal: Journal, text: str) -> Message:
     """Keep a person's words for the run's next turn."""
     message = Message(run=journal.run, author=journal.actor, text=text)
-    message.seq = journal.emit("message", message=message.pk, role="operator", text=text)
+    message.seq = journal.emit(events.MessageSent(message=message.pk, role="operator", text=text))
     message.save()
     return message
 
@@ -145,4 +143,4 @@ def _active(journal: Journal) -> Run:
 def _request(journal: Journal, request: Request) -> None:
     if journal.run.request != request:
         journal.run.request = request
-        journal.emit("run.request", request=request)
+        journal.emit(events.RunRequested(request=request))

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
-
 from runs.engine import calls, cards, tasks
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
@@ -33,6 +31,8 @@ from runs.planners.controls import (
 )
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
+from runs.shapes import events
+from runs.shapes.card_details import PlanDetail, ShownCall, ShownTask
 from tools.base import Tool
 from tools.context import Context
 from tools.errors import Interrupted, Refused
@@ -46,30 +46,6 @@ _BLIND = (
     "risk, at most write, are applied without a diff being shown first. Destructive and secret "
     "calls still ask, and so does whatever a rule asks about."
 )
-
-
-class ShownCall(KnownCall):
-    risk: Risk
-    fingerprint: str = ""  # empty unless its arguments are final
-
-
-class ShownTask(BaseModel):
-    """A task as a plan card shows it."""
-
-    id: str
-    title: str
-    done_when: str
-    needs: list[str]
-    check: str
-    risk: Risk
-    calls: list[ShownCall]
-    agent: str = ""
-    news: str = ""  # "added", "changed", or nothing: it is as it was
-    asks: str = ""  # why something in it would ask at this level
-
-    @property
-    def fingerprints(self) -> list[str]:
-        return [call.fingerprint for call in self.calls if call.fingerprint]
 
 
 def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
@@ -106,10 +82,7 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
         call=call,
         risk=max((task.risk for task in shown if task.news), default=Risk.SAFE),
         reasons=reasons + [_BLIND] * whole,
-        detail={
-            "tasks": [task.model_dump(mode="json") for task in shown],
-            "dropped": [task.title for task in dropped],
-        },
+        detail=PlanDetail(tasks=shown, dropped=[task.title for task in dropped]),
     )
 
 
@@ -119,8 +92,7 @@ def accept_card(journal: Journal, card: Approval, *, cover: bool) -> None:
     if not cover:
         journal.run.step_by_step = True
         journal.run.tasks.update(covered_risk="", covered_calls=[])
-    shown = [ShownTask.model_validate(task) for task in card.detail["tasks"]]
-    _accept(journal, card.call, shown, cover=cover)
+    _accept(journal, card.call, card.plan_detail.tasks, cover=cover)
 
 
 def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
@@ -276,13 +248,13 @@ def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool
         if row.status not in OPEN_TASK:
             journal.set_task(row, TaskStatus.PENDING)
     journal.run.tasks.filter(accepted=False).update(accepted=True)
-    journal.emit(
-        "plan",
+    plan_set = events.PlanSet(
         added=[task.id for task in shown if task.news == "added"],
         changed=[task.id for task in shown if task.news == "changed"],
         dropped=[row.key for row in dropped],
         first=first,
     )
+    journal.emit(plan_set)
     for row in dropped:
         journal.set_task(row, TaskStatus.SKIPPED)
     calls.observe(journal, call, f"The plan is set. {whats_next(tasks.advance(journal))}", ok=True)

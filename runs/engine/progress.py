@@ -2,7 +2,7 @@
 
 import json
 
-from runs.engine import cards, stuck
+from runs.engine import call_fields, cards, stuck
 from runs.engine.journal import Journal
 from runs.engine.stuck import Watch
 from runs.models import Call, CallKind, CardKind, Choice, Run, statements
@@ -24,16 +24,17 @@ def note(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
     if not call.by_model:
         return
     if call.tool == wait.name and ok:
-        call.mark = "wait"
+        call_fields.set_progress_mark(call, "wait")
         _update(run, waited=True)
         return
     if call.tool == Plan.name and ok:
-        call.mark = "plan"  # only the first is progress, or replanning could go on for ever
+        mark = "plan"  # only the first is progress, or replanning could go on for ever
     elif call.tally:
-        call.mark = run.state
+        mark = run.state
     else:
         # Failing in the same way with other arguments is nothing new.
-        call.mark = stuck.mark_of(json.dumps([call.tool, call.args]) if ran else call.tool, output)
+        mark = stuck.mark_of(json.dumps([call.tool, call.args]) if ran else call.tool, output)
+    call_fields.set_progress_mark(call, mark)
     senseless = call.kind != CallKind.CONTROL and not call.started_at
     worthless = call.flaw or senseless or call.mark == Run.UNCHANGED
     if not worthless and not _MARKED.rows(run.pk, call.mark):

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pydantic import BaseModel
-
-from helix_operator.receipts import Proof
-from runs.engine import evidence, lifecycle, receipts
+from runs.engine import call_fields, evidence, lifecycle, receipts
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
@@ -28,17 +25,11 @@ from runs.models import (
 from runs.planners.base import Planner
 from runs.policy import rules
 from runs.policy.subject import Subject
+from runs.shapes import events
+from runs.shapes.card_details import Grounds
 from runs.terms import Command, CommandKey, OutcomeCheck, Terms, command_key
 from tools.errors import Stale
 from tools.text import shorten
-
-
-class Grounds(BaseModel):
-    """What a promotion rests on, and what is to follow it. Its card shows this."""
-
-    state: str = ""
-    evidence: Sequence[Proof] = ()
-    outcomes: Sequence[OutcomeCheck] = ()
 
 
 class Promoter:
@@ -49,11 +40,15 @@ class Promoter:
         self.declared = planner.terms_for(self.call)
         self.rules = {rule: Terms(**rule.promotion) for rule in in_force if rule.promotion}
         self.checks = [e.check for terms in self.rules.values() for e in terms.evidence if e.check]
-        self.is_evidence = planner.is_evidence(self.call) or self._is_among(self.checks)
+        self.is_evidence = (
+            self.call.kind == CallKind.EVIDENCE
+            or planner.is_evidence(self.call)
+            or self._is_among(self.checks)
+        )
         self.grounds: Grounds | None = None
 
     def before_it_runs(self) -> Steps[None]:
-        if self.is_evidence or self.call.kind == CallKind.EVIDENCE:
+        if self.is_evidence:
             state = yield from self.execution.state()
             evidence.note_state(self.call, self.execution.journal.run, state)
 
@@ -70,8 +65,8 @@ class Promoter:
             return False
         wanted = list(dict.fromkeys(each for terms in every for each in terms.evidence))
         state = (yield from self.execution.state()) if wanted else ""
-        shown = approved.detail.get("promotion", {}).get("state") if approved else None
-        if shown and state and shown != state:
+        shown = approved.call_detail.promotion if approved else None
+        if shown and shown.state and state and shown.state != state:
             raise Stale(["The workspace"])
         proofs = evidence.gather(self.execution.journal, self.call, wanted, state)
         outcomes = dict.fromkeys(terms.outcome for terms in every if terms.outcome)
@@ -82,12 +77,12 @@ class Promoter:
     def go_ahead(self) -> None:
         """In the transaction of the call's intent."""
         if self.grounds:
-            self.call.grounds = self.grounds.model_dump(mode="json", exclude_defaults=True)
+            call_fields.set_grounds(self.call, self.grounds)
 
     def _is_exempt(self) -> bool:
         """A rollback must not wait for evidence, and the rules' checks would need each other."""
         run = self.execution.journal.run
-        if run.planner != OUTCOME:
+        if not run.kind.watches_a_promotion:
             return self._is_among(self.checks)
         probes = [terms.outcome.check for terms in self.rules.values() if terms.outcome]
         failed = Promotion.objects.filter(watcher=run, outcome=OutcomeStatus.FAILED)
@@ -126,13 +121,13 @@ def supersede_earlier(watcher: Run) -> None:
     for other in list(earlier):
         if checks_of(other) & checks_of(watcher):
             with Journal.open(other.pk) as journal, suppress(Conflict):
-                journal.emit("warning", text="A later promotion has taken this one's place.")
+                journal.emit(events.Warned(text="A later promotion has taken this one's place."))
                 lifecycle.cancel(journal)
 
 
 def is_covered_probe(run: Run, call: Call) -> bool:
     """Whether it checks an outcome, as a person saw and approved with the promotion."""
-    return run.planner == OUTCOME and call.args in run.inputs["approved"]
+    return run.kind.watches_a_promotion and call.args in run.inputs["approved"]
 
 
 def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Run:
@@ -155,8 +150,8 @@ def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Ru
 
 
 def _was_shown(call: Call, outcome: OutcomeCheck) -> bool:
-    on_its_card = call.consent.detail.get("promotion", {}) if call.consent else {}
-    if outcome in Grounds(**on_its_card).outcomes:
+    on_its_card = call.consent.call_detail.promotion if call.consent else None
+    if on_its_card and outcome in on_its_card.outcomes:
         return True
     marks = fingerprints_of_command(outcome.check.stored())
     return bool(call.task and marks.intersection(call.task.covered_calls))

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from runs.engine import call_fields
 from runs.engine.execution import Execution
 from runs.engine.jobs import Steps
 from runs.models import Approval, Autonomy, Call
 from tools.base import Assessment, Effect, Forecast
 from tools.invoke import Outcome
 from tools.risk import Risk
-from tools.text import shorten, storable
+from tools.text import shorten
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,11 @@ def find_out(
     approved: Approval | None,
 ) -> Steps[Prospect]:
     call = execution.call
-    take_as_parsed(call, assessment)
+    call_fields.set_risk(call, assessment.risk, assessment.reasons)
     # At advisory nothing runs before a person's consent, not even a rehearsal.
     held_back = assessment.rehearsed and autonomy == Autonomy.ADVISORY
     consented = approved or (call.consent and assessment.risk is Risk.SAFE)
-    was_pinned = approved and "pins" in approved.detail
+    was_pinned = approved and approved.call_detail.pins
     pins, proposed, forecast = {}, None, None
     if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
         pins = yield from execution.pin(assessment.pinned)
@@ -53,19 +54,16 @@ def find_out(
         else:
             _take_as_proposed(call, assessment, proposed)
     if forecast:
-        call.risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
-        call.reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
+        risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
+        reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
+        call_fields.set_risk(call, risk, reasons)
     return Prospect(assessment, effect, proposed, pins, forecast)
-
-
-def take_as_parsed(call: Call, parsed: Assessment) -> None:
-    call.risk, call.reasons = parsed.risk, list(map(storable, parsed.reasons))
 
 
 def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None:
     """From here on, the call's risk is that of what it did."""
     floor = parsed.floor or parsed.risk
-    call.risk = max([floor, *(finding.risk for finding in proposed.findings)])
+    risk = max([floor, *(finding.risk for finding in proposed.findings)])
     reasons = [f"It {finding.reason}." for finding in proposed.findings]
     if parsed.rehearsed and not proposed.change_set:
         reasons = ["Rehearsed, it changed nothing."]
@@ -73,11 +71,11 @@ def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None
         reasons.insert(0, f"It ends with exit code {proposed.exit_code}.")
     elif not proposed.ok and not parsed.rehearsed:
         reasons.insert(0, f"It will fail: {shorten(proposed.output, 200)}")
-    still_as_parsed = parsed.risk.always_asks and Risk(call.risk).always_asks
+    still_as_parsed = parsed.risk.always_asks and risk.always_asks
     if still_as_parsed or (parsed.rehearsed and floor > Risk.SAFE):
         reasons += parsed.reasons
-    call.reasons = list(map(storable, reasons))
-    call.change_set, call.preview = proposed.change_set, proposed.preview
+    call_fields.set_risk(call, risk, reasons)
+    call_fields.set_preview(call, proposed)
 
 
 def _preview_needs_consent(assessment: Assessment, autonomy: Autonomy) -> bool:

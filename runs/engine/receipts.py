@@ -11,7 +11,8 @@ from helix_operator import receipts
 from helix_operator.receipts import Action, Approver, Authority, Named, Outcome, Proof, Receipt
 from runs.audit.chain import sha256
 from runs.engine.journal import Journal
-from runs.models import GATE, Call, CallStatus, CardKind, Choice, Decision, Promotion, Run
+from runs.models import Call, CallStatus, CardKind, Choice, DecidedBy, Decision, Promotion, Run
+from runs.shapes import events
 
 
 def public_key() -> str:
@@ -20,7 +21,7 @@ def public_key() -> str:
 
 def result_of(run: Run, call: Call) -> str:
     """A gate call has no result until the outside agent reports whether it succeeded."""
-    unreported = run.planner == GATE and call.observations.count() < 2
+    unreported = not run.kind.helix_runs_its_calls and call.observations.count() < 2
     known = call.status in (CallStatus.SUCCEEDED, CallStatus.FAILED) and not unreported
     return call.status if known else "unknown"
 
@@ -62,8 +63,13 @@ def _save(journal: Journal, promotion: Promotion, receipt: Receipt) -> None:
         receipt.outcome = Outcome(status="pending")
     promotion.receipt = receipts.sign(receipt, _key())
     promotion.save()
-    about = {"outcome": promotion.outcome or None, "watcher": promotion.watcher_id}
-    journal.emit("promotion", call=promotion.pk, receipt_sha256=sha256(promotion.receipt), **about)
+    signed = events.ReceiptSigned(
+        call=promotion.pk,
+        receipt_sha256=sha256(promotion.receipt),
+        outcome=promotion.outcome or None,
+        watcher=promotion.watcher_id,
+    )
+    journal.emit(signed)
 
 
 def _key() -> Ed25519PrivateKey:
@@ -71,7 +77,7 @@ def _key() -> Ed25519PrivateKey:
 
 
 def _action(journal: Journal, call: Call, state: str) -> Action:
-    outside = journal.run.planner == GATE
+    outside = not journal.run.kind.helix_runs_its_calls
     on_a_word = outside or call.approvals.filter(kind=CardKind.IN_DOUBT).exists()
     return Action.model_validate(
         {
@@ -90,7 +96,7 @@ def _action(journal: Journal, call: Call, state: str) -> Action:
 
 def _authority(journal: Journal, call: Call) -> Authority:
     card = call.consent
-    if card is None and call.decided_by == "plan":
+    if card is None and call.decider is DecidedBy.PLAN:
         approved = journal.run.approvals.filter(
             kind=CardKind.PLAN, decisions__choice=Choice.APPROVE
         )
@@ -100,7 +106,7 @@ def _authority(journal: Journal, call: Call) -> Authority:
         started_by=journal.run.started_by,
         decided_by=call.decided_by,
         why=call.why,
-        demands=card.detail.get("demands", {}) if card else {},
+        demands=card.demands.stored() if card else {},
         approvers=[
             Approver(name=d.actor, choice=d.choice, card=d.approval_id, digest=d.digest, at=d.at)
             for d in given

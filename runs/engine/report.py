@@ -73,7 +73,7 @@ def compile(
 
 def overruled_by(card: Approval) -> str:
     who = card.decisions.values_list("actor", flat=True).last()
-    return f"{card.detail['objection']} ({who} accepted the run all the same.)"
+    return f"{card.question_detail.objection} ({who} accepted the run all the same.)"
 
 
 def _decisions(run: Run) -> list[DecisionMade]:

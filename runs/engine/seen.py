@@ -18,7 +18,7 @@ def seen_before(run: Run, call: Call, agent: Agent | None) -> list[Seen] | None:
     edited_by_a_person = call.position != call.number
     if call.tool != "write_file" or not call.by_model or edited_by_a_person:
         return None
-    name = os.path.basename(os.path.realpath(run.workspace.root / call.args["path"]))
+    name = os.path.basename(os.path.realpath(run.folder / call.args["path"]))
     names = {name, os.path.basename(call.args["path"])}
     about_it = Q()
     for each in names:

@@ -48,7 +48,7 @@ def context_for(workspace: Workspace, run: Run | None = None) -> Context:
     """Without a run there is no private HOME, so `~` means the real one."""
     confinement = sandbox()
     territory = Territory(
-        root=workspace.root,
+        root=run.folder if run else workspace.root,
         helix_home=storage.home(),
         mounts=tuple(map(Path, workspace.mounts)),
         secret_patterns=tuple(workspace.secret_patterns),

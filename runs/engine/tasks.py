@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from runs.engine import progress
 from runs.engine.journal import Journal
-from runs.models import OPEN_TASK, CallKind, CallStatus, Run, Task, TaskStatus, statements
+from runs.models import OPEN_TASK, Call, CallKind, CallStatus, Run, Task, TaskStatus, statements
 from runs.planners.controls import Answer, Ask, Delegate
 
 _TELLING = (Ask.name, Answer.name, Delegate.name)  # the controls whose results are evidence
@@ -69,6 +69,13 @@ def check_is_failing(task: Task) -> bool:
     attempts = Q(task=task, kind=CallKind.CHECK) | Q(fingerprint__in=task.known_calls[-1:])
     ended = task.run.calls.filter(attempts, status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED))
     return ended.order_by("number").values_list("status", flat=True).last() == CallStatus.FAILED
+
+
+def use_up_cover(call: Call) -> None:
+    """An approved plan covers each call that it showed only once."""
+    if call.task and call.fingerprint in call.task.covered_calls:
+        call.task.covered_calls.remove(call.fingerprint)
+        call.task.save(update_fields=["covered_calls"])
 
 
 def complete(journal: Journal, task: Task, summary: str) -> Task | None:

@@ -9,6 +9,7 @@ from runs.engine.judgement import Authority
 from runs.engine.new_run import new_run
 from runs.models import FINAL, Call, Conversation, Run, RunStatus
 from runs.planners.controls import Assignment, Delegate, Handoff
+from runs.shapes import events
 from tools.errors import Refused
 from tools.text import head_and_tail, shorten, suggest
 
@@ -24,7 +25,7 @@ def delegate(journal: Journal, call: Call, request: Delegate) -> None:
             _require_agent(run, assignment.agent or run.agent)
         if budgets.allows(journal, budgets.FOR_A_TURN):
             started = [_start(journal, call, job, len(request.jobs)) for job in request.jobs]
-            journal.emit("delegated", runs=[child.pk for child in started])
+            journal.emit(events.Delegated(runs=[child.pk for child in started]))
             journal.set_status(RunStatus.SLEEPING)
     elif any(child.status not in FINAL for child in children):
         journal.set_status(RunStatus.SLEEPING)
@@ -43,7 +44,7 @@ def hand_off(journal: Journal, call: Call, request: Handoff) -> Steps[None]:
     run.agent = request.agent
     if run.parent_id is None:
         Conversation.objects.filter(pk=run.conversation_id).update(agent=request.agent)
-    journal.emit("handoff", agent=request.agent, reason=request.reason)
+    journal.emit(events.HandedOff(agent=request.agent, reason=request.reason))
     calls.observe(journal, call, f"From here on, you are the agent {request.agent!r}.", ok=True)
     calls.drop_open_calls(journal, "Not run: it came after the handoff.")
 

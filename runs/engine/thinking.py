@@ -13,6 +13,7 @@ from runs.engine.jobs import Job, Steps, Stopped
 from runs.engine.journal import Journal
 from runs.models import RunStatus
 from runs.planners.base import Reply, Review, Thought, Unavailable
+from runs.shapes import events
 from runs.telemetry import spans
 from tools.text import storable
 
@@ -47,7 +48,7 @@ def _account(journal: Journal, thought: Thought) -> None:
     for warning in thought.warnings:
         if warning not in run.warnings:
             run.warnings = [*run.warnings, warning]
-            journal.emit("warning", text=warning)
+            journal.emit(events.Warned(text=warning))
 
 
 @contextmanager

@@ -37,6 +37,7 @@ from runs.models import (
 )
 from runs.planners.runbook import reader
 from runs.planners.service import as_data
+from runs.shapes import events
 from tools.context import Context
 from tools.text import shorten, storable, storable_json
 
@@ -127,9 +128,9 @@ def emit(journal: Journal, firings: Firings) -> None:
             started = _start(firing)
         except Refusal as refusal:
             text = storable(f"The trigger {name} was not fired. {refusal.message}")
-            journal.emit("warning", text=text)
+            journal.emit(events.Warned(text=text))
         else:
-            journal.emit("emitted", trigger=firing.trigger.name, run=started.pk)
+            journal.emit(events.TriggerFired(trigger=firing.trigger.name, run=started.pk))
 
 
 def fire_those_due() -> None:

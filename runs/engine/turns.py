@@ -9,6 +9,7 @@ from runs.engine.journal import Journal
 from runs.engine.judgement import authority_in
 from runs.models import Call, Turn, statements
 from runs.planners.base import Planner, Reply, Scene, Thought
+from runs.shapes import events
 from tools.registry import tools_named
 from tools.text import storable
 
@@ -60,9 +61,9 @@ def _record(journal: Journal, thought: Thought) -> Turn:
         compaction=thought.compaction,
     )
     if turn.text.strip():
-        turn.seq = journal.emit("message", turn=turn.pk, role="assistant", text=turn.text)
+        turn.seq = journal.emit(events.MessageSent(turn=turn.pk, role="assistant", text=turn.text))
     else:
-        turn.seq = journal.emit("turn", turn=turn.pk)
+        turn.seq = journal.emit(events.SilentTurn(turn=turn.pk))
     statements.insert(turn)
     run.crashes = 0
     return turn

@@ -2,7 +2,18 @@
 
 from runs.models.agent import Agent
 from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision
-from runs.models.call import AIDS, OPEN_CALL, Call, CallKind, CallStatus, Claim, Observation, Spared
+from runs.models.call import (
+    AIDS,
+    OPEN_CALL,
+    Call,
+    CallKind,
+    CallStatus,
+    Claim,
+    DecidedBy,
+    Observation,
+    Phase,
+    Spared,
+)
 from runs.models.connection import SavedConnection, Secret
 from runs.models.conversation import Conversation
 from runs.models.event import HELIX, Event, Ledger
@@ -18,17 +29,13 @@ from runs.models.run import (
     ACTIVE,
     AT_WORK,
     FINAL,
-    GATE,
-    MODEL,
-    OUTCOME,
-    RUNBOOK,
-    SERVICE,
     Mark,
     PathMark,
     Request,
     Run,
     RunStatus,
 )
+from runs.models.run_kind import GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, RunKind, kind_of
 from runs.models.saved_model import ModelRole, SavedModel
 from runs.models.task import OPEN_TASK, Task, TaskStatus
 from runs.models.token import Invitation, Scope, Token
@@ -62,6 +69,7 @@ __all__ = [
     "Choice",
     "Claim",
     "Conversation",
+    "DecidedBy",
     "Decision",
     "Delivery",
     "Event",
@@ -81,6 +89,7 @@ __all__ = [
     "Observation",
     "OutcomeStatus",
     "PathMark",
+    "Phase",
     "Promotion",
     "Receiver",
     "Request",
@@ -88,6 +97,7 @@ __all__ = [
     "Rule",
     "Ruling",
     "Run",
+    "RunKind",
     "RunStatus",
     "SavedConnection",
     "SavedModel",
@@ -103,5 +113,6 @@ __all__ = [
     "Trigger",
     "Turn",
     "Workspace",
+    "kind_of",
     "outcome_of",
 ]

@@ -1,10 +1,14 @@
+from functools import cached_property
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from runs.demands import Demands
 from runs.models.base import RISK_CHOICES, Record
 from runs.models.call import Call
 from runs.models.run import Run
+from runs.shapes.card_details import BudgetDetail, CallDetail, PlanDetail, QuestionDetail
 
 
 class CardKind(models.TextChoices):
@@ -76,6 +80,28 @@ class Approval(Record):
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.run_id}/#card-{self.id}"
+
+    @cached_property
+    def call_detail(self) -> CallDetail:
+        """For a card of another kind, all of it is empty."""
+        return CallDetail.model_validate(self.detail)
+
+    @property
+    def plan_detail(self) -> PlanDetail:
+        return PlanDetail.model_validate(self.detail)
+
+    @property
+    def budget_detail(self) -> BudgetDetail:
+        return BudgetDetail.model_validate(self.detail)
+
+    @property
+    def question_detail(self) -> QuestionDetail:
+        """For a card of another kind, all of it is empty."""
+        return QuestionDetail.model_validate(self.detail)
+
+    @property
+    def demands(self) -> Demands:
+        return self.call_detail.demands
 
 
 class Decision(Record):

@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from enum import Enum, StrEnum, auto
+
 from django.db import models
 from django.utils import timezone
 
@@ -39,6 +42,45 @@ class Spared(models.TextChoices):
 
     REHEARSAL = "rehearsal"
     RULE = "rule"
+
+
+class Phase(Enum):
+    """How far along the pipeline a call is, and so where a driver takes it up."""
+
+    PROPOSED = auto()  # it has yet to be previewed and judged
+    PREVIEWED = auto()  # its change set is known, and nothing is applied
+    COMMITTED = auto()  # its intent is stored, so it may have taken effect
+    FINISHED = auto()
+
+
+class DecidedBy(StrEnum):
+    """What gave a call its verdict."""
+
+    GRANTS = "grants"
+    RULE = "rule"  # `Call.decided_by` adds the ids of the rules
+    PROTECTION = "protection"  # of Helix's own data, and of read-only places
+    REJECTION = "rejection"  # an earlier one in the run
+    RISK = "risk"
+    LEVEL = "level"
+    PROMOTION = "promotion"
+    EVIDENCE = "evidence"
+    CAPABILITY = "capability"
+    PRIVATE_FILES = "private files"
+    CHANGE = "change"  # the call was edited, or its card went stale
+    SANDBOX = "sandbox"
+    PLAN = "plan"
+    NO_PLAN = "no plan"
+    CODE = "code"
+    NO_EFFECT = "no effect"
+    EDIT = "edit"
+    KEY = "key"  # another call has the same idempotency key
+
+    def stored(self, rule_ids: Sequence[str] = ()) -> str:
+        return f"{self} {', '.join(rule_ids)}".strip()[:100]
+
+    @classmethod
+    def from_stored(cls, stored: str) -> "DecidedBy":
+        return cls.RULE if stored.partition(" ")[0] == cls.RULE else cls(stored)
 
 
 class Call(Record):
@@ -122,6 +164,18 @@ class Call(Record):
 
     def __str__(self) -> str:
         return f"{self.tool} (call {self.number})"
+
+    @property
+    def phase(self) -> Phase:
+        if self.finished_at:
+            return Phase.FINISHED
+        if self.effect:
+            return Phase.COMMITTED
+        return Phase.PREVIEWED if self.change_set and self.subject is not None else Phase.PROPOSED
+
+    @property
+    def decider(self) -> DecidedBy | None:
+        return DecidedBy.from_stored(self.decided_by) if self.decided_by else None
 
     @property
     def gist(self) -> str:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -5,10 +7,8 @@ from django.utils import timezone
 from runs.models.base import Record
 from runs.models.conversation import Conversation
 from runs.models.level import Mode
+from runs.models.run_kind import RunKind, kind_of
 from runs.models.workspace import Workspace
-
-# The planners that Helix has itself.
-MODEL, RUNBOOK, SERVICE, GATE, OUTCOME = "model", "runbook", "service", "gate", "outcome"
 
 
 class RunStatus(models.TextChoices):
@@ -120,6 +120,15 @@ class Run(Record):
 
     def get_absolute_url(self) -> str:
         return f"/runs/{self.id}/"
+
+    @property
+    def kind(self) -> RunKind:
+        return kind_of(self.planner)
+
+    @property
+    def folder(self) -> Path:
+        """Where its calls work. Ask this, and not the workspace."""
+        return self.workspace.root
 
     @property
     def is_final(self) -> bool:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model, QuerySet
+from django.db.models import Field, JSONField, Model, QuerySet
 from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=Model)
@@ -62,7 +62,7 @@ class Query(Generic[M]):
         converters = compiler.get_converters([column for column, *_ in compiler.select])
         return _Compiled(
             queryset.model,
-            _native(sql),
+            sql,
             params,
             [(place, marks.index(param)) for place, param in enumerate(params) if param in marks],
             [(at, each, column) for at, (steps, column) in converters.items() for each in steps],
@@ -93,23 +93,34 @@ def update(row: Model, names: Sequence[str]) -> None:
 
 
 def save(row: Model) -> None:
-    """Writes the fields that were assigned to since it was read or written here; or else all."""
-    values, stored = vars(row), getattr(row._state, "stored", {})
-    names = _assignable(type(row))
-    update(row, [name for name in names if values[name] is not stored.get(name, row)])
+    """Writes the fields that differ from what was last read or written here; or else all."""
+    stored = getattr(row._state, "stored", {})
     _remember(row)
+    now = vars(row._state)["stored"]
+    update(
+        row, [name for name, value in now.items() if name not in stored or value != stored[name]]
+    )
 
 
 def _remember(row: Model) -> None:
-    vars(row._state)["stored"] = vars(row).copy()
+    """JSON is remembered as text, so that a change in place is noticed too."""
+    values = vars(row)
+    vars(row._state)["stored"] = {
+        name: json.dumps(values[name]) if is_json and values[name] is not None else values[name]
+        for name, is_json in _assignable(type(row))
+    }
 
 
 def _run(database: Any, sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    if database.queries_logged or database.execute_wrappers:  # someone is counting or watching
+        with database.cursor() as watched:
+            watched.execute(sql, params)
+            return watched.fetchall() if watched.description else []
     database.validate_no_broken_transaction()
     if database.connection is None:
         database.ensure_connection()
     with database.wrap_database_errors:
-        cursor = database.connection.execute(sql, params)
+        cursor = database.connection.execute(_native(sql, database.vendor), params)
         return cursor.fetchall() if cursor.description else []
 
 
@@ -125,8 +136,9 @@ def _is_sqlite() -> bool:
     return connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
 
 
-def _native(sql: str) -> str:
-    return sql.replace("%s", "?") if _is_sqlite() else sql
+@lru_cache(maxsize=2048)
+def _native(sql: str, vendor: str) -> str:
+    return sql.replace("%s", "?") if vendor == "sqlite" else sql
 
 
 def _columns(fields: Sequence["Field[Any, Any]"]) -> _Columns:
@@ -150,8 +162,10 @@ def _defaults(model: type[Model]) -> tuple[dict[str, Any], dict[str, Callable[[]
 
 
 @cache
-def _assignable(model: type[Model]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+def _assignable(model: type[Model]) -> list[tuple[str, bool]]:
+    """The name of each field, and whether it holds JSON."""
+    fields = (field for field in model._meta.concrete_fields if not field.primary_key)
+    return [(field.attname, isinstance(field, JSONField)) for field in fields]
 
 
 @cache
@@ -159,7 +173,7 @@ def _insertion(model: type[Model]) -> tuple[str, _Columns]:
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
     names, places = ", ".join(f'"{f.column}"' for f in fields), ", ".join(["%s"] * len(fields))
     sql = f'INSERT INTO "{model._meta.db_table}" ({names}) VALUES ({places})'
-    return _native(sql), _columns(fields)
+    return sql, _columns(fields)
 
 
 @lru_cache(maxsize=1024)
@@ -167,4 +181,4 @@ def _updating(model: type[Model], names: tuple[str, ...]) -> tuple[str, _Columns
     fields, key = [f for f in model._meta.concrete_fields if f.attname in names], model._meta.pk
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
     sql = f'UPDATE "{model._meta.db_table}" SET {changes} WHERE "{key.column}" = %s'
-    return _native(sql), _columns([*fields, key])
+    return sql, _columns([*fields, key])

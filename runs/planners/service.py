@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from runs import storage
-from runs.models import CallKind, CallStatus, Mode, Run
+from runs.models import CallKind, CallStatus, DecidedBy, Mode, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking, Thought, Unavailable
 from runs.planners.controls import Fail, Finish
 from runs.planners.model import single
@@ -70,7 +70,7 @@ class ServicePlanner(Planner):
         if len(made) < len(uses):
             return Reply([proposal_for(uses[len(made)], controls=())])
         done = "suggested" if suggesting else "made"
-        repeats = sum(call.decided_by == "key" for call in made)
+        repeats = sum(call.decider is DecidedBy.KEY for call in made)
         summary = f"The service {done} {count(len(uses) - repeats, 'call')}."
         return _end(Finish.name, summary + f" {repeats} had been made before." * bool(repeats))
 

@@ -23,16 +23,16 @@ class Trial:
     def __init__(self, in_force: Sequence[Rule], added: Sequence[Rule]) -> None:
         self.rules, self.added = [*in_force, *added], {rule.pk for rule in added}
         self._facts = cache(Facts.model_validate_json)
-        self._rulings: dict[tuple[str, str, Ruling], Ruling | None] = {}
+        self._rulings: dict[tuple[str, tuple[str, ...], Ruling], Ruling | None] = {}
 
     def ruling(self, subject: str, facts: str) -> Ruling | None:
         """From both as JSON. None: no new rule has a say in it."""
         matched = rules.match(self.rules, Subject.model_validate_json(subject))
         if matched is None:
             return None
-        key = (facts, matched.rule, matched.ruling)
+        key = (facts, matched.ids, matched.ruling)
         if key not in self._rulings:
             ruled = verdict(self._facts(facts).model_copy(update={"rules": matched}))
-            involved = not self.added.isdisjoint(matched.rule.split(", "))
+            involved = not self.added.isdisjoint(matched.ids)
             self._rulings[key] = ruled.ruling if involved else None
         return self._rulings[key]

@@ -115,7 +115,7 @@ def _matched(ruling: Ruling, *rules: Rule) -> Matched:
     distinct = list(dict.fromkeys(rules))
     return Matched(
         ruling=ruling,
-        rule=", ".join(rule.id for rule in distinct),
+        ids=tuple(rule.id for rule in distinct),
         description="; ".join(map(describe, distinct)),
         demands=Demands.strictest(Demands(**rule.demands) for rule in distinct if rule.demands),
     )

@@ -1,22 +1,30 @@
 """The verdict on a call. It is a pure function, so it can be explained and replayed later."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from runs.demands import NONE, Demands
-from runs.models import Autonomy, Ruling, Threshold
+from runs.models import Autonomy, DecidedBy, Ruling, Threshold
 from tools.risk import Risk
 from tools.text import some
+
+# Stored facts hold them as one text.
+_RuleIds = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda given: given.split(", ") if isinstance(given, str) else given),
+    PlainSerializer(lambda ids: ", ".join(ids)),
+]
 
 
 class Matched(BaseModel):
     """The rules that gave a ruling on a call."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     ruling: Ruling
-    rule: str  # ids
+    ids: _RuleIds = Field(alias="rule")
     description: str
     demands: Demands = NONE
 
@@ -59,8 +67,9 @@ class Facts(BaseModel):
 @dataclass(frozen=True)
 class Verdict:
     ruling: Ruling
-    by: str  # what decided: "grants", "rule ID", "level", ...
+    by: DecidedBy
     reason: str
+    rule_ids: tuple[str, ...] = ()
 
 
 def verdict(facts: Facts) -> Verdict:
@@ -70,38 +79,40 @@ def verdict(facts: Facts) -> Verdict:
 
 def _denial(facts: Facts) -> Verdict | None:
     if not facts.granted:
-        return Verdict(Ruling.DENY, "grants", "The tool is not granted to this run.")
+        return Verdict(Ruling.DENY, DecidedBy.GRANTS, "The tool is not granted to this run.")
     if ruled := _by_rule(facts, Ruling.DENY):
         return ruled
     if facts.forbidden:
-        return Verdict(Ruling.DENY, "protection", facts.forbidden)
+        return Verdict(Ruling.DENY, DecidedBy.PROTECTION, facts.forbidden)
     if facts.repeats_rejected:
         reason = f"This same call was just rejected. {facts.repeats_rejected}"
         reason += " If the operator has changed their mind, confirm that with helix_ask."
-        return Verdict(Ruling.DENY, "rejection", reason)
+        return Verdict(Ruling.DENY, DecidedBy.REJECTION, reason)
     return None
 
 
 def _insistence(facts: Facts) -> Verdict | None:
     """What asks whatever has been allowed."""
     if facts.risk.always_asks:
-        return Verdict(Ruling.ASK, "risk", f"A {facts.risk} call always asks.")
+        return Verdict(Ruling.ASK, DecidedBy.RISK, f"A {facts.risk} call always asks.")
     if facts.autonomy == Autonomy.ADVISORY:
-        return Verdict(Ruling.ASK, "level", "At advisory, every call asks.")
+        return Verdict(Ruling.ASK, DecidedBy.LEVEL, "At advisory, every call asks.")
     if ruled := _by_rule(facts, Ruling.ASK):
         return ruled
     if facts.authority:
-        return Verdict(Ruling.ASK, "promotion", "It is a promotion that names its authority.")
+        return Verdict(
+            Ruling.ASK, DecidedBy.PROMOTION, "It is a promotion that names its authority."
+        )
     if facts.approval_required:
-        return Verdict(Ruling.ASK, "capability", "Its service requires an approval for it.")
+        return Verdict(Ruling.ASK, DecidedBy.CAPABILITY, "Its service requires an approval for it.")
     if facts.rejected_paths:
         reason = f"A change to {some(facts.rejected_paths)} was rejected earlier in this run."
-        return Verdict(Ruling.ASK, "rejection", reason)
+        return Verdict(Ruling.ASK, DecidedBy.REJECTION, reason)
     if facts.private_files:
         reason = "It uses files in /tmp or HOME that were written with no approval."
-        return Verdict(Ruling.ASK, "private files", reason)
+        return Verdict(Ruling.ASK, DecidedBy.PRIVATE_FILES, reason)
     if facts.ask_again and facts.risk is not Risk.SAFE:
-        return Verdict(Ruling.ASK, "change", facts.ask_again)
+        return Verdict(Ruling.ASK, DecidedBy.CHANGE, facts.ask_again)
     return None
 
 
@@ -109,26 +120,32 @@ def _exception(facts: Facts) -> Verdict | None:
     if ruled := _by_rule(facts, Ruling.ALLOW):
         return ruled
     if facts.approval_auto and facts.autonomy == Autonomy.FULL and facts.risk <= Risk(facts.cap):
-        return Verdict(Ruling.ALLOW, "capability", "It is automatic, in the mode governed_auto.")
+        return Verdict(
+            Ruling.ALLOW, DecidedBy.CAPABILITY, "It is automatic, in the mode governed_auto."
+        )
     if facts.unconfined:
         reason = f"It would run unconfined, without a sandbox: {facts.unconfined}"
-        return Verdict(Ruling.ASK, "sandbox", reason)
+        return Verdict(Ruling.ASK, DecidedBy.SANDBOX, reason)
     if facts.planned:
-        return Verdict(Ruling.ALLOW, "plan", "The approved plan covers it.")
+        return Verdict(Ruling.ALLOW, DecidedBy.PLAN, "The approved plan covers it.")
     if facts.opaque:
-        return Verdict(Ruling.ASK, "code", "What it does can be neither read nor rehearsed.")
+        return Verdict(
+            Ruling.ASK, DecidedBy.CODE, "What it does can be neither read nor rehearsed."
+        )
     return None
 
 
 def _by_level(facts: Facts) -> Verdict:
     highest = Risk(facts.threshold) if facts.autonomy == Autonomy.FULL else Risk.SAFE
     if facts.risk <= highest:
-        return Verdict(Ruling.ALLOW, "level", f"At {facts.autonomy}, {facts.risk} calls run.")
-    return Verdict(Ruling.ASK, "level", f"At {facts.autonomy}, {facts.risk} calls ask.")
+        return Verdict(
+            Ruling.ALLOW, DecidedBy.LEVEL, f"At {facts.autonomy}, {facts.risk} calls run."
+        )
+    return Verdict(Ruling.ASK, DecidedBy.LEVEL, f"At {facts.autonomy}, {facts.risk} calls ask.")
 
 
 def _by_rule(facts: Facts, ruling: Ruling) -> Verdict | None:
     rules = facts.rules
     if rules is None or rules.ruling != ruling:
         return None
-    return Verdict(ruling, f"rule {rules.rule}"[:100], f"A rule says: {rules.description}.")
+    return Verdict(ruling, DecidedBy.RULE, f"A rule says: {rules.description}.", rules.ids)

@@ -14,7 +14,7 @@ from runs.audit import chain, ledger
 from runs.engine import cards, decisions
 from runs.models import Approval, Decision, Event, Ledger, Run
 from runs.services.access import Actor, require_admin
-from runs.services.retention import PRUNED
+from runs.shapes.events import Pruned
 from tools.blobs import hash_file
 
 _CHUNK = 2000
@@ -135,7 +135,7 @@ def _cards_agree() -> None:
 
 def _pruned(card: Approval) -> bool:
     """By the chain's word, and not by a column that anyone could set."""
-    return Event.objects.filter(run=card.run_id, seq__gt=card.seq, type=PRUNED).exists()
+    return Event.objects.filter(run=card.run_id, seq__gt=card.seq, type=Pruned.type).exists()
 
 
 def _with_event(rows: QuerySet[Any], run: str, seq: int | None = None) -> QuerySet[Any]:

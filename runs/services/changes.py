@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from runs import locks
 from runs.audit.chain import sha256
-from runs.engine import demotion, lifecycle
+from runs.demands import NONE
+from runs.engine import call_fields, demotion, lifecycle
 from runs.engine.changes import family_calls, net_changes, standing
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
 from runs.models import AT_WORK, Call, Role, Run
 from runs.services.access import Actor, find
+from runs.shapes import events
 from tools.base import Effect
 from tools.changes import history
 from tools.changes.apply import apply, workspace_lock
@@ -77,7 +78,7 @@ def undo(
         )
         if preview:
             return plan
-        if any(call.consent and "demands" in call.consent.detail for call in applied):
+        if any(call.consent and call.consent.demands != NONE for call in applied):
             find(actor, Run, run_id, Role.OWNER)  # who could as well remove the rule
         if digest not in (None, plan.digest):
             raise Conflict("Nothing was undone: the run has changed since. Look at the undo again.")
@@ -89,27 +90,30 @@ def undo(
 
 
 def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
-    record = {"calls": plan.calls, "preview": plan.preview.store(context.blobs)}
+    preview = plan.preview.store(context.blobs)
     # The intent comes first, so that the audit has it even if we die half-way.
     with Journal.open(run.pk, actor.name) as journal:
         _require_at_rest(journal.run)
-        journal.emit("undo.started", **record)
+        journal.emit(events.UndoStarted(calls=plan.calls, preview=preview))
     try:
         apply(changes, context.root, context.blobs, resuming=True)
     except (Stale, ToolError) as error:
         with Journal.open(run.pk, actor.name) as journal:
-            journal.emit("undo.failed", reason=storable(str(error)))
+            journal.emit(events.UndoFailed(reason=storable(str(error))))
         if isinstance(error, Stale):
             raise _edited_since(error.moved) from None
         raise Conflict(str(error)) from None
     paths = plan.preview.paths
     with locks.workspace(run.workspace_id), Journal.open(run.pk, actor.name) as journal:
-        Call.objects.filter(pk__in=plan.calls).update(undone_at=timezone.now())
-        journal.emit("undo", **record, paths=paths[:100], cannot_undo=plan.cannot_undo)
+        call_fields.note_as_undone(plan.calls)
+        undone = events.Undone(
+            calls=plan.calls, preview=preview, paths=paths[:100], cannot_undo=plan.cannot_undo
+        )
+        journal.emit(undone)
         if paths and not journal.run.is_final:
             lifecycle.tell(journal, f"I undid your changes to {some(paths, 20)}.")
-        by_rules = Call.objects.filter(pk__in=plan.calls, decided_by__startswith="rule")
-        demotion.after_an_undo(run, by_rules, actor.name)
+        undone_calls = Call.objects.filter(pk__in=plan.calls)
+        demotion.after_an_undo(run, undone_calls, actor.name)
 
 
 def _require_at_rest(run: Run) -> None:

@@ -9,6 +9,7 @@ from runs.errors import Invalid
 from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
 from runs.services import checks
 from runs.services.access import Actor, find
+from runs.shapes import events
 
 
 def create(*, actor: Actor, workspace_id: str, **settings: Any) -> Conversation:
@@ -30,7 +31,7 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
         with locks.workspace(conversation.workspace_id):
             if run := active_run(conversation):
                 with Journal.open(run.pk, actor.name) as journal:
-                    journal.emit("conversation.changed", **changes)
+                    journal.emit(events.ConversationChanged(**changes))
             Conversation.objects.filter(pk=conversation.pk).update(**changes)
             about = {"conversation": conversation.pk, "title": conversation.title, **changes}
             ledger.record(actor.name, "conversation.changed", conversation.workspace_id, **about)

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from runs.engine import cards, decisions
+from runs.demands import NONE
+from runs.engine import decisions
 from runs.engine.journal import Journal
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Forbidden, Invalid
@@ -93,10 +94,10 @@ def record(
 
 def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None:
     """For an operator of the card's workspace."""
-    if "demands" not in card.detail:
+    if card.demands == NONE:
         return None
     if not _qualifies(actor, card):
-        return Forbidden(f"This card needs the approval of {cards.demands_of(card).who}.")
+        return Forbidden(f"This card needs the approval of {card.demands.who}.")
     if any(earlier.user_id == actor.user.pk for earlier in card.decisions.all()):
         return Conflict("You have approved this card. It now needs someone else.")
     return None
@@ -104,7 +105,7 @@ def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None
 
 def approvals_needed(card: Approval) -> int:
     """An approval stops counting when its giver loses the right to give it."""
-    if (needed := cards.demands_of(card).approvers) == 1:
+    if (needed := card.demands.approvers) == 1:
         return 1
     givers = [earlier.user for earlier in card.decisions.all()]
     return needed - sum(bool(u and u.is_active and _qualifies(Actor(u), card)) for u in givers)
@@ -115,7 +116,7 @@ def _would_be_last(actor: Actor, card: Approval) -> bool:
 
 
 def _qualifies(actor: Actor, card: Approval) -> bool:
-    demands, run = cards.demands_of(card), card.run
+    demands, run = card.demands, card.run
     if demands.not_starter and actor.name in (run.started_by, *_editors(card)):
         return False
     if demands.role == "admin":

@@ -21,7 +21,6 @@ from runs.models import (
     GATE,
     Call,
     CallKind,
-    CallStatus,
     CardStatus,
     Conversation,
     GateRequest,
@@ -41,11 +40,6 @@ _FOR_THE_VERDICT = 10
 _MOST_CALLS = 100_000
 _ABANDONED = timedelta(minutes=2)
 _WITHDRAWN = "The agent stopped waiting for an answer."
-_REPORTS = {
-    True: (CallStatus.SUCCEEDED, "[Reported by the agent.]"),
-    False: (CallStatus.FAILED, "[Reported by the agent.]"),
-    None: (CallStatus.IN_DOUBT, "[Reported by the agent. Whether it succeeded is unknown.]"),
-}
 
 
 @dataclass(frozen=True)
@@ -117,12 +111,10 @@ def report(
         if ok and _runs_in_background(call):
             ok = None  # the agent knows only that the command has started
         if GateRequest.objects.filter(pk=request.pk, reported=False).update(reported=True):
-            call.status, remark = _REPORTS[ok]
+            doubt = " Whether it succeeded is unknown." if ok is None else ""
+            remark = f"[Reported by the agent.{doubt}]"
             call.observations.create(ok=bool(ok), output=output, remark=remark)
-            call.save(update_fields=["status"])
-            journal.emit(
-                "call.reported", call=call.pk, tool=call.tool, ok=ok, output_sha256=sha256(output)
-            )
+            journal.set_reported(call, ok, output)
             promotions.conclude(journal, call)
 
 

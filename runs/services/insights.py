@@ -17,6 +17,7 @@ from runs.models import (
     CallStatus,
     CardKind,
     CardStatus,
+    DecidedBy,
     OutcomeStatus,
     Promotion,
     Run,
@@ -76,7 +77,7 @@ def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
 
 
 def _weigh_governance(found: Insights, calls: QuerySet[Call], cards: QuerySet[Approval]) -> None:
-    denied, blocked = Q(status=CallStatus.DENIED), Q(decided_by="evidence")
+    denied, blocked = Q(status=CallStatus.DENIED), Q(decided_by=DecidedBy.EVIDENCE.value)
     stopped = {
         "denied by policy": denied & ~blocked,
         "blocked for lack of evidence": denied & blocked,

@@ -9,6 +9,7 @@ from runs.audit import ledger
 from runs.engine import triggers
 from runs.engine.journal import Journal
 from runs.models import ACTIVE, AT_WORK, HELIX, Approval, Run, RunStatus, Trigger, Workspace
+from runs.shapes import events
 from tools.text import count
 
 _RESTORED = (
@@ -46,6 +47,6 @@ def _hold(run_id: str) -> None:
     with Journal.open(run_id) as journal:
         run = journal.run
         run.restored, run.warnings = True, [*run.warnings, _RESTORED]
-        journal.emit("warning", text=_RESTORED)
+        journal.emit(events.Warned(text=_RESTORED))
         if run.status in AT_WORK:
             journal.set_status(RunStatus.PAUSED)

@@ -16,11 +16,11 @@ from runs.audit import ledger
 from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import Approval, Call, Event, Observation, Run
+from runs.shapes import events
 from tools.changes.model import ChangeSet
 from tools.territory import Territory
 from tools.tree import remove
 
-PRUNED = "pruned"
 _REMOVED = "[Its output was removed by retention.]"
 _IN_USE_FOR = timedelta(hours=1)  # a blob is stored before any row names it
 
@@ -68,7 +68,7 @@ def _empty(run_id: str) -> None:
         Observation.objects.filter(call__run=run_id).update(output="", remark=_REMOVED)
         journal.run.turns.update(prompt="", reasoning="", transcript="", compaction=None)
         journal.run.recon, journal.run.pruned_at = "", timezone.now()
-        journal.emit(PRUNED)
+        journal.emit(events.Pruned())
 
 
 def _blobs_of(runs: QuerySet[Run]) -> Iterator[str]:
@@ -82,7 +82,7 @@ def _blobs_of(runs: QuerySet[Run]) -> Iterator[str]:
         with suppress(FileNotFoundError):
             for change in ChangeSet.load(blobs, change_set).changes:
                 yield from (entry.content for entry in (change.before, change.after) if entry)
-    for event in Event.objects.filter(run__in=runs, type="undo.started"):
+    for event in Event.objects.filter(run__in=runs, type=events.UndoStarted.type):
         yield event.data["preview"]
 
 

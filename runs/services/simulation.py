@@ -124,10 +124,11 @@ def replay(
             ),
         }
         # A rule for this run came from a decision in it, and holds only for the calls after that.
-        made_before = facts.get("rules", {}).get("rule", "")
+        then = Facts(**facts)
+        made_before = then.rules.ids if then.rules else ()
         rules = [rule for rule in today.rules if not rule.run_id or rule.pk in made_before]
         now = rejudge(call.subject or {}, facts, rules, **changed)
-        found.append(Replayed(call, verdict(Facts(**facts)).ruling, now.ruling, now.reason))
+        found.append(Replayed(call, verdict(then).ruling, now.ruling, now.reason))
     return found
 
 

@@ -15,6 +15,7 @@ from runs.models import (
     CallStatus,
     CardKind,
     Choice,
+    DecidedBy,
     Decision,
     OutcomeStatus,
     Rule,
@@ -103,7 +104,7 @@ def _allowed(call: Call, given: Sequence[Rule]) -> bool:
     """At the lowest level at which a rule can allow anything, and without the run's history."""
     afresh = {"autonomy": Autonomy.SEMI, "ask_again": "", "rejected_paths": (), "planned": False}
     ruled = rejudge(call.subject or {}, call.facts or {}, given, **afresh)
-    return ruled.ruling == Ruling.ALLOW and ruled.by.startswith("rule")
+    return ruled.ruling == Ruling.ALLOW and ruled.by is DecidedBy.RULE
 
 
 def _new(added: Sequence[Rule], in_force: Sequence[Rule]) -> list[Rule]:

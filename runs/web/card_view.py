@@ -6,9 +6,9 @@ from typing import Any
 
 from runs import storage
 from runs.engine.judgement import tool_for
-from runs.engine.promotions import Grounds
-from runs.models import GATE, Approval, CardKind, CardStatus, Decision
+from runs.models import Approval, CardKind, CardStatus, Decision
 from runs.services import deciding, restores
+from runs.shapes.card_details import Grounds
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
@@ -59,7 +59,7 @@ class CardView:
 
     @property
     def dangerous(self) -> bool:
-        destroys = self.card.risk == Risk.DESTRUCTIVE or "dangerous" in self.card.detail
+        destroys = self.card.risk == Risk.DESTRUCTIVE or self.card.call_detail.dangerous
         return self.card.kind == CardKind.CALL and destroys
 
     @cached_property
@@ -72,8 +72,7 @@ class CardView:
 
     @property
     def grounds(self) -> Grounds | None:
-        shown = self.card.detail.get("promotion")
-        return Grounds(**shown) if shown else None
+        return self.card.call_detail.promotion
 
     @cached_property
     def lost(self) -> list[FileChange]:
@@ -119,13 +118,13 @@ class CardView:
             )
         if self.card.change_set:
             return f"Apply {count(changes, 'change')}" if changes else "Apply it"
-        if self.card.run.planner == GATE:
+        if not self.card.run.kind.helix_runs_its_calls:
             return "Allow it"
-        if names := self.card.detail.get("connections"):
+        if names := self.card.call_detail.connections:
             return f"Allow {some(names)} for this run"
-        if "forecast" in self.card.detail and self.card.tool == "shell":
+        if self.card.call_detail.forecast and self.card.tool == "shell":
             return "Apply this plan"
-        if self.card.detail.get("unconfined"):
+        if self.card.call_detail.unconfined:
             return "Run it unconfined"
         return "Run the command" if self.card.tool == "shell" else f"Run {self.card.tool}"
 
@@ -140,7 +139,7 @@ class CardView:
 
     @property
     def budget_fields(self) -> list[Field]:
-        budget, usage = self.card.detail["budget"], self.card.detail["usage"]
+        budget, usage = self.card.budget_detail.budget, self.card.budget_detail.usage
         return [
             Field(
                 key,
@@ -149,7 +148,7 @@ class CardView:
                 f"{usage[key]:g} used",
                 True,
             )
-            for key in self.card.detail["spent"]
+            for key in self.card.budget_detail.spent
         ]
 
     @property

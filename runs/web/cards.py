@@ -6,7 +6,6 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from runs.engine.cards import demands_of
 from runs.errors import Refusal
 from runs.models import Approval, CardKind, Choice
 from runs.services import deciding
@@ -47,7 +46,7 @@ def decide(request: HttpRequest, id: str) -> HttpResponse:
 
 def _needed_as_shown(request: HttpRequest, card: Approval) -> int:
     """A form that does not say so is not taken to have offered the last approval."""
-    return 1 if request.POST.get("approvals_needed") == "1" else demands_of(card).approvers
+    return 1 if request.POST.get("approvals_needed") == "1" else card.demands.approvers
 
 
 def _ask_to_confirm(request: HttpRequest, id: str, refusal: Refusal) -> HttpResponse:

@@ -10,11 +10,7 @@ from django.template.loader import render_to_string
 
 from runs.engine.changes import family_calls
 from runs.models import (
-    GATE,
     OPEN_TASK,
-    OUTCOME,
-    RUNBOOK,
-    SERVICE,
     Approval,
     Call,
     CallKind,
@@ -62,9 +58,7 @@ def meters(run: Run) -> list[Meter]:
     return [
         Meter(names.get(key, key), run.usage[key], limit)
         for key, limit in run.budget.items()
-        if key not in for_models
-        or run.planner not in (RUNBOOK, SERVICE, GATE, OUTCOME)
-        or run.usage["tokens"]
+        if key not in for_models or run.kind.pursues_a_goal or run.usage["tokens"]
     ]
 
 

@@ -1,0 +1,37 @@
+"""The kinds of run, and the few ways in which Helix treats them differently."""
+
+from dataclasses import dataclass
+
+# The planners that Helix has itself. Any other name is that of a plug-in.
+MODEL, RUNBOOK, SERVICE, GATE, OUTCOME = "model", "runbook", "service", "gate", "outcome"
+
+
+@dataclass(frozen=True)
+class RunKind:
+    # Otherwise an outside agent runs them with tools of its own, and reports the results.
+    helix_runs_its_calls: bool = True
+    # Otherwise a rejected or expired card is only a "no" to one call, and the run goes on.
+    pauses_after_a_no: bool = True
+    # It checks a promotion's outcome, and may change the promoting run and its rules.
+    watches_a_promotion: bool = False
+    pursues_a_goal: bool = False  # in words, so it can be told more
+    takes_messages: bool = True
+    shows_a_plan: bool = True
+
+
+_FOR_A_GOAL = RunKind(pursues_a_goal=True)
+_KINDS = {
+    RUNBOOK: RunKind(),
+    SERVICE: RunKind(shows_a_plan=False),
+    OUTCOME: RunKind(watches_a_promotion=True, shows_a_plan=False),
+    GATE: RunKind(
+        helix_runs_its_calls=False,
+        pauses_after_a_no=False,
+        takes_messages=False,
+        shows_a_plan=False,
+    ),
+}
+
+
+def kind_of(planner: str) -> RunKind:
+    return _KINDS.get(planner, _FOR_A_GOAL)

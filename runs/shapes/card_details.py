@@ -1,0 +1,103 @@
+"""What each kind of card holds in `Approval.detail`. A card's digest covers it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from helix_operator.receipts import Proof
+from runs.demands import NONE, Demands
+from runs.terms import OutcomeCheck
+from tools.base import PrivateFiles
+from tools.risk import Risk
+
+
+class Detail(BaseModel):
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class OfferedRule(BaseModel):
+    """A rule that `approve_for_run` would add."""
+
+    prefix: list[str]
+    risk: Risk
+    text: str
+
+
+class ShownForecast(BaseModel):
+    text: str
+    essence: str  # a hash of what must still be the same after the approval
+
+
+class Grounds(BaseModel):
+    """What a promotion rests on, and which checks are to follow it."""
+
+    state: str = ""  # a hash of the workspace
+    evidence: Sequence[Proof] = ()
+    outcomes: Sequence[OutcomeCheck] = ()
+
+
+class CallDetail(Detail):
+    paths: list[str] = []  # that the call changes
+    pins: dict[str, str] = {}  # the hashes of the files that an unrehearsed command names
+    rules: list[OfferedRule] = []
+    unconfined: str = ""  # why it would run without a sandbox
+    forecast: ShownForecast | None = None
+    connections: list[str] = []  # whose first use this is
+    dangerous: bool = False  # it is destructive, even if its risk says `secret`
+    demands: Demands = NONE
+    promotion: Grounds | None = None
+    private_files: PrivateFiles | None = None
+    previewed: bool = False  # the card shows the call's whole effect, even if that is none
+
+    def stored(self) -> dict[str, Any]:
+        """What is empty is left out."""
+        values = super().stored() | {"demands": self.demands.stored()}
+        return {key: value for key, value in values.items() if value}
+
+
+class ShownCall(BaseModel):
+    """A call that a plan already knows."""
+
+    tool: str
+    args: dict[str, Any]
+    final: bool = True  # false if an argument depends on an output that is not there yet
+    authority: Demands | None = None  # of a promotion
+    risk: Risk
+    fingerprint: str = ""  # empty unless its arguments are final
+
+
+class ShownTask(BaseModel):
+    id: str
+    title: str
+    done_when: str
+    needs: list[str]
+    check: str
+    risk: Risk
+    calls: list[ShownCall]
+    agent: str = ""
+    news: str = ""  # "added", "changed", or empty if the task is as it was
+    asks: str = ""  # why something in it would ask at this level
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [call.fingerprint for call in self.calls if call.fingerprint]
+
+
+class PlanDetail(Detail):
+    tasks: list[ShownTask]
+    dropped: list[str]  # the titles of open tasks that the new plan leaves out
+
+
+class BudgetDetail(Detail):
+    spent: list[str]  # the keys of the limits that are reached
+    budget: dict[str, int | float]
+    usage: dict[str, int | float]
+
+
+class QuestionDetail(Detail):
+    objection: str = ""  # the critic's, if the question is whether to overrule it
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
