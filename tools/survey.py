@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from tools.context import Context
 from tools.encoding import decode
+from tools.ignored import ignored_folders
 from tools.invoke import invoke
 from tools.registry import find_tool
 from tools.territory import Zone
 from tools.text import head_and_tail
-from tools.tree import ignored_folders, walk
+from tools.tree import walk
 
 _MOST_NAMES = 120
 _MANIFESTS = (

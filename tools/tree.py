@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tools import git
-
 _BULK_FOLDERS = frozenset(
     {".git", "node_modules", ".venv", ".tox", ".nox", "site-packages", "__pycache__"}
 )
@@ -21,12 +19,6 @@ Prune = Callable[[str], bool]
 def is_bulk(name: str) -> bool:
     """Whether a folder holds git's internals or installed packages, which no one wrote here."""
     return name.rpartition("/")[2] in _BULK_FOLDERS
-
-
-def ignored_folders(root: Path) -> Prune:
-    """Tells the folders that are not the project's own work: bulk, and what git ignores."""
-    ignored = git.folder_ignorer(root)
-    return lambda name: is_bulk(name) or ignored(name)
 
 
 def walk(

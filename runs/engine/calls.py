@@ -99,6 +99,12 @@ def observe(
     journal.set_call(call, status, output=output)
 
 
+def transcript_of(check: Call) -> str:
+    """A check's command and what it printed."""
+    output = "".join(seen.text for seen in check.observations.reverse()[:1])
+    return f"$ {check.args['command']}\n{output}"
+
+
 def drop_open_calls(journal: Journal, note: str) -> None:
     for call in journal.run.calls.filter(finished_at=None).order_by("position", "-number"):
         call_fields.set_note(call, note)

@@ -101,11 +101,11 @@ def pending_card(run: Run) -> Approval | None:
 
 def close_as_decided(journal: Journal, card: Approval, decision: Decision) -> None:
     _close(journal, card, CardStatus.DECIDED, decision.choice)
-    journal.emit(events.CardDecided(**_about(card), **_said(decision)))
+    journal.emit(events.CardDecided(**_about(card), **said_in(decision)))
 
 
 def note_endorsement(journal: Journal, card: Approval, decision: Decision) -> None:
-    journal.emit(events.CardEndorsed(**_about(card), **_said(decision)))
+    journal.emit(events.CardEndorsed(**_about(card), **said_in(decision)))
 
 
 def close_as_stale(journal: Journal, card: Approval, moved: Sequence[str]) -> None:
@@ -139,9 +139,11 @@ def _about(card: Approval) -> dict[str, Any]:
     }
 
 
-def _said(decision: Decision) -> dict[str, Any]:
+def said_in(decision: Decision) -> dict[str, Any]:
+    """What a decision's event records of it."""
     names = ("choice", "digest", "comment", "args", "budget")
-    return {"decision": decision.pk} | {name: getattr(decision, name) for name in names}
+    given = {name: value for name in names if (value := getattr(decision, name)) is not None}
+    return {"decision": decision.pk, **given}
 
 
 def expire_if_due(journal: Journal) -> None:

@@ -17,11 +17,6 @@ def result_for(journal: Journal, control: Call, task: Task, planner: Planner) ->
     return None
 
 
-def failure(check: Call) -> str:
-    output = "".join(seen.text for seen in check.observations.reverse()[:1])
-    return f"$ {check.args['command']}\n{output}"
-
-
 def latest(task: Task) -> Call | None:
     ended = task.calls.filter(
         kind=CallKind.CHECK, status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED)

@@ -12,7 +12,6 @@ from runs.engine import (
     lifecycle,
     outcomes,
     plans,
-    promotions,
     tasks,
     teamwork,
 )
@@ -73,7 +72,7 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
                 RunStatus.SLEEPING, wake_at=timezone.now() + timedelta(seconds=control.seconds)
             )
         case Watch():
-            promotions.supersede_earlier(journal.run)
+            lifecycle.cancel_earlier_watchers(journal.run)
             calls.observe(journal, call, "", ok=True)
         case Settle():
             outcomes.settle(journal.run, control.status)
@@ -94,7 +93,9 @@ def _evaluate(journal: Journal, call: Call, done: TaskDone, planner: Planner) ->
         if check is None:
             return
         if check.status != CallStatus.SUCCEEDED:
-            message = f"Task {task.key!r} is not done: its check failed.\n{checks.failure(check)}"
+            message = (
+                f"Task {task.key!r} is not done: its check failed.\n{calls.transcript_of(check)}"
+            )
             calls.observe(journal, call, message, ok=False)
             return
     elif not tasks.has_evidence(task, done.cites or []):

@@ -10,12 +10,12 @@ from runs.engine import (
     cards,
     finishing,
     lifecycle,
+    outcomes,
     plans,
     progress,
-    promotions,
 )
+from runs.engine.assessing import assess_within_limit, tool_for
 from runs.engine.journal import Journal
-from runs.engine.judgement import assess_within_limit, tool_for
 from runs.engine.surroundings import context_for
 from runs.errors import Invalid
 from runs.models import (
@@ -82,7 +82,7 @@ def _act(journal: Journal, card: Approval, decision: Decision) -> None:
         case Choice.HAPPENED:
             output = f"Its result was lost, and {decision.actor} confirmed that it took effect."
             calls.observe(journal, _call(card), output, ok=True)
-            promotions.conclude(journal, _call(card))
+            outcomes.conclude_promotion(journal, _call(card))
         case Choice.RETRY:
             calls.derive(journal, _call(card), is_retry=True)
     if decision.comment.strip():

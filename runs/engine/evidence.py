@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from helix_operator.receipts import Proof
 from runs.audit.chain import sha256
-from runs.engine import call_fields, calls, checks
+from runs.engine import call_fields, calls
 from runs.engine.journal import Journal
 from runs.models import Call, CallKind, CallStatus, DecidedBy, Ruling, Run
 from runs.policy.verdict import Verdict
@@ -103,7 +103,7 @@ def _obstacle(run: Run, call: Call, missing: Evidence, count: int) -> str:
     tried = run.calls.filter(position=call.position, kind=CallKind.EVIDENCE, number__gt=call.number)
     last = tried.order_by("number").last()
     if last and last.status != CallStatus.SUCCEEDED:
-        return f"Its check did not pass.\n{head_and_tail(checks.failure(last), 8000)}"
+        return f"Its check did not pass.\n{head_and_tail(calls.transcript_of(last), 8000)}"
     since = call.approvals.order_by("seq").values_list("created_at", flat=True).last()
     if tried.filter(created_at__gte=since or call.created_at).count() >= _MOST_ATTEMPTS * count:
         return "Each time that it passes, the workspace has changed or another check is too old."

@@ -9,9 +9,9 @@ from typing import TypeVar
 from django.db import connection, transaction
 
 from runs.engine import budgets, call_fields, calls, cards, triggers
+from runs.engine.assessing import assess_within_limit
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Fenced, Journal
-from runs.engine.judgement import assess_within_limit
 from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
 from tools import invoke
 from tools.base import Assessment, Effect, Forecast, Tool

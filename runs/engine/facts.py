@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from runs.demands import Demands
-from runs.engine import calls, promotions
+from runs.engine import calls, outcomes
 from runs.engine.judgement import Authority
 from runs.models import Call, Mark, Run
 from runs.policy.subject import Subject
@@ -30,7 +30,7 @@ def facts_on(
         repeats_rejected=_rejection_it_repeats(run, call),
         rejected_paths=tuple(path for path in paths if path in rejected),
         ask_again=call.ask_again,
-        planned=_is_in_approved_plan(call) or promotions.is_covered_probe(run, call),
+        planned=_is_in_approved_plan(call) or outcomes.is_covered_probe(run, call),
         authority=demanded,
     )
 

@@ -101,7 +101,7 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
             tasks.advance(journal)
             raise Refused(
                 f"Task {task.key!r} is open again: after later changes, its check has not passed.\n"
-                + checks.failure(check)
+                + calls.transcript_of(check)
             )
     return True
 

@@ -1,6 +1,5 @@
-"""Gathering the facts on a call, for the policy to judge."""
+"""What a run may do: its level, its rules and its granted tools, as facts for the policy."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
-from runs.audit.chain import sha256
 from runs.engine.journal import Journal
 from runs.models import (
     Agent,
@@ -28,12 +26,8 @@ from runs.policy import rules
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 from tools import outside
-from tools.base import Asking, Assessment, Tool
-from tools.context import Context
-from tools.registry import find_tool
-from tools.shell.assess import essence_of
+from tools.base import Asking, Assessment
 
-_ASSESSMENT_SECONDS = 20
 _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
 
@@ -137,38 +131,3 @@ def what_spared(ruled: Verdict, facts: Facts, assessment: Assessment) -> str:
     else:
         return ""
     return cause if verdict(otherwise).ruling == Ruling.ASK else ""
-
-
-def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:
-    """Raises Refused."""
-    return find_tool(name) if run.kind.helix_runs_its_calls else outside.outside_tool(name, args)
-
-
-def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Assessment, str]:
-    """The assessment and the fingerprint. Raises Refused, or Interrupted.
-
-    Unless the tool is quick to assess, this must stay off the driver's thread and out of
-    transactions: the arguments decide how long it takes.
-    """
-    context.start_clock(_ASSESSMENT_SECONDS)
-    assessment = tool.assess(context, args)
-    return assessment, fingerprint(tool, args, assessment)
-
-
-def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
-    """Equal for calls that do the same, however their arguments are spelt."""
-    return _hashed(tool, assessment.essence or tool.parse(args))
-
-
-def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
-    """Those that a shell call can have, found without parsing it.
-
-    Only parsing tells whether a command needs the network although it does not ask for it.
-    """
-    shell = find_tool("shell")
-    given = shell.parse(args)
-    return {_hashed(shell, essence_of(given, network)) for network in (True, given["network"])}
-
-
-def _hashed(tool: Tool, essence: object) -> str:
-    return sha256(json.dumps([tool.name, essence], sort_keys=True, default=str))[:32]

@@ -4,17 +4,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from django.utils import timezone
-
 from runs.engine import budgets, calls, cards, outcomes
 from runs.engine.journal import Journal
 from runs.errors import Conflict
 from runs.models import (
+    ACTIVE,
     FINAL,
-    HELIX,
     OPEN_TASK,
+    OUTCOME,
     CardStatus,
-    Conversation,
     Message,
     Request,
     Run,
@@ -23,27 +21,8 @@ from runs.models import (
 )
 from runs.notifications import outbox
 from runs.shapes import events
+from runs.terms import CommandKey, OutcomeCheck
 from tools.base import Effect
-
-
-def begin(run: Run, conversation: Conversation) -> None:
-    """Queue a new run. To follow earlier runs of a conversation, hold the workspace's lock."""
-    run.conversation, run.created_at = conversation, timezone.now()
-    run.usage = dict.fromkeys(run.budget, 0)
-    run.save()
-    if run.parent_id:
-        Journal.begin(run, HELIX)
-    else:
-        Journal.begin(run, run.started_by, level=conversation)
-
-
-def already_begun(run: Run) -> Run | None:
-    """The run that an unsaved one's idempotency key has started before."""
-    key = run.idempotency_key
-    earlier = Run.objects.filter(idempotency_key=key).exclude(idempotency_key="").first()
-    if earlier and earlier.request_hash != run.request_hash:
-        raise Conflict("This Idempotency-Key was already used for a different request.")
-    return earlier
 
 
 def pause(journal: Journal) -> None:
@@ -80,6 +59,22 @@ def cancel(journal: Journal) -> None:
     _request(journal, Request.CANCEL)
     if run.status not in (RunStatus.RUNNING, RunStatus.QUEUED):
         journal.set_status(RunStatus.QUEUED)
+
+
+def cancel_earlier_watchers(watcher: Run) -> None:
+    """Their checks would now judge this promotion, and their rollbacks take it back twice."""
+
+    def checks_of(run: Run) -> set[CommandKey]:
+        return {OutcomeCheck(**each).check.key for each in run.inputs["outcomes"]}
+
+    earlier = watcher.workspace.runs.filter(
+        planner=OUTCOME, status__in=ACTIVE, created_at__lt=watcher.created_at
+    )
+    for other in list(earlier):
+        if checks_of(other) & checks_of(watcher):
+            with Journal.open(other.pk) as journal, suppress(Conflict):
+                journal.emit(events.Warned(text="A later promotion has taken this one's place."))
+                cancel(journal)
 
 
 def honour_request(journal: Journal) -> None:

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from django.utils import timezone
+
 from runs.engine import budgets
-from runs.models import Run, Workspace
+from runs.engine.journal import Journal
+from runs.errors import Conflict
+from runs.models import HELIX, Conversation, Run, Workspace
 
 
-def new_run(workspace: Workspace, *, cause: Run | None = None, **fields: Any) -> Run:
-    """An unsaved run, for `lifecycle.begin`. `fields` replace what it would inherit.
+def make(workspace: Workspace, *, cause: Run | None = None, **fields: Any) -> Run:
+    """An unsaved run, for `begin`. `fields` replace what it would inherit.
 
     `cause` is the run that led to it: by delegating, by firing a trigger, or by making a promotion
     whose outcome it checks. What a person or a schedule starts has no cause.
@@ -15,6 +19,26 @@ def new_run(workspace: Workspace, *, cause: Run | None = None, **fields: Any) ->
     inherited = _inherited(cause, fields) if cause else {}
     values = {"budget": budgets.for_a_run(workspace, {}), **inherited, **fields}
     return Run(workspace=workspace, **values)
+
+
+def begin(run: Run, conversation: Conversation) -> None:
+    """Queue a new run. To follow earlier runs of a conversation, hold the workspace's lock."""
+    run.conversation, run.created_at = conversation, timezone.now()
+    run.usage = dict.fromkeys(run.budget, 0)
+    run.save()
+    if run.parent_id:
+        Journal.begin(run, HELIX)
+    else:
+        Journal.begin(run, run.started_by, level=conversation)
+
+
+def already_begun(run: Run) -> Run | None:
+    """The run that an unsaved one's idempotency key has started before."""
+    key = run.idempotency_key
+    earlier = Run.objects.filter(idempotency_key=key).exclude(idempotency_key="").first()
+    if earlier and earlier.request_hash != run.request_hash:
+        raise Conflict("This Idempotency-Key was already used for a different request.")
+    return earlier
 
 
 def _inherited(cause: Run, fields: dict[str, Any]) -> dict[str, Any]:

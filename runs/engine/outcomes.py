@@ -1,12 +1,73 @@
-"""Recording what a watcher found. A watcher is the run that checks a promotion's outcome."""
+"""What follows a promotion: its receipt, and a watcher, which is a run that checks its outcome."""
+
+from collections.abc import Sequence
 
 from helix_operator.receipts import Outcome, Probe
-from runs.engine import demotion, receipts
+from runs.engine import demotion, new_run, receipts
+from runs.engine.assessing import fingerprints_of_command
 from runs.engine.journal import Journal
-from runs.models import Call, OutcomeStatus, Promotion, Run, Topic
+from runs.models import (
+    OUTCOME,
+    Call,
+    Conversation,
+    OutcomeStatus,
+    Promotion,
+    Run,
+    Topic,
+)
 from runs.notifications import outbox
 from runs.planners.outcome import calls_of
+from runs.shapes.card_details import Grounds
+from runs.terms import OutcomeCheck
 from tools.text import shorten
+
+
+def conclude_promotion(journal: Journal, call: Call) -> None:
+    """For any call that has got a result, or a better one."""
+    if call.grounds is None or call.finished_at is None:
+        return
+    grounds = Grounds(**call.grounds)
+    promotion = Promotion.objects.filter(call=call).first() or Promotion(call=call, run=journal.run)
+    if (
+        grounds.outcomes
+        and receipts.result_of(journal.run, call) == "succeeded"
+        and not promotion.watcher_id
+    ):
+        promotion.watcher = _start_watcher(journal.run, call, grounds.outcomes)
+        promotion.outcome = OutcomeStatus.PENDING
+    receipts.issue(journal, promotion, call, grounds.state, grounds.evidence)
+
+
+def is_covered_probe(run: Run, call: Call) -> bool:
+    """Whether it checks an outcome, as a person saw and approved with the promotion."""
+    return run.kind.watches_a_promotion and call.args in run.inputs["approved"]
+
+
+def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Run:
+    """In a conversation of its own, so that it holds up no later run."""
+    title = shorten(f"Outcome of {call.task.title if call.task else call.gist}", 120)
+    level = Conversation.objects.values("autonomy", "threshold").get(pk=run.conversation_id)
+    watcher = new_run.make(
+        run.workspace,
+        cause=run,
+        planner=OUTCOME,
+        title=title,
+        connections=run.connections,
+        inputs={
+            "outcomes": [each.stored() for each in outcomes],
+            "approved": [each.check.stored() for each in outcomes if _was_shown(call, each)],
+        },
+    )
+    new_run.begin(watcher, run.workspace.conversations.create(title=title, **level))
+    return watcher
+
+
+def _was_shown(call: Call, outcome: OutcomeCheck) -> bool:
+    on_its_card = call.consent.call_detail.promotion if call.consent else None
+    if on_its_card and outcome in on_its_card.outcomes:
+        return True
+    marks = fingerprints_of_command(outcome.check.stored())
+    return bool(call.task and marks.intersection(call.task.covered_calls))
 
 
 def settle(watcher: Run, status: OutcomeStatus) -> None:

@@ -21,17 +21,18 @@ from runs.engine import (
     calls,
     claims,
     consent,
-    promotions,
+    outcomes,
     prospects,
     staleness,
     tasks,
 )
+from runs.engine.assessing import tool_for
 from runs.engine.changes import standing_change_sets
 from runs.engine.execution import Execution
 from runs.engine.facts import facts_on
 from runs.engine.jobs import Steps
 from runs.engine.journal import Journal
-from runs.engine.judgement import authority_in, tool_for, what_spared
+from runs.engine.judgement import authority_in, what_spared
 from runs.engine.promotions import Promoter
 from runs.engine.prospects import Prospect
 from runs.engine.seen import seen_before
@@ -76,7 +77,7 @@ def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, s
         calls.observe(journal, call, str(error), ok=False)
     else:
         yield from steps
-        promotions.conclude(journal, call)
+        outcomes.conclude_promotion(journal, call)
 
 
 class Pipeline:
@@ -91,7 +92,9 @@ class Pipeline:
         self.journal, self.call = execution.journal, execution.call
         self.authority = authority_in(self.journal)
         self.effect = assessment.effect or execution.tool.effect
-        self.promoter = Promoter(execution, planner, self.authority.rules)
+        self.promoter = Promoter(
+            self.journal, self.call, planner, self.authority.rules, execution.state
+        )
         context, run = execution.context, self.journal.run
         context.seen = seen_before(run, self.call, self.authority.agent)
         context.is_evidence = self.promoter.is_evidence

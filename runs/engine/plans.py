@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from runs.engine import calls, cards, tasks
+from runs.engine.assessing import fingerprint
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.journal import Journal
-from runs.engine.judgement import Authority, authority_in, fingerprint
+from runs.engine.judgement import Authority, authority_in
 from runs.engine.surroundings import context_for
 from runs.models import (
     OPEN_TASK,

@@ -2,11 +2,10 @@
 
 import math
 
-from runs.engine import budgets, calls, lifecycle
+from runs.engine import budgets, calls, new_run
 from runs.engine.jobs import Steps, lock_workspace
 from runs.engine.journal import Journal
 from runs.engine.judgement import Authority
-from runs.engine.new_run import new_run
 from runs.models import FINAL, Call, Conversation, Run, RunStatus
 from runs.planners.controls import Assignment, Delegate, Handoff
 from runs.shapes import events
@@ -57,7 +56,7 @@ def _require_agent(run: Run, name: str) -> None:
 
 def _start(journal: Journal, call: Call, job: Assignment, siblings: int) -> Run:
     parent = journal.run
-    child = new_run(
+    child = new_run.make(
         parent.workspace,
         cause=parent,
         delegated_by=call,
@@ -67,7 +66,7 @@ def _start(journal: Journal, call: Call, job: Assignment, siblings: int) -> Run:
         tool_limit=sorted(Authority.over(parent).grants),
         budget={key: _share(parent, key, siblings) for key in parent.budget},
     )
-    lifecycle.begin(child, parent.conversation)  # and so it has the same autonomy level
+    new_run.begin(child, parent.conversation)  # and so it has the same autonomy level
     return child
 
 

@@ -17,10 +17,9 @@ from django.utils import timezone
 
 from runs import locks, storage
 from runs.audit.chain import sha256
-from runs.engine import lifecycle
+from runs.engine import new_run
 from runs.engine.jobs import Job, Steps
 from runs.engine.journal import Journal
-from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid, Refusal, TooSoon
 from runs.models import (
@@ -87,7 +86,9 @@ def draft(
         )
     payload = _redacted(storable_json(payload), context or context_for(workspace))
     fields = payload if isinstance(payload, dict) else {}
-    run = new_run(workspace, cause=cause, started_by=by, trigger=trigger.name, title=trigger.name)
+    run = new_run.make(
+        workspace, cause=cause, started_by=by, trigger=trigger.name, title=trigger.name
+    )
     run.request_hash = sha256(text)
     run.cooldown = sha256(json.dumps([trigger.pk, fields.get(trigger.cooldown_by)]))[:32]
     level = Autonomy(trigger.autonomy)
@@ -183,13 +184,13 @@ def _start(firing: _Firing, key: str = "") -> Run:
         run, conversation = firing.drafted
         run.idempotency_key = key and sha256(json.dumps([trigger.pk, key]))
         with locks.workspace(trigger.workspace_id):
-            if earlier := lifecycle.already_begun(run):
+            if earlier := new_run.already_begun(run):
                 return earlier
             if not row.exists():
                 raise Conflict(_NO_SUCH_TRIGGER)
             _require_calm(trigger, run)
             conversation.save()
-            lifecycle.begin(run, conversation)
+            new_run.begin(run, conversation)
     except Refusal as refusal:
         logger.warning("The trigger %s started nothing: %s", trigger.name, refusal.message)
         row.update(refusals=F("refusals") + 1, last_refusal=refusal.message)

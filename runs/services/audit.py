@@ -11,7 +11,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 
 from runs import storage
 from runs.audit import chain, ledger
-from runs.engine import cards, decisions
+from runs.engine import cards
 from runs.models import Approval, Decision, Event, Ledger, Run
 from runs.services.access import Actor, require_admin
 from runs.shapes.events import Pruned
@@ -106,7 +106,7 @@ def _decisions_agree() -> None:
         names = {row.actor, row.user.username if row.user else row.actor}
         recorded = json.loads(row.event_text or "{}")
         about = {key: recorded.get(key) for key in ("kind", "tool", "risk", "about")}
-        claimed = {**about, "approval": row.approval_id, **chain.by_hash(decisions.as_event(row))}
+        claimed = {**about, "approval": row.approval_id, **chain.by_hash(cards.said_in(row))}
         if recorded != claimed or ({row.event_actor}, row.event_at) != (names, row.at):
             raise Break(f"Decision {row.pk} disagrees with event {row.seq} of run {row.event_run}.")
     own = Decision.objects.filter(approval__run=OuterRef("run"), seq=OuterRef("seq"))

@@ -12,9 +12,8 @@ from django.utils import timezone
 
 from runs import hints, locks, storage
 from runs.audit.chain import sha256
-from runs.engine import budgets, cards, lifecycle, promotions
+from runs.engine import budgets, cards, new_run, outcomes
 from runs.engine.journal import Journal
-from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import (
@@ -115,7 +114,7 @@ def report(
             remark = f"[Reported by the agent.{doubt}]"
             call.observations.create(ok=bool(ok), output=output, remark=remark)
             journal.set_reported(call, ok, output)
-            promotions.conclude(journal, call)
+            outcomes.conclude_promotion(journal, call)
 
 
 def withdraw(*, actor: Actor, workspace_id: str, thread: str, call_id: str) -> None:
@@ -171,7 +170,7 @@ def _submit(
                         journal.set_status(RunStatus.QUEUED)
                     return
         budget = {"tool_calls": workspace.max_budget.get("tool_calls", _MOST_CALLS)}
-        run = new_run(
+        run = new_run.make(
             workspace,
             planner=GATE,
             title=conversation.title,
@@ -179,7 +178,7 @@ def _submit(
             user=actor.user,
         )
         run.budget = budgets.for_a_run(workspace, budget)
-        lifecycle.begin(run, conversation)
+        new_run.begin(run, conversation)
         request.run = run
         request.save()
 

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from runs.demands import Demands
-from runs.engine import claims, triggers
+from runs.engine import claims, new_run, triggers
 from runs.engine.judgement import Authority
-from runs.engine.new_run import new_run
 from runs.engine.surroundings import context_for, sandbox
 from runs.errors import Conflict
 from runs.models import (
@@ -91,7 +90,7 @@ def of_runbook(
     autonomy: str | None = None,
 ) -> Simulation:
     workspace = find(actor, Workspace, workspace_id)
-    run = new_run(
+    run = new_run.make(
         workspace,
         runbook=runbook,
         inputs=reader.check_with_inputs(runbook, inputs or {})[1],

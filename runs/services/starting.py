@@ -8,8 +8,7 @@ from django.db import IntegrityError
 
 from runs import locks, storage
 from runs.audit.chain import sha256
-from runs.engine import budgets, lifecycle
-from runs.engine.new_run import new_run
+from runs.engine import budgets, new_run
 from runs.engine.surroundings import context_for
 from runs.errors import Conflict, Invalid
 from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
@@ -47,11 +46,11 @@ def start(
         agent,
         planner,
     ]
-    run = new_run(workspace, started_by=actor.name, user=actor.user)
+    run = new_run.make(workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
         run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
         run.request_hash = sha256(json.dumps(request, sort_keys=True))
-        if earlier := lifecycle.already_begun(run):
+        if earlier := new_run.already_begun(run):
             return earlier
     run.agent = _agent(workspace, "agent", agent or "")
     run.planner = _planner(planner, goal)
@@ -68,7 +67,7 @@ def start(
                 conversation_id = made.pk
             _enqueue(run, conversation_id)
     except IntegrityError:  # the same key, at the same moment
-        if earlier := lifecycle.already_begun(run):
+        if earlier := new_run.already_begun(run):
             return earlier
         raise
     return run
@@ -139,4 +138,4 @@ def _enqueue(run: Run, conversation_id: str) -> None:
         staying = run.workspace.agents.filter(name=conversation.agent).exists()
         run.agent = conversation.agent = run.agent or conversation.agent * staying
     conversation.save(update_fields=["title", "agent"])
-    lifecycle.begin(run, conversation)
+    new_run.begin(run, conversation)

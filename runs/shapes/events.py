@@ -14,7 +14,7 @@ class RunEvent:
     type: ClassVar[str]
 
     def data(self) -> dict[str, Any]:
-        optional = _optional_fields(self.__class__)
+        optional = _optional_fields(self.__class__)  # type: ignore[arg-type]
         return {k: v for k, v in vars(self).items() if v is not None or k not in optional}
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from runs import storage
-from runs.engine.judgement import tool_for
+from runs.engine.assessing import tool_for
 from runs.models import Approval, CardKind, CardStatus, Decision
 from runs.services import deciding, restores
 from runs.shapes.card_details import Grounds

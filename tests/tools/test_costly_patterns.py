@@ -9,9 +9,9 @@ from runs.planners.model.text_calls import whole_call
 from runs.policy.rules import glob
 from tools import mcp
 from tools.errors import Refused
+from tools.ignored import ignored_folders
 from tools.redaction import Redactor
 from tools.shell.quoting import interpolate
-from tools.tree import ignored_folders
 from tools.validation import InvalidArguments, require_storable
 
 MANY_WILDCARDS = "*a" * 12 + "b"

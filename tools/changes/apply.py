@@ -16,8 +16,9 @@ from pathlib import Path
 from tools.blobs import Blobs, sync_folder
 from tools.changes import databases
 from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder, look
-from tools.changes.roles import GIT_OBJECT, is_cache
+from tools.changes.roles import GIT_OBJECT
 from tools.errors import Stale, ToolError
+from tools.names import is_cache
 from tools.territory import Territory
 from tools.text import some
 from tools.tree import remove

@@ -15,8 +15,8 @@ from pathlib import Path
 from tools import git
 from tools.changes.collect import Touch
 from tools.changes.model import Kind, is_folder, look
-from tools.changes.roles import is_cache, is_cache_of_code
 from tools.context import Context
+from tools.names import is_cache, is_cache_of_code
 from tools.tree import remove, walk
 
 # For git in the sandbox. It must not commit files that will not reach the workspace.

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tools.changes.apply import conflicts
 from tools.changes.model import Change, ChangeSet, Role, is_folder, look, same
-from tools.changes.roles import GIT_OBJECT, is_cache
+from tools.changes.roles import GIT_OBJECT
+from tools.names import is_cache
 
 _TERRAFORM_STATE = re.compile(r"\.tfstate(\.[^/]*)?$|(^|/)terraform\.tfstate\.d(/|$)")
 

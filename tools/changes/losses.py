@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from tools.changes.databases import database_of
 from tools.changes.model import NOT_OWN, Change, ChangeSet, Kind, Role, is_folder
-from tools.changes.roles import is_cache
+from tools.names import is_cache
 from tools.text import storable
 
 

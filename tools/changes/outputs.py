@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools.changes.model import ChangeSet, Kind, Role, look
-from tools.changes.roles import is_report
 from tools.context import Context
+from tools.names import is_report
 from tools.risk import Finding, Risk
 from tools.tree import replace_file
 

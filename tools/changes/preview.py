@@ -13,9 +13,9 @@ from tools.changes.databases import database_of
 from tools.changes.diff import unified
 from tools.changes.losses import lost_files
 from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
-from tools.changes.roles import is_report
 from tools.context import Context
 from tools.encoding import decode
+from tools.names import is_report
 from tools.redaction import secret_values
 from tools.text import count, size, storable
 

@@ -10,9 +10,10 @@ from tools.changes import unsigned
 from tools.changes.collect import collect
 from tools.changes.mirror import Mirror, Scan, as_scan, differing, scan, sum_up
 from tools.changes.model import ChangeSet
-from tools.changes.roles import is_cache
 from tools.context import Context
-from tools.tree import ignored_folders, replace_file
+from tools.ignored import ignored_folders
+from tools.names import is_cache
+from tools.tree import replace_file
 
 T = TypeVar("T")
 # Larger files are noticed when they change, but no earlier version is kept.

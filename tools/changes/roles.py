@@ -10,38 +10,13 @@ from tools.changes import lfs
 from tools.changes.model import NOT_OWN, Entry, Kind, Role, is_folder
 from tools.context import Context
 from tools.git_config import runs_program
+from tools.names import REPORT_FILE, REPORT_FOLDERS, is_cache
 
-# Where a program keeps settings beside its cache, as Gradle does, only the cache's entries count.
-_CACHE_OF_CODE = r"""
-    __pycache__(/[^/]+\.pyc(\.\d+)?)?
-  | (\.(parcel|sass)-cache | node_modules/\.(cache|vite|vite-temp|vitest|tmp))(/.*)?
-  | \.turbo(/(cache|cookies|daemon|runs|[^/]+\.log)(/.*)?)?
-  | \.gradle(/(\d[^/]*|buildOutputCleanup|caches|checksums|configuration-cache|kotlin|noVersion
-               |vcs-1|vcsWorkingDirs|file-system\.probe)(/.*)?)?
-"""
-_CACHE_OF_DATA = r"""
-    \.(pytest|mypy|ruff|import_linter)_cache
-        (/(\.gitignore | CACHEDIR\.TAG | README\.md | missing_stubs | [^/]+\.(meta|data)\.json
-           | (v|d|content|\d[\d.]*)(/.*)?))?
-  | \.hypothesis(/(\.gitignore | (examples|constants|unicode_data|observed|patches|tmp)(/.*)?))?
-  | \.(eslint|stylelint|prettier)cache | \.phpunit\.result\.cache | [^/]+\.tsbuildinfo
-"""
-_CACHE = re.compile(rf"(^|/)({_CACHE_OF_CODE}|{_CACHE_OF_DATA})\Z", re.VERBOSE | re.DOTALL)
-_HOLDS_CODE = re.compile(rf"(^|/)({_CACHE_OF_CODE})\Z", re.VERBOSE | re.DOTALL)
-_REPORT_FILE = re.compile(
-    r"""(^|/)(
-        \.coverage(\.(?![cm]?[jt]sx?\Z)[^/]+)? | coverage\.(xml|json|out|lcov) | lcov\.info
-      | (junit|test-results|test-report)[^/]*\.xml
-    )\Z""",
-    re.VERBOSE,
-)
-_REPORT_FOLDERS = r"htmlcov|\.nyc_output|playwright-report"
-_IN_REPORT_FOLDER = re.compile(rf"(^|/)({_REPORT_FOLDERS})(/|\Z)")
 _BUILT = re.compile(r"(^|/)([^/]+\.egg-info(/.*)?|[^/]+\.(o|class|tsbuildinfo))\Z", re.DOTALL)
 # Anyone can give a folder one of these names, so its place has to fit as well.
 _OUTPUT_FOLDER = re.compile(
     r"(^|/)(build|_build|dist|target|out|coverage|test-results|\.next|\.nuxt|\.svelte-kit"
-    rf"|{_REPORT_FOLDERS})(/|\Z)"
+    rf"|{REPORT_FOLDERS})(/|\Z)"
 )
 _MANIFESTS = (
     *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle"),
@@ -65,15 +40,6 @@ GIT_INDEX = re.compile(_GIT_DIR + "index$")
 GIT_OBJECT = re.compile(_GIT_DIR + "(objects/|lfs(/|$))")
 
 
-def is_cache(name: str) -> bool:
-    return bool(_CACHE.search(name))
-
-
-def is_cache_of_code(name: str) -> bool:
-    """Whether programs run what this cache holds, as Python runs its bytecode."""
-    return bool(_HOLDS_CODE.search(name))
-
-
 def is_loaded_unasked(name: str) -> bool:
     return bool(_LOADED_UNASKED.search(name))
 
@@ -81,10 +47,6 @@ def is_loaded_unasked(name: str) -> bool:
 def is_disposable(name: str, root: Path) -> bool:
     """Whether a path is a cache. Whatever its name, a file that someone committed is not."""
     return is_cache(name) and not git.is_tracked(root, name)
-
-
-def is_report(name: str) -> bool:
-    return bool(_REPORT_FILE.search(name) or _IN_REPORT_FOLDER.search(name))
 
 
 def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> Role:
@@ -103,7 +65,7 @@ def is_output(name: str, context: Context) -> bool:
     """Whether a path is that of a report or of build output, unless git tracks it."""
     if _INSTALLED.search(name):
         return False
-    if _REPORT_FILE.search(name) or _BUILT.search(name):
+    if REPORT_FILE.search(name) or _BUILT.search(name):
         return True
     found = _OUTPUT_FOLDER.search(name)
     if found is None or git.tracks_files_in(context.root, name[: found.end(2)]):

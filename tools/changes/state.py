@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tools import git
 from tools.blobs import hash_file
-from tools.changes.roles import is_cache, is_report
+from tools.names import is_cache, is_report
 from tools.tree import SETTLED_NS, is_bulk, walk
 
 

@@ -22,12 +22,13 @@ from tools.files.access import (
     read_document,
     require_file,
 )
+from tools.ignored import ignored_folders
 from tools.isolation import isolated
 from tools.registry import tool
 from tools.risk import Risk
 from tools.territory import Place, Zone
 from tools.text import count, shorten
-from tools.tree import ignored_folders, walk
+from tools.tree import walk
 
 MOST_NAMES = 1000
 MOST_MATCHES = 200

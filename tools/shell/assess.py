@@ -8,8 +8,9 @@ from tools import git_signing, hosts
 from tools.base import Assessment, Effect
 from tools.changes import outputs
 from tools.changes.model import NOT_OWN
-from tools.changes.roles import is_cache, is_output, is_report
+from tools.changes.roles import is_output
 from tools.context import Context
+from tools.names import is_cache, is_report
 from tools.risk import Finding, Risk
 from tools.sandbox.mounts import opening, outside
 from tools.shell import forecasts, private_files

@@ -9,7 +9,7 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
-from tools.changes.roles import is_cache
+from tools.names import is_cache
 from tools.shell.classifier.effect import UNKNOWN, Context
 from tools.shell.classifier.tables import SYSTEM_TABLES, UNKNOWN_PROGRAM, Mark, lookup
 from tools.territory import Zone
