@@ -31,7 +31,8 @@ LISTS = (
 
 
 def real_run(actor: Any) -> Any:
-    from runs.services import deciding, starting, workspaces
+    from runs.services.runs import deciding, starting
+    from runs.services.workspaces import workspaces
 
     steps = [f"{{id: t{n}, tool: list_files}}" for n in range(19)]
     steps.append("{id: last, tool: write_file, args: {path: a, content: a}}")
@@ -76,7 +77,7 @@ class Copier:
 
     def _copy(self) -> list[Any]:
         from runs.audit import chain
-        from runs.engine.cards import digest_of
+        from runs.engine.state.cards import digest_of
         from runs.models import Approval, Decision
         from runs.models.base import new_id
 

@@ -25,7 +25,8 @@ RULES: list[dict[str, str]] = [
 def fill(actor: Any) -> Any:
     from runs.models import Call
     from runs.models.base import new_id
-    from runs.services import deciding, starting, workspaces
+    from runs.services.runs import deciding, starting
+    from runs.services.workspaces import workspaces
 
     workspace = workspaces.create(actor=actor, name="bench")
     tasks = [
@@ -58,7 +59,7 @@ def main() -> None:
     from django.db.models.functions import Cast
 
     from runs.models import Call
-    from runs.services import rules
+    from runs.services.policy import rules
 
     workspace = fill(actor)
     texts = Call.objects.values_list(*(Cast(name, TextField()) for name in ("subject", "facts")))

@@ -24,8 +24,8 @@ def installation(**settings: str) -> Any:
     atexit.register(shutil.rmtree, os.environ["HELIX_HOME"], ignore_errors=True)
     set_up_django()
     migrate()
-    from runs.services import accounts
     from runs.services.access import Actor
+    from runs.services.accounts import accounts
 
     return Actor(accounts.add_user(username="bench", admin=True))
 

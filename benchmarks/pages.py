@@ -20,7 +20,8 @@ LENGTHS = (10, 2000)
 def waiting_run(actor: Any, length: int) -> Any:
     """A run that has made `length` - 1 changes, and waits at the card of its last step."""
     from runs.models import RunStatus
-    from runs.services import deciding, starting, workspaces
+    from runs.services.runs import deciding, starting
+    from runs.services.workspaces import workspaces
 
     steps = [
         f"{{id: t{n}, tool: write_file, args: {{path: f{n}, content: x}}}}"

@@ -12,12 +12,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.bench import milliseconds
-from tools.blobs import Blobs
 from tools.context import Context
+from tools.core.blobs import Blobs
 from tools.invoke import invoke
 from tools.registry import find_tool
 from tools.sandbox.probe import find_sandbox
-from tools.territory import Territory
+from tools.workspace.paths import Territory
 
 ROUNDS = 60
 COMMANDS = ("true", "echo x >> notes.txt")

@@ -20,8 +20,8 @@ def script(as_a_job: bool) -> threading.Event:
     from runs.planners import registry
     from runs.planners.base import Planner, Proposal, Reply, Thought
     from tools.base import Effect
+    from tools.core.risk import Risk
     from tools.registry import tool
-    from tools.risk import Risk
 
     @tool(risk=Risk.SAFE, effect=Effect.NONE)
     def noop(context: object, i: int) -> str:
@@ -56,7 +56,9 @@ def main(turns: int, as_a_job: bool) -> None:
     actor = installation(HELIX_MODEL="openai:scripted")
     from django.db import connection
 
-    from runs.services import audit, starting, workspaces
+    from runs.services.runs import starting
+    from runs.services.system import audit
+    from runs.services.workspaces import workspaces
 
     finished = script(as_a_job)
     workspace = workspaces.create(actor=actor, name="bench", grants=["noop"])

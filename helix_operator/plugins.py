@@ -1,7 +1,7 @@
 """What a plug-in is written against: see docs/plugins.md and docs/services.md."""
 
-from tools.errors import ToolError
-from tools.plugins.api import (
+from tools.core.errors import ToolError
+from tools.external.plugins.api import (
     Choose,
     Context,
     Move,

@@ -13,7 +13,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 
-from tools.encoding import decode
+from tools.core.encoding import decode
 
 NAMES = tuple(
     f"HELIX_{name}"

@@ -8,8 +8,11 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         # These tools need rows or settings, so the package `tools` cannot hold them.
-        from runs import storage
-        from runs.engine import mcp_tools, memories  # noqa: F401
+        from runs.data import storage
+        from runs.engine.context import (
+            mcp_tools,
+            memories,  # noqa: F401
+        )
         from tools.registry import add_source
 
         add_source(lambda: storage.plugins().tools)

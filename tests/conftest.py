@@ -15,18 +15,18 @@ from django.db import connection
 from django.db.models.signals import post_migrate
 from django.dispatch import receiver
 
-from runs import storage
 from runs.audit import ledger
 from runs.cluster.driver import Driver
+from runs.data import storage
 from runs.models import Run
-from runs.services import accounts, tokens
 from runs.services.access import Actor
+from runs.services.accounts import accounts, tokens
 from tests.support.api import Api
 from tests.support.http import Counter
 from tests.support.model import Model
 from tests.support.server import Server
-from tools.plugins import loading, pool
-from tools.plugins.catalog import catalog
+from tools.external.plugins import loading, pool
+from tools.external.plugins.catalog import catalog
 from tools.sandbox.probe import find_sandbox
 
 gc.set_threshold(50_000)

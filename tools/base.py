@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from tools.changes.model import ChangeSet
+from tools.classifier.reading import Part
 from tools.context import Context
-from tools.errors import Refused
-from tools.risk import Finding, Risk
-from tools.shell.reading import Part
+from tools.core.errors import Refused
+from tools.core.risk import Finding, Risk
 
 
 class Effect(StrEnum):

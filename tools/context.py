@@ -9,15 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tools.blobs import Blobs
-from tools.connections import Keyring
-from tools.errors import Interrupted, Refused
-from tools.redaction import Redactor
-from tools.risk import Risk
+from tools.core.blobs import Blobs
+from tools.core.errors import Interrupted, Refused
+from tools.core.risk import Risk
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
-from tools.secret_files import SecretFiles, values_in
-from tools.territory import Place, Territory
+from tools.secrets.connections import Keyring
+from tools.secrets.redaction import Redactor
+from tools.secrets.secret_files import SecretFiles, values_in
+from tools.workspace.paths import Place, Territory
 
 
 @dataclass(frozen=True)

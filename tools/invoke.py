@@ -8,17 +8,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tools.base import Forecast, Result, Tool
-from tools.blobs import hash_file
+from tools.changes.capture.recording import recorded_so_far
 from tools.changes.losses import own_files
 from tools.changes.model import Role
 from tools.changes.preview import Tally, preview_of
-from tools.changes.recording import recorded_so_far
-from tools.changes.state import state_of
+from tools.changes.workspace_hash import state_of
 from tools.context import Context
-from tools.errors import Interrupted, Refused, ToolError
-from tools.risk import Finding, Risk
+from tools.core.blobs import hash_file
+from tools.core.errors import Interrupted, Refused, ToolError
+from tools.core.risk import Finding, Risk
+from tools.core.text import as_output, failure, storable, with_remark
 from tools.sandbox.output import OUTPUT_LIMIT, cap
-from tools.text import as_output, failure, storable, with_remark
 
 logger = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from functools import cache
 from importlib import import_module
 
 from tools.base import Assessment, Effect, Forecast, Tool
-from tools.errors import Refused
-from tools.risk import Risk
-from tools.signatures import Signature
-from tools.text import suggest
+from tools.core.errors import Refused
+from tools.core.risk import Risk
+from tools.core.signatures import Signature
+from tools.core.text import suggest
 
 DEFAULT_GRANTS = ("read_file", "list_files", "search", "write_file", "edit_file", "shell", "wait")
 _BUILT_IN = ("files.read", "files.write", "shell.tool", "wait", "sql.tool", "http")
@@ -95,4 +95,4 @@ def _look_up(name: str) -> Tool | None:
 @cache
 def _load() -> None:
     for module in _BUILT_IN:
-        import_module(f"tools.{module}")
+        import_module(f"tools.builtin.{module}")

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tools.context import Context
-from tools.encoding import decode
-from tools.ignored import ignored_folders
+from tools.core.encoding import decode
+from tools.core.text import head_and_tail
+from tools.core.tree import walk
 from tools.invoke import invoke
 from tools.registry import find_tool
-from tools.territory import Zone
-from tools.text import head_and_tail
-from tools.tree import walk
+from tools.workspace.ignored import ignored_folders
+from tools.workspace.paths import Zone
 
 _MOST_NAMES = 120
 _MANIFESTS = (

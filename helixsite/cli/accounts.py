@@ -19,8 +19,8 @@ def user() -> None:
 def add(name: str, admin: bool) -> None:
     """Add a user. Without a terminal, print a one-time link to set the password."""
     with ready(may_create=True):
-        from runs import storage
-        from runs.services import accounts
+        from runs.data import storage
+        from runs.services.accounts import accounts
 
         password = None
         if sys.stdin and sys.stdin.isatty():
@@ -40,8 +40,8 @@ def link(name: str) -> None:
     with ready():
         from axes.utils import reset
 
-        from runs import storage
-        from runs.services import accounts
+        from runs.data import storage
+        from runs.services.accounts import accounts
 
         click.echo(storage.address() + accounts.password_link(accounts.find_user(name)))
         reset(username=name)
@@ -69,8 +69,8 @@ def create(name: str, scope: str, days: int | None, label: str) -> None:
         from django.utils import timezone
 
         from runs.models import HELIX
-        from runs.services import accounts, tokens
         from runs.services.access import Actor
+        from runs.services.accounts import accounts, tokens
 
         actor = Actor(accounts.find_user(name))
         ends = timezone.now() + timedelta(days=days) if days else None

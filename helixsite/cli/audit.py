@@ -16,7 +16,7 @@ def audit() -> None:
 def verify() -> None:
     """Exit 0 if the audit trail is whole; otherwise 1, naming the first break."""
     with ready():
-        from runs.services import audit as trail
+        from runs.services.system import audit as trail
 
         try:
             click.echo(f"The audit trail is whole: {trail.verify():,} events.")

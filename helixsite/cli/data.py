@@ -47,8 +47,8 @@ def prune(days: int, dry_run: bool) -> None:
         from django.utils import timezone
 
         from helixsite.data import schema
-        from runs.services import retention
-        from tools.text import count, size
+        from runs.services.system import retention
+        from tools.core.text import count, size
 
         with schema.maintenance():
             gone = retention.prune(before=timezone.now() - timedelta(days=days), dry_run=dry_run)

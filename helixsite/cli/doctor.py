@@ -44,7 +44,7 @@ def _database() -> Iterator[Diagnosis]:
     from django.db import DatabaseError, connection
 
     from helixsite.data import schema
-    from runs.services import health
+    from runs.services.system import health
 
     try:
         behind = schema.is_behind()
@@ -86,7 +86,7 @@ def _redis() -> Iterator[Diagnosis]:
 
 
 def _sandbox() -> Diagnosis:
-    from runs.engine.surroundings import sandbox
+    from runs.engine.context.tool_context import sandbox
 
     found = sandbox()
     if not found.works:
@@ -99,7 +99,7 @@ def _sandbox() -> Diagnosis:
 
 
 def _plugins() -> Iterator[Diagnosis]:
-    from runs import storage
+    from runs.data import storage
 
     for problem in storage.plugins().problems:
         yield Diagnosis("plug-in", "FAIL", problem, "Mend or remove it, and restart Helix.")
@@ -107,12 +107,12 @@ def _plugins() -> Iterator[Diagnosis]:
 
 def _model() -> Diagnosis:
     from runs.planners.model.settings import NO_MODEL, configured_model
-    from runs.services import models
+    from runs.services.system import language_models
 
     choice = configured_model()
     if choice is None:
         return Diagnosis("model", "note", NO_MODEL)
-    if problem := models.try_out(choice):
+    if problem := language_models.try_out(choice):
         remedy = "Check HELIX_MODEL, HELIX_MODEL_BASE_URL and the key."
         return Diagnosis("model", "FAIL", problem, remedy)
     return Diagnosis("model", "ok", f"{choice.name} answers")

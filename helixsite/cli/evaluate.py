@@ -51,7 +51,7 @@ def evaluate(folder: Path, autonomy: str, as_json: bool, isolated: bool) -> None
 
 
 def _model_settings() -> dict[str, str]:
-    from runs.engine.surroundings import sandbox
+    from runs.engine.context.tool_context import sandbox
     from runs.planners.model.settings import NO_MODEL, configured_model, critic_model
 
     if not (confinement := sandbox()).works:
@@ -69,15 +69,16 @@ def _model_settings() -> dict[str, str]:
 
 def _run_all(folder: Path, autonomy: str, as_json: bool) -> int:
     from helixsite.evaluation import scenario, trial
-    from runs.services import accounts, models
     from runs.services.access import Actor
+    from runs.services.accounts import accounts
+    from runs.services.system import language_models
 
     scenarios = scenario.find(folder)
     actor = Actor(accounts.add_user(username="eval", admin=True))
     chosen = json.loads(os.environ.pop(_MODELS))
     for role in ("critic", "planner"):
         if chosen[role]:
-            models.save(actor=actor, role=role, **chosen[role])
+            language_models.save(actor=actor, role=role, **chosen[role])
     width = max(len("scenario"), *(len(each.folder.name) for each in scenarios)) + 2
     click.echo(
         f"{'scenario':{width}}check  run        turns  cards    tokens      cost", err=as_json

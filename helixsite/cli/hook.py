@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from helixsite.cli.start import ready
-from tools.text import as_output
+from tools.core.text import as_output
 
 _GRACE_SECONDS = 12  # for a server that takes a request and never answers
 
@@ -111,10 +111,10 @@ def _print_settings(options: dict[str, str | None], user: str | None) -> None:
 
 def _local_token(user: str) -> tuple[str, str]:
     with ready():
-        from runs import storage
+        from runs.data import storage
         from runs.models import HELIX
-        from runs.services import accounts, tokens
         from runs.services.access import Actor
+        from runs.services.accounts import accounts, tokens
 
         actor = Actor(accounts.find_user(user))
         return storage.address(), tokens.create(

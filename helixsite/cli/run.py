@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from tools.encoding import decode
+from tools.core.encoding import decode
 
 
 @click.command()

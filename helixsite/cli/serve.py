@@ -31,13 +31,13 @@ def serve(host: str, port: int, workspace: str | None) -> None:
         from django.db import connections
 
         from helixsite.supervisor import Child, supervise
-        from runs import hints
-        from runs.cluster.keeper import keep
-        from runs.services import workspaces
+        from runs.cluster.worker import keep
+        from runs.services.workspaces import workspaces
+        from runs.wakeups import wakeups
         from tools.registry import own_tools
 
         if workspace:
-            with hints.withheld():
+            with wakeups.withheld():
                 workspaces.register(path=os.path.abspath(os.path.expanduser(workspace)))
         _announce(listener)
         connections.close_all()
@@ -66,7 +66,7 @@ def web(host: str, port: int) -> None:
 def worker() -> None:
     """Run only the workers."""
     with ready(may_create=True):
-        from runs.cluster.keeper import keep
+        from runs.cluster.worker import keep
 
     sys.exit(keep())
 
@@ -92,9 +92,9 @@ def _pool_connections() -> None:
 def _announce(listener: socket.socket) -> None:
     from django.conf import settings
 
-    from runs import storage
-    from runs.engine.surroundings import sandbox
-    from runs.services import accounts
+    from runs.data import storage
+    from runs.engine.context.tool_context import sandbox
+    from runs.services.accounts import accounts
 
     host, port = listener.getsockname()[:2]
     storage.remember_address(f"http://{listening.host_name(listener)}:{port}")

@@ -49,7 +49,7 @@ def migrate() -> None:
 def plainly() -> Iterator[None]:
     """Refusals and failures become one clear line."""
     from runs.errors import DATABASE_TROUBLE, Refusal
-    from tools.text import failure
+    from tools.core.text import failure
 
     try:
         yield

@@ -19,9 +19,9 @@ from django.utils import timezone
 
 from helixsite.data import schema
 from helixsite.data.rows import Rows
-from runs import storage
-from tools.blobs import sync_folder
-from tools.tree import walk
+from runs.data import storage
+from tools.core.blobs import sync_folder
+from tools.core.tree import walk
 
 FORMAT = 1
 KEYS = ("secret_key", "audit_key", "audit_anchor")

@@ -15,9 +15,9 @@ from django.utils import timezone
 from helixsite import keys
 from helixsite.data import archive, schema
 from helixsite.data.rows import Rows
-from runs import storage
-from runs.services import restores
-from tools.tree import remove
+from runs.data import storage
+from runs.services.system import restores
+from tools.core.tree import remove
 
 
 def restore(source: Path) -> list[str]:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from runs import yaml_reader
-from runs.engine.budgets import Budget
+from runs.engine.state.budgets import Budget
 from runs.errors import Invalid
 from runs.planners.runbook.format import as_typed
-from tools.encoding import decode
+from runs.shapes import yaml_reader
+from tools.core.encoding import decode
 
 _FILE = "scenario.yaml"
 

@@ -12,15 +12,16 @@ from django.db import connection
 
 from helixsite.evaluation.scenario import Scenario
 from runs.cluster.driver import Driver
-from runs.engine.surroundings import context_for
+from runs.engine.context.tool_context import context_for
 from runs.models import Approval, CardKind, CardStatus, Choice, Run, Workspace
-from runs.services import deciding, starting, workspaces
 from runs.services.access import Actor
+from runs.services.runs import deciding, starting
+from runs.services.workspaces import workspaces
+from tools.core.risk import Risk
+from tools.core.text import head_and_tail
+from tools.core.tree import remove, walk
 from tools.invoke import invoke
 from tools.registry import find_tool
-from tools.risk import Risk
-from tools.text import head_and_tail
-from tools.tree import remove, walk
 
 _ON_YOUR_OWN = "Nobody can answer. Use your own judgement."
 _OFFLINE = "Stay offline and inside the workspace."

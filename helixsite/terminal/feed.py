@@ -6,7 +6,7 @@ from rich.text import Text
 
 from helix_operator.shapes import Event, Run
 from helixsite.terminal.text import block, line
-from tools.text import gist_of
+from tools.core.text import gist_of
 
 _ENDS_OF_A_CALL = {
     "succeeded": ("ok", "green"),

@@ -4,7 +4,7 @@ import re
 
 from rich.text import Text
 
-from tools.text import is_invisible
+from tools.core.text import is_invisible
 
 _NOT_PLAIN = re.compile(r"[^\t\x20-\x7e]")
 

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from runs.models import Run
-from tools.text import storable
+from tools.core.text import storable
 
 
 class ReadOnly:

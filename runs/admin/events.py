@@ -18,9 +18,9 @@ from runs.admin.base import ReadOnlyAdmin
 from runs.audit import export
 from runs.errors import Refusal
 from runs.models import Event, Run, Workspace
-from runs.services import audit
 from runs.services.access import Actor
-from tools.text import shorten
+from runs.services.system import audit
+from tools.core.text import shorten
 
 
 @admin.register(Event)

@@ -11,8 +11,8 @@ from django.http import HttpRequest
 
 from runs.audit.ledger import RUN_CREATED
 from runs.models import Choice, Event, Workspace
-from tools.risk import Risk
-from tools.text import storable
+from tools.core.risk import Risk
+from tools.core.text import storable
 
 _MOST_CHOICES = 200
 

@@ -5,9 +5,9 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from runs import storage
 from runs.admin import story
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
+from runs.data import storage
 from runs.models import Approval, Call, Decision, Message, Observation, Run, Task, Turn
 
 

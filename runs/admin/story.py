@@ -8,9 +8,9 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from runs import storage
+from runs.data import storage
 from runs.models import Event, Run
-from tools.text import storable
+from tools.core.text import storable
 
 _PAGE = 3000
 # These have a column or a link of their own, or mean nothing to a reader.

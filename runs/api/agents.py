@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import texts
 from runs.models import Agent, Workspace
-from runs.services import agents
 from runs.services.access import find
+from runs.services.workspaces import agents
 
 
 class AgentInput(Input):

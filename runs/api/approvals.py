@@ -9,12 +9,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import storage
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BlankAsNull, BudgetField, DemandsField, FileChangeSerializer
+from runs.data import storage
 from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Run
-from runs.services import deciding, restores
 from runs.services.access import find, visible
+from runs.services.runs import deciding
+from runs.services.system import restores
 
 
 class DecisionSerializer(serializers.ModelSerializer[Decision]):

@@ -6,8 +6,8 @@ from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication, get_authorization_header
 from rest_framework.request import Request
 
-from runs.services import tokens
 from runs.services.access import Actor
+from runs.services.accounts import tokens
 
 
 class BearerAuthentication(BaseAuthentication):

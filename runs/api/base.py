@@ -10,9 +10,9 @@ from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs.services import checks
+from runs.services import validation
 from runs.services.access import Actor
-from tools.text import storable, suggest
+from tools.core.text import storable, suggest
 
 
 class Input(serializers.Serializer[Any]):
@@ -30,7 +30,7 @@ class ShallowJSONParser(JSONParser):
     def parse(self, *args: Any, **kwargs: Any) -> Any:
         try:
             parsed = super().parse(*args, **kwargs)
-            checks.shallow(parsed)
+            validation.shallow(parsed)
         except RecursionError:
             raise exceptions.ParseError("The JSON is nested too deeply.") from None
         return parsed

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import FileChangeSerializer
-from runs.services import changes
+from runs.services.runs import changes
 
 
 class ChangesSerializer(serializers.Serializer[Any]):

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import texts, texts_by_name
 from runs.models import SavedConnection, Secret, Workspace
-from runs.services import connections
 from runs.services.access import find
+from runs.services.workspaces import connections
 
 
 class ConnectionInput(Input):

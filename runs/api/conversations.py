@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.runs import RunSerializer
 from runs.models import Autonomy, Conversation, Threshold
-from runs.services import conversations, steering
 from runs.services.access import find, visible
+from runs.services.runs import conversations, steering
 
 
 class LevelInput(Input):

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from runs.errors import Invalid, Refusal, TooSoon, as_refusal
-from tools.text import storable_json
+from tools.core.text import storable_json
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.models import Autonomy
-from runs.services import gate
+from runs.services.runs import gate
 
 
 class GateCall(Input):

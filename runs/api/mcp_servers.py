@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import WordsField, texts, texts_by_name
 from runs.models import McpServer
-from runs.services import mcp_servers
+from runs.services.system import mcp_servers
 
 
 class McpServerInput(Input):

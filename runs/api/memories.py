@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.models import Memory, MemoryKind
-from runs.services import memories
+from runs.services.workspaces import memories
 
 
 class MemoryChange(Input):

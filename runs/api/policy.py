@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.models import Autonomy, Ruling, Threshold
 from runs.models.base import RISK_CHOICES
-from runs.services import policy
+from runs.services.policy import checking
 
 
 class CheckInput(Input):
@@ -34,4 +34,4 @@ class PolicyCheck(Endpoint):
     @extend_schema(request=CheckInput)
     def post(self, request: Request) -> Response:
         """The risk and the verdict from parsing alone. It runs nothing."""
-        return self.answer(policy.check(actor=self.actor, **self.body(CheckInput)))
+        return self.answer(checking.check(actor=self.actor, **self.body(CheckInput)))

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.models import Channel, Receiver, Topic
-from runs.services import receivers
+from runs.services.workspaces import receivers
 
 
 class ReceiverInput(Input):

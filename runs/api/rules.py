@@ -13,8 +13,8 @@ from runs.api.simulation import SIMULATE, is_simulated
 from runs.models import Rule, Ruling
 from runs.models.base import RISK_CHOICES
 from runs.policy.rules import describe
-from runs.services import rules, suggestions
-from runs.services.backtests import Backtest
+from runs.services.policy import rules, suggestions
+from runs.services.policy.backtests import Backtest
 
 
 class RuleInput(Input):

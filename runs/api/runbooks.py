@@ -7,8 +7,8 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.models import SavedRunbook, Workspace
-from runs.services import runbooks
 from runs.services.access import find
+from runs.services.workspaces import runbooks
 
 
 class RunbookInput(Input):

@@ -22,8 +22,9 @@ from runs.models import (
     Task,
     outcome_of,
 )
-from runs.services import simulation, starting, steering
 from runs.services.access import find, visible
+from runs.services.policy import simulation
+from runs.services.runs import starting, steering
 
 IDEMPOTENCY_KEY = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)
 

@@ -5,9 +5,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from runs.demands import RANKS
-from runs.engine.budgets import DEFAULTS
+from runs.engine.state.budgets import DEFAULTS
 from runs.models import Event
+from runs.shapes.demands import RANKS
 
 
 @extend_schema_field(

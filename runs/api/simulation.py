@@ -11,8 +11,8 @@ from runs.api.base import Endpoint
 from runs.api.shapes import BlankAsNull
 from runs.errors import Invalid
 from runs.models import Autonomy, Threshold
-from runs.services import simulation
-from tools.text import storable
+from runs.services.policy import simulation
+from tools.core.text import storable
 
 SIMULATE = OpenApiParameter(
     "simulate", bool, description="Answer 200 with a simulation, and start nothing."

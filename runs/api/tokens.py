@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
 from runs.models import Scope, Token
-from runs.services import tokens
+from runs.services.accounts import tokens
 
 
 class TokenInput(Input):

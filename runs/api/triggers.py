@@ -10,8 +10,8 @@ from runs.api.base import Endpoint, Input
 from runs.api.runs import IDEMPOTENCY_KEY, RunSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
 from runs.models import Autonomy, Mode, Trigger, Workspace
-from runs.services import triggers
 from runs.services.access import find
+from runs.services.workspaces import triggers
 
 _CAUSE = OpenApiParameter(
     "Helix-Cause", str, OpenApiParameter.HEADER, description="The run that led to this."

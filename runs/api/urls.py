@@ -25,7 +25,7 @@ from runs.api import (
     triggers,
     workspaces,
 )
-from runs.services import steering
+from runs.services.runs import steering
 
 
 @csrf_exempt

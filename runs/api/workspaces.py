@@ -8,8 +8,9 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.shapes import BudgetField, texts, texts_by_name
 from runs.models import Autonomy, Membership, Role, Threshold, Workspace
-from runs.services import members, workspaces
 from runs.services.access import find, visible
+from runs.services.accounts import members
+from runs.services.workspaces import workspaces
 
 
 class WorkspaceInput(Input):

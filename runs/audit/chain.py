@@ -16,7 +16,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from runs.models import Event, statements
-from tools.text import storable
+from tools.core.text import storable
 
 SIGNED = ("run_id", "seq", "type", "at", "actor", "text", "workspace", "tool", "risk", "choice")
 _LONGEST_INLINE = 4000

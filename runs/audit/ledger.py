@@ -9,10 +9,12 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from runs import hints, locks, storage
+from runs import locks
 from runs.audit import chain
+from runs.data import storage
 from runs.models import Event, Ledger, Workspace
 from runs.models.base import new_id
+from runs.wakeups import wakeups
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +38,7 @@ def _write(actor: str, event_type: str, workspace_id: str | None, data: dict[str
     # No partial here: Django's log of a failure needs the function's name.
     transaction.on_commit(lambda: _move_anchor(event.seq, event.mac), robust=True)
     if event_type != RUN_CREATED:
-        transaction.on_commit(partial(hints.send, hints.Audience.WATCHERS, hints.ACCESS))
+        transaction.on_commit(partial(wakeups.send, wakeups.Audience.WATCHERS, wakeups.ACCESS))
 
 
 def anchor_path() -> Path:

@@ -4,21 +4,21 @@ from typing import Any
 
 from django_q.brokers.orm import ORM
 
-from runs import hints
+from runs.wakeups import wakeups
 
 _FALLBACK_POLL_SECONDS = 2
 
 
 class WakingBroker(ORM):  # type: ignore[misc]
-    _listener: hints.Listener | None = None
+    _listener: wakeups.Listener | None = None
 
     def enqueue(self, task: str) -> Any:
         task_id = super().enqueue(task)
-        hints.send(hints.Audience.BROKERS)
+        wakeups.send(wakeups.Audience.BROKERS)
         return task_id
 
     def dequeue(self) -> Any:
-        self._listener = self._listener or hints.Listener(hints.Audience.BROKERS)
+        self._listener = self._listener or wakeups.Listener(wakeups.Audience.BROKERS)
         tasks = super().dequeue()
         if not tasks:
             self._listener.receive(_FALLBACK_POLL_SECONDS)

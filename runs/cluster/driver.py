@@ -18,15 +18,17 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from runs import hints, locks, storage
+from runs import locks
 from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
+from runs.data import storage
 from runs.engine.controller import HANDED_BACK
 from runs.engine.jobs import Job
 from runs.errors import DATABASE_TROUBLE
 from runs.models import FINAL, Request, Run, RunStatus
 from runs.telemetry import logs, spans
-from tools.tree import remove
+from runs.wakeups import wakeups
+from tools.core.tree import remove
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +81,7 @@ class Driver:
         self.inbox.put(None)
 
     def run(self) -> None:
-        listener = hints.Listener(hints.Audience.DRIVERS)
+        listener = wakeups.Listener(wakeups.Audience.DRIVERS)
         threading.Thread(target=self._listen, args=[listener], daemon=True).start()
         self.lease = leases.take(self.cluster)
         try:
@@ -208,7 +210,7 @@ class Driver:
             if session.job and session.future:
                 executor.stop(session.job, session.future)
 
-    def _listen(self, listener: hints.Listener) -> None:
+    def _listen(self, listener: wakeups.Listener) -> None:
         with suppress(OSError):  # closed: the driver is done
             while True:
                 if listener.receive(timeout=60) is not None:

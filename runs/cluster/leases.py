@@ -8,8 +8,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from runs.engine import cards
-from runs.engine.journal import Journal
+from runs.engine.state import cards
+from runs.engine.state.journal import Journal
 from runs.models import Lease, Run, RunStatus, statements
 
 MOST_CRASHES = 5

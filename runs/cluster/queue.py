@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from runs.engine.journal import Journal
+from runs.engine.state.journal import Journal
 from runs.models import ACTIVE, Lease, Run, RunStatus, statements
 
 MOST_RUNS = 2000

@@ -4,14 +4,14 @@ import logging
 from concurrent.futures import Future
 from typing import Any
 
-from runs.engine import cards
 from runs.engine.controller import control
 from runs.engine.jobs import Job, Stopped
-from runs.engine.journal import Fenced, Journal
+from runs.engine.state import cards
+from runs.engine.state.journal import Fenced, Journal
 from runs.errors import DATABASE_TROUBLE
 from runs.models import Run, RunStatus
 from runs.telemetry import logs
-from tools.text import shorten, storable
+from tools.core.text import shorten, storable
 
 logger = logging.getLogger(__name__)
 

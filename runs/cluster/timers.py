@@ -11,9 +11,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from runs.cluster import executor
-from runs.engine import cards, triggers
+from runs.engine import triggers
 from runs.engine.jobs import Job
-from runs.engine.journal import Journal
+from runs.engine.state import cards
+from runs.engine.state.journal import Journal
 from runs.models import ACTIVE, Approval, CardStatus, Run, RunStatus, Trigger, statements
 
 logger = logging.getLogger(__name__)

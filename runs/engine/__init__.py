@@ -1,1 +1,1 @@
-"""The controller: the loop, the road that every call takes, and the journal."""
+"""The controller loop, and all that it does to a run."""

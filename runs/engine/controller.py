@@ -7,20 +7,12 @@ import os
 
 from django.utils import timezone
 
-from runs.engine import (
-    budgets,
-    call_fields,
-    calls,
-    cards,
-    controls,
-    lifecycle,
-    pipeline,
-    recon,
-    tasks,
-    turns,
-)
+from runs.engine import lifecycle
+from runs.engine.calls import pipeline
 from runs.engine.jobs import Steps, off_thread
-from runs.engine.journal import Journal
+from runs.engine.planning import controls, recon, turns
+from runs.engine.state import budgets, call_fields, calls, cards, tasks
+from runs.engine.state.journal import Journal
 from runs.models import Call, CallKind, Mark, Phase, RunStatus
 from runs.planners.registry import planner_for
 

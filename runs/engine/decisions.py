@@ -3,20 +3,13 @@
 import json
 from typing import Any
 
-from runs.engine import (
-    budgets,
-    call_fields,
-    calls,
-    cards,
-    finishing,
-    lifecycle,
-    outcomes,
-    plans,
-    progress,
-)
-from runs.engine.assessing import assess_within_limit, tool_for
-from runs.engine.journal import Journal
-from runs.engine.surroundings import context_for
+from runs.engine import lifecycle
+from runs.engine.context.assessing import assess_within_limit, tool_for
+from runs.engine.context.tool_context import context_for
+from runs.engine.planning import finishing, plans
+from runs.engine.promotions import outcomes
+from runs.engine.state import budgets, call_fields, calls, cards, progress
+from runs.engine.state.journal import Journal
 from runs.errors import Invalid
 from runs.models import (
     Approval,
@@ -32,7 +25,7 @@ from runs.models import (
 )
 from runs.policy import rules
 from runs.shapes import events
-from tools.errors import Interrupted, Refused
+from tools.core.errors import Interrupted, Refused
 
 
 def resolve(journal: Journal, card: Approval, decision: Decision) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from runs.engine import budgets, calls, cards, outcomes
-from runs.engine.journal import Journal
+from runs.engine.promotions import outcomes
+from runs.engine.state import budgets, calls, cards
+from runs.engine.state.journal import Journal
 from runs.errors import Conflict
 from runs.models import (
     ACTIVE,
@@ -21,7 +22,7 @@ from runs.models import (
 )
 from runs.notifications import outbox
 from runs.shapes import events
-from runs.terms import CommandKey, OutcomeCheck
+from runs.shapes.promotion_terms import CommandKey, OutcomeCheck
 from tools.base import Effect
 
 

@@ -15,12 +15,13 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from runs import locks, storage
+from runs import locks
 from runs.audit.chain import sha256
-from runs.engine import new_run
+from runs.data import storage
+from runs.engine.context.tool_context import context_for
 from runs.engine.jobs import Job, Steps
-from runs.engine.journal import Journal
-from runs.engine.surroundings import context_for
+from runs.engine.state import new_run
+from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Invalid, Refusal, TooSoon
 from runs.models import (
     HELIX,
@@ -38,7 +39,7 @@ from runs.planners.runbook import reader
 from runs.planners.service import as_data
 from runs.shapes import events
 from tools.context import Context
-from tools.text import shorten, storable, storable_json
+from tools.core.text import shorten, storable, storable_json
 
 logger = logging.getLogger(__name__)
 

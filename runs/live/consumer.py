@@ -23,8 +23,8 @@ from django.http.request import split_domain_port, validate_host
 
 from runs.errors import DATABASE_TROUBLE, Forbidden, Invalid, Refusal
 from runs.live import hub
-from runs.services import tokens
 from runs.services.access import Actor
+from runs.services.accounts import tokens
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from runs import hints
+from runs.wakeups import wakeups
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class Hub:
         self.watchers: dict[str, set[asyncio.Event]] = {}
         self.access_changes = 0
         self.reading: dict[str, dict[Hashable, asyncio.Future[Any]]] = {}  # since each last hint
-        self.listener = hints.Listener(hints.Audience.WATCHERS)
+        self.listener = wakeups.Listener(wakeups.Audience.WATCHERS)
         asyncio.get_running_loop().add_reader(self.listener.socket, self._wake)
 
     def close(self) -> None:
@@ -31,9 +31,9 @@ class Hub:
 
     def _wake(self) -> None:
         while (run_id := self.listener.receive(timeout=0)) is not None:
-            self.access_changes += run_id == hints.ACCESS
+            self.access_changes += run_id == wakeups.ACCESS
             self.reading.pop(run_id, None)
-            for topic in self.watchers if run_id == hints.ACCESS else (run_id, EVERY_RUN):
+            for topic in self.watchers if run_id == wakeups.ACCESS else (run_id, EVERY_RUN):
                 for flag in self.watchers.get(topic, ()):
                     flag.set()
 

@@ -4,11 +4,11 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from runs.demands import Demands
 from runs.models.base import RISK_CHOICES, Record
 from runs.models.call import Call
 from runs.models.run import Run
 from runs.shapes.card_details import BudgetDetail, CallDetail, PlanDetail, QuestionDetail
+from runs.shapes.demands import Demands
 
 
 class CardKind(models.TextChoices):

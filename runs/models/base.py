@@ -7,7 +7,7 @@ from itertools import product
 from django.db import models
 from django.utils import timezone
 
-from tools.risk import Risk
+from tools.core.risk import Risk
 
 RISK_CHOICES = [(risk.value, risk.value) for risk in Risk]
 _PAIRS = list(map("".join, product("0123456789abcdefghijklmnopqrstuv", repeat=2)))

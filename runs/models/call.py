@@ -8,7 +8,7 @@ from runs.models.base import RISK_CHOICES, Record
 from runs.models.run import Run
 from runs.models.task import Task
 from runs.models.turn import Turn
-from tools.text import gist_of, with_remark
+from tools.core.text import gist_of, with_remark
 
 
 class CallStatus(models.TextChoices):

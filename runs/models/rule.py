@@ -4,7 +4,7 @@ from django.utils import timezone
 from runs.models.base import RISK_CHOICES, Expiring
 from runs.models.run import Run
 from runs.models.workspace import Workspace
-from tools.risk import Risk
+from tools.core.risk import Risk
 
 ANY_TOOL = "*"
 

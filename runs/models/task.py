@@ -2,7 +2,7 @@ from django.db import models
 
 from runs.models.base import RISK_CHOICES, Record
 from runs.models.run import Run
-from tools.risk import Risk
+from tools.core.risk import Risk
 
 
 class TaskStatus(models.TextChoices):

@@ -10,10 +10,10 @@ import time
 import httpx
 from django.core.mail import EmailMessage
 
-from runs import vault
+from runs.data import vault
 from runs.models import Channel, Delivery
 from runs.notifications.outbox import Notice
-from tools.text import shorten
+from tools.core.text import shorten
 
 _SECRET_PREFIX = "whsec_"
 _TIMEOUT = 10

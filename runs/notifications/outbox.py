@@ -7,9 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import BaseModel
 
-from runs import hints, locks, storage
+from runs import locks
+from runs.data import storage
 from runs.models import Approval, CardKind, Delivery, Receiver, Run, Topic
-from tools.text import gist_of, shorten
+from runs.wakeups import wakeups
+from tools.core.text import gist_of, shorten
 
 
 class Notice(BaseModel):
@@ -69,4 +71,4 @@ def enqueue(receivers: list[Receiver], notice: Notice) -> None:
     Delivery.objects.bulk_create(
         Delivery(receiver=r, notice=notice.model_dump()) for r in locks.keep(receivers)
     )
-    transaction.on_commit(partial(hints.send, hints.Audience.COURIERS))
+    transaction.on_commit(partial(wakeups.send, wakeups.Audience.COURIERS))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from runs.models import Agent, Call, Task
-from runs.terms import Terms
+from runs.shapes.promotion_terms import Terms
 from tools.base import Tool
 
 

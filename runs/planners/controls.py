@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from runs.demands import Demands
 from runs.models import OutcomeStatus
-from tools.risk import Risk
-from tools.text import suggest
+from runs.shapes.demands import Demands
+from tools.core.risk import Risk
+from tools.core.text import suggest
 
 MOST_TASKS = 2000
 DEEPEST_CHILD = 2  # a run's children may delegate, and theirs may not

@@ -5,7 +5,7 @@ from django.utils import timezone
 from runs.models import Run
 from runs.planners.base import Planner, Proposal, Reply, Scene
 from runs.planners.controls import Finish, Rest
-from tools.text import count
+from tools.core.text import count
 
 IDLE_SECONDS = 3600
 

@@ -5,8 +5,8 @@ from django.utils import timezone
 from runs.models import Call, CallKind, CallStatus, OutcomeStatus, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene
 from runs.planners.controls import Ask, Fail, Finish, Settle, Watch
-from runs.terms import OutcomeCheck, command_key
-from tools.text import shorten
+from runs.shapes.promotion_terms import OutcomeCheck, command_key
+from tools.core.text import shorten
 
 _ENDED = (CallStatus.SUCCEEDED, CallStatus.FAILED, CallStatus.DENIED)
 

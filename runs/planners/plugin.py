@@ -7,13 +7,13 @@ import time
 from collections.abc import Collection
 from typing import Any
 
+from runs.data.storage import plugins
 from runs.models import AIDS, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking, Thought, Unavailable
 from runs.planners.controls import ALL, FOR_MODELS
-from runs.storage import plugins
-from tools.errors import Interrupted, ToolError
-from tools.plugins import pool
-from tools.text import storable, storable_json
+from tools.core.errors import Interrupted, ToolError
+from tools.core.text import storable, storable_json
+from tools.external.plugins import pool
 
 
 class PluginPlanner(Planner):

@@ -6,14 +6,14 @@ from typing import Any
 
 from django.conf import settings
 
-from runs import storage
+from runs.data import storage
 from runs.models import CallKind, CallStatus, DecidedBy, Mode, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking, Thought, Unavailable
 from runs.planners.controls import Fail, Finish
 from runs.planners.model import single
 from runs.planners.plugin import consult, proposal_for
+from tools.core.text import count, gist_of, head_and_tail
 from tools.sandbox.probe import find_sandbox
-from tools.text import count, gist_of, head_and_tail
 
 _OBSERVER_SECONDS = 30
 

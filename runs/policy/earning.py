@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from runs.models import Rule, Ruling
 from runs.policy.rules import covering
 from runs.policy.subject import Subject
-from tools.risk import Risk
+from tools.core.risk import Risk
 
 Kind = frozenset[Hashable]  # of a command: one item for each of its parts
 

@@ -13,15 +13,15 @@ from itertools import zip_longest
 import re2
 from pathspec import GitIgnoreSpec
 
-from runs.demands import Demands
 from runs.models import ANY_TOOL, Rule, Ruling
 from runs.policy.subject import Piece, Subject
 from runs.policy.verdict import Matched
-from tools import hosts
-from tools.risk import Risk
-from tools.shell.classifier.invocations import invocations
-from tools.shell.reading import Invocation
-from tools.text import shorten
+from runs.shapes.demands import Demands
+from tools.classifier.programs.invocations import invocations
+from tools.classifier.reading import Invocation
+from tools.core import hosts
+from tools.core.risk import Risk
+from tools.core.text import shorten
 
 _SYNONYMS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--namespace": "-n"}
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 from pydantic import BaseModel, ConfigDict
 
 from tools.base import Assessment
-from tools.risk import Risk
-from tools.shell.reading import Invocation, Nature, Part
+from tools.classifier.reading import Invocation, Nature, Part
+from tools.core.risk import Risk
 
 
 class Piece(BaseModel):

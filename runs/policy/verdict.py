@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from runs.demands import NONE, Demands
 from runs.models import Autonomy, DecidedBy, Ruling, Threshold
-from tools.risk import Risk
-from tools.text import some
+from runs.shapes.demands import NONE, Demands
+from tools.core.risk import Risk
+from tools.core.text import some
 
 # Stored facts hold them as one text.
 _RuleIds = Annotated[

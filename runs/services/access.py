@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 
 from runs.errors import Forbidden, NotFound
 from runs.models import Approval, Call, Membership, Promotion, Role, Scope, Token, Workspace
-from tools.text import storable
+from tools.core.text import storable
 
 Row = TypeVar("Row", bound=Model)
 

@@ -1,1 +1,1 @@
-"""Typed forms of the JSON that rows hold. Their keys are released, and stay as they are."""
+"""Typed forms of the JSON and YAML that rows hold. Their keys are released, and stay."""

@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from helix_operator.receipts import Proof
-from runs.demands import NONE, Demands
-from runs.terms import OutcomeCheck
+from runs.shapes.demands import NONE, Demands
+from runs.shapes.promotion_terms import OutcomeCheck
 from tools.base import PrivateFiles
-from tools.risk import Risk
+from tools.core.risk import Risk
 
 
 class Detail(BaseModel):

@@ -4,7 +4,6 @@ import hashlib
 import os
 import secrets
 from functools import cache
-from typing import TYPE_CHECKING
 
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -13,11 +12,10 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
-if TYPE_CHECKING:
-    from runs.telemetry.spans import Span
+from runs.telemetry.span import Span
 
 
-def export(span: "Span") -> None:
+def export(span: Span) -> None:
     """Only queues it. A receiver that is slow or away loses spans, and holds nothing up."""
     attributes = {**span.attributes, "error.type": span.error}
     failed = trace.StatusCode.ERROR if span.error else trace.StatusCode.UNSET

@@ -5,30 +5,16 @@ committed, and its ids are derived from theirs. That is how spans from several p
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
 from runs.models import Approval, Call, CallStatus, Run, RunStatus
+from runs.telemetry.span import Span
 
 _PROVIDERS = {"google": "gcp.gemini"}
-
-
-@dataclass(frozen=True)
-class Span:
-    name: str
-    trace: str  # the id of the top run
-    parent: str  # the id of a row, or nothing
-    own: str  # likewise
-    began: datetime
-    attributes: Mapping[str, Any]
-    error: str = ""
-    is_client: bool = False
-    ended: datetime = field(default_factory=timezone.now)
 
 
 def run_ended(run: Run) -> None:

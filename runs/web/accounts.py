@@ -15,8 +15,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from runs.errors import Invalid
-from runs.services import accounts, health, invitations, revocation
 from runs.services.access import require_admin
+from runs.services.accounts import accounts, invitations, revocation
+from runs.services.system import health
 from runs.web.frame import actor_of
 from runs.web.refusals import FORM_METHODS
 

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from runs import storage
-from runs.engine.assessing import tool_for
+from runs.data import storage
+from runs.engine.context.assessing import tool_for
 from runs.models import Approval, CardKind, CardStatus, Decision
-from runs.services import deciding, restores
+from runs.services.runs import deciding
+from runs.services.system import restores
 from runs.shapes.card_details import Grounds
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
-from tools.errors import Refused
-from tools.risk import Risk
-from tools.text import count, gist_of, some
+from tools.core.errors import Refused
+from tools.core.risk import Risk
+from tools.core.text import count, gist_of, some
 
 _TITLES = {
     CardKind.PLAN: "Review the plan",

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from runs.errors import Refusal
 from runs.models import Approval, CardKind, Choice
-from runs.services import deciding
 from runs.services.access import find
+from runs.services.runs import deciding
 from runs.web import fields
 from runs.web.card_view import CardView
 from runs.web.frame import actor_of, typed

@@ -5,8 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from runs.models import Run
-from runs.services import changes
 from runs.services.access import find
+from runs.services.runs import changes
 from runs.web.frame import actor_of
 from runs.web.refusals import FORM_METHODS, go_to
 from runs.web.runs import shared_context

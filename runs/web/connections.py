@@ -7,13 +7,14 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from runs import storage
-from runs.services import connections, mcp_servers
+from runs.data import storage
+from runs.services.system import mcp_servers
+from runs.services.workspaces import connections
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to
-from tools.connections import Connection
+from tools.secrets.connections import Connection
 
 _KINDS = {
     "name": "text",

@@ -15,8 +15,8 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from runs.web.text import visible
-from tools.allowance import TooComplex
-from tools.isolation import isolated
+from tools.core.allowance import TooComplex
+from tools.core.isolation import isolated
 
 _HUNK = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 _WORD = re.compile(r"\w+|\s+|.")

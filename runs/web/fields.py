@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runs.errors import Invalid
-from runs.yaml_reader import as_text
+from runs.shapes.yaml_reader import as_text
 
 _LONG = ("command", "content", "old", "new", "query", "body")
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from runs.engine.surroundings import sandbox
+from runs.engine.context.tool_context import sandbox
 from runs.errors import Invalid
 from runs.models import (
     FINAL,
@@ -22,8 +22,8 @@ from runs.models import (
     Run,
     Workspace,
 )
-from runs.services import health
 from runs.services.access import Actor, find, role_in, visible
+from runs.services.system import health
 from runs.web.levels import levels_in
 from tools.sandbox.base import Sandbox
 

@@ -12,8 +12,8 @@ from runs.models import Approval, CardKind, CardStatus, Role
 from runs.services.access import Actor, visible
 from runs.web.card_view import CardView
 from runs.web.frame import actor_of
-from tools.risk import Risk
-from tools.text import storable
+from tools.core.risk import Risk
+from tools.core.text import storable
 
 AT_ONCE = 30
 _FILTERS = {"workspace": "run__workspace", "kind": "kind", "risk": "risk", "card": "pk"}

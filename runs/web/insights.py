@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from runs.services import insights
+from runs.services.system import insights
 from runs.web.frame import actor_of
 from runs.web.tags import duration
-from tools.text import storable
+from tools.core.text import storable
 
 _SPANS = ("7", "30", "90")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from runs.models import HELIX, Event, RunStatus
-from tools.text import count, some
+from tools.core.text import count, some
 
 Data = dict[str, Any]
 

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, Task, TaskStatus
 from runs.services.access import Actor, visible
 from runs.web.frame import actor_of
-from tools.text import storable
+from tools.core.text import storable
 
 _PAGE = 40
 _NEEDY = Q(status__in=(RunStatus.WAITING, RunStatus.PAUSED))

@@ -8,11 +8,11 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from runs import storage
+from runs.data import storage
 from runs.errors import Refusal
 from runs.models import Role, Scope
-from runs.services import accounts, invitations, tokens
 from runs.services.access import require_admin
+from runs.services.accounts import accounts, invitations, tokens
 from runs.web.accounts import may_sign_on, sign_on_name
 from runs.web.frame import actor_of, expiry, typed
 from runs.web.refusals import FORM_METHODS, go_to, reveal

@@ -12,7 +12,7 @@ from django.views import defaults
 from django.views.decorators.http import require_http_methods
 
 from runs.errors import DATABASE_TROUBLE, Away, Refusal, as_refusal
-from tools.text import storable
+from tools.core.text import storable
 
 FORM_METHODS = require_http_methods(["GET", "HEAD", "POST"])
 _UNSAID = re.compile("token|digest|choice|password|key|secret|address|variables|headers|url")

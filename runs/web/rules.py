@@ -11,18 +11,19 @@ from django.utils.dateparse import parse_datetime
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 
-from runs.demands import RANKS
 from runs.errors import Invalid
 from runs.models import ANY_TOOL, Approval, Choice, GateRequest, Role, Rule, Ruling, Workspace
 from runs.policy.rules import describe
-from runs.services import deciding, rules, suggestions
 from runs.services.access import find
+from runs.services.policy import rules, suggestions
+from runs.services.runs import deciding
+from runs.shapes.demands import RANKS
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, expiry, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to
+from tools.core.risk import Risk
 from tools.registry import all_tools
-from tools.risk import Risk
 
 _DEMANDS = [
     Field("role", "select", "operator", "The least that an approver must be.", choices=RANKS),

@@ -10,8 +10,10 @@ from django.views.decorators.http import require_POST, require_safe
 from runs.models import SavedRunbook
 from runs.planners.runbook import reader
 from runs.planners.runbook.format import Input, Runbook
-from runs.services import runbooks, simulation, starting
 from runs.services.access import find
+from runs.services.policy import simulation
+from runs.services.runs import starting
+from runs.services.workspaces import runbooks
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context

@@ -8,13 +8,13 @@ from django.shortcuts import render
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
-from runs import storage
-from runs.engine import report
+from runs.data import storage
+from runs.engine.planning import report
 from runs.errors import Conflict
 from runs.models import Call, Promotion, Role, Run
-from runs.services import conversations, steering
 from runs.services.access import Actor, find, role_in
-from runs.web import pieces
+from runs.services.runs import conversations, steering
+from runs.web import fragments
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.levels import level_in_force, levels_in
 from runs.web.refusals import go_to, stay_on
@@ -42,18 +42,18 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     last = min(int(until), run.seq) if until.isdecimal() and len(until) < 10 else run.seq
     first = max(last - _WINDOW + 1, 1)
     shared = shared_context(actor, run) | {"csrf_token": get_token(request)}
-    stream = "".join(piece.render(shared) for piece in pieces.stream(run, first, last))
+    stream = "".join(piece.render(shared) for piece in fragments.stream(run, first, last))
     others = run.conversation.runs.filter(parent=None).only("title", "status", "conversation")
     context = {
         "stream": mark_safe(stream),
         "earlier": first - 1,
         "latest": last == run.seq,
-        "meters": pieces.meters(run),
-        "changing": pieces.latest_changes(run),
-        "later": pieces.later_runs(run),
+        "meters": fragments.meters(run),
+        "changing": fragments.latest_changes(run),
+        "later": fragments.later_runs(run),
         "siblings": others.order_by("created_at"),
-        **pieces.plan(run),
-        **pieces.children(run),
+        **fragments.plan(run),
+        **fragments.children(run),
     }
     return render(
         request, "runs/page.html", workspace_context(actor, run.workspace_id) | shared | context

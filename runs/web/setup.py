@@ -7,16 +7,16 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from runs.engine import mcp_tools
-from runs.engine.budgets import DEFAULTS
+from runs.engine.context import mcp_tools
+from runs.engine.state.budgets import DEFAULTS
 from runs.models import Autonomy, Threshold, Workspace
-from runs.services import agents, workspaces
+from runs.services.workspaces import agents, workspaces
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, confirm, go_to
+from tools.core.risk import Risk
 from tools.registry import all_tools
-from tools.risk import Risk
 
 
 @FORM_METHODS

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from runs import locks
 from runs.errors import Conflict, Forbidden, Refusal
 from runs.models import HELIX
-from runs.services import accounts
+from runs.services.accounts import accounts
 
 urlpatterns = [
     path("oidc/<provider_id>/login/", require_POST(views.login), name="openid_connect_login"),

@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import Count
 from django.template.loader import render_to_string
 
-from runs import storage
+from runs.data import storage
 from runs.errors import Invalid
 from runs.live.consumer import Follower
 from runs.live.hub import EVERY_RUN
 from runs.models import Approval, CardStatus, Conversation, Event, Run
 from runs.services.access import Actor, find
-from runs.web import inbox, overview, pieces
+from runs.web import fragments, inbox, overview
 from runs.web.card_view import CardView
 from runs.web.frame import Frame, open_cards
 from runs.web.runs import shared_context
@@ -152,7 +152,7 @@ class RunPage(PageFollower):
         shows_the_end = "earlier" not in self.query
         changed = [
             {"html": piece.render(shared), "append": shows_the_end and piece.seq > seen}
-            for piece in pieces.changed_by(run, events)
+            for piece in fragments.changed_by(run, events)
         ]
         return [{"seq": self.after, "pieces": changed}]
 
@@ -162,11 +162,11 @@ class RunPage(PageFollower):
             return []
         run = self._run()
         return self.piece(
-            "runs/children.html", shared_context(self.actor, run) | pieces.children(run)
+            "runs/children.html", shared_context(self.actor, run) | fragments.children(run)
         )
 
     def _follow_ups(self) -> Messages:
-        return self.piece("runs/later.html", {"later": pieces.later_runs(self.run)})
+        return self.piece("runs/later.html", {"later": fragments.later_runs(self.run)})
 
     def _run(self) -> Run:
         light = Run.objects.defer("runbook", "recon")

@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from runs.models import Approval, outcome_of
-from runs.services import deciding
 from runs.services.access import Actor
+from runs.services.runs import deciding
+from runs.shapes.yaml_reader import as_text
 from runs.web import diffs, text
-from runs.yaml_reader import as_text
 from tools.changes.diff import unified
 from tools.changes.preview import FileChange
-from tools.text import gist_of
+from tools.core.text import gist_of
 
 register = template.Library()
 register.filter("visible", text.visible)

@@ -9,7 +9,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from runs.models import Delivery, Role
-from runs.services import members, receivers
+from runs.services.accounts import members
+from runs.services.workspaces import receivers
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to, reveal
 

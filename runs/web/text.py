@@ -9,9 +9,9 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from tools.allowance import TooComplex
-from tools.isolation import isolated
-from tools.text import is_invisible
+from tools.core.allowance import TooComplex
+from tools.core.isolation import isolated
+from tools.core.text import is_invisible
 
 _NOT_PLAIN = re.compile(r"[^\t\n\x20-\x7e]")
 _SIGNED_LINE = re.compile(r"^ *([-+])(?![-+]).*", re.MULTILINE)

@@ -8,11 +8,13 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from runs import storage
+from runs.data import storage
 from runs.errors import Invalid
 from runs.models import Autonomy, Mode, Run, Threshold
-from runs.services import checks, simulation, triggers
+from runs.services import validation
 from runs.services.access import find
+from runs.services.policy import simulation
+from runs.services.workspaces import triggers
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to
 
@@ -48,7 +50,7 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
         )
     try:
         payload = json.loads(typed(request, "payload").strip() or "{}")
-        checks.shallow(payload)
+        validation.shallow(payload)
     except (ValueError, RecursionError):
         raise Invalid("payload", "must be JSON, of at most 50 levels.") from None
     if "simulate" not in request.POST:

@@ -7,11 +7,12 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from runs import storage
+from runs.data import storage
 from runs.models import Role, Run, Workspace
 from runs.planners.model.settings import configured_model
-from runs.services import example, files, starting, workspaces
 from runs.services.access import visible
+from runs.services.runs import starting
+from runs.services.workspaces import example, files, workspaces
 from runs.web import diffs
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.levels import LEVELS

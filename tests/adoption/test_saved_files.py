@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from helixsite import environment, keys
 from helixsite.cli.run import _text
 from helixsite.evaluation import scenario
-from runs import yaml_reader
 from runs.errors import Invalid
 from runs.planners.runbook import reader, templates
-from tools.risk import Risk
-from tools.sql.risk import classify_sql
+from runs.shapes import yaml_reader
+from tools.classifier.sql.risk import classify_sql
+from tools.core.risk import Risk
 
 SEEDED = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 WAYS = {

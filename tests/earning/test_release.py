@@ -14,7 +14,7 @@ from django.db.models import F
 
 from helix_operator import receipts
 from helixsite.cli import main
-from runs import storage
+from runs.data import storage
 from runs.models import Call, Delivery
 from tests.support import programs
 from tests.support.api import Run

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from runs.models import Workspace
 from runs.policy import earning, rules
 from runs.policy.subject import Subject
-from runs.services import insights
 from runs.services.access import Actor
-from runs.services.backtests import backtest
-from runs.services.rules import draft
+from runs.services.policy.backtests import backtest
+from runs.services.policy.rules import draft
+from runs.services.system import insights
 from tests.support.api import sh, step
 from tests.support.model import plan, use
-from tools.tree import remove
+from tools.core.tree import remove
 
 
 def approve(ws, *steps):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from runs.engine import surroundings
+from runs.engine.context import tool_context
 from tests.support.api import sh, step
 from tests.support.model import done, finish, plan, use
 
@@ -26,7 +26,7 @@ def committed(ws, git):
 def real_tools(request, ws, sandbox, monkeypatch):
     """The workspace, with this environment's pytest and mypy, and each way of rehearsing."""
     chosen = replace(sandbox, overlay=sandbox.overlay and request.param == "overlay")
-    monkeypatch.setattr(surroundings, "find_sandbox", lambda: chosen)
+    monkeypatch.setattr(tool_context, "find_sandbox", lambda: chosen)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     return ws
 

@@ -10,8 +10,8 @@ from django.db import OperationalError, connection, transaction
 from runs import locks
 from runs.cluster import leases
 from runs.cluster.driver import Driver
-from runs.engine import calls
-from runs.engine.journal import Journal
+from runs.engine.state import calls
+from runs.engine.state.journal import Journal
 from runs.errors import Refusal
 from runs.models import (
     Approval,
@@ -24,17 +24,11 @@ from runs.models import (
     Workspace,
 )
 from runs.models import Run as Row
-from runs.services import (
-    accounts,
-    conversations,
-    deciding,
-    invitations,
-    models,
-    steering,
-    triggers,
-    workspaces,
-)
 from runs.services.access import Actor
+from runs.services.accounts import accounts, invitations
+from runs.services.runs import conversations, deciding, steering
+from runs.services.system import language_models
+from runs.services.workspaces import triggers, workspaces
 from tests.engine.test_teamwork import by_goal, children, delegate
 from tests.services.test_gate import Agent
 from tests.support.api import runbook, sh, step
@@ -220,7 +214,7 @@ def test_a_trigger_is_removed_while_its_workspace_is(bells):
 @on_postgresql
 def test_two_models_are_saved_at_once(actor):
     def save(name):
-        models.save(actor=actor, name=f"openai:{name}", role="")
+        language_models.save(actor=actor, name=f"openai:{name}", role="")
 
     save("one")
     save("two")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runs.engine.memories import ranked
+from runs.engine.context.memories import ranked
 from runs.models import Memory
 from tests.support.api import Workspace
 from tests.support.model import done, finish, plan, use

@@ -10,15 +10,15 @@ from django.utils import timezone
 from runs.audit.ledger import record
 from runs.cluster import leases, queue
 from runs.cluster.session import Session
-from runs.engine.journal import Fenced, Journal
+from runs.engine.state.journal import Fenced, Journal
 from runs.models import Event, Lease, Run, RunStatus
-from runs.services import audit
+from runs.services.system import audit
 from tests.support.api import sh, step
 from tests.support.http import Inbox
 from tests.support.waiting import until
 from tools import registry
 from tools.base import Effect
-from tools.risk import Risk
+from tools.core.risk import Risk
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -181,7 +181,7 @@ def test_the_ledger_is_written_last_and_not_for_what_was_rolled_back(idle_ws):
 
 def test_a_fault_in_the_controller_stops_only_its_run(ws, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("runs.engine.tasks.complete", lambda *_: 1 / 0)
+        patch.setattr("runs.engine.state.tasks.complete", lambda *_: 1 / 0)
         run = ws.run(sh("echo once >> log"), autonomy="full")
         assert "ZeroDivisionError" in run.card("question")["reasons"][0]
     run.say("Again").completes()

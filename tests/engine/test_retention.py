@@ -4,11 +4,11 @@ import re
 import pytest
 from django.utils import timezone
 
-from runs import storage
 from runs.audit import ledger
+from runs.data import storage
 from runs.errors import Conflict
 from runs.models import Approval, Run
-from runs.services import audit, retention
+from runs.services.system import audit, retention
 from tests.support.api import sh, step
 
 

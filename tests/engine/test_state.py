@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 import runs
-from runs.engine.journal import Journal
+from runs.engine.state.journal import Journal
 from runs.models import Call, CallStatus, statements
 from tests.support.api import step
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from runs.engine import stuck
+from runs.engine.state import stuck
 from tests.support.model import Say, done, finish, plan, task, use
 
 pytestmark = pytest.mark.usefixtures("sandbox")

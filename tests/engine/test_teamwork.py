@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from runs.engine import lifecycle
-from runs.engine.journal import Journal
+from runs.engine.state.journal import Journal
 from tests.support.api import Run, runbook, sh
 from tests.support.model import Say, done, finish, plan, task, use
 from tests.support.waiting import until

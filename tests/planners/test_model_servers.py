@@ -10,7 +10,7 @@ import os
 import pytest
 from django.utils import timezone
 
-from runs import storage
+from runs.data import storage
 from runs.models import Call, Run, Turn
 from tests.planners.test_model_runs import BOTH_FORMATS
 from tests.support.api import AT_REST

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from runs.errors import Invalid
 from runs.planners.runbook import reader, templates
 from tests.support.api import runbook, sh
+from tools.classifier.bash.quoting import interpolate
 from tools.registry import find_tool
-from tools.shell.quoting import interpolate
 
 TASK = "tasks:\n  - id: a\n    tool: shell\n    args: {command: ls}\n"
 LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from runs import vault
-from runs.engine.surroundings import keyring_of
+from runs.data import vault
+from runs.engine.context.tool_context import keyring_of
 from runs.models import Event, SavedConnection, Workspace
 from tests.support.api import sh, step
-from tools import mcp
-from tools.connections import Connection
-from tools.redaction import Redactor
+from tools.external import mcp
+from tools.secrets.connections import Connection
+from tools.secrets.redaction import Redactor
 
 SETTINGS = {"PGHOST": "localhost", "PGPORT": "5432", "PGUSER": "postgres", "DEBUG": "1"}
 

@@ -3,13 +3,13 @@ import socket
 
 import pytest
 
-from runs.engine.surroundings import keyring_of
+from runs.engine.context.tool_context import keyring_of
 from runs.models import Event, SavedConnection, Secret, Workspace
 from tests.support.api import sh
 from tests.tools.conftest import Bench
-from tools.connections import Connection, Keyring
-from tools.errors import Refused
+from tools.core.errors import Refused
 from tools.registry import find_tool
+from tools.secrets.connections import Connection, Keyring
 
 TOKEN = "tok-hush-97531"
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support import programs
 from tests.support.api import step
 from tests.support.server import free_port, processes_with
-from tools import mcp
+from tools.external import mcp
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from tests.services.test_services import add, fire, saved
 from tests.support.api import runbook, sh, step
 from tests.support.model import finish, use
 from tests.support.waiting import until
-from tools.secret_files import SecretFiles
+from tools.secrets.secret_files import SecretFiles
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from runs.models import GateRequest
 from runs.planners import gate
-from runs.services import retention
+from runs.services.system import retention
 from tests.support.api import Run
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from runs.models import Invitation, Token
-from runs.services import accounts
+from runs.services.accounts import accounts
 from tests.support.api import step
 from tests.support.browser import PASSWORD
 

@@ -7,10 +7,10 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
 
-from runs import storage
 from runs.audit import ledger
+from runs.data import storage
 from runs.models import Approval, Event
-from runs.services import audit
+from runs.services.system import audit
 from tests.support.api import runbook, step
 
 

@@ -7,7 +7,7 @@ from aiosmtpd.controller import Controller
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from runs.models import Delivery, Receiver
-from runs.notifications import courier
+from runs.notifications import sender
 from tests.support.api import runbook, step
 from tests.support.http import Inbox
 from tests.support.server import free_port
@@ -18,7 +18,7 @@ WRITE = step("write_file", path="a", content="a")
 
 @pytest.fixture
 def post(transactional_db):
-    working = courier.Courier()
+    working = sender.Courier()
     thread = threading.Thread(target=working.run, daemon=True)
     thread.start()
     yield
@@ -66,7 +66,7 @@ def test_a_title_stays_text_in_slack(ws, inbox):
 
 
 def test_a_failure_is_tried_again_under_the_same_id_and_then_given_up(ws, inbox, ada, monkeypatch):
-    monkeypatch.setattr(courier, "RETRY_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr(sender, "RETRY_SECONDS", (0.01, 0.01))
     inbox.status = 503
     receiver = subscribe(ws, "webhook", inbox.url)
     ws.run(step("list_files"))

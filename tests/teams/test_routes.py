@@ -26,8 +26,8 @@ from runs.models import (
     Token,
     Trigger,
 )
-from runs.services import accounts, invitations, tokens
 from runs.services.access import Actor
+from runs.services.accounts import accounts, invitations, tokens
 from tests.support.api import runbook, sh, step
 
 PEOPLE = ("anonymous", "outsider", "viewer", "operator", "owner", "admin")

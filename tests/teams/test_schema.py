@@ -9,7 +9,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from runs.services import gate
+from runs.services.runs import gate
 from tests.support.api import step
 
 CHECKS = [

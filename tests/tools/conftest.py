@@ -5,15 +5,15 @@ from dataclasses import replace
 import pytest
 
 from tests.support.git import Owner
-from tools.blobs import Blobs
 from tools.changes.apply import apply
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview
 from tools.context import Context
+from tools.core.blobs import Blobs
+from tools.core.risk import Risk
 from tools.invoke import invoke
 from tools.registry import find_tool
-from tools.risk import Risk
-from tools.territory import Territory
+from tools.workspace.paths import Territory
 
 
 def tree(root):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tools.git_config import runs_program
-from tools.risk import Risk
-from tools.shell.classifier import classify
-from tools.shell.reading import Nature
-from tools.territory import Territory, Zone
+from tools.classifier.commands import classify
+from tools.classifier.reading import Nature
+from tools.core.risk import Risk
+from tools.git.risky_settings import runs_program
+from tools.workspace.paths import Territory, Zone
 
 
 @pytest.fixture

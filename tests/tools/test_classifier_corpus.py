@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tools.risk import Risk
-from tools.shell.classifier import classify
-from tools.shell.classifier.conditions import CONDITIONS
-from tools.shell.classifier.tables import programs
-from tools.territory import Territory
+from tools.classifier.commands import classify
+from tools.classifier.programs.conditions import CONDITIONS
+from tools.classifier.programs.tables import programs
+from tools.core.risk import Risk
+from tools.workspace.paths import Territory
 
 DATA = Path(__file__).parents[1] / "data"
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=300)

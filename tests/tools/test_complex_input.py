@@ -7,15 +7,15 @@ from functools import partial
 
 import pytest
 
-from tools.allowance import Allowance, TooComplex
-from tools.errors import Interrupted, Refused
-from tools.http_risk import Request, destruction
-from tools.isolation import isolated
+from tools.classifier.commands import classify
+from tools.classifier.http_requests import Request, destruction
+from tools.classifier.sql.parsing import sql_allowance
+from tools.classifier.sql.risk import classify_sql, read_sql
+from tools.core.allowance import Allowance, TooComplex
+from tools.core.errors import Interrupted, Refused
+from tools.core.isolation import isolated
+from tools.core.risk import Risk
 from tools.registry import find_tool
-from tools.risk import Risk
-from tools.shell.classifier import classify
-from tools.sql.parsing import sql_allowance
-from tools.sql.risk import classify_sql, read_sql
 
 JOINS = "SELECT * FROM t0 " + " ".join(f"JOIN t{number}" for number in range(1, 29)) + " WHERE a"
 ALTERNATIVES = " OR ".join(f"id = {number}" for number in range(1500))

@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from runs.engine.stuck import mark_of
+from runs.engine.state.stuck import mark_of
 from runs.planners.model.text_calls import whole_call
 from runs.policy.rules import glob
-from tools import mcp
-from tools.errors import Refused
-from tools.ignored import ignored_folders
-from tools.redaction import Redactor
-from tools.shell.quoting import interpolate
-from tools.validation import InvalidArguments, require_storable
+from tools.classifier.bash.quoting import interpolate
+from tools.core.errors import Refused
+from tools.core.validation import InvalidArguments, require_storable
+from tools.external import mcp
+from tools.secrets.redaction import Redactor
+from tools.workspace.ignored import ignored_folders
 
 MANY_WILDCARDS = "*a" * 12 + "b"
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tools.http_risk import Request, destruction
-from tools.outside import outside_tool
+from tools.classifier.commands import classify
+from tools.classifier.http_requests import Request, destruction
+from tools.core.risk import Risk
+from tools.external.gate import outside_tool
 from tools.registry import find_tool
-from tools.risk import Risk
-from tools.shell.classifier import classify
 
 
 @pytest.fixture

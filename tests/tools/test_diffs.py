@@ -11,7 +11,7 @@ from tools.changes import diff, preview
 from tools.changes.diff import unified
 from tools.changes.model import Change, ChangeSet, Entry, Kind
 from tools.changes.preview import preview_of
-from tools.errors import Interrupted
+from tools.core.errors import Interrupted
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "\f", "d"]), max_size=40).map(
     "".join

@@ -9,7 +9,7 @@ import pytest
 
 from tests.tools.conftest import tree
 from tools.changes import apply as applying
-from tools.changes.history import reverse
+from tools.changes.undo import reverse
 
 NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/f", "g", "g/h", "é x"]
 RENAME = "rename($ARGV[0], $ARGV[1]) or die $!"  # mv would fall back on copying

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.git import need
 from tests.tools.conftest import tree
-from tools.changes import history
+from tools.changes import undo
 from tools.changes.apply import apply
 
 FIRST, SECOND = b"first\0" * 500, b"second\0" * 500
@@ -81,7 +81,7 @@ def test_undo_leaves_the_large_files_that_a_later_branch_needs(owner, either):
     before = tree(either.root)
     tried = either.rehearse(COMMIT).apply()
     owner.run("git branch later")
-    reversal = history.reverse([tried.changes], either.root)
+    reversal = undo.reverse([tried.changes], either.root)
     assert not reversal.conflicts
     apply(reversal.changes, either.root, either.blobs)
     assert tree(either.root)[".git/config"] == before[".git/config"]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tools.git_settings import Setting
-from tools.git_sharing import holds_credential, is_shared
+from tools.git.settings import Setting
+from tools.git.sharing import holds_credential, is_shared
 
 UPPER = '[filter "up"]\nclean = {}\n'
 WORK = "[user]\nemail = work@example.com\n"

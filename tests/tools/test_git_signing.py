@@ -8,7 +8,7 @@ import pytest
 from tests.support.api import sh
 from tests.support.git import need
 from tools.changes.model import ChangeSet
-from tools.connections import Connection, Keyring
+from tools.secrets.connections import Connection, Keyring
 
 COMMIT = "git commit -q --allow-empty -m one"
 

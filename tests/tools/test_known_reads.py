@@ -2,11 +2,11 @@
 
 import pytest
 
-from tools.connections import Connection, Keyring
-from tools.errors import Refused
-from tools.outside import outside_tool
+from tools.core.errors import Refused
+from tools.core.risk import Risk
+from tools.external.gate import outside_tool
 from tools.registry import find_tool
-from tools.risk import Risk
+from tools.secrets.connections import Connection, Keyring
 
 
 def lines(text):

@@ -9,8 +9,8 @@ import pytest
 from tests.support import messy
 from tests.support.programs import program
 from tests.tools.layout_pairs import DIFFERENT, SAME
-from tools.changes import layout
-from tools.changes.layout.readers import read_alike
+from tools.changes.judging import layout
+from tools.changes.judging.layout.readers import read_alike
 
 MESSY = messy.FOR_PYTHON | messy.FOR_PRETTIER | messy.FOR_GOFMT
 ENDLESS_PIPELINE = "a|" * 400_000

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.waiting import until
 from tests.tools.conftest import tree
-from tools.errors import Stale, ToolError
+from tools.core.errors import Stale, ToolError
 
 
 def python(code):

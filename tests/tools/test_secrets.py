@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from tools.redaction import Redactor, secret_values
 from tools.sandbox.output import Output
+from tools.secrets.redaction import Redactor, secret_values
 
 VALUE = "sk-live-4f9a8b7c6d5e"
 DOTENV = f"DEBUG=true\nAPI_KEY={VALUE}\nHOST=localhost\n"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tools.risk import Risk
-from tools.sql.risk import classify_sql
+from tools.classifier.sql.risk import classify_sql
+from tools.core.risk import Risk
 
 CORPUS = (Path(__file__).parents[1] / "data/sql.jsonl").read_text().splitlines()
 

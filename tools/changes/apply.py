@@ -13,15 +13,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tools.blobs import Blobs, sync_folder
 from tools.changes import databases
 from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder, look
 from tools.changes.roles import GIT_OBJECT
-from tools.errors import Stale, ToolError
-from tools.names import is_cache
-from tools.territory import Territory
-from tools.text import some
-from tools.tree import remove
+from tools.core.blobs import Blobs, sync_folder
+from tools.core.errors import Stale, ToolError
+from tools.core.text import some
+from tools.core.tree import remove
+from tools.workspace.names import is_cache
+from tools.workspace.paths import Territory
 
 _DRAFT = ".helix-draft"
 _SECOND_NS = 1_000_000_000

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tools import git
 from tools.changes.databases import without_mere_reads
 from tools.changes.model import (
     UNDO_LIMIT,
@@ -22,8 +21,9 @@ from tools.changes.model import (
 )
 from tools.changes.roles import GIT_INDEX, is_disposable, role_of
 from tools.context import Context
-from tools.errors import ToolError
-from tools.territory import Place
+from tools.core.errors import ToolError
+from tools.git import repository
+from tools.workspace.paths import Place
 
 
 @dataclass(frozen=True)
@@ -168,5 +168,5 @@ def _keep(
     if not entry.mode & stat.S_IRUSR and source.is_relative_to(context.scratch):
         source.chmod(entry.mode | stat.S_IRUSR)
     sha = context.blobs.put_file(source)
-    meaning = git.index_meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
+    meaning = repository.index_meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
     return replace(entry, content=sha, meaning=meaning)

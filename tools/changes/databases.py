@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from tools.blobs import Blobs, hash_file
 from tools.changes.model import Change, Entry, Kind
+from tools.core.blobs import Blobs, hash_file
 
 _SIDECARS = ("-wal", "-shm")
 _MAGIC = b"SQLite format 3\0"

@@ -7,7 +7,7 @@ from io import StringIO
 
 from rapidfuzz.distance import Indel
 
-from tools.allowance import Checkpoint, never_stop
+from tools.core.allowance import Checkpoint, never_stop
 
 _CONTEXT = 3
 # Finding the fewest edits takes quadratic time, during which no other thread runs. So longer texts

@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 from tools.changes.databases import database_of
 from tools.changes.model import NOT_OWN, Change, ChangeSet, Kind, Role, is_folder
-from tools.names import is_cache
-from tools.text import storable
+from tools.core.text import storable
+from tools.workspace.names import is_cache
 
 
 def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:

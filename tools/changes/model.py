@@ -9,8 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from tools import git
-from tools.blobs import Blobs, hash_file
+from tools.core.blobs import Blobs, hash_file
+from tools.git import repository
 
 UNDO_LIMIT = 1_000_000_000
 NOT_OWN = "-"  # in the record of the files that a run has made, in place of a hash
@@ -69,7 +69,7 @@ class Entry:
         if self.kind is Kind.FILE and not os.access(path, os.R_OK):
             return (found.mode, found.size, found.mtime_ns) == (self.mode, self.size, self.mtime_ns)
         if self.meaning:
-            return git.index_meaning(path.read_bytes()) == self.meaning
+            return repository.index_meaning(path.read_bytes()) == self.meaning
         if self.kind is Kind.LINK or not self.restorable:
             return found.identity == self.identity
         return (found.mode, found.size) == (self.mode, self.size) and (

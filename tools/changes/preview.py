@@ -6,18 +6,18 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tools.allowance import Checkpoint, TooComplex, time_limit
-from tools.blobs import Blobs
 from tools.changes import unsigned
 from tools.changes.databases import database_of
 from tools.changes.diff import unified
 from tools.changes.losses import lost_files
 from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
 from tools.context import Context
-from tools.encoding import decode
-from tools.names import is_report
-from tools.redaction import secret_values
-from tools.text import count, size, storable
+from tools.core.allowance import Checkpoint, TooComplex, time_limit
+from tools.core.blobs import Blobs
+from tools.core.encoding import decode
+from tools.core.text import count, size, storable
+from tools.secrets.redaction import secret_values
+from tools.workspace.names import is_report
 
 _LARGEST_DIFFED = 2_000_000
 _CACHES = "caches"

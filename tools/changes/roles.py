@@ -4,13 +4,13 @@ import os
 import re
 from pathlib import Path
 
-from tools import git
-from tools.blobs import Blobs
 from tools.changes import lfs
 from tools.changes.model import NOT_OWN, Entry, Kind, Role, is_folder
 from tools.context import Context
-from tools.git_config import runs_program
-from tools.names import REPORT_FILE, REPORT_FOLDERS, is_cache
+from tools.core.blobs import Blobs
+from tools.git import repository
+from tools.git.risky_settings import runs_program
+from tools.workspace.names import REPORT_FILE, REPORT_FOLDERS, is_cache
 
 _BUILT = re.compile(r"(^|/)([^/]+\.egg-info(/.*)?|[^/]+\.(o|class|tsbuildinfo))\Z", re.DOTALL)
 # Anyone can give a folder one of these names, so its place has to fit as well.
@@ -46,7 +46,7 @@ def is_loaded_unasked(name: str) -> bool:
 
 def is_disposable(name: str, root: Path) -> bool:
     """Whether a path is a cache. Whatever its name, a file that someone committed is not."""
-    return is_cache(name) and not git.is_tracked(root, name)
+    return is_cache(name) and not repository.is_tracked(root, name)
 
 
 def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> Role:
@@ -57,7 +57,7 @@ def role_of(name: str, before: Entry | None, after: Entry | None, context: Conte
     if not is_output(name, context):
         return Role.SOURCE
     # Whatever its name, a file that someone committed is the project's own.
-    committed = before is not None and not is_folder(before) and git.is_tracked(root, name)
+    committed = before is not None and not is_folder(before) and repository.is_tracked(root, name)
     return Role.SOURCE if committed else Role.BUILD
 
 
@@ -68,7 +68,7 @@ def is_output(name: str, context: Context) -> bool:
     if REPORT_FILE.search(name) or _BUILT.search(name):
         return True
     found = _OUTPUT_FOLDER.search(name)
-    if found is None or git.tracks_files_in(context.root, name[: found.end(2)]):
+    if found is None or repository.tracks_files_in(context.root, name[: found.end(2)]):
         return False
     project = name[: found.start()]
     if not project and found[2] not in ("target", "out"):
@@ -97,4 +97,4 @@ def _makes_git_run_code(name: str, before: Entry | None, after: Entry | None, bl
 
 def _settings(entry: Entry, blobs: Blobs) -> set[tuple[str, str]] | None:
     readable = entry.kind is Kind.FILE and entry.restorable
-    return git.read_config(blobs.read(entry.content)) if readable else None
+    return repository.read_config(blobs.read(entry.content)) if readable else None

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tools import git_signing
-from tools.blobs import Blobs
 from tools.changes.model import ChangeSet, Kind
-from tools.git_settings import is_true, read_small_file
-from tools.text import some, storable
+from tools.core.blobs import Blobs
+from tools.core.text import some, storable
+from tools.git.settings import is_true, read_small_file
+from tools.secrets import git_signing
 
 _RECORD = re.compile(
     r"((?:.*/)?\.git(?:/modules/.+?)?)/"

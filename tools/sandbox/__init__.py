@@ -1,1 +1,1 @@
-"""Running a command in bubblewrap."""
+"""The interface of a sandbox, and its two implementations."""

@@ -14,7 +14,7 @@ import psutil
 
 from tools.sandbox.base import Bind, Blank, CommandLine, Layer, Mount, Network, Sandbox, Spec
 from tools.sandbox.process import SAY_STARTED, DidNotStart, Process, bash
-from tools.territory import SYSTEM_FOLDERS
+from tools.workspace.paths import SYSTEM_FOLDERS
 
 # `kill -0 -1` sends no signal. It asks whether any other process is left in the sandbox.
 _SCRIPT = f"""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from tools.text import size
+from tools.core.text import size
 
 _DISK_RESERVE = 256_000_000
 

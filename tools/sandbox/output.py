@@ -1,7 +1,7 @@
 """Keeping the head and the tail of a command's output, in constant memory."""
 
-from tools.redaction import Redactor
-from tools.text import from_terminal
+from tools.core.text import from_terminal
+from tools.secrets.redaction import Redactor
 
 OUTPUT_LIMIT = 1_000_000
 # Room is left for the lines that say what was cut and how the command ended.

@@ -27,7 +27,7 @@ from pydantic_ai.tools import ToolDefinition
 from runs.planners.base import Unavailable
 from runs.planners.model.request import SMALLEST_CONTEXT, Request, reply_tokens, room_in
 from runs.planners.model.settings import ModelChoice
-from tools.text import shorten
+from tools.core.text import shorten
 
 # The run sleeps between attempts, so the provider's own library must not retry.
 _SETTINGS = ModelSettings(max_retries=0, request_timeout=1800, timeout=600, cache=True)

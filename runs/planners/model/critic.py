@@ -6,7 +6,7 @@ from runs.planners.model import prompts
 from runs.planners.model.asking import ask
 from runs.planners.model.request import Function, Request, clip, size_of
 from runs.planners.model.settings import ModelChoice
-from tools.validation import InvalidArguments, parse_arguments
+from tools.core.validation import InvalidArguments, parse_arguments
 
 _VERDICT = Function.of(Verdict)
 _LARGEST_CASE = 150_000

@@ -3,7 +3,7 @@
 from runs.models import OPEN_TASK, CallKind, CallStatus, Run
 from runs.planners.controls import Ask
 from runs.planners.model.request import clip, size_of
-from tools.text import shorten
+from tools.core.text import shorten
 
 
 def digest(run: Run, size: int) -> str:

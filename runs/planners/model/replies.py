@@ -22,7 +22,7 @@ from runs.planners.model import costs
 from runs.planners.model.request import Request
 from runs.planners.model.settings import ModelChoice
 from runs.planners.model.text_calls import split_reasoning, whole_call
-from tools.text import DEEPEST_JSON, is_too_deep, storable, storable_json, suggest
+from tools.core.text import DEEPEST_JSON, is_too_deep, storable, storable_json, suggest
 
 _CUT_OFF = (
     "Your reply was cut off in the middle of these arguments, so nothing was run. Send less at "

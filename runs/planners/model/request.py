@@ -8,7 +8,7 @@ from typing import Any
 
 from runs.planners.controls import Control
 from tools.base import Tool
-from tools.validation import schema_of
+from tools.core.validation import schema_of
 
 SMALLEST_CONTEXT = 4000  # tokens; our own instructions and tools take half of that
 _KEYWORDS = ("type", "description", "enum", "const", "default", "required", "minItems")

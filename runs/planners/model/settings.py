@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from django.conf import settings
 
-from runs import vault
+from runs.data import vault
 from runs.models import ModelRole, SavedModel
 
 NO_MODEL = (

@@ -10,7 +10,7 @@ from runs.planners.model import prompts
 from runs.planners.model.asking import ask
 from runs.planners.model.planner import model_for, room_for
 from runs.planners.model.request import Function, Request, clip
-from tools.text import shorten
+from tools.core.text import shorten
 
 _ROUTE = "helix_route"
 

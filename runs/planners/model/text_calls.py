@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from tools.text import is_too_deep
+from tools.core.text import is_too_deep
 
 _WRAPPED = re.compile(
     r"```(?:json|tool_call|tool_code)?(.*?)```|<(tool_call|function_call|tool_use)>(.*?)</\2>"

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from runs.terms import Terms
-from runs.yaml_reader import as_number, as_text
+from runs.shapes.promotion_terms import Terms
+from runs.shapes.yaml_reader import as_number, as_text
 
 
 def as_typed(value: object) -> object:

@@ -7,9 +7,9 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from runs.errors import Invalid
 from runs.planners.runbook.format import Input, Runbook
-from runs.yaml_reader import as_text
-from tools.errors import Refused
-from tools.text import UNSTORABLE, shorten, storable, suggest
+from runs.shapes.yaml_reader import as_text
+from tools.core.errors import Refused
+from tools.core.text import UNSTORABLE, shorten, storable, suggest
 
 _TYPES: dict[str, TypeAdapter[Any]] = {
     "integer": TypeAdapter(int),

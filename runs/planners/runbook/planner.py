@@ -17,10 +17,10 @@ from runs.planners.model.settings import NO_MODEL, named_model
 from runs.planners.runbook import reader, templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.script import Script, last_output
-from runs.terms import Terms
-from tools.errors import Refused
+from runs.shapes.promotion_terms import Terms
+from tools.core.errors import Refused
+from tools.core.text import count, head_and_tail
 from tools.registry import find_tool
-from tools.text import count, head_and_tail
 
 _LONGEST_BACKOFF = 60
 _FAILURES = (CallStatus.FAILED, CallStatus.DENIED)

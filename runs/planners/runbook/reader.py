@@ -6,19 +6,19 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
-from runs import yaml_reader
 from runs.errors import Invalid
 from runs.planners.controls import MOST_TASKS, BrokenNeeds, running_order
 from runs.planners.runbook import inputs, templates
 from runs.planners.runbook.format import Runbook, Step
 from runs.planners.runbook.templates import Reference
-from runs.terms import Terms
-from runs.yaml_reader import Document, Unreadable, as_text
-from tools.allowance import TooComplex, time_limit
-from tools.errors import Refused
+from runs.shapes import yaml_reader
+from runs.shapes.promotion_terms import Terms
+from runs.shapes.yaml_reader import Document, Unreadable, as_text
+from tools.core.allowance import TooComplex, time_limit
+from tools.core.errors import Refused
+from tools.core.text import suggest
+from tools.core.validation import InvalidArguments, Where
 from tools.registry import find_tool
-from tools.text import suggest
-from tools.validation import InvalidArguments, Where
 
 _SECONDS_FOR_CHECKS = 8  # the largest ordinary runbook takes a third of that
 _remembered: WeakValueDictionary[str, Runbook] = WeakValueDictionary()  # what `read` has cached

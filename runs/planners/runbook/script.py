@@ -12,10 +12,10 @@ from runs.planners.controls import Answer, Ask, FixedTask, KnownCall, Plan
 from runs.planners.runbook import reader, templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.templates import Reference
-from runs.terms import Terms, command_key
+from runs.shapes.promotion_terms import Terms, command_key
+from tools.core.risk import Risk
+from tools.core.validation import parse_arguments
 from tools.registry import find_tool
-from tools.risk import Risk
-from tools.validation import parse_arguments
 
 
 class Script:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from runs.yaml_reader import MOST_CHARACTERS, Keyword, as_text
+from runs.shapes.yaml_reader import MOST_CHARACTERS, Keyword, as_text
 from tools.base import Tool
-from tools.errors import Refused
-from tools.shell.quoting import interpolate
+from tools.classifier.bash.quoting import interpolate
+from tools.core.errors import Refused
 
 # `$${{` stands for the characters `${{`, as a GitHub workflow needs them.
 _PLACEHOLDER = re.compile(r"\$(\$\{\{)|\$\{\{(.*?)(\}\}|$)", re.DOTALL)

@@ -60,7 +60,9 @@ def around(owner, name, before="", after="", committed="", when=lambda *_: True)
 def instrument():
     from runs.cluster import executor
     from runs.cluster.driver import Driver
-    from runs.engine import decisions, execution, journal
+    from runs.engine import decisions
+    from runs.engine.calls import execution
+    from runs.engine.state import journal
     from tools import invoke
     from tools.changes import apply
 

@@ -1,0 +1,1 @@
+"""The pipeline that every call takes, from its arguments to its observation."""

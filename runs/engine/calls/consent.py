@@ -1,0 +1,113 @@
+"""A person's consent to a call: the card that asks for it, and how far a decision reaches."""
+
+from collections.abc import Sequence
+
+from runs.engine.calls.previews import Prospect
+from runs.engine.state import call_fields, cards
+from runs.engine.state.journal import Journal
+from runs.models import Approval, Call, CardKind, Choice, DecidedBy, Rule
+from runs.policy import rules
+from runs.policy.verdict import Verdict
+from runs.shapes.card_details import CallDetail, Grounds, OfferedRule, ShownForecast
+from runs.shapes.demands import NONE, Demands
+from tools.core.risk import Risk
+
+
+def approval_of(call: Call) -> Approval | None:
+    """The card on which this very call was approved. The card of an edit belongs to its origin."""
+    return call.consent if call.consent and call.consent.call_id == call.pk else None
+
+
+def ask_for(
+    journal: Journal,
+    call: Call,
+    prospect: Prospect,
+    verdict: Verdict,
+    demands: Demands,
+    rules_for_run: Sequence[Rule],
+    grounds: Grounds | None,
+) -> None:
+    """Open the call's card. `rules_for_run` are those that `approve_for_run` would add."""
+    offered = {
+        Choice.APPROVE: True,
+        Choice.APPROVE_FOR_RUN: bool(rules_for_run),
+        Choice.EDIT: not demands.no_edit,
+        Choice.REVISE: call.by_model,
+        Choice.REJECT: True,
+    }
+    call_fields.withdraw_consent(call)
+    cards.open_card(
+        journal,
+        CardKind.CALL,
+        [choice for choice, is_offered in offered.items() if is_offered],
+        call=call,
+        reasons=_reasons(call, prospect, verdict, demands),
+        detail=_detail(prospect, demands, rules_for_run, grounds),
+    )
+
+
+def _reasons(call: Call, prospect: Prospect, verdict: Verdict, demands: Demands) -> list[str]:
+    assessment = prospect.assessment
+    reasons = [*call.reasons, call.ask_again, verdict.reason]
+    if assessment.unconfined and verdict.by is not DecidedBy.SANDBOX:
+        reasons.append(f"It will run unconfined. {assessment.unconfined}")
+    if assessment.foreseeable and not prospect.forecast:
+        reasons.append("Approving lets its preview be made. The call is then judged again.")
+    if demands.who:
+        cause = ", as it names a path outside the workspace" if assessment.outside else ""
+        reasons.append(f"It needs the approval of {demands.who}{cause}.")
+    return list(dict.fromkeys(filter(None, reasons)))
+
+
+def _detail(
+    prospect: Prospect, demands: Demands, rules_for_run: Sequence[Rule], grounds: Grounds | None
+) -> CallDetail:
+    assessment, forecast = prospect.assessment, prospect.forecast
+    foreseen_risks = [finding.risk for finding in forecast.findings] if forecast else []
+    return CallDetail(
+        paths=list(prospect.paths),
+        pins=prospect.pins if prospect.proposed is None else {},
+        rules=[
+            OfferedRule(prefix=rule.prefix, risk=Risk(rule.risk), text=rules.describe(rule))
+            for rule in rules_for_run
+        ],
+        unconfined=assessment.unconfined,
+        forecast=ShownForecast(text=forecast.text, essence=forecast.essence) if forecast else None,
+        connections=list(assessment.connections),
+        dangerous=assessment.dangerous or Risk.DESTRUCTIVE in foreseen_risks,
+        demands=demands,
+        promotion=grounds,
+        private_files=assessment.private_files,
+        previewed=prospect.proposed is not None,
+    )
+
+
+def lapse_unless_it_meets(call: Call, demands: Demands) -> None:
+    """A stricter rule may have been added while the card waited."""
+    if (card := approval_of(call)) and not demands.met_by(card.demands):
+        call_fields.withdraw_consent(call)
+        call_fields.forget_preview(call)
+        call_fields.ask_again(call, "A rule now demands more than its last card did.")
+
+
+def approval_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
+    """Whether the call still does no more than the approved card said."""
+    confined_as_shown = not prospect.assessment.unconfined or bool(card.call_detail.unconfined)
+    return risk <= Risk(card.risk) and confined_as_shown and demands.met_by(card.demands)
+
+
+def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
+    """Whether a call that a person wrote on this card can run without another card."""
+    assessment, proposed = prospect.assessment, prospect.proposed
+    if demands.no_edit or not (demands.met_by(NONE) and card.demands.met_by(NONE)):
+        return False  # one person's edit is not the approval that is demanded
+    if assessment.private_files or assessment.connections:
+        return False
+    if assessment.foreseeable and not prospect.forecast:
+        return False
+    if assessment.parts or prospect.forecast:
+        effect_is_known = proposed is not None or not assessment.rehearsed
+        return risk is Risk.SAFE and effect_is_known and not assessment.unconfined
+    existing = {name for name, content in prospect.pins.items() if content}
+    overwritten = set(proposed.paths) - set(proposed.created) if proposed else existing
+    return risk <= Risk(card.risk) and overwritten <= set(card.call_detail.paths)

@@ -1,0 +1,224 @@
+"""The far end of the road: intent, effect and observation, and what to do after a crash."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from django.db import connection, transaction
+
+from runs.engine import triggers
+from runs.engine.context.assessing import assess_within_limit
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.state import budgets, call_fields, calls, cards
+from runs.engine.state.journal import Fenced, Journal
+from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
+from tools import invoke
+from tools.base import Assessment, Effect, Forecast, Tool
+from tools.changes.apply import apply, workspace_lock
+from tools.changes.losses import own_files
+from tools.changes.model import ChangeSet
+from tools.changes.preview import Preview
+from tools.changes.workspace_hash import state_of
+from tools.context import Context
+from tools.core.errors import Stale, ToolError
+from tools.core.risk import Risk
+from tools.core.text import some, storable
+from tools.invoke import Outcome
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Execution:
+    journal: Journal
+    call: Call
+    tool: Tool
+    context: Context  # each job gets a copy of its own
+    created: dict[str, str]
+
+    def assess(self) -> Steps[Assessment]:
+        """Raises Refused, or Interrupted."""
+        work = partial(assess_within_limit, self.tool, self.call.args)
+        if self.tool.quick_to_assess:
+            assessment, fingerprint = work(self._new_context())
+        else:
+            assessment, fingerprint = yield from self._job(work)
+        call_fields.identify(self.call, fingerprint=fingerprint, key=assessment.key)
+        return assessment
+
+    def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
+        return (yield from self._job(lambda context: invoke.pin(context, names)))
+
+    def state(self) -> Steps[str]:
+        return (yield from self._job(lambda context: state_of(context.root)))
+
+    def foresee(self) -> Steps[Forecast]:
+        self.journal.set_call(self.call, CallStatus.RUNNING)
+        return (yield from self._job(partial(invoke.foresee, self.tool, self.call.args)))
+
+    def propose(self) -> Steps[Outcome]:
+        """Have the tool work out its change set. This touches nothing, so it needs no intent."""
+
+        def work(context: Context) -> Outcome:
+            context.proposing = True
+            return invoke.invoke(self.tool, self.call.args, context)
+
+        self.journal.set_call(self.call, CallStatus.RUNNING)
+        return (yield from self._job(work))
+
+    def execute(self, effect: Effect, delay: float = 0) -> Steps[None]:
+        call = self.call
+        self._commit_intent(effect, delay)
+        if delay:
+            self.journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
+            return
+        fence = self._fence()
+
+        def work(context: Context) -> Outcome:
+            if effect is not Effect.NONE:
+                fence()
+            return invoke.invoke(self.tool, call.args, context)
+
+        outcome = yield from self._job(work, repeatable=effect is Effect.NONE)
+        yield from self._finish(outcome, effect)
+
+    def _finish(self, outcome: Outcome, effect: Effect) -> Steps[None]:
+        call = self.call
+        if effect is Effect.IRREVERSIBLE:
+            self.journal.unsaved[call.pk] = outcome
+        unknown = outcome.interrupted and effect is Effect.IRREVERSIBLE
+        if unknown and self.tool.reconcile and self.journal.run.request != Request.CANCEL:
+            found = yield from self._job(partial(invoke.reconcile, self.tool, call.args))
+            if found is None:
+                outcome = Outcome(False, outcome.output, remark="[It did not take effect.]")
+            elif not found.interrupted:
+                outcome = found
+        yield from self._settle(outcome, effect)
+
+    def apply(self, *, resuming: bool = False) -> Steps[None]:
+        """Raises Stale, with nothing applied."""
+        self._commit_intent(Effect.CHANGE_SET)
+        work = partial(_apply, self.call.change_set, self.call.preview, self._fence(), resuming)
+        outcome = yield from self._job(work, repeatable=False)
+        yield from self._settle(outcome, Effect.CHANGE_SET)
+
+    def recover(self) -> Steps[None]:
+        """The call's intent is stored and its result is not: it slept, or its worker died."""
+        effect = Effect(self.call.effect)
+        if outcome := self.journal.unsaved.get(self.call.pk):  # only its transaction was lost
+            yield from self._finish(outcome, effect)
+            return
+        if effect is Effect.CHANGE_SET:
+            try:
+                yield from self.apply(resuming=True)
+            except Stale as stale:
+                self._doubt(
+                    "Helix stopped while applying these changes, and they cannot be finished: "
+                    f"something else has changed {some(stale.moved)} since."
+                )
+            return
+        if effect is Effect.IRREVERSIBLE:
+            found = yield from self._job(partial(invoke.reconcile, self.tool, self.call.args))
+            if found is not None:
+                yield from self._settle(found, effect)
+                return
+        if self.journal.run.request == Request.CANCEL:
+            self.conclude(Outcome(False, "Cancelled.", interrupted=True))
+        else:
+            yield from self.execute(effect)
+
+    def conclude(self, outcome: Outcome) -> None:
+        cancelled = outcome.interrupted and self.journal.run.request == Request.CANCEL
+        calls.observe(
+            self.journal,
+            self.call,
+            outcome.output,
+            ok=outcome.ok,
+            remark=outcome.remark,
+            exit_code=outcome.exit_code,
+            status=CallStatus.CANCELLED if cancelled else None,
+        )
+
+    def _commit_intent(self, effect: Effect, delay: float = 0) -> None:
+        call_fields.set_intent(self.call, effect, delay)
+        self.journal.set_call(self.call, CallStatus.RUNNING)
+
+    def _settle(self, outcome: Outcome, effect: Effect) -> Steps[None]:
+        run, call = self.journal.run, self.call
+        firings = yield from triggers.prepare(run, outcome.emitted)
+        if self.journal.unsaved:
+            transaction.on_commit(self.journal.unsaved.clear)
+        if outcome.change_set:
+            call_fields.note_as_applied(call, outcome)
+            run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"
+            calls.mark_paths(run, Mark.CREATED, outcome.own)
+            self.created.update(outcome.own)
+        if outcome.ok and call.risk != Risk.SAFE:
+            run.just_rejected = ""
+        if outcome.interrupted and effect is Effect.IRREVERSIBLE and run.request != Request.CANCEL:
+            self._doubt(outcome.text)
+        else:
+            self.conclude(outcome)
+            triggers.emit(self.journal, firings)
+
+    def _doubt(self, output: str) -> None:
+        calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)
+        cards.open_card(
+            self.journal,
+            CardKind.IN_DOUBT,
+            [Choice.HAPPENED, Choice.RETRY, Choice.STOP],
+            call=self.call,
+            reasons=[
+                storable(output.strip().rpartition("\n")[2].strip("[]")),
+                "The call began, and its result is unknown. Find out whether it took effect: "
+                "Helix will not repeat it unless you say so.",
+            ],
+        )
+
+    def _new_context(self) -> Context:
+        return self.context.for_an_attempt(self.call.key or self.call.pk)
+
+    def _job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
+        context, began = self._new_context(), time.monotonic()
+        try:
+            return (
+                yield from off_thread(
+                    partial(work, context), repeatable=repeatable, stop=context.stop
+                )
+            )
+        finally:
+            seconds = time.monotonic() - began
+            call_fields.add_work(self.call, seconds)
+            budgets.spend(self.journal.run, seconds=seconds)
+
+    def _fence(self) -> Callable[[], None]:
+        """For a job to call just before its effect: its driver may have been frozen meanwhile."""
+        run_id, epoch = self.journal.run.pk, self.journal.run.epoch
+
+        def check() -> None:
+            try:
+                if not Run.objects.filter(pk=run_id, epoch=epoch).exists():
+                    raise Fenced(run_id)
+            finally:
+                connection.close()
+
+        return check
+
+
+def _apply(
+    change_set: str, preview: str, fence: Callable[[], None], resuming: bool, context: Context
+) -> Outcome:
+    """Nothing stops an apply: not a cancel, nor a shutdown."""
+    changes, shown = ChangeSet.load(context.blobs, change_set), Preview.load(context.blobs, preview)
+    with workspace_lock(context.territory):
+        fence()
+        try:
+            apply(changes, context.root, context.blobs, resuming=resuming)
+        except ToolError as error:
+            return Outcome(False, str(error))
+    result = Outcome(shown.ok, shown.output, shown.exit_code, shown.remark, change_set, preview)
+    return replace(
+        result, own=own_files(changes, context.created), tally=shown.tally, shift=changes.shift()
+    )

@@ -1,0 +1,277 @@
+"""The pipeline that every call takes, whoever proposed it. There is no second one.
+
+1. The arguments are validated.
+2. Grants and deny rules are checked.
+3. The tool assesses the call: its risk, and a preview of its effect.
+4. The policy gives its verdict.
+5. If the verdict is to ask, a card opens. After an approval, the call starts again at step 1.
+6. The intent is committed.
+7. The tool executes.
+8. The observation is committed.
+
+Steps 6 to 8 are in `execution`.
+"""
+
+from functools import partial
+
+from runs.data import storage
+from runs.engine.calls import consent, idempotency, previews, staleness
+from runs.engine.calls.execution import Execution
+from runs.engine.calls.facts import facts_on
+from runs.engine.calls.files_seen import seen_before
+from runs.engine.calls.previews import Prospect
+from runs.engine.context.assessing import tool_for
+from runs.engine.context.changes import standing_change_sets
+from runs.engine.context.permissions import authority_in, what_spared
+from runs.engine.context.tool_context import context_for
+from runs.engine.jobs import Steps
+from runs.engine.promotions import outcomes
+from runs.engine.promotions.terms import Promoter
+from runs.engine.state import budgets, call_fields, calls, tasks
+from runs.engine.state.journal import Journal
+from runs.models import Approval, Autonomy, Call, CallStatus, DecidedBy, Phase, Request, Ruling
+from runs.planners.base import Planner
+from runs.planners.model.prompts import READ_ONLY
+from runs.policy.subject import Subject
+from runs.policy.verdict import Facts, Verdict, verdict
+from tools.base import Assessment, Effect
+from tools.core.errors import Interrupted, Refused, Stale
+from tools.core.risk import Risk
+
+_MOST_ATTEMPTS = 20  # an attempt is lost only if someone else changes the same files meanwhile
+_FAILS_HARMLESSLY = Verdict(Ruling.ALLOW, DecidedBy.NO_EFFECT, "It fails, and changes nothing.")
+_EDITED = Verdict(Ruling.ALLOW, DecidedBy.EDIT, "A person wrote it, on a card that covers it.")
+_NO_PLAN = Verdict(Ruling.DENY, DecidedBy.NO_PLAN, "Before there is a plan, a model only reads.")
+
+
+def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, str]) -> Steps[None]:
+    """Take a call as far as it can go now. `created` are the files that the run has made."""
+    context = context_for(authority_in(journal).workspace, journal.run)
+    context.created = created
+    context.show_output = partial(storage.write_live, call.run_id, call.pk)
+    try:
+        if call.flaw:
+            raise Refused(call.flaw)
+        tool = tool_for(journal.run, call.tool, call.args)
+        execution = Execution(journal, call, tool, context, created)
+        if call.phase is Phase.COMMITTED:
+            # The intent is stored, so it no longer matters what the arguments look like now.
+            steps = execution.recover()
+        else:
+            assessment = yield from execution.assess()  # step 1
+            if journal.run.request:  # a pause or a cancel that came meanwhile goes first
+                return
+            steps = Pipeline(execution, assessment, planner).run()
+    except Interrupted as stopped:
+        if journal.run.request != Request.CANCEL and not journal.draining:
+            calls.observe(journal, call, f"The call could not be assessed. {stopped}", ok=False)
+    except Refused as error:
+        calls.observe(journal, call, str(error), ok=False)
+    else:
+        yield from steps
+        outcomes.conclude_promotion(journal, call)
+
+
+class Pipeline:
+    """Steps 2 to 8, for a call with valid arguments.
+
+    A step that gives False has stopped the call: the call has ended, or its run waits.
+    """
+
+    def __init__(self, execution: Execution, assessment: Assessment, planner: Planner) -> None:
+        """Raises Refused if the terms of the call's promotion are invalid."""
+        self.execution, self.assessment = execution, assessment
+        self.journal, self.call = execution.journal, execution.call
+        self.authority = authority_in(self.journal)
+        self.effect = assessment.effect or execution.tool.effect
+        self.promoter = Promoter(
+            self.journal, self.call, planner, self.authority.rules, execution.state
+        )
+        context, run = execution.context, self.journal.run
+        context.seen = seen_before(run, self.call, self.authority.agent)
+        context.is_evidence = self.promoter.is_evidence
+        context.history = standing_change_sets(run) if assessment.needs_history else ()
+
+    def run(self) -> Steps[None]:
+        if not self._is_admitted():  # step 2
+            return
+        for _ in range(_MOST_ATTEMPTS):
+            try:
+                approval = consent.approval_of(self.call)
+                if approval and approval.change_set:
+                    yield from self._apply_as_approved(approval)
+                else:
+                    yield from self._attempt(approval)
+                return
+            except Stale as stale:
+                staleness.start_over(self.journal, self.call, stale.moved)
+        message = "Nothing was applied: the files that this call changes keep changing."
+        calls.observe(self.journal, self.call, message, ok=False)
+
+    def _attempt(self, approval: Approval | None) -> Steps[None]:
+        """Raises Stale."""
+        journal, call, promoter = self.journal, self.call, self.promoter
+
+        # Step 3: the preview, and with it the final risk.
+        yield from promoter.before_it_runs()
+        prospect = yield from previews.find_out(
+            self.execution, self.assessment, self.effect, self.authority.autonomy, approval
+        )
+        if call.phase is Phase.FINISHED or journal.run.request == Request.CANCEL:
+            return
+        if approval:
+            staleness.require_unchanged(approval, prospect)
+
+        # Step 4: the verdict. A denial comes first, so that no evidence is gathered in vain.
+        changed = prospect.proposed.touched if prospect.proposed else None
+        subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
+        facts = self._facts(subject, prospect.paths)
+        if not (self._has_plan_for(subject.risk) and self._is_not_denied(subject, facts)):
+            return
+        if not (yield from promoter.has_grounds(subject, approval)):
+            return
+        if not (yield from idempotency.get_ready(journal, call)):
+            return
+
+        # Step 5: the card, if it takes one.
+        if not self._may_run(prospect, subject, facts):
+            return
+
+        # Steps 6 to 8: intent, effect and observation.
+        if not idempotency.is_free(journal, call, take=True):
+            return
+        promoter.go_ahead()
+        if prospect.proposed is None:
+            yield from self.execution.execute(self.effect, self.assessment.delay)
+        elif prospect.proposed.change_set:
+            yield from self.execution.apply()
+        else:
+            self.execution.conclude(prospect.proposed)
+
+    def _apply_as_approved(self, approval: Approval) -> Steps[None]:
+        """Steps 6 to 8, with exactly the change set that the card showed. Raises Stale."""
+        assert self.call.subject is not None
+        if (yield from self.promoter.has_grounds(Subject(**self.call.subject), approval)):
+            self.promoter.go_ahead()
+            yield from self.execution.apply()
+
+    def _is_admitted(self) -> bool:
+        """What has to hold before the call is even previewed."""
+        journal, call = self.journal, self.call
+        if call.phase is Phase.PREVIEWED:  # it is back from a card, and a rule may be new
+            subject = Subject(**call.subject or {})
+        else:
+            call_fields.set_risk(call, self.assessment.risk, self.assessment.reasons)
+            subject = Subject.of(call.tool, self.assessment.known_risk, self.assessment)
+        facts = self._facts(subject)
+        if not (
+            self._is_not_denied(subject, facts) and idempotency.is_free(journal, call, take=False)
+        ):
+            return False
+        consent.lapse_unless_it_meets(call, facts.demands)
+        if call.started_at is None:
+            if not budgets.allows(journal, budgets.FOR_A_CALL):
+                return False
+            budgets.spend(journal.run, tool_calls=1)
+            call_fields.note_start(call)
+        return self._has_plan_for(self.assessment.known_risk)
+
+    def _is_not_denied(self, subject: Subject, facts: Facts) -> bool:
+        ruled = verdict(facts)
+        if ruled.ruling != Ruling.DENY:
+            return True
+        self._record(subject, facts, ruled)
+        calls.observe(self.journal, self.call, ruled.reason, ok=False, status=CallStatus.DENIED)
+        return False
+
+    def _has_plan_for(self, risk: Risk) -> bool:
+        """Before there is a plan, a model may only read."""
+        call = self.call
+        only_reads = risk is Risk.SAFE or (risk is Risk.SECRET and self.effect is Effect.NONE)
+        if only_reads or call.task or not call.by_model or tasks.has_plan(self.journal.run):
+            return True
+        call_fields.set_verdict(call, _NO_PLAN)
+        call_fields.forget_preview(call)
+        calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)
+        return False
+
+    def _may_run(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
+        """Three cases need no new card, whatever the policy says. Otherwise the policy decides."""
+        if self._fails_harmlessly(prospect, facts):
+            self._overrule(subject, facts, _FAILS_HARMLESSLY)
+            return True
+        if self._is_approved(prospect, facts):
+            return True
+        if self._is_covered_by_its_edit(prospect, facts):
+            self._overrule(subject, facts, _EDITED)
+            return True
+        return self._ask_the_policy(prospect, subject, facts)
+
+    def _fails_harmlessly(self, prospect: Prospect, facts: Facts) -> bool:
+        """A file tool that cannot do its job leaves nothing to approve.
+
+        But its error tells something of the file, so it asks wherever reading the file would.
+        """
+        if not prospect.proposed or prospect.proposed.ok or self.assessment.rehearsed:
+            return False
+        a_rule_asks = facts.rules is not None and facts.rules.ruling == Ruling.ASK
+        is_advisory = self.authority.autonomy == Autonomy.ADVISORY
+        return not (self.assessment.risk.always_asks or is_advisory or a_rule_asks)
+
+    def _is_approved(self, prospect: Prospect, facts: Facts) -> bool:
+        call, approval = self.call, consent.approval_of(self.call)
+        if approval is None:
+            return False
+        if prospect.forecast and not approval.call_detail.forecast:
+            call_fields.withdraw_consent(call)  # it was only for making the preview
+            return False
+        covered = consent.approval_covers(approval, Risk(call.risk), prospect, facts.demands)
+        call_fields.ask_again(call, "" if covered else "It now does more than its card said.")
+        return covered
+
+    def _is_covered_by_its_edit(self, prospect: Prospect, facts: Facts) -> bool:
+        card = self.call.consent
+        if card is None or consent.approval_of(self.call):
+            return False
+        return consent.edit_covers(card, Risk(self.call.risk), prospect, facts.demands)
+
+    def _ask_the_policy(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
+        """If the verdict is to ask, the run now waits at a card."""
+        call = self.call
+        if self.assessment.foreseeable and not prospect.forecast and not call.ask_again:
+            call_fields.ask_again(call, "It has had no preview.")  # so that no rule lets it run
+        if facts.ask_again != call.ask_again:
+            facts = facts.model_copy(update={"ask_again": call.ask_again})
+        ruled = verdict(facts)
+        self._record(subject, facts, ruled)
+        if ruled.ruling == Ruling.ASK:
+            for_run = self.authority.rules_that_would_allow(subject, facts)
+            grounds = self.promoter.grounds
+            consent.ask_for(self.journal, call, prospect, ruled, facts.demands, for_run, grounds)
+            return False
+        call_fields.note_what_spared_it(call, what_spared(ruled, facts, self.assessment))
+        if ruled.by is DecidedBy.PLAN:
+            tasks.use_up_cover(call)
+        return ruled.ruling == Ruling.ALLOW
+
+    def _facts(self, subject: Subject, paths: tuple[str, ...] = ()) -> Facts:
+        declared = self.promoter.declared
+        return facts_on(
+            self.journal.run,
+            self.call,
+            subject,
+            self.assessment,
+            self.authority,
+            paths=paths,
+            demanded=declared.authority if declared else None,
+        )
+
+    def _record(self, subject: Subject, facts: Facts, ruled: Verdict) -> None:
+        call_fields.set_facts(self.call, subject, facts)
+        call_fields.set_verdict(self.call, ruled)
+
+    def _overrule(self, subject: Subject, facts: Facts, ruled: Verdict) -> None:
+        """The facts of an earlier card stay, as they are what its replay has to judge."""
+        if not self.call.facts:
+            call_fields.set_facts(self.call, subject, facts)
+        call_fields.set_verdict(self.call, ruled)

@@ -1,0 +1,89 @@
+"""Finding out what a call would do, and so what its risk is."""
+
+from dataclasses import dataclass
+
+from runs.engine.calls.execution import Execution
+from runs.engine.jobs import Steps
+from runs.engine.state import call_fields
+from runs.models import Approval, Autonomy, Call
+from tools.base import Assessment, Effect, Forecast
+from tools.core.risk import Risk
+from tools.core.text import shorten
+from tools.invoke import Outcome
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """What is known of a call just before its verdict."""
+
+    assessment: Assessment
+    effect: Effect
+    proposed: Outcome | None  # None: only running it for real can tell
+    pins: dict[str, str]
+    forecast: Forecast | None = None
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        if self.proposed:
+            return self.proposed.paths
+        return () if self.effect is Effect.NONE else self.assessment.paths
+
+
+def find_out(
+    execution: Execution,
+    assessment: Assessment,
+    effect: Effect,
+    autonomy: Autonomy,
+    approved: Approval | None,
+) -> Steps[Prospect]:
+    call = execution.call
+    call_fields.set_risk(call, assessment.risk, assessment.reasons)
+    # At advisory nothing runs before a person's consent, not even a rehearsal.
+    held_back = assessment.rehearsed and autonomy == Autonomy.ADVISORY
+    consented = approved or (call.consent and assessment.risk is Risk.SAFE)
+    was_pinned = approved and approved.call_detail.pins
+    pins, proposed, forecast = {}, None, None
+    if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
+        pins = yield from execution.pin(assessment.pinned)
+    if assessment.foreseeable and (approved or not _preview_needs_consent(assessment, autonomy)):
+        forecast = yield from execution.foresee()
+    if effect is Effect.CHANGE_SET and (consented or not held_back):
+        proposed = yield from execution.propose()
+        if proposed.interrupted or proposed.refused:
+            execution.conclude(proposed)
+        else:
+            _take_as_proposed(call, assessment, proposed)
+    if forecast:
+        risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
+        reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
+        call_fields.set_risk(call, risk, reasons)
+    return Prospect(assessment, effect, proposed, pins, forecast)
+
+
+def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None:
+    """From here on, the call's risk is that of what it did."""
+    floor = parsed.floor or parsed.risk
+    risk = max([floor, *(finding.risk for finding in proposed.findings)])
+    reasons = [f"It {finding.reason}." for finding in proposed.findings]
+    if parsed.rehearsed and not proposed.change_set:
+        reasons = ["Rehearsed, it changed nothing."]
+    if proposed.exit_code:
+        reasons.insert(0, f"It ends with exit code {proposed.exit_code}.")
+    elif not proposed.ok and not parsed.rehearsed:
+        reasons.insert(0, f"It will fail: {shorten(proposed.output, 200)}")
+    still_as_parsed = parsed.risk.always_asks and risk.always_asks
+    if still_as_parsed or (parsed.rehearsed and floor > Risk.SAFE):
+        reasons += parsed.reasons
+    call_fields.set_risk(call, risk, reasons)
+    call_fields.set_preview(call, proposed)
+
+
+def _preview_needs_consent(assessment: Assessment, autonomy: Autonomy) -> bool:
+    """A preview runs a program too: with the call's secrets and paths, or with no sandbox."""
+    return (
+        autonomy == Autonomy.ADVISORY
+        or assessment.risk is Risk.SECRET
+        or assessment.outside
+        or assessment.private_files is not None
+        or bool(assessment.unconfined)
+    )

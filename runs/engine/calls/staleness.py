@@ -1,0 +1,46 @@
+"""Noticing that an approved card has gone stale, and starting its call over.
+
+For a card that showed a change set, `tools.changes.apply` does the noticing, under the workspace's
+lock. It raises the same exception.
+"""
+
+from collections.abc import Sequence
+
+from runs.engine.calls import consent
+from runs.engine.calls.previews import Prospect
+from runs.engine.state import call_fields, cards
+from runs.engine.state.journal import Journal
+from runs.models import Approval, Call
+from tools.core.errors import Stale
+from tools.core.text import some
+
+
+def require_unchanged(card: Approval, prospect: Prospect) -> None:
+    """For an approved card that showed no change set. Raises Stale."""
+    if moved := _moved_since(card, prospect):
+        raise Stale(moved)
+
+
+def start_over(journal: Journal, call: Call, moved: Sequence[str]) -> None:
+    """Nothing was applied. The call is previewed again, and any approval of it lapses."""
+    if card := consent.approval_of(call):
+        cards.close_as_stale(journal, card, moved)
+        call_fields.withdraw_consent(call)
+        call_fields.ask_again(
+            call,
+            f"{some(moved)} changed after the last card was made, so that card went stale and "
+            "nothing was applied.",
+        )
+    call_fields.take_back_intent(call)
+
+
+def _moved_since(card: Approval, prospect: Prospect) -> list[str]:
+    shown, pins = card.call_detail, prospect.pins
+    if shown.previewed:  # the card said that the call changes nothing
+        return list(prospect.paths)
+    moved = [name for name in shown.pins | pins if shown.pins.get(name) != pins.get(name)]
+    if shown.private_files != prospect.assessment.private_files:
+        moved.append("What it uses in /tmp or HOME")
+    if shown.forecast and prospect.forecast and shown.forecast.essence != prospect.forecast.essence:
+        return moved or ["Its preview"]
+    return moved

@@ -1,0 +1,51 @@
+"""Finding a call's tool, having it assess the call, and telling when two calls are the same."""
+
+import json
+from typing import Any
+
+from runs.audit.chain import sha256
+from runs.models import (
+    Run,
+)
+from tools.base import Assessment, Tool
+from tools.builtin.shell.assess import essence_of
+from tools.context import Context
+from tools.external import gate
+from tools.registry import find_tool
+
+_ASSESSMENT_SECONDS = 20
+
+
+def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:
+    """Raises Refused."""
+    return find_tool(name) if run.kind.helix_runs_its_calls else gate.outside_tool(name, args)
+
+
+def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Assessment, str]:
+    """The assessment and the fingerprint. Raises Refused, or Interrupted.
+
+    Unless the tool is quick to assess, this must stay off the driver's thread and out of
+    transactions: the arguments decide how long it takes.
+    """
+    context.start_clock(_ASSESSMENT_SECONDS)
+    assessment = tool.assess(context, args)
+    return assessment, fingerprint(tool, args, assessment)
+
+
+def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
+    """Equal for calls that do the same, however their arguments are spelt."""
+    return _hashed(tool, assessment.essence or tool.parse(args))
+
+
+def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
+    """Those that a shell call can have, found without parsing it.
+
+    Only parsing tells whether a command needs the network although it does not ask for it.
+    """
+    shell = find_tool("shell")
+    given = shell.parse(args)
+    return {_hashed(shell, essence_of(given, network)) for network in (True, given["network"])}
+
+
+def _hashed(tool: Tool, essence: object) -> str:
+    return sha256(json.dumps([tool.name, essence], sort_keys=True, default=str))[:32]

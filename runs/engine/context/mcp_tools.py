@@ -1,0 +1,110 @@
+"""The tools of MCP servers, as rows remember them. A grant is of one description of a tool."""
+
+import json
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+from django.db import connection
+
+from runs import locks
+from runs.audit import ledger
+from runs.data import storage, vault
+from runs.models import HELIX, McpServer, McpTool, Workspace
+from tools.base import Assessment, Effect, Result, Tool
+from tools.context import Context
+from tools.core.risk import Risk
+from tools.core.text import head_and_tail
+from tools.external import mcp
+from tools.external.mcp import Offer, Server
+from tools.registry import own_tools
+
+ORIGIN = "MCP server"
+
+
+def all_of_them() -> dict[str, Tool]:
+    rows = McpTool.objects.values_list("name", "offer", "server", "server__sealed")
+    return {name: tool for name, *rest in rows if (tool := _as_tool(name, *rest))}
+
+
+def remember(server: McpServer, offers: Sequence[Offer], actor: str) -> None:
+    """Whatever has changed or gone loses its grants."""
+    with locks.atomic():
+        if not McpServer.objects.select_for_update(no_key=True).filter(pk=server.pk).exists():
+            return  # it was removed meanwhile
+        known = {
+            Offer(**json.loads(row.offer)).digest: row
+            for row in McpTool.objects.filter(server=server)
+        }
+        new = {offer.digest: offer for offer in {each.name: each for each in offers}.values()}
+        gone = [row.name for digest, row in known.items() if digest not in new]
+        server.tools.filter(name__in=gone).delete()
+        taken = {
+            *own_tools(),
+            *storage.plugins().tools,
+            *McpTool.objects.values_list("name", flat=True),
+        }
+        for offer in (offer for digest, offer in new.items() if digest not in known):
+            taken.add(name := mcp.local_name(server.name, offer.name, taken))
+            server.tools.create(name=name, offer=json.dumps(asdict(offer)))
+        withdraw(gone, actor)
+
+
+def withdraw(names: Collection[str], actor: str) -> None:
+    if not names:
+        return
+    holding = Workspace.objects.filter(tool_risks__has_any_keys=list(names))
+    ids = list(holding.values_list("pk", flat=True))
+    with locks.workspace(*ids):
+        for workspace in holding.filter(pk__in=ids):
+            lost = [name for name in workspace.tool_risks if name in names]
+            workspace.grants = [name for name in workspace.grants if name not in lost]
+            workspace.tool_risks = {k: v for k, v in workspace.tool_risks.items() if k not in lost}
+            workspace.save(update_fields=["grants", "tool_risks"])
+            ledger.record(actor, "grants.withdrawn", workspace.pk, tools=lost)
+
+
+@lru_cache(maxsize=1024)
+def _as_tool(name: str, described: str, server_id: str, sealed: str) -> Tool | None:
+    if not (settings := vault.unseal(sealed)):
+        return None
+    server, offer = Server.model_validate_json(settings), Offer(**json.loads(described))
+
+    def assess(context: Context, /, **_: Any) -> Assessment:
+        risk = context.risks.get(name, Risk.DESTRUCTIVE)
+        return Assessment(
+            risk,
+            (
+                f"It is {offer.name} of the MCP server {server.name}, "
+                f"granted as {risk}. It is not rehearsed.",
+            ),
+            effect=Effect.NONE if risk is Risk.SAFE else Effect.IRREVERSIBLE,
+            unconfined="" if server.url else context.sandbox.problem,
+        )
+
+    def call(context: Context, /, **args: Any) -> Result:
+        try:
+            return mcp.call(
+                server, offer, args, context, read_only=context.risks.get(name) is Risk.SAFE
+            )
+        except mcp.Changed as changed:
+            with closing(connection):
+                remember(McpServer.objects.get(pk=server_id), changed.offers, HELIX)
+            raise
+
+    schema = {"type": "object", "properties": {}, **offer.schema}
+    description = head_and_tail(offer.description, 2000) or offer.name
+    return Tool(
+        name,
+        description,
+        schema,
+        mcp.parser_for(schema),
+        call,
+        Risk.DESTRUCTIVE,
+        Effect.IRREVERSIBLE,
+        timeout=300,
+        predicate=assess,
+        origin=f"{ORIGIN} {server.name}",
+    )

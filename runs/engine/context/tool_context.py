@@ -1,0 +1,73 @@
+"""What tools are told about a workspace."""
+
+import time
+from functools import lru_cache
+from pathlib import Path
+
+from django.conf import settings
+
+from runs.data import storage, vault
+from runs.models import Run, SavedConnection, SavedModel, Secret, Workspace
+from tools.context import Context
+from tools.core.risk import Risk
+from tools.sandbox.base import Sandbox
+from tools.sandbox.limits import Limits
+from tools.sandbox.probe import SWITCHED_OFF, find_sandbox
+from tools.secrets.connections import Connection, Keyring
+from tools.workspace.paths import Territory
+
+
+def sandbox() -> Sandbox:
+    return SWITCHED_OFF if settings.HELIX_SANDBOX == "off" else find_sandbox()
+
+
+@lru_cache(maxsize=1)
+def _own_secrets(_period: int) -> dict[str, str]:
+    sealed = SavedModel.objects.exclude(sealed_key="").values_list("sealed_key", flat=True)
+    saved = {key: "model_key" for key in map(vault.unseal, sealed) if len(key) >= 8}
+    return {**saved, **settings.HELIX_OWN_SECRETS}
+
+
+def keyring_of(workspace: Workspace) -> Keyring:
+    return _keyring(
+        workspace.pk, tuple(workspace.hosts), workspace.revision, int(time.monotonic() / 60)
+    )
+
+
+@lru_cache(maxsize=256)
+def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute: int) -> Keyring:
+    """Credential files change too. What was sealed under another key is left out."""
+    sealed = SavedConnection.objects.filter(workspace=workspace_id).values_list("sealed", flat=True)
+    connections = map(Connection.model_validate_json, filter(None, map(vault.unseal, sealed)))
+    named = Secret.objects.filter(workspace=workspace_id).values_list("name", "sealed")
+    secrets = {name: value for name, sealed in named if (value := vault.unseal(sealed))}
+    return Keyring({connection.name: connection for connection in connections}, secrets, hosts)
+
+
+def context_for(workspace: Workspace, run: Run | None = None) -> Context:
+    """Without a run there is no private HOME, so `~` means the real one."""
+    confinement = sandbox()
+    territory = Territory(
+        root=run.folder if run else workspace.root,
+        helix_home=storage.home(),
+        mounts=tuple(map(Path, workspace.mounts)),
+        secret_patterns=tuple(workspace.secret_patterns),
+        private_tmp=confinement.works,
+        private_home=confinement.works and run is not None,
+    )
+    return Context(
+        territory=territory,
+        sandbox=confinement,
+        blobs=storage.blobs(),
+        scratch=storage.scratch_folder(run.pk if run else "none"),
+        run_id=run.pk if run else "",
+        used_connections=tuple(run.connections) if run else (),
+        variables=workspace.variables,
+        keyring=keyring_of(workspace),
+        risks={name: Risk(risk) for name, risk in workspace.tool_risks.items()},
+        hidden=_own_secrets(int(time.monotonic() / 5)),
+        limits=Limits(
+            memory=settings.HELIX_COMMAND_MEMORY_MB * 1_000_000,
+            processes=settings.HELIX_COMMAND_PROCESSES,
+        ),
+    )

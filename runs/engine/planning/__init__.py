@@ -1,0 +1,1 @@
+"""Consulting a planner, and carrying out its plans, delegations and endings."""

@@ -1,0 +1,152 @@
+"""Ending a run. A model's claim to be done is checked first: by the checks, then by a critic."""
+
+from runs.engine import lifecycle
+from runs.engine.context.changes import family_calls, net_changes
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.planning import checks, model_requests, report
+from runs.engine.state import budgets, call_fields, calls, cards, tasks
+from runs.engine.state.journal import Journal
+from runs.models import Approval, Call, CallKind, CallStatus, Decision, Run, RunStatus, TaskStatus
+from runs.planners.base import Dossier, Planner, Review
+from runs.planners.controls import Ask, Delegate
+from runs.shapes import events
+from tools.changes.preview import Preview
+from tools.core.errors import Refused
+from tools.core.text import head_and_tail, some, storable
+
+ACCEPT = "accept"  # the answer with which a person overrules the critic
+_MOST_OBJECTIONS = 2
+
+
+def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Steps[None]:
+    """Raises Refused. The call stays open while a check runs or a card waits."""
+    run = journal.run
+    _require_nothing_open(run, call)
+    if call.by_model and not _checks_still_pass(journal, call, planner):
+        return
+    changes = yield from off_thread(net_changes(run))
+    reviewed = ""
+    if call.consent:
+        reviewed = report.overruled_by(call.consent)
+    elif call.by_model:
+        review = yield from _review(journal, planner, _dossier(run, summary, changes))
+        if review is None or not _heeded(journal, call, review):
+            return
+        _require_nothing_open(run, call)
+        reviewed = review.reason
+    if not run.request:  # a pause or a cancel that came meanwhile goes first
+        _end(journal, call, RunStatus.COMPLETED, summary, changes, reviewed)
+
+
+def fail(journal: Journal, call: Call, summary: str) -> Steps[None]:
+    changes = yield from off_thread(net_changes(journal.run))
+    _end(journal, call, RunStatus.FAILED, summary, changes)
+
+
+def hear_answer(journal: Journal, card: Approval, decision: Decision) -> None:
+    """A person's word on the critic's objection."""
+    call = card.call
+    assert call
+    journal.run.objections = 0
+    if decision.comment.strip().lower() == ACCEPT:
+        call_fields.give_consent(call, card)
+        journal.set_call(call, CallStatus.PROPOSED)
+    else:
+        calls.observe(journal, call, card.question_detail.objection, ok=False)
+        lifecycle.tell(journal, decision.comment)
+
+
+def _end(
+    journal: Journal,
+    call: Call,
+    status: RunStatus,
+    summary: str,
+    changes: Preview,
+    reviewed: str = "",
+) -> None:
+    calls.observe(journal, call, "", ok=True)
+    overruled = call.consent_id is not None
+    result = report.compile(journal, summary, changes, reviewed, overruled=overruled)
+    lifecycle.end(journal, status, result.model_dump(mode="json"))
+
+
+def _require_nothing_open(run: Run, call: Call) -> None:
+    if still_open := tasks.open_keys(run):
+        raise Refused(
+            f"These tasks are still open: {some(still_open)}. Finish them, replan, or ask the "
+            "operator."
+        )
+    if call.by_model and run.messages.filter(heard=False).exists():
+        raise Refused("The operator has said something new. Read it first.")
+
+
+def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
+    """Run again each check that passed before later changes. One that fails reopens its task."""
+    checked = journal.run.tasks.filter(status=TaskStatus.COMPLETED).exclude(check_command="")
+    rerun = checked.filter(calls__position=call.position, calls__kind=CallKind.CHECK)
+    for task in dict.fromkeys([*rerun, *checks.outdated(journal, list(checked))]):
+        check = checks.result_for(journal, call, task, planner)
+        if check is None:
+            return False
+        if check.status != CallStatus.SUCCEEDED:
+            journal.set_task(task, TaskStatus.PENDING)
+            tasks.advance(journal)
+            raise Refused(
+                f"Task {task.key!r} is open again: after later changes, its check has not passed.\n"
+                + calls.transcript_of(check)
+            )
+    return True
+
+
+def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Review | None]:
+    """None: there is none yet, and the run sleeps or waits."""
+    with model_requests.weathering(journal):
+        reviewing = planner.review(dossier)
+        if reviewing is None:
+            return Review(True, "")
+        if budgets.allows(journal, budgets.FOR_A_REQUEST):
+            review = yield from model_requests.think(journal, reviewing)
+            journal.emit(events.CriticSpoke(met=review.met, reason=storable(review.reason)))
+            return review
+    return None
+
+
+def _heeded(journal: Journal, call: Call, review: Review) -> bool:
+    """Whether the run may end. A "no" sends it back a few times, and then to a person."""
+    run = journal.run
+    if review.met:
+        return True
+    run.objections += 1
+    objection = storable(
+        "The critic gave no verdict, so the work has not been reviewed."
+        if review.met is None
+        else f"The critic finds that the goal is not met: {review.reason}"
+    )
+    if run.objections > _MOST_OBJECTIONS:
+        question = f"{objection}\n\nSay how to go on, or answer “{ACCEPT}” to end the run as it is."
+        cards.ask(journal, question, call, objection=objection)
+    elif review.met is not None:
+        raise Refused(f"{objection}\nMend that, with a new plan if you need one.")
+    return False
+
+
+def _dossier(run: Run, summary: str, changes: Preview) -> Dossier:
+    shown = family_calls(run).exclude(finished_at=None)
+    shown = shown.exclude(kind=CallKind.CONTROL) | shown.filter(tool__in=(Ask.name, Delegate.name))
+    latest = list(shown.order_by("-finished_at").prefetch_related("observations")[:60])[::-1]
+    files = [f"{file.change} {file.path} {file.note}\n{file.diff}" for file in changes.files]
+    return Dossier(
+        goal=run.goal,
+        guidance=list(run.messages.order_by("seq").values_list("text", flat=True)),
+        tasks=[
+            f"{task.title} ({task.status}). Done when: {task.done_when}"
+            for task in run.tasks.filter(accepted=True)
+        ],
+        observations=[
+            f"{call.tool} {call.gist} → {call.status} {call.note}\n"
+            + "".join(head_and_tail(seen.text, 8000) for seen in call.observations.all())
+            for call in latest
+        ],
+        diff="\n".join([*files, *changes.notes]),
+        claim=summary,
+    )

@@ -1,0 +1,70 @@
+"""What every request to a model has in common: its time, its cost, and its failures."""
+
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from django.utils import timezone
+
+from runs.engine.jobs import Job, Steps, Stopped
+from runs.engine.state import budgets, cards
+from runs.engine.state.journal import Journal
+from runs.models import RunStatus
+from runs.planners.base import Reply, Review, Thought, Unavailable
+from runs.shapes import events
+from runs.telemetry import spans
+from tools.core.text import storable
+
+T = TypeVar("T", Reply, Review)
+
+_MOST_OUTAGES = 5
+_LONGEST_SLEEP = 3600
+
+
+def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps[T]:
+    run, began, started_at = journal.run, time.monotonic(), timezone.now()
+    try:
+        result: T = yield Job(work)
+    except Unavailable as outage:
+        spans.model_request(run, started_at, error=type(outage).__name__)
+        raise
+    finally:
+        budgets.spend(run, seconds=time.monotonic() - began)
+    if thought := result.thought:
+        tokens = (thought.input_tokens, thought.output_tokens)
+        spans.model_request(run, started_at, model=thought.model, tokens=tokens)
+        _account(journal, thought)
+    return result
+
+
+def _account(journal: Journal, thought: Thought) -> None:
+    run = journal.run
+    run.outages = 0
+    budgets.spend(
+        run, tokens=thought.input_tokens + thought.output_tokens, cost_usd=thought.cost_usd
+    )
+    for warning in thought.warnings:
+        if warning not in run.warnings:
+            run.warnings = [*run.warnings, warning]
+            journal.emit(events.Warned(text=warning))
+
+
+@contextmanager
+def weathering(journal: Journal) -> Iterator[None]:
+    """Sleep through a passing outage. A lasting one goes to a person; nothing is lost."""
+    try:
+        yield
+    except Stopped:
+        pass
+    except Unavailable as outage:
+        run, problem = journal.run, storable(str(outage))
+        run.outages += 1
+        run.request_limit = outage.shrink_to or run.request_limit
+        if not outage.passing or run.outages > _MOST_OUTAGES:
+            cards.ask(journal, f"{problem}\n\nAnswer to try again.")
+            return
+        seconds = 2 ** (run.outages - 1) if outage.retry_after is None else outage.retry_after
+        wake_at = timezone.now() + timedelta(seconds=min(seconds, _LONGEST_SLEEP))
+        journal.set_status(RunStatus.SLEEPING, wake_at=wake_at, reason=problem)

@@ -1,0 +1,281 @@
+"""Setting a plan: what it is known to risk, whether that asks, and what approving it covers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from runs.engine.context.assessing import fingerprint
+from runs.engine.context.permissions import Authority, authority_in
+from runs.engine.context.tool_context import context_for
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.state import calls, cards, tasks
+from runs.engine.state.journal import Journal
+from runs.models import (
+    OPEN_TASK,
+    Approval,
+    Autonomy,
+    Call,
+    CardKind,
+    Choice,
+    Mark,
+    Ruling,
+    Task,
+    TaskStatus,
+)
+from runs.planners.controls import (
+    BrokenNeeds,
+    FixedTask,
+    KnownCall,
+    Plan,
+    PlannedTask,
+    running_order,
+)
+from runs.policy.subject import Subject
+from runs.policy.verdict import Facts, verdict
+from runs.shapes import events
+from runs.shapes.card_details import PlanDetail, ShownCall, ShownTask
+from tools.base import Tool
+from tools.context import Context
+from tools.core.errors import Interrupted, Refused
+from tools.core.risk import Risk
+from tools.core.text import storable
+from tools.registry import find_tool, tools_named
+
+_PLAN_SECONDS = 60
+_BLIND = (
+    "If you approve the whole plan, the calls shown and each task's other changes up to its "
+    "risk, at most write, are applied without a diff being shown first. Destructive and secret "
+    "calls still ask, and so does whatever a rule asks about."
+)
+
+
+def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
+    """Accept the plan, or open its card. Raises Refused."""
+    run = journal.run
+    run.tasks.filter(accepted=False).delete()  # what is left of a plan that was turned down
+    present = {task.key: task for task in run.tasks.all()}
+    shown = yield from _assess_tasks(journal, _ordered(plan, present), present)
+    if run.request:  # a pause or a cancel that came meanwhile goes first
+        return
+    authority = authority_in(journal)
+    _add_rows(journal, shown, present)
+    keys = {task.id for task in shown}
+    dropped = [
+        task for task in present.values() if task.status in OPEN_TASK and task.key not in keys
+    ]
+    reasons = _weakened_checks(shown, present)
+    if not run.step_by_step:
+        asking = [task for task in shown if task.asks]
+        reasons += [f"“{task.title}” would ask. {task.asks}" for task in asking[:5]]
+    if not reasons:
+        _accept(journal, call, shown, cover=False)
+        return
+    whole = authority.autonomy != Autonomy.ADVISORY and not run.step_by_step
+    cards.open_card(
+        journal,
+        CardKind.PLAN,
+        [
+            *[Choice.APPROVE] * whole,
+            Choice.STEP_BY_STEP,
+            *[Choice.REVISE] * call.by_model,
+            Choice.REJECT,
+        ],
+        call=call,
+        risk=max((task.risk for task in shown if task.news), default=Risk.SAFE),
+        reasons=reasons + [_BLIND] * whole,
+        detail=PlanDetail(tasks=shown, dropped=[task.title for task in dropped]),
+    )
+
+
+def accept_card(journal: Journal, card: Approval, *, cover: bool) -> None:
+    """`cover`: the whole plan is approved. Otherwise it is step by step, from now on."""
+    assert card.call
+    if not cover:
+        journal.run.step_by_step = True
+        journal.run.tasks.update(covered_risk="", covered_calls=[])
+    _accept(journal, card.call, card.plan_detail.tasks, cover=cover)
+
+
+def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
+    """The tasks that are still to be done. Finished work is kept, whatever the plan says."""
+    given: dict[str, PlannedTask] = {}
+    for task in plan.tasks:
+        if given.setdefault(task.id, task) is not task:
+            raise Refused(f"Two tasks have the id {task.id!r}.")
+    done = [key for key, task in present.items() if task.status == TaskStatus.COMPLETED]
+    nothing_open = not any(task.status in OPEN_TASK for task in present.values())
+    for key in set(given) & set(done):
+        new_check = given[key].check not in (None, "", present[key].check_command)
+        if new_check or (nothing_open and set(given) <= set(done)):
+            raise Refused(f"Task {key!r} is completed. Give further work a task with a new id.")
+    needs = {key: task.needs or [] for key, task in given.items() if key not in done}
+    try:
+        return [given[key] for key in running_order(needs, done)]
+    except BrokenNeeds as error:
+        raise Refused(str(error)) from None
+
+
+@dataclass(frozen=True)
+class _Assessor:
+    """All that showing a plan's tasks takes, so that it can be done away from the database."""
+
+    authority: Authority
+    context: Context
+    tools: Mapping[str, Tool]
+
+
+def _assess_tasks(
+    journal: Journal, planned: list[PlannedTask], present: Mapping[str, Task]
+) -> Steps[list[ShownTask]]:
+    """Raises Refused."""
+    authority = authority_in(journal)
+    context = context_for(authority.workspace, journal.run)
+    context.created = calls.marked_paths(journal.run, Mark.CREATED)
+    called = {call.tool for task in planned for call in _known_calls(task)}
+    declared = {name for task in planned for name in task.tools or ()}
+    tools = tools_named(declared) | {name: find_tool(name) for name in called}
+    assessor = _Assessor(authority, context, tools)
+
+    def show_all() -> list[ShownTask]:
+        context.start_clock(_PLAN_SECONDS)
+        return [_show(task, present.get(task.id), assessor) for task in planned]
+
+    return (yield from off_thread(show_all, stop=context.stop))
+
+
+def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask:
+    authority, context = assessor.authority, assessor.context
+    # Of these three, only a call's own arguments tell anything.
+    names = set(task.tools or ()) - {"shell", "sql", "http_request"}
+    declared = [assessor.tools[name] for name in names if name in assessor.tools]
+    risk = max([task.risk or Risk.WRITE, *(context.risks.get(t.name, t.risk) for t in declared)])
+    level = Facts(risk=risk, autonomy=authority.autonomy, threshold=authority.threshold)
+    known = [_show_call(call, assessor) for call in _known_calls(task)]
+    shown = ShownTask(
+        id=task.id,
+        title=task.title,
+        done_when=task.done_when,
+        needs=task.needs or [],
+        check=task.check or "",
+        risk=max([risk, *(call.risk for call, _ in known)]),
+        calls=[call for call, _ in known],
+        agent=task.agent if isinstance(task, FixedTask) else "",
+    )
+    if row is None or row.status not in OPEN_TASK:
+        shown.news = "added"
+    elif _is_wider(shown, row):
+        shown.news = "changed"
+    verdicts = [verdict(facts) for facts in (*(facts for _, facts in known), level)]
+    asking = (ruled.reason for ruled in verdicts if ruled.ruling == Ruling.ASK)
+    shown.asks = next(asking, "") if shown.news else ""
+    return shown
+
+
+def _is_wider(task: ShownTask, row: Task) -> bool:
+    """A task that says something else is another task, whatever its id."""
+    return (
+        (task.title, task.done_when) != (row.title, row.done_when)
+        or task.risk > Risk(row.risk)
+        or not set(task.fingerprints) <= set(row.known_calls)
+    )
+
+
+def _known_calls(task: PlannedTask) -> list[KnownCall]:
+    if isinstance(task, FixedTask):
+        return list(task.calls)
+    commands = [*(task.commands or ()), task.check]
+    return [KnownCall(tool="shell", args={"command": command}) for command in commands if command]
+
+
+def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
+    """A call that cannot be assessed now is not covered by the plan. It is judged in its turn."""
+    tool, authority = assessor.tools[call.tool], assessor.authority
+    given: dict[str, Any] = dict(call)
+    try:
+        assessor.context.checkpoint()
+        assessment = tool.assess(assessor.context, call.args)
+    except (Refused, Interrupted):
+        facts = Facts(risk=tool.risk, autonomy=authority.autonomy, threshold=authority.threshold)
+        return ShownCall(**given, risk=tool.risk), facts
+    mark = fingerprint(tool, call.args, assessment) if call.final else ""
+    subject = Subject.of(call.tool, assessment.known_risk, assessment)
+    facts = authority.facts(subject, assessment, authority=call.authority)
+    return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts
+
+
+def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> list[str]:
+    """Otherwise a planner could finish by planning its failures away."""
+    checks = {task.id: task.check for task in shown}
+    return [
+        f"It {'changes' if checks.get(key) else 'drops'} a failing check: {task.check_command}"
+        for key, task in present.items()
+        if task.status in OPEN_TASK
+        and task.check_command not in ("", checks.get(key))
+        and tasks.check_is_failing(task)
+    ]
+
+
+def _add_rows(journal: Journal, shown: list[ShownTask], present: Mapping[str, Task]) -> None:
+    """New tasks can be seen at once, though none starts before its plan is accepted."""
+    new = [task for task in shown if task.id not in present]
+    Task.objects.bulk_create(
+        Task(run=journal.run, key=task.id, position=position, **_columns(task))
+        for position, task in enumerate(new, len(present))
+    )
+
+
+def _columns(task: ShownTask) -> dict[str, Any]:
+    return {
+        "title": task.title,
+        "done_when": task.done_when,
+        "needs": task.needs,
+        "check_command": task.check,
+        "agent": task.agent,
+        "risk": task.risk.value,
+        "known_calls": task.fingerprints,
+    }
+
+
+def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool) -> None:
+    rows = {task.key: task for task in journal.run.tasks.all()}
+    keys, first = {task.id for task in shown}, not any(row.accepted for row in rows.values())
+    rest = [row for key, row in rows.items() if key not in keys]
+    dropped = [row for row in rest if row.status in OPEN_TASK]
+    for position, row in enumerate(rest):
+        _update(row, {"position": position})
+    for position, task in enumerate(shown, len(rest)):
+        row = rows[task.id]
+        _update(row, {**_columns(task), **_cover(row, task, cover), "position": position})
+        if row.status not in OPEN_TASK:
+            journal.set_task(row, TaskStatus.PENDING)
+    journal.run.tasks.filter(accepted=False).update(accepted=True)
+    plan_set = events.PlanSet(
+        added=[task.id for task in shown if task.news == "added"],
+        changed=[task.id for task in shown if task.news == "changed"],
+        dropped=[row.key for row in dropped],
+        first=first,
+    )
+    journal.emit(plan_set)
+    for row in dropped:
+        journal.set_task(row, TaskStatus.SKIPPED)
+    calls.observe(journal, call, f"The plan is set. {whats_next(tasks.advance(journal))}", ok=True)
+
+
+def whats_next(task: Task | None) -> str:
+    if task is None:
+        return "No task is open."
+    return storable(f"The task in progress is {task.key!r}: {task.title}")
+
+
+def _cover(row: Task, task: ShownTask, approved: bool) -> dict[str, Any]:
+    if approved and (task.news or not row.covered_risk):
+        ceiling = min(task.risk, Risk.WRITE).value
+        return {"covered_risk": ceiling, "covered_calls": task.fingerprints}
+    return {"covered_risk": "", "covered_calls": []} if task.news else {}
+
+
+def _update(row: Task, values: dict[str, Any]) -> None:
+    changed = [name for name, value in values.items() if getattr(row, name) != value]
+    for name in changed:
+        setattr(row, name, values[name])
+    row.save(update_fields=changed)

@@ -1,0 +1,70 @@
+"""Consulting the planner, and writing down what it proposes."""
+
+from functools import partial
+
+from runs.data import storage
+from runs.engine.context.permissions import authority_in
+from runs.engine.jobs import Steps
+from runs.engine.planning import model_requests
+from runs.engine.state import budgets, calls, progress, tasks
+from runs.engine.state.journal import Journal
+from runs.models import Call, Turn, statements
+from runs.planners.base import Planner, Reply, Scene, Thought
+from runs.shapes import events
+from tools.core.text import storable
+from tools.registry import tools_named
+
+
+def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
+    """Gives the first call that it proposes."""
+    run, authority = journal.run, authority_in(journal)
+    nudge = progress.take_stock(journal, authority.stuck_turns) if run.watch else ""
+    if nudge is None:
+        return None
+    scene = Scene(
+        task=tasks.in_progress(run),
+        agent=authority.agent,
+        tools=tools_named(authority.grants),
+        nudge=nudge,
+        show_text=partial(storage.write_live, run.pk, "turn"),
+    )
+    with model_requests.weathering(journal):
+        reply = planner.propose(scene)
+        if not isinstance(reply, Reply):
+            if not budgets.allows(journal, budgets.FOR_A_TURN):
+                return None
+            reply = yield from model_requests.think(journal, reply)
+        turn = _record(journal, reply.thought) if reply.thought else None
+        if turn and turn.transcript:
+            progress.begin_turn(run, authority.stuck_turns)
+        by = turn if turn and turn.transcript else None
+        made = [calls.propose(journal, proposal, by) for proposal in reply.proposals]
+        return made[0] if made else None
+    return None
+
+
+def _record(journal: Journal, thought: Thought) -> Turn:
+    run = journal.run
+    budgets.spend(run, turns=1)
+    if thought.heard:
+        run.messages.filter(pk__in=thought.heard).update(heard=True)
+        progress.start_afresh(run)
+    turn = statements.new(
+        Turn,
+        run_id=run.pk,
+        agent=run.agent,
+        after_call=run.last_call,
+        prompt=thought.prompt,
+        text=storable(thought.text),
+        reasoning=storable(thought.reasoning),
+        transcript=thought.transcript,
+        memo=thought.memo,
+        compaction=thought.compaction,
+    )
+    if turn.text.strip():
+        turn.seq = journal.emit(events.MessageSent(turn=turn.pk, role="assistant", text=turn.text))
+    else:
+        turn.seq = journal.emit(events.SilentTurn(turn=turn.pk))
+    statements.insert(turn)
+    run.crashes = 0
+    return turn

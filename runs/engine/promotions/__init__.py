@@ -1,0 +1,1 @@
+"""Promotions: calls that need evidence before they run, and a health check afterwards."""

@@ -1,0 +1,90 @@
+"""What a promotion's terms require before its call may run."""
+
+from collections.abc import Callable, Sequence
+
+from runs.engine.jobs import Steps
+from runs.engine.promotions import evidence
+from runs.engine.state import call_fields
+from runs.engine.state.journal import Journal
+from runs.models import (
+    Approval,
+    Call,
+    CallKind,
+    OutcomeStatus,
+    Promotion,
+    Rule,
+)
+from runs.planners.base import Planner
+from runs.policy import rules
+from runs.policy.subject import Subject
+from runs.shapes.card_details import Grounds
+from runs.shapes.promotion_terms import Command, Terms, command_key
+from tools.core.errors import Stale
+
+
+class Promoter:
+    """The terms that a call's runbook and the rules put on it. Without any, it costs nothing."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        call: Call,
+        planner: Planner,
+        in_force: Sequence[Rule],
+        hash_workspace: Callable[[], Steps[str]],
+    ) -> None:
+        self.journal, self.call, self.hash_workspace = journal, call, hash_workspace
+        self.declared = planner.terms_for(self.call)
+        self.rules = {rule: Terms(**rule.promotion) for rule in in_force if rule.promotion}
+        self.checks = [e.check for terms in self.rules.values() for e in terms.evidence if e.check]
+        self.is_evidence = (
+            self.call.kind == CallKind.EVIDENCE
+            or planner.is_evidence(self.call)
+            or self._is_among(self.checks)
+        )
+        self.grounds: Grounds | None = None
+
+    def before_it_runs(self) -> Steps[None]:
+        if self.is_evidence:
+            state = yield from self.hash_workspace()
+            evidence.note_state(self.call, self.journal.run, state)
+
+    def has_grounds(self, subject: Subject, approved: Approval | None) -> Steps[bool]:
+        """If not, the call is blocked or a check goes first. Raises Stale."""
+        every = [self.declared] if self.declared else []
+        matching = [] if self._is_exempt() else rules.with_terms(list(self.rules), subject)
+        every += [self.rules[rule] for rule in matching]
+        if not every:
+            return True
+        if any(self.rules[r].evidence and rules.acts_beforehand(r, subject) for r in matching):
+            why = "Blocked: its first parts could change what the evidence was of."
+            evidence.block(self.journal, self.call, why, "Make them a call of their own.")
+            return False
+        wanted = list(dict.fromkeys(each for terms in every for each in terms.evidence))
+        state = (yield from self.hash_workspace()) if wanted else ""
+        shown = approved.call_detail.promotion if approved else None
+        if shown and shown.state and state and shown.state != state:
+            raise Stale(["The workspace"])
+        proofs = evidence.gather(self.journal, self.call, wanted, state)
+        outcomes = dict.fromkeys(terms.outcome for terms in every if terms.outcome)
+        in_order = sorted(outcomes, key=lambda outcome: outcome.after_seconds)
+        self.grounds = Grounds(state=state, evidence=proofs or (), outcomes=in_order)
+        return proofs is not None
+
+    def go_ahead(self) -> None:
+        """In the transaction of the call's intent."""
+        if self.grounds:
+            call_fields.set_grounds(self.call, self.grounds)
+
+    def _is_exempt(self) -> bool:
+        """A rollback must not wait for evidence, and the rules' checks would need each other."""
+        run = self.journal.run
+        if not run.kind.watches_a_promotion:
+            return self._is_among(self.checks)
+        probes = [terms.outcome.check for terms in self.rules.values() if terms.outcome]
+        failed = Promotion.objects.filter(watcher=run, outcome=OutcomeStatus.FAILED)
+        return failed.exists() or self._is_among(probes)
+
+    def _is_among(self, commands: Sequence[Command]) -> bool:
+        key = command_key(self.call.args) if commands and self.call.tool == "shell" else None
+        return any(command.key == key for command in commands)

@@ -1,0 +1,1 @@
+"""A run's rows and how they may change. Everything is written through the journal."""

@@ -1,0 +1,112 @@
+"""What a run may spend. Each limit is checked before the thing that it counts."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from runs.engine.state import cards
+from runs.engine.state.journal import Journal
+from runs.errors import Invalid
+from runs.models import CardKind, Choice, Run, Workspace
+from runs.shapes import events
+from runs.shapes.card_details import BudgetDetail
+from tools.core.validation import InvalidArguments, parse_arguments
+
+_Count = Annotated[int, Field(ge=0, le=10**12)]
+_Amount = Annotated[int | float, Field(ge=0, le=10**12)]
+
+
+class Budget(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    turns: _Count = 100
+    tool_calls: _Count = 200
+    retries: _Count = 20
+    seconds: _Amount = 3600
+    tokens: _Count = 5_000_000
+    cost_usd: _Amount = 10
+
+
+DEFAULTS: Mapping[str, float] = Budget().model_dump()
+FOR_A_REQUEST = ("seconds", "tokens", "cost_usd")
+FOR_A_TURN = ("turns", *FOR_A_REQUEST)
+FOR_A_CALL = ("tool_calls", "seconds")
+FOR_A_RETRY = ("retries",)
+
+
+def parse(given: object, field: str = "budget") -> dict[str, Any]:
+    """The limits that `given` sets. Raises Invalid."""
+    try:
+        return parse_arguments(Budget, given).model_dump(exclude_unset=True)
+    except InvalidArguments as error:
+        place, cause = error.problems[0]
+        raise Invalid(field, f"{place.partition('.')[0]}: {cause}") from None
+
+
+def for_a_run(workspace: Workspace, given: object) -> dict[str, Any]:
+    """Raises Invalid. A default that is over the workspace's cap is lowered to it."""
+    asked = parse(given)
+    _require_within_cap(workspace, asked)
+    return _capped(workspace, {**DEFAULTS, **workspace.budget, **asked})
+
+
+def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
+    """Whether something is left of each of these. If not, the run now waits at a card."""
+    run = journal.run
+    run.budget = _capped(run.workspace, run.budget)
+    spent = [key for key in keys if run.usage[key] >= run.budget[key]]
+    if spent:
+        cards.open_card(
+            journal,
+            CardKind.BUDGET,
+            [Choice.EXTEND, Choice.STOP],
+            reasons=[
+                f"The budget of {run.budget[key]:,.10g} {_noun(key)} is spent." for key in spent
+            ],
+            detail=BudgetDetail(spent=spent, budget=run.budget, usage=run.usage),
+        )
+    return not spent
+
+
+def spend(run: Run, **amounts: float) -> None:
+    for key, amount in amounts.items():
+        run.usage[key] = round(run.usage[key] + amount, 6)
+
+
+def extend(journal: Journal, given: object, spent: list[str]) -> None:
+    run = journal.run
+    if not given:
+        raise Invalid("budget", f'give the new totals, such as {{"{spent[0]}": ...}}.')
+    budget = run.budget | parse(given)
+    for key in spent:
+        if budget[key] <= run.usage[key]:
+            cause = f"{key} is a new total, so it must be more than the {run.usage[key]:g} used."
+            raise Invalid("budget", cause)
+    _raise_by(journal, {key: budget[key] - run.budget[key] for key in budget})
+
+
+def _raise_by(journal: Journal, more: Mapping[str, float]) -> None:
+    """A child's budget is a part of its parent's, so that grows with it."""
+    run = journal.run
+    run.budget = {key: round(limit + more[key], 6) for key, limit in run.budget.items()}
+    _require_within_cap(run.workspace, {key: run.budget[key] for key in more if more[key] > 0})
+    journal.emit(events.BudgetChanged(budget=run.budget))
+    if run.parent_id:
+        with Journal.open(run.parent_id, journal.actor) as parents:
+            _raise_by(parents, {key: max(amount, 0) for key, amount in more.items()})
+
+
+def _capped(workspace: Workspace, budget: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: min(limit, workspace.max_budget.get(key, limit)) for key, limit in budget.items()}
+
+
+def _require_within_cap(workspace: Workspace, budget: Mapping[str, float]) -> None:
+    for key, limit in budget.items():
+        if limit > (cap := workspace.max_budget.get(key, limit)):
+            cause = f"the workspace caps {key} at {cap:,.10g}. An owner can raise that."
+            raise Invalid("budget", cause)
+
+
+def _noun(key: str) -> str:
+    return {"cost_usd": "US dollars", "seconds": "seconds of work"}.get(key, key.replace("_", " "))

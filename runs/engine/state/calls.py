@@ -1,0 +1,129 @@
+"""Making calls, finding the next one, and ending them."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from runs.engine.state import call_fields, progress
+from runs.engine.state.journal import Journal
+from runs.models import (
+    Call,
+    CallKind,
+    CallStatus,
+    Mark,
+    Observation,
+    PathMark,
+    Run,
+    Turn,
+    statements,
+)
+from runs.planners import controls
+from runs.planners.base import Proposal
+from tools.core.text import UNSTORABLE, storable, storable_json
+
+_NEXT = statements.Query(
+    lambda run: Call.objects.filter(run=run, finished_at=None).order_by("position", "-number")[:1]
+)
+_MARKED = statements.Query(
+    lambda run, mark: (
+        PathMark.objects.filter(run=run, mark=mark).order_by("id").values_list("path", "content")
+    )
+)
+
+
+def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
+    args = storable_json(proposal.args)
+    # Running the spelt-out form would do something that nobody asked for.
+    mangled = f"An argument {UNSTORABLE}" * (args != proposal.args)
+    number = _next_number(journal.run)
+    call = statements.new(
+        Call,
+        run_id=journal.run.pk,
+        turn_id=turn and turn.pk,
+        number=number,
+        position=number,
+        kind=CallKind.CONTROL if proposal.tool in controls.ALL else CallKind.TOOL,
+        ref=proposal.ref,
+        tool=proposal.tool,
+        args=args,
+        flaw=storable(proposal.flaw) or mangled,
+        is_retry=proposal.is_retry,
+        ask_again=proposal.ask,
+        not_before=timezone.now() + timedelta(seconds=proposal.delay) if proposal.delay else None,
+    )
+    statements.insert(call)
+    return call
+
+
+def derive(journal: Journal, origin: Call, **fields: Any) -> Call:
+    """A new call on behalf of `origin`. It goes before whatever else is waiting its turn."""
+    inherited = {
+        name: getattr(origin, name) for name in ("task", "turn_id", "kind", "tool", "args")
+    }
+    return Call.objects.create(
+        run=journal.run,
+        number=_next_number(journal.run),
+        position=origin.position,
+        **inherited | fields,
+    )
+
+
+def next_call(run: Run, after: Call | None = None) -> Call | None:
+    if after and after.finished_at and after.position == run.last_call:  # they go in order
+        return None
+    return _NEXT.first(run.pk)
+
+
+def observe(
+    journal: Journal,
+    call: Call,
+    output: str,
+    *,
+    ok: bool,
+    remark: str = "",
+    exit_code: int | None = None,
+    status: CallStatus | None = None,
+) -> None:
+    """End a call with its result."""
+    output = storable(output)
+    seen = statements.new(
+        Observation, call_id=call.pk, ok=ok, output=output, remark=remark, exit_code=exit_code
+    )
+    statements.insert(seen)
+    journal.run.crashes = 0
+    status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
+    ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
+    progress.note(journal.run, call, output, ok=ok, ran=ran)
+    journal.set_call(call, status, output=output)
+
+
+def transcript_of(check: Call) -> str:
+    """A check's command and what it printed."""
+    output = "".join(seen.text for seen in check.observations.reverse()[:1])
+    return f"$ {check.args['command']}\n{output}"
+
+
+def drop_open_calls(journal: Journal, note: str) -> None:
+    for call in journal.run.calls.filter(finished_at=None).order_by("position", "-number"):
+        call_fields.set_note(call, note)
+        journal.set_call(call, CallStatus.CANCELLED)
+
+
+def mark_paths(run: Run, mark: Mark, paths: Mapping[str, str]) -> None:
+    """A run and its children share their marks, so delegating is no way around a rejection."""
+    family = run.root_id or run.pk
+    PathMark.objects.bulk_create(
+        PathMark(run_id=family, mark=mark, path=path, content=content)
+        for path, content in paths.items()
+    )
+
+
+def marked_paths(run: Run, mark: Mark) -> dict[str, str]:
+    return dict(_MARKED.rows(run.root_id or run.pk, mark.value))
+
+
+def _next_number(run: Run) -> int:
+    run.last_call += 1
+    return run.last_call

@@ -1,0 +1,86 @@
+"""Which task is in progress, and when one counts as done. A planner's word is not enough."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from runs.engine.state import progress
+from runs.engine.state.journal import Journal
+from runs.models import OPEN_TASK, Call, CallKind, CallStatus, Run, Task, TaskStatus, statements
+from runs.planners.controls import Answer, Ask, Delegate
+
+_TELLING = (Ask.name, Answer.name, Delegate.name)  # the controls whose results are evidence
+_IN_PROGRESS = statements.Query(
+    lambda run: Task.objects.filter(run=run, status=TaskStatus.IN_PROGRESS)[:1]
+)
+_ACCEPTED = statements.Query(
+    lambda run: Task.objects.filter(run=run, accepted=True).values_list("pk")[:1]
+)
+
+
+def in_progress(run: Run) -> Task | None:
+    return _IN_PROGRESS.first(run.pk)
+
+
+def has_plan(run: Run) -> bool:
+    return bool(_ACCEPTED.rows(run.pk))
+
+
+def open_keys(run: Run) -> list[str]:
+    return list(run.tasks.filter(status__in=OPEN_TASK, accepted=True).values_list("key", flat=True))
+
+
+def advance(journal: Journal) -> Task | None:
+    """Make the first open task the one in progress. Positions already respect `needs`."""
+    current = in_progress(journal.run)
+    waiting = journal.run.tasks.filter(status=TaskStatus.PENDING, accepted=True).first()
+    if waiting is None or (current and current.position < waiting.position):
+        return current
+    if current:
+        journal.set_task(current, TaskStatus.PENDING)
+    if journal.run.runbook:
+        journal.run.agent = waiting.agent
+    journal.set_task(waiting, TaskStatus.IN_PROGRESS)
+    return waiting
+
+
+def unmet_needs(task: Task) -> list[str]:
+    if not task.needs:
+        return []
+    unmet = task.run.tasks.filter(key__in=task.needs, status__in=OPEN_TASK)
+    return list(unmet.values_list("key", flat=True))
+
+
+def has_evidence(task: Task, cites: Sequence[str]) -> bool:
+    """Whether a call of its own, or one that it cites, succeeded."""
+    shown = Q(status=CallStatus.SUCCEEDED) & (
+        Q(kind__in=(CallKind.TOOL, CallKind.CHECK)) | Q(tool__in=_TELLING)
+    )
+    if task.calls.filter(shown).exists():
+        return True
+    words = [cite.removeprefix("call ").strip() for cite in cites[:100]]
+    numbers = [int(word) for word in words if word.isdecimal() and len(word) < 10]
+    cited = Q(number__in=numbers) | Q(ref__in=[w for w in words if w]) | Q(pk__in=words)
+    return task.run.calls.filter(shown, cited).exists()
+
+
+def check_is_failing(task: Task) -> bool:
+    """Whether it failed when it last ran, as the check or as a call of the planner's own."""
+    attempts = Q(task=task, kind=CallKind.CHECK) | Q(fingerprint__in=task.known_calls[-1:])
+    ended = task.run.calls.filter(attempts, status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED))
+    return ended.order_by("number").values_list("status", flat=True).last() == CallStatus.FAILED
+
+
+def use_up_cover(call: Call) -> None:
+    """An approved plan covers each call that it showed only once."""
+    if call.task and call.fingerprint in call.task.covered_calls:
+        call.task.covered_calls.remove(call.fingerprint)
+        call.task.save(update_fields=["covered_calls"])
+
+
+def complete(journal: Journal, task: Task, summary: str) -> Task | None:
+    """Gives the task that is in progress next."""
+    task.summary = summary
+    progress.made(journal.run)
+    journal.set_task(task, TaskStatus.COMPLETED)
+    return advance(journal)

@@ -1,0 +1,50 @@
+"""Who has which role in a workspace."""
+
+from runs import locks
+from runs.audit import ledger
+from runs.errors import Conflict, Invalid, NotFound
+from runs.models import Channel, Membership, Role, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find
+from runs.services.accounts import accounts
+from tools.core.text import storable
+
+
+def set_role(*, actor: Actor, workspace_id: str, username: str, role: str) -> Membership:
+    """Add a member, or change a member's role."""
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    role = validation.one_of("role", role, Role)
+    try:
+        user = accounts.find_user(username)
+    except NotFound:
+        raise Invalid(
+            "username", f"there is no user {username[:60]!r}. An admin can invite them."
+        ) from None
+    with locks.workspace(workspace.pk):
+        before = _leaving(workspace, username, stays_owner=role == Role.OWNER)
+        member, _ = workspace.memberships.update_or_create(user=user, defaults={"role": role})
+        if before != role:
+            ledger.record(
+                actor.name, "member.set", workspace.pk, user=username, role=role, was=before
+            )
+    return member
+
+
+def remove(*, actor: Actor, workspace_id: str, username: str) -> None:
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    username = storable(username)
+    with locks.workspace(workspace.pk):
+        if not (before := _leaving(workspace, username, stays_owner=False)):
+            raise NotFound(f"{username[:60]!r} is not a member.")
+        workspace.memberships.filter(user__username=username).delete()
+        locks.delete(workspace.receivers.filter(user__username=username, channel=Channel.EMAIL))
+        ledger.record(actor.name, "member.removed", workspace.pk, user=username, was=before)
+
+
+def _leaving(workspace: Workspace, username: str, *, stays_owner: bool) -> str | None:
+    """The role that the user has so far. Under a lock, so two owners cannot remove each other."""
+    roles = dict(workspace.memberships.values_list("user__username", "role"))
+    before = roles.pop(username, None)
+    if before == Role.OWNER and not stays_owner and Role.OWNER not in roles.values():
+        raise Conflict(f"{username} is the only owner. Make someone else one first.")
+    return before

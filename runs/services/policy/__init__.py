@@ -1,0 +1,1 @@
+"""Rules, and asking what the policy would decide."""

@@ -1,0 +1,203 @@
+"""A workspace's rules. They are added and removed, never changed, so an id means one rule."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from runs import locks
+from runs.audit import ledger
+from runs.engine.context.permissions import rules_in_force
+from runs.errors import Invalid
+from runs.models import GateRequest, Role, Rule, Ruling, Workspace
+from runs.policy import rules
+from runs.services import validation
+from runs.services.access import Actor, find
+from runs.services.policy.backtests import FIGURES, Backtest, backtest
+from runs.shapes.demands import Demands
+from runs.shapes.promotion_terms import Terms
+from tools.core.risk import Risk
+from tools.core.text import suggest
+from tools.core.validation import InvalidArguments, parse_arguments
+from tools.registry import all_tools
+
+_OPERATORS = frozenset({"&&", "||", "|", ";", "&"})
+EARNED_FOR = timedelta(days=30)
+_EARNED_AT_MOST = timedelta(days=90)
+
+
+@dataclass(frozen=True)
+class Tried:
+    rules: Sequence[Rule]
+    backtest: Backtest
+
+
+def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Rule]:
+    """Not those that end with a run."""
+    return find(actor, Workspace, workspace_id).rules.filter(run=None)
+
+
+def try_out(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
+    """Check and backtest rules, and save nothing. Each of `given` has the fields of `draft`."""
+    workspace = find(actor, Workspace, workspace_id)
+    drafts = [draft(workspace, **fields) for fields in given]
+    return Tried(drafts, backtest(workspace, drafts))
+
+
+def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
+    """They take effect at each run's next call. The audit keeps what their backtest said."""
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
+    figures = {name: getattr(tried.backtest, name) for name in FIGURES}
+    known = {_essence(rule): rule for rule in rules_in_force(workspace)}
+    with locks.workspace(workspace.pk):
+        for rule in tried.rules:
+            if earlier := known.get(_essence(rule)):  # the same form, sent twice
+                rule.pk, rule.created_by = earlier.pk, earlier.created_by
+                continue
+            rule.created_by = actor.name
+            rule.save()
+            record(actor.name, "rule.added", rule, backtest=figures)
+    return tried
+
+
+def remove(*, actor: Actor, rule_id: str) -> Rule:
+    rule = find(actor, Rule, rule_id, Role.OWNER)
+    with locks.workspace(rule.workspace_id):
+        Rule.objects.filter(pk=rule.pk).delete()
+        record(actor.name, "rule.removed", rule)
+    return rule
+
+
+def record(who: str, event_type: str, rule: Rule, **more: Any) -> None:
+    names = ("tool", "prefix", "path", "host", "demands", "promotion", "earned", "expires_at")
+    about = {name: value for name in names if (value := getattr(rule, name))} | more
+    ledger.record(
+        who, event_type, rule.workspace_id, rule=rule.pk, description=rules.describe(rule), **about
+    )
+
+
+def draft(
+    workspace: Workspace,
+    *,
+    ruling: str,
+    tool: str,
+    prefix: str | Sequence[str] = (),
+    exact: bool = False,
+    path: str = "",
+    host: str = "",
+    risk: str = "",
+    demands: Mapping[str, Any] | None = None,
+    promotion: Mapping[str, Any] | None = None,
+    earned: bool = False,
+    expires_at: datetime | None = None,
+) -> Rule:
+    """A checked rule that is not saved. A `prefix` as text is split as the shell would."""
+    _check_tool(workspace, tool)
+    rule = Rule(
+        workspace=workspace,
+        ruling=validation.one_of("ruling", ruling, Ruling),
+        tool=tool,
+        prefix=_words(prefix),
+        exact=exact,
+        path=_glob(path.strip(), workspace),
+        host=validation.host("host", host) if host.strip() else "",
+        risk=_risk(risk, ruling),
+        demands=_demands(demands or {}),
+        promotion=_terms(promotion),
+        earned=earned,
+        expires_at=validation.future("expires_at", expires_at),
+    )
+    if earned:
+        _check_earned(rule)
+    if rule.promotion and ruling == Ruling.DENY:
+        raise Invalid("promotion", "a rule that denies lets nothing be promoted.")
+    if rule.prefix and tool not in ("shell", "http_request"):
+        raise Invalid("prefix", "only a rule on shell or http_request takes one.")
+    if exact and not (rule.prefix and ruling == Ruling.ALLOW):
+        raise Invalid("exact", "only a rule that allows a prefix can be.")
+    if rule.demands and ruling != Ruling.ASK:
+        raise Invalid("demands", "only a rule that asks has a card to demand something of.")
+    if ruling == Ruling.ALLOW and rule.host and tool != "http_request":
+        raise Invalid(
+            "host",
+            "only http_request is allowed by host: a command can reach ones that it does not name.",
+        )
+    return rule
+
+
+def _essence(rule: Rule) -> str:
+    conditions = [rule.ruling, rule.tool, rule.prefix, rule.exact, rule.path, rule.host, rule.risk]
+    rest = [rule.demands, rule.promotion, rule.earned or rule.expires_at]
+    return json.dumps(conditions + rest, sort_keys=True, default=str)
+
+
+def _check_tool(workspace: Workspace, tool: str) -> None:
+    """Other agents' tools have any name, so only one that looks misspelt is refused."""
+    validation.text("tool", tool, limit=200)
+    known, seen = all_tools(), GateRequest.objects.filter(run__workspace=workspace, tool=tool)
+    if tool not in known and get_close_matches(tool, known, cutoff=0.8) and not seen.exists():
+        raise Invalid("tool", f"there is no tool {tool[:60]!r}. {suggest(tool, known)}")
+
+
+def _words(prefix: str | Sequence[str]) -> list[str]:
+    words = validation.words("prefix", prefix)
+    if _OPERATORS & set(words):
+        raise Invalid("prefix", "is the beginning of one command. Make a rule for each part.")
+    if words[-1:] in (["*"], ["…"], ["..."]):
+        raise Invalid("prefix", f"already matches whatever follows. Leave out the {words[-1]}.")
+    return words
+
+
+def _glob(path: str, workspace: Workspace) -> str:
+    path = re.sub(rf"^(\.|{re.escape(workspace.path)})/", "/", path)
+    path = validation.text("path", path, limit=500, required=False)
+    try:
+        if not path or (path[0] not in "!#" and "\n" not in path and rules.glob(path).patterns):
+            return path
+    except (ValueError, re.error):
+        pass
+    raise Invalid("path", "must be one pattern as in .gitignore, such as docs/ or *.sql.")
+
+
+def _risk(risk: str, ruling: str) -> str:
+    allows = ruling == Ruling.ALLOW
+    risk = risk or (Risk.WRITE if allows else Risk.SAFE).value
+    if risk not in list(Risk):
+        raise Invalid("risk", f"{risk[:40]!r} is not known. {suggest(risk, list(Risk))}")
+    if allows and Risk(risk).always_asks:
+        raise Invalid("risk", f"a {risk} call always asks, whatever a rule says.")
+    return risk
+
+
+def _demands(given: Mapping[str, Any]) -> dict[str, object]:
+    try:
+        return parse_arguments(Demands, dict(given)).stored()
+    except InvalidArguments as error:
+        raise Invalid("demands", str(error)) from None
+
+
+def _terms(given: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    try:
+        terms = parse_arguments(Terms, dict(given or {}))
+    except InvalidArguments as error:
+        raise Invalid("promotion", str(error)) from None
+    if terms.authority:
+        raise Invalid("promotion", "a rule names its authority in `demands`.")
+    if unnamed := [each.name for each in terms.evidence if not each.check]:
+        raise Invalid("promotion", f"the evidence {unnamed[0]!r} needs a `check`.")
+    return terms.stored() or None
+
+
+def _check_earned(rule: Rule) -> None:
+    if rule.ruling != Ruling.ALLOW or rule.promotion:
+        raise Invalid("earned", "only a plain rule that allows can be.")
+    rule.expires_at = rule.expires_at or timezone.now() + EARNED_FOR
+    if rule.expires_at > timezone.now() + _EARNED_AT_MOST:
+        raise Invalid("expires_at", f"an earned rule lasts at most {_EARNED_AT_MOST.days} days.")

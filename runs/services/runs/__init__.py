@@ -1,0 +1,1 @@
+"""Starting, steering, deciding and undoing runs, and the gate for outside agents."""

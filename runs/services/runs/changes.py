@@ -1,0 +1,138 @@
+"""What a run has changed in its workspace, and taking it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import QuerySet
+
+from runs import locks
+from runs.audit.chain import sha256
+from runs.engine import lifecycle
+from runs.engine.context.changes import family_calls, net_changes, standing
+from runs.engine.context.tool_context import context_for
+from runs.engine.promotions import suspension
+from runs.engine.state import call_fields
+from runs.engine.state.journal import Journal
+from runs.errors import Conflict, Invalid
+from runs.models import AT_WORK, Call, Role, Run
+from runs.services.access import Actor, find
+from runs.shapes import events
+from runs.shapes.demands import NONE
+from tools.base import Effect
+from tools.changes import undo as history
+from tools.changes.apply import apply, workspace_lock
+from tools.changes.model import ChangeSet
+from tools.changes.preview import Preview, preview_of
+from tools.context import Context
+from tools.core.errors import Stale, ToolError
+from tools.core.text import shorten, some, storable
+
+
+@dataclass(frozen=True)
+class Undo:
+    calls: Sequence[str]
+    preview: Preview  # what is restored
+    conflicts: Sequence[str]  # files with later edits. While there is one, nothing is undone
+    cannot_undo: Sequence[str]
+    done: bool = False
+
+    @property
+    def digest(self) -> str:
+        return sha256(" ".join(self.calls))
+
+
+def overall(*, actor: Actor, run_id: str) -> Preview:
+    """All that the run has changed and that has not been undone, as one diff."""
+    return net_changes(find(actor, Run, run_id))()
+
+
+def undo(
+    *,
+    actor: Actor,
+    run_id: str,
+    call_id: str | None = None,
+    preview: bool = False,
+    digest: str | None = None,
+) -> Undo:
+    """Take back one call, or all of a run. With `preview`, only say what that would do.
+
+    With a preview's `digest`, it is refused unless it takes back exactly what that showed.
+    """
+    run = find(actor, Run, run_id, Role.VIEWER if preview else Role.OPERATOR)
+    if run.pruned_at:
+        raise Conflict("Retention has removed its files' contents, so it cannot be undone.")
+    if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
+        raise Invalid("call", "is not a call of this run.")
+    context = context_for(run.workspace)
+    with workspace_lock(context.territory):
+        _require_at_rest(Run.objects.get(pk=run.pk))
+        calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
+        applied = list(standing(calls))
+        sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
+        earlier = family_calls(run).exclude(undone_at=None).values_list("change_set", flat=True)
+        undone = (ChangeSet.load(context.blobs, sha) for sha in earlier)
+        reversal = history.reverse(sets, context.root, undone)
+        plan = Undo(
+            calls=[call.pk for call in applied],
+            preview=preview_of(reversal.changes, context),
+            conflicts=[storable(path) for path in reversal.conflicts],
+            cannot_undo=[*map(storable, reversal.cannot), *_beyond_the_workspace(calls)],
+        )
+        if preview:
+            return plan
+        if any(call.consent and call.consent.demands != NONE for call in applied):
+            find(actor, Run, run_id, Role.OWNER)  # who could as well remove the rule
+        if digest not in (None, plan.digest):
+            raise Conflict("Nothing was undone: the run has changed since. Look at the undo again.")
+        if plan.conflicts:
+            raise _edited_since(plan.conflicts)
+        if applied:
+            _carry_out(actor, run, plan, reversal.changes, context)
+    return replace(plan, done=True)
+
+
+def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
+    preview = plan.preview.store(context.blobs)
+    # The intent comes first, so that the audit has it even if we die half-way.
+    with Journal.open(run.pk, actor.name) as journal:
+        _require_at_rest(journal.run)
+        journal.emit(events.UndoStarted(calls=plan.calls, preview=preview))
+    try:
+        apply(changes, context.root, context.blobs, resuming=True)
+    except (Stale, ToolError) as error:
+        with Journal.open(run.pk, actor.name) as journal:
+            journal.emit(events.UndoFailed(reason=storable(str(error))))
+        if isinstance(error, Stale):
+            raise _edited_since(error.moved) from None
+        raise Conflict(str(error)) from None
+    paths = plan.preview.paths
+    with locks.workspace(run.workspace_id), Journal.open(run.pk, actor.name) as journal:
+        call_fields.note_as_undone(plan.calls)
+        undone = events.Undone(
+            calls=plan.calls, preview=preview, paths=paths[:100], cannot_undo=plan.cannot_undo
+        )
+        journal.emit(undone)
+        if paths and not journal.run.is_final:
+            lifecycle.tell(journal, f"I undid your changes to {some(paths, 20)}.")
+        undone_calls = Call.objects.filter(pk__in=plan.calls)
+        suspension.after_an_undo(run, undone_calls, actor.name)
+
+
+def _require_at_rest(run: Run) -> None:
+    family = [run, *run.descendants()]
+    if any(each.status in AT_WORK or lifecycle.effect_under_way(each) for each in family):
+        raise Conflict("The run is at work. Pause it first.")
+
+
+def _edited_since(paths: Sequence[str]) -> Conflict:
+    return Conflict(f"Nothing was undone: it would overwrite later edits to {some(paths, 20)}.")
+
+
+def _beyond_the_workspace(calls: QuerySet[Call]) -> list[str]:
+    began = calls.filter(effect__in=(Effect.IRREVERSIBLE, Effect.IDEMPOTENT)).order_by("number")
+    return [
+        f"what `{shorten(str(call.args.get('command', call.tool)), 100)}` did outside the workspace"
+        if call.tool != "sql"
+        else f"what `{shorten(call.gist, 100)}` did in the database"
+        for call in began
+    ]

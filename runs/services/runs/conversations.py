@@ -1,0 +1,70 @@
+"""Conversations, and the autonomy level that each has."""
+
+from typing import Any
+
+from runs import locks
+from runs.audit import ledger
+from runs.engine.state.journal import Journal
+from runs.errors import Invalid
+from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find
+from runs.shapes import events
+
+
+def create(*, actor: Actor, workspace_id: str, **settings: Any) -> Conversation:
+    """`settings` are those of `update`."""
+    workspace = find(actor.as_starter, Workspace, workspace_id, Role.OPERATOR)
+    values = {
+        "autonomy": Autonomy.SEMI.within(workspace.max_autonomy),
+        **_clean(workspace, **settings),
+    }
+    return Conversation.objects.create(workspace=workspace, **values)
+
+
+def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversation:
+    """A change takes effect at the next call. It never answers a card that is open."""
+    conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
+    values = _clean(conversation.workspace, **settings)
+    changes = {key: value for key, value in values.items() if getattr(conversation, key) != value}
+    if changes:
+        with locks.workspace(conversation.workspace_id):
+            if run := active_run(conversation):
+                with Journal.open(run.pk, actor.name) as journal:
+                    journal.emit(events.ConversationChanged(**changes))
+            Conversation.objects.filter(pk=conversation.pk).update(**changes)
+            about = {"conversation": conversation.pk, "title": conversation.title, **changes}
+            ledger.record(actor.name, "conversation.changed", conversation.workspace_id, **about)
+        conversation.refresh_from_db()
+    return conversation
+
+
+def active_run(conversation: Conversation) -> Run | None:
+    """Not one that is being cancelled: it will hear nothing more."""
+    going_on = (
+        conversation.runs.filter(parent=None)
+        .exclude(status__in=FINAL)
+        .exclude(request=Request.CANCEL)
+    )
+    return going_on.order_by("created_at", "pk").first()
+
+
+def _clean(
+    workspace: Workspace,
+    *,
+    autonomy: str | None = None,
+    threshold: str | None = None,
+    stuck_turns: int | None = None,
+) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    if autonomy is not None:
+        values["autonomy"] = validation.one_of("autonomy", autonomy, Autonomy)
+        if Autonomy(autonomy).within(workspace.max_autonomy) != autonomy:
+            raise Invalid("autonomy", f"the workspace allows at most {workspace.max_autonomy}.")
+    if threshold is not None:
+        values["threshold"] = validation.one_of("threshold", threshold, Threshold)
+        if Threshold(threshold).within(workspace.max_threshold) != threshold:
+            raise Invalid("threshold", f"the workspace allows at most {workspace.max_threshold}.")
+    if stuck_turns is not None:
+        values["stuck_turns"] = validation.stuck_turns(stuck_turns)
+    return values

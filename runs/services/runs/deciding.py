@@ -1,0 +1,161 @@
+"""Deciding a card. A decision names the card and its digest, is atomic, and is used once."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from runs.engine import decisions
+from runs.engine.context.tool_context import context_for
+from runs.engine.state.journal import Journal
+from runs.errors import Conflict, Forbidden, Invalid
+from runs.models import Approval, CardStatus, Choice, Decision, Role
+from runs.services import validation
+from runs.services.access import Actor, find, require_unlimited, role_in
+from runs.shapes.demands import NONE
+from tools.core.text import UNSTORABLE, storable_json
+
+_CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN)
+
+
+class BecameLast(Conflict):
+    """An approval that was meant as one of several would have let the call go ahead."""
+
+
+def decide(
+    *,
+    actor: Actor,
+    approval_id: str,
+    choice: str,
+    digest: str,
+    comment: str = "",
+    args: dict[str, Any] | None = None,
+    budget: dict[str, Any] | None = None,
+    needed_as_shown: int = 1,
+) -> Approval:
+    """`needed_as_shown`: how many approvals the card still needed when the actor read it."""
+    card = find(actor, Approval, approval_id, Role.OPERATOR)
+    if comment := validation.text("comment", comment, required=False):
+        comment = context_for(card.run.workspace).redactor.redact(comment)
+    if choice == Choice.EDIT and choice in card.choices and args is not None:
+        _require_pending(card)
+        decisions.require_valid_edit(card, args)
+    with Journal.open(card.run_id, actor.name) as journal:
+        card.refresh_from_db()  # under the run's lock, of two deciders only one sees it pending
+        _require_pending(card)
+        if digest != card.digest:
+            raise Conflict("The digest differs from the card's. Read the card again.")
+        if choice in _CONSENT and needed_as_shown > 1 and _would_be_last(actor, card):
+            raise BecameLast(
+                "Your approval was not added. Someone else has approved meanwhile, so yours "
+                "would be the last and take effect at once. Approve again to confirm that."
+            )
+        record(journal, actor, card, choice=choice, comment=comment, args=args, budget=budget)
+    return card
+
+
+def record(
+    journal: Journal,
+    actor: Actor,
+    card: Approval,
+    *,
+    choice: str,
+    comment: str = "",
+    args: dict[str, Any] | None = None,
+    budget: dict[str, Any] | None = None,
+) -> None:
+    """For a pending card of the journal's run. Any operator may refuse, whatever it demands."""
+    require_unlimited(actor)
+    if card.expires_at and card.expires_at <= timezone.now():  # the sweep has yet to close it
+        raise Conflict("This card is expired.")
+    if choice not in card.choices:
+        raise Invalid("choice", f"this card offers: {', '.join(card.choices)}.")
+    for field, value, owner in (("args", args, Choice.EDIT), ("budget", budget, Choice.EXTEND)):
+        if value and choice != owner:
+            raise Invalid(field, f"only `{owner}` takes this.")
+        if storable_json(value) != value:
+            raise Invalid(field, UNSTORABLE)
+    decision = Decision(
+        approval=card,
+        user=actor.user,
+        actor=actor.name,
+        choice=choice,
+        digest=card.digest,
+        comment=comment,
+        args=args,
+        budget=budget,
+    )
+    if choice in _CONSENT and (obstacle := why_not_approve(actor, card)):
+        raise obstacle
+    if choice in _CONSENT and approvals_needed(card) > 1:
+        decisions.endorse(journal, card, decision)
+    else:
+        decisions.resolve(journal, card, decision)
+
+
+def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None:
+    """For an operator of the card's workspace."""
+    if card.demands == NONE:
+        return None
+    if not _qualifies(actor, card):
+        return Forbidden(f"This card needs the approval of {card.demands.who}.")
+    if any(earlier.user_id == actor.user.pk for earlier in card.decisions.all()):
+        return Conflict("You have approved this card. It now needs someone else.")
+    return None
+
+
+def approvals_needed(card: Approval) -> int:
+    """An approval stops counting when its giver loses the right to give it."""
+    if (needed := card.demands.approvers) == 1:
+        return 1
+    givers = [earlier.user for earlier in card.decisions.all()]
+    return needed - sum(bool(u and u.is_active and _qualifies(Actor(u), card)) for u in givers)
+
+
+def _would_be_last(actor: Actor, card: Approval) -> bool:
+    return approvals_needed(card) <= 1 and why_not_approve(actor, card) is None
+
+
+def _qualifies(actor: Actor, card: Approval) -> bool:
+    demands, run = card.demands, card.run
+    if demands.not_starter and actor.name in (run.started_by, *_editors(card)):
+        return False
+    if demands.role == "admin":
+        return actor.is_admin
+    role = role_in(actor, run.workspace_id)
+    return role is not None and role.includes(Role(demands.role))
+
+
+def _editors(card: Approval) -> set[str]:
+    """Whoever rewrote the call is as much its author as whoever started the run.
+
+    An edit's arguments come back in new calls: a runbook retries the step, or an agent repeats
+    what it was told. So edits are traced by their arguments, back through edits of edits.
+    """
+    of_conversation = Decision.objects.filter(
+        choice=Choice.EDIT, approval__run__conversation=card.run.conversation_id
+    )
+    proposal = (card.run_id, card.call.position if card.call else 0)
+    editors, versions = set(), [card.args]
+    for edit in of_conversation.select_related("approval__call").order_by("-at"):
+        edited = edit.approval
+        same_proposal = edited.call and (edited.run_id, edited.call.position) == proposal
+        repeated = edited.tool == card.tool and any(_includes(args, edit) for args in versions)
+        if same_proposal or repeated:
+            editors.add(edit.actor)
+            versions.append(edited.args)
+    return editors
+
+
+def _includes(args: dict[str, Any], edit: Decision) -> bool:
+    """A call that only adds an argument, such as a timeout, is still the editor's."""
+    return all(args.get(name) == value for name, value in (edit.args or {}).items())
+
+
+def _require_pending(card: Approval) -> None:
+    if card.status == CardStatus.PENDING:
+        return
+    if card.status in (CardStatus.DECIDED, CardStatus.STALE) and (
+        decision := card.decisions.last()
+    ):
+        raise Conflict(f"This card was already decided: {decision.actor} chose {decision.choice}.")
+    raise Conflict(f"This card is {card.status}.")

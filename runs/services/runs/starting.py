@@ -1,0 +1,143 @@
+"""Starting a run. Everything is checked first, so that nothing is half-created."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import IntegrityError
+
+from runs import locks
+from runs.audit.chain import sha256
+from runs.data import storage
+from runs.engine.context.tool_context import context_for
+from runs.engine.state import budgets, new_run
+from runs.errors import Conflict, Invalid
+from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
+from runs.planners.model.settings import NO_MODEL, configured_model
+from runs.planners.runbook import reader
+from runs.services import validation
+from runs.services.access import Actor, find
+from runs.services.runs import conversations
+from tools.core.text import shorten, suggest
+
+
+def start(
+    *,
+    actor: Actor,
+    conversation_id: str | None = None,
+    workspace_id: str | None = None,
+    autonomy: str | None = None,
+    goal: str | None = None,
+    runbook: str | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    budget: Mapping[str, Any] | None = None,
+    agent: str | None = None,
+    planner: str | None = None,
+    idempotency_key: str = "",
+) -> Run:
+    """In a conversation, or in a new one of a workspace. The same key gives the same run."""
+    workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy)
+    request = [
+        conversation_id,
+        workspace_id,
+        autonomy,
+        goal,
+        runbook,
+        inputs,
+        budget,
+        agent,
+        planner,
+    ]
+    run = new_run.make(workspace, started_by=actor.name, user=actor.user)
+    if idempotency_key:
+        run.idempotency_key = sha256(json.dumps([actor.user.pk, idempotency_key]))
+        run.request_hash = sha256(json.dumps(request, sort_keys=True))
+        if earlier := new_run.already_begun(run):
+            return earlier
+    run.agent = _agent(workspace, "agent", agent or "")
+    run.planner = _planner(planner, goal)
+    _set_work(run, goal, runbook, inputs)
+    run.budget = budgets.for_a_run(workspace, dict(budget or {}))
+    if not workspace.root.is_dir():
+        raise Invalid("workspace", f"its folder, {workspace.path}, does not exist.")
+    try:
+        with locks.workspace(workspace.pk):
+            if conversation_id is None:
+                made = conversations.create(
+                    actor=actor, workspace_id=workspace.pk, autonomy=autonomy
+                )
+                conversation_id = made.pk
+            _enqueue(run, conversation_id)
+    except IntegrityError:  # the same key, at the same moment
+        if earlier := new_run.already_begun(run):
+            return earlier
+        raise
+    return run
+
+
+def require_ours(conversation: Conversation) -> None:
+    if conversation.thread:
+        raise Conflict("This is an outside agent's thread. Talk to the agent itself.")
+
+
+def _workspace(
+    actor: Actor, conversation_id: str | None, workspace_id: str | None, autonomy: str | None
+) -> Workspace:
+    if conversation_id is None:
+        if workspace_id is None:
+            raise Invalid("workspace", "give either `workspace` or `conversation`.")
+        return find(actor, Workspace, workspace_id, Role.OPERATOR)
+    conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
+    require_ours(conversation)
+    if workspace_id not in (None, conversation.workspace_id):
+        raise Invalid("workspace", "the conversation belongs to another one.")
+    if autonomy not in (None, conversation.autonomy):
+        raise Invalid("autonomy", "it is the conversation's. Change it there.")
+    return conversation.workspace
+
+
+def _set_work(
+    run: Run, goal: str | None, runbook: str | None, inputs: Mapping[str, Any] | None
+) -> None:
+    if (goal is None) == (runbook is None):
+        raise Invalid("goal", "give either `goal` or `runbook`, and not both.")
+    if runbook is not None:
+        parsed, run.inputs = reader.check_with_inputs(runbook, inputs or {})
+        run.planner, run.runbook, run.title = RUNBOOK, runbook, parsed.name
+        if run.agent:
+            raise Invalid("agent", "a runbook names the agents of its steps itself.")
+        for name in {step.agent for step in parsed.all_steps()}:
+            _agent(run.workspace, "runbook", name)
+        return
+    if inputs:
+        raise Invalid("inputs", "only a runbook takes inputs.")
+    goal = validation.text("goal", goal or "")
+    if run.planner == MODEL and configured_model() is None:
+        raise Invalid("goal", NO_MODEL)
+    run.goal = context_for(run.workspace).redactor.redact(goal)
+    run.title = shorten(run.goal.strip().partition("\n")[0], 120)
+
+
+def _planner(name: str | None, goal: str | None) -> str:
+    known = [MODEL, *storage.plugins().planners]
+    if name and (goal is None or name not in known):
+        raise Invalid("planner", f"goes with a goal, and is one of: {', '.join(known)}.")
+    return name or MODEL
+
+
+def _agent(workspace: Workspace, field: str, name: str) -> str:
+    names = list(workspace.agents.values_list("name", flat=True)) if name else []
+    if name and name not in names:
+        raise Invalid(field, f"there is no agent {name[:60]!r}. {suggest(name, names)}")
+    return name
+
+
+def _enqueue(run: Run, conversation_id: str) -> None:
+    conversation = Conversation.objects.get(pk=conversation_id)
+    conversation.title = conversation.title or run.title
+    if run.goal:
+        # The agent that a run was handed to stays active, for as long as it exists.
+        staying = run.workspace.agents.filter(name=conversation.agent).exists()
+        run.agent = conversation.agent = run.agent or conversation.agent * staying
+    conversation.save(update_fields=["title", "agent"])
+    new_run.begin(run, conversation)

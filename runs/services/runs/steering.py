@@ -1,0 +1,90 @@
+"""Acting on a run that has started: pause, resume, cancel, and talking to it."""
+
+from collections.abc import Callable
+
+from django.db.models import Q
+
+from runs.data import storage
+from runs.engine import lifecycle
+from runs.engine.context.tool_context import context_for
+from runs.engine.state import cards
+from runs.engine.state.journal import Journal
+from runs.models import (
+    FINAL,
+    CardKind,
+    CardStatus,
+    Choice,
+    Conversation,
+    Request,
+    Role,
+    Run,
+    RunStatus,
+)
+from runs.services import validation
+from runs.services.access import Actor, find
+from runs.services.runs import conversations, deciding, starting
+from tools.core.text import storable
+
+_ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK)
+
+
+def pause(*, actor: Actor, run_id: str) -> Run:
+    return _steer(actor, run_id, lifecycle.pause)
+
+
+def resume(*, actor: Actor, run_id: str) -> Run:
+    return _steer(actor, run_id, lifecycle.resume)
+
+
+def cancel(*, actor: Actor, run_id: str) -> Run:
+    return _steer(actor, run_id, lifecycle.cancel)
+
+
+def send_message(
+    *, actor: Actor, conversation_id: str, text: str, run_id: str | None = None
+) -> Run:
+    """Answer a question, resume a paused run, or leave the text for the next turn.
+
+    With no active run, it is the goal of a new one. `run_id` names a child run to give it to.
+    """
+    conversation = find(actor.as_starter, Conversation, conversation_id, Role.OPERATOR)
+    text = context_for(conversation.workspace).redactor.redact(validation.text("text", text))
+    starting.require_ours(conversation)
+    while run := _listener(conversation, run_id):
+        with Journal.open(run.pk, actor.name) as journal:
+            if not journal.run.is_final and journal.run.request != Request.CANCEL:
+                _deliver(journal, actor, text)
+                return journal.run
+    last = conversation.runs.order_by("created_at").values_list("planner", flat=True).last()
+    planner = last if last in storage.plugins().planners else None
+    return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)
+
+
+def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
+    """The active run, unless it sleeps while one child waits for a person's words."""
+    top = conversations.active_run(conversation)
+    if top is None:
+        return None
+    children = top.descendants().exclude(status__in=FINAL).exclude(request=Request.CANCEL)
+    if run_id and (named := children.filter(pk=storable(run_id)).first()):
+        return named
+    asking = Q(approvals__status=CardStatus.PENDING, approvals__kind__in=_ANSWERABLE)
+    waiting = list(children.filter(asking | Q(status=RunStatus.PAUSED)).distinct()[:2])
+    return waiting[0] if len(waiting) == 1 and top.status == RunStatus.SLEEPING else top
+
+
+def _deliver(journal: Journal, actor: Actor, text: str) -> None:
+    run = journal.run
+    card = cards.pending_card(run)
+    if card and Choice.ANSWER in card.choices:
+        deciding.record(journal, actor, card, choice=Choice.ANSWER, comment=text)
+    else:
+        lifecycle.tell(journal, text)
+    if run.status == RunStatus.PAUSED or run.request == Request.PAUSE:
+        lifecycle.resume(journal)
+
+
+def _steer(actor: Actor, run_id: str, change: Callable[[Journal], None]) -> Run:
+    with Journal.open(find(actor.as_starter, Run, run_id, Role.OPERATOR).pk, actor.name) as journal:
+        change(journal)
+    return journal.run

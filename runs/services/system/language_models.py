@@ -1,0 +1,88 @@
+"""The language models that plan and review. Only admins set them."""
+
+import asyncio
+import re
+
+from django.db import transaction
+
+from runs import locks
+from runs.audit import ledger
+from runs.cluster.executor import model_loop
+from runs.data import vault
+from runs.errors import Invalid, NotFound
+from runs.models import ModelRole, SavedModel
+from runs.planners.base import Unavailable
+from runs.planners.model.asking import ask
+from runs.planners.model.request import SMALLEST_CONTEXT, Request
+from runs.planners.model.settings import ModelChoice
+from runs.services import validation
+from runs.services.access import Actor, require_admin
+
+_PATIENCE = 45
+
+
+def save(
+    *,
+    actor: Actor,
+    name: str,
+    role: str = "",
+    base_url: str = "",
+    api_key: str = "",
+    context: float | None = None,
+    input_price: float | None = None,
+    output_price: float | None = None,
+    dry_run: bool = False,
+) -> SavedModel:
+    """Add a model, or change the one of this name. Without `api_key`, it keeps the one it has."""
+    require_admin(actor, "set a model")
+    name = validation.model_name("name", name)
+    saved = SavedModel.objects.filter(name=name).first() or SavedModel(name=name)
+    base_url = base_url.strip() and validation.url("base_url", base_url).rstrip("/")
+    if api_key := api_key.strip():
+        if not re.fullmatch(r"[!-~]{1,2000}", api_key):
+            raise Invalid("api_key", "has a space or a character that no key has.")
+        saved.sealed_key = vault.seal(api_key)
+    elif saved.sealed_key and base_url != saved.base_url:
+        raise Invalid("api_key", "enter it again: a stored key is never sent to another address.")
+    if (saved.role, role) == (ModelRole.PLANNER, ModelRole.CRITIC):
+        raise Invalid("role", "this is the planner, which is its own critic unless another is set.")
+    saved.base_url, saved.role = base_url, role and validation.one_of("role", role, ModelRole)
+    saved.context = None if context is None else int(_within("context", context, SMALLEST_CONTEXT))
+    saved.input_price = None if input_price is None else _within("input_price", input_price, 0)
+    saved.output_price = None if output_price is None else _within("output_price", output_price, 0)
+    if not dry_run:
+        with transaction.atomic():
+            locks.in_order(SavedModel.objects.all())
+            SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
+            saved.save()
+            ledger.record(actor.name, "model.saved", name=name, role=role, base_url=base_url)
+    return saved
+
+
+def remove(*, actor: Actor, model_id: str) -> None:
+    require_admin(actor, "remove a model")
+    if not (saved := SavedModel.objects.filter(pk=validation.text("id", model_id)).first()):
+        raise NotFound("There is no such model.")
+    with transaction.atomic():
+        saved.delete()
+        ledger.record(actor.name, "model.removed", name=saved.name)
+
+
+def try_out(choice: ModelChoice) -> str:
+    """Send one tiny request. Gives what is wrong, or nothing."""
+    request = Request("This is a test of the connection.", [], "Reply with the one word OK.")
+    sent = asyncio.run_coroutine_threadsafe(ask(choice, request), model_loop())
+    try:
+        sent.result(_PATIENCE)
+    except Unavailable as error:
+        return str(error)
+    except TimeoutError:
+        sent.cancel()
+        return f"The model {choice.name} did not answer within {_PATIENCE} seconds."
+    return ""
+
+
+def _within(field: str, value: float, least: float) -> float:
+    if not isinstance(value, int | float) or not least <= value <= 1e8:
+        raise Invalid(field, f"must be a number from {least:,} to 100,000,000.")
+    return value

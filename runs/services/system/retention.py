@@ -1,0 +1,100 @@
+"""Removing old outputs and file contents. Events stay, with the hashes of what is gone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain
+from pathlib import Path
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from runs.audit import ledger
+from runs.data import storage
+from runs.engine.state.journal import Journal
+from runs.errors import Conflict
+from runs.models import Approval, Call, Event, Observation, Run
+from runs.shapes import events
+from tools.changes.model import ChangeSet
+from tools.core.tree import remove
+from tools.workspace.paths import Territory
+
+_REMOVED = "[Its output was removed by retention.]"
+_IN_USE_FOR = timedelta(hours=1)  # a blob is stored before any row names it
+
+
+@dataclass(frozen=True)
+class Pruned:
+    runs: int
+    files: int
+    size: int
+
+
+def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
+    """Of the runs that had ended by then. Helix may be running."""
+    if not ledger.fits_its_folder():  # it would find no use for the files of all other runs
+        raise Conflict(
+            "This database is not the one that the data folder belongs to, or has lost events. "
+            "Check HELIX_DATABASE_URL, and run `helix audit verify`."
+        )
+    old = Run.objects.filter(Q(root=None) | Q(root__finished_at__lt=before), finished_at__lt=before)
+    due = list(old.filter(pruned_at=None).values_list("pk", flat=True))
+    for run_id in [] if dry_run else due:
+        _empty(run_id)
+    kept = set(_blobs_of(Run.objects.filter(pruned_at=None).exclude(pk__in=old)))
+    unused_since = (timezone.now() - _IN_USE_FOR).timestamp()
+    sizes = [
+        size
+        for path in storage.blobs().folder.glob("??/*")
+        if path.name not in kept and (size := _remove(path, unused_since, dry_run)) is not None
+    ]
+    if not dry_run:
+        _remove_caches(before)
+    return Pruned(len(due), len(sizes), sum(sizes))
+
+
+def _remove_caches(before: datetime) -> None:
+    """Those of the workspaces in which no run has been active since then."""
+    recent = Run.objects.exclude(finished_at__lt=before).values_list("workspace__path", flat=True)
+    in_use = {Territory(Path(path), storage.home()).cache for path in recent.distinct()}
+    for folder in set(storage.home().glob("caches/*")) - in_use:
+        remove(folder)
+
+
+def _empty(run_id: str) -> None:
+    with Journal.open(run_id) as journal:
+        Observation.objects.filter(call__run=run_id).update(output="", remark=_REMOVED)
+        journal.run.turns.update(prompt="", reasoning="", transcript="", compaction=None)
+        journal.run.recon, journal.run.pruned_at = "", timezone.now()
+        journal.emit(events.Pruned())
+
+
+def _blobs_of(runs: QuerySet[Run]) -> Iterator[str]:
+    blobs = storage.blobs()
+    named = (
+        model.objects.filter(run__in=runs).exclude(preview="").values_list("change_set", "preview")
+        for model in (Call, Approval)
+    )
+    for change_set, preview in set(chain(*named)):
+        yield from (change_set, preview)
+        with suppress(FileNotFoundError):
+            for change in ChangeSet.load(blobs, change_set).changes:
+                yield from (entry.content for entry in (change.before, change.after) if entry)
+    for event in Event.objects.filter(run__in=runs, type=events.UndoStarted.type):
+        yield event.data["preview"]
+
+
+def _remove(path: Path, unused_since: float, dry_run: bool) -> int | None:
+    """Storing a blob again renews its time. One that is moved aside is stored afresh instead."""
+    status = path.stat()
+    if status.st_mtime > unused_since:
+        return None
+    if not dry_run:
+        aside = path.rename(path.with_suffix(".going"))
+        if aside.stat().st_mtime > unused_since:
+            os.replace(aside, path)
+            return None
+        aside.unlink()
+    return status.st_size

@@ -1,0 +1,112 @@
+"""Checks on input that several services share."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from django.db.models import TextChoices
+from django.utils import timezone
+
+from runs.errors import Invalid
+from tools.core import hosts
+from tools.core.text import storable, suggest
+
+LONGEST_TEXT = 100_000
+
+
+def text(field: str, value: str, *, limit: int = LONGEST_TEXT, required: bool = True) -> str:
+    if required and not value.strip():
+        raise Invalid(field, "cannot be empty.")
+    if len(value) > limit:
+        raise Invalid(field, f"has {len(value):,} characters, and the limit is {limit:,}.")
+    return storable(value)
+
+
+def one_of(field: str, value: str, choices: type[TextChoices]) -> str:
+    if value not in choices.values:
+        raise Invalid(field, f"{value[:40]!r} is not known. {suggest(value, choices.values)}")
+    return value
+
+
+def stuck_turns(value: int) -> int:
+    if not isinstance(value, int) or not 1 <= value <= 1000:
+        raise Invalid("stuck_turns", "must be from 1 to 1,000.")
+    return value
+
+
+def model_name(field: str, value: str) -> str:
+    value = text(field, value.strip(), limit=200)
+    if not re.fullmatch(r"[\w/-]+:\S+", value):
+        raise Invalid(field, "must have the form provider:name, such as ollama:qwen3.")
+    return value
+
+
+def future(field: str, moment: datetime | None) -> datetime | None:
+    if moment is not None and moment <= timezone.now():
+        raise Invalid(field, "is in the past.")
+    return moment
+
+
+def host(field: str, value: str) -> str:
+    name = value.strip().lower()
+    if len(name) > 260 or not hosts.PATTERN.fullmatch(name):
+        cause = "must be a host such as example.com, *.example.com or localhost:9090."
+        raise Invalid(field, f"{storable(name[:60])!r} {cause}")
+    return name
+
+
+def url(field: str, value: str) -> str:
+    address = text(field, value.strip(), limit=2000)
+    if not re.fullmatch(r"https?://[^/\s?#]*[^/\s?#@]([/?#]\S*)?", address):
+        raise Invalid(field, "must be an address that begins with http:// or https://.")
+    return address
+
+
+def name(field: str, value: str, limit: int = 60) -> str:
+    if not re.fullmatch(rf"[\w-]{{1,{limit}}}", value):
+        raise Invalid(field, f"may have up to {limit} letters, digits, _ and -.")
+    return value
+
+
+def variables(field: str, given: Mapping[str, str]) -> dict[str, str]:
+    for key, value in given.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key):
+            raise Invalid(field, f"{storable(key)!r} is not a variable's name.")
+        if storable(value) != value or len(value) > 30_000:
+            raise Invalid(field, f"the value of {key} is too long, or holds a NUL.")
+    return dict(given)
+
+
+def headers(field: str, given: Mapping[str, str]) -> dict[str, str]:
+    for key, value in given.items():
+        if not re.fullmatch(r"[\w-]+: [ -~]+", f"{key}: {value}", re.ASCII):
+            raise Invalid(
+                field,
+                f"{storable(key)[:60]!r} is no header, or its value is not one line of ASCII.",
+            )
+    return dict(given)
+
+
+def host_of(address: str) -> str:
+    """What can be shown of a URL whose other parts may be secret."""
+    return "".join(re.split("[/?#]", address)[2:3]).rpartition("@")[2][:300]
+
+
+def words(field: str, given: str | Sequence[str]) -> list[str]:
+    """A text is split as the shell would."""
+    try:
+        found = shlex.split(given) if isinstance(given, str) else list(given)
+    except ValueError as error:
+        raise Invalid(field, f"cannot be read: {str(error).lower()}.") from None
+    text(field, " ".join(found), limit=4000, required=False)
+    return [storable(word) for word in found]
+
+
+def shallow(value: object, levels_left: int = 50) -> None:
+    """For parsed JSON. Raises RecursionError, as parsing one that is deeper still does."""
+    if isinstance(value, dict | list):
+        if not levels_left:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            shallow(item, levels_left - 1)

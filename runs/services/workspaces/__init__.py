@@ -1,0 +1,1 @@
+"""Workspaces, and what is set up in them."""

@@ -1,0 +1,48 @@
+"""A workspace's named agents."""
+
+from collections.abc import Sequence
+
+from runs import locks
+from runs.audit import ledger
+from runs.errors import Invalid
+from runs.models import Agent, Role, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find
+from tools.core.text import suggest
+
+
+def save(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    name: str,
+    description: str = "",
+    instructions: str = "",
+    model: str = "",
+    tools: Sequence[str] | None = None,
+) -> Agent:
+    """Add an agent, or replace the one of this name. By default it has all granted tools."""
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    validation.name("name", name)
+    for tool in tools or ():
+        if tool not in workspace.grants:
+            cause = f"the workspace has not granted {tool[:60]!r}."
+            raise Invalid("tools", f"{cause} {suggest(tool, workspace.grants)}")
+    fields = {
+        "description": validation.text("description", description, limit=300, required=False),
+        "instructions": validation.text("instructions", instructions, limit=20_000, required=False),
+        "model": model and validation.model_name("model", model),
+        "tools": list(dict.fromkeys(workspace.grants if tools is None else tools)),
+    }
+    with locks.workspace(workspace.pk):
+        agent, _ = workspace.agents.update_or_create(name=name, defaults=fields)
+        ledger.record(actor.name, "agent.saved", workspace.pk, name=name, **fields)
+    return agent
+
+
+def remove(*, actor: Actor, agent_id: str) -> Agent:
+    agent = find(actor, Agent, agent_id, Role.OWNER)
+    with locks.workspace(agent.workspace_id):
+        Agent.objects.filter(pk=agent.pk).delete()
+        ledger.record(actor.name, "agent.removed", agent.workspace_id, name=agent.name)
+    return agent

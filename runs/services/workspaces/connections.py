@@ -1,0 +1,251 @@
+"""A workspace's connections and named secrets. No stored secret is ever given back."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from runs import locks
+from runs.audit import ledger
+from runs.data import storage, vault
+from runs.engine.context.tool_context import keyring_of
+from runs.errors import Invalid
+from runs.models import Role, SavedConnection, Secret, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find, require_admin
+from tools.core.text import storable
+from tools.core.validation import InvalidArguments, parse_arguments
+from tools.secrets.connections import Connection, secrets_in_variable
+
+HIDDEN = "(stored)"  # stands for a value; sent back, it keeps that value
+_WITH_VALUES = ("variables", "contents", "headers")
+# The presets' own settings. They are plain unless a connection has a list of its own.
+_PLAIN_BY_DEFAULT = frozenset(
+    {"PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "GIT_CONFIG_COUNT"}
+    | {"TF_IN_AUTOMATION", "TF_INPUT", "CHECKPOINT_DISABLE"}
+)
+_PROMETHEUS = ("query", "query_range", "query_exemplars", "series", "labels")
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "git": {
+        "description": "The code host.",
+        "programs": ["git", "gh"],
+        "hosts": ["github.com", "*.github.com"],
+        "variables": {
+            "GH_TOKEN": "",
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": "credential.https://github.com.helper",
+            "GIT_CONFIG_VALUE_0": '!f() { echo username=x; echo "password=$GH_TOKEN"; }; f',
+        },
+    },
+    "postgres": {
+        "description": "A PostgreSQL database.",
+        "programs": ["psql", "pg_dump", "pg_isready"],
+        "variables": {
+            "PGHOST": "",
+            "PGPORT": "5432",
+            "PGDATABASE": "",
+            "PGUSER": "",
+            "PGPASSWORD": "",
+        },
+    },
+    "kubectl": {
+        "description": "A Kubernetes cluster.",
+        "programs": ["kubectl"],
+        "contents": {"KUBECONFIG": ""},
+    },
+    "terraform": {
+        "description": "Run `plan -out=FILE`, then `apply FILE` in a call of its own.",
+        "programs": ["terraform", "tofu"],
+        "variables": {"TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "CHECKPOINT_DISABLE": "1"},
+    },
+    "prometheus": {
+        "description": "Metrics, at /api/v1/query.",
+        "hosts": ["localhost:9090"],
+        "reads": [
+            *(f"{method} */api/v1/{name}" for name in _PROMETHEUS for method in ("GET", "POST")),
+            *(
+                f"GET */api/v1/{name}"
+                for name in ("label/*/values", "metadata", "alerts", "rules", "targets")
+            ),
+        ],
+    },
+    "http": {"description": "An HTTP API.", "headers": {"Authorization": ""}, "reads": ["GET /*"]},
+}
+
+
+def save(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    name: str,
+    preset: str = "",
+    new: bool = False,
+    **fields: Any,
+) -> SavedConnection:
+    """Add a connection or, unless `new`, replace the one of this name.
+
+    `fields` go on top of the preset's. Without `plain`, the values keep the marks that they had.
+    """
+    workspace = find(actor, Workspace, workspace_id)
+    require_admin(actor, "define a connection")
+    if preset and preset not in PRESETS:
+        raise Invalid("preset", f"must be one of: {', '.join(PRESETS)}.")
+    if new and workspace.connections.filter(name=storable(name)).exists():
+        raise Invalid("name", "is taken. Choose another, or change the connection that has it.")
+    given = {**PRESETS.get(preset, {}), **fields, "name": validation.name("name", name)}
+    old = keyring_of(workspace).connections.get(name)
+    kept = set()
+    for field in _WITH_VALUES:
+        values = {**PRESETS.get(preset, {}).get(field, {}), **fields.get(field, {})}
+        given[field] = _kept(field, values, getattr(old, field, {}))
+        kept |= {name for name, value in values.items() if value == HIDDEN}
+    given["plain"] = _plain_marks(given, old, kept)
+    try:
+        connection = _checked(parse_arguments(Connection, given))
+    except InvalidArguments as error:
+        raise Invalid(*error.problems[0]) from None
+    with locks.workspace(workspace.pk):
+        sealed = {"sealed": vault.seal(connection.model_dump_json())}
+        saved, _ = workspace.connections.update_or_create(name=name, defaults=sealed)
+        ledger.record(actor.name, "connection.saved", workspace.pk, **shown(connection))
+    return saved
+
+
+def remove(*, actor: Actor, connection_id: str) -> SavedConnection:
+    saved = find(actor, SavedConnection, connection_id, Role.OWNER)
+    with locks.workspace(saved.workspace_id):
+        SavedConnection.objects.filter(pk=saved.pk).delete()
+        ledger.record(actor.name, "connection.removed", saved.workspace_id, name=saved.name)
+    return saved
+
+
+def settings_of(actor: Actor, saved: SavedConnection) -> dict[str, Any]:
+    """Members learn what it serves. Admins also see its plain settings."""
+    unsealed = vault.unseal(saved.sealed)
+    connection = (
+        Connection.model_validate_json(unsealed) if unsealed else Connection(name=saved.name)
+    )
+    found = shown(connection, plain_values=actor.is_admin)
+    return found if actor.is_admin else found | {"files": [], "sockets": [], "folders": []}
+
+
+def shown(connection: Connection, *, plain_values: bool = False) -> dict[str, Any]:
+    found = connection.model_dump()
+    found["plain"] = _plain_names(connection)
+    for field in _WITH_VALUES:
+        readable = found["plain"] if plain_values and field != "contents" else ()
+        found[field] = {
+            name: value if name in readable else HIDDEN for name, value in found[field].items()
+        }
+    return found
+
+
+def plain_by_default(variables: Mapping[str, str]) -> list[str]:
+    return [
+        name
+        for name, value in variables.items()
+        if name in _PLAIN_BY_DEFAULT and not secrets_in_variable(name, value)
+    ]
+
+
+def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Secret:
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    validation.variables("name", {name: value})
+    if len(value) < 8 or len(name) > 100:
+        raise Invalid("value", "needs at least 8 characters, or hiding it would garble all output.")
+    with locks.workspace(workspace.pk):
+        secret, _ = workspace.secrets.update_or_create(
+            name=name, defaults={"sealed": vault.seal(value)}
+        )
+        ledger.record(actor.name, "secret.set", workspace.pk, name=name)
+    return secret
+
+
+def remove_secret(*, actor: Actor, secret_id: str) -> Secret:
+    secret = find(actor, Secret, secret_id, Role.OWNER)
+    with locks.workspace(secret.workspace_id):
+        Secret.objects.filter(pk=secret.pk).delete()
+        ledger.record(actor.name, "secret.removed", secret.workspace_id, name=secret.name)
+    return secret
+
+
+def _plain_names(connection: Connection) -> list[str]:
+    has_a_list = "plain" in connection.model_fields_set
+    return connection.plain if has_a_list else plain_by_default(connection.variables)
+
+
+def _plain_marks(given: Mapping[str, Any], old: Connection | None, kept: set[str]) -> list[str]:
+    """The names to store as plain. `kept`: those whose values were not entered again."""
+    before = _plain_names(old) if old else []
+    if (wanted := given.get("plain")) is None:
+        known = old.variables if old else {}
+        added = {name: value for name, value in given["variables"].items() if name not in known}
+        wanted = before + plain_by_default(added)
+    marks = [name for name in (*given["variables"], *given["headers"]) if name in wanted]
+    for name in marks:
+        if name in kept and name not in before:
+            raise Invalid("plain", f"{name} is stored as a secret. Enter its value again first.")
+    return marks
+
+
+def _kept(field: str, given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, str]:
+    for name, value in given.items():
+        if value == HIDDEN and name not in stored:
+            raise Invalid(field, f"{name} has no stored value to keep.")
+    return {
+        name: stored[name] if value == HIDDEN else value for name, value in given.items() if value
+    }
+
+
+def _checked(connection: Connection) -> Connection:
+    validation.text("description", connection.description, limit=500, required=False)
+    validation.variables("variables", connection.variables)
+    validation.variables("contents", connection.contents)
+    validation.headers("headers", connection.headers)
+    for program in connection.programs:
+        if not re.fullmatch(r"[\w.+-]+|/.+", program):
+            raise Invalid(
+                "programs", f"{program[:60]!r} must be one program's name, or its absolute path."
+            )
+    for pattern in connection.reads:
+        if not re.fullmatch(r"(GET|HEAD|POST) [/*]\S*", pattern):
+            raise Invalid(
+                "reads", f"{pattern[:60]!r} must be a method and a path, such as GET /api/*."
+            )
+    if (connection.reads or connection.headers) and not connection.hosts:
+        raise Invalid("hosts", "an HTTP API needs at least one.")
+    _require_a_destination(connection)
+    cleaned = {
+        "hosts": [validation.host("hosts", host) for host in connection.hosts],
+        **{
+            field: [_path(field, each) for each in getattr(connection, field)]
+            for field in ("files", "sockets", "folders")
+        },
+    }
+    return connection.model_copy(update=cleaned)
+
+
+def _require_a_destination(connection: Connection) -> None:
+    given = {*connection.variables, *connection.contents}
+    if "kubectl" in connection.programs and "KUBECONFIG" not in given and not connection.files:
+        raise Invalid("contents", "kubectl needs a KUBECONFIG, with the text of that file.")
+    somewhere = connection.is_database or connection.hosts or connection.sockets
+    if "psql" in connection.programs and not (somewhere or "PGSERVICE" in given):
+        raise Invalid("variables", "psql needs PGHOST and PGDATABASE, or a DATABASE_URL.")
+    try:
+        urlsplit(connection.database_url)
+    except ValueError:
+        raise Invalid("variables", "DATABASE_URL cannot be read as an address.") from None
+
+
+def _path(field: str, given: str) -> str:
+    path = os.path.normpath(os.path.expanduser(given))
+    if not os.path.isabs(path) or not os.path.exists(path):
+        raise Invalid(field, f"{given[:200]} must be the absolute path of something that exists.")
+    real, home = Path(path).resolve(), storage.home()
+    if real.is_relative_to(home) or home.is_relative_to(real):
+        raise Invalid(field, f"{given} would give away Helix's own data (HELIX_HOME).")
+    return path

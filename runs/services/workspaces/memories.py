@@ -1,0 +1,58 @@
+"""Seeing, writing and deleting memories. A user's own are not even an admin's to see."""
+
+from django.db.models import QuerySet
+
+from runs.engine.context import memories
+from runs.engine.context.tool_context import context_for
+from runs.errors import Invalid, NotFound
+from runs.models import Memory, MemoryKind, Role, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find
+
+
+def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Memory]:
+    return memories.within_reach(find(actor, Workspace, workspace_id).pk, actor.user.pk)
+
+
+def search(*, actor: Actor, workspace_id: str, query: str = "") -> list[Memory]:
+    """Best first, as a run would recall them. Without a query, newest first."""
+    found = memories.newest(listing(actor=actor, workspace_id=workspace_id).select_related("run"))
+    return memories.ranked(found, query, 100) if query.strip() else found
+
+
+def add(
+    *, actor: Actor, workspace_id: str, text: str, kind: str = "fact", scope: str = "workspace"
+) -> Memory:
+    workspace = find(actor, Workspace, workspace_id, Role.OPERATOR)
+    if scope not in ("workspace", "user"):
+        raise Invalid("scope", "must be workspace or user.")
+    return _write(
+        Memory(workspace=workspace, user=actor.user if scope == "user" else None), text, kind
+    )
+
+
+def edit(
+    *, actor: Actor, memory_id: str, text: str | None = None, kind: str | None = None
+) -> Memory:
+    memory = _find(actor, memory_id)
+    return _write(memory, memory.text if text is None else text, kind or memory.kind)
+
+
+def remove(*, actor: Actor, memory_id: str) -> Memory:
+    memory = _find(actor, memory_id)
+    Memory.objects.filter(pk=memory.pk).delete()
+    return memory
+
+
+def _find(actor: Actor, memory_id: str) -> Memory:
+    if find(actor, Memory, memory_id).user_id not in (None, actor.user.pk):
+        raise NotFound(f"There is no memory {memory_id[:40]!r}.")
+    return find(actor, Memory, memory_id, Role.OPERATOR)
+
+
+def _write(memory: Memory, text: str, kind: str) -> Memory:
+    text = validation.text("text", text.strip(), limit=memories.LONGEST_MEMORY)
+    memory.text = context_for(memory.workspace).redactor.redact(text)
+    memory.kind = validation.one_of("kind", kind, MemoryKind)
+    memory.save()
+    return memory

@@ -1,0 +1,124 @@
+"""A workspace's triggers: setting them up, and firing them."""
+
+import re
+from typing import Any
+from zoneinfo import available_timezones
+
+from cronsim import CronSimError
+from django.db import IntegrityError
+from django.utils import timezone
+
+from runs import locks
+from runs.audit import ledger
+from runs.data import storage
+from runs.engine import triggers
+from runs.errors import Conflict, Invalid, NotFound
+from runs.models import Autonomy, Mode, Role, Run, Trigger, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find, require_admin, visible
+from runs.services.policy import simulation
+from runs.services.policy.simulation import Simulation
+from runs.shapes.demands import LONGEST_PERIOD
+from tools.core.text import storable, suggest
+
+SETTINGS = (
+    *("name", "service", "mode", "runbook_id", "goal", "autonomy"),
+    *("cooldown_seconds", "cooldown_by", "cron", "time_zone"),
+)
+
+
+def save(*, actor: Actor, workspace_id: str, **settings: Any) -> Trigger:
+    """Add a trigger, or replace this workspace's of the same name. `settings` are of SETTINGS."""
+    trigger = Trigger(workspace=find(actor, Workspace, workspace_id, Role.OWNER), **settings)
+    if not re.fullmatch(r"\w[\w.-]{0,99}", trigger.name, re.ASCII):
+        raise Invalid("name", "may have up to 100 letters, digits, ., _ and -.")
+    _check_target(actor, trigger)
+    _check_timing(trigger)
+    try:
+        with locks.workspace(trigger.workspace_id):
+            if old := trigger.workspace.triggers.filter(name=trigger.name).first():
+                trigger.pk, trigger._state.adding = old.pk, False
+            trigger.save()
+            about = {name: value for name in SETTINGS if (value := getattr(trigger, name))}
+            ledger.record(actor.name, "trigger.saved", trigger.workspace_id, **about)
+    except IntegrityError:
+        raise Conflict("Another workspace has a trigger of this name.") from None
+    return trigger
+
+
+def remove(*, actor: Actor, name: str) -> Trigger:
+    trigger = named(actor, name, Role.OWNER)
+    with locks.workspace(trigger.workspace_id):
+        Trigger.objects.filter(pk=trigger.pk).delete()
+        ledger.record(actor.name, "trigger.removed", trigger.workspace_id, name=trigger.name)
+    return trigger
+
+
+def emit(
+    *, actor: Actor, name: str, payload: Any, idempotency_key: str = "", cause_id: str = ""
+) -> Run:
+    """`cause_id`: the run that led to this, so that a loop through another system ends too."""
+    trigger = named(actor.as_starter, name, Role.OPERATOR)
+    cause = find(actor, Run, cause_id) if cause_id else None
+    return triggers.fire(trigger, payload, by=actor.name, key=idempotency_key, cause=cause)
+
+
+def simulate(*, actor: Actor, name: str, payload: Any) -> Simulation:
+    return simulation.of_trigger(trigger=named(actor, name), payload=payload)
+
+
+def named(actor: Actor, name: str, role: Role = Role.VIEWER) -> Trigger:
+    if not (found := visible(actor, Trigger).filter(name=storable(name)).first()):
+        raise NotFound(f"There is no trigger {name[:100]!r}.")
+    return find(actor, Trigger, found.pk, role)
+
+
+def _check_target(actor: Actor, trigger: Trigger) -> None:
+    trigger.runbook_id = trigger.runbook_id or None
+    trigger.goal = validation.text("goal", trigger.goal.strip(), required=False)
+    if sum(map(bool, (trigger.service, trigger.runbook_id, trigger.goal))) != 1:
+        raise Invalid("service", "give one of `service`, `runbook` and `goal`.")
+    validation.one_of("autonomy", trigger.autonomy, Autonomy)
+    if (
+        trigger.runbook_id
+        and not trigger.workspace.runbooks.filter(pk=storable(trigger.runbook_id)).exists()
+    ):
+        raise Invalid("runbook", "must be the id of a runbook in this workspace's library.")
+    if trigger.mode and not (trigger.service and validation.one_of("mode", trigger.mode, Mode)):
+        raise Invalid("mode", "only a service has one.")
+    if trigger.service:
+        require_admin(actor, "give a workspace a service")
+        services = storage.plugins().services
+        if trigger.service not in services:
+            raise Invalid("service", f"no plug-in has it. {suggest(trigger.service, services)}")
+        if trigger.name not in (observed := services[trigger.service].observers):
+            raise Invalid(
+                "name", f"the service does not observe it. {suggest(trigger.name, observed)}"
+            )
+
+
+def _check_timing(trigger: Trigger) -> None:
+    trigger.cooldown_by = validation.text(
+        "cooldown_by", trigger.cooldown_by, limit=100, required=False
+    )
+    if not (
+        isinstance(trigger.cooldown_seconds, int)
+        and 0 <= trigger.cooldown_seconds <= LONGEST_PERIOD
+    ):
+        raise Invalid("cooldown_seconds", f"must be a whole number up to {LONGEST_PERIOD:,}.")
+    if trigger.time_zone != "UTC" and trigger.time_zone not in (zones := available_timezones()):
+        raise Invalid(
+            "time_zone",
+            f"is not known, as Europe/Paris is. {suggest(trigger.time_zone, zones)[:100]}",
+        )
+    trigger.cron = validation.text(
+        "cron", " ".join(trigger.cron.split()), limit=200, required=False
+    )
+    try:
+        if len(trigger.cron.split()) > 5:
+            raise ValueError("Seconds cannot be given")
+        trigger.next_at = triggers.next_time(trigger, timezone.now())
+    except (CronSimError, ValueError) as error:
+        raise Invalid("cron", f"{error}. It has five fields, as in 30 6 * * 1-5.") from None
+    if trigger.cron:
+        triggers.draft(trigger, {})  # on its schedule it has no payload, so that has to do

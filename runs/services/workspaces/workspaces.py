@@ -1,0 +1,190 @@
+"""Making and changing workspaces."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs import locks
+from runs.audit import ledger
+from runs.data import storage
+from runs.engine.context import mcp_tools
+from runs.engine.state import budgets
+from runs.errors import Conflict, Invalid
+from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
+from runs.services import validation
+from runs.services.access import Actor, find, require_admin, require_unlimited
+from runs.shapes.demands import LONGEST_PERIOD
+from tools.core.risk import Risk
+from tools.core.text import storable, suggest
+from tools.registry import all_tools, tools_named
+
+
+def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any) -> Workspace:
+    """Without a `path`, it is a new empty folder. `settings` are those of `update`."""
+    require_unlimited(actor)
+    workspace = Workspace()
+    settings = _with_settled_grants(actor, workspace, settings)
+    _assign(
+        actor, workspace, {"name": name, **settings, **({} if path is None else {"path": path})}
+    )
+    with transaction.atomic():
+        if path is None:
+            workspace.path = str(storage.workspaces_folder() / workspace.pk)
+        workspace.save()
+        Membership.objects.create(workspace=workspace, user=actor.user, role=Role.OWNER)
+        workspace.root.mkdir(parents=True, exist_ok=True)
+        _record_creation(actor.name, workspace)
+    return workspace
+
+
+def register(*, path: str) -> Workspace:
+    """For whoever has the server's command line. Admins see every workspace."""
+    root = _root(path)
+    with transaction.atomic():
+        known = Workspace.objects.filter(path=root, removed_at=None).order_by("created_at")
+        if not (workspace := known.first()):
+            workspace = Workspace.objects.create(name=Path(root).name[:200], path=root)
+            _record_creation(HELIX, workspace)
+    return workspace
+
+
+def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    changes = _with_settled_grants(actor, workspace, changes)
+    before = {field: getattr(workspace, field) for field in changes}
+    _assign(actor, workspace, changes)
+    was = {field: value for field, value in before.items() if getattr(workspace, field) != value}
+    if "path" in was and workspace.runs.exists():
+        raise Conflict("Its runs refer to the files in its folder, so the path cannot change.")
+    if was:
+        with locks.workspace(workspace.pk):
+            workspace.save(update_fields=list(was))
+            _lower_conversations(workspace)
+            now = {field: getattr(workspace, field) for field in was}
+            ledger.record(actor.name, "workspace.changed", workspace.pk, now=now, was=was)
+    return workspace
+
+
+def remove(*, actor: Actor, workspace_id: str) -> None:
+    """Its files stay where they are, and its history stays in the audit."""
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    with locks.workspace(workspace.pk):
+        if workspace.runs.exclude(status__in=FINAL).exists():
+            raise Conflict("It has runs that have not ended. Cancel them first.")
+        Workspace.objects.filter(pk=workspace.pk).update(removed_at=timezone.now())
+        for rows in (
+            workspace.memberships,
+            workspace.receivers,
+            workspace.connections,
+            workspace.secrets,
+            workspace.triggers,
+            Invitation.objects,
+        ):
+            locks.delete(rows.filter(workspace=workspace))
+        ledger.record(actor.name, "workspace.removed", workspace.pk, name=workspace.name)
+
+
+def _record_creation(who: str, workspace: Workspace) -> None:
+    settings = {field: value for field in _CLEANERS if (value := getattr(workspace, field))}
+    ledger.record(who, "workspace.created", workspace.pk, **settings)
+
+
+def _lower_conversations(workspace: Workspace) -> None:
+    for field, levels in (("autonomy", Autonomy.values), ("threshold", Threshold.values)):
+        cap = getattr(workspace, f"max_{field}")
+        above = {f"{field}__in": levels[levels.index(cap) + 1 :]}
+        workspace.conversations.filter(**above).update(**{field: cap})
+
+
+def _assign(actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
+    for field, value in changes.items():
+        if field in ("path", "mounts") and value != getattr(workspace, field):
+            require_admin(actor, "give a workspace a folder of this machine")
+        setattr(workspace, field, _CLEANERS[field](value))
+
+
+def _folder(field: str, given: str) -> Path:
+    if storable(given) != given or not os.path.isabs(os.path.expanduser(given)):
+        raise Invalid(field, f"{storable(given)!r} must be an absolute path.")
+    path = Path(os.path.realpath(os.path.expanduser(given)))
+    if not os.path.isdir(path):
+        problem = "is not a folder" if os.path.exists(path) else "does not exist"
+        raise Invalid(field, f"{given} {problem}.")
+    home, managed = storage.home(), storage.workspaces_folder()
+    if home.is_relative_to(path):
+        raise Invalid(field, f"{given} contains Helix's own data (HELIX_HOME).")
+    if path.is_relative_to(home) and managed not in path.parents:
+        raise Invalid(field, f"{given} lies in Helix's own data (HELIX_HOME).")
+    return path
+
+
+def _root(given: str) -> str:
+    return str(_folder("path", given))
+
+
+def _grants(names: Sequence[str]) -> list[str]:
+    for name in names:
+        if not tools_named([name]):
+            raise Invalid("grants", f"there is no tool {name!r}. {suggest(name, all_tools())}")
+    return list(dict.fromkeys(names))
+
+
+def _with_settled_grants(
+    actor: Actor, workspace: Workspace, changes: dict[str, Any]
+) -> dict[str, Any]:
+    """Anyone can own a workspace, so a tool that reaches beyond one is an admin's to grant."""
+    if not {"grants", "tool_risks"} & set(changes):
+        return changes
+    asked = changes.get("tool_risks", {})
+    added = [name for name in [*changes.get("grants", ()), *asked] if name not in workspace.grants]
+    kept = changes.get(
+        "grants", [n for n in workspace.grants if n in asked or n not in workspace.tool_risks]
+    )
+    grants = [
+        name
+        for name in dict.fromkeys([*kept, *asked])
+        if name in workspace.grants or _grants([name])
+    ]
+    tools = tools_named(grants)
+    risks = {name: risk for name, risk in (workspace.tool_risks | asked).items() if name in grants}
+    if (
+        any(tools[name].origin for name in added)
+        or not risks.items() <= workspace.tool_risks.items()
+    ):
+        require_admin(actor, "grant a tool of a plug-in or an MCP server")
+    for name, tool in tools.items():
+        if tool.origin.startswith(mcp_tools.ORIGIN) != (risks.get(name) in list(Risk)):
+            cause = f"each MCP tool, and no other, needs one of {', '.join(Risk)}. See {name}."
+            raise Invalid("tool_risks", cause)
+    return changes | {"grants": grants, "tool_risks": risks}
+
+
+def _card_seconds(seconds: int | None) -> int | None:
+    if seconds is not None and not (isinstance(seconds, int) and 1 <= seconds <= LONGEST_PERIOD):
+        raise Invalid("card_seconds", f"must be a whole number from 1 to {LONGEST_PERIOD:,}.")
+    return seconds
+
+
+_CLEANERS: dict[str, Callable[[Any], Any]] = {
+    "name": lambda name: validation.text("name", name.strip(), limit=200),
+    "path": _root,
+    "grants": list,
+    "tool_risks": dict,
+    "hosts": lambda names: [validation.host("hosts", name) for name in names],
+    "stuck_turns": validation.stuck_turns,
+    "budget": budgets.parse,
+    "max_autonomy": lambda level: validation.one_of("max_autonomy", level, Autonomy),
+    "max_threshold": lambda level: validation.one_of("max_threshold", level, Threshold),
+    "max_budget": lambda given: budgets.parse(given, "max_budget"),
+    "card_seconds": _card_seconds,
+    "mounts": lambda paths: [str(_folder("mounts", path)) for path in paths],
+    "variables": partial(validation.variables, "variables"),
+    "secret_patterns": lambda found: [
+        validation.text("secret_patterns", p, limit=200) for p in found
+    ],
+}

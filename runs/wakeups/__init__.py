@@ -1,0 +1,1 @@
+"""Wake-ups between Helix's processes. A lost one costs only time."""

@@ -1,0 +1,1 @@
+"""Helix's own tools."""

@@ -1,0 +1,69 @@
+"""What the file tools share: assessing a path, and opening a file as text."""
+
+import os
+import stat
+from typing import Annotated
+
+from pydantic import Field
+
+from tools.base import Assessment
+from tools.context import Context
+from tools.core.encoding import TextFile, decode
+from tools.core.errors import ToolError
+from tools.core.risk import Finding
+from tools.core.text import size, storable, suggest
+from tools.workspace.paths import Place, Zone
+
+FilePath = Annotated[str, Field(min_length=1, max_length=4096)]
+LARGEST_TEXT = 50_000_000
+DEFAULT_LIMIT = 2000  # lines in one read
+
+
+def assess_reading(context: Context, path: str, **_: object) -> Assessment:
+    place = context.territory.locate(path)
+    return _assess(place, place.reading())
+
+
+def assess_writing(context: Context, path: str, **_: object) -> Assessment:
+    place = context.territory.locate(path)
+    if place.zone is Zone.MOUNT:
+        return _assess(place, place.writing(), f"{place.name} is in a read-only mount.")
+    return _assess(place, place.writing())
+
+
+def _assess(place: Place, finding: Finding, forbidden: str = "") -> Assessment:
+    if place.zone is Zone.HELIX:
+        forbidden = f"{place.name} is Helix's own data."
+    outside = place.zone is Zone.OUTSIDE
+    return Assessment.of(
+        finding, forbidden=forbidden, paths=(storable(place.name),), outside=outside
+    )
+
+
+def require_file(place: Place) -> int:
+    """The size of the regular file at `place`. Opening a pipe or a device could hang."""
+    try:
+        status = place.path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        beside = os.listdir(place.path.parent) if place.path.parent.is_dir() else []
+        hint = suggest(place.path.name, beside) if beside and place.zone is Zone.WORKSPACE else ""
+        raise ToolError(f"{place.name} does not exist. {hint}".strip()) from None
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{place.name} is a folder. Use list_files to see what it holds.")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{place.name} is not a regular file.")
+    return status.st_size
+
+
+def read_document(place: Place) -> TextFile:
+    length = require_file(place)
+    if length > LARGEST_TEXT:
+        raise ToolError(f"{place.name} is too large ({size(length)}). Use shell: head, tail, sed.")
+    document = decode(place.path.read_bytes())
+    if document is None:
+        raise ToolError(f"{place.name} is a binary file of {size(length)}.")
+    return document
+
+
+def lines_of(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

@@ -1,0 +1,1 @@
+"""The `shell` tool: assessing a command, and rehearsing or running it."""

@@ -1,0 +1,127 @@
+"""A command line, with all that its call asks for beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tools.builtin.shell import through_connections
+from tools.classifier.commands import classify
+from tools.classifier.reading import Access, Nature, Part, Purpose, Reading
+from tools.context import Context
+from tools.core.errors import Refused
+from tools.core.risk import Risk
+from tools.core.text import some, suggest
+from tools.secrets.connections import Connection
+from tools.workspace.paths import Zone
+
+_LONGEST_ARGUMENT = 128 * 1024 - 1  # the kernel's limit, in bytes
+_PYTHON_TOOL = re.compile(r"(python|pip)[\d.]*")
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    reading: Reading
+    connections: tuple[Connection, ...] = ()
+    secrets: tuple[str, ...] = ()  # the named ones, which it gets as variables
+
+    @classmethod
+    def read(
+        cls,
+        context: Context,
+        command: str,
+        network: bool,
+        connections: Sequence[str],
+        secrets: Sequence[str],
+        **_: object,
+    ) -> "Command":
+        """Parse the command. What its arguments ask for counts as further parts."""
+        if len(command.encode()) > _LONGEST_ARGUMENT:
+            raise Refused("command: is too long. Write it to a script, and run that.")
+        connected = network or bool(connections) or not context.sandbox.works
+        reading = classify(
+            command, context.territory, checkpoint=context.checkpoint, online=connected
+        )
+        keyring = context.keyring
+        parts, accesses = list(reading.parts), list(reading.accesses)
+        used = tuple(keyring.connection(name, "connections") for name in dict.fromkeys(connections))
+        if used:  # a part is as risky as it is through the connection that trusts it least
+            ways = zip(*(through_connections.through(each, parts) for each in used), strict=True)
+            parts = [max(judged, key=lambda part: part.risk) for judged in ways]
+        elif network and not reading.network:
+            parts.append(_asked("network: true", Risk.EXTERNAL, "asks for the network"))
+        for name in secrets:
+            reason = f"uses the secret {name}"
+            if name not in keyring.secrets:
+                accesses.append(_secret_file(context, name))
+                reason = accesses[-1].place.reading().reason
+            parts.append(_asked(f"secrets: {name}", Risk.SECRET, reason))
+        online = network or reading.network or bool(used)
+        reading = replace(reading, parts=tuple(parts), accesses=tuple(accesses), network=online)
+        return cls(
+            command, reading, used, tuple(name for name in secrets if name in keyring.secrets)
+        )
+
+    @property
+    def natures(self) -> set[Nature]:
+        return {part.nature for part in self.reading.parts}
+
+    @property
+    def purpose(self) -> Purpose:
+        removals = frozenset(part.removal for part in self.reading.parts if part.removal)
+        return Purpose(frozenset(self.natures - {Nature.READ}), removals)
+
+    @property
+    def runs_project_code(self) -> bool:
+        return any(map(through_connections.runs_project_code, self.reading.parts))
+
+    @property
+    def uses_project_programs(self) -> bool:
+        """Otherwise a file planted as `.venv/bin/git` would run with an approved `git push`."""
+        if self.connections:
+            return self.runs_project_code
+        return (
+            self.runs_project_code
+            or bool(self.natures & {Nature.CODE, Nature.FORMAT})
+            or any(
+                _PYTHON_TOOL.fullmatch(word)
+                for part in self.reading.parts
+                for word in part.words[:1]
+            )
+        )
+
+    @property
+    def only_reads(self) -> bool:
+        """So it can be run again after a crash. Through a connection, that is also enforced."""
+        if not self.natures <= {Nature.READ}:
+            return False
+        return self.reading.risk is Risk.SAFE if self.connections else not self.reading.network
+
+    def needs(self) -> list[str]:
+        """What it needs that a rehearsal does not have."""
+        accesses = self.reading.accesses
+        outside = [a.place.name for a in accesses if a.place.zone in (Zone.OUTSIDE, Zone.HELIX)]
+        secret = [
+            access.place.name
+            for access in accesses
+            if access.place.secret and (not access.writes or access.place.path.exists())
+        ]
+        needs = [f"the connection {connection.name}" for connection in self.connections]
+        needs = needs or ["the network"] * self.reading.network
+        needs += [some(list(dict.fromkeys(names))) for names in (secret + outside,) if names]
+        return needs or ["a secret"] * (self.reading.risk is Risk.SECRET)
+
+
+def _asked(text: str, risk: Risk, reason: str) -> Part:
+    return Part(text, 0, tuple(text.split(" ", 1)), Nature.READ, risk, reason)
+
+
+def _secret_file(context: Context, name: str) -> Access:
+    place = context.territory.locate(name)
+    if not place.secret or not place.path.is_file():
+        known = suggest(name, context.keyring.secrets) if context.keyring.secrets else ""
+        raise Refused(
+            f"secrets: {name!r} is not a secret file of this workspace, "
+            f"nor a named secret. {known}".strip()
+        )
+    return Access(place, writes=False)

@@ -1,0 +1,60 @@
+"""Starting a command in its sandbox, and putting how it ended into words."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+from tools.base import Result
+from tools.builtin.shell import through_connections
+from tools.builtin.shell.command import Command
+from tools.context import Context
+from tools.launch import credentials, environment, running
+from tools.launch.mounts import View
+from tools.launch.running import Ended
+from tools.launch.specs import spec_for
+from tools.sandbox.process import bash
+
+
+def launch(
+    command: Command, context: Context, view: View, *, project_programs: bool, grace: float = 0
+) -> Ended:
+    # A workspace's variables could lead a connection elsewhere, and its owner is not an admin.
+    guarded = bool(command.connections) and not command.runs_project_code
+    variables = environment.variables(context, project_programs=project_programs)
+    variables |= {} if guarded else context.variables
+    variables |= {name: context.keyring.secrets[name] for name in command.secrets}
+    with ExitStack() as stack:
+        if command.connections:
+            lent = stack.enter_context(
+                credentials.lend(command.connections, context, confined=context.sandbox.works)
+            )
+            variables |= lent.variables
+            view = replace(view, lent=lent.mounts, home=lent.home if guarded else None)
+            if command.only_reads:
+                variables["PGOPTIONS"] = variables.get("PGOPTIONS", "") + credentials.READ_ONLY
+        line = [bash(), "-c", command.text, "bash"]
+        spec = spec_for(line, context, view, variables, command.connections)
+        return running.run(spec, context, grace=grace)
+
+
+def connection_hint(command: Command, context: Context) -> str:
+    """For a command that failed without the connection which would have served it."""
+    offered = () if command.connections else context.keyring.connections.values()
+    names = [
+        each.name for each in offered if through_connections.serves(each, command.reading.parts)
+    ]
+    return f'[If it needs a connection, add connections: ["{names[0]}"].]' if names else ""
+
+
+def report(ended: Ended, hint: str = "") -> Result:
+    """`hint` is added if it failed."""
+    notes = []
+    if ended.interruption:
+        notes.append(f"[{ended.interruption}]")
+    elif ended.exit_code:
+        notes += filter(None, [f"[Exit code {ended.exit_code}]", hint])
+    if ended.left_children:
+        notes.append("[A child process was still running in the background, and was ended.]")
+    ok = not ended.exit_code and not ended.interruption
+    return Result(
+        ended.output, ok, "\n".join(notes), ended.exit_code, interrupted=bool(ended.interruption)
+    )

@@ -1,0 +1,176 @@
+"""Running a command offline on a throw-away layer, to learn what it would change."""
+
+import re
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from secrets import token_hex
+
+from tools.base import Result
+from tools.builtin.shell import private_files, repeats
+from tools.builtin.shell.command import Command
+from tools.builtin.shell.launch import connection_hint, launch, report
+from tools.changes import lfs, unsigned
+from tools.changes.capture import overlay
+from tools.changes.capture.caches import GIT_IGNORES, Caches
+from tools.changes.capture.mirror import Mirror, scan
+from tools.changes.collect import Touch, caches_among, changed_since, collect
+from tools.changes.judging import outputs
+from tools.changes.judging.judge import judge
+from tools.changes.model import ChangeSet, Role
+from tools.context import Context
+from tools.core.errors import ToolError
+from tools.core.text import some
+from tools.core.tree import remove
+from tools.launch.mounts import View
+from tools.launch.private_folders import PrivateFolders
+from tools.launch.running import Ended
+from tools.sandbox.base import Bind, Layer
+from tools.sandbox.process import DidNotStart
+from tools.workspace.listing import Listing, list_tree
+
+_ATTEMPTS = 8
+# An overlay refuses to rename a folder of the layer below. `mv` then copies it instead, and
+# fails if it holds a masked file.
+_CROSS_DEVICE = re.compile(
+    r"EXDEV|cross-device link|^mv: .* resource busy", re.IGNORECASE | re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    ended: Ended
+    changes: ChangeSet
+    moved: list[str]  # paths that it changed, and that someone else changed meanwhile
+
+
+def rehearse(command: Command, context: Context) -> Result:
+    context.scratch.mkdir(parents=True, exist_ok=True)
+    masked = tuple(context.secret_files.to_mask())
+    attempt = _Rehearsal(command, context, masked, context.idempotency_key or token_hex()).run()
+    if stopped := attempt.ended.interruption:
+        return report(replace(attempt.ended, interruption=f"{stopped} Nothing was changed."))
+    result = report(attempt.ended, hint=connection_hint(command, context))
+    names = {path.name for path in masked}
+    made = (c for c in attempt.changes.changes if not c.before and c.after and not c.after.size)
+    if not result.ok or any(Path(change.path).name in names for change in made):
+        result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}".strip())
+    findings = judge(attempt.changes, context, command.purpose) if attempt.changes else ()
+    if command.purpose.only_checks:
+        outputs.remember(attempt.changes, findings, context)
+    return replace(result, changes=attempt.changes, findings=findings)
+
+
+@dataclass(frozen=True)
+class _Rehearsal:
+    command: Command
+    context: Context
+    masked: tuple[Path, ...]
+    call: str
+
+    def run(self) -> _Attempt:
+        tree = self.context.secret_files.tree
+        for _ in range(_ATTEMPTS):
+            attempt = self._attempt(tree)
+            if not attempt.moved or attempt.ended.interruption:
+                return attempt
+            tree = list_tree(self.context.territory, self.context.root)
+        raise ToolError(
+            f"Nothing was applied: another program keeps changing {some(attempt.moved)}, which "
+            "this command changes too."
+        )
+
+    def _attempt(self, tree: Mapping[str, Listing]) -> _Attempt:
+        if self.context.sandbox.overlay and not self.command.reading.renames_folder:
+            try:
+                attempt = self._on_overlay(tree)
+                if attempt.ended.interruption or not _CROSS_DEVICE.search(attempt.ended.output):
+                    return attempt
+            except DidNotStart:
+                pass  # not every file system can carry an overlay
+        return self._on_copy()
+
+    def _on_overlay(self, tree: Mapping[str, Listing]) -> _Attempt:
+        root = self.context.root
+        # A folder of its own, as a worker that lost its lease may still be using the last one.
+        layer = Path(tempfile.mkdtemp(dir=self.context.scratch, prefix="layer-"))
+        upper, work = layer / "upper", layer / "work"
+        try:
+            upper.mkdir()
+            upper.chmod(root.stat().st_mode)
+            work.mkdir()
+            lower = [root, *self._cache_layers()]
+            started_ns = time.time_ns()
+            ended = self._launch(Layer(lower, upper, work, root))
+            if ended.interruption:
+                return _Attempt(ended, ChangeSet(), [])
+            touches = list(overlay.touches(upper, root))
+            existed = partial(overlay.existed, root=root, tree=tree, started_ns=started_ns)
+            return self._conclude(ended, touches, existed, started_ns)
+        finally:
+            remove(layer)
+
+    def _on_copy(self) -> _Attempt:
+        root = self.context.root
+        mirror = Mirror(root, self.context.scratch / "copy")
+        started_ns = time.time_ns()
+        original = scan(root)
+        mirror.refresh(original, self.context.checkpoint, self._cache_layers())
+        copied = scan(mirror.folder)
+        ended = self._launch(Bind(mirror.folder, root, writable=True))
+        touches = list(mirror.rehearsed(copied))
+        try:
+            if ended.interruption:
+                return _Attempt(ended, ChangeSet(), [])
+            return self._conclude(ended, touches, original.__contains__, started_ns)
+        finally:
+            mirror.forget([touch.name for touch in touches])
+
+    def _launch(self, workspace: Bind | Layer) -> Ended:
+        command, context = self.command, self.context
+        view = View(workspace, self.masked, ignored=GIT_IGNORES)
+        with ExitStack() as stack:
+            stack.enter_context(repeats.attempt_at(self.call, context))
+            if context.is_evidence:
+                named = set(private_files.named_by(command, context))
+                folders = PrivateFolders(context.scratch)
+                stack.enter_context(folders.guarded(shown=named, trust_writes=False))
+            return launch(command, context, view, project_programs=True)
+
+    def _cache_layers(self) -> list[Path]:
+        """A check that is evidence must not pass because of something that was planted there."""
+        return [] if self.context.is_evidence else Caches.of(self.context).layers()
+
+    def _conclude(
+        self, ended: Ended, touches: list[Touch], existed: Callable[[str], bool], started_ns: int
+    ) -> _Attempt:
+        root = self.context.root
+        changes = unsigned.noted_in(collect(touches, self.context), root, self.context.blobs)
+        changes = lfs.without_housekeeping(changes, self.command.reading.parts, self.context.blobs)
+        caches = caches_among(touches, root)
+        vanished = [
+            touch.name
+            for touch in touches
+            if touch.before is None and touch.name not in caches and existed(touch.name)
+        ]
+        moved = vanished + changed_since(started_ns, changes, root)
+        kept, touched = Caches.of(self.context), [t for t in touches if t.name in caches]
+        kept.drop_deleted(touched)
+        # Caches must not describe edits that may never be applied.
+        if not any(change.role is Role.SOURCE and change.before for change in changes.changes):
+            kept.keep_written(touched)
+        return _Attempt(ended, changes, moved)
+
+
+def _conditions(context: Context, masked: tuple[Path, ...]) -> str:
+    note = "It ran offline; if it needs the network, call it again with network: true."
+    if names := [context.territory.locate(str(path)).name for path in masked]:
+        note += (
+            f" These secret files looked empty to it: {some(names)}; "
+            f'if it needs one, add secrets: ["{names[0]}"].'
+        )
+    return f"[{note}]"

@@ -1,0 +1,52 @@
+"""The `shell` tool."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from tools.base import Result
+from tools.builtin.shell.assess import assess
+from tools.builtin.shell.command import Command
+from tools.builtin.shell.forecasts import foresee
+from tools.builtin.shell.rehearsal import rehearse
+from tools.builtin.shell.unrehearsed import run_directly
+from tools.context import Context
+from tools.core.errors import ToolError
+from tools.core.risk import Risk
+from tools.registry import tool
+from tools.sandbox.probe import forget_sandbox
+from tools.sandbox.process import DidNotStart
+
+LONGEST_TIMEOUT = 3600
+
+
+@tool(risk=Risk.WRITE, timeout=LONGEST_TIMEOUT, predicate=assess, foresee=foresee)
+def shell(
+    context: Context,
+    command: Annotated[str, Field(pattern=r"\S")],
+    timeout: Annotated[float, Field(gt=0, le=LONGEST_TIMEOUT)] = 600,
+    network: bool = False,
+    connections: Sequence[str] = (),
+    secrets: Sequence[str] = (),
+) -> Result:
+    """Run a bash command in the workspace, in a sandbox without network or input.
+
+    Every call starts in the workspace's root, and its background processes end with it.
+    /tmp and HOME are yours for the whole run.
+
+    Args:
+        command: The command line.
+        timeout: Seconds after which it is stopped.
+        network: Ask for the network.
+        connections: The connection that it needs, by name. It brings the network.
+        secrets: Named secrets, as variables; or secret files such as .env, which else look empty.
+    """
+    context.start_clock(timeout)
+    parsed = Command.read(context, command, network, connections, secrets)
+    try:
+        # Which of the two it is was settled before the verdict, and must not change since.
+        return rehearse(parsed, context) if context.proposing else run_directly(parsed, context)
+    except DidNotStart as error:
+        forget_sandbox()
+        raise ToolError(f"The sandbox failed, so the command did not run: {error}") from None

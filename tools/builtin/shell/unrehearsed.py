@@ -1,0 +1,77 @@
+"""Running a command that cannot be rehearsed, and recording afterwards what it changed."""
+
+from dataclasses import replace
+
+from tools.base import Result
+from tools.builtin.shell import private_files
+from tools.builtin.shell.command import Command
+from tools.builtin.shell.launch import connection_hint, launch, report
+from tools.changes.capture.recording import recording
+from tools.context import Context
+from tools.core.risk import Risk
+from tools.core.text import some
+from tools.launch.mounts import View, bindable, opening, outside
+from tools.launch.private_folders import PrivateFolders
+from tools.launch.running import Ended
+from tools.sandbox.base import Bind
+from tools.secrets.secret_files import SecretFiles
+
+
+def run_directly(command: Command, context: Context) -> Result:
+    if command.connections and command.only_reads and not command.runs_project_code:
+        return report(run_on_workspace(command, context, read_only=True))
+    ended, changes = recording(context, lambda: run_on_workspace(command, context))
+    hints = [connection_hint(command, context)]
+    if ended.exit_code:
+        hints.append(_hint_at_hidden_files(command, context))
+    return replace(report(ended, hint="\n".join(filter(None, hints))), changes=changes)
+
+
+def run_on_workspace(command: Command, context: Context, *, read_only: bool = False) -> Ended:
+    context.scratch.mkdir(parents=True, exist_ok=True)
+    reading = command.reading
+    for access in reading.accesses:
+        context.redact_contents_of(access.place)
+    named = {access.place.path for access in reading.accesses}
+    # Naming a folder does not name the secret files in it.
+    opened = [
+        path for path in map(opening, outside(reading.accesses)) if path.is_dir() and bindable(path)
+    ]
+    secrets = context.secret_files
+    if opened:
+        territory = context.territory
+        secrets = SecretFiles.find(replace(territory, mounts=(*territory.mounts, *opened)))
+        context.also_redact(secrets.values())
+    view = View(
+        workspace=Bind.in_place(context.root, writable=not read_only),
+        masked=tuple(path for path in secrets.to_mask() if path not in named),
+        network=reading.network,
+        named=outside(reading.accesses),
+    )
+    guard = PrivateFolders(context.scratch).guarded(
+        shown=set(private_files.named_by(command, context)),
+        trust_writes=reading.risk > Risk.SAFE and not read_only,
+    )
+    with guard:
+        return launch(
+            command,
+            context,
+            view,
+            project_programs=command.uses_project_programs,
+            grace=context.limits.grace,
+        )
+
+
+def _hint_at_hidden_files(command: Command, context: Context) -> str:
+    folders, named = PrivateFolders(context.scratch), set(private_files.named_by(command, context))
+    hidden = [
+        str(folders.seen_at(name))
+        for name in folders.unapproved()
+        if name.startswith("tmp/") and name not in named
+    ]
+    if not hidden:
+        return ""
+    return (
+        f"[It did not see {some(hidden, 3)}, which earlier calls wrote with no approval. "
+        "If it needs such a file, name it in the command.]"
+    )

@@ -1,0 +1,1 @@
+"""The `sql` tool, for SQLite and PostgreSQL."""

@@ -1,0 +1,109 @@
+"""The `sql` tool."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tools.base import Assessment, Effect, Forecast
+from tools.builtin.files.access import assess_reading, assess_writing
+from tools.builtin.sql import sqlite
+from tools.builtin.sql.script import Answer, Mode, Params, refuse_the_impossible, statements
+from tools.classifier.sql.parsing import sql_allowance
+from tools.classifier.sql.risk import read_sql
+from tools.context import Context
+from tools.core.allowance import Checkpoint, never_stop
+from tools.core.errors import Refused, ToolError
+from tools.core.risk import Finding, Risk
+from tools.core.text import count, storable
+from tools.registry import tool
+
+
+def assess_query(
+    query: str, dialect: str, params: Params = None, checkpoint: Checkpoint = never_stop
+) -> Assessment:
+    """From the text alone, whatever the database."""
+    statements(query, dialect, params)
+    reading = read_sql(query, dialect, sql_allowance(checkpoint))
+    found, reads = reading.riskiest, reading.only_reads
+    return Assessment(
+        found.risk,
+        (f"It {found.reason}.",),
+        effect=Effect.NONE if reads else Effect.IRREVERSIBLE,
+        foreseeable=not reads,
+    )
+
+
+def _assess(context: Context, database: str, query: str, params: Params) -> Assessment:
+    context.refuse_redacted(f"{query}{params}")
+    connection = context.keyring.connections.get(database)
+    refuse_the_impossible(statements(query, "postgres" if connection else "sqlite", params))
+    if connection:
+        if not connection.is_database:
+            raise Refused(
+                f"database: the connection {database} has neither PGHOST nor a DATABASE_URL."
+            )
+        if not find_spec("psycopg"):
+            raise Refused(
+                "database: PostgreSQL needs Helix to be installed with the extra [postgres]."
+            )
+        first = connection.first_use(context.used_connections)
+        assessed = assess_query(query, "postgres", params, context.checkpoint).raised_by(first)
+        return replace(assessed, connections=(database,) * len(first))
+    assessed = assess_query(query, "sqlite", params, context.checkpoint)
+    file = (assess_reading if assessed.effect is Effect.NONE else assess_writing)(context, database)
+    raised = [Finding(file.risk, f"It {file.reasons[0]}.")] * file.risk.always_asks
+    return replace(
+        assessed.raised_by(raised), forbidden=file.forbidden, paths=file.paths, outside=file.outside
+    )
+
+
+def _foresee(context: Context, database: str, query: str, params: Params) -> Forecast:
+    try:
+        answers = _run(context, database, query, params, Mode.TRY)
+    except ToolError as error:
+        return Forecast(f"A trial failed. {error}", essence="failed")
+    if not answers:
+        return Forecast("The rows are not counted, as a trial could leave a trace.")
+    counts = [answer.affected for answer in answers if answer.affected is not None]
+    lines = [Answer(answer.verb, affected=answer.affected).text() for answer in answers]
+    return Forecast(
+        "\n".join(["Tried, and rolled back:", *lines]),
+        (Finding(Risk.WRITE, f"It affects {count(sum(counts), 'row')}."),) * bool(counts),
+        essence=str([f"{rows:.2g}" for rows in counts]),  # a busy table never has the same twice
+    )
+
+
+@tool(risk=Risk.WRITE, timeout=300, predicate=_assess, foresee=_foresee)
+def sql(
+    context: Context,
+    database: Annotated[str, Field(min_length=1, max_length=4096)],
+    query: Annotated[str, Field(pattern=r"\S", max_length=200_000)],
+    params: list[Any] | dict[str, Any] | None = None,
+) -> str:
+    """Run SQL, in one transaction. Results come as a table of at most 1,000 rows.
+
+    Args:
+        database: A SQLite file in the workspace, or the name of a PostgreSQL connection.
+        query: One or more statements.
+        params: Values for the placeholders: ? or :name in SQLite, %s or %(name)s in PostgreSQL.
+    """
+    dialect = "postgres" if database in context.keyring.connections else "sqlite"
+    reading = read_sql(query, dialect, sql_allowance(context.checkpoint))
+    mode = Mode.READ if reading.only_reads else Mode.WRITE
+    answers = _run(context, database, query, params, mode)
+    return storable("\n\n".join(answer.text(context.redactor.redact) for answer in answers))
+
+
+def _run(context: Context, database: str, query: str, params: Params, mode: Mode) -> list[Answer]:
+    if connection := context.keyring.connections.get(database):
+        from tools.builtin.sql import postgres  # an extra
+
+        return postgres.run(
+            connection, statements(query, "postgres", params), params, mode, context
+        )
+    script = statements(query, "sqlite", params)
+    if mode is Mode.TRY and not sqlite.can_try(script):
+        return []
+    return sqlite.run(context.territory.locate(database).path, script, params, mode, context)

@@ -1,0 +1,106 @@
+"""Several change sets as one, and the change set that takes them back."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tools.changes.apply import conflicts
+from tools.changes.model import Change, ChangeSet, Role, is_folder, look, same
+from tools.changes.roles import GIT_OBJECT
+from tools.workspace.names import is_cache
+
+_TERRAFORM_STATE = re.compile(r"\.tfstate(\.[^/]*)?$|(^|/)terraform\.tfstate\.d(/|$)")
+
+
+@dataclass(frozen=True)
+class Reversal:
+    changes: ChangeSet
+    conflicts: tuple[str, ...]  # paths with later edits, which applying would overwrite
+    cannot: tuple[str, ...]  # what stays as it is, and why
+
+
+def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
+    """The net effect of change sets applied in order, and the paths edited between two."""
+    net: dict[str, Change] = {}
+    interleaved = set()
+    unrecorded: list[str] = []
+    unsigned: list[str] = []
+    for changes in sets:
+        unrecorded += changes.unrecorded
+        unsigned += changes.unsigned
+        for change in changes.changes:
+            first = net.get(change.path)
+            if first and change.role is not Role.CACHE and not same(first.after, change.before):
+                interleaved.add(change.path)
+            net[change.path] = replace(change, before=first.before) if first else change
+    kept = (net[name] for name in sorted(net) if not same(net[name].before, net[name].after))
+    return ChangeSet(tuple(kept), tuple(unrecorded), tuple(unsigned)), interleaved
+
+
+def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] = ()) -> Reversal:
+    """`undone`: the run's change sets that were taken back before."""
+    done, interleaved = combine(sets)
+    cannot = [f"{note}: not recorded" for note in done.unrecorded]
+    new_repositories = tuple(
+        c.path + "/" for c in done.changes if c.before is None and c.path.endswith(".git")
+    )
+    back = []
+    for change in _with_folders_left_by(undone, done.changes, root):
+        if change.role is Role.CACHE:
+            continue
+        if change.before and not change.before.restorable:
+            cannot.append(f"{change.path}: too large to have been kept")
+        elif _TERRAFORM_STATE.search(change.path):
+            if not is_folder(change.after or change.before):
+                cannot.append(
+                    f"{change.path}: Terraform's record of what exists, which undo does not change"
+                )
+        elif not _may_be_needed(change, new_repositories):
+            # With the time of the undo, so that build tools notice the restored file.
+            before = change.before and replace(change.before, mtime_ns=0)
+            back.append(Change(change.path, change.after, before, change.role))
+    back = _sparing_occupied_folders(back, root, cannot)
+    # What is already back is no conflict, so an undo that was cut off can simply be repeated.
+    edited = interleaved | set(conflicts(back, root, resuming=True))
+    return Reversal(ChangeSet(tuple(back)), tuple(sorted(edited)), tuple(cannot))
+
+
+def _with_folders_left_by(
+    undone: Iterable[ChangeSet], changes: Sequence[Change], root: Path
+) -> list[Change]:
+    """An earlier undo had to leave the folders that held these files. They go with them."""
+    holders = {str(folder) for change in changes for folder in Path(change.path).parents}
+    left = {
+        change.path: change
+        for earlier in undone
+        for change in earlier.changes
+        if change.before is None and is_folder(change.after) and change.path in holders
+        if is_folder(look(root / change.path))
+    }
+    by_path = left | {change.path: change for change in changes}
+    return [by_path[path] for path in sorted(by_path)]
+
+
+def _may_be_needed(change: Change, new_repositories: tuple[str, ...]) -> bool:
+    """A tag or branch made since may point at git objects that the run added. They do no harm."""
+    added_object = change.before is None and GIT_OBJECT.search(change.path)
+    return bool(added_object) and not change.path.startswith(new_repositories)
+
+
+def _sparing_occupied_folders(back: list[Change], root: Path, cannot: list[str]) -> list[Change]:
+    """A folder that the run made stays if someone has put files of their own in it."""
+    going = {change.path for change in back if change.after is None}
+    kept = []
+    for change in reversed(back):
+        path = root / change.path
+        removable = is_folder(change.before) and change.after is None and change.role.listed
+        if removable and path.is_dir() and not path.is_symlink():
+            inside = (f"{change.path}/{name}" for name in os.listdir(path))
+            if any(name not in going and not is_cache(name) for name in inside):
+                going.remove(change.path)
+                cannot.append(f"{change.path}/: holds files that were added since")
+                continue
+        kept.append(change)
+    return kept[::-1]

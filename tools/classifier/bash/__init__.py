@@ -1,0 +1,1 @@
+"""Bash's syntax: parsing a command line, and quoting values for one."""

@@ -1,0 +1,1 @@
+"""The risk of SQL, wherever it stands."""

@@ -1,0 +1,24 @@
+"""Checking a value against a JSON schema that someone else wrote."""
+
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator
+from referencing import Registry
+
+from tools.core.text import shorten
+
+_MOST_PROBLEMS = 5
+
+
+def problems_of(value: dict[str, Any], schema: dict[str, Any]) -> list[tuple[str, str]]:
+    """The first few, each with its place. A `pattern` or a `$ref` can make this take hours."""
+    try:  # with an empty registry, no $ref is fetched
+        validator = Draft202012Validator(schema, registry=Registry())
+        errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))
+    except Exception as error:
+        return [("arguments", f"the tool's schema is broken: {shorten(str(error), 200)}")]
+    return [
+        (".".join(map(str, error.path)) or "arguments", shorten(error.message, 300) + ".")
+        for error in errors
+    ]

@@ -1,0 +1,1 @@
+"""Tools that others wrote: plug-ins, MCP servers, and an outside agent's own."""

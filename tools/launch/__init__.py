@@ -1,0 +1,1 @@
+"""What a command is given in its sandbox (files, variables, credentials), and running it."""

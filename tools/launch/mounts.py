@@ -1,0 +1,161 @@
+"""What a command sees of the file system."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+
+from tools.classifier.reading import Access
+from tools.context import Context
+from tools.launch.toolchains import PACKAGE_STORES, outermost, toolchains
+from tools.sandbox.base import Bind, Blank, Layer, Mount
+from tools.workspace.paths import PRIVATE_TMP, Zone
+
+# Every bind costs a third of a millisecond, so the small files of /etc are copied for each run.
+_ETC_FILES = (
+    *("ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "localtime", "os-release"),
+    *("services", "protocols", "mime.types", "gai.conf", "ssl/openssl.cnf"),
+)
+_ETC_FOLDERS = ("alternatives", "fonts", "maven", "php", "java-*")
+_ETC_ONLINE = (
+    "resolv.conf",
+    "hosts",
+    "ssl/certs",
+    "ca-certificates",
+    "pki/ca-trust",
+    "pki/tls/certs",
+)
+# Sockets stay connectable through a read-only bind, and these are where the host keeps them.
+_NEVER = ("/run/", "/var/run/", "/proc/", "/sys/", "/dev/")
+
+
+@dataclass(frozen=True)
+class View:
+    """What one command gets beyond what all do."""
+
+    workspace: Bind | Layer
+    masked: tuple[Path, ...] = ()
+    network: bool = False
+    settings: tuple[Path, ...] = ()  # the host's package settings
+    named: tuple[Access, ...] = ()  # outside paths that a person approved
+    lent: tuple[Bind, ...] = ()  # a connection's files
+    ignored: tuple[str, ...] = ()  # further patterns for git to ignore
+    home: Path | None = None  # in place of the run's own
+
+
+def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
+    """The mounts in their order, and the folders that become read-only after them."""
+    territory, home = context.territory, Path.home()
+    private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
+    if home == Path("/"):
+        del private[home]
+    programs = toolchains(territory)
+    read_only = [*programs, *_stores(context, view), *view.settings, *territory.mounts]
+    writable = [opening(access) for access in view.named if access.writes]
+    read_only += [access.place.path for access in view.named if not access.writes]
+    read_only, writable = (
+        outermost([path for path in paths if bindable(path)]) for paths in (read_only, writable)
+    )
+    for target in (
+        *read_only,
+        *writable,
+        *(bind.target for bind in view.lent),
+        territory.root,
+        home,
+    ):
+        _clear_way(target, private)
+
+    mounts: list[Mount] = [*_etc(context, view)]
+    read_only_at_last = [Path("/etc")]
+    for target, source in private.items():
+        source.mkdir(parents=True, exist_ok=True)
+        mounts.append(Bind(source, target, writable=True))
+    mounts += [Bind.in_place(path) for path in read_only]
+    mounts += [Bind.in_place(path, writable=True) for path in writable]
+    mounts += view.lent
+    if any(territory.helix_home.is_relative_to(path) for path in read_only + writable):
+        mounts.append(Blank(territory.helix_home))
+        read_only_at_last.insert(0, territory.helix_home)
+    mounts.append(view.workspace)
+    mounts += _masks(context, [*view.masked, *_beside_programs(context, programs)])
+    return mounts, read_only_at_last
+
+
+def outside(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
+    return tuple(access for access in accesses if access.place.zone is Zone.OUTSIDE)
+
+
+def _etc(context: Context, view: View) -> list[Bind]:
+    """As root, all of /etc would include the password hashes and the private keys."""
+    host, own = Path("/etc"), context.scratch / "etc"
+    if not (own / "helix" / "copied").exists():
+        for name in _ETC_FILES:
+            (own / name).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):
+                shutil.copyfile(host / name, own / name)
+        (own / "helix" / "copied").touch()
+    patterns = _ETC_FOLDERS + _ETC_ONLINE if view.network else _ETC_FOLDERS
+    return [Bind(own, host, writable=True), *map(Bind.in_place, _matching_in_etc(patterns))]
+
+
+def _matching_in_etc(patterns: tuple[str, ...]) -> list[Path]:
+    return [
+        Path(path)
+        for pattern in patterns
+        for path in glob(f"/etc/{pattern}")
+        if os.path.exists(path)
+    ]
+
+
+def _stores(context: Context, view: View) -> list[Path]:
+    """The owner's downloaded packages, until the run downloads its own."""
+    if view.network:
+        return []
+    own = context.scratch / "home"
+    stores = (name for name in PACKAGE_STORES if os.path.isdir(os.path.expanduser(f"~/{name}")))
+    return [Path.home() / name for name in stores if not glob("*", root_dir=own / name)]
+
+
+def opening(access: Access) -> Path:
+    """What a command gets for a path. To create, replace or remove it takes its whole folder."""
+    path = access.place.path
+    if not access.writes:
+        return path
+    folder = next(parent for parent in path.parents if parent.is_dir()) if path.parents else path
+    return path if folder == Path("/") else folder
+
+
+def bindable(path: Path) -> bool:
+    socket_home = str(path) in ("/", "/var") or f"{path}/".startswith(_NEVER)
+    return os.path.exists(path) and (not socket_home or path.is_file())
+
+
+def _clear_way(target: Path, private: dict[Path, Path]) -> None:
+    """Bubblewrap follows links when it makes a mount point, and a command may have left one."""
+    for top, own in private.items():
+        if (inner := str(target)).startswith(f"{top}/"):
+            way = str(own)
+            for name in inner.removeprefix(f"{top}/").split("/"):
+                if os.path.islink(way := f"{way}/{name}"):
+                    os.unlink(way)
+
+
+def _beside_programs(context: Context, programs: list[Path]) -> list[Path]:
+    """Toolchains keep tokens next to their programs, as in `~/.cargo/credentials.toml`."""
+    return [
+        Path(entry.path)
+        for folder in programs
+        if os.path.isdir(folder) and os.access(folder, os.R_OK)
+        for entry in list(os.scandir(folder))
+        if entry.name.startswith((".", "cred"))
+        and entry.is_file(follow_symlinks=False)
+        and context.territory.is_secret(entry.name)
+    ]
+
+
+def _masks(context: Context, paths: list[Path]) -> list[Bind]:
+    empty = context.scratch / "empty"
+    empty.touch()
+    return [Bind(empty, path) for path in paths]

@@ -1,0 +1,122 @@
+"""The run's private /tmp and HOME, and which of their files a call can trust.
+
+Any rehearsal can write there, with no card. Programs load settings and code from there without
+being told to: `~/.curlrc`, `usercustomize.py`, a `conftest.py` above the workspace. So while a
+call has the network, a secret or a connection, those files are set aside. It gets only what calls
+like itself wrote, and what its card showed.
+"""
+
+import json
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.core.tree import remove, replace_file, walk
+from tools.workspace.paths import PRIVATE_TMP
+
+_Stamps = dict[str, list[int]]
+
+
+@dataclass(frozen=True)
+class PrivateFolders:
+    """Files are named by their paths in the run's scratch folder, such as `tmp/notes.txt`."""
+
+    scratch: Path
+
+    @property
+    def places(self) -> dict[Path, str]:
+        """Where a command sees each folder."""
+        return {PRIVATE_TMP: "tmp", Path.home(): "home"}
+
+    def seen_at(self, name: str) -> Path:
+        folder, _, rest = name.partition("/")
+        return next(place / rest for place, own in self.places.items() if own == folder)
+
+    def unapproved(self) -> list[str]:
+        """The files that were last written by a call which needed no approval."""
+        self.put_back()
+        trusted = self._trusted()
+        return sorted(name for name, stamp in self._stamps().items() if trusted.get(name) != stamp)
+
+    @contextmanager
+    def guarded(self, *, shown: Collection[str] = (), trust_writes: bool) -> Iterator[None]:
+        """Sets the unapproved files aside, but for `shown`.
+
+        `trust_writes`: the call needs approval, so later ones may load what it writes.
+        """
+        hidden = [name for name in self.unapproved() if name not in shown]
+        try:
+            for name in hidden:
+                (self._aside / name).parent.mkdir(parents=True, exist_ok=True)
+                os.rename(self.scratch / name, self._aside / name)
+            before = self._stamps()
+            yield
+            if trust_writes:
+                self._trust_changes_since(before)
+        finally:
+            self.put_back()
+
+    def put_back(self) -> None:
+        """Also after a crash. A file that has been written meanwhile stays as it is."""
+        if not self._aside.exists():
+            return
+        top = Path(os.path.realpath(self.scratch))
+        for name, entry in walk(self._aside):
+            target = top / name
+            # The command may have left a link that leads out of the folder.
+            if os.path.realpath(target.parent) != str(target.parent) or os.path.lexists(target):
+                continue
+            with suppress(OSError):
+                if entry.is_dir(follow_symlinks=False):
+                    target.mkdir()
+                else:
+                    os.rename(entry.path, target)
+        remove(self._aside)
+
+    @property
+    def _aside(self) -> Path:
+        return self.scratch / "aside"
+
+    @property
+    def _record(self) -> Path:
+        return self.scratch / "trusted.json"
+
+    def _trusted(self) -> _Stamps:
+        try:
+            return dict(json.loads(self._record.read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return {}
+
+    def _trust_changes_since(self, before: _Stamps) -> None:
+        trusted = self._trusted()
+        kept = {
+            name: stamp
+            for name, stamp in self._stamps().items()
+            if stamp != before.get(name) or stamp == trusted.get(name)
+        }
+        if kept != trusted:
+            replace_file(self._record, json.dumps(kept).encode())
+
+    def _stamps(self) -> _Stamps:
+        """No command can forge the time of a file's last change, which the kernel keeps."""
+        stamps = {}
+        for folder in self.places.values():
+            _open_up(self.scratch / folder)
+            for name, entry in walk(self.scratch, folder):
+                status = entry.stat(follow_symlinks=False)
+                if stat.S_ISDIR(status.st_mode):
+                    _open_up(Path(entry.path))
+                else:
+                    stamps[name] = [status.st_ino, status.st_size, status.st_ctime_ns]
+        return stamps
+
+
+def _open_up(folder: Path) -> None:
+    """A folder that cannot be listed could hide a file that can still be opened."""
+    with suppress(FileNotFoundError):
+        mode = stat.S_IMODE(folder.stat().st_mode)
+        if mode & stat.S_IRWXU != stat.S_IRWXU:
+            folder.chmod(mode | stat.S_IRWXU)

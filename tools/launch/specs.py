@@ -1,0 +1,37 @@
+"""Putting together all that a command or an MCP server gets in its sandbox."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tools.context import Context
+from tools.launch import environment, git_setup
+from tools.launch.mounts import View, mounts_for
+from tools.sandbox.base import Network, Spec
+from tools.secrets.connections import Connection
+
+
+def spec_for(
+    command: Sequence[str],
+    context: Context,
+    view: View,
+    variables: dict[str, str],
+    connections: Sequence[Connection] = (),
+) -> Spec:
+    if view.network or not context.sandbox.works:
+        settings = environment.package_settings(context)
+        context.also_redact(settings.secrets)
+        variables = settings.variables | variables
+        view = replace(view, settings=(*view.settings, *settings.paths))
+    if not context.sandbox.works:
+        return Spec(command, context.root, git_setup.without_sandbox() | variables)
+    view, variables = git_setup.set_up(context, view, variables, connections)
+    mounts, read_only_at_last = mounts_for(context, view)
+    return Spec(
+        command,
+        context.root,
+        variables,
+        mounts,
+        read_only_at_last,
+        network=Network.HOST if view.network else Network.NONE,
+        most_processes=context.limits.processes * 16,
+    )

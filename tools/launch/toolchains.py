@@ -1,0 +1,111 @@
+"""Finding the interpreters and compilers that a project uses in its owner's terminal."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from glob import glob
+from pathlib import Path
+
+from tools.workspace.paths import SYSTEM_FOLDERS, Territory
+
+_MANAGER_MARKS = ("shims", "versions", "installs")
+_PREFIX_MARKS = (*_MANAGER_MARKS, "lib", "libexec", "pkg/tool")
+# Programs that are kept apart from the folder on PATH that starts them.
+_IN_HOME = (
+    *(".rustup", ".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise"),
+    *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/virtualenvs"),
+    *(".cache/pypoetry/virtualenvs", ".cache/ms-playwright", ".volta/tools", ".tool-versions"),
+)
+# Downloaded packages that builds read from the home folder.
+PACKAGE_STORES = (".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository")
+
+
+def search_path() -> list[Path]:
+    entries = (Path(entry) for entry in os.environ.get("PATH", os.defpath).split(os.pathsep))
+    return [entry for entry in dict.fromkeys(entries) if entry.is_absolute()]
+
+
+def virtual_environment(root: Path) -> Path | None:
+    candidates = (root / name for name in (".venv", "venv"))
+    return next((path for path in candidates if os.path.isfile(path / "pyvenv.cfg")), None)
+
+
+def toolchains(territory: Territory) -> list[Path]:
+    """Folders to bind read-only. Each is a toolchain's own, so nothing else becomes visible."""
+    # A toolchain that is installed while Helix runs is noticed within a minute.
+    shared = _of_the_host(territory, tuple(search_path()), int(time.monotonic() / 60))
+    own = _exposable(_base_interpreters(territory.root), territory)
+    return outermost([path for path in shared + own if os.path.exists(path)])
+
+
+def installation_of(program: str, territory: Territory) -> list[Path]:
+    """What has to be visible for a program that an admin has named by its path."""
+    path = Path(program)
+    prefixes = [_prefix(path.parent), _prefix(path.resolve().parent)]
+    bases = _bases_of(path.parent / "python")
+    return outermost(_exposable([path, *prefixes, *bases], territory))
+
+
+@lru_cache(maxsize=32)
+def _of_the_host(territory: Territory, entries: tuple[Path, ...], _minute: int) -> list[Path]:
+    in_home = (Path.home() / name for name in _IN_HOME)
+    return outermost(_exposable([*map(_prefix, entries), *in_home], territory))
+
+
+def _exposable(paths: Iterable[Path], territory: Territory) -> list[Path]:
+    both = {form for path in paths for form in (path, Path(os.path.realpath(path)))}
+    return [path for path in both if may_expose(path, territory)]
+
+
+def may_expose(path: Path, territory: Territory) -> bool:
+    """Whether a path exists, is not visible anyway, and holds no home or data folder."""
+    visible = (*SYSTEM_FOLDERS, territory.root, territory.helix_home)
+    private = (Path.home(), territory.helix_home, territory.root, Path("/tmp"), Path("/etc"))
+    return (
+        os.path.exists(path)
+        and not any(path.is_relative_to(folder) for folder in visible)
+        and not any(folder.is_relative_to(path) for folder in private)
+    )
+
+
+def outermost(paths: list[Path]) -> list[Path]:
+    kept: list[Path] = []
+    for path in sorted(set(paths)):
+        if not (kept and path.is_relative_to(kept[-1])):
+            kept.append(path)
+    return kept
+
+
+def _prefix(entry: Path) -> Path:
+    """`~/.pyenv` for `~/.pyenv/shims`, but only `~/bin` for `~/bin`."""
+    parent = entry.parent
+    if entry.name not in ("bin", "shims") or parent in (
+        Path("/"),
+        Path.home(),
+        Path.home() / ".local",
+    ):
+        return entry
+    # A checkout is someone's project, unless it is a version manager's.
+    marks = _MANAGER_MARKS if os.path.exists(parent / ".git") else _PREFIX_MARKS
+    return parent if any(os.path.isdir(parent / mark) for mark in marks) else entry
+
+
+def _base_interpreters(root: Path) -> Iterator[Path]:
+    """The installations behind the project's virtual environments.
+
+    An agent can write these links, so only what really is a Python installation counts.
+    """
+    for pattern in ("*/pyvenv.cfg", "*/.venv/pyvenv.cfg"):
+        for settings in glob(pattern, root_dir=root, include_hidden=True):
+            yield from _bases_of((root / settings).parent / "bin" / "python")
+
+
+def _bases_of(link: Path) -> Iterator[Path]:
+    for _ in range(8):
+        if not link.is_symlink():
+            break
+        link = Path(os.path.normpath(link.parent / os.readlink(link)))
+        prefix = link.parent.parent
+        if link.parent.name == "bin" and any(prefix.glob("lib/python3*/os.py")):
+            yield prefix

@@ -1,0 +1,1 @@
+"""Secret files, connections, and taking their values out of text."""

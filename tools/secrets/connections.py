@@ -1,0 +1,118 @@
+"""What a workspace has been given beyond its folder: connections, named secrets and hosts."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tools.core.errors import Refused
+from tools.core.risk import Finding, Risk
+from tools.core.text import suggest
+from tools.secrets.redaction import can_be_hidden, secret_values
+from tools.secrets.secret_files import values_in
+
+# The last word of a name such as PGHOST or KUBE_NAMESPACE.
+_SETTING_NAME = re.compile(
+    r"(^|_|^PG)(HOST|PORT|USER|USERNAME|DATABASE|DB|SCHEMA|SSLMODE|REGION|NAMESPACE|PROFILE"
+    r"|PROJECT|WORKSPACE|CONTEXT|ENV|ENVIRONMENT|STAGE|MODE|LEVEL|FORMAT|TIMEOUT|TZ|LANG)$"
+)
+_SWITCHES = frozenset({"0", "1", "true", "false", "yes", "no", "on", "off"})
+# A shorter value, such as `prod`, is redacted only from the calls that get its connection.
+_SHORTEST_EVERYWHERE = 8
+_ORDINARY_HEADERS = frozenset({"accept", "content-type", "user-agent"})
+
+
+class Connection(BaseModel):
+    """A way to an outside system."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    description: str = Field("", description="The model is told this.")
+    programs: list[str] = Field([], description="The commands that get it.")
+    hosts: list[str] = Field([], description="As name, *.name or name:port.")
+    variables: dict[str, str] = Field({}, description="Set for its commands.")
+    plain: list[str] = Field([], description="The variables and headers that are not secret.")
+    files: list[str] = Field([], description="Credential files of this machine, read-only.")
+    contents: dict[str, str] = Field({}, description="Variables that name a file with this text.")
+    sockets: list[str] = Field([], description="Unix sockets of this machine.")
+    folders: list[str] = Field([], description="Folders of this machine that it may change.")
+    headers: dict[str, str] = Field({}, description="Sent with http_request to its hosts.")
+    reads: list[str] = Field([], description="The requests that only read, as GET /api/*.")
+    development: bool = Field(False, description="It also serves tests and framework commands.")
+
+    @property
+    def is_database(self) -> bool:
+        return bool({"PGHOST", "PGDATABASE"} & set(self.variables) or self.database_url)
+
+    @property
+    def database_url(self) -> str:
+        url = self.variables.get("DATABASE_URL", "")
+        return url if url.startswith(("postgres://", "postgresql://")) else ""
+
+    def first_use(self, used: Collection[str]) -> list[Finding]:
+        reason = f"It is this run's first use of the connection {self.name}."
+        return [] if self.name in used else [Finding(Risk.SECRET, reason)]
+
+    def secret_values(self, shortest: int = 0) -> dict[str, str]:
+        """The values to redact, each with its label: all but those that are marked plain.
+
+        `shortest` leaves out shorter ones, unless a name or a shape shows them to be secrets.
+        """
+        found: dict[str, str] = {}
+        for name, value in self.variables.items():
+            if name not in self.plain:
+                found |= _to_redact(name, value, shortest)
+        for name, text in self.contents.items():
+            found |= dict.fromkeys(secret_values("file.yaml", text.encode()), name)
+        for name, value in self.headers.items():
+            if name not in self.plain and name.lower() not in _ORDINARY_HEADERS:
+                forms = (value, *value.split()[-1:])  # with and without a scheme, such as Bearer
+                found |= {f: name for f in forms if can_be_hidden(f) and len(f) >= shortest}
+        for path in self.files:
+            found |= values_in(Path(path))
+        return found
+
+
+def secrets_in_variable(name: str, value: str) -> dict[str, str]:
+    """What its name or its shape gives away as a secret, such as the password in a URL."""
+    return secret_values("variables", f"{name}={json.dumps(value)}".encode())
+
+
+def _to_redact(name: str, value: str, shortest: int) -> dict[str, str]:
+    """For a variable that is not marked plain. Hiding `1` or `localhost` would garble output."""
+    evident = secrets_in_variable(name, value)
+    is_a_path = os.path.isabs(value) and os.path.exists(value)
+    if not evident and (_SETTING_NAME.search(name) or is_a_path):
+        return {}
+    if can_be_hidden(value) and len(value) >= shortest:
+        return evident | {value: name}
+    if value.lower() in _SWITCHES or not value or value in evident:
+        return evident
+    return evident | {f"{name}={value}": name}
+
+
+@dataclass(frozen=True)
+class Keyring:
+    connections: Mapping[str, Connection] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    hosts: Collection[str] = ()  # that `http_request` may reach without a connection
+
+    def connection(self, name: str, argument: str = "connection") -> Connection:
+        if name not in self.connections:
+            known = suggest(name, self.connections)
+            raise Refused(f"{argument}: this workspace has no connection {name!r}. {known}")
+        return self.connections[name]
+
+    @cached_property
+    def hidden(self) -> dict[str, str]:
+        """The values to redact, each with its label."""
+        values = {value: name for name, value in self.secrets.items()}
+        for connection in self.connections.values():
+            values |= connection.secret_values(shortest=_SHORTEST_EVERYWHERE)
+        return values

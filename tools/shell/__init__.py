@@ -1,1 +1,0 @@
-"""The `shell` tool: reading a command line, and running it."""

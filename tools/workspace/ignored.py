@@ -1,0 +1,12 @@
+"""Which folders of a workspace are not the project's own work."""
+
+from pathlib import Path
+
+from tools.core.tree import Prune, is_bulk
+from tools.git import repository
+
+
+def ignored_folders(root: Path) -> Prune:
+    """Tells the folders that are not the project's own work: bulk, and what git ignores."""
+    ignored = repository.folder_ignorer(root)
+    return lambda name: is_bulk(name) or ignored(name)

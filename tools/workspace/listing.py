@@ -1,0 +1,70 @@
+"""The names in a folder tree, read quickly enough to do it before every call."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tools.core.tree import SETTLED_NS, is_bulk
+from tools.workspace.paths import Territory
+
+
+@dataclass(frozen=True)
+class Listing:
+    """One folder. Its subfolders and secret files are given by their paths in the tree."""
+
+    changed_ns: int
+    names: frozenset[str]
+    folders: tuple[str, ...]
+    secrets: tuple[str, ...]
+
+
+def list_tree(territory: Territory, top: Path) -> Mapping[str, Listing]:
+    """Each folder by its path, which is empty for `top`. Bulk folders are not entered.
+
+    Only folders whose entries changed since the last time are read again.
+    """
+    known = _known(top, territory.secret_patterns)
+    try:
+        descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return {}
+    found = {}
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        try:
+            changed_ns = os.stat(folder or ".", dir_fd=descriptor).st_ctime_ns
+            listing = known.get(folder)
+            if listing is None or listing.changed_ns != changed_ns:
+                settled = time.time_ns() - changed_ns > SETTLED_NS
+                listing = known[folder] = _list(
+                    territory, top, folder, changed_ns if settled else 0
+                )
+        except OSError:
+            continue
+        found[folder] = listing
+        pending += listing.folders
+    os.close(descriptor)
+    return found
+
+
+@lru_cache(maxsize=32)
+def _known(_top: Path, _patterns: tuple[str, ...]) -> dict[str, Listing]:
+    return {}
+
+
+def _list(territory: Territory, top: Path, folder: str, changed_ns: int) -> Listing:
+    names, folders, secrets = [], [], []
+    with os.scandir(top / folder) as entries:
+        for entry in entries:
+            names.append(entry.name)
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                if territory.is_secret(path):
+                    secrets.append(path)
+            elif not is_bulk(path) and entry.path != str(territory.helix_home):
+                folders.append(path)
+    return Listing(changed_ns, frozenset(names), tuple(folders), tuple(secrets))

@@ -1,0 +1,167 @@
+"""Where a path leads, seen from a workspace, and what reading or writing it risks."""
+
+import fnmatch
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from pathlib import Path
+
+from tools.core.risk import Finding, Risk
+
+PRIVATE_TMP = Path("/tmp")
+SYSTEM_FOLDERS = tuple(
+    Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+)
+_DEVICES = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+)")
+
+# Secret files that are mostly settings. Masked, they would send npm to the wrong registry and
+# make Terraform forget what it manages, so only their secret values are hidden.
+CONFIGURATION_PATTERNS = (".npmrc", "*.tfstate", "*.tfstate.backup", "terraform.tfvars")
+# A pattern matches the end of a path, without regard to case.
+SECRET_PATTERNS = (
+    *(".env", ".env.*", ".env-*", ".env_*", ".envrc", "*.env"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
+    *(".netrc", ".pgpass", ".my.cnf", ".pypirc", ".git-credentials", ".htpasswd", ".vault-token"),
+    *("credentials", "*credentials*.json", "credentials.y*ml", "credentials.toml"),
+    *("service-account*.json", "service_account*.json", "client_secret*.json"),
+    *("secrets.json", "secrets.y*ml", "secrets.toml", "kubeconfig", "*.kubeconfig"),
+    *("secrets.tfvars", "secrets.auto.tfvars"),
+    *CONFIGURATION_PATTERNS,
+    *(".ssh/*", ".gnupg/*", ".kube/config", ".docker/config.json", "gh/hosts.yml"),
+)
+_NOT_SECRET = re.compile(
+    r"[._-](example|sample|template|dist|defaults?|pub)(\.\w+)?$|^(example|sample|template)\.env$"
+    r"|^(cacert|ca-bundle|ca-certificates)\.pem$",
+    re.IGNORECASE,
+)
+
+
+class Zone(StrEnum):
+    WORKSPACE = "workspace"
+    MOUNT = "mount"  # one of the workspace's read-only mounts
+    PRIVATE = "private"  # the run's own /tmp and HOME, and devices such as /dev/null
+    SYSTEM = "system"  # programs and libraries, which every sandbox sees read-only
+    OUTSIDE = "outside"
+    HELIX = "helix"  # Helix's own data, which no call may touch
+
+
+@dataclass(frozen=True)
+class Place:
+    """A path with its links followed. `name` is relative inside the workspace, else absolute."""
+
+    path: Path
+    name: str
+    zone: Zone
+    secret: bool = False
+
+    def reading(self) -> Finding:
+        if self.secret:
+            return Finding(Risk.SECRET, f"reads the secret file {self.name}")
+        if self.zone in (Zone.OUTSIDE, Zone.HELIX):
+            return Finding(Risk.SECRET, f"reads {self.name}, outside the workspace")
+        return Finding(Risk.SAFE, f"reads {self.name}")
+
+    def writing(self) -> Finding:
+        if self.zone is Zone.PRIVATE:
+            return Finding(Risk.SAFE, f"writes {self.name}, which is private to the run")
+        if self.zone is not Zone.WORKSPACE:
+            return Finding(Risk.DESTRUCTIVE, f"writes {self.name}, outside the workspace")
+        if self.secret and os.path.lexists(self.path):
+            return Finding(Risk.DESTRUCTIVE, f"changes the secret file {self.name}")
+        return Finding(Risk.WRITE, f"writes {self.name}")
+
+
+@dataclass(frozen=True)
+class Territory:
+    """A workspace's folder and what surrounds it. All paths are absolute and resolved."""
+
+    root: Path
+    helix_home: Path
+    mounts: tuple[Path, ...] = ()
+    secret_patterns: tuple[str, ...] = ()
+    private_tmp: bool = False
+    private_home: bool = False
+
+    @property
+    def key(self) -> str:
+        """A name for what Helix keeps about this folder."""
+        return hashlib.sha256(bytes(self.root)).hexdigest()[:32]
+
+    @property
+    def cache(self) -> Path:
+        """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
+        return self.helix_home / "caches" / self.key
+
+    def locate(self, path: str, cwd: Path | None = None) -> Place:
+        """Where `path` leads on the host. Links are followed, dangling ones too."""
+        named = (cwd or self.root) / os.path.expanduser(path)
+        real = Path(os.path.realpath(named))
+        zone = self._zone(real)
+        name = str(real.relative_to(self.root) if zone is Zone.WORKSPACE else real)
+        secret = self.is_secret(name) or self.is_secret(os.path.normpath(path))
+        return Place(real, name, zone, secret and not os.path.isdir(real))
+
+    def locate_for_command(self, path: str, cwd: Path | None = None) -> Place:
+        """Like `locate`, for a command, which also has devices, programs and private folders."""
+        named = Path(os.path.normpath((cwd or self.root) / os.path.expanduser(path)))
+        if _DEVICES.fullmatch(str(named)):
+            return Place(named, str(named), Zone.PRIVATE)
+        place = self.locate(path, cwd)
+        if place.zone is not Zone.OUTSIDE:
+            return place
+        if any(place.path.is_relative_to(folder) for folder in SYSTEM_FOLDERS):
+            return Place(place.path, place.name, Zone.SYSTEM, place.secret)
+        # A path that leaves the workspace by a link or by `..` is outside, wherever it ends up.
+        start = named if path.startswith(("/", "~")) else cwd or self.root
+        wandered = start.is_relative_to(self.root)
+        if not wandered and not place.secret and self._is_private(named):
+            return Place(named, str(named), Zone.PRIVATE)
+        return place
+
+    def is_secret(self, name: str) -> bool:
+        """Whether a file of this name holds secrets. Examples and public keys do not."""
+        if self.secret_patterns and _compile(self.secret_patterns).search(name):
+            return True
+        return bool(_compile(SECRET_PATTERNS).search(name)) and not _NOT_SECRET.search(
+            name.rpartition("/")[2]
+        )
+
+    def _zone(self, real: Path) -> Zone:
+        if real.is_relative_to(self.root):
+            return Zone.WORKSPACE
+        if real.is_relative_to(self.helix_home):
+            return Zone.HELIX
+        if any(real.is_relative_to(mount) for mount in self.mounts):
+            return Zone.MOUNT
+        return Zone.OUTSIDE
+
+    def _is_private(self, named: Path) -> bool:
+        """A path under /tmp or HOME is the run's own, unless the host has one of that name.
+
+        Whoever writes `~/.bashrc` or `/tmp/upload/a.csv` means the host's, and is asked.
+        """
+        if self.private_tmp and named == PRIVATE_TMP:
+            return True
+        for folder, private in ((Path.home(), self.private_home), (PRIVATE_TMP, self.private_tmp)):
+            if named != folder and named.is_relative_to(folder):
+                top = named.relative_to(folder).parts[0]
+                settings = folder != PRIVATE_TMP and top.startswith(".")
+                return private and not settings and not os.path.lexists(folder / top)
+        return False
+
+
+def is_configuration(name: str) -> bool:
+    return bool(_compile(CONFIGURATION_PATTERNS).search(name))
+
+
+@lru_cache(maxsize=64)
+def _compile(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    choices = "|".join(
+        fnmatch.translate(pattern.removeprefix("**/").strip("/") + "/*" * pattern.endswith("/"))
+        for pattern in patterns
+    )
+    return re.compile(f"(?:^|/)(?:{choices})", re.IGNORECASE)
