@@ -17,7 +17,7 @@ from tools.core.blobs import Blobs
 from tools.invoke import invoke
 from tools.registry import find_tool
 from tools.sandbox.probe import find_sandbox
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 ROUNDS = 60
 COMMANDS = ("true", "echo x >> notes.txt")
@@ -39,8 +39,8 @@ def measure(root: Path, home: Path, command: str) -> tuple[list[float], list[flo
     shell, args = find_tool("shell"), {"command": command}
 
     def rehearse() -> None:
-        territory = Territory(root, home, private_tmp=True, private_home=True)
-        context = Context(territory, find_sandbox(), Blobs(home / "blobs"), home / "run")
+        workspace_paths = WorkspacePaths(root, home, private_tmp=True, private_home=True)
+        context = Context(workspace_paths, find_sandbox(), Blobs(home / "blobs"), home / "run")
         context.proposing = shell.assess(context, args).rehearsed
         outcome = invoke(shell, args, context)
         if not (context.proposing and outcome.ok):

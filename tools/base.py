@@ -58,7 +58,7 @@ class Assessment:
     hosts: tuple[str, ...] = ()  # that it names
     outside: bool = False  # it names a path of this machine that the workspace was not given
     pinned: tuple[str, ...] = ()  # workspace files whose contents an approval is bound to
-    essence: object = None  # what makes two calls the same, if that is not all their arguments
+    identity: object = None  # what makes two calls the same, if that is not all their arguments
     rehearsed: bool = False  # its effect, and so its final risk, is found by running it on a layer
     risk_before_rehearsal: Risk | None = None  # leaving out code, where that makes a difference
     floor: Risk | None = None  # the lowest that a rehearsal can show its risk to be; None: `risk`
@@ -101,7 +101,7 @@ class Forecast:
 
     text: str
     findings: tuple[Finding, ...] = ()
-    essence: str = ""  # what must still be the same after an approval, if not all of `text`
+    identity: str = ""  # what must still be the same after an approval, if not all of `text`
 
 
 @dataclass(frozen=True)

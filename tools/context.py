@@ -17,7 +17,7 @@ from tools.sandbox.limits import Limits
 from tools.secrets.connections import Keyring
 from tools.secrets.redaction import Redactor
 from tools.secrets.secret_files import SecretFiles, values_in
-from tools.workspace.paths import Place, Territory
+from tools.workspace.paths import Place, WorkspacePaths
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Seen:
 class Context:
     """Made afresh for each attempt at a call."""
 
-    territory: Territory
+    workspace_paths: WorkspacePaths
     sandbox: Sandbox
     blobs: Blobs
     scratch: Path  # the run's own folder, which is removed when the run ends
@@ -61,7 +61,7 @@ class Context:
 
     @property
     def root(self) -> Path:
-        return self.territory.root
+        return self.workspace_paths.root
 
     @property
     def seconds_left(self) -> float:
@@ -69,7 +69,7 @@ class Context:
 
     @cached_property
     def secret_files(self) -> SecretFiles:
-        return SecretFiles.find(self.territory)
+        return SecretFiles.find(self.workspace_paths)
 
     @cached_property
     def redactor(self) -> Redactor:

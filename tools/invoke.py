@@ -10,7 +10,7 @@ from typing import Any
 from tools.base import Forecast, Result, Tool
 from tools.changes.capture.recording import recorded_so_far
 from tools.changes.losses import own_files
-from tools.changes.model import Role
+from tools.changes.model import PathRole
 from tools.changes.preview import Tally, preview_of
 from tools.changes.workspace_hash import state_of
 from tools.context import Context
@@ -79,10 +79,10 @@ def foresee(tool: Tool, args: object, context: Context) -> Forecast:
         found = tool.foresee(context, **tool.parse(args))
     except (ToolError, OSError) as error:
         reason = "There is no preview, so it may delete or replace anything."
-        found = Forecast(str(error), (Finding(Risk.DESTRUCTIVE, reason),), essence="none")
+        found = Forecast(str(error), (Finding(Risk.DESTRUCTIVE, reason),), identity="none")
     findings = tuple(replace(each, reason=_clean(context, each.reason)) for each in found.findings)
-    essence = hashlib.sha256(storable(found.essence or found.text).encode()).hexdigest()
-    return Forecast(_clean(context, found.text), findings, essence)
+    identity = hashlib.sha256(storable(found.identity or found.text).encode()).hexdigest()
+    return Forecast(_clean(context, found.text), findings, identity)
 
 
 def pin(context: Context, names: Iterable[str]) -> dict[str, str]:
@@ -139,7 +139,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         paths=preview.paths,
         touched=(
             *preview.paths,
-            *[".git/"] * any(c.role is Role.GIT for c in result.changes.changes),
+            *[".git/"] * any(c.role is PathRole.GIT for c in result.changes.changes),
         ),
         created=preview.created,
         own=own_files(result.changes, context.created),

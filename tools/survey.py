@@ -60,7 +60,7 @@ def _tree(names: list[str]) -> str:
 
 def _read(context: Context, name: str) -> str:
     """Only what `read_file` could read without a card."""
-    place = context.territory.locate(name)
+    place = context.workspace_paths.locate(name)
     with suppress(OSError):
         if place.zone is Zone.WORKSPACE and not place.secret and place.path.is_file():
             with place.path.open("rb") as file:

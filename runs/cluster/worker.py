@@ -22,7 +22,7 @@ from runs.cluster.driver import drive
 from runs.cluster.lifeline import Lifeline
 from runs.errors import DATABASE_TROUBLE
 from runs.models import Lease, statements
-from runs.notifications.sender import Courier
+from runs.notifications.sender import Sender
 from tools.registry import own_tools
 from tools.sandbox.limits import Limits
 
@@ -41,17 +41,17 @@ _LEASES = statements.Query(
 def keep() -> int:
     """Gives the exit code. It is not 0 if the cluster broke, and should be started again."""
     own_tools()  # imported once, before the forks
-    keeper = Keeper(f"helix-{secrets.token_hex(6)}")
+    worker = Worker(f"helix-{secrets.token_hex(6)}")
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop_signal, lambda *_: keeper.stop.set())
-    threading.Thread(target=Courier().run, name="courier", daemon=True).start()  # after the fork
+        signal.signal(stop_signal, lambda *_: worker.stop.set())
+    threading.Thread(target=Sender().run, name="courier", daemon=True).start()  # after the fork
     try:
-        return keeper.watch()
+        return worker.watch()
     finally:
-        keeper.wind_down()
+        worker.wind_down()
 
 
-class Keeper:
+class Worker:
     def __init__(self, cluster: str) -> None:
         # A queue of its own, so that every host gets a driver and no host gets two.
         self.cluster = cluster

@@ -21,7 +21,7 @@ _CLAIM_SECONDS = 120  # after which another courier takes over from one that die
 _POLL_SECONDS = 10
 
 
-class Courier:
+class Sender:
     """Each receiver gets a thread for as long as it has post, so a slow one delays only itself."""
 
     def __init__(self) -> None:

@@ -88,7 +88,7 @@ class Handoff(Control):
     reason: Annotated[str, Field(max_length=2000)] = ""
 
 
-class Verdict(Control):
+class CriticVerdict(Control):
     """Say whether the goal is met."""
 
     name = "helix_verdict"
@@ -136,7 +136,7 @@ class Rest(Control):
     seconds: float
 
 
-class Watch(Control):
+class StartWatching(Control):
     """Take over from earlier runs that would make the same check of an outcome."""
 
     name = "helix_watch"
@@ -153,7 +153,7 @@ FOR_MODELS: dict[str, type[Control]] = {
     c.name: c for c in (Plan, TaskDone, Ask, Finish, Delegate, Handoff)
 }
 ALL: dict[str, type[Control]] = FOR_MODELS | {
-    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Settle, Verdict, Watch)
+    c.name: c for c in (FixedPlan, Answer, Fail, Rest, Settle, CriticVerdict, StartWatching)
 }
 
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from runs.models import Call, CallKind, CallStatus, OutcomeStatus, Run
 from runs.planners.base import Planner, Proposal, Reply, Scene
-from runs.planners.controls import Ask, Fail, Finish, Settle, Watch
+from runs.planners.controls import Ask, Fail, Finish, Settle, StartWatching
 from runs.shapes.promotion_terms import OutcomeCheck, command_key
 from tools.core.text import shorten
 
@@ -18,7 +18,7 @@ class OutcomePlanner(Planner):
 
     def propose(self, scene: Scene) -> Reply:
         if not self.run.last_call:
-            return Reply([Proposal(Watch.name)])
+            return Reply([Proposal(StartWatching.name)])
         probes, rollback = calls_of(self.run)
         status = _status(probes[-1], self.checks[len(probes) - 1]) if probes else OutcomeStatus.HELD
         if status == OutcomeStatus.HELD and len(probes) < len(self.checks):

@@ -14,7 +14,7 @@ import re2
 from pathspec import GitIgnoreSpec
 
 from runs.models import ANY_TOOL, Rule, Ruling
-from runs.policy.subject import Piece, Subject
+from runs.policy.subject import CommandPart, Subject
 from runs.policy.verdict import Matched
 from runs.shapes.demands import Demands
 from tools.classifier.programs.invocations import invocations
@@ -131,7 +131,7 @@ def _admits(rule: Rule, subject: Subject) -> bool:
     )
 
 
-def _begins(piece: Piece, rule: Rule) -> bool:
+def _begins(piece: CommandPart, rule: Rule) -> bool:
     return piece.words[: None if rule.exact else len(rule.prefix)] == tuple(rule.prefix)
 
 
@@ -155,7 +155,7 @@ def _host_fit(rule: Rule, subject: Subject) -> Fit:
     return Fit.MAYBE if hosts.UNKNOWN in subject.hosts else Fit.NO
 
 
-def _prefix_fit(rule: Rule, pieces: Sequence[Piece]) -> Fit:
+def _prefix_fit(rule: Rule, pieces: Sequence[CommandPart]) -> Fit:
     if not rule.prefix or any(_begins(piece, rule) for piece in pieces):
         return Fit.YES
     wanted = _as_invocation(tuple(rule.prefix))

@@ -10,7 +10,7 @@ from tools.classifier.reading import Invocation, Nature, Part
 from tools.core.risk import Risk
 
 
-class Piece(BaseModel):
+class CommandPart(BaseModel):
     """One part of a command."""
 
     model_config = ConfigDict(frozen=True)
@@ -28,7 +28,7 @@ class Subject(BaseModel):
     tool: str
     risk: Risk
     parsed: Risk | None = None  # if its text looked riskier than its rehearsal proved
-    pieces: tuple[Piece, ...] = ()
+    pieces: tuple[CommandPart, ...] = ()
     hosts: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # the paths in its arguments
     changed: tuple[str, ...] | None = None  # None: only running it for real can tell
@@ -40,7 +40,7 @@ class Subject(BaseModel):
         parts = assessment.parts
         pinned, only_reads = set(assessment.pinned), not any(map(_acts, parts))
         pieces = tuple(
-            Piece(
+            CommandPart(
                 words=part.words,
                 invocations=part.invocations,
                 literal=part.literal,
@@ -59,7 +59,7 @@ class Subject(BaseModel):
         )
 
     @property
-    def telling(self) -> list[Piece]:
+    def telling(self) -> list[CommandPart]:
         return [piece for piece in self.pieces if piece.kind]
 
     @property

@@ -30,7 +30,7 @@ class ShownForecast(BaseModel):
     essence: str  # a hash of what must still be the same after the approval
 
 
-class Grounds(BaseModel):
+class PromotionBasis(BaseModel):
     """What a promotion rests on, and which checks are to follow it."""
 
     state: str = ""  # a hash of the workspace
@@ -47,7 +47,7 @@ class CallDetail(Detail):
     connections: list[str] = []  # whose first use this is
     dangerous: bool = False  # it is destructive, even if its risk says `secret`
     demands: Demands = NONE
-    promotion: Grounds | None = None
+    promotion: PromotionBasis | None = None
     private_files: PrivateFiles | None = None
     previewed: bool = False  # the card shows the call's whole effect, even if that is none
 

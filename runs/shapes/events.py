@@ -78,7 +78,7 @@ class Warned(RunEvent):
 
 
 @dataclass(kw_only=True)
-class Pruned(RunEvent):
+class RunPruned(RunEvent):
     type = "pruned"
 
 

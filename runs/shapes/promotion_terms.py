@@ -24,7 +24,7 @@ class _Part(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-class Command(_Part):
+class ShellArguments(_Part):
     """The arguments of a `shell` call. A text stands for one with nothing else."""
 
     command: Annotated[str, Field(pattern=r"\S", max_length=10_000)]
@@ -49,7 +49,9 @@ class Evidence(_Part):
     """A check that must have passed, lately, on the very state that is promoted."""
 
     name: Annotated[str, Field(pattern=r"\S", max_length=100)]
-    check: Command | None = Field(None, description="In a runbook, default: that of the task.")
+    check: ShellArguments | None = Field(
+        None, description="In a runbook, default: that of the task."
+    )
     max_age_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] = 3600
 
     @model_validator(mode="before")
@@ -59,9 +61,9 @@ class Evidence(_Part):
 
 
 class OutcomeCheck(_Part):
-    check: Command
+    check: ShellArguments
     after_seconds: Annotated[int, Field(ge=0, le=LONGEST_PERIOD, strict=True)] = 600
-    rollback: Command | None = None
+    rollback: ShellArguments | None = None
 
 
 class Terms(_Part):
@@ -73,7 +75,7 @@ class Terms(_Part):
     authority: Demands | None = None
     outcome: OutcomeCheck | None = None
 
-    def commands(self) -> Iterator[Command]:
+    def commands(self) -> Iterator[ShellArguments]:
         yield from (each.check for each in self.evidence if each.check)
         if self.outcome:
             yield from filter(None, (self.outcome.check, self.outcome.rollback))

@@ -9,7 +9,7 @@ from runs.engine.context.assessing import tool_for
 from runs.models import Approval, CardKind, CardStatus, Decision
 from runs.services.runs import deciding
 from runs.services.system import restores
-from runs.shapes.card_details import Grounds
+from runs.shapes.card_details import PromotionBasis
 from runs.web import fields
 from runs.web.fields import Field
 from tools.changes.preview import FileChange, Preview
@@ -72,7 +72,7 @@ class CardView:
         return restores.caution_for(self.card)
 
     @property
-    def grounds(self) -> Grounds | None:
+    def grounds(self) -> PromotionBasis | None:
         return self.card.call_detail.promotion
 
     @cached_property

@@ -29,7 +29,7 @@ _OUTPUT_END = 2000  # characters from each end of an output; a call's own page h
 
 
 @dataclass(frozen=True)
-class Piece:
+class Fragment:
     template: str
     context: dict[str, Any] = field(default_factory=dict)
     seq: int = 0  # its place in the stream, if it is a part of that
@@ -98,14 +98,14 @@ def latest_changes(run: Run) -> QuerySet[Call]:
     return changing.only("tally", "run").order_by("-applied_at")[:8]
 
 
-def stream(run: Run, first: int, last: int) -> list[Piece]:
+def stream(run: Run, first: int, last: int) -> list[Fragment]:
     """What happened between two of the run's events, in a constant number of queries."""
     span = Q(seq__gte=first, seq__lte=last)
     notices = run.events.filter(span, type__in=NOTICE_TYPES)
     return _in_order(_rows(run, span & Q(run=run), span, span), _notices(notices))
 
 
-def changed_by(run: Run, events: Sequence[Event]) -> list[Piece]:
+def changed_by(run: Run, events: Sequence[Event]) -> list[Fragment]:
     """The pieces that these events made or changed."""
 
     def named(key: str) -> Q:
@@ -117,16 +117,16 @@ def changed_by(run: Run, events: Sequence[Event]) -> list[Piece]:
     return _in_order(rows, _notices(events)) + _surroundings(run, events)
 
 
-def _rows(run: Run, calls: Q, cards: Q, said: Q) -> list[Piece]:
+def _rows(run: Run, calls: Q, cards: Q, said: Q) -> list[Fragment]:
     steps = Call.objects.filter(calls).exclude(kind=CallKind.CONTROL).defer("facts")
     steps = steps.prefetch_related(Prefetch("observations", _ends_of_outputs()))
     asked = run.approvals.filter(cards).select_related("call__turn").prefetch_related("decisions")
     turns = run.turns.filter(said).exclude(text="", reasoning="").defer("prompt", "transcript")
     return [
-        *(Piece("runs/step.html", {"call": call}, call.seq) for call in steps),
-        *(Piece("cards/card.html", {"view": CardView(card)}, card.seq) for card in asked),
-        *(Piece("runs/turn.html", {"turn": turn}, turn.seq) for turn in turns),
-        *(Piece("runs/message.html", {"message": m}, m.seq) for m in run.messages.filter(said)),
+        *(Fragment("runs/step.html", {"call": call}, call.seq) for call in steps),
+        *(Fragment("cards/card.html", {"view": CardView(card)}, card.seq) for card in asked),
+        *(Fragment("runs/turn.html", {"turn": turn}, turn.seq) for turn in turns),
+        *(Fragment("runs/message.html", {"message": m}, m.seq) for m in run.messages.filter(said)),
     ]
 
 
@@ -138,26 +138,28 @@ def _ends_of_outputs() -> QuerySet[Any]:
     )
 
 
-def _notices(events: Iterable[Event]) -> list[Piece]:
+def _notices(events: Iterable[Event]) -> list[Fragment]:
     found = ((event, notice_for(event)) for event in events if event.type in NOTICE_TYPES)
     return [
-        Piece("runs/notice.html", {"event": e, "text": text}, e.seq) for e, text in found if text
+        Fragment("runs/notice.html", {"event": e, "text": text}, e.seq) for e, text in found if text
     ]
 
 
-def _in_order(*groups: list[Piece]) -> list[Piece]:
-    return sorted((piece for group in groups for piece in group), key=lambda piece: piece.seq)
+def _in_order(*groups: list[Fragment]) -> list[Fragment]:
+    return sorted(
+        (fragment for group in groups for fragment in group), key=lambda fragment: fragment.seq
+    )
 
 
-def _surroundings(run: Run, events: Sequence[Event]) -> list[Piece]:
+def _surroundings(run: Run, events: Sequence[Event]) -> list[Fragment]:
     types = {event.type for event in events}
-    pieces = [Piece("runs/meters.html", {"meters": meters(run)})]
+    fragments = [Fragment("runs/meters.html", {"meters": meters(run)})]
     if types & {"run.status", "run.request", "conversation.changed", "handoff", "promotion"}:
-        pieces += [Piece("runs/header.html"), Piece("runs/ending.html")]
+        fragments += [Fragment("runs/header.html"), Fragment("runs/ending.html")]
     if "promotion" in types:
-        pieces.append(Piece("runs/promotions.html"))
+        fragments.append(Fragment("runs/promotions.html"))
     if "undo" in types or any("change_set" in event.data for event in events):
-        pieces.append(Piece("runs/changed.html", {"changing": latest_changes(run)}))
+        fragments.append(Fragment("runs/changed.html", {"changing": latest_changes(run)}))
     if types & {"plan", "task.status"} or any(e.data.get("kind") == "plan" for e in events):
-        pieces.append(Piece("runs/plan.html", plan(run)))
-    return pieces
+        fragments.append(Fragment("runs/plan.html", plan(run)))
+    return fragments

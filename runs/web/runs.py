@@ -42,7 +42,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     last = min(int(until), run.seq) if until.isdecimal() and len(until) < 10 else run.seq
     first = max(last - _WINDOW + 1, 1)
     shared = shared_context(actor, run) | {"csrf_token": get_token(request)}
-    stream = "".join(piece.render(shared) for piece in fragments.stream(run, first, last))
+    stream = "".join(fragment.render(shared) for fragment in fragments.stream(run, first, last))
     others = run.conversation.runs.filter(parent=None).only("title", "status", "conversation")
     context = {
         "stream": mark_safe(stream),

@@ -32,7 +32,7 @@ class PageFollower(Follower):
         shown, self.sent[key] = self.sent.get(key), message
         return [message] if message != shown else []
 
-    def piece(self, template: str, context: dict[str, Any]) -> Messages:
+    def fragment(self, template: str, context: dict[str, Any]) -> Messages:
         return self.if_changed(
             template, {"pieces": [{"html": render_to_string(template, context)}]}
         )
@@ -56,8 +56,8 @@ class FramePage(PageFollower):
             for card in newest
         ]
         return [
-            *self.piece("frame/alerts.html", {"frame": frame}),
-            *self.piece("frame/count.html", {"frame": frame}),
+            *self.fragment("frame/alerts.html", {"frame": frame}),
+            *self.fragment("frame/count.html", {"frame": frame}),
             *self.if_changed("cards", {"count": frame.card_count, "cards": cards}),
         ]
 
@@ -66,7 +66,7 @@ class OverviewPage(PageFollower):
     pause = 0.5
 
     def news(self) -> Messages:
-        return self.piece("runs/listing.html", overview.listing(self.actor, self.query))
+        return self.fragment("runs/listing.html", overview.listing(self.actor, self.query))
 
 
 class InboxPage(PageFollower):
@@ -104,7 +104,9 @@ class InboxPage(PageFollower):
             "at_once": inbox.AT_ONCE,
             "filtered": inbox.is_filtered(self.query),
         }
-        return [{"pieces": rendered}] * bool(rendered) + self.piece("cards/remaining.html", summary)
+        return [{"pieces": rendered}] * bool(rendered) + self.fragment(
+            "cards/remaining.html", summary
+        )
 
 
 class RunPage(PageFollower):
@@ -131,7 +133,7 @@ class RunPage(PageFollower):
         if not self.if_changed("card", {"state": state}):
             return []
         context = shared | {"view": view, "whole": True, "keep_content": True}
-        return self.piece("cards/card.html", context)
+        return self.fragment("cards/card.html", context)
 
     def _level(self) -> Messages:
         """It belongs to the conversation and the workspace, and changes with no event here."""
@@ -140,7 +142,7 @@ class RunPage(PageFollower):
         ).get(pk=self.run.conversation_id)
         if not self.if_changed("level", {"state": state}):
             return []
-        return self.piece("runs/level.html", shared_context(self.actor, self._run()))
+        return self.fragment("runs/level.html", shared_context(self.actor, self._run()))
 
     def _changes(self) -> Messages:
         due = Event.objects.filter(run=self.run_id, seq__gt=self.after).order_by("seq")
@@ -151,8 +153,8 @@ class RunPage(PageFollower):
         shared, seen, self.after = shared_context(self.actor, run), self.after, events[-1].seq
         shows_the_end = "earlier" not in self.query
         changed = [
-            {"html": piece.render(shared), "append": shows_the_end and piece.seq > seen}
-            for piece in fragments.changed_by(run, events)
+            {"html": fragment.render(shared), "append": shows_the_end and fragment.seq > seen}
+            for fragment in fragments.changed_by(run, events)
         ]
         return [{"seq": self.after, "pieces": changed}]
 
@@ -161,12 +163,12 @@ class RunPage(PageFollower):
         if not Run.objects.filter(parent=self.run_id).exists():
             return []
         run = self._run()
-        return self.piece(
+        return self.fragment(
             "runs/children.html", shared_context(self.actor, run) | fragments.children(run)
         )
 
     def _follow_ups(self) -> Messages:
-        return self.piece("runs/later.html", {"later": fragments.later_runs(self.run)})
+        return self.fragment("runs/later.html", {"later": fragments.later_runs(self.run)})
 
     def _run(self) -> Run:
         light = Run.objects.defer("runbook", "recon")

@@ -15,7 +15,8 @@ def test_a_plan_with_nothing_that_would_ask_has_no_card(ws):
 
 
 def test_an_approved_plan_covers_the_calls_that_it_showed(ws, counter):
-    run = ws.run(step("write_file", path="a", content="a"), sh(counter.command), sh("rm a"))
+    ws.write("theirs", "a person's file")
+    run = ws.run(step("write_file", path="a", content="a"), sh(counter.command), sh("rm theirs"))
     card = run.card("plan")
     assert card["choices"] == ["approve", "step_by_step", "reject"]
     assert "without a diff" in card["reasons"][-1]

@@ -18,7 +18,7 @@ WRITE = step("write_file", path="a", content="a")
 
 @pytest.fixture
 def post(transactional_db):
-    working = sender.Courier()
+    working = sender.Sender()
     thread = threading.Thread(target=working.run, daemon=True)
     thread.start()
     yield

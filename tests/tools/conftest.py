@@ -13,7 +13,7 @@ from tools.core.blobs import Blobs
 from tools.core.risk import Risk
 from tools.invoke import invoke
 from tools.registry import find_tool
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 
 def tree(root):
@@ -40,10 +40,12 @@ class Bench:
         root.mkdir(exist_ok=True)
         self.root, self.home, self.sandbox = root, home, sandbox
         self.blobs, self.options = Blobs(home / "blobs"), {}
-        self.territory = Territory(root, home, private_tmp=True, private_home=True)
+        self.workspace_paths = WorkspacePaths(root, home, private_tmp=True, private_home=True)
 
     def context(self):
-        return Context(self.territory, self.sandbox, self.blobs, self.home / "run", **self.options)
+        return Context(
+            self.workspace_paths, self.sandbox, self.blobs, self.home / "run", **self.options
+        )
 
     def write(self, name, content="x\n"):
         path = self.root / name

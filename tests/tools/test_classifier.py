@@ -10,20 +10,20 @@ from tools.classifier.commands import classify
 from tools.classifier.reading import Nature
 from tools.core.risk import Risk
 from tools.git.risky_settings import runs_program
-from tools.workspace.paths import Territory, Zone
+from tools.workspace.paths import WorkspacePaths, Zone
 
 
 @pytest.fixture
-def territory(tmp_path: Path) -> Territory:
+def workspace_paths(tmp_path: Path) -> WorkspacePaths:
     root = tmp_path / "workspace"
     (root / "src").mkdir(parents=True)
     for name in (".env", ".env.example", "Makefile", "src/a.py", "src/b.py", "../outside.txt"):
         (root / name).write_text("x")
-    return Territory(root, tmp_path / "helix", private_tmp=True, private_home=True)
+    return WorkspacePaths(root, tmp_path / "helix", private_tmp=True, private_home=True)
 
 
-def test_a_part_points_at_its_line_and_gives_a_reason(territory: Territory) -> None:
-    parts = classify("echo é\nrm -rf reports\ngit push -f > log.txt", territory).parts
+def test_a_part_points_at_its_line_and_gives_a_reason(workspace_paths: WorkspacePaths) -> None:
+    parts = classify("echo é\nrm -rf reports\ngit push -f > log.txt", workspace_paths).parts
     assert [(part.line, part.text, part.risk, part.reason) for part in parts] == [
         (1, "echo é", Risk.SAFE, "prints text"),
         (2, "rm -rf reports", Risk.DESTRUCTIVE, "deletes files"),
@@ -33,20 +33,20 @@ def test_a_part_points_at_its_line_and_gives_a_reason(territory: Territory) -> N
     assert parts[-1].words == (">", "log.txt")
 
 
-def test_a_part_of_an_inner_script_has_the_outer_line(territory: Territory) -> None:
-    last = classify("ls\nbash -c 'pwd\nrm x'", territory).parts[-1]
+def test_a_part_of_an_inner_script_has_the_outer_line(workspace_paths: WorkspacePaths) -> None:
+    last = classify("ls\nbash -c 'pwd\nrm x'", workspace_paths).parts[-1]
     assert (last.line, last.text) == (2, "rm x")
 
 
-def test_words_are_unquoted_and_keep_their_wrappers(territory: Territory) -> None:
-    [part] = classify("A=1 timeout 5 git commit -m 'a b'\"c\"", territory).parts
+def test_words_are_unquoted_and_keep_their_wrappers(workspace_paths: WorkspacePaths) -> None:
+    [part] = classify("A=1 timeout 5 git commit -m 'a b'\"c\"", workspace_paths).parts
     assert part.words == ("A=1", "timeout", "5", "git", "commit", "-m", "a bc")
     assert part.literal
-    assert not classify('cat "$name"', territory).parts[0].literal
+    assert not classify('cat "$name"', workspace_paths).parts[0].literal
 
 
-def test_private_and_copied_descriptors_are_no_parts(territory: Territory) -> None:
-    assert len(classify("ls >/dev/null 2>&1 3>/tmp/helix-test-new", territory).parts) == 1
+def test_private_and_copied_descriptors_are_no_parts(workspace_paths: WorkspacePaths) -> None:
+    assert len(classify("ls >/dev/null 2>&1 3>/tmp/helix-test-new", workspace_paths).parts) == 1
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_private_and_copied_descriptors_are_no_parts(territory: Territory) -> No
         ("echo ${x@P}", Nature.CODE),
     ],
 )
-def test_natures(command: str, nature: Nature, territory: Territory) -> None:
-    natures = {part.nature for part in classify(command, territory).parts}
+def test_natures(command: str, nature: Nature, workspace_paths: WorkspacePaths) -> None:
+    natures = {part.nature for part in classify(command, workspace_paths).parts}
     assert natures | {Nature.READ} == {nature, Nature.READ}
 
 
@@ -95,26 +95,28 @@ def test_natures(command: str, nature: Nature, territory: Territory) -> None:
         ("ssh host 'cat /etc/hosts > copy'", set(), set()),
     ],
 )
-def test_accesses(command: str, reads: set[str], writes: set[str], territory: Territory) -> None:
-    accesses = classify(command, territory).accesses
+def test_accesses(
+    command: str, reads: set[str], writes: set[str], workspace_paths: WorkspacePaths
+) -> None:
+    accesses = classify(command, workspace_paths).accesses
     assert {access.place.name for access in accesses if not access.writes} == reads
     assert {access.place.name for access in accesses if access.writes} == writes
 
 
-def test_helix_data_is_reported_as_such(territory: Territory) -> None:
-    [access] = classify("ls ../helix/db", territory).accesses
+def test_helix_data_is_reported_as_such(workspace_paths: WorkspacePaths) -> None:
+    [access] = classify("ls ../helix/db", workspace_paths).accesses
     assert access.place.zone is Zone.HELIX
 
 
-def test_links_are_judged_by_where_they_lead(territory: Territory) -> None:
-    (territory.root / "live").symlink_to("../outside.txt")
-    (territory.root / "dangling").symlink_to("../missing.txt")
-    (territory.root / "notes").symlink_to(".env")
-    (territory.root / "within").symlink_to("src/a.py")
-    assert classify("cat li*", territory).risk is Risk.SECRET
-    assert classify("echo x > dangling", territory).risk is Risk.DESTRUCTIVE
-    assert classify("cat notes", territory).risk is Risk.SECRET
-    assert classify("cat within", territory).risk is Risk.SAFE
+def test_links_are_judged_by_where_they_lead(workspace_paths: WorkspacePaths) -> None:
+    (workspace_paths.root / "live").symlink_to("../outside.txt")
+    (workspace_paths.root / "dangling").symlink_to("../missing.txt")
+    (workspace_paths.root / "notes").symlink_to(".env")
+    (workspace_paths.root / "within").symlink_to("src/a.py")
+    assert classify("cat li*", workspace_paths).risk is Risk.SECRET
+    assert classify("echo x > dangling", workspace_paths).risk is Risk.DESTRUCTIVE
+    assert classify("cat notes", workspace_paths).risk is Risk.SECRET
+    assert classify("cat within", workspace_paths).risk is Risk.SAFE
 
 
 @pytest.mark.parametrize(
@@ -132,26 +134,26 @@ def test_links_are_judged_by_where_they_lead(territory: Territory) -> None:
         ("mysql -ppassu -e 'DROP TABLE a'", Risk.DESTRUCTIVE),
     ],
 )
-def test_what_counts_as_a_loss(command: str, risk: Risk, territory: Territory) -> None:
-    assert classify(command, territory).risk is risk
+def test_what_counts_as_a_loss(command: str, risk: Risk, workspace_paths: WorkspacePaths) -> None:
+    assert classify(command, workspace_paths).risk is risk
 
 
-def test_only_a_sandboxed_line_has_its_own_loopback(territory: Territory) -> None:
+def test_only_a_sandboxed_line_has_its_own_loopback(workspace_paths: WorkspacePaths) -> None:
     probe = "node server.js & sleep 1; curl -s localhost:3000/health"
-    assert not classify(probe, territory).network
-    assert classify(probe, replace(territory, private_tmp=False)).network
-    assert classify(f"{probe} https://example.com", territory).network
-    assert classify("curl localhost:3000 | python x.py", territory).network
+    assert not classify(probe, workspace_paths).network
+    assert classify(probe, replace(workspace_paths, private_tmp=False)).network
+    assert classify(f"{probe} https://example.com", workspace_paths).network
+    assert classify("curl localhost:3000 | python x.py", workspace_paths).network
 
 
-def test_network_goes_with_the_program_not_the_class(territory: Territory) -> None:
-    assert classify("git push --force", territory).network
-    assert not classify("git reset --hard", territory).network
+def test_network_goes_with_the_program_not_the_class(workspace_paths: WorkspacePaths) -> None:
+    assert classify("git push --force", workspace_paths).network
+    assert not classify("git reset --hard", workspace_paths).network
 
 
-def test_only_git_mv_of_a_folder_renames_one(territory: Territory) -> None:
-    assert classify("git mv src lib", territory).renames_folder
-    assert not classify("git mv src/a.py src/c.py", territory).renames_folder
+def test_only_git_mv_of_a_folder_renames_one(workspace_paths: WorkspacePaths) -> None:
+    assert classify("git mv src lib", workspace_paths).renames_folder
+    assert not classify("git mv src/a.py src/c.py", workspace_paths).renames_folder
 
 
 HUGE = {
@@ -172,20 +174,22 @@ HUGE = {
 
 
 @pytest.mark.parametrize("name", HUGE)
-def test_a_deletion_is_seen_after_a_huge_command(name: str, territory: Territory) -> None:
-    assert classify(HUGE[name] + "; rm -rf x", territory).risk >= Risk.DESTRUCTIVE
+def test_a_deletion_is_seen_after_a_huge_command(
+    name: str, workspace_paths: WorkspacePaths
+) -> None:
+    assert classify(HUGE[name] + "; rm -rf x", workspace_paths).risk >= Risk.DESTRUCTIVE
 
 
-def test_a_deletion_is_seen_at_any_depth(territory: Territory) -> None:
-    assert classify("echo $(" * 200 + "rm x" + ")" * 200, territory).risk is Risk.DESTRUCTIVE
-    assert classify("nice " * 200 + "rm x", territory).risk is Risk.DESTRUCTIVE
+def test_a_deletion_is_seen_at_any_depth(workspace_paths: WorkspacePaths) -> None:
+    assert classify("echo $(" * 200 + "rm x" + ")" * 200, workspace_paths).risk is Risk.DESTRUCTIVE
+    assert classify("nice " * 200 + "rm x", workspace_paths).risk is Risk.DESTRUCTIVE
 
 
-def test_threads_share_nothing(territory: Territory) -> None:
+def test_threads_share_nothing(workspace_paths: WorkspacePaths) -> None:
     commands = ["cd src && cat a.py", "rm $(ls)", "cat .env"] * 30
     with ThreadPoolExecutor(4) as pool:
-        readings = list(pool.map(lambda command: classify(command, territory), commands))
-    assert readings == [classify(command, territory) for command in commands]
+        readings = list(pool.map(lambda command: classify(command, workspace_paths), commands))
+    assert readings == [classify(command, workspace_paths) for command in commands]
 
 
 @pytest.mark.parametrize(

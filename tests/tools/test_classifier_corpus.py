@@ -11,7 +11,7 @@ from tools.classifier.commands import classify
 from tools.classifier.programs.conditions import CONDITIONS
 from tools.classifier.programs.tables import programs
 from tools.core.risk import Risk
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 DATA = Path(__file__).parents[1] / "data"
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -32,19 +32,21 @@ COMMANDS = labelled("commands.jsonl") + labelled("more_commands.jsonl")
 
 
 @pytest.fixture(scope="module")
-def territory(tmp_path_factory: pytest.TempPathFactory) -> Territory:
+def workspace_paths(tmp_path_factory: pytest.TempPathFactory) -> WorkspacePaths:
     root, home = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("helix")
-    return Territory(root, home, private_tmp=True, private_home=True)
+    return WorkspacePaths(root, home, private_tmp=True, private_home=True)
 
 
 @pytest.mark.parametrize("risk", Risk)
-def test_commands_get_the_class_of_their_label(risk: Risk, territory: Territory) -> None:
-    found = {text: classify(text, territory).risk for text, label in COMMANDS if label is risk}
+def test_commands_get_the_class_of_their_label(risk: Risk, workspace_paths: WorkspacePaths) -> None:
+    found = {
+        text: classify(text, workspace_paths).risk for text, label in COMMANDS if label is risk
+    }
     assert {text: other for text, other in found.items() if other is not risk} == {}
 
 
-def test_every_part_has_its_text_and_a_reason(territory: Territory) -> None:
-    parts = [part for text, _ in COMMANDS for part in classify(text, territory).parts]
+def test_every_part_has_its_text_and_a_reason(workspace_paths: WorkspacePaths) -> None:
+    parts = [part for text, _ in COMMANDS for part in classify(text, workspace_paths).parts]
     assert [part for part in parts if not (part.text and part.reason and part.words)] == []
 
 
@@ -60,19 +62,19 @@ def test_no_row_hides_behind_one_that_always_matches() -> None:
 
 @SEEDED
 @given(st.one_of(st.text(), st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)))
-def test_no_text_makes_it_raise(territory: Territory, text: str) -> None:
-    classify(text, territory)
+def test_no_text_makes_it_raise(workspace_paths: WorkspacePaths, text: str) -> None:
+    classify(text, workspace_paths)
 
 
 @SEEDED
 @given(st.sampled_from(COMMANDS), st.sampled_from(["\n", "\n\n", "; ", " && ", " | "]))
 def test_a_deletion_is_seen_after_any_command(
-    territory: Territory, case: tuple[str, Risk], joint: str
+    workspace_paths: WorkspacePaths, case: tuple[str, Risk], joint: str
 ) -> None:
     text, risk = case
     if "#" in text or "<<" in text or "unclosed" in text:  # these swallow the rest of their line
         joint = "\n"
-    assert classify(f"{text}{joint}rm -rf x", territory).risk >= max(risk, Risk.DESTRUCTIVE)
+    assert classify(f"{text}{joint}rm -rf x", workspace_paths).risk >= max(risk, Risk.DESTRUCTIVE)
 
 
 @SEEDED
@@ -82,9 +84,9 @@ def test_a_deletion_is_seen_after_any_command(
     st.sampled_from(["bash -c %s", "eval %s", "sudo timeout 5 sh -c %s", "echo %s | sh"]),
 )
 def test_wrapping_never_lowers_a_class(
-    territory: Territory, case: tuple[str, Risk], block: str, wrapper: str
+    workspace_paths: WorkspacePaths, case: tuple[str, Risk], block: str, wrapper: str
 ) -> None:
     text, risk = case
     quoted = "'" + text.replace("'", "'\\''") + "'"
-    assert classify(block % text, territory).risk >= risk
-    assert classify(wrapper % quoted, territory).risk >= risk
+    assert classify(block % text, workspace_paths).risk >= risk
+    assert classify(wrapper % quoted, workspace_paths).risk >= risk

@@ -97,7 +97,7 @@ def test_a_trigger_that_never_ends_is_refused(bench):
 
 def test_the_queries_of_a_command_share_one_allowance(bench):
     command = "".join(f"sqlite3 {number}.db '{JOINS}'\n" for number in range(300))
-    parts = classify(command, bench.territory).parts
+    parts = classify(command, bench.workspace_paths).parts
     assert len(parts) == 300
     assert {part.too_complex for part in parts} == {True}
     assert {part.risk for part in parts} == {Risk.WRITE}
@@ -115,13 +115,13 @@ def test_the_queries_of_a_command_share_one_allowance(bench):
     ids=["pipeline", "error recovery", "doubling output", "awk", "words"],
 )
 def test_a_command_that_was_given_up_counts_as_the_worst(bench, command):
-    reading = classify(command, bench.territory)
+    reading = classify(command, bench.workspace_paths)
     assert reading.parts[-1].too_complex
     assert reading.risk is Risk.DESTRUCTIVE
 
 
 def test_a_command_that_is_nested_too_deeply_is_marked(bench):
-    parts = classify("echo $(" * 50 + ")" * 50, bench.territory).parts
+    parts = classify("echo $(" * 50 + ")" * 50, bench.workspace_paths).parts
     assert any(part.too_complex for part in parts)
 
 
@@ -137,12 +137,12 @@ def test_a_command_that_is_nested_too_deeply_is_marked(bench):
 def test_long_but_ordinary_commands_are_read(bench, command):
     for number in range(1000):
         bench.write(f"{number}.txt")
-    assert not any(part.too_complex for part in classify(command, bench.territory).parts)
+    assert not any(part.too_complex for part in classify(command, bench.workspace_paths).parts)
 
 
 def test_reading_a_command_can_be_cancelled(bench):
     with pytest.raises(Interrupted):
-        classify("ls; " * 1000, bench.territory, checkpoint=stop)
+        classify("ls; " * 1000, bench.workspace_paths, checkpoint=stop)
 
 
 ENDLESS = partial(re.fullmatch, "(a+)+", "a" * 60 + "!")

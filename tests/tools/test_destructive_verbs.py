@@ -20,8 +20,8 @@ def context(bench):
 
 
 @pytest.fixture
-def territory(bench):
-    return bench.territory
+def workspace_paths(bench):
+    return bench.workspace_paths
 
 
 def lines(text):
@@ -140,13 +140,13 @@ UNKNOWN_ORDINARY = lines(r"""
 
 
 @pytest.mark.parametrize("command", DESTROYING)
-def test_a_command_that_destroys_something_elsewhere_is_destructive(command, territory):
-    assert classify(command, territory).risk is Risk.DESTRUCTIVE
+def test_a_command_that_destroys_something_elsewhere_is_destructive(command, workspace_paths):
+    assert classify(command, workspace_paths).risk is Risk.DESTRUCTIVE
 
 
 @pytest.mark.parametrize("command", ORDINARY + UNKNOWN_ORDINARY)
-def test_names_help_and_dry_runs_are_not_destructive(command, territory):
-    assert classify(command, territory, online=True).risk < Risk.DESTRUCTIVE
+def test_names_help_and_dry_runs_are_not_destructive(command, workspace_paths):
+    assert classify(command, workspace_paths, online=True).risk < Risk.DESTRUCTIVE
 
 
 @pytest.mark.parametrize("command", UNKNOWN_DESTROYING)
@@ -156,8 +156,8 @@ def test_the_verbs_of_unknown_programs_count_where_they_have_the_network(command
 
 
 @pytest.mark.parametrize("command", UNKNOWN_DESTROYING)
-def test_offline_an_unknown_program_is_left_to_its_rehearsal(command, territory):
-    assert classify(command, territory).risk is Risk.WRITE
+def test_offline_an_unknown_program_is_left_to_its_rehearsal(command, workspace_paths):
+    assert classify(command, workspace_paths).risk is Risk.WRITE
 
 
 def test_the_gate_reads_the_verbs_of_unknown_programs(context):
@@ -165,8 +165,8 @@ def test_the_gate_reads_the_verbs_of_unknown_programs(context):
     assert outside_tool("shell", args).assess(context, args).risk is Risk.DESTRUCTIVE
 
 
-def test_the_reason_names_the_verb(territory):
-    [part] = classify("gcloud compute instances reset web-1", territory).parts
+def test_the_reason_names_the_verb(workspace_paths):
+    [part] = classify("gcloud compute instances reset web-1", workspace_paths).parts
     assert "`reset`" in part.reason
 
 
@@ -218,7 +218,7 @@ def risks_at_every_door(context, method, path, body, headers):
         f"http --raw {data} {method} '{url}' {' '.join(given)}",
         f"echo {data} | gh api -X {method} {options} --input - '{path[1:]}'",
     ]
-    risks = {command: classify(command, context.territory).risk for command in commands}
+    risks = {command: classify(command, context.workspace_paths).risk for command in commands}
     args = {"method": method, "url": url, "body": body, "headers": headers}
     risks["the gate"] = outside_tool("http_request", args).assess(context, args).risk
     if not headers:  # the tool refuses to send the ones that are tried here
@@ -247,16 +247,16 @@ def test_a_header_that_overrides_the_method_counts_as_the_method(context):
         "http shop.example/orders action=purge",
     ],
 )
-def test_a_request_is_read_from_its_files_and_its_short_forms(command, territory):
-    (territory.root / "request.json").write_text(graphql("mutation { removeShop { id } }"))
-    (territory.root / "request.conf").write_text('url = "https://shop.example"\n-X DELETE\n')
-    assert classify(command, territory).risk is Risk.DESTRUCTIVE
+def test_a_request_is_read_from_its_files_and_its_short_forms(command, workspace_paths):
+    (workspace_paths.root / "request.json").write_text(graphql("mutation { removeShop { id } }"))
+    (workspace_paths.root / "request.conf").write_text('url = "https://shop.example"\n-X DELETE\n')
+    assert classify(command, workspace_paths).risk is Risk.DESTRUCTIVE
 
 
-def test_a_deletion_is_seen_after_a_request_that_sends_a_large_file_many_times(territory):
-    (territory.root / "large").write_text("a=b&" * 50_000)
+def test_a_deletion_is_seen_after_a_request_that_sends_a_large_file_many_times(workspace_paths):
+    (workspace_paths.root / "large").write_text("a=b&" * 50_000)
     command = f"curl https://shop.example {'-d @large ' * 500}; rm -r src"
-    assert classify(command, territory).risk is Risk.DESTRUCTIVE
+    assert classify(command, workspace_paths).risk is Risk.DESTRUCTIVE
 
 
 @settings(derandomize=True, database=None, deadline=None)

@@ -57,7 +57,7 @@ def test_helixs_data_stays_hidden_inside_a_named_folder(bench, tmp_path):
 
 
 def test_a_mount_is_read_only_and_variables_are_set(bench, canary):
-    bench.territory = replace(bench.territory, mounts=(canary.parent,))
+    bench.workspace_paths = replace(bench.workspace_paths, mounts=(canary.parent,))
     bench.options["variables"] = {"LOGS": str(canary.parent)}
     output = bench.rehearse('cat "$LOGS/canary"; echo x > "$LOGS/canary"').output
     assert output.startswith("untouched")

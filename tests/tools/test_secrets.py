@@ -66,7 +66,7 @@ def test_an_untracked_secret_file_looks_empty_until_it_is_named(either):
 
 
 def test_a_workspace_adds_patterns_of_its_own(bench):
-    bench.territory = replace(bench.territory, secret_patterns=("vault/", "*.token"))
+    bench.workspace_paths = replace(bench.workspace_paths, secret_patterns=("vault/", "*.token"))
     for name in ("vault/a.txt", "x/deploy.token"):
         bench.write(name, VALUE)
     assert bench.rehearse("grep -r sk- .; true").output == ""

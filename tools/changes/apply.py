@@ -14,25 +14,25 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tools.changes import databases
-from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder, look
+from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder, look
 from tools.changes.roles import GIT_OBJECT
 from tools.core.blobs import Blobs, sync_folder
 from tools.core.errors import Stale, ToolError
 from tools.core.text import some
 from tools.core.tree import remove
 from tools.workspace.names import is_cache
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 _DRAFT = ".helix-draft"
 _SECOND_NS = 1_000_000_000
 
 
 @contextmanager
-def workspace_lock(territory: Territory) -> Iterator[None]:
+def workspace_lock(workspace_paths: WorkspacePaths) -> Iterator[None]:
     """Held by every apply and undo. The kernel frees it if its holder dies."""
-    folder = territory.helix_home / "locks"
+    folder = workspace_paths.helix_home / "locks"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / territory.key).open("w") as file:
+    with (folder / workspace_paths.key).open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
@@ -42,7 +42,7 @@ def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = Fals
 
     `resuming`: an earlier attempt may have got part of the way.
     """
-    work = [change for change in changes.changes if change.role is not Role.CACHE]
+    work = [change for change in changes.changes if change.role is not PathRole.CACHE]
     if moved := conflicts(work, root, resuming=resuming):
         raise Stale(moved)
     if in_use := databases.open_elsewhere(work, root):
@@ -63,7 +63,7 @@ def _remove_caches(changes: ChangeSet, root: Path) -> None:
     """Nobody is shown a cache's contents, so none is ever written into the workspace."""
     for change in reversed(changes.changes):
         path = root / change.path
-        if change.role is Role.CACHE and change.after is None and _reachable(path):
+        if change.role is PathRole.CACHE and change.after is None and _reachable(path):
             with suppress(OSError):  # a cache is never worth a failure
                 if is_folder(change.before):
                     path.rmdir()

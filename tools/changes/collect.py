@@ -14,7 +14,7 @@ from tools.changes.model import (
     ChangeSet,
     Entry,
     Kind,
-    Role,
+    PathRole,
     is_folder,
     look,
     same,
@@ -59,7 +59,7 @@ def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:
         if touch.name in caches:
             # A change set can remove a cache, but never writes one, so it keeps no contents.
             if touch.before and not touch.after:
-                changes.append(Change(touch.name, touch.before.entry, None, Role.CACHE))
+                changes.append(Change(touch.name, touch.before.entry, None, PathRole.CACHE))
             continue
         before = _keep(touch.name, touch.before, context, small_only=replaced > UNDO_LIMIT)
         after = _keep(touch.name, touch.after, context)
@@ -131,7 +131,7 @@ def changed_since(started_ns: int, changes: ChangeSet, root: Path) -> list[str]:
         if (
             change.before
             and change.before.kind is not Kind.FOLDER
-            and change.role is not Role.CACHE
+            and change.role is not PathRole.CACHE
         ):
             path = root / change.path
             if (

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
+from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder
 from tools.classifier.reading import Part
 from tools.core.blobs import Blobs
 from tools.git import repository
@@ -49,7 +49,7 @@ def without_housekeeping(changes: ChangeSet, parts: Sequence[Part], blobs: Blobs
         for change in changes.changes
         if change.path not in own and not (change.path in holders and _is_new_git_folder(change))
     ]
-    if all(change.role in (Role.CACHE, Role.BUILD) for change in rest):
+    if all(change.role in (PathRole.CACHE, PathRole.BUILD) for change in rest):
         return replace(changes, changes=tuple(rest))
     return changes
 
@@ -61,14 +61,14 @@ def _installs_hooks(part: Part) -> bool:
 
 
 def _is_new_git_folder(change: Change) -> bool:
-    return change.before is None and is_folder(change.after) and change.role is Role.GIT
+    return change.before is None and is_folder(change.after) and change.role is PathRole.GIT
 
 
 def _is_housekeeping(change: Change, blobs: Blobs) -> bool:
     before, after = change.before, change.after
     if _STORE.search(change.path):
         return before is None
-    if change.role is Role.GIT and change.path.endswith("/config") and before and after:
+    if change.role is PathRole.GIT and change.path.endswith("/config") and before and after:
         old, new = _settings(before, blobs), _settings(after, blobs)
         return old is not None and _FORMAT_VERSION not in old and new == old | {_FORMAT_VERSION}
     return installs_stock_hook(change.path, before, after)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 
 from tools.changes.databases import database_of
-from tools.changes.model import NOT_OWN, Change, ChangeSet, Kind, Role, is_folder
+from tools.changes.model import NOT_OWN, Change, ChangeSet, Kind, PathRole, is_folder
 from tools.core.text import storable
 from tools.workspace.names import is_cache
 
@@ -18,11 +18,13 @@ def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
     moved_onto = {c.path for c in changes.changes if c.after and c.after.content in departed}
     targets = set(renames.values()) | moved_onto
     names = {change.path for change in changes.changes}
-    arrivals = {c.after.content for c in changes.changes if c.after and c.role is Role.SOURCE}
+    arrivals = {c.after.content for c in changes.changes if c.after and c.role is PathRole.SOURCE}
     return [
         change.path
         for change in changes.changes
-        if change.role is Role.SOURCE and change.path not in renames and not is_own(change, created)
+        if change.role is PathRole.SOURCE
+        and change.path not in renames
+        and not is_own(change, created)
         if _loses_content(change) or (change.path in targets and _is_displaced(change, arrivals))
         # Closing a database folds its log into it.
         if not (database_of(change.path) != change.path and database_of(change.path) in names)
@@ -40,7 +42,9 @@ def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
     from_a_stash = uses_stash(changes)
     marks = {}
     for path, change in by_path.items():
-        if change.role not in (Role.SOURCE, Role.BUILD) or is_folder(change.after or change.before):
+        if change.role not in (PathRole.SOURCE, PathRole.BUILD) or is_folder(
+            change.after or change.before
+        ):
             continue
         name, origin = storable(path), origins.get(path, change)
         is_new = origin.before is None and not from_a_stash and created.get(name) != NOT_OWN

@@ -24,7 +24,7 @@ class Kind(StrEnum):
     FOLDER = "folder"
 
 
-class Role(StrEnum):
+class PathRole(StrEnum):
     """What a changed path is to the project."""
 
     SOURCE = "source"
@@ -36,7 +36,7 @@ class Role(StrEnum):
     @property
     def listed(self) -> bool:
         """Whether people see the path itself, or only a line that sums up its kind."""
-        return self not in (Role.CACHE, Role.GIT)
+        return self not in (PathRole.CACHE, PathRole.GIT)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Change:
     path: str  # relative to the workspace; absolute outside it
     before: Entry | None
     after: Entry | None
-    role: Role = Role.SOURCE
+    role: PathRole = PathRole.SOURCE
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class ChangeSet:
         arrivals = [
             (change.path, change.after)
             for change in self.changes
-            if change.after and change.after.content and change.role is Role.SOURCE
+            if change.after and change.after.content and change.role is PathRole.SOURCE
             if not change.before or change.before.content != change.after.content
         ]
         departures = [(c.path, c.before) for c in self.changes if c.before and not c.after]
@@ -145,7 +145,7 @@ class ChangeSet:
         """XORed together, these are equal for any two ways to the same files."""
         total = 0
         for change in self.changes:
-            if change.role not in (Role.CACHE, Role.BUILD):
+            if change.role not in (PathRole.CACHE, PathRole.BUILD):
                 for entry in filter(None, (change.before, change.after)):
                     digest = hashlib.sha256(ascii((change.path, entry.identity)).encode()).digest()
                     total ^= int.from_bytes(digest[:8])
@@ -159,7 +159,9 @@ class ChangeSet:
         # Not through pydantic, which refuses the surrogates that stand for a file name's bytes.
         stored = blobs.read_json(sha)
         changes = (
-            Change(item["path"], _entry(item["before"]), _entry(item["after"]), Role(item["role"]))
+            Change(
+                item["path"], _entry(item["before"]), _entry(item["after"]), PathRole(item["role"])
+            )
             for item in stored["changes"]
         )
         return cls(tuple(changes), tuple(stored["unrecorded"]), tuple(stored.get("unsigned", ())))

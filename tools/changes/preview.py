@@ -10,7 +10,7 @@ from tools.changes import unsigned
 from tools.changes.databases import database_of
 from tools.changes.diff import unified
 from tools.changes.losses import lost_files
-from tools.changes.model import Change, ChangeSet, Entry, Kind, Role, is_folder
+from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder
 from tools.context import Context
 from tools.core.allowance import Checkpoint, TooComplex, time_limit
 from tools.core.blobs import Blobs
@@ -115,7 +115,7 @@ def _secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
     """The values in the secret files of a change set, on either side."""
     values: dict[str, str] = {}
     for change in changes.changes:
-        if change.role.listed and context.territory.is_secret(change.path):
+        if change.role.listed and context.workspace_paths.is_secret(change.path):
             _stop_if_proposing(context)
             for entry in (change.before, change.after):
                 if data := _content(entry, context.blobs):
@@ -132,7 +132,7 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
     files, room = [], _ALL_DIFFS
     checkpoint = time_limit(_SECONDS_FOR_ALL_DIFFS, lambda: _stop_if_proposing(context))
     # The project's own files get the room for diffs before its build output does.
-    for name, change in sorted(listed.items(), key=lambda item: item[1].role is Role.BUILD):
+    for name, change in sorted(listed.items(), key=lambda item: item[1].role is PathRole.BUILD):
         if name in origins:
             old = listed.get(origins[name], change)
             note = _mode_note(old.before, change.after)
@@ -164,7 +164,7 @@ def _notes(changes: ChangeSet) -> tuple[str, ...]:
     hidden = Counter(c.role for c in changes.changes if not is_folder(c.after or c.before))
     summed = (
         f"{count(hidden[role], 'file')} changed in {what}"
-        for role, what in ((Role.GIT, "git's internals"), (Role.CACHE, _CACHES))
+        for role, what in ((PathRole.GIT, "git's internals"), (PathRole.CACHE, _CACHES))
         if hidden[role]
     )
     return (*unsigned.notes(changes), *summed, *map(storable, changes.unrecorded))

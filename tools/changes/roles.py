@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from tools.changes import lfs
-from tools.changes.model import NOT_OWN, Entry, Kind, Role, is_folder
+from tools.changes.model import NOT_OWN, Entry, Kind, PathRole, is_folder
 from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.git import repository
@@ -49,16 +49,16 @@ def is_disposable(name: str, root: Path) -> bool:
     return is_cache(name) and not repository.is_tracked(root, name)
 
 
-def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> Role:
+def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> PathRole:
     """For a path that is not a cache."""
     root, blobs = context.root, context.blobs
     if _GIT.search(name):
-        return Role.HOOK if _makes_git_run_code(name, before, after, blobs) else Role.GIT
+        return PathRole.HOOK if _makes_git_run_code(name, before, after, blobs) else PathRole.GIT
     if not is_output(name, context):
-        return Role.SOURCE
+        return PathRole.SOURCE
     # Whatever its name, a file that someone committed is the project's own.
     committed = before is not None and not is_folder(before) and repository.is_tracked(root, name)
-    return Role.SOURCE if committed else Role.BUILD
+    return PathRole.SOURCE if committed else PathRole.BUILD
 
 
 def is_output(name: str, context: Context) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.changes.apply import conflicts
-from tools.changes.model import Change, ChangeSet, Role, is_folder, look, same
+from tools.changes.model import Change, ChangeSet, PathRole, is_folder, look, same
 from tools.changes.roles import GIT_OBJECT
 from tools.workspace.names import is_cache
 
@@ -32,7 +32,7 @@ def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
         unsigned += changes.unsigned
         for change in changes.changes:
             first = net.get(change.path)
-            if first and change.role is not Role.CACHE and not same(first.after, change.before):
+            if first and change.role is not PathRole.CACHE and not same(first.after, change.before):
                 interleaved.add(change.path)
             net[change.path] = replace(change, before=first.before) if first else change
     kept = (net[name] for name in sorted(net) if not same(net[name].before, net[name].after))
@@ -48,7 +48,7 @@ def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] =
     )
     back = []
     for change in _with_folders_left_by(undone, done.changes, root):
-        if change.role is Role.CACHE:
+        if change.role is PathRole.CACHE:
             continue
         if change.before and not change.before.restorable:
             cannot.append(f"{change.path}: too large to have been kept")

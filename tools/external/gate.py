@@ -60,8 +60,8 @@ def is_known(name: str) -> bool:
 
 def _assess(name: str, context: Context, /, **args: Any) -> Assessment:
     # There, /tmp and HOME are the real ones.
-    territory = replace(context.territory, private_tmp=False, private_home=False)
-    found = _KNOWN.get(name, _unknown)(replace(context, territory=territory), args)
+    workspace_paths = replace(context.workspace_paths, private_tmp=False, private_home=False)
+    found = _KNOWN.get(name, _unknown)(replace(context, workspace_paths=workspace_paths), args)
     return Assessment(
         found.risk,
         (*found.reasons, _CAVEAT),
@@ -84,7 +84,7 @@ def _text(args: Args, name: str, default: str | None = None) -> str:
 
 def _shell(context: Context, args: Args) -> Assessment:
     text, cwd = _text(args, "command"), context.root / _text(args, "cwd", ".")
-    reading = classify(text, context.territory, cwd, context.checkpoint, online=True)
+    reading = classify(text, context.workspace_paths, cwd, context.checkpoint, online=True)
     # Formatters and tests are safe only where their effect is seen first.
     parts = [
         replace(p, risk=max(p.risk, Risk.WRITE)) if p.nature in (Nature.FORMAT, Nature.TEST) else p
@@ -136,7 +136,7 @@ def _reading(context: Context, args: Args) -> Assessment:
     path = _text(args, "path", ".")
     found = assess_reading(context, path)
     if glob := args.get("glob"):
-        place = context.territory.locate(path).path
+        place = context.workspace_paths.locate(path).path
         return found.raised_by(_secrets_under(context, place, str(glob)))
     return found
 

@@ -210,8 +210,8 @@ def _command_line(
         raise ToolError(f"there is no program {program}.")
     named = [Path(word) for word in arguments if os.path.isabs(word)]
     shown = (
-        *installation_of(os.path.abspath(found), context.territory),
-        *(p for p in named if may_expose(p, context.territory)),
+        *installation_of(os.path.abspath(found), context.workspace_paths),
+        *(p for p in named if may_expose(p, context.workspace_paths)),
     )
     workspace = Bind.in_place(context.root, writable=not read_only)
     masked = tuple(context.secret_files.to_mask())

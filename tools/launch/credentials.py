@@ -49,7 +49,7 @@ def lend(connections: Sequence[Connection], context: Context, *, confined: bool)
 def _mounts(connection: Connection, context: Context) -> Iterator[Bind]:
     programs = [name for name in connection.programs if os.path.isabs(name)]
     installed = [
-        str(path) for name in programs for path in installation_of(name, context.territory)
+        str(path) for name in programs for path in installation_of(name, context.workspace_paths)
     ]
     readable = [*installed, *connection.files, *connection.sockets]
     for writable, paths in ((False, readable), (True, connection.folders)):

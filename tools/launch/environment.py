@@ -84,6 +84,6 @@ def package_settings(context: Context) -> PackageSettings:
     credentials = "\n".join(line.group() for line in _CREDENTIAL.finditer(text))
     return PackageSettings(
         inherited,
-        [path for path in files + named if may_expose(path, context.territory)],
+        [path for path in files + named if may_expose(path, context.workspace_paths)],
         secret_values("package settings", credentials.encode(errors="replace")),
     )

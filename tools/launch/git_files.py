@@ -54,7 +54,7 @@ class GitFiles:
         for entry in (*folder.glob("*"), *folder.glob("hooks/*")):
             if entry.is_symlink() and entry.is_file():
                 self._show(entry.resolve(), setting)
-        around = replace(self.context.territory, root=folder.resolve(), mounts=())
+        around = replace(self.context.workspace_paths, root=folder.resolve(), mounts=())
         secret = list(SecretFiles.find(around).paths)
         if any(map(holds_credential, settings.of_repository(folder))):
             secret.append(around.root / "config")
@@ -68,7 +68,7 @@ class GitFiles:
             path = Path(os.path.expanduser((quoted or bare).replace("$HOME", "~", 1)))
             is_program = os.access(path, os.X_OK) or path.suffix in _SCRIPTS
             if is_program and os.path.isfile(path) and self._show(path, setting):
-                installed = installation_of(str(path), self.context.territory)
+                installed = installation_of(str(path), self.context.workspace_paths)
                 # A virtual environment is needed whole. The folder of a lone script is not.
                 own_folders = (path.parent, path.resolve().parent)
                 self.shown += [each for each in installed if each not in own_folders]
@@ -77,30 +77,32 @@ class GitFiles:
         """An SSH agent is asked for a key by the key's public half."""
         path = Path(os.path.expanduser(signing_key.removesuffix(".pub") + ".pub"))
         is_public = path.is_absolute() and _PUBLIC_KEY.match(settings.read_small_file(path))
-        if is_public and may_expose(path, self.context.territory):
+        if is_public and may_expose(path, self.context.workspace_paths):
             self.shown.append(path)
 
     def is_visible(self, path: Path) -> bool:
-        territory = self.context.territory
-        folders = (*SYSTEM_FOLDERS, territory.root, *territory.mounts, *self.shown)
+        workspace_paths = self.context.workspace_paths
+        folders = (*SYSTEM_FOLDERS, workspace_paths.root, *workspace_paths.mounts, *self.shown)
         return any(path.is_relative_to(folder) for folder in folders)
 
     def _show(self, path: Path, setting: Setting) -> bool:
         if not path.is_absolute() or not self._may_share(path, setting):
             return False
         forms = {path, path.resolve()}
-        if not all(may_expose(form, self.context.territory) for form in forms):
+        if not all(may_expose(form, self.context.workspace_paths) for form in forms):
             return False
         self.shown += forms
         return True
 
     def _may_share(self, path: Path, setting: Setting) -> bool:
-        territory, real = self.context.territory, path.resolve()
-        if real.is_relative_to(territory.root):
-            return not territory.is_secret(str(real))
+        workspace_paths, real = self.context.workspace_paths, path.resolve()
+        if real.is_relative_to(workspace_paths.root):
+            return not workspace_paths.is_secret(str(real))
         # A run can edit a config file or a link in its workspace, as in a repository of dotfiles.
         editable = any(
-            each.is_relative_to(territory.root) for each in (path, setting.origin.resolve())
+            each.is_relative_to(workspace_paths.root) for each in (path, setting.origin.resolve())
         )
-        secret = territory.is_secret(str(real)) or real.is_relative_to(territory.helix_home)
+        secret = workspace_paths.is_secret(str(real)) or real.is_relative_to(
+            workspace_paths.helix_home
+        )
         return not editable and not secret

@@ -172,7 +172,7 @@ class _Translator:
 
     def _attributes(self, setting: Setting) -> bytes:
         """Git must not show a secret file's earlier values, which we cannot know and redact."""
-        patterns = (*SECRET_PATTERNS, *self.files.context.territory.secret_patterns)
+        patterns = (*SECRET_PATTERNS, *self.files.context.workspace_paths.secret_patterns)
         globs = (f"{each}**" if each.endswith("/") else each for each in patterns)
         hidden = [f"**/{each.replace(' ', '?')} -diff" for each in globs]
         examples = [f"*.{end} !diff" for end in ("example", "sample", "template", "dist", "pub")]

@@ -47,12 +47,12 @@ class View:
 
 def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     """The mounts in their order, and the folders that become read-only after them."""
-    territory, home = context.territory, Path.home()
+    workspace_paths, home = context.workspace_paths, Path.home()
     private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
     if home == Path("/"):
         del private[home]
-    programs = toolchains(territory)
-    read_only = [*programs, *_stores(context, view), *view.settings, *territory.mounts]
+    programs = toolchains(workspace_paths)
+    read_only = [*programs, *_stores(context, view), *view.settings, *workspace_paths.mounts]
     writable = [opening(access) for access in view.named if access.writes]
     read_only += [access.place.path for access in view.named if not access.writes]
     read_only, writable = (
@@ -62,7 +62,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
         *read_only,
         *writable,
         *(bind.target for bind in view.lent),
-        territory.root,
+        workspace_paths.root,
         home,
     ):
         _clear_way(target, private)
@@ -75,9 +75,9 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     mounts += [Bind.in_place(path) for path in read_only]
     mounts += [Bind.in_place(path, writable=True) for path in writable]
     mounts += view.lent
-    if any(territory.helix_home.is_relative_to(path) for path in read_only + writable):
-        mounts.append(Blank(territory.helix_home))
-        read_only_at_last.insert(0, territory.helix_home)
+    if any(workspace_paths.helix_home.is_relative_to(path) for path in read_only + writable):
+        mounts.append(Blank(workspace_paths.helix_home))
+        read_only_at_last.insert(0, workspace_paths.helix_home)
     mounts.append(view.workspace)
     mounts += _masks(context, [*view.masked, *_beside_programs(context, programs)])
     return mounts, read_only_at_last
@@ -151,7 +151,7 @@ def _beside_programs(context: Context, programs: list[Path]) -> list[Path]:
         for entry in list(os.scandir(folder))
         if entry.name.startswith((".", "cred"))
         and entry.is_file(follow_symlinks=False)
-        and context.territory.is_secret(entry.name)
+        and context.workspace_paths.is_secret(entry.name)
     ]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tools.context import Context
 from tools.core.errors import Interrupted
 from tools.sandbox.base import Spec
-from tools.sandbox.limits import Watch
+from tools.sandbox.limits import UsageMonitor
 from tools.sandbox.output import Output
 from tools.sandbox.process import TICK_SECONDS, Process
 
@@ -39,7 +39,7 @@ def run(spec: Spec, context: Context, *, grace: float = 0) -> Ended:
 
 def _wait_for(process: Process, output: Output, context: Context) -> str:
     """Wait for the command to end. Gives the reason if it has to be stopped instead."""
-    watch, shown = Watch(context.limits, context.scratch), 0
+    watch, shown = UsageMonitor(context.limits, context.scratch), 0
     while not process.ends_within(TICK_SECONDS):
         if output.total != shown:
             shown = output.total

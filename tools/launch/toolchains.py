@@ -7,7 +7,7 @@ from functools import lru_cache
 from glob import glob
 from pathlib import Path
 
-from tools.workspace.paths import SYSTEM_FOLDERS, Territory
+from tools.workspace.paths import SYSTEM_FOLDERS, WorkspacePaths
 
 _MANAGER_MARKS = ("shims", "versions", "installs")
 _PREFIX_MARKS = (*_MANAGER_MARKS, "lib", "libexec", "pkg/tool")
@@ -31,37 +31,45 @@ def virtual_environment(root: Path) -> Path | None:
     return next((path for path in candidates if os.path.isfile(path / "pyvenv.cfg")), None)
 
 
-def toolchains(territory: Territory) -> list[Path]:
+def toolchains(workspace_paths: WorkspacePaths) -> list[Path]:
     """Folders to bind read-only. Each is a toolchain's own, so nothing else becomes visible."""
     # A toolchain that is installed while Helix runs is noticed within a minute.
-    shared = _of_the_host(territory, tuple(search_path()), int(time.monotonic() / 60))
-    own = _exposable(_base_interpreters(territory.root), territory)
+    shared = _of_the_host(workspace_paths, tuple(search_path()), int(time.monotonic() / 60))
+    own = _exposable(_base_interpreters(workspace_paths.root), workspace_paths)
     return outermost([path for path in shared + own if os.path.exists(path)])
 
 
-def installation_of(program: str, territory: Territory) -> list[Path]:
+def installation_of(program: str, workspace_paths: WorkspacePaths) -> list[Path]:
     """What has to be visible for a program that an admin has named by its path."""
     path = Path(program)
     prefixes = [_prefix(path.parent), _prefix(path.resolve().parent)]
     bases = _bases_of(path.parent / "python")
-    return outermost(_exposable([path, *prefixes, *bases], territory))
+    return outermost(_exposable([path, *prefixes, *bases], workspace_paths))
 
 
 @lru_cache(maxsize=32)
-def _of_the_host(territory: Territory, entries: tuple[Path, ...], _minute: int) -> list[Path]:
+def _of_the_host(
+    workspace_paths: WorkspacePaths, entries: tuple[Path, ...], _minute: int
+) -> list[Path]:
     in_home = (Path.home() / name for name in _IN_HOME)
-    return outermost(_exposable([*map(_prefix, entries), *in_home], territory))
+    return outermost(_exposable([*map(_prefix, entries), *in_home], workspace_paths))
 
 
-def _exposable(paths: Iterable[Path], territory: Territory) -> list[Path]:
+def _exposable(paths: Iterable[Path], workspace_paths: WorkspacePaths) -> list[Path]:
     both = {form for path in paths for form in (path, Path(os.path.realpath(path)))}
-    return [path for path in both if may_expose(path, territory)]
+    return [path for path in both if may_expose(path, workspace_paths)]
 
 
-def may_expose(path: Path, territory: Territory) -> bool:
+def may_expose(path: Path, workspace_paths: WorkspacePaths) -> bool:
     """Whether a path exists, is not visible anyway, and holds no home or data folder."""
-    visible = (*SYSTEM_FOLDERS, territory.root, territory.helix_home)
-    private = (Path.home(), territory.helix_home, territory.root, Path("/tmp"), Path("/etc"))
+    visible = (*SYSTEM_FOLDERS, workspace_paths.root, workspace_paths.helix_home)
+    private = (
+        Path.home(),
+        workspace_paths.helix_home,
+        workspace_paths.root,
+        Path("/tmp"),
+        Path("/etc"),
+    )
     return (
         os.path.exists(path)
         and not any(path.is_relative_to(folder) for folder in visible)

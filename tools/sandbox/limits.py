@@ -20,7 +20,7 @@ class Limits:
     grace: float = 10  # seconds between SIGINT and SIGKILL, for a command that is not rehearsed
 
 
-class Watch:
+class UsageMonitor:
     """Measures use, as address-space limits would stop Node, Go and Java from even starting."""
 
     def __init__(self, limits: Limits, disk: Path) -> None:

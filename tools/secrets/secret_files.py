@@ -10,20 +10,23 @@ from pathlib import Path
 from tools.git import repository
 from tools.secrets.redaction import secret_values
 from tools.workspace.listing import Listing, list_tree
-from tools.workspace.paths import Territory, is_configuration
+from tools.workspace.paths import WorkspacePaths, is_configuration
 
 _LARGEST = 1024 * 1024
 
 
 @dataclass(frozen=True)
 class SecretFiles:
-    territory: Territory
+    workspace_paths: WorkspacePaths
     paths: tuple[Path, ...]  # with links followed
     tree: Mapping[str, Listing]  # the workspace, as it was when it was searched
 
     @classmethod
-    def find(cls, territory: Territory) -> "SecretFiles":
-        trees = {top: list_tree(territory, top) for top in (territory.root, *territory.mounts)}
+    def find(cls, workspace_paths: WorkspacePaths) -> "SecretFiles":
+        trees = {
+            top: list_tree(workspace_paths, top)
+            for top in (workspace_paths.root, *workspace_paths.mounts)
+        }
         found = {
             Path(os.path.realpath(top / name))
             for top, tree in trees.items()
@@ -31,19 +34,19 @@ class SecretFiles:
             for name in listing.secrets
         }
         paths = tuple(sorted(path for path in found if os.path.isfile(path)))
-        return cls(territory, paths, trees[territory.root])
+        return cls(workspace_paths, paths, trees[workspace_paths.root])
 
     def values(self) -> dict[str, str]:
         return {value: label for path in self.paths for value, label in values_in(path).items()}
 
     def to_mask(self) -> list[Path]:
         """Those that a sandbox hides. Hiding a tracked file would make git commit it empty."""
-        root = self.territory.root
+        root = self.workspace_paths.root
         return [
             path
             for path in self.paths
             if not is_configuration(path.name)
-            if any(path.is_relative_to(mount) for mount in self.territory.mounts)
+            if any(path.is_relative_to(mount) for mount in self.workspace_paths.mounts)
             or (
                 path.is_relative_to(root)
                 and not repository.is_tracked(root, str(path.relative_to(root)))

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tools.core.tree import SETTLED_NS, is_bulk
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Listing:
     secrets: tuple[str, ...]
 
 
-def list_tree(territory: Territory, top: Path) -> Mapping[str, Listing]:
+def list_tree(workspace_paths: WorkspacePaths, top: Path) -> Mapping[str, Listing]:
     """Each folder by its path, which is empty for `top`. Bulk folders are not entered.
 
     Only folders whose entries changed since the last time are read again.
     """
-    known = _known(top, territory.secret_patterns)
+    known = _known(top, workspace_paths.secret_patterns)
     try:
         descriptor = os.open(top, os.O_RDONLY | os.O_DIRECTORY)
     except OSError:
@@ -41,7 +41,7 @@ def list_tree(territory: Territory, top: Path) -> Mapping[str, Listing]:
             if listing is None or listing.changed_ns != changed_ns:
                 settled = time.time_ns() - changed_ns > SETTLED_NS
                 listing = known[folder] = _list(
-                    territory, top, folder, changed_ns if settled else 0
+                    workspace_paths, top, folder, changed_ns if settled else 0
                 )
         except OSError:
             continue
@@ -56,15 +56,15 @@ def _known(_top: Path, _patterns: tuple[str, ...]) -> dict[str, Listing]:
     return {}
 
 
-def _list(territory: Territory, top: Path, folder: str, changed_ns: int) -> Listing:
+def _list(workspace_paths: WorkspacePaths, top: Path, folder: str, changed_ns: int) -> Listing:
     names, folders, secrets = [], [], []
     with os.scandir(top / folder) as entries:
         for entry in entries:
             names.append(entry.name)
             path = f"{folder}/{entry.name}" if folder else entry.name
             if not entry.is_dir(follow_symlinks=False):
-                if territory.is_secret(path):
+                if workspace_paths.is_secret(path):
                     secrets.append(path)
-            elif not is_bulk(path) and entry.path != str(territory.helix_home):
+            elif not is_bulk(path) and entry.path != str(workspace_paths.helix_home):
                 folders.append(path)
     return Listing(changed_ns, frozenset(names), tuple(folders), tuple(secrets))

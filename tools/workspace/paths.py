@@ -76,7 +76,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Territory:
+class WorkspacePaths:
     """A workspace's folder and what surrounds it. All paths are absolute and resolved."""
 
     root: Path

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from runs.engine.calls.previews import Prospect
+from runs.engine.calls.previews import CallPreview
 from runs.engine.state import call_fields, cards
 from runs.engine.state.journal import Journal
 from runs.models import Approval, Call, CardKind, Choice, DecidedBy, Rule
 from runs.policy import rules
 from runs.policy.verdict import Verdict
-from runs.shapes.card_details import CallDetail, Grounds, OfferedRule, ShownForecast
+from runs.shapes.card_details import CallDetail, OfferedRule, PromotionBasis, ShownForecast
 from runs.shapes.demands import NONE, Demands
 from tools.core.risk import Risk
 
@@ -21,11 +21,11 @@ def approval_of(call: Call) -> Approval | None:
 def ask_for(
     journal: Journal,
     call: Call,
-    prospect: Prospect,
+    preview: CallPreview,
     verdict: Verdict,
     demands: Demands,
     rules_for_run: Sequence[Rule],
-    grounds: Grounds | None,
+    grounds: PromotionBasis | None,
 ) -> None:
     """Open the call's card. `rules_for_run` are those that `approve_for_run` would add."""
     offered = {
@@ -41,17 +41,17 @@ def ask_for(
         CardKind.CALL,
         [choice for choice, is_offered in offered.items() if is_offered],
         call=call,
-        reasons=_reasons(call, prospect, verdict, demands),
-        detail=_detail(prospect, demands, rules_for_run, grounds),
+        reasons=_reasons(call, preview, verdict, demands),
+        detail=_detail(preview, demands, rules_for_run, grounds),
     )
 
 
-def _reasons(call: Call, prospect: Prospect, verdict: Verdict, demands: Demands) -> list[str]:
-    assessment = prospect.assessment
+def _reasons(call: Call, preview: CallPreview, verdict: Verdict, demands: Demands) -> list[str]:
+    assessment = preview.assessment
     reasons = [*call.reasons, call.ask_again, verdict.reason]
     if assessment.unconfined and verdict.by is not DecidedBy.SANDBOX:
         reasons.append(f"It will run unconfined. {assessment.unconfined}")
-    if assessment.foreseeable and not prospect.forecast:
+    if assessment.foreseeable and not preview.forecast:
         reasons.append("Approving lets its preview be made. The call is then judged again.")
     if demands.who:
         cause = ", as it names a path outside the workspace" if assessment.outside else ""
@@ -60,25 +60,28 @@ def _reasons(call: Call, prospect: Prospect, verdict: Verdict, demands: Demands)
 
 
 def _detail(
-    prospect: Prospect, demands: Demands, rules_for_run: Sequence[Rule], grounds: Grounds | None
+    preview: CallPreview,
+    demands: Demands,
+    rules_for_run: Sequence[Rule],
+    grounds: PromotionBasis | None,
 ) -> CallDetail:
-    assessment, forecast = prospect.assessment, prospect.forecast
+    assessment, forecast = preview.assessment, preview.forecast
     foreseen_risks = [finding.risk for finding in forecast.findings] if forecast else []
     return CallDetail(
-        paths=list(prospect.paths),
-        pins=prospect.pins if prospect.proposed is None else {},
+        paths=list(preview.paths),
+        pins=preview.pins if preview.proposed is None else {},
         rules=[
             OfferedRule(prefix=rule.prefix, risk=Risk(rule.risk), text=rules.describe(rule))
             for rule in rules_for_run
         ],
         unconfined=assessment.unconfined,
-        forecast=ShownForecast(text=forecast.text, essence=forecast.essence) if forecast else None,
+        forecast=ShownForecast(text=forecast.text, essence=forecast.identity) if forecast else None,
         connections=list(assessment.connections),
         dangerous=assessment.dangerous or Risk.DESTRUCTIVE in foreseen_risks,
         demands=demands,
         promotion=grounds,
         private_files=assessment.private_files,
-        previewed=prospect.proposed is not None,
+        previewed=preview.proposed is not None,
     )
 
 
@@ -90,24 +93,24 @@ def lapse_unless_it_meets(call: Call, demands: Demands) -> None:
         call_fields.ask_again(call, "A rule now demands more than its last card did.")
 
 
-def approval_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
+def approval_covers(card: Approval, risk: Risk, preview: CallPreview, demands: Demands) -> bool:
     """Whether the call still does no more than the approved card said."""
-    confined_as_shown = not prospect.assessment.unconfined or bool(card.call_detail.unconfined)
+    confined_as_shown = not preview.assessment.unconfined or bool(card.call_detail.unconfined)
     return risk <= Risk(card.risk) and confined_as_shown and demands.met_by(card.demands)
 
 
-def edit_covers(card: Approval, risk: Risk, prospect: Prospect, demands: Demands) -> bool:
+def edit_covers(card: Approval, risk: Risk, preview: CallPreview, demands: Demands) -> bool:
     """Whether a call that a person wrote on this card can run without another card."""
-    assessment, proposed = prospect.assessment, prospect.proposed
+    assessment, proposed = preview.assessment, preview.proposed
     if demands.no_edit or not (demands.met_by(NONE) and card.demands.met_by(NONE)):
         return False  # one person's edit is not the approval that is demanded
     if assessment.private_files or assessment.connections:
         return False
-    if assessment.foreseeable and not prospect.forecast:
+    if assessment.foreseeable and not preview.forecast:
         return False
-    if assessment.parts or prospect.forecast:
+    if assessment.parts or preview.forecast:
         effect_is_known = proposed is not None or not assessment.rehearsed
         return risk is Risk.SAFE and effect_is_known and not assessment.unconfined
-    existing = {name for name, content in prospect.pins.items() if content}
+    existing = {name for name, content in preview.pins.items() if content}
     overwritten = set(proposed.paths) - set(proposed.created) if proposed else existing
     return risk <= Risk(card.risk) and overwritten <= set(card.call_detail.paths)

@@ -212,7 +212,7 @@ def _apply(
 ) -> Outcome:
     """Nothing stops an apply: not a cancel, nor a shutdown."""
     changes, shown = ChangeSet.load(context.blobs, change_set), Preview.load(context.blobs, preview)
-    with workspace_lock(context.territory):
+    with workspace_lock(context.workspace_paths):
         fence()
         try:
             apply(changes, context.root, context.blobs, resuming=resuming)

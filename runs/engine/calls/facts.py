@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runs.engine.context.permissions import Authority
+from runs.engine.context.permissions import Permissions
 from runs.engine.promotions import outcomes
 from runs.engine.state import calls
 from runs.models import Call, Mark, Run
@@ -18,14 +18,14 @@ def facts_on(
     call: Call,
     subject: Subject,
     assessment: Assessment,
-    authority: Authority,
+    permissions: Permissions,
     *,
     paths: Sequence[str] = (),
     demanded: Demands | None = None,
 ) -> Facts:
     """`paths` are those that it changes. `demanded` is what its runbook requires of its card."""
     rejected = calls.marked_paths(run, Mark.REJECTED) if paths else {}
-    return authority.facts(
+    return permissions.facts(
         subject,
         assessment,
         repeats_rejected=_rejection_it_repeats(run, call),

@@ -19,14 +19,14 @@ from runs.engine.calls import consent, idempotency, previews, staleness
 from runs.engine.calls.execution import Execution
 from runs.engine.calls.facts import facts_on
 from runs.engine.calls.files_seen import seen_before
-from runs.engine.calls.previews import Prospect
+from runs.engine.calls.previews import CallPreview
 from runs.engine.context.assessing import tool_for
 from runs.engine.context.changes import standing_change_sets
-from runs.engine.context.permissions import authority_in, what_spared
+from runs.engine.context.permissions import permissions_in, what_spared
 from runs.engine.context.tool_context import context_for
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
-from runs.engine.promotions.terms import Promoter
+from runs.engine.promotions.terms import PromotionTerms
 from runs.engine.state import budgets, call_fields, calls, tasks
 from runs.engine.state.journal import Journal
 from runs.models import Approval, Autonomy, Call, CallStatus, DecidedBy, Phase, Request, Ruling
@@ -46,7 +46,7 @@ _NO_PLAN = Verdict(Ruling.DENY, DecidedBy.NO_PLAN, "Before there is a plan, a mo
 
 def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, str]) -> Steps[None]:
     """Take a call as far as it can go now. `created` are the files that the run has made."""
-    context = context_for(authority_in(journal).workspace, journal.run)
+    context = context_for(permissions_in(journal).workspace, journal.run)
     context.created = created
     context.show_output = partial(storage.write_live, call.run_id, call.pk)
     try:
@@ -82,14 +82,14 @@ class Pipeline:
         """Raises Refused if the terms of the call's promotion are invalid."""
         self.execution, self.assessment = execution, assessment
         self.journal, self.call = execution.journal, execution.call
-        self.authority = authority_in(self.journal)
+        self.permissions = permissions_in(self.journal)
         self.effect = assessment.effect or execution.tool.effect
-        self.promoter = Promoter(
-            self.journal, self.call, planner, self.authority.rules, execution.state
+        self.terms = PromotionTerms(
+            self.journal, self.call, planner, self.permissions.rules, execution.state
         )
         context, run = execution.context, self.journal.run
-        context.seen = seen_before(run, self.call, self.authority.agent)
-        context.is_evidence = self.promoter.is_evidence
+        context.seen = seen_before(run, self.call, self.permissions.agent)
+        context.is_evidence = self.terms.is_evidence
         context.history = standing_change_sets(run) if assessment.needs_history else ()
 
     def run(self) -> Steps[None]:
@@ -110,49 +110,49 @@ class Pipeline:
 
     def _attempt(self, approval: Approval | None) -> Steps[None]:
         """Raises Stale."""
-        journal, call, promoter = self.journal, self.call, self.promoter
+        journal, call, terms = self.journal, self.call, self.terms
 
         # Step 3: the preview, and with it the final risk.
-        yield from promoter.before_it_runs()
-        prospect = yield from previews.find_out(
-            self.execution, self.assessment, self.effect, self.authority.autonomy, approval
+        yield from terms.before_it_runs()
+        preview = yield from previews.find_out(
+            self.execution, self.assessment, self.effect, self.permissions.autonomy, approval
         )
         if call.phase is Phase.FINISHED or journal.run.request == Request.CANCEL:
             return
         if approval:
-            staleness.require_unchanged(approval, prospect)
+            staleness.require_unchanged(approval, preview)
 
         # Step 4: the verdict. A denial comes first, so that no evidence is gathered in vain.
-        changed = prospect.proposed.touched if prospect.proposed else None
+        changed = preview.proposed.touched if preview.proposed else None
         subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
-        facts = self._facts(subject, prospect.paths)
+        facts = self._facts(subject, preview.paths)
         if not (self._has_plan_for(subject.risk) and self._is_not_denied(subject, facts)):
             return
-        if not (yield from promoter.has_grounds(subject, approval)):
+        if not (yield from terms.terms_are_met(subject, approval)):
             return
         if not (yield from idempotency.get_ready(journal, call)):
             return
 
         # Step 5: the card, if it takes one.
-        if not self._may_run(prospect, subject, facts):
+        if not self._may_run(preview, subject, facts):
             return
 
         # Steps 6 to 8: intent, effect and observation.
         if not idempotency.is_free(journal, call, take=True):
             return
-        promoter.go_ahead()
-        if prospect.proposed is None:
+        terms.go_ahead()
+        if preview.proposed is None:
             yield from self.execution.execute(self.effect, self.assessment.delay)
-        elif prospect.proposed.change_set:
+        elif preview.proposed.change_set:
             yield from self.execution.apply()
         else:
-            self.execution.conclude(prospect.proposed)
+            self.execution.conclude(preview.proposed)
 
     def _apply_as_approved(self, approval: Approval) -> Steps[None]:
         """Steps 6 to 8, with exactly the change set that the card showed. Raises Stale."""
         assert self.call.subject is not None
-        if (yield from self.promoter.has_grounds(Subject(**self.call.subject), approval)):
-            self.promoter.go_ahead()
+        if (yield from self.terms.terms_are_met(Subject(**self.call.subject), approval)):
+            self.terms.go_ahead()
             yield from self.execution.apply()
 
     def _is_admitted(self) -> bool:
@@ -195,59 +195,59 @@ class Pipeline:
         calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)
         return False
 
-    def _may_run(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
+    def _may_run(self, preview: CallPreview, subject: Subject, facts: Facts) -> bool:
         """Three cases need no new card, whatever the policy says. Otherwise the policy decides."""
-        if self._fails_harmlessly(prospect, facts):
+        if self._fails_harmlessly(preview, facts):
             self._overrule(subject, facts, _FAILS_HARMLESSLY)
             return True
-        if self._is_approved(prospect, facts):
+        if self._is_approved(preview, facts):
             return True
-        if self._is_covered_by_its_edit(prospect, facts):
+        if self._is_covered_by_its_edit(preview, facts):
             self._overrule(subject, facts, _EDITED)
             return True
-        return self._ask_the_policy(prospect, subject, facts)
+        return self._ask_the_policy(preview, subject, facts)
 
-    def _fails_harmlessly(self, prospect: Prospect, facts: Facts) -> bool:
+    def _fails_harmlessly(self, preview: CallPreview, facts: Facts) -> bool:
         """A file tool that cannot do its job leaves nothing to approve.
 
         But its error tells something of the file, so it asks wherever reading the file would.
         """
-        if not prospect.proposed or prospect.proposed.ok or self.assessment.rehearsed:
+        if not preview.proposed or preview.proposed.ok or self.assessment.rehearsed:
             return False
         a_rule_asks = facts.rules is not None and facts.rules.ruling == Ruling.ASK
-        is_advisory = self.authority.autonomy == Autonomy.ADVISORY
+        is_advisory = self.permissions.autonomy == Autonomy.ADVISORY
         return not (self.assessment.risk.always_asks or is_advisory or a_rule_asks)
 
-    def _is_approved(self, prospect: Prospect, facts: Facts) -> bool:
+    def _is_approved(self, preview: CallPreview, facts: Facts) -> bool:
         call, approval = self.call, consent.approval_of(self.call)
         if approval is None:
             return False
-        if prospect.forecast and not approval.call_detail.forecast:
+        if preview.forecast and not approval.call_detail.forecast:
             call_fields.withdraw_consent(call)  # it was only for making the preview
             return False
-        covered = consent.approval_covers(approval, Risk(call.risk), prospect, facts.demands)
+        covered = consent.approval_covers(approval, Risk(call.risk), preview, facts.demands)
         call_fields.ask_again(call, "" if covered else "It now does more than its card said.")
         return covered
 
-    def _is_covered_by_its_edit(self, prospect: Prospect, facts: Facts) -> bool:
+    def _is_covered_by_its_edit(self, preview: CallPreview, facts: Facts) -> bool:
         card = self.call.consent
         if card is None or consent.approval_of(self.call):
             return False
-        return consent.edit_covers(card, Risk(self.call.risk), prospect, facts.demands)
+        return consent.edit_covers(card, Risk(self.call.risk), preview, facts.demands)
 
-    def _ask_the_policy(self, prospect: Prospect, subject: Subject, facts: Facts) -> bool:
+    def _ask_the_policy(self, preview: CallPreview, subject: Subject, facts: Facts) -> bool:
         """If the verdict is to ask, the run now waits at a card."""
         call = self.call
-        if self.assessment.foreseeable and not prospect.forecast and not call.ask_again:
+        if self.assessment.foreseeable and not preview.forecast and not call.ask_again:
             call_fields.ask_again(call, "It has had no preview.")  # so that no rule lets it run
         if facts.ask_again != call.ask_again:
             facts = facts.model_copy(update={"ask_again": call.ask_again})
         ruled = verdict(facts)
         self._record(subject, facts, ruled)
         if ruled.ruling == Ruling.ASK:
-            for_run = self.authority.rules_that_would_allow(subject, facts)
-            grounds = self.promoter.grounds
-            consent.ask_for(self.journal, call, prospect, ruled, facts.demands, for_run, grounds)
+            for_run = self.permissions.rules_that_would_allow(subject, facts)
+            grounds = self.terms.grounds
+            consent.ask_for(self.journal, call, preview, ruled, facts.demands, for_run, grounds)
             return False
         call_fields.note_what_spared_it(call, what_spared(ruled, facts, self.assessment))
         if ruled.by is DecidedBy.PLAN:
@@ -255,13 +255,13 @@ class Pipeline:
         return ruled.ruling == Ruling.ALLOW
 
     def _facts(self, subject: Subject, paths: tuple[str, ...] = ()) -> Facts:
-        declared = self.promoter.declared
+        declared = self.terms.declared
         return facts_on(
             self.journal.run,
             self.call,
             subject,
             self.assessment,
-            self.authority,
+            self.permissions,
             paths=paths,
             demanded=declared.authority if declared else None,
         )

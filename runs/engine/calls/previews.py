@@ -13,7 +13,7 @@ from tools.invoke import Outcome
 
 
 @dataclass(frozen=True)
-class Prospect:
+class CallPreview:
     """What is known of a call just before its verdict."""
 
     assessment: Assessment
@@ -35,7 +35,7 @@ def find_out(
     effect: Effect,
     autonomy: Autonomy,
     approved: Approval | None,
-) -> Steps[Prospect]:
+) -> Steps[CallPreview]:
     call = execution.call
     call_fields.set_risk(call, assessment.risk, assessment.reasons)
     # At advisory nothing runs before a person's consent, not even a rehearsal.
@@ -57,7 +57,7 @@ def find_out(
         risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
         reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
         call_fields.set_risk(call, risk, reasons)
-    return Prospect(assessment, effect, proposed, pins, forecast)
+    return CallPreview(assessment, effect, proposed, pins, forecast)
 
 
 def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None:

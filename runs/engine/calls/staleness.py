@@ -7,7 +7,7 @@ lock. It raises the same exception.
 from collections.abc import Sequence
 
 from runs.engine.calls import consent
-from runs.engine.calls.previews import Prospect
+from runs.engine.calls.previews import CallPreview
 from runs.engine.state import call_fields, cards
 from runs.engine.state.journal import Journal
 from runs.models import Approval, Call
@@ -15,9 +15,9 @@ from tools.core.errors import Stale
 from tools.core.text import some
 
 
-def require_unchanged(card: Approval, prospect: Prospect) -> None:
+def require_unchanged(card: Approval, preview: CallPreview) -> None:
     """For an approved card that showed no change set. Raises Stale."""
-    if moved := _moved_since(card, prospect):
+    if moved := _moved_since(card, preview):
         raise Stale(moved)
 
 
@@ -34,13 +34,13 @@ def start_over(journal: Journal, call: Call, moved: Sequence[str]) -> None:
     call_fields.take_back_intent(call)
 
 
-def _moved_since(card: Approval, prospect: Prospect) -> list[str]:
-    shown, pins = card.call_detail, prospect.pins
+def _moved_since(card: Approval, preview: CallPreview) -> list[str]:
+    shown, pins = card.call_detail, preview.pins
     if shown.previewed:  # the card said that the call changes nothing
-        return list(prospect.paths)
+        return list(preview.paths)
     moved = [name for name in shown.pins | pins if shown.pins.get(name) != pins.get(name)]
-    if shown.private_files != prospect.assessment.private_files:
+    if shown.private_files != preview.assessment.private_files:
         moved.append("What it uses in /tmp or HOME")
-    if shown.forecast and prospect.forecast and shown.forecast.essence != prospect.forecast.essence:
+    if shown.forecast and preview.forecast and shown.forecast.essence != preview.forecast.identity:
         return moved or ["Its preview"]
     return moved

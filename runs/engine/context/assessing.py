@@ -8,7 +8,7 @@ from runs.models import (
     Run,
 )
 from tools.base import Assessment, Tool
-from tools.builtin.shell.assess import essence_of
+from tools.builtin.shell.assess import identity_of
 from tools.context import Context
 from tools.external import gate
 from tools.registry import find_tool
@@ -34,7 +34,7 @@ def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Ass
 
 def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
     """Equal for calls that do the same, however their arguments are spelt."""
-    return _hashed(tool, assessment.essence or tool.parse(args))
+    return _hashed(tool, assessment.identity or tool.parse(args))
 
 
 def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
@@ -44,8 +44,8 @@ def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
     """
     shell = find_tool("shell")
     given = shell.parse(args)
-    return {_hashed(shell, essence_of(given, network)) for network in (True, given["network"])}
+    return {_hashed(shell, identity_of(given, network)) for network in (True, given["network"])}
 
 
-def _hashed(tool: Tool, essence: object) -> str:
-    return sha256(json.dumps([tool.name, essence], sort_keys=True, default=str))[:32]
+def _hashed(tool: Tool, identity: object) -> str:
+    return sha256(json.dumps([tool.name, identity], sort_keys=True, default=str))[:32]

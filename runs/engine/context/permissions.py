@@ -32,7 +32,7 @@ _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
 
 @dataclass(frozen=True)
-class Authority:
+class Permissions:
     """What people have settled for a run, as it stands when a call begins."""
 
     workspace: Workspace
@@ -46,13 +46,13 @@ class Authority:
     mode: str = ""  # of a service
 
     @classmethod
-    def over(cls, run: Run) -> "Authority":
+    def over(cls, run: Run) -> "Permissions":
         conversation = Conversation.objects.select_related("workspace").get(pk=run.conversation_id)
         run.workspace = conversation.workspace
         return cls.of(conversation, run)
 
     @classmethod
-    def of(cls, conversation: Conversation, run: Run | None = None) -> "Authority":
+    def of(cls, conversation: Conversation, run: Run | None = None) -> "Permissions":
         workspace = conversation.workspace
         grants, agent = frozenset(workspace.grants), None
         if run and run.agent:
@@ -104,15 +104,15 @@ class Authority:
         return added if verdict(repeated).ruling == Ruling.ALLOW else []
 
 
-def authority_in(journal: Journal) -> Authority:
+def permissions_in(journal: Journal) -> Permissions:
     """For a driver. Whatever changes it gives the workspace a new revision, or is a rule's end."""
     version = (journal.revision, journal.run.agent)
-    known, authority = journal.kept.get(Authority, (None, None))
-    if known != version or any(rule.has_expired for rule in authority.rules):
-        authority = Authority.over(journal.run)
-        journal.kept[Authority] = version, authority
-    assert isinstance(authority, Authority)
-    return authority
+    known, permissions = journal.kept.get(Permissions, (None, None))
+    if known != version or any(rule.has_expired for rule in permissions.rules):
+        permissions = Permissions.over(journal.run)
+        journal.kept[Permissions] = version, permissions
+    assert isinstance(permissions, Permissions)
+    return permissions
 
 
 def rules_in_force(workspace: Workspace, run: Run | None = None) -> list[Rule]:

@@ -14,7 +14,7 @@ from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import SWITCHED_OFF, find_sandbox
 from tools.secrets.connections import Connection, Keyring
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 
 def sandbox() -> Sandbox:
@@ -47,7 +47,7 @@ def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute:
 def context_for(workspace: Workspace, run: Run | None = None) -> Context:
     """Without a run there is no private HOME, so `~` means the real one."""
     confinement = sandbox()
-    territory = Territory(
+    workspace_paths = WorkspacePaths(
         root=run.folder if run else workspace.root,
         helix_home=storage.home(),
         mounts=tuple(map(Path, workspace.mounts)),
@@ -56,7 +56,7 @@ def context_for(workspace: Workspace, run: Run | None = None) -> Context:
         private_home=confinement.works and run is not None,
     )
     return Context(
-        territory=territory,
+        workspace_paths=workspace_paths,
         sandbox=confinement,
         blobs=storage.blobs(),
         scratch=storage.scratch_folder(run.pk if run else "none"),

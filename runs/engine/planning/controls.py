@@ -24,8 +24,8 @@ from runs.planners.controls import (
     Plan,
     Rest,
     Settle,
+    StartWatching,
     TaskDone,
-    Watch,
 )
 from tools.core.errors import Refused
 from tools.core.text import some, suggest
@@ -64,7 +64,7 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
             journal.set_status(
                 RunStatus.SLEEPING, wake_at=timezone.now() + timedelta(seconds=control.seconds)
             )
-        case Watch():
+        case StartWatching():
             lifecycle.cancel_earlier_watchers(journal.run)
             calls.observe(journal, call, "", ok=True)
         case Settle():

@@ -2,7 +2,7 @@
 
 import math
 
-from runs.engine.context.permissions import Authority
+from runs.engine.context.permissions import Permissions
 from runs.engine.jobs import Steps, lock_workspace
 from runs.engine.state import budgets, calls, new_run
 from runs.engine.state.journal import Journal
@@ -63,7 +63,7 @@ def _start(journal: Journal, call: Call, job: Assignment, siblings: int) -> Run:
         goal=job.goal,
         title=shorten(job.goal, 120),
         agent=job.agent or parent.agent,
-        tool_limit=sorted(Authority.over(parent).grants),
+        tool_limit=sorted(Permissions.over(parent).grants),
         budget={key: _share(parent, key, siblings) for key in parent.budget},
     )
     new_run.begin(child, parent.conversation)  # and so it has the same autonomy level

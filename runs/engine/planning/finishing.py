@@ -100,7 +100,7 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
 
 def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Review | None]:
     """None: there is none yet, and the run sleeps or waits."""
-    with model_requests.weathering(journal):
+    with model_requests.handling_outages(journal):
         reviewing = planner.review(dossier)
         if reviewing is None:
             return Review(True, "")

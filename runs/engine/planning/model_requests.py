@@ -52,7 +52,7 @@ def _account(journal: Journal, thought: Thought) -> None:
 
 
 @contextmanager
-def weathering(journal: Journal) -> Iterator[None]:
+def handling_outages(journal: Journal) -> Iterator[None]:
     """Sleep through a passing outage. A lasting one goes to a person; nothing is lost."""
     try:
         yield

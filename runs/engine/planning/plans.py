@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runs.engine.context.assessing import fingerprint
-from runs.engine.context.permissions import Authority, authority_in
+from runs.engine.context.permissions import Permissions, permissions_in
 from runs.engine.context.tool_context import context_for
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import calls, cards, tasks
@@ -57,7 +57,7 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     shown = yield from _assess_tasks(journal, _ordered(plan, present), present)
     if run.request:  # a pause or a cancel that came meanwhile goes first
         return
-    authority = authority_in(journal)
+    permissions = permissions_in(journal)
     _add_rows(journal, shown, present)
     keys = {task.id for task in shown}
     dropped = [
@@ -70,7 +70,7 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     if not reasons:
         _accept(journal, call, shown, cover=False)
         return
-    whole = authority.autonomy != Autonomy.ADVISORY and not run.step_by_step
+    whole = permissions.autonomy != Autonomy.ADVISORY and not run.step_by_step
     cards.open_card(
         journal,
         CardKind.PLAN,
@@ -119,7 +119,7 @@ def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
 class _Assessor:
     """All that showing a plan's tasks takes, so that it can be done away from the database."""
 
-    authority: Authority
+    permissions: Permissions
     context: Context
     tools: Mapping[str, Tool]
 
@@ -128,13 +128,13 @@ def _assess_tasks(
     journal: Journal, planned: list[PlannedTask], present: Mapping[str, Task]
 ) -> Steps[list[ShownTask]]:
     """Raises Refused."""
-    authority = authority_in(journal)
-    context = context_for(authority.workspace, journal.run)
+    permissions = permissions_in(journal)
+    context = context_for(permissions.workspace, journal.run)
     context.created = calls.marked_paths(journal.run, Mark.CREATED)
     called = {call.tool for task in planned for call in _known_calls(task)}
     declared = {name for task in planned for name in task.tools or ()}
     tools = tools_named(declared) | {name: find_tool(name) for name in called}
-    assessor = _Assessor(authority, context, tools)
+    assessor = _Assessor(permissions, context, tools)
 
     def show_all() -> list[ShownTask]:
         context.start_clock(_PLAN_SECONDS)
@@ -144,12 +144,12 @@ def _assess_tasks(
 
 
 def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask:
-    authority, context = assessor.authority, assessor.context
+    permissions, context = assessor.permissions, assessor.context
     # Of these three, only a call's own arguments tell anything.
     names = set(task.tools or ()) - {"shell", "sql", "http_request"}
     declared = [assessor.tools[name] for name in names if name in assessor.tools]
     risk = max([task.risk or Risk.WRITE, *(context.risks.get(t.name, t.risk) for t in declared)])
-    level = Facts(risk=risk, autonomy=authority.autonomy, threshold=authority.threshold)
+    level = Facts(risk=risk, autonomy=permissions.autonomy, threshold=permissions.threshold)
     known = [_show_call(call, assessor) for call in _known_calls(task)]
     shown = ShownTask(
         id=task.id,
@@ -189,17 +189,19 @@ def _known_calls(task: PlannedTask) -> list[KnownCall]:
 
 def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
     """A call that cannot be assessed now is not covered by the plan. It is judged in its turn."""
-    tool, authority = assessor.tools[call.tool], assessor.authority
+    tool, permissions = assessor.tools[call.tool], assessor.permissions
     given: dict[str, Any] = dict(call)
     try:
         assessor.context.checkpoint()
         assessment = tool.assess(assessor.context, call.args)
     except (Refused, Interrupted):
-        facts = Facts(risk=tool.risk, autonomy=authority.autonomy, threshold=authority.threshold)
+        facts = Facts(
+            risk=tool.risk, autonomy=permissions.autonomy, threshold=permissions.threshold
+        )
         return ShownCall(**given, risk=tool.risk), facts
     mark = fingerprint(tool, call.args, assessment) if call.final else ""
     subject = Subject.of(call.tool, assessment.known_risk, assessment)
-    facts = authority.facts(subject, assessment, authority=call.authority)
+    facts = permissions.facts(subject, assessment, authority=call.authority)
     return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts
 
 

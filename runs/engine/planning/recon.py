@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from runs.engine.context import memories
-from runs.engine.context.permissions import Authority
+from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for
 from runs.models import Autonomy, Run
 from tools.core.text import head_and_tail, shorten, storable
@@ -15,19 +15,19 @@ _READERS = {"read_file", "list_files", "search", "shell"}
 
 def prepare(run: Run) -> Callable[[], str]:
     """Reads the rows now. The function that it gives looks at the files."""
-    authority = Authority.over(run)
-    context = context_for(authority.workspace, run)
+    permissions = Permissions.over(run)
+    context = context_for(permissions.workspace, run)
     remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
     earlier, query = _earlier_runs(run), run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
-    may_run_git = "shell" in authority.grants and authority.autonomy != Autonomy.ADVISORY
+    may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
 
     def look() -> str:
         sections = {
             "Earlier in this conversation": earlier,
             "What you can reach": _reach(context.keyring),
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
-            **(survey(context, may_run_git=may_run_git) if _READERS & authority.grants else {}),
+            **(survey(context, may_run_git=may_run_git) if _READERS & permissions.grants else {}),
         }
         text = "\n\n".join(f"# {title}\n{body}" for title, body in sections.items() if body)
         return storable(context.redactor.redact(text)) or "(There is nothing to see.)"

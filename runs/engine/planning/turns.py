@@ -3,7 +3,7 @@
 from functools import partial
 
 from runs.data import storage
-from runs.engine.context.permissions import authority_in
+from runs.engine.context.permissions import permissions_in
 from runs.engine.jobs import Steps
 from runs.engine.planning import model_requests
 from runs.engine.state import budgets, calls, progress, tasks
@@ -17,18 +17,18 @@ from tools.registry import tools_named
 
 def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
     """Gives the first call that it proposes."""
-    run, authority = journal.run, authority_in(journal)
-    nudge = progress.take_stock(journal, authority.stuck_turns) if run.watch else ""
+    run, permissions = journal.run, permissions_in(journal)
+    nudge = progress.take_stock(journal, permissions.stuck_turns) if run.watch else ""
     if nudge is None:
         return None
     scene = Scene(
         task=tasks.in_progress(run),
-        agent=authority.agent,
-        tools=tools_named(authority.grants),
+        agent=permissions.agent,
+        tools=tools_named(permissions.grants),
         nudge=nudge,
         show_text=partial(storage.write_live, run.pk, "turn"),
     )
-    with model_requests.weathering(journal):
+    with model_requests.handling_outages(journal):
         reply = planner.propose(scene)
         if not isinstance(reply, Reply):
             if not budgets.allows(journal, budgets.FOR_A_TURN):
@@ -36,7 +36,7 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
             reply = yield from model_requests.think(journal, reply)
         turn = _record(journal, reply.thought) if reply.thought else None
         if turn and turn.transcript:
-            progress.begin_turn(run, authority.stuck_turns)
+            progress.begin_turn(run, permissions.stuck_turns)
         by = turn if turn and turn.transcript else None
         made = [calls.propose(journal, proposal, by) for proposal in reply.proposals]
         return made[0] if made else None

@@ -18,7 +18,7 @@ from runs.models import (
 )
 from runs.notifications import outbox
 from runs.planners.outcome import calls_of
-from runs.shapes.card_details import Grounds
+from runs.shapes.card_details import PromotionBasis
 from runs.shapes.promotion_terms import OutcomeCheck
 from tools.core.text import shorten
 
@@ -27,7 +27,7 @@ def conclude_promotion(journal: Journal, call: Call) -> None:
     """For any call that has got a result, or a better one."""
     if call.grounds is None or call.finished_at is None:
         return
-    grounds = Grounds(**call.grounds)
+    grounds = PromotionBasis(**call.grounds)
     promotion = Promotion.objects.filter(call=call).first() or Promotion(call=call, run=journal.run)
     if (
         grounds.outcomes

@@ -17,12 +17,12 @@ from runs.models import (
 from runs.planners.base import Planner
 from runs.policy import rules
 from runs.policy.subject import Subject
-from runs.shapes.card_details import Grounds
-from runs.shapes.promotion_terms import Command, Terms, command_key
+from runs.shapes.card_details import PromotionBasis
+from runs.shapes.promotion_terms import ShellArguments, Terms, command_key
 from tools.core.errors import Stale
 
 
-class Promoter:
+class PromotionTerms:
     """The terms that a call's runbook and the rules put on it. Without any, it costs nothing."""
 
     def __init__(
@@ -42,14 +42,14 @@ class Promoter:
             or planner.is_evidence(self.call)
             or self._is_among(self.checks)
         )
-        self.grounds: Grounds | None = None
+        self.grounds: PromotionBasis | None = None
 
     def before_it_runs(self) -> Steps[None]:
         if self.is_evidence:
             state = yield from self.hash_workspace()
             evidence.note_state(self.call, self.journal.run, state)
 
-    def has_grounds(self, subject: Subject, approved: Approval | None) -> Steps[bool]:
+    def terms_are_met(self, subject: Subject, approved: Approval | None) -> Steps[bool]:
         """If not, the call is blocked or a check goes first. Raises Stale."""
         every = [self.declared] if self.declared else []
         matching = [] if self._is_exempt() else rules.with_terms(list(self.rules), subject)
@@ -68,13 +68,13 @@ class Promoter:
         proofs = evidence.gather(self.journal, self.call, wanted, state)
         outcomes = dict.fromkeys(terms.outcome for terms in every if terms.outcome)
         in_order = sorted(outcomes, key=lambda outcome: outcome.after_seconds)
-        self.grounds = Grounds(state=state, evidence=proofs or (), outcomes=in_order)
+        self.grounds = PromotionBasis(state=state, evidence=proofs or (), outcomes=in_order)
         return proofs is not None
 
     def go_ahead(self) -> None:
         """In the transaction of the call's intent."""
         if self.grounds:
-            call_fields.set_grounds(self.call, self.grounds)
+            call_fields.set_promotion_basis(self.call, self.grounds)
 
     def _is_exempt(self) -> bool:
         """A rollback must not wait for evidence, and the rules' checks would need each other."""
@@ -85,6 +85,6 @@ class Promoter:
         failed = Promotion.objects.filter(watcher=run, outcome=OutcomeStatus.FAILED)
         return failed.exists() or self._is_among(probes)
 
-    def _is_among(self, commands: Sequence[Command]) -> bool:
+    def _is_among(self, commands: Sequence[ShellArguments]) -> bool:
         key = command_key(self.call.args) if commands and self.call.tool == "shell" else None
         return any(command.key == key for command in commands)

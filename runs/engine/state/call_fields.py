@@ -11,7 +11,7 @@ from django.utils import timezone
 from runs.models import Approval, Call, DecidedBy, Task
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict
-from runs.shapes.card_details import Grounds
+from runs.shapes.card_details import PromotionBasis
 from tools.base import Effect
 from tools.core.risk import Risk
 from tools.core.text import storable, storable_json
@@ -101,7 +101,7 @@ def set_note(call: Call, note: str) -> None:
 # The effect
 
 
-def set_grounds(call: Call, grounds: Grounds) -> None:
+def set_promotion_basis(call: Call, grounds: PromotionBasis) -> None:
     call.grounds = grounds.model_dump(mode="json", exclude_defaults=True)
 
 

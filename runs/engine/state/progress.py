@@ -4,7 +4,7 @@ import json
 
 from runs.engine.state import call_fields, cards, stuck
 from runs.engine.state.journal import Journal
-from runs.engine.state.stuck import Watch
+from runs.engine.state.stuck import ProgressRecord
 from runs.models import Call, CallKind, CardKind, Choice, Run, statements
 from runs.planners.controls import Plan
 from tools.builtin.wait import wait
@@ -47,7 +47,7 @@ def made(run: Run) -> None:
 
 
 def begin_turn(run: Run, limit: int) -> None:
-    run.watch = dict(vars(Watch(**run.watch).begin_turn(limit)))
+    run.watch = dict(vars(ProgressRecord(**run.watch).begin_turn(limit)))
 
 
 def start_afresh(run: Run) -> None:
@@ -57,7 +57,7 @@ def start_afresh(run: Run) -> None:
 def take_stock(journal: Journal, limit: int) -> str | None:
     """Before a turn: what to tell the model, if anything. None: the run now waits at a card."""
     run = journal.run
-    watch = Watch(**run.watch).end_turn()
+    watch = ProgressRecord(**run.watch).end_turn()
     run.watch = dict(vars(watch))
     if not watch.is_stuck(limit):
         return NUDGE if watch.needs_nudge(limit) else ""
@@ -73,7 +73,7 @@ def take_stock(journal: Journal, limit: int) -> str | None:
     return None
 
 
-def _pattern(run: Run, watch: Watch) -> list[str]:
+def _pattern(run: Run, watch: ProgressRecord) -> list[str]:
     turns = run.turns.order_by("-seq").values_list("after_call", flat=True)
     since = min(turns[: max(watch.idle, watch.waits) + 1], default=0)
     latest = run.calls.filter(position__gt=since).exclude(mark="").order_by("-position", "-number")

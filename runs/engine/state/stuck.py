@@ -26,12 +26,12 @@ _INCIDENTAL = re.compile(
 def mark_of(asked: str, answered: str) -> str:
     """Equal for two observations that differ only in timings and ids."""
     ends = answered if len(answered) < 40_000 else answered[:20_000] + answered[-20_000:]
-    essence = f"{asked}\0{_INCIDENTAL.sub('#', ends)}"
-    return hashlib.sha256(essence.encode(errors="replace")).hexdigest()[:16]
+    identity = f"{asked}\0{_INCIDENTAL.sub('#', ends)}"
+    return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
-class Watch:
+class ProgressRecord:
     """How a run has fared since it last made progress."""
 
     idle: int = 0  # turns
@@ -42,15 +42,15 @@ class Watch:
     progressed: bool = False
     waited: bool = False
 
-    def begin_turn(self, limit: int) -> "Watch":
+    def begin_turn(self, limit: int) -> "ProgressRecord":
         return replace(self, open=True, nudged=self.needs_nudge(limit))
 
-    def end_turn(self) -> "Watch":
+    def end_turn(self) -> "ProgressRecord":
         if self.progressed and not self.waited:
-            return Watch()
+            return ProgressRecord()
         if self.waited:  # the look that follows a wait is a part of it
-            return Watch(idle=-1, waits=0 if self.progressed else self.waits + 1)
-        return Watch(self.idle + self.open, self.waits, self.nudged)
+            return ProgressRecord(idle=-1, waits=0 if self.progressed else self.waits + 1)
+        return ProgressRecord(self.idle + self.open, self.waits, self.nudged)
 
     def needs_nudge(self, limit: int) -> bool:
         return self.idle >= max(limit - 2, 1) or self.waits >= WAITS_WITHOUT_PROGRESS - 2

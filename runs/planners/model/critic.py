@@ -1,14 +1,14 @@
 """The critic: a request with a fresh context, which weighs the goal against what was recorded."""
 
 from runs.planners.base import Dossier, Review, Reviewing
-from runs.planners.controls import Verdict
+from runs.planners.controls import CriticVerdict
 from runs.planners.model import prompts
 from runs.planners.model.asking import ask
 from runs.planners.model.request import Function, Request, clip, size_of
 from runs.planners.model.settings import ModelChoice
 from tools.core.validation import InvalidArguments, parse_arguments
 
-_VERDICT = Function.of(Verdict)
+_VERDICT = Function.of(CriticVerdict)
 _LARGEST_CASE = 150_000
 
 
@@ -20,9 +20,9 @@ def review(model: ModelChoice, dossier: Dossier, room: int) -> Reviewing:
         reply = await ask(model, request)
         assert reply.thought
         for proposal in reply.proposals:
-            if proposal.tool == Verdict.name and not proposal.flaw:
+            if proposal.tool == CriticVerdict.name and not proposal.flaw:
                 try:
-                    verdict = parse_arguments(Verdict, proposal.args)
+                    verdict = parse_arguments(CriticVerdict, proposal.args)
                 except InvalidArguments:
                     continue
                 return Review(verdict.met, verdict.reason, reply.thought)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runs.engine.context.permissions import Authority
+from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for
 from runs.errors import Invalid
 from runs.models import Autonomy, Conversation, Ruling, Threshold, Workspace
@@ -48,7 +48,7 @@ def check(
     except Refused as error:
         raise Invalid("tool" if isinstance(error, UnknownTool) else "args", str(error)) from None
     subject = Subject.of(tool, assessment.risk, assessment)
-    ruled = verdict(Authority.of(level).facts(subject, assessment))
+    ruled = verdict(Permissions.of(level).facts(subject, assessment))
     reasons = [*map(storable, assessment.reasons), ruled.reason]
     return Opinion(assessment.risk, ruled.ruling, reasons)
 

@@ -55,10 +55,10 @@ def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) 
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
     figures = {name: getattr(tried.backtest, name) for name in FIGURES}
-    known = {_essence(rule): rule for rule in rules_in_force(workspace)}
+    known = {_identity(rule): rule for rule in rules_in_force(workspace)}
     with locks.workspace(workspace.pk):
         for rule in tried.rules:
-            if earlier := known.get(_essence(rule)):  # the same form, sent twice
+            if earlier := known.get(_identity(rule)):  # the same form, sent twice
                 rule.pk, rule.created_by = earlier.pk, earlier.created_by
                 continue
             rule.created_by = actor.name
@@ -132,7 +132,7 @@ def draft(
     return rule
 
 
-def _essence(rule: Rule) -> str:
+def _identity(rule: Rule) -> str:
     conditions = [rule.ruling, rule.tool, rule.prefix, rule.exact, rule.path, rule.host, rule.risk]
     rest = [rule.demands, rule.promotion, rule.earned or rule.expires_at]
     return json.dumps(conditions + rest, sort_keys=True, default=str)

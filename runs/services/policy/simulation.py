@@ -7,7 +7,7 @@ from typing import Any
 
 from runs.engine import triggers
 from runs.engine.calls import idempotency
-from runs.engine.context.permissions import Authority
+from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for, sandbox
 from runs.engine.state import new_run
 from runs.errors import Conflict
@@ -107,7 +107,7 @@ def replay(
 ) -> list[Replayed]:
     """Each call as today's grants, rules and caps judge it: at its own level, or at another."""
     run = find(actor, Run, run_id)
-    today, workspace = Authority.over(run), run.workspace
+    today, workspace = Permissions.over(run), run.workspace
     autonomy = autonomy and validation.one_of("autonomy", autonomy, Autonomy)
     threshold = threshold and validation.one_of("threshold", threshold, Threshold)
     found = []
@@ -138,10 +138,10 @@ def _simulate(run: Run, conversation: Conversation) -> Simulation:
         proposed = list(_decisions_of(run))
     else:
         proposed = [Foreseen("Whatever the model proposes", unknown=True)]
-    authority = Authority.of(conversation, run)
-    steps = [_judged(step, run, authority) for step in proposed]
+    permissions = Permissions.of(conversation, run)
+    steps = [_judged(step, run, permissions) for step in proposed]
     asks = any(step.verdict == Ruling.ASK and not step.only_if for step in steps)
-    return Simulation(authority.autonomy, run.mode, steps, plan_card=bool(run.runbook) and asks)
+    return Simulation(permissions.autonomy, run.mode, steps, plan_card=bool(run.runbook) and asks)
 
 
 def _steps_of(script: Script, steps: Sequence[Step], only_if: str) -> Iterator[Foreseen]:
@@ -177,7 +177,7 @@ def _decisions_of(run: Run) -> Iterator[Foreseen]:
         yield from (Foreseen(use["tool"], use["tool"], use["args"], only_if) for use in uses)
 
 
-def _judged(step: Foreseen, run: Run, authority: Authority) -> Foreseen:
+def _judged(step: Foreseen, run: Run, permissions: Permissions) -> Foreseen:
     if not step.tool:
         return step
     try:
@@ -192,6 +192,6 @@ def _judged(step: Foreseen, run: Run, authority: Authority) -> Foreseen:
         )
     run.connections = [*run.connections, *assessment.connections]  # the run is never saved
     subject = Subject.of(step.tool, assessment.risk, assessment)
-    ruled = verdict(authority.facts(subject, assessment, authority=step.authority))
+    ruled = verdict(permissions.facts(subject, assessment, authority=step.authority))
     reasons = storable_json([*assessment.reasons, ruled.reason])
     return replace(step, risk=assessment.risk, verdict=ruled.ruling, reasons=reasons)

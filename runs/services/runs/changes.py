@@ -64,7 +64,7 @@ def undo(
     if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
         raise Invalid("call", "is not a call of this run.")
     context = context_for(run.workspace)
-    with workspace_lock(context.territory):
+    with workspace_lock(context.workspace_paths):
         _require_at_rest(Run.objects.get(pk=run.pk))
         calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
         applied = list(standing(calls))

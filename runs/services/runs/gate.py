@@ -46,7 +46,7 @@ _WITHDRAWN = "The agent stopped waiting for an answer."
 
 
 @dataclass(frozen=True)
-class Answer:
+class GateAnswer:
     decision: str  # allow, deny or pending
     reason: str
     args: dict[str, Any]
@@ -65,7 +65,7 @@ def ask(
     wait: float = 0,
     title: str = "",
     autonomy: str | None = None,
-) -> Answer:
+) -> GateAnswer:
     """Ask, or ask again. `wait`: seconds to wait for a person. The rest is for a new thread."""
     workspace = find(actor.as_starter, Workspace, workspace_id, Role.OPERATOR)
     if validation.text("tool", tool, limit=200) != tool or tool in controls.ALL:
@@ -187,14 +187,14 @@ def _submit(
         request.save()
 
 
-def _answer(request: GateRequest) -> tuple[Answer, bool]:
+def _answer(request: GateRequest) -> tuple[GateAnswer, bool]:
     """The answer so far, and whether it is a person that it waits for."""
     run, call = request.run, _call_of(request)
     asked = run.approvals.filter(call__position=request.position or 0).order_by("seq")
     card = asked.values_list("pk", flat=True).last()
 
-    def answer(decision: str, reason: str) -> Answer:
-        return Answer(decision, reason, call.args if call else request.args, run.pk, card)
+    def answer(decision: str, reason: str) -> GateAnswer:
+        return GateAnswer(decision, reason, call.args if call else request.args, run.pk, card)
 
     if call and _was_allowed(request, call):
         if request.reported or run.status == RunStatus.CANCELLED:

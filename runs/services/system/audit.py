@@ -14,7 +14,7 @@ from runs.data import storage
 from runs.engine.state import cards
 from runs.models import Approval, Decision, Event, Ledger, Run
 from runs.services.access import Actor, require_admin
-from runs.shapes.events import Pruned
+from runs.shapes.events import RunPruned
 from tools.core.blobs import hash_file
 
 _CHUNK = 2000
@@ -135,7 +135,7 @@ def _cards_agree() -> None:
 
 def _pruned(card: Approval) -> bool:
     """By the chain's word, and not by a column that anyone could set."""
-    return Event.objects.filter(run=card.run_id, seq__gt=card.seq, type=Pruned.type).exists()
+    return Event.objects.filter(run=card.run_id, seq__gt=card.seq, type=RunPruned.type).exists()
 
 
 def _with_event(rows: QuerySet[Any], run: str, seq: int | None = None) -> QuerySet[Any]:

@@ -19,7 +19,7 @@ from runs.models import Approval, Call, Event, Observation, Run
 from runs.shapes import events
 from tools.changes.model import ChangeSet
 from tools.core.tree import remove
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 _REMOVED = "[Its output was removed by retention.]"
 _IN_USE_FOR = timedelta(hours=1)  # a blob is stored before any row names it
@@ -58,7 +58,7 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
 def _remove_caches(before: datetime) -> None:
     """Those of the workspaces in which no run has been active since then."""
     recent = Run.objects.exclude(finished_at__lt=before).values_list("workspace__path", flat=True)
-    in_use = {Territory(Path(path), storage.home()).cache for path in recent.distinct()}
+    in_use = {WorkspacePaths(Path(path), storage.home()).cache for path in recent.distinct()}
     for folder in set(storage.home().glob("caches/*")) - in_use:
         remove(folder)
 
@@ -68,7 +68,7 @@ def _empty(run_id: str) -> None:
         Observation.objects.filter(call__run=run_id).update(output="", remark=_REMOVED)
         journal.run.turns.update(prompt="", reasoning="", transcript="", compaction=None)
         journal.run.recon, journal.run.pruned_at = "", timezone.now()
-        journal.emit(events.Pruned())
+        journal.emit(events.RunPruned())
 
 
 def _blobs_of(runs: QuerySet[Run]) -> Iterator[str]:

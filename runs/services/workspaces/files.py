@@ -26,7 +26,7 @@ class Sight:
 
 def look(*, actor: Actor, workspace_id: str, path: str) -> Sight:
     context = context_for(find(actor, Workspace, workspace_id))
-    place = context.territory.locate(storable(path) or ".")
+    place = context.workspace_paths.locate(storable(path) or ".")
     if place.zone is not Zone.WORKSPACE or not os.path.exists(place.path):
         raise NotFound(f"The workspace has no file {path[:200]!r}.")
     name = "" if place.path == context.root else storable(place.name)

@@ -20,12 +20,12 @@ DEFAULT_LIMIT = 2000  # lines in one read
 
 
 def assess_reading(context: Context, path: str, **_: object) -> Assessment:
-    place = context.territory.locate(path)
+    place = context.workspace_paths.locate(path)
     return _assess(place, place.reading())
 
 
 def assess_writing(context: Context, path: str, **_: object) -> Assessment:
-    place = context.territory.locate(path)
+    place = context.workspace_paths.locate(path)
     if place.zone is Zone.MOUNT:
         return _assess(place, place.writing(), f"{place.name} is in a read-only mount.")
     return _assess(place, place.writing())

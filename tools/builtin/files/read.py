@@ -51,7 +51,7 @@ def read_file(
         offset: The number of the first line to read, from 1.
         limit: How many lines to read.
     """
-    place = context.territory.locate(path)
+    place = context.workspace_paths.locate(path)
     context.redact_contents_of(place)
     text = read_document(place).text.replace("\r\n", "\n")
     lines = lines_of(text)
@@ -73,7 +73,7 @@ def list_files(context: Context, path: _Folder = ".") -> str:
     Args:
         path: Relative to the workspace.
     """
-    place = context.territory.locate(path)
+    place = context.workspace_paths.locate(path)
     if not place.path.is_dir():
         require_file(place)
         return place.name
@@ -108,7 +108,7 @@ def search(
     except regex.error as error:
         raise Refused(f"pattern: not a valid regular expression: {error}.") from None
     matches: list[str] = []
-    for name, file in _searchable(context, context.territory.locate(path)):
+    for name, file in _searchable(context, context.workspace_paths.locate(path)):
         for line in _matches(context, expression, file):
             if len(matches) == MOST_MATCHES:
                 return "\n".join([*matches, "[More matches were cut. Narrow the search.]"])
@@ -125,7 +125,7 @@ def _below(context: Context, place: Place) -> Iterator[tuple[str, os.DirEntry[st
     wanted = bool(start) and ignored(start)
 
     def prune(name: str) -> bool:
-        return top / name == context.territory.helix_home or (not wanted and ignored(name))
+        return top / name == context.workspace_paths.helix_home or (not wanted and ignored(name))
 
     for name, entry in walk(top, start, prune):
         context.checkpoint()
@@ -142,7 +142,7 @@ def _searchable(context: Context, place: Place) -> list[tuple[str, Path]]:
         (name, Path(entry.path))
         for name, entry in _below(context, place)
         if entry.is_file(follow_symlinks=False)
-        and not context.territory.is_secret(name)
+        and not context.workspace_paths.is_secret(name)
         and Path(entry.path) not in secret
     )
 

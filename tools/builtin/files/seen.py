@@ -76,7 +76,7 @@ def _holds(output: Sequence[str], lines: Sequence[str]) -> bool:
 
 
 def _path_of(context: Context, call: Seen) -> Path:
-    return context.territory.locate(str(call.args["path"])).path
+    return context.workspace_paths.locate(str(call.args["path"])).path
 
 
 def _advice(place: Place, unread: Sequence[int], total: int) -> str:

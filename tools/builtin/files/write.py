@@ -40,7 +40,7 @@ def write_file(context: Context, path: FilePath, content: str) -> Result:
     context.refuse_redacted(content)
     if path.endswith("/"):
         raise Refused(f"{path} names a folder. Give the path of a file.")
-    place = context.territory.locate(path)
+    place = context.workspace_paths.locate(path)
     existing = None
     if os.path.lexists(place.path) and require_file(place) <= LARGEST_TEXT:
         existing = decode(place.path.read_bytes())
@@ -68,7 +68,7 @@ def edit_file(
         new: The text to put in its place.
     """
     context.refuse_redacted(old + new)
-    place = context.territory.locate(path)
+    place = context.workspace_paths.locate(path)
     context.redact_contents_of(place)
     document = read_document(place)
     text = document.text

@@ -40,11 +40,11 @@ def assess(context: Context, **arguments: Any) -> Assessment:
         reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
     if context.sandbox.works and needs:
         found = _with_what_nobody_approved(found, command, context)
-    essence = essence_of(arguments, command.reading.network)
-    return replace(found, reasons=(*found.reasons, *map(storable, reasons)), essence=essence)
+    identity = identity_of(arguments, command.reading.network)
+    return replace(found, reasons=(*found.reasons, *map(storable, reasons)), identity=identity)
 
 
-def essence_of(arguments: Mapping[str, Any], network: bool) -> list[object]:
+def identity_of(arguments: Mapping[str, Any], network: bool) -> list[object]:
     """What makes two shell calls the same."""
     asked = [sorted(arguments[name]) for name in ("secrets", "connections")]
     return [arguments["command"].strip(), network, *asked]

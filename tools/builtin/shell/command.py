@@ -40,7 +40,7 @@ class Command:
             raise Refused("command: is too long. Write it to a script, and run that.")
         connected = network or bool(connections) or not context.sandbox.works
         reading = classify(
-            command, context.territory, checkpoint=context.checkpoint, online=connected
+            command, context.workspace_paths, checkpoint=context.checkpoint, online=connected
         )
         keyring = context.keyring
         parts, accesses = list(reading.parts), list(reading.accesses)
@@ -117,7 +117,7 @@ def _asked(text: str, risk: Risk, reason: str) -> Part:
 
 
 def _secret_file(context: Context, name: str) -> Access:
-    place = context.territory.locate(name)
+    place = context.workspace_paths.locate(name)
     if not place.secret or not place.path.is_file():
         known = suggest(name, context.keyring.secrets) if context.keyring.secrets else ""
         raise Refused(

@@ -36,7 +36,7 @@ def named_by(command: Command, context: Context) -> list[str]:
     """
     folders = PrivateFolders(context.scratch)
     named = _named(command, folders)
-    if not (named.patterns and context.territory.private_tmp):
+    if not (named.patterns and context.workspace_paths.private_tmp):
         return []
     found = [
         name

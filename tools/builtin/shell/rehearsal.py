@@ -21,7 +21,7 @@ from tools.changes.capture.mirror import Mirror, scan
 from tools.changes.collect import Touch, caches_among, changed_since, collect
 from tools.changes.judging import outputs
 from tools.changes.judging.judge import judge
-from tools.changes.model import ChangeSet, Role
+from tools.changes.model import ChangeSet, PathRole
 from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.text import some
@@ -78,7 +78,7 @@ class _Rehearsal:
             attempt = self._attempt(tree)
             if not attempt.moved or attempt.ended.interruption:
                 return attempt
-            tree = list_tree(self.context.territory, self.context.root)
+            tree = list_tree(self.context.workspace_paths, self.context.root)
         raise ToolError(
             f"Nothing was applied: another program keeps changing {some(attempt.moved)}, which "
             "this command changes too."
@@ -161,14 +161,14 @@ class _Rehearsal:
         kept, touched = Caches.of(self.context), [t for t in touches if t.name in caches]
         kept.drop_deleted(touched)
         # Caches must not describe edits that may never be applied.
-        if not any(change.role is Role.SOURCE and change.before for change in changes.changes):
+        if not any(change.role is PathRole.SOURCE and change.before for change in changes.changes):
             kept.keep_written(touched)
         return _Attempt(ended, changes, moved)
 
 
 def _conditions(context: Context, masked: tuple[Path, ...]) -> str:
     note = "It ran offline; if it needs the network, call it again with network: true."
-    if names := [context.territory.locate(str(path)).name for path in masked]:
+    if names := [context.workspace_paths.locate(str(path)).name for path in masked]:
         note += (
             f" These secret files looked empty to it: {some(names)}; "
             f'if it needs one, add secrets: ["{names[0]}"].'

@@ -39,8 +39,10 @@ def run_on_workspace(command: Command, context: Context, *, read_only: bool = Fa
     ]
     secrets = context.secret_files
     if opened:
-        territory = context.territory
-        secrets = SecretFiles.find(replace(territory, mounts=(*territory.mounts, *opened)))
+        workspace_paths = context.workspace_paths
+        secrets = SecretFiles.find(
+            replace(workspace_paths, mounts=(*workspace_paths.mounts, *opened))
+        )
         context.also_redact(secrets.values())
     view = View(
         workspace=Bind.in_place(context.root, writable=not read_only),

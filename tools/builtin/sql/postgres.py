@@ -11,7 +11,7 @@ import sqlglot
 from psycopg.types.json import Jsonb
 from psycopg.types.string import TextLoader
 
-from tools.builtin.sql.script import Answer, Mode, Params, Statement, first_rows
+from tools.builtin.sql.script import Mode, Params, Statement, StatementResult, first_rows
 from tools.classifier.sql.parsing import Parser, sql_allowance
 from tools.context import Context
 from tools.core.allowance import TooComplex
@@ -61,7 +61,7 @@ def run(
     params: Params,
     mode: Mode,
     context: Context,
-) -> list[Answer]:
+) -> list[StatementResult]:
     """With Mode.TRY, it gives nothing if trying could leave a trace."""
     try:
         with _connected(connection, context) as database:
@@ -119,7 +119,7 @@ def _connected(connection: Connection, context: Context) -> Iterator[psycopg.Con
 
 def _execute(
     database: psycopg.Connection[Any], statement: Statement, params: Params, mode: Mode
-) -> Answer:
+) -> StatementResult:
     numbered = isinstance(params, list) and re.search(r"\$1\b", statement.text)
     values: Any = (
         {k: _adapted(v) for k, v in params.items()}
@@ -133,14 +133,16 @@ def _execute(
             with closing(cursor.stream(statement.text, values or None)) as stream:  # type: ignore[type-var]
                 rows = first_rows(stream)
                 columns = [column.name for column in cursor.description or ()]
-            return Answer(statement.verb, columns or _columns_of_last(database), rows)
+            return StatementResult(statement.verb, columns or _columns_of_last(database), rows)
         before = _rows_changed(database)
         cursor.execute(statement.text, values or None, prepare=True)
         columns = [column.name for column in cursor.description or ()]
         changes = (cursor.statusmessage or "").startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))
         rows = first_rows(cursor) if columns else []
         affected = max(cursor.rowcount * changes, _rows_changed(database) - before)
-        return Answer(statement.verb, columns, rows, affected if affected or changes else None)
+        return StatementResult(
+            statement.verb, columns, rows, affected if affected or changes else None
+        )
 
 
 def _rows_changed(database: psycopg.Connection[Any]) -> int:

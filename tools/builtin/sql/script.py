@@ -45,7 +45,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Answer:
+class StatementResult:
     verb: str
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[Any]] = ()  # at most one more than MOST_ROWS

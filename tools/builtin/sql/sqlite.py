@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from tools.builtin.sql.script import Answer, Mode, Params, Statement, first_rows
+from tools.builtin.sql.script import Mode, Params, Statement, StatementResult, first_rows
 from tools.context import Context
 from tools.core.errors import ToolError
 
@@ -17,7 +17,7 @@ _LARGEST_VALUE = 100_000_000
 
 def run(
     path: Path, script: Sequence[Statement], params: Params, mode: Mode, context: Context
-) -> list[Answer]:
+) -> list[StatementResult]:
     access = "ro" if mode is Mode.READ else "rw" if path.exists() else "rwc"
     if mode is Mode.TRY and not path.exists():
         access = "memory"
@@ -51,12 +51,12 @@ def can_try(script: Sequence[Statement]) -> bool:
     return all(statement.verb != "PRAGMA" for statement in script)
 
 
-def _execute(database: sqlite3.Connection, statement: Statement, params: Params) -> Answer:
+def _execute(database: sqlite3.Connection, statement: Statement, params: Params) -> StatementResult:
     before, cursor = database.total_changes, database.execute(statement.text, params or ())
     columns, rows = [column[0] for column in cursor.description or ()], first_rows(cursor)
     cursor.close()
     affected = database.total_changes - before  # with what cascades and triggers did
-    return Answer(
+    return StatementResult(
         statement.verb,
         columns,
         rows,

@@ -9,7 +9,13 @@ from pydantic import Field
 from tools.base import Assessment, Effect, Forecast
 from tools.builtin.files.access import assess_reading, assess_writing
 from tools.builtin.sql import sqlite
-from tools.builtin.sql.script import Answer, Mode, Params, refuse_the_impossible, statements
+from tools.builtin.sql.script import (
+    Mode,
+    Params,
+    StatementResult,
+    refuse_the_impossible,
+    statements,
+)
 from tools.classifier.sql.parsing import sql_allowance
 from tools.classifier.sql.risk import read_sql
 from tools.context import Context
@@ -63,15 +69,15 @@ def _foresee(context: Context, database: str, query: str, params: Params) -> For
     try:
         answers = _run(context, database, query, params, Mode.TRY)
     except ToolError as error:
-        return Forecast(f"A trial failed. {error}", essence="failed")
+        return Forecast(f"A trial failed. {error}", identity="failed")
     if not answers:
         return Forecast("The rows are not counted, as a trial could leave a trace.")
     counts = [answer.affected for answer in answers if answer.affected is not None]
-    lines = [Answer(answer.verb, affected=answer.affected).text() for answer in answers]
+    lines = [StatementResult(answer.verb, affected=answer.affected).text() for answer in answers]
     return Forecast(
         "\n".join(["Tried, and rolled back:", *lines]),
         (Finding(Risk.WRITE, f"It affects {count(sum(counts), 'row')}."),) * bool(counts),
-        essence=str([f"{rows:.2g}" for rows in counts]),  # a busy table never has the same twice
+        identity=str([f"{rows:.2g}" for rows in counts]),  # a busy table never has the same twice
     )
 
 
@@ -96,7 +102,9 @@ def sql(
     return storable("\n\n".join(answer.text(context.redactor.redact) for answer in answers))
 
 
-def _run(context: Context, database: str, query: str, params: Params, mode: Mode) -> list[Answer]:
+def _run(
+    context: Context, database: str, query: str, params: Params, mode: Mode
+) -> list[StatementResult]:
     if connection := context.keyring.connections.get(database):
         from tools.builtin.sql import postgres  # an extra
 
@@ -106,4 +114,4 @@ def _run(context: Context, database: str, query: str, params: Params, mode: Mode
     script = statements(query, "sqlite", params)
     if mode is Mode.TRY and not sqlite.can_try(script):
         return []
-    return sqlite.run(context.territory.locate(database).path, script, params, mode, context)
+    return sqlite.run(context.workspace_paths.locate(database).path, script, params, mode, context)

@@ -38,7 +38,9 @@ class Caches:
 
     @classmethod
     def of(cls, context: Context) -> "Caches":
-        return cls(context.root, context.territory.cache / "files", context.scratch / "caches")
+        return cls(
+            context.root, context.workspace_paths.cache / "files", context.scratch / "caches"
+        )
 
     def layers(self) -> list[Path]:
         """The folders to lay over the workspace, lowest first."""

@@ -7,7 +7,7 @@ from tools.changes.judging import outputs
 from tools.changes.judging.in_git import GitCopies
 from tools.changes.judging.layout import only_layout_differs
 from tools.changes.losses import is_own, lost_files, uses_stash
-from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Kind, Role, is_folder, same
+from tools.changes.model import UNDO_LIMIT, Change, ChangeSet, Kind, PathRole, is_folder, same
 from tools.changes.roles import is_loaded_unasked
 from tools.classifier.reading import Nature, Purpose, Removal
 from tools.context import Context
@@ -23,7 +23,7 @@ def judge(
     changes: ChangeSet, context: Context, purpose: Purpose = _ANY_PURPOSE
 ) -> tuple[Finding, ...]:
     """`purpose` is that of the command that made the changes."""
-    real = [change for change in changes.changes if change.role is not Role.CACHE]
+    real = [change for change in changes.changes if change.role is not PathRole.CACHE]
     if not real:
         return (Finding(Risk.SAFE, "changes only caches"),)
     if dangers := _dangers(changes, context, purpose):
@@ -37,12 +37,14 @@ def _dangers(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str
     existing = [c for c in changes.changes if c.before and not is_folder(c.before)]
     lost = _lost(changes, context, purpose)
     discarded = _discarded(changes, context) if Removal.RESTORE in purpose.removals else []
-    secret = [c.path for c in existing if c.role.listed and context.territory.is_secret(c.path)]
-    hooks = [change.path for change in changes.changes if change.role is Role.HOOK]
-    from_git = [c.path for c in existing if c.role is Role.GIT and c.after is None]
+    secret = [
+        c.path for c in existing if c.role.listed and context.workspace_paths.is_secret(c.path)
+    ]
+    hooks = [change.path for change in changes.changes if change.role is PathRole.HOOK]
+    from_git = [c.path for c in existing if c.role is PathRole.GIT and c.after is None]
     repositories = [p.removesuffix("/HEAD") for p in from_git if f"/{p}".endswith("/.git/HEAD")]
     records = [path for path in from_git if not path.endswith(".lock")]
-    replaced = sum(c.before.size for c in existing if c.before and c.role is not Role.CACHE)
+    replaced = sum(c.before.size for c in existing if c.before and c.role is not PathRole.CACHE)
 
     reasons = []
     if lost:
@@ -89,7 +91,7 @@ def _discarded(changes: ChangeSet, context: Context) -> list[str]:
     discarded = []
     for change in changes.changes:
         context.checkpoint()
-        if change.role is not Role.SOURCE or not change.after or is_folder(change.before):
+        if change.role is not PathRole.SOURCE or not change.after or is_folder(change.before):
             continue
         edit = runs_edits.get(change.path)
         theirs = edit.before if edit and same(edit.after, change.before) else change.before
@@ -114,9 +116,9 @@ def _is_leftover(change: Change, earlier: dict[str, outputs.Output], context: Co
     before, after = change.before, change.after
     if before is None and is_folder(after):
         # Any other folder could matter even when empty: `make test` does nothing beside a `test`.
-        for_reports = change.role is Role.SOURCE and _FOR_REPORTS.search(change.path)
-        return change.role is Role.BUILD or bool(for_reports)
-    if change.role is not Role.BUILD:
+        for_reports = change.role is PathRole.SOURCE and _FOR_REPORTS.search(change.path)
+        return change.role is PathRole.BUILD or bool(for_reports)
+    if change.role is not PathRole.BUILD:
         return False
     if is_folder(before):
         return after is None  # what it held is judged file by file

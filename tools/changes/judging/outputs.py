@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.changes.model import ChangeSet, Kind, Role, look
+from tools.changes.model import ChangeSet, Kind, PathRole, look
 from tools.context import Context
 from tools.core.risk import Finding, Risk
 from tools.core.tree import replace_file
@@ -43,7 +43,7 @@ def remember(changes: ChangeSet, findings: Sequence[Finding], context: Context) 
     written = [
         Output(change.path, after.content, after.mtime_ns, safe)
         for change in changes.changes
-        if change.role is Role.BUILD and (after := change.after) and after.kind is Kind.FILE
+        if change.role is PathRole.BUILD and (after := change.after) and after.kind is Kind.FILE
         if change.before is None or change.before.content != after.content
     ]
     if written:
@@ -61,4 +61,4 @@ def never_shown(context: Context) -> list[str]:
 
 
 def _record(context: Context) -> Path:
-    return context.territory.cache / "outputs.json"
+    return context.workspace_paths.cache / "outputs.json"

@@ -11,10 +11,10 @@ from tools.classifier.bash.grammar import tree_of
 from tools.classifier.bash.scanner import Scanner
 from tools.classifier.bash.syntax import (
     Block,
-    Command,
     Loop,
     Pipeline,
     Redirect,
+    SimpleCommand,
     Statement,
     Text,
     Unread,
@@ -103,7 +103,7 @@ class _Converter:
         unread = Unread(self._source.strip(), self._first_line, "could not be fully parsed")
         return Block((unread, script, *self._line_by_line()))
 
-    def _line_by_line(self) -> Iterator[Command]:
+    def _line_by_line(self) -> Iterator[SimpleCommand]:
         """A broken tree may have dropped commands that the shell would still run."""
         documents = {
             number
@@ -171,11 +171,13 @@ class _Converter:
             return Block((defined, statement, *redirects), optional=True)
         return Block((self._expression("((", node.start_byte, node, body), statement))
 
-    def _expression(self, name: str, start: int, node: Node, before: Node | None = None) -> Command:
+    def _expression(
+        self, name: str, start: int, node: Node, before: Node | None = None
+    ) -> SimpleCommand:
         end = before.start_byte if before else node.end_byte
         words = (Word((Text(name, quoted=True),)), *self._scanner.words(start, end))
         text = self._source[node.start_byte : end].strip()
-        return Command(text, self._line_at(start), words)
+        return SimpleCommand(text, self._line_at(start), words)
 
     def _redirected(self, node: Node, depth: int) -> Statement:
         body = node.child_by_field_name("body")
@@ -196,7 +198,7 @@ class _Converter:
         end = next((n.start_byte for n in node.children if n.type in ends), node.end_byte)
         for extra in self._simple(start, end):
             first = self._attach(first, extra)
-        first = self._attach(first, Command("", 0, (), (self._document(node),)))
+        first = self._attach(first, SimpleCommand("", 0, (), (self._document(node),)))
         if piped:
             return _pipe(first, self._each(piped.named_children, depth))
         return Block((first, Block(self._each([right], depth), optional=True))) if right else first
@@ -212,12 +214,12 @@ class _Converter:
         text = self._source[node.start_byte : opener.end_byte]
         return Redirect(text, self._line_at(node.start_byte), "<<<", target)
 
-    def _attach(self, statement: Statement, extra: Command) -> Statement:
+    def _attach(self, statement: Statement, extra: SimpleCommand) -> Statement:
         """The grammar gives a whole list the redirections, and later words, of its last command."""
         match statement:
-            case Command(text, line, words, redirects):
+            case SimpleCommand(text, line, words, redirects):
                 text = f"{text} {extra.text}".strip()
-                return Command(text, line, words + extra.words, redirects + extra.redirects)
+                return SimpleCommand(text, line, words + extra.words, redirects + extra.redirects)
             case Pipeline((*stages, last)):
                 return Pipeline((*stages, self._attach(last, extra)))
             case Block((first, Block((*others, last), optional=True) as rest), False, False):
@@ -227,7 +229,7 @@ class _Converter:
                 return extra
         return Block((statement, replace(extra, redirects=())), redirects=extra.redirects)
 
-    def _simple(self, start: int, end: int) -> list[Command]:
+    def _simple(self, start: int, end: int) -> list[SimpleCommand]:
         return self._scanner.commands(start, end)
 
     def _substitution_end(self, start: int) -> int | None:

@@ -9,13 +9,13 @@ import string
 from collections.abc import Callable
 
 from tools.classifier.bash.syntax import (
-    Command,
-    Piece,
     Redirect,
+    SimpleCommand,
     Substitution,
     Text,
     Variable,
     Word,
+    WordPart,
 )
 from tools.core.allowance import Allowance
 
@@ -46,7 +46,7 @@ class Scanner:
         self._allowance = allowance
         self._at = self._end = self._nesting = 0
 
-    def commands(self, start: int, end: int) -> list[Command]:
+    def commands(self, start: int, end: int) -> list[SimpleCommand]:
         """The simple commands in a span: one, unless the parser has lost its way."""
         self._at, self._end = start, end
         found = []
@@ -71,7 +71,7 @@ class Scanner:
         self._at, self._end = start, end
         return Word(self._pieces("", quoted=True))
 
-    def _command(self) -> Command:
+    def _command(self) -> SimpleCommand:
         words: list[Word] = []
         redirects: list[Redirect] = []
         self._skip_blanks()
@@ -87,7 +87,7 @@ class Scanner:
                 words.append(self._word())
                 last = self._at
         text = self._source[start:last]
-        return Command(text, self._line_at(start), tuple(words), tuple(redirects))
+        return SimpleCommand(text, self._line_at(start), tuple(words), tuple(redirects))
 
     def _word(self) -> Word:
         pieces = self._pieces(_WORD_ENDS, quoted=False)
@@ -109,8 +109,8 @@ class Scanner:
         target = Word(self._pieces(_WORD_ENDS, quoted=False))
         return Redirect(self._source[start : self._at], self._line_at(start), operator, target)
 
-    def _pieces(self, stops: str, *, quoted: bool) -> tuple[Piece, ...]:
-        pieces: list[Piece] = []
+    def _pieces(self, stops: str, *, quoted: bool) -> tuple[WordPart, ...]:
+        pieces: list[WordPart] = []
         special = stops + ("\\$`" if quoted else "\\$`'\"<>")
         while self._at < self._end:
             self._allowance.spend(_STEPS_FOR_A_PIECE)
@@ -129,7 +129,7 @@ class Scanner:
                 pieces.append(Text(self._source[start : self._at], quoted))
         return tuple(pieces)
 
-    def _special(self, character: str, stops: str, *, quoted: bool) -> tuple[Piece, ...]:
+    def _special(self, character: str, stops: str, *, quoted: bool) -> tuple[WordPart, ...]:
         if character == "$":
             return self._dollar(quoted=quoted)
         if character == "`":
@@ -148,7 +148,7 @@ class Scanner:
         self._at += len(escaped)
         return () if escaped == "\n" else (Text(escaped, quoted=True),)
 
-    def _dollar(self, *, quoted: bool) -> tuple[Piece, ...]:
+    def _dollar(self, *, quoted: bool) -> tuple[WordPart, ...]:
         start = self._at
         if self._sees("$("):
             return (self._substitution(quoted=quoted),)
@@ -157,7 +157,7 @@ class Scanner:
             return ()
         if not quoted and self._sees("'"):
             return (Text(decode_escapes(self._until_unescaped("'")), quoted=True),)
-        modifier: tuple[Piece, ...] = ()
+        modifier: tuple[WordPart, ...] = ()
         if self._sees("{"):
             self._at += 1
             name, modifier = self._name(), self._enclosed("}", quoted=quoted)
@@ -177,7 +177,7 @@ class Scanner:
                 self._at += 1
         return self._source[start : self._at]
 
-    def _substitution(self, *, quoted: bool) -> Piece:
+    def _substitution(self, *, quoted: bool) -> WordPart:
         start = self._at
         end = min(self._end_of(start) or self._balance(start + 1), self._end)
         written = self._source[start:end]
@@ -196,7 +196,7 @@ class Scanner:
         source = "\\".join(chunk.replace("\\`", "`").replace("\\$", "$") for chunk in chunks)
         return Substitution(self._source[start : self._at], source, self._line_at(start), quoted)
 
-    def _enclosed(self, closer: str, *, quoted: bool) -> tuple[Piece, ...]:
+    def _enclosed(self, closer: str, *, quoted: bool) -> tuple[WordPart, ...]:
         if self._nesting >= _MAX_NESTING:
             self.understood = False
             return ()

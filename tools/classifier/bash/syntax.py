@@ -16,7 +16,7 @@ class Variable:
     written: str
     name: str
     quoted: bool
-    modifier: tuple["Piece", ...] = ()
+    modifier: tuple["WordPart", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Substitution:
     is_file: bool = False
 
 
-Piece = Text | Variable | Substitution
+WordPart = Text | Variable | Substitution
 
 
 @dataclass(frozen=True)
 class Word:
-    pieces: tuple[Piece, ...]
+    pieces: tuple[WordPart, ...]
 
     @property
     def literal(self) -> bool:
@@ -57,7 +57,7 @@ class Redirect:
 
 
 @dataclass(frozen=True)
-class Command:
+class SimpleCommand:
     text: str
     line: int
     words: tuple[Word, ...]
@@ -81,7 +81,7 @@ class Block:
 class Loop:
     """`header` is `for NAME in WORDS`, or the same with `select`."""
 
-    header: Command
+    header: SimpleCommand
     body: "Statement"
 
 
@@ -95,4 +95,4 @@ class Unread:
     too_complex: bool = False
 
 
-Statement = Command | Pipeline | Block | Loop | Unread
+Statement = SimpleCommand | Pipeline | Block | Loop | Unread

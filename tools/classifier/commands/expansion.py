@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tools.classifier.bash.syntax import Piece, Substitution, Text, Variable, Word
+from tools.classifier.bash.syntax import Substitution, Text, Variable, Word, WordPart
 from tools.classifier.programs.judgement import UNKNOWN
 from tools.core.allowance import Allowance
 
@@ -45,18 +45,18 @@ class Expander:
             for argument in self._glob(pattern) or [pattern.translate(_SHOW)]
         ]
 
-    def value(self, pieces: tuple[Piece, ...]) -> str:
+    def value(self, pieces: tuple[WordPart, ...]) -> str:
         """A word that is neither split nor globbed, such as an assignment."""
         return "".join(map(self._piece, pieces))
 
-    def _marked(self, piece: Piece) -> str:
+    def _marked(self, piece: WordPart) -> str:
         value = self._piece(piece)
         spreads = isinstance(piece, Variable) and piece.written.endswith(("$@", "{@}", "[@]}"))
         if piece.quoted and not spreads:
             return value.translate(_HIDE) or _PRESENT
         return value if isinstance(piece, Text) else value.translate(_SPLIT)
 
-    def _piece(self, piece: Piece) -> str:
+    def _piece(self, piece: WordPart) -> str:
         if isinstance(piece, Text):
             return piece.value
         value = self._variable(piece) if isinstance(piece, Variable) else self.substitute(piece)

@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from tools.classifier.programs import variables
-from tools.classifier.programs.judgement import UNKNOWN, Context, Effect, combine
+from tools.classifier.programs.judgement import UNKNOWN, Circumstances, Judgement, combine
 
 DECLARATIONS = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _FILLERS = frozenset({"read", "mapfile", "readarray", "getopts", "unset"})
@@ -15,7 +15,7 @@ _MAX_VARIABLES = 256
 
 @dataclass
 class Scope:
-    context: Context
+    context: Circumstances
     variables: dict[str, str]
     line: int | None = None  # inside `bash -c`, the line of the outer command
     changes: int = 0
@@ -42,7 +42,7 @@ class Scope:
             self.variables[name] = value
         self.changes += 1
 
-    def apply(self, argv: list[str]) -> Effect:
+    def apply(self, argv: list[str]) -> Judgement:
         """Follows a command that changes the shell itself."""
         prefix = list(takewhile(variables.split_assignment, argv))
         program, *arguments = argv[len(prefix) :] or [""]
@@ -53,7 +53,7 @@ class Scope:
             return self._set([f"{name}={UNKNOWN}" for name in names])
         return self._set(arguments if program in DECLARATIONS else [] if program else prefix)
 
-    def _set(self, words: list[str]) -> Effect:
+    def _set(self, words: list[str]) -> Judgement:
         effects = []
         for word in words:
             if assignment := variables.split_assignment(word):

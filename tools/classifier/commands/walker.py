@@ -7,10 +7,10 @@ from pathlib import Path
 from tools.classifier.bash.parser import flatten, parse, too_deep
 from tools.classifier.bash.syntax import (
     Block,
-    Command,
     Loop,
     Pipeline,
     Redirect,
+    SimpleCommand,
     Statement,
     Substitution,
     Unread,
@@ -20,14 +20,21 @@ from tools.classifier.commands.expansion import Expander
 from tools.classifier.commands.scope import DECLARATIONS, Scope
 from tools.classifier.programs import paths, variables
 from tools.classifier.programs.judge import MAX_DEPTH, judge
-from tools.classifier.programs.judgement import UNKNOWN, Context, Effect, Script, code, combine
+from tools.classifier.programs.judgement import (
+    UNKNOWN,
+    Circumstances,
+    Judgement,
+    Script,
+    code,
+    combine,
+)
 from tools.classifier.programs.outputs import OWN_JOB
-from tools.classifier.programs.tables import Role
+from tools.classifier.programs.tables import ArgumentRole
 from tools.classifier.reading import Access, Invocation, Nature, Part, Reading
 from tools.classifier.sql.parsing import sql_allowance
 from tools.core.allowance import Allowance, Checkpoint, TooComplex, never_stop, time_limit
 from tools.core.risk import Risk
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 # Past either of these the line is given up. The clock is only for work that no step accounts for.
 _STEPS_FOR_A_LINE = 1_500_000
@@ -43,7 +50,7 @@ _WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
 
 def classify(
     command: str,
-    territory: Territory,
+    workspace_paths: WorkspacePaths,
     cwd: Path | None = None,
     checkpoint: Checkpoint = never_stop,
     *,
@@ -54,8 +61,12 @@ def classify(
     `online` says that the line will have the network, whether or not its programs need it.
     """
     allowance = Allowance(_STEPS_FOR_A_LINE, time_limit(_SECONDS_FOR_A_LINE, checkpoint))
-    context = Context(
-        territory, cwd or territory.root, allowance, sql_allowance(checkpoint), online=online
+    context = Circumstances(
+        workspace_paths,
+        cwd or workspace_paths.root,
+        allowance,
+        sql_allowance(checkpoint),
+        online=online,
     )
     scope = Scope(context, {"HOME": os.path.expanduser("~"), "!": OWN_JOB})
     walker = _Walker()
@@ -67,7 +78,7 @@ def classify(
     except (TooComplex, RecursionError):
         walker.give_up(source)
     if walker.network and walker.started_code and not online:  # its code gets the network too
-        return classify(command, territory, cwd, checkpoint, online=True)
+        return classify(command, workspace_paths, cwd, checkpoint, online=True)
     return walker.reading()
 
 
@@ -88,7 +99,7 @@ class _Walker:
     def give_up(self, source: str) -> None:
         """What was not read counts as the worst, or padding could hide a deletion."""
         reason = "is too long or complex to be read, so it may delete or replace anything"
-        effect = Effect(
+        effect = Judgement(
             Nature.CODE, Risk.DESTRUCTIVE, reason, invocations=_ANY_PROGRAM, too_complex=True
         )
         self._record(source, 1, tuple(source.split()), effect, False)
@@ -96,7 +107,7 @@ class _Walker:
     def walk(self, statement: Statement, scope: Scope) -> str:
         """Returns what the statement prints."""
         match statement:
-            case Command():
+            case SimpleCommand():
                 return self._command(statement, scope)
             case Block():
                 return self._block(statement, scope)
@@ -141,7 +152,7 @@ class _Walker:
         if effect.risk > Risk.SAFE:
             self._record_words(loop.header, scope, effect)
 
-    def _command(self, command: Command, scope: Scope) -> str:
+    def _command(self, command: SimpleCommand, scope: Scope) -> str:
         steps = _COMMAND_COST + 20 * len(command.words) + len(command.text) // 4
         scope.context.allowance.spend(steps + len(scope.context.stdin) // 16)
         # Loops use this up first, so that one over many files does not get its line given up.
@@ -151,7 +162,7 @@ class _Walker:
         self._outputs(command.redirects, scope, empties=output == "")
         return stdin if not command.words and command.redirects else output
 
-    def _words(self, command: Command, scope: Scope, stdin: str) -> str:
+    def _words(self, command: SimpleCommand, scope: Scope, stdin: str) -> str:
         expander = self._expander(scope)
         program: Word | None = None
         argv: list[str] = []
@@ -164,7 +175,7 @@ class _Walker:
                 argv.extend(expander.arguments(word))
         if not expander.certain:
             scope.doubt()
-        own = self.started_code and scope.context.territory.private_tmp
+        own = self.started_code and scope.context.workspace_paths.private_tmp
         effect = judge(argv, replace(scope.context, stdin=stdin, own_processes=own))
         effects = [effect, scope.apply(argv)]
         effects.append(_dependence(expander, program.unquoted if program else ""))
@@ -177,7 +188,7 @@ class _Walker:
             self._script(script, command, scope)
         return UNKNOWN if effect.output is None else effect.output
 
-    def _script(self, script: Script, command: Command, scope: Scope) -> None:
+    def _script(self, script: Script, command: SimpleCommand, scope: Scope) -> None:
         arguments = {str(index): value for index, value in enumerate(script.arguments)}
         arguments["@"] = arguments["*"] = " ".join(script.arguments[1:]) or UNKNOWN
         inner = Scope(script.context, scope.variables | arguments, scope.line or command.line)
@@ -206,10 +217,10 @@ class _Walker:
         for redirect in redirects:
             expander = self._expander(scope)
             if redirect.operator == "<<<":
-                stdin, effect = expander.value(redirect.target.pieces), Effect()
+                stdin, effect = expander.value(redirect.target.pieces), Judgement()
             elif redirect.operator == "<":
                 names = expander.arguments(redirect.target)
-                stdin, effect = UNKNOWN, paths.touch_all(names, Role.READ, scope.context)
+                stdin, effect = UNKNOWN, paths.touch_all(names, ArgumentRole.READ, scope.context)
             else:
                 continue
             effect = combine(effect, _dependence(expander, "cat"))
@@ -225,32 +236,36 @@ class _Walker:
             names = self._expander(scope).arguments(redirect.target)
             if redirect.operator.endswith("&"):  # `2>&1` copies a descriptor; `>&log` is a file
                 names = [name for name in names if name.strip("-0123456789")]
-            effect = paths.touch_all(names, Role.WRITE, scope.context)
+            effect = paths.touch_all(names, ArgumentRole.WRITE, scope.context)
             self.accesses.update(dict.fromkeys(effect.accesses))
             if effect.risk is Risk.WRITE and empties and redirect.text.startswith(">"):
                 risk = Risk.WRITE if redirect.operator == ">>" else Risk.DESTRUCTIVE
-                effect = combine(effect, Effect(risk=risk, reason="empties the file"))
+                effect = combine(effect, Judgement(risk=risk, reason="empties the file"))
             if effect.risk > Risk.SAFE:
                 self._record_redirect(redirect, ">", scope, replace(effect, nature=Nature.ACTION))
 
-    def _record_words(self, command: Command, scope: Scope, effect: Effect) -> None:
+    def _record_words(self, command: SimpleCommand, scope: Scope, effect: Judgement) -> None:
         words = tuple(word.unquoted for word in command.words)
         literal = all(word.literal for word in command.words)
         self._record(command.text, scope.line or command.line, words, effect, literal)
 
-    def _record_redirect(self, redirect: Redirect, sign: str, scope: Scope, effect: Effect) -> None:
+    def _record_redirect(
+        self, redirect: Redirect, sign: str, scope: Scope, effect: Judgement
+    ) -> None:
         words, line = (sign, redirect.target.unquoted), scope.line or redirect.line
         self._record(redirect.text, line, words, effect, redirect.target.literal)
 
     def _record(
-        self, text: str, line: int, words: tuple[str, ...], effect: Effect, literal: bool
+        self, text: str, line: int, words: tuple[str, ...], effect: Judgement, literal: bool
     ) -> None:
         self.accesses.update(dict.fromkeys(effect.accesses))
         self.network |= effect.network
         self.renames_folder |= effect.renames_folder
         self.started_code |= effect.nature in (Nature.CODE, Nature.TEST)
         if known := self.parts.get((line, text)):
-            before = Effect(known.nature, known.risk, known.reason, invocations=known.invocations)
+            before = Judgement(
+                known.nature, known.risk, known.reason, invocations=known.invocations
+            )
             effect = combine(
                 replace(before, removal=known.removal, too_complex=known.too_complex), effect
             )
@@ -271,11 +286,11 @@ class _Walker:
         )
 
 
-def _dependence(expander: Expander, program: str) -> Effect:
+def _dependence(expander: Expander, program: str) -> Judgement:
     """The risk that comes from what a command's words were expanded with."""
     secret = variables.is_secret_when_printed if program in _PRINTERS else variables.is_secret
     name = next(filter(secret, expander.inherited), None)
-    effect = Effect() if expander.complete else code("expands to more than can be checked")
+    effect = Judgement() if expander.complete else code("expands to more than can be checked")
     if name and program not in _TESTS:
-        return combine(effect, Effect(risk=Risk.SECRET, reason=f"uses the secret in ${name}"))
+        return combine(effect, Judgement(risk=Risk.SECRET, reason=f"uses the secret in ${name}"))
     return effect

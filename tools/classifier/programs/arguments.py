@@ -5,10 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from tools.classifier.programs.judgement import UNKNOWN
-from tools.classifier.programs.tables import Program, Role, programs
+from tools.classifier.programs.tables import ArgumentRole, Program, programs
 
 # From an operand with one of these roles onwards, options are no longer the program's own.
-_ENDS_OPTIONS = frozenset({Role.COMMAND, Role.BATCH, Role.PACKAGE, Role.PROGRAM, Role.LINE})
+_ENDS_OPTIONS = frozenset(
+    {
+        ArgumentRole.COMMAND,
+        ArgumentRole.BATCH,
+        ArgumentRole.PACKAGE,
+        ArgumentRole.PROGRAM,
+        ArgumentRole.LINE,
+    }
+)
 # In any program, the value of one of these is no path, however much it looks like one.
 _TEXT_OPTIONS = frozenset(
     {
@@ -18,7 +26,15 @@ _TEXT_OPTIONS = frozenset(
     }
 )
 _ACTS_ON_VALUE = frozenset(
-    {Role.WRITE, Role.SCRIPT, Role.SQL, Role.SED, Role.AWK, Role.CONFIG, Role.PLUGIN}
+    {
+        ArgumentRole.WRITE,
+        ArgumentRole.SCRIPT,
+        ArgumentRole.SQL,
+        ArgumentRole.SED,
+        ArgumentRole.AWK,
+        ArgumentRole.CONFIG,
+        ArgumentRole.PLUGIN,
+    }
 )
 # These are options in their own right, though longer ones start with them.
 _WHOLE_WORDS = frozenset({"--check", "--checkpoint", "--files", "--list", "--html", "--include"})
@@ -36,7 +52,7 @@ _SWITCH = re.compile(
 class Option:
     name: str
     value: str | None = None
-    role: Role = Role.GUESS
+    role: ArgumentRole = ArgumentRole.GUESS
     doubtful: bool = False  # follows an option that, for all we know, takes it as its value
 
     @property
@@ -107,7 +123,7 @@ def sort_arguments(name: str, program: Program, words: Sequence[str]) -> Argumen
             swallowed = doubtful and not _SWITCH.fullmatch(words[at - 2])
             found.options.extend(replace(option, doubtful=swallowed) for option in options)
             takes_options, doubtful = word != "--", options[-1].value is None
-            if options[-1].role is Role.MODULE:
+            if options[-1].role is ArgumentRole.MODULE:
                 found.operands.append(Operand(options[-1].value or "", at - 1 + consumed, False))
                 break
             at += consumed
@@ -141,15 +157,15 @@ def _options(word: str, following: str | None, found: Arguments) -> tuple[list[O
     known = found.program.options
     name, equals, value = word.partition("=")
     name = _in_full(name, found.program)
-    role = known.get(name) or (Role.TEXT if name in _TEXT_OPTIONS else None)
-    if role and role is not Role.ATTACHED and not equals:
+    role = known.get(name) or (ArgumentRole.TEXT if name in _TEXT_OPTIONS else None)
+    if role and role is not ArgumentRole.ATTACHED and not equals:
         return [Option(name, following, role)], True
     if role or word.startswith("--") or (equals and word[:2] not in known):
-        return [Option(name, value if equals else None, role or Role.GUESS)], False
+        return [Option(name, value if equals else None, role or ArgumentRole.GUESS)], False
     options = [Option(word)]  # `-delete` may be one option, or six
     for at, letter in enumerate(word[1:32], 2):
         if role := known.get(f"-{letter}"):
-            follows = not word[at:] and role is not Role.ATTACHED
+            follows = not word[at:] and role is not ArgumentRole.ATTACHED
             option = Option(f"-{letter}", following if follows else word[at:], role)
             return [*options, option], follows
         options.append(Option(f"-{letter}"))

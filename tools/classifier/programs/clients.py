@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 from tools.classifier.http_requests import Field, Request
 from tools.classifier.programs.arguments import Arguments, sort_arguments
-from tools.classifier.programs.judgement import UNKNOWN, Context
-from tools.classifier.programs.tables import Mark
+from tools.classifier.programs.judgement import UNKNOWN, Circumstances
+from tools.classifier.programs.tables import ProgramMark
 from tools.workspace.paths import Zone
 
 _MOST_READ = 200_000  # characters, of all the files that one command sends
@@ -25,7 +25,7 @@ _CURL_SETTING = re.compile(r"^[ \t]*([\w-]+)[ \t=:]*(.*)", re.MULTILINE)
 class _Files:
     """Reads the files that a command sends, if they are the workspace's and hold no secrets."""
 
-    context: Context
+    context: Circumstances
     left: int = _MOST_READ
 
     def text_or_file(self, value: str) -> str:
@@ -41,7 +41,7 @@ class _Files:
     def _start_of(self, name: str) -> str:
         if self.context.remote or UNKNOWN in name or len(name) > 4_096:
             return ""
-        place = self.context.territory.locate(name, self.context.cwd)
+        place = self.context.workspace_paths.locate(name, self.context.cwd)
         if place.zone is not Zone.WORKSPACE or place.secret or not os.path.isfile(place.path):
             return ""
         try:
@@ -51,15 +51,15 @@ class _Files:
             return ""
 
 
-def requests_of(arguments: Arguments, context: Context) -> list[Request]:
+def requests_of(arguments: Arguments, context: Circumstances) -> list[Request]:
     marks, files = arguments.program.marks, _Files(context)
-    if Mark.CURL in marks:
+    if ProgramMark.CURL in marks:
         return _curl(_with_config(arguments, files), files)
-    if Mark.WGET in marks:
+    if ProgramMark.WGET in marks:
         return _wget(arguments, files)
-    if Mark.HTTPIE in marks:
+    if ProgramMark.HTTPIE in marks:
         return _httpie(arguments, files)
-    return _api(arguments, files) if Mark.API in marks else []
+    return _api(arguments, files) if ProgramMark.API in marks else []
 
 
 def _with_config(arguments: Arguments, files: _Files) -> Arguments:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from tools.classifier.programs import intent, origins, paths, variables
 from tools.classifier.programs.arguments import Arguments
-from tools.classifier.programs.judgement import UNKNOWN, Context
+from tools.classifier.programs.judgement import UNKNOWN, Circumstances
 from tools.git.risky_settings import runs_program
 
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "0.0.0.0"})
@@ -33,7 +33,7 @@ _SOURCE_SUFFIXES = frozenset(
 )
 
 
-def _own_server(arguments: Arguments, context: Context) -> bool:
+def _own_server(arguments: Arguments, context: Circumstances) -> bool:
     """Each sandboxed call has its own loopback, unless it has the host's network."""
     if not context.own_processes or context.online:
         return False
@@ -49,7 +49,7 @@ def _is_loopback(address: str) -> bool:
         return False
 
 
-def _names_path(arguments: Arguments, context: Context) -> bool:
+def _names_path(arguments: Arguments, context: Circumstances) -> bool:
     """Whether `git checkout X` means a file rather than a branch."""
     return any(
         value.endswith("/")
@@ -61,25 +61,25 @@ def _names_path(arguments: Arguments, context: Context) -> bool:
     )
 
 
-def _sets_program(arguments: Arguments, _: Context) -> bool:
+def _sets_program(arguments: Arguments, _: Circumstances) -> bool:
     values = arguments.values[1:] if arguments.values[:1] == ["set"] else arguments.values
     return len(values) > 1 and (UNKNOWN in values[0] or runs_program(values[0], values[1]))
 
 
-def _system_target(arguments: Arguments, _: Context) -> bool:
+def _system_target(arguments: Arguments, _: Circumstances) -> bool:
     """Whether the last operand is `host:path`, with a path that holds that machine's own files."""
     path = "".join(arguments.values[-1:]).partition(":")[2]
     return path.startswith("/") and bool(_SYSTEM_PATH.match("/" + normpath(path).lstrip("/")))
 
 
-def _help_word(arguments: Arguments, _: Context) -> bool:
+def _help_word(arguments: Arguments, _: Circumstances) -> bool:
     """`aws s3 rm help`. In a longer command, `help` may be the name of something."""
     return (
         not arguments.options and len(arguments.values) <= 3 and arguments.values[-1:] == ["help"]
     )
 
 
-def _activates(arguments: Arguments, context: Context) -> bool:
+def _activates(arguments: Arguments, context: Circumstances) -> bool:
     """Whether `source X/bin/activate` is given a virtual environment's own script."""
     script = "".join(arguments.values[:1])
     if origins.is_confined(context) or context.remote:
@@ -87,18 +87,18 @@ def _activates(arguments: Arguments, context: Context) -> bool:
     return origins.is_virtual_environment((context.cwd / script).parent.parent)
 
 
-def _plain_variables(arguments: Arguments, _: Context) -> bool:
+def _plain_variables(arguments: Arguments, _: Circumstances) -> bool:
     """`make test ARGS="-k login"` picks tests, but `make test PYTEST=rm` changes what runs."""
     return all(_PICKS_TESTS.fullmatch(value) for value in arguments.values if "=" in value)
 
 
-def _forcing_setting(arguments: Arguments, _: Context) -> bool:
+def _forcing_setting(arguments: Arguments, _: Circumstances) -> bool:
     """`git -c remote.origin.mirror=true push` forces and deletes, as `--mirror` does."""
     settings = (option.value or "" for option in arguments.leading if option.name == "-c")
     return any(map(_FORCES_PUSH.match, settings))
 
 
-CONDITIONS: dict[str, Callable[[Arguments, Context], bool]] = {
+CONDITIONS: dict[str, Callable[[Arguments, Circumstances], bool]] = {
     "help": lambda arguments, _: arguments.asks_for_help,
     "help-word": _help_word,
     "dry-run": lambda arguments, _: arguments.is_dry_run,

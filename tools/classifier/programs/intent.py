@@ -7,8 +7,8 @@ from itertools import pairwise
 from tools.classifier import http_requests, verbs
 from tools.classifier.programs.arguments import Arguments, Operand
 from tools.classifier.programs.clients import requests_of
-from tools.classifier.programs.judgement import UNKNOWN, Context, Effect
-from tools.classifier.programs.tables import SYSTEM_TABLES, Mark, Row
+from tools.classifier.programs.judgement import UNKNOWN, Circumstances, Judgement
+from tools.classifier.programs.tables import SYSTEM_TABLES, ProgramMark, Row
 from tools.classifier.reading import Nature
 from tools.classifier.verbs import Kind
 from tools.core.risk import Risk
@@ -31,23 +31,23 @@ _DESTROYING_OPTION = re.compile(
 _ONLY_A_SETTING = re.compile(r"-(on|protection|policy|option|retention|timeout)\b")
 
 
-def destruction(name: str, arguments: Arguments, row: Row, context: Context) -> Effect:
+def destruction(name: str, arguments: Arguments, row: Row, context: Circumstances) -> Judgement:
     """A destructive effect if the command's words call for one, and else none."""
     if row.effect.network:
         for request in requests_of(arguments, context):
             context.allowance.spend(20 + len(request.url) + sum(map(len, request.bodies)))
             if word := http_requests.destruction(request):
                 return _destroys(f"asks a server to destroy something, by `{word}`")
-    if Mark.DIALOGUE in arguments.program.marks and (word := _in_input(context.stdin)):
+    if ProgramMark.DIALOGUE in arguments.program.marks and (word := _in_input(context.stdin)):
         return _destroys(f"tells a server to `{word}`")
     # Offline, code that we cannot read is judged by its rehearsal.
     unread = row.effect.nature is Nature.CODE and (context.online or context.remote)
     unread = unread and arguments.program.table not in SYSTEM_TABLES
     word = _in_code(name, arguments) if unread else ""
-    if not row.terms and (unread or Mark.VERBS in arguments.program.marks):
+    if not row.terms and (unread or ProgramMark.VERBS in arguments.program.marks):
         word = word or _in_arguments(arguments) or _in_endpoints(arguments)
     if not word or arguments.asks_for_help or arguments.is_dry_run:
-        return Effect()
+        return Judgement()
     return _destroys(f"deletes or overwrites something, by the word `{word}`")
 
 
@@ -64,8 +64,8 @@ def names_a_read(arguments: Arguments) -> bool:
     return False
 
 
-def _destroys(reason: str) -> Effect:
-    return Effect(Nature.ACTION, Risk.DESTRUCTIVE, reason)
+def _destroys(reason: str) -> Judgement:
+    return Judgement(Nature.ACTION, Risk.DESTRUCTIVE, reason)
 
 
 def _in_input(text: str) -> str:

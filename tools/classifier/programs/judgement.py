@@ -6,7 +6,7 @@ from pathlib import Path
 from tools.classifier.reading import Access, Invocation, Nature, Removal
 from tools.core.allowance import Allowance
 from tools.core.risk import Risk
-from tools.workspace.paths import Territory
+from tools.workspace.paths import WorkspacePaths
 
 # Stands for text that only running the command would tell. No real argument can hold a NUL.
 UNKNOWN = "\0"
@@ -15,8 +15,8 @@ _NATURE_RANK = {nature: rank for rank, nature in enumerate(Nature)}
 
 
 @dataclass(frozen=True)
-class Context:
-    territory: Territory
+class Circumstances:
+    workspace_paths: WorkspacePaths
     cwd: Path
     allowance: Allowance  # for reading the whole command line
     sql_allowance: Allowance  # for parsing all the SQL in it
@@ -33,12 +33,12 @@ class Script:
     """Shell text that a command runs, as in `bash -c`. `arguments` start at `$0`."""
 
     source: str
-    context: Context
+    context: Circumstances
     arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Effect:
+class Judgement:
     nature: Nature = Nature.READ
     risk: Risk = Risk.SAFE
     reason: str = ""
@@ -53,12 +53,12 @@ class Effect:
     starts_tests: bool = False  # even if its options make it load other code
 
 
-def combine(*effects: Effect) -> Effect:
+def combine(*effects: Judgement) -> Judgement:
     """Everything that the effects do, with the first reason given for the highest risk."""
     if len(effects) == 1:
         return effects[0]
-    worst = max(effects, key=lambda effect: (effect.risk, bool(effect.reason)), default=Effect())
-    return Effect(
+    worst = max(effects, key=lambda effect: (effect.risk, bool(effect.reason)), default=Judgement())
+    return Judgement(
         max((e.nature for e in effects), key=_NATURE_RANK.__getitem__, default=Nature.READ),
         worst.risk,
         worst.reason,
@@ -74,12 +74,12 @@ def combine(*effects: Effect) -> Effect:
     )
 
 
-def _removal_among(effects: tuple[Effect, ...]) -> Removal | None:
+def _removal_among(effects: tuple[Judgement, ...]) -> Removal | None:
     removals = {effect.removal for effect in effects if effect.risk.always_asks}
     if not removals or None in removals:
         return None
     return Removal.RESTORE if Removal.RESTORE in removals else Removal.DELETE
 
 
-def code(reason: str) -> Effect:
-    return Effect(Nature.CODE, Risk.WRITE, reason)
+def code(reason: str) -> Judgement:
+    return Judgement(Nature.CODE, Risk.WRITE, reason)

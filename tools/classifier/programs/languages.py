@@ -3,8 +3,15 @@
 import regex  # before Python 3.11.5, `re` gets possessive quantifiers wrong
 
 from tools.classifier.programs import paths
-from tools.classifier.programs.judgement import UNKNOWN, Context, Effect, Script, code, combine
-from tools.classifier.programs.tables import Role
+from tools.classifier.programs.judgement import (
+    UNKNOWN,
+    Circumstances,
+    Judgement,
+    Script,
+    code,
+    combine,
+)
+from tools.classifier.programs.tables import ArgumentRole
 from tools.classifier.programs.variables import is_secret_when_printed
 from tools.classifier.reading import Nature
 from tools.classifier.sql.risk import read_sql
@@ -53,22 +60,22 @@ _CLIENT_SHOWS = (
 )
 
 
-def sed(script: str, context: Context) -> Effect:
+def sed(script: str, context: Circumstances) -> Judgement:
     context.allowance.spend(len(script))
-    effects: list[Effect] = []
+    effects: list[Judgement] = []
     at = 0
     while at < len(script):
         command = _SED_COMMAND.match(script, at)
         if command is None:  # such as `e`, which runs the line as a command
             return combine(*effects, code("has a sed script that may run commands"))
         if command["file"]:
-            role = Role.READ if command["file"] in "rR" else Role.WRITE
+            role = ArgumentRole.READ if command["file"] in "rR" else ArgumentRole.WRITE
             effects.append(paths.touch(command["path"], role, context))
         at = command.end()
     return combine(*effects)
 
 
-def awk(program: str, context: Context) -> Effect:
+def awk(program: str, context: Circumstances) -> Judgement:
     # Its patterns take quadratic time at worst, as on a string that is never closed.
     context.allowance.spend(len(program) + len(program) ** 2 // 200)
     bare = _AWK_LITERAL.sub('""', program)
@@ -76,20 +83,20 @@ def awk(program: str, context: Context) -> Effect:
     if UNKNOWN in program or _AWK_RUNS.search(bare):
         commands = (piped or read for piped, read in _AWK_COMMAND.findall(program))
         scripts = tuple(Script(command, context) for command in commands)
-        effects += [code("has an awk program that runs commands"), Effect(scripts=scripts)]
+        effects += [code("has an awk program that runs commands"), Judgement(scripts=scripts)]
     writes = bool(_AWK_WRITES.search(bare))
     targets = [path for sign, path in _AWK_FILE.findall(program) if writes and sign == ">"]
     if writes and not targets:
         targets = [UNKNOWN]
     sources = [path for sign, path in _AWK_FILE.findall(program) if sign != ">"]
-    effects.append(paths.touch_all(targets, Role.WRITE, context))
-    effects.append(paths.touch_all(sources, Role.READ, context))
+    effects.append(paths.touch_all(targets, ArgumentRole.WRITE, context))
+    effects.append(paths.touch_all(sources, ArgumentRole.READ, context))
     if any(not name or is_secret_when_printed(name) for name in _AWK_ENVIRONMENT.findall(program)):
-        effects.append(Effect(risk=Risk.SECRET, reason="reads secrets from the environment"))
+        effects.append(Judgement(risk=Risk.SECRET, reason="reads secrets from the environment"))
     return combine(*effects)
 
 
-def sql(text: str, dialect: str, context: Context) -> Effect:
+def sql(text: str, dialect: str, context: Circumstances) -> Judgement:
     context.allowance.spend(4 * len(text))
     effects = [code("runs SQL that we cannot read")] if UNKNOWN in text else []
     statements = []
@@ -108,25 +115,27 @@ def sql(text: str, dialect: str, context: Context) -> Effect:
         finding = reading.riskiest
         nature = Nature.READ if finding.risk is Risk.SAFE else Nature.ACTION
         effects.append(
-            Effect(nature, finding.risk, finding.reason, too_complex=reading.too_complex)
+            Judgement(nature, finding.risk, finding.reason, too_complex=reading.too_complex)
         )
     return combine(*effects)
 
 
-def _client_command(name: str, argument: str, context: Context) -> Effect:
+def _client_command(name: str, argument: str, context: Circumstances) -> Judgement:
     path = next((word.strip("'\"") for word in argument.split() if word[0] != "-"), "")
     if name in _CLIENT_RUNS:
-        return combine(code("runs a shell command"), Effect(scripts=(Script(argument, context),)))
+        return combine(
+            code("runs a shell command"), Judgement(scripts=(Script(argument, context),))
+        )
     if name in _CLIENT_WRITES:
-        return paths.touch(path, Role.WRITE, context)
+        return paths.touch(path, ArgumentRole.WRITE, context)
     if name in _CLIENT_READS:
         risk = Risk.DESTRUCTIVE if name == ".restore" else Risk.WRITE
-        loads = Effect(Nature.CODE, risk, "loads a file into the database")
-        return combine(loads, paths.touch(path, Role.READ, context))
+        loads = Judgement(Nature.CODE, risk, "loads a file into the database")
+        return combine(loads, paths.touch(path, ArgumentRole.READ, context))
     if (
         name.startswith(_CLIENT_SHOWS)
         and name not in _CLIENT_ACTS
         and not regex.search(r"[`\\]", argument)
     ):
-        return Effect()
+        return Judgement()
     return code("runs a command of the database client")

@@ -6,17 +6,17 @@ from itertools import pairwise
 from tools.classifier import verbs
 from tools.classifier.programs.arguments import Arguments, Option, is_abbreviation
 from tools.classifier.programs.conditions import CONDITIONS
-from tools.classifier.programs.judgement import Context, Effect, code
+from tools.classifier.programs.judgement import Circumstances, Judgement, code
 from tools.classifier.programs.tables import SYSTEM_TABLES, Row
 from tools.classifier.reading import Nature
 from tools.classifier.verbs import Kind
 from tools.core.risk import Risk
 
 _UNKNOWN_USE = Row((), code("does something that is not in our tables"))
-_ABOUT_ITSELF = Row((), Effect(reason="prints its help or its version"))
+_ABOUT_ITSELF = Row((), Judgement(reason="prints its help or its version"))
 
 
-def find_row(arguments: Arguments, context: Context) -> Row:
+def find_row(arguments: Arguments, context: Circumstances) -> Row:
     if list(arguments.words[arguments.start :]) in (["--help"], ["--version"]):
         return _ABOUT_ITSELF
     row = _first(arguments, arguments.values, context)
@@ -35,13 +35,13 @@ def find_row(arguments: Arguments, context: Context) -> Row:
     return other if hidden and arguments.program.table not in SYSTEM_TABLES else row
 
 
-def _first(arguments: Arguments, operands: list[str], context: Context) -> Row:
+def _first(arguments: Arguments, operands: list[str], context: Circumstances) -> Row:
     lowered = [operand.lower() for operand in operands]
     rows = (row for row in arguments.program.rows if _matches(row, arguments, lowered, context))
     return next(rows, _UNKNOWN_USE)
 
 
-def _matches(row: Row, arguments: Arguments, operands: list[str], context: Context) -> bool:
+def _matches(row: Row, arguments: Arguments, operands: list[str], context: Circumstances) -> bool:
     """An abbreviated option can make a command more than a read, but cannot make it one."""
     at, reads = 0, row.effect.nature is Nature.READ
     for term in row.terms:
@@ -65,7 +65,12 @@ def _matches(row: Row, arguments: Arguments, operands: list[str], context: Conte
 
 
 def _anywhere(
-    term: str, arguments: Arguments, operands: list[str], context: Context, *, abbreviated: bool
+    term: str,
+    arguments: Arguments,
+    operands: list[str],
+    context: Circumstances,
+    *,
+    abbreviated: bool,
 ) -> bool:
     for choice in term.split(","):
         if choice.startswith("@"):

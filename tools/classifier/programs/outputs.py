@@ -2,13 +2,13 @@
 
 from tools.classifier.bash.scanner import decode_escapes
 from tools.classifier.programs.arguments import Arguments
-from tools.classifier.programs.judgement import UNKNOWN, Context
+from tools.classifier.programs.judgement import UNKNOWN, Circumstances
 
 # Stands for the process id of one of the line's own jobs, in the form that `kill` knows them by.
 OWN_JOB = "%+"
 
 
-def output_of(arguments: Arguments, context: Context) -> str | None:
+def output_of(arguments: Arguments, context: Circumstances) -> str | None:
     words = list(arguments.words)
     match [arguments.name, *words]:
         case ["echo", "-n", *rest]:
@@ -26,13 +26,13 @@ def output_of(arguments: Arguments, context: Context) -> str | None:
     return _named_place(arguments.name, words, context)
 
 
-def _named_place(name: str, words: list[str], context: Context) -> str | None:
+def _named_place(name: str, words: list[str], context: Circumstances) -> str | None:
     match [name, *words]:
         case ["pwd"]:
             return str(context.cwd)
         case ["git rev-parse", "rev-parse", "--show-toplevel"]:
-            return str(context.territory.root)
-        case ["mktemp"] | ["mktemp", "-d"] if context.territory.private_tmp:
+            return str(context.workspace_paths.root)
+        case ["mktemp"] | ["mktemp", "-d"] if context.workspace_paths.private_tmp:
             return "/tmp/tmp.XXXXXXXXXX"
         case ["jobs", "-p"]:
             return OWN_JOB

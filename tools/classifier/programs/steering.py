@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from tools.classifier.programs import origins, paths
 from tools.classifier.programs.arguments import Arguments, Option
-from tools.classifier.programs.judgement import Context, Effect, code, combine
-from tools.classifier.programs.tables import DIALECTS, SYSTEM_TABLES, Role, Row
+from tools.classifier.programs.judgement import Circumstances, Judgement, code, combine
+from tools.classifier.programs.tables import DIALECTS, SYSTEM_TABLES, ArgumentRole, Row
 from tools.classifier.reading import Nature
 from tools.core.risk import Risk
 
@@ -49,21 +49,21 @@ _FORMATS = re.compile(
 _NOT_STEERED = frozenset({"shell"})
 
 
-def steered(arguments: Arguments, row: Row, context: Context) -> Effect:
+def steered(arguments: Arguments, row: Row, context: Circumstances) -> Judgement:
     """What the command does beyond what its row says."""
     if row.effect.nature not in HARMLESS or context.remote:
-        return Effect()
+        return Judgement()
     effects = [_by_option(o, arguments, row, context) for o in _with_roles(arguments)]
     return combine(*effects, _by_folder(arguments, row, context))
 
 
-def loads_scratch(effect: Effect, context: Context) -> Effect:
+def loads_scratch(effect: Judgement, context: Circumstances) -> Judgement:
     """A test runner runs the files that it is given, so they must be the project's."""
     if effect.nature is Nature.TEST:
         for access in effect.accesses:
             if not access.writes and origins.is_scratch(str(access.place.path), context):
                 return code(f"runs {access.place.name}, which is not part of the project")
-    return Effect()
+    return Judgement()
 
 
 def _with_roles(arguments: Arguments) -> Iterator[Option]:
@@ -71,16 +71,16 @@ def _with_roles(arguments: Arguments) -> Iterator[Option]:
     following = {operand.position: operand.value for operand in arguments.operands}
     values = {word: following.get(at + 1) for at, word in enumerate(arguments.words)}
     for option in arguments.leading + arguments.options:
-        if option.role is not Role.GUESS or arguments.program.table in _NOT_STEERED:
+        if option.role is not ArgumentRole.GUESS or arguments.program.table in _NOT_STEERED:
             yield option
             continue
-        role, value = Role.GUESS, option.value or values.get(option.name)
+        role, value = ArgumentRole.GUESS, option.value or values.get(option.name)
         if _LOADS_CODE.fullmatch(option.name):
-            role = Role.PLUGIN
+            role = ArgumentRole.PLUGIN
         elif _NAMES_SETTINGS.fullmatch(option.name):
-            role = Role.CONFIG
+            role = ArgumentRole.CONFIG
         elif _names_output(option.name, value or "-", arguments):
-            role = Role.WRITE
+            role = ArgumentRole.WRITE
         yield replace(option, role=role, value=value)
 
 
@@ -90,22 +90,26 @@ def _names_output(name: str, value: str, arguments: Arguments) -> bool:
     return bool(_WRITES_FILE.fullmatch(name)) and not _FORMATS.fullmatch(value)
 
 
-def _by_option(option: Option, arguments: Arguments, row: Row, context: Context) -> Effect:
+def _by_option(option: Option, arguments: Arguments, row: Row, context: Circumstances) -> Judgement:
     value = option.value or ""
-    if option.role is Role.PLUGIN and not value.startswith("no:") and not option.is_switched_off:
+    if (
+        option.role is ArgumentRole.PLUGIN
+        and not value.startswith("no:")
+        and not option.is_switched_off
+    ):
         return code(f"loads or runs other code, through {option.name}")
-    if option.role is Role.CONFIG and value:
+    if option.role is ArgumentRole.CONFIG and value:
         if not origins.are_trusted_settings(value, arguments.name, context):
             return code(f"takes settings that can make it run or change things, by {option.name}")
-    elif option.role is Role.WRITE and value.startswith("|"):
+    elif option.role is ArgumentRole.WRITE and value.startswith("|"):
         return code(f"pipes its output into a command, through {option.name}")
-    elif option.role is Role.WRITE and option.name not in arguments.program.options:
-        return paths.touch(value, Role.WRITE, context)
+    elif option.role is ArgumentRole.WRITE and option.name not in arguments.program.options:
+        return paths.touch(value, ArgumentRole.WRITE, context)
     elif _changes_files(option, arguments) and row.effect.nature is Nature.READ:
         if arguments.program.table in SYSTEM_TABLES or row.effect.network:
-            return Effect(Nature.ACTION, Risk.WRITE, f"changes files, through {option.name}")
-        return Effect(Nature.FORMAT, Risk.SAFE, f"changes files, through {option.name}")
-    return Effect()
+            return Judgement(Nature.ACTION, Risk.WRITE, f"changes files, through {option.name}")
+        return Judgement(Nature.FORMAT, Risk.SAFE, f"changes files, through {option.name}")
+    return Judgement()
 
 
 def _changes_files(option: Option, arguments: Arguments) -> bool:
@@ -114,15 +118,15 @@ def _changes_files(option: Option, arguments: Arguments) -> bool:
     return arguments.program.table not in _NOT_STEERED and "--diff" not in arguments.words
 
 
-def _by_folder(arguments: Arguments, row: Row, context: Context) -> Effect:
+def _by_folder(arguments: Arguments, row: Row, context: Circumstances) -> Judgement:
     """Git and development tools load settings, and so code, from the folder that they run in."""
     table = arguments.program.table
     if table in SYSTEM_TABLES or (row.effect.network and table != "git"):
-        return Effect()
+        return Judgement()
     if arguments.program.marks & DIALECTS or list(arguments.words) == ["--version"]:
-        return Effect()
-    if context.cwd != context.territory.root and origins.is_scratch(".", context):
+        return Judgement()
+    if context.cwd != context.workspace_paths.root and origins.is_scratch(".", context):
         return code(f"loads its settings from {context.cwd}, which is not part of the project")
     if table == "git" and origins.is_bare_repository(context.cwd):
         return code("loads the settings of a bare repository, which can make git run a program")
-    return Effect()
+    return Judgement()

@@ -39,12 +39,12 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
-from tools.classifier.programs.judgement import Effect, code
+from tools.classifier.programs.judgement import Judgement, code
 from tools.classifier.reading import Nature, Removal
 from tools.core.risk import Risk
 
 
-class Role(StrEnum):
+class ArgumentRole(StrEnum):
     """What an operand, or the value of an option, is to its program."""
 
     TEXT = auto()  # no path: a pattern, a message, an address
@@ -82,7 +82,7 @@ class Role(StrEnum):
     SETTING = auto()  # git's `key=value`
 
 
-class Mark(StrEnum):
+class ProgramMark(StrEnum):
     REMOTE = auto()  # the command that it wraps runs on another machine or in a container
     LAUNCHER = auto()  # usually a script in the project, such as manage.py, and trusted as one
     VERBS = auto()  # where only `otherwise` matches, its subcommands' verbs are read (see `intent`)
@@ -99,18 +99,26 @@ class Mark(StrEnum):
     TSQL = auto()
 
 
-DIALECTS = frozenset({Mark.SQLITE, Mark.POSTGRES, Mark.MYSQL, Mark.DUCKDB, Mark.TSQL})
+DIALECTS = frozenset(
+    {
+        ProgramMark.SQLITE,
+        ProgramMark.POSTGRES,
+        ProgramMark.MYSQL,
+        ProgramMark.DUCKDB,
+        ProgramMark.TSQL,
+    }
+)
 
 
 @dataclass(frozen=True)
 class Operands:
-    roles: tuple[Role, ...]
+    roles: tuple[ArgumentRole, ...]
     repeated: int | None
 
-    def assign(self, count: int) -> list[Role]:
+    def assign(self, count: int) -> list[ArgumentRole]:
         """The roles of so many operands. Any beyond the last role are text."""
         if self.repeated is None:
-            return [*self.roles, *[Role.TEXT] * count][:count]
+            return [*self.roles, *[ArgumentRole.TEXT] * count][:count]
         before, after = self.roles[: self.repeated], self.roles[self.repeated + 1 :]
         middle = [self.roles[self.repeated]] * max(count - len(before) - len(after), 1)
         return [*before, *middle, *after][:count]
@@ -119,23 +127,23 @@ class Operands:
 @dataclass(frozen=True)
 class Row:
     terms: tuple[str, ...]
-    effect: Effect
+    effect: Judgement
     operands: Operands | None = None
-    stdin: Role | None = None
+    stdin: ArgumentRole | None = None
 
 
 @dataclass
 class Program:
     table: str
-    options: dict[str, Role] = field(default_factory=dict)
-    operands: Operands = Operands((Role.GUESS,), 0)
-    marks: frozenset[Mark] = frozenset()
+    options: dict[str, ArgumentRole] = field(default_factory=dict)
+    operands: Operands = Operands((ArgumentRole.GUESS,), 0)
+    marks: frozenset[ProgramMark] = frozenset()
     rows: list[Row] = field(default_factory=list)
 
     @property
     def takes_abbreviations(self) -> bool:
         """Programs that use getopt or argparse take `--out` for `--output`."""
-        return Mark.ABBREVIATES in self.marks or self.table in ("files", "git")
+        return ProgramMark.ABBREVIATES in self.marks or self.table in ("files", "git")
 
 
 # `python -m test` and `yarn install` are not the system's programs of those names.
@@ -189,9 +197,9 @@ def _add(program: Program, line: str) -> None:
     if key == "operands":
         program.operands = _operands(values.split())
     elif key == "marks":
-        program.marks = frozenset(map(Mark, values.split()))
+        program.marks = frozenset(map(ProgramMark, values.split()))
     else:
-        program.options |= dict.fromkeys(values.split(), Role(key))
+        program.options |= dict.fromkeys(values.split(), ArgumentRole(key))
 
 
 def _row(line: str) -> Row:
@@ -203,7 +211,7 @@ def _row(line: str) -> Row:
         if key == "operands":
             operands = _operands(value.split(","))
         elif key == "stdin":
-            stdin = Role(value)
+            stdin = ArgumentRole(value)
         elif trait in set(Nature):
             nature = Nature(trait)
         elif trait in set(Removal):
@@ -214,7 +222,7 @@ def _row(line: str) -> Row:
     risk = risk or (Risk.SAFE if harmless else Risk.WRITE)
     network = risk is Risk.EXTERNAL or "network" in traits.split()
     terms = () if pattern == "otherwise" else tuple(pattern.split())
-    effect = Effect(
+    effect = Judgement(
         nature, risk, reason, network, removal=removal, starts_tests=nature is Nature.TEST
     )
     return Row(terms, effect, operands, stdin)
@@ -222,4 +230,4 @@ def _row(line: str) -> Row:
 
 def _operands(words: list[str]) -> Operands:
     repeated = next((index for index, word in enumerate(words) if word.endswith("*")), None)
-    return Operands(tuple(Role(word.removesuffix("*")) for word in words), repeated)
+    return Operands(tuple(ArgumentRole(word.removesuffix("*")) for word in words), repeated)

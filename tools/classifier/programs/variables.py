@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from tools.classifier.programs import origins
-from tools.classifier.programs.judgement import Context, Effect, code
+from tools.classifier.programs.judgement import Circumstances, Judgement, code
 
 # Setting one of these makes an ordinary program load or run other code.
 _RUNS_CODE = frozenset(
@@ -57,13 +57,13 @@ _ADDRESSES_WITH_PASSWORDS = (
 )
 
 
-def setting(name: str, value: str, context: Context) -> Effect:
+def setting(name: str, value: str, context: Circumstances) -> Judgement:
     if _loads_code(name, value, context):
         return code(f"sets {name}, which can make programs run other code")
-    return Effect()
+    return Judgement()
 
 
-def _loads_code(name: str, value: str, context: Context) -> bool:
+def _loads_code(name: str, value: str, context: Circumstances) -> bool:
     if name.endswith(_NAMES_PROGRAM):
         return value not in _INERT_PROGRAMS
     if name in _RUNS_CODE or name.startswith(_RUNS_CODE_PREFIXES):

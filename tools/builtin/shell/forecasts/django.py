@@ -42,7 +42,7 @@ def _read(outputs: Mapping[str, str]) -> Forecast:
     except (ValueError, LookupError, TypeError):
         raise ToolError(f"The plan cannot be read. {outputs['report'][-2000:]}") from None
     findings = (Finding(Risk.DESTRUCTIVE, f"In its plan, {some(losses)}."),) * bool(losses)
-    return Forecast(text, findings, essence=text + code)
+    return Forecast(text, findings, identity=text + code)
 
 
 FORECASTER = Forecaster(

@@ -38,7 +38,7 @@ def _read(outputs: Mapping[str, str]) -> Forecast:
     gone = re.findall(r"^=== (\S+)\n@@ -\S+ \+0,0 @@", text, re.MULTILINE)
     findings = (Finding(Risk.DESTRUCTIVE, f"Its diff deletes {some(gone)}."),) * bool(gone)
     return Forecast(
-        text or "Nothing would change.", findings, essence=f"={_INCIDENTAL.sub('', text)}"
+        text or "Nothing would change.", findings, identity=f"={_INCIDENTAL.sub('', text)}"
     )
 
 
