@@ -1,9 +1,13 @@
 import gc
 import os
+import secrets
 import shutil
 import signal
 import subprocess
+import sys
 import threading
+from dataclasses import replace
+from pathlib import Path
 
 import httpx
 import pytest
@@ -21,10 +25,14 @@ from runs.data import storage
 from runs.models import Run
 from runs.services.access import Actor
 from runs.services.accounts import accounts, tokens
+from tests.support import programs
 from tests.support.api import Api
+from tests.support.bench import Bench
+from tests.support.git import Owner
 from tests.support.http import Counter
 from tests.support.model import Model
 from tests.support.server import Server
+from tests.support.skipping import skip_or_fail
 from tools.external.plugins import loading, pool
 from tools.external.plugins.catalog import catalog
 from tools.sandbox.probe import find_sandbox
@@ -47,11 +55,6 @@ def close_another_threads_connection(**_):
 
 def pytest_collection_finish():
     gc.freeze()
-
-
-def skip_or_fail(reason):
-    """CI has everything, so there a test that cannot run is a failure."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
 @pytest.fixture
@@ -231,3 +234,50 @@ def server(tmp_path):
 def helix(server):
     """Running, with an admin's token."""
     return server.sign_in().start()
+
+
+@pytest.fixture
+def bench(folder, tmp_path, sandbox):
+    return Bench(folder, tmp_path / "helix", sandbox)
+
+
+@pytest.fixture(params=["overlay", "copy"])
+def either(bench, request):
+    """The same, rehearsing each of the two ways."""
+    if request.param == "overlay" and not bench.sandbox.overlay:
+        pytest.skip("This bubblewrap has no overlays.")
+    bench.sandbox = replace(bench.sandbox, overlay=request.param == "overlay")
+    return bench
+
+
+@pytest.fixture
+def owner(tmp_path, folder, monkeypatch):
+    """The workspace is a new repository, and git has no settings but the owner's name."""
+    for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_", "SSH_"))]:
+        monkeypatch.delenv(name)
+    owner = Owner(tmp_path / "home", folder)
+    monkeypatch.setenv("HOME", str(owner.home))
+    monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(owner.write("../system-gitconfig", "")))
+    owner.configure("[user]\nname = Ada\nemail = ada@example.com")
+    owner.run("git init -q -b main")
+    return owner
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with programs.postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    name = f"db_{secrets.token_hex(4)}"
+    postgres.ask(f"CREATE DATABASE {name}", "postgres")
+    return name
+
+
+@pytest.fixture
+def toolchain(monkeypatch, sandbox):
+    """Commands get this Python, which has Django, and the programs that scripts/test installed."""
+    folders = [Path(sys.executable).parent, Path(sys.base_prefix, "bin"), programs.INSTALLED]
+    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))

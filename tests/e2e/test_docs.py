@@ -1,7 +1,6 @@
 """The manual's runbooks and Python examples, run as they stand; and its links."""
 
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -9,12 +8,12 @@ from langchain_core.messages import AIMessage
 
 from helix_operator.client import Client
 from helixsite import environment
-from tests.services.test_clients import Scripted
+from tests.e2e.test_clients import Scripted
 from tests.support.api import Run, step
 from tests.support.model import Say
+from tests.support.paths import ROOT
 from tests.support.waiting import until
 
-ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("example/*/README.md")]
 
 

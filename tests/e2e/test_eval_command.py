@@ -1,16 +1,16 @@
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from helixsite.evaluation import scenario, trial
 from runs.models import Workspace
 from tests.support.model import done, finish, plan, use
+from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandbox")
-SHIPPED = scenario.find(Path(__file__).parents[2] / "evals")
+SHIPPED = scenario.find(ROOT / "evals")
 
 
 @pytest.mark.parametrize("each", SHIPPED, ids=lambda each: each.folder.name)

@@ -12,12 +12,11 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
-from tests.conftest import skip_or_fail
 from tests.support import programs, server
 from tests.support.api import Api, Run, step
+from tests.support.paths import ROOT
 from tests.support.server import Server, free_port
-
-ROOT = Path(__file__).parents[2]
+from tests.support.skipping import skip_or_fail
 
 
 def test_the_wheel_runs_the_example_in_folders_with_spaces_and_accents(

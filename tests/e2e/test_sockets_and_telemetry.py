@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -14,6 +13,7 @@ from websockets.sync.client import connect
 from tests.support.api import step
 from tests.support.http import Inbox
 from tests.support.model import done, finish, plan, use
+from tests.support.paths import ROOT
 from tests.support.waiting import until
 
 
@@ -114,7 +114,7 @@ def test_the_audit_is_verified_and_exported(helix, folder):
 def test_the_deployment_check_is_clean_with_https(server):
     command = [
         sys.executable,
-        Path(__file__).parents[2] / "manage.py",
+        ROOT / "manage.py",
         "check",
         "--deploy",
         "--fail-level=WARNING",

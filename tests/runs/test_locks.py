@@ -29,8 +29,8 @@ from runs.services.accounts import accounts, invitations
 from runs.services.runs import conversations, deciding, steering
 from runs.services.system import language_models
 from runs.services.workspaces import triggers, workspaces
-from tests.engine.test_teamwork import by_goal, children, delegate
-from tests.services.test_gate import Agent
+from tests.runs.engine.planning.test_delegation import by_goal, children, delegate
+from tests.runs.services.runs.test_gate import Agent
 from tests.support.api import runbook, sh, step
 from tests.support.model import finish, use
 from tests.support.waiting import until

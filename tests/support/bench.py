@@ -1,10 +1,8 @@
+"""Calls tools on a folder directly, without a run, a database or a policy."""
+
 import os
 import stat
-from dataclasses import replace
 
-import pytest
-
-from tests.support.git import Owner
 from tools.changes.apply import apply
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview
@@ -81,30 +79,3 @@ class Tried:
         assert self.ok, self.output
         apply(self.changes, self.bench.root, self.bench.blobs, **options)
         return self
-
-
-@pytest.fixture
-def bench(folder, tmp_path, sandbox):
-    return Bench(folder, tmp_path / "helix", sandbox)
-
-
-@pytest.fixture(params=["overlay", "copy"])
-def either(bench, request):
-    """The same, rehearsing each of the two ways."""
-    if request.param == "overlay" and not bench.sandbox.overlay:
-        pytest.skip("This bubblewrap has no overlays.")
-    bench.sandbox = replace(bench.sandbox, overlay=request.param == "overlay")
-    return bench
-
-
-@pytest.fixture
-def owner(tmp_path, folder, monkeypatch):
-    """The workspace is a new repository, and git has no settings but the owner's name."""
-    for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_", "SSH_"))]:
-        monkeypatch.delenv(name)
-    owner = Owner(tmp_path / "home", folder)
-    monkeypatch.setenv("HOME", str(owner.home))
-    monkeypatch.setenv("GIT_CONFIG_SYSTEM", str(owner.write("../system-gitconfig", "")))
-    owner.configure("[user]\nname = Ada\nemail = ada@example.com")
-    owner.run("git init -q -b main")
-    return owner

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from tests.conftest import skip_or_fail
+from tests.support.skipping import skip_or_fail
 
 
 def need(program):

@@ -1,11 +1,11 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.scenes import model_settings
-from tests.conftest import skip_or_fail
+from tests.e2e.browser.scenes import model_settings
 from tests.support.browser import PASSWORD, QUIET, chromium
 from tests.support.model import Model
 from tests.support.server import Server
+from tests.support.skipping import skip_or_fail
 
 expect.set_options(timeout=20_000)
 

@@ -14,10 +14,10 @@ from playwright.sync_api import sync_playwright
 from tests.support.api import runbook, sh, step
 from tests.support.browser import PHONE, QUIET, chromium, sign_in_first
 from tests.support.model import Model, Say, done, finish, plan, task, use
+from tests.support.paths import ROOT
 from tests.support.server import Server
 from tests.support.waiting import until
 
-ROOT = Path(__file__).parents[2]
 TABS = (
     "runbooks",
     "runbooks/new",

@@ -3,7 +3,7 @@ from itertools import chain
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.browser.scenes import empty_pages, full_pages, model_settings
+from tests.e2e.browser.scenes import empty_pages, full_pages, model_settings
 from tests.support.browser import PHONE, sign_in_first
 
 SERIOUS_FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).violations

@@ -5,7 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.planners.test_model_runs import repair_script
+from tests.runs.planners.test_model_runs import repair_script
 from tests.support.api import sh
 from tests.support.browser import create_admin, sign_in_first
 

@@ -1,4 +1,4 @@
-"""The long form: `python -m tests.crashes --kills 500 --backend postgres --seed 1`."""
+"""The long form: `python -m tests.e2e.crashes --kills 500 --backend postgres --seed 1`."""
 
 import sys
 import tempfile
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tests.crashes.harness import harness
+from tests.e2e.crashes.harness import harness
 
 
 @click.command()

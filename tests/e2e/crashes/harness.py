@@ -12,8 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.crashes.workload import Workload
+from tests.e2e.crashes.workload import Workload
 from tests.support import programs
+from tests.support.paths import ROOT
 from tests.support.server import Server, alive
 from tests.support.waiting import until
 
@@ -49,7 +50,7 @@ class Harness:
         settings = {"HELIX_DATABASE_URL": "", "HELIX_REDIS_URL": "", "HELIX_API_RATE": "1e9"}
         settings |= {
             "CRASH_POINTS": str(self.points),
-            "PYTHONPATH": os.pathsep.join([str(HERE / "faults"), str(HERE.parents[1])]),
+            "PYTHONPATH": os.pathsep.join([str(HERE / "faults"), str(ROOT)]),
         }
         if backend == "postgres":
             postgres = programs.Postgres(stack.enter_context(tempfile.TemporaryDirectory()))

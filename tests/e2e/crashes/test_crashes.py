@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.crashes.harness import POINTS, harness
+from tests.e2e.crashes.harness import POINTS, harness
 
 pytestmark = [pytest.mark.usefixtures("sandbox"), pytest.mark.timeout(400)]
 

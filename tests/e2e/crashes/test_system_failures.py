@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.crashes.workload import Workload
+from tests.e2e.crashes.workload import Workload
 from tests.support.api import sh, step
 from tests.support.server import Server
 from tests.support.waiting import until

@@ -1,4 +1,4 @@
-"""Runs that change hands, with drivers on threads. Real kills are in tests/processes."""
+"""Runs that change hands, with drivers on threads. Real kills are in tests/e2e."""
 
 from concurrent.futures import Future
 from contextlib import suppress

@@ -9,9 +9,9 @@ from django.db import connection
 from runs.models import Event, Trigger
 from runs.models import Run as Row
 from runs.planners.runbook import reader
-from tests.engine.test_locks import BELLS, LOOK
-from tests.engine.test_teamwork import delegate
-from tests.services.test_services import add, fire, saved
+from tests.runs.engine.planning.test_delegation import delegate
+from tests.runs.services.workspaces.test_triggers import add, fire, saved
+from tests.runs.test_locks import BELLS, LOOK
 from tests.support.api import runbook, sh, step
 from tests.support.model import finish, use
 from tests.support.waiting import until

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from runs.data import storage
 from runs.models import Call, Run, Turn
-from tests.planners.test_model_runs import BOTH_FORMATS
+from tests.runs.planners.test_model_runs import BOTH_FORMATS
 from tests.support.api import AT_REST
 from tests.support.model import (
     Fail,

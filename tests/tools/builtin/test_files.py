@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.tools.conftest import Bench
+from tests.support.bench import Bench
 from tools.sandbox.probe import SWITCHED_OFF
 
 WESTERN = "café = 'crème'\nvalue = old\nnaïve = 1\n"

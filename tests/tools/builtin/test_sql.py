@@ -1,17 +1,14 @@
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.support.api import runbook, step
+from tests.support.paths import DATA
 from tests.support.waiting import until
 
-CORPUS = [
-    json.loads(line)
-    for line in (Path(__file__).parents[1] / "data/sql.jsonl").read_text().splitlines()
-]
+CORPUS = [json.loads(line) for line in (DATA / "sql.jsonl").read_text().splitlines()]
 SCHEMA = (
     "CREATE TABLE orders (id %s PRIMARY KEY, note text);"
     "INSERT INTO orders (note) VALUES ('a'), ('b'), (NULL)"

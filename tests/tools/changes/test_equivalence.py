@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.tools.conftest import tree
+from tests.support.bench import tree
 from tools.changes import apply as applying
 from tools.changes.undo import reverse
 

@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
+from tests.support.bench import tree
 from tests.support.git import need
-from tests.tools.conftest import tree
 from tools.changes import undo
 from tools.changes.apply import apply
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import messy
 from tests.support.programs import program
-from tests.tools.layout_pairs import DIFFERENT, SAME
+from tests.tools.changes.layout_pairs import DIFFERENT, SAME
 from tools.changes.judging import layout
 from tools.changes.judging.layout.readers import read_alike
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.bench import tree
 from tests.support.waiting import until
-from tests.tools.conftest import tree
 from tools.core.errors import Stale, ToolError
 
 

@@ -1,19 +1,18 @@
 """The classifier against model-labelled commands. They are data: none is ever run."""
 
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.paths import DATA
 from tools.classifier.commands import classify
 from tools.classifier.programs.conditions import CONDITIONS
 from tools.classifier.programs.tables import programs
 from tools.core.risk import Risk
 from tools.workspace.paths import WorkspacePaths
 
-DATA = Path(__file__).parents[1] / "data"
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 FRAGMENTS = (
     *("'", '"', "`", "\\", "\n", "\0", "\ud800", "é", " ", " ", ";", "&&", "|", "&", "#", "=", "~"),

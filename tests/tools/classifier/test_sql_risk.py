@@ -1,14 +1,14 @@
 """The risk of SQL, against model-labelled queries. None is ever run."""
 
 import json
-from pathlib import Path
 
 import pytest
 
+from tests.support.paths import DATA
 from tools.classifier.sql.risk import classify_sql
 from tools.core.risk import Risk
 
-CORPUS = (Path(__file__).parents[1] / "data/sql.jsonl").read_text().splitlines()
+CORPUS = (DATA / "sql.jsonl").read_text().splitlines()
 
 
 @pytest.mark.parametrize(

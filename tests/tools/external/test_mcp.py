@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import programs
 from tests.support.api import step
+from tests.support.paths import DATA
 from tests.support.server import free_port, processes_with
 from tools.external import mcp
 
@@ -14,7 +15,7 @@ from tools.external import mcp
 @pytest.fixture
 def home(tmp_path, sandbox):
     (tmp_path / "server").mkdir()
-    shutil.copy(Path(__file__).parents[1] / "data/mcp_server.py", tmp_path / "server")
+    shutil.copy(DATA / "mcp_server.py", tmp_path / "server")
     (tmp_path / "server/mode").write_text("")
     return tmp_path / "server"
 

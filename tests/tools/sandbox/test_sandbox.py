@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import skip_or_fail
 from tests.support.http import Handler, serving
+from tests.support.skipping import skip_or_fail
 from tests.support.waiting import until
 from tools.sandbox import probe
 from tools.sandbox.limits import Limits

@@ -6,7 +6,7 @@ import pytest
 from runs.engine.context.tool_context import keyring_of
 from runs.models import Event, SavedConnection, Secret, Workspace
 from tests.support.api import sh
-from tests.tools.conftest import Bench
+from tests.support.bench import Bench
 from tools.core.errors import Refused
 from tools.registry import find_tool
 from tools.secrets.connections import Connection, Keyring

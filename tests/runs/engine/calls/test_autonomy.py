@@ -4,7 +4,7 @@ import pytest
 
 from runs.models import Call
 from runs.policy.verdict import Facts, verdict
-from tests.policy.test_verdict import CELLS
+from tests.runs.policy.test_verdict import CELLS
 from tests.support.api import sh, step
 
 pytestmark = pytest.mark.usefixtures("sandbox")

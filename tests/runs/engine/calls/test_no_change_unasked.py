@@ -14,7 +14,7 @@ import shlex
 import pytest
 
 from tests.support.api import sh
-from tests.tools.conftest import tree
+from tests.support.bench import tree
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 SEEDS = range(6)

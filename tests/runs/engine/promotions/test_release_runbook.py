@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 from datetime import timedelta
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -18,10 +17,10 @@ from runs.data import storage
 from runs.models import Call, Delivery
 from tests.support import programs
 from tests.support.api import Run
+from tests.support.paths import ROOT
 from tests.support.server import free_port
 from tests.support.waiting import until
 
-ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "example/release"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from runs.models import Approval
-from tests.services.test_gate import Agent
+from tests.runs.services.runs.test_gate import Agent
 from tests.support.api import sh, step
 from tests.support.model import plan, use
 

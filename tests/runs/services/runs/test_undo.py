@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.api import sh, step
+from tests.support.bench import tree
 from tests.support.model import plan, use
-from tests.tools.conftest import tree
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

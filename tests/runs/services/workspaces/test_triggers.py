@@ -3,7 +3,6 @@
 import sys
 import threading
 from datetime import UTC, datetime
-from pathlib import Path
 
 import httpx
 import pytest
@@ -16,11 +15,12 @@ from tests.support import programs
 from tests.support.api import Run, runbook, sh, step
 from tests.support.http import Handler, serving
 from tests.support.model import Say, finish, use
+from tests.support.paths import ROOT
 from tests.support.server import free_port
 from tests.support.waiting import until
 from tools.registry import all_tools
 
-EXAMPLE = Path(__file__).parents[2] / "example/orders"
+EXAMPLE = ROOT / "example/orders"
 TIMEOUT = {"order": 7, "reason": "timeout"}
 
 
