@@ -28,6 +28,7 @@ from tools.core.text import some, storable
 from tools.invoke import Outcome
 
 T = TypeVar("T")
+_ALREADY_CHANGED = "The changes below are already in the workspace. Undo can take them back."
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Execution:
     def assess(self) -> Steps[Assessment]:
         """Raises Refused, or Interrupted."""
         work = partial(assess_within_limit, self.tool, self.call.args)
-        if self.tool.quick_to_assess:
+        if self.tool.quick_to_assess or self.tool.predicate is None:
             assessment, fingerprint = work(self._new_context())
         else:
             assessment, fingerprint = yield from self._job(work)
@@ -165,6 +166,7 @@ class Execution:
 
     def _doubt(self, output: str) -> None:
         calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)
+        changed = [_ALREADY_CHANGED] if self.call.tally else []
         cards.open_card(
             self.journal,
             CardKind.IN_DOUBT,
@@ -174,6 +176,7 @@ class Execution:
                 storable(output.strip().rpartition("\n")[2].strip("[]")),
                 "The call began, and its result is unknown. Find out whether it took effect: "
                 "Helix will not repeat it unless you say so.",
+                *changed,
             ],
         )
 
