@@ -4,15 +4,15 @@ import codecs
 import re
 from dataclasses import dataclass
 
-# UTF-32's marks begin like UTF-16's, so they are tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_SAMPLE = 64 * 1024
+# The detector chooses among these. Each further code page makes it misread more short files.
+_LIKELY_ENCODINGS = [
+    *("utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp932", "gb18030", "big5", "cp949"),
+]
+_BYTE_ORDER_MARK = "\ufeff"
+# A file that is not plain UTF-8 is binary if it has one of these characters near its start.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x06\x0e-\x19]")
+_START = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class TextFile:
     text: str
     encoding: str = "utf-8"
     mark: bytes = b""
+    # Some encodings have two codes for one character, and only one of them is ever written.
+    round_trips: bool = True
 
     @property
     def newline(self) -> str:
@@ -30,60 +32,45 @@ class TextFile:
 
     def encode(self, text: str) -> bytes:
         """Raises UnicodeEncodeError if the file's encoding cannot hold the text."""
-        errors = "surrogateescape" if self.encoding == "utf-8" else "strict"
-        return self.mark + text.encode(self.encoding, errors)
+        return self.mark + text.encode(self.encoding, "surrogateescape")
 
 
 def decode(data: bytes) -> TextFile | None:
-    """The text in `data`, or None if it is binary. `encode(text)` gives `data` again."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return _exactly(data, encoding, mark)
-    if b"\0" in data[:_SAMPLE]:
-        return _unmarked_utf16(data)
+    """The text in `data`, or None if it is binary. Bytes that do not decode are kept as escapes."""
+    is_utf8 = _is_utf8(data)
+    encoding = "utf-8" if is_utf8 else _detect(data)
+    text = data.decode(encoding, "surrogateescape")
+    if not is_utf8 and _CONTROL_CHARACTER.search(text, 0, _START):
+        return None
+    mark = _BYTE_ORDER_MARK.encode(encoding) if text.startswith(_BYTE_ORDER_MARK) else b""
+    round_trips = text.encode(encoding, "surrogateescape") == data
+    return TextFile(text.removeprefix(_BYTE_ORDER_MARK), encoding, mark, round_trips)
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Valid UTF-8 is never left to the detector, which takes "✓ ok" for Windows-1251.
+
+    A NUL is valid UTF-8 too, but it is a sign of UTF-16 or of a binary file.
+    """
     try:
-        return TextFile(data.decode())
+        return "\0" not in data.decode()[:_START]
     except UnicodeDecodeError:
-        return _legacy(data)
+        return False
 
 
-def _exactly(data: bytes, encoding: str, mark: bytes = b"") -> TextFile | None:
-    errors = "surrogateescape" if encoding == "utf-8" else "strict"
-    try:
-        document = TextFile(data[len(mark) :].decode(encoding, errors), encoding, mark)
-        return document if document.encode(document.text) == data else None
-    except UnicodeError:
-        return None
+def _detect(data: bytes) -> str:
+    """The name of the codec that charset-normalizer finds, or UTF-8 if it finds none."""
+    from charset_normalizer import from_bytes  # slow to import, and most files never need it
 
-
-def _unmarked_utf16(data: bytes) -> TextFile | None:
-    sample = data[:_SAMPLE]
-    for encoding, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
-        if high_bytes.count(0) * 2 > len(high_bytes) > 1:
-            document = _exactly(data, encoding)
-            if document and "".join(document.text[:_SAMPLE].split()).isprintable():
-                return document
-    return None
-
-
-def _legacy(data: bytes) -> TextFile | None:
-    sample = data[:_SAMPLE]
-    if sum(byte < 9 or 13 < byte < 27 for byte in sample) * 20 > len(sample):
-        return None
-    if not sample.decode(errors="ignore").isascii() and _mostly_utf8(sample):
-        return _exactly(data, "utf-8")
-    guesses = ["cp1252", "latin-1"]
-    # Western text has an accent here and there, which detectors misjudge in short files.
-    # Other scripts come in longer runs of high bytes, and those they tell well.
-    high = sum(byte > 127 for byte in sample)
-    if sum(map(len, re.findall(rb"[\x80-\xff]{3,}", sample))) * 3 >= high:
-        from charset_normalizer import from_bytes
-
-        guesses[:0] = [match.encoding for match in from_bytes(data) if "utf" not in match.encoding]
-    return next(filter(None, (_exactly(data, guess) for guess in guesses)), None)
-
-
-def _mostly_utf8(sample: bytes) -> bool:
-    text = sample.decode(errors="replace")
-    broken = text.count("\ufffd")
-    return sum(not character.isascii() for character in text) >= 2 * broken
+    matches = from_bytes(data, cp_isolation=_LIKELY_ENCODINGS)
+    # Not simply `best()`, which reads "Ação" as "Aзгo" and a lone "©" as Japanese.
+    if any("cp1252" in match.could_be_from_charset for match in matches):
+        return "cp1252"
+    match = matches.best()
+    if match is None:
+        return "utf-8"
+    if match.encoding in ("utf_16", "utf_32"):
+        # These two codecs would write this machine's byte order, and not the file's.
+        order = "le" if data.startswith(codecs.BOM_LE) else "be"
+        return codecs.lookup(f"{match.encoding}_{order}").name
+    return codecs.lookup(match.encoding).name

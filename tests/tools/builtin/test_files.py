@@ -98,3 +98,13 @@ def test_listing_and_search_stay_out_of_ignored_folders_unless_sent_there(bench)
     assert listed == [".gitignore", "node_modules/", "out/", "src/", "src/a.py"]
     assert bench.call("search", pattern="^ne+dle$").output == "src/a.py:2:needle"
     assert bench.call("search", pattern="needle", path="out").output == "out/b.txt:2:needle"
+
+
+def test_an_edit_that_would_change_other_bytes_is_refused(bench):
+    # Windows' Shift JIS has two codes for "≒", and Python writes only the other one.
+    data = "# これはお店の設定ファイルです。".encode("cp932") + b"\x87\x90\nvalue = old\n"
+    bench.write("f", data)
+    assert "value = old" in bench.call("read_file", path="f").output
+    tried = bench.call("edit_file", path="f", old="old", new="new")
+    assert not tried.ok
+    assert "would change bytes outside the edit" in tried.output

@@ -71,6 +71,11 @@ def edit_file(
     place = context.workspace_paths.locate(path)
     context.redact_contents_of(place)
     document = read_document(place)
+    if not document.round_trips:
+        raise ToolError(
+            f"{place.name} was read as {document.encoding}, and saving it would change bytes "
+            "outside the edit. Convert it to UTF-8 first, for example with iconv."
+        )
     text = document.text
     start, end = _locate(context, place, text, old)
     # In a file of mixed line endings, the edited line keeps its own.
