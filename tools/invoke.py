@@ -143,7 +143,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         ),
         created=preview.created,
         own=own_files(result.changes, context.created),
-        tally=preview.tally,
+        tally=preview.tally(result.changes),
         shift=result.changes.shift(),
         findings=result.findings,
     )

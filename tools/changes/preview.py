@@ -20,7 +20,6 @@ from tools.secrets.redaction import secret_values
 from tools.workspace.names import is_report
 
 _LARGEST_DIFFED = 2_000_000
-_CACHES = "caches"
 _ALL_DIFFS = 10_000_000
 _SECONDS_FOR_ALL_DIFFS = 3.0
 _LOCK_FILE = re.compile(r"(\.lock|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum))$")
@@ -75,14 +74,14 @@ class Preview(BaseModel):
     def created(self) -> tuple[str, ...]:
         return tuple(file.path for file in self.files if file.change == "created")
 
-    @property
-    def tally(self) -> Tally:
+    def tally(self, changes: ChangeSet) -> Tally:
+        """`changes` is the change set that this preview shows."""
         return Tally(
             files=len(self.files),
             added=sum(file.added for file in self.files),
             removed=sum(file.removed for file in self.files),
             first="".join((*self.paths, *self.notes)[:1]),
-            only_caches=not self.files and all(note.endswith(_CACHES) for note in self.notes),
+            only_caches=not self.files and not _has_unlisted_work(changes),
         )
 
     def store(self, blobs: Blobs) -> str:
@@ -103,6 +102,15 @@ def preview_of(changes: ChangeSet, context: Context) -> Preview:
     """
     context.also_redact(_secrets_in(changes, context))
     return Preview(files=_files(changes, context), notes=_notes(changes))
+
+
+def _has_unlisted_work(changes: ChangeSet) -> bool:
+    """Whether something other than caches changed that a preview only sums up in a note."""
+    in_git = any(
+        change.role is PathRole.GIT and not is_folder(change.after or change.before)
+        for change in changes.changes
+    )
+    return in_git or bool(changes.unrecorded or changes.unsigned)
 
 
 def _stop_if_proposing(context: Context) -> None:
@@ -164,7 +172,7 @@ def _notes(changes: ChangeSet) -> tuple[str, ...]:
     hidden = Counter(c.role for c in changes.changes if not is_folder(c.after or c.before))
     summed = (
         f"{count(hidden[role], 'file')} changed in {what}"
-        for role, what in ((PathRole.GIT, "git's internals"), (PathRole.CACHE, _CACHES))
+        for role, what in ((PathRole.GIT, "git's internals"), (PathRole.CACHE, "caches"))
         if hidden[role]
     )
     return (*unsigned.notes(changes), *summed, *map(storable, changes.unrecorded))

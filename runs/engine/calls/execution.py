@@ -223,5 +223,8 @@ def _apply(
             return Outcome(False, str(error))
     result = Outcome(shown.ok, shown.output, shown.exit_code, shown.remark, change_set, preview)
     return replace(
-        result, own=own_files(changes, context.created), tally=shown.tally, shift=changes.shift()
+        result,
+        own=own_files(changes, context.created),
+        tally=shown.tally(changes),
+        shift=changes.shift(),
     )
