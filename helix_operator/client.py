@@ -45,7 +45,9 @@ class Client:
         address = (url or os.environ.get("HELIX_URL") or DEFAULT_URL).rstrip("/")
         if not (token := token or os.environ.get("HELIX_TOKEN")):
             raise ApiError("Give a token, or set HELIX_TOKEN.")
-        self._address, self._patience, self._notify = address, patience, notify
+        self._address = address
+        self._patience = patience
+        self._notify = notify
         # A server that has never answered is more likely misnamed than restarting.
         self._has_answered = False
         try:
@@ -142,7 +144,8 @@ class Client:
         **more: Any,
     ) -> GateAnswer:
         """Ask the gate, and wait for its answer. Without one in time, the answer is no."""
-        call, deadline = _call(workspace, thread, call_id), time.monotonic() + timeout
+        call = _call(workspace, thread, call_id)
+        deadline = time.monotonic() + timeout
         while True:
             wait = min(max(deadline - time.monotonic(), 0), _LONG_POLL)
             question = {**call, "tool": tool, "args": args, "wait": wait, **more}
@@ -216,7 +219,8 @@ class Client:
             else:
                 if response.status_code not in _SERVER_IS_AWAY:
                     break
-                cause, unsent = f"{response.status_code} {response.reason_phrase}", False
+                cause = f"{response.status_code} {response.reason_phrase}"
+                unsent = False
             problem = f"Cannot reach Helix at {self._address} ({cause})."
             overdue = deadline is not None and time.monotonic() > deadline
             if overdue or not self._has_answered or not (repeatable or unsent):

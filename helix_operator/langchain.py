@@ -35,8 +35,11 @@ class HelixMiddleware(AgentMiddleware):
         title: str = "LangChain agent",
         timeout: float = math.inf,
     ) -> None:
-        self.client, self.workspace, self.names = client, workspace, names or {}
-        self.title, self.timeout = title, timeout
+        self.client = client
+        self.workspace = workspace
+        self.names = names or {}
+        self.title = title
+        self.timeout = timeout
         self._own_thread = str(uuid.uuid4())  # for an agent that is run without a thread_id
 
     def wrap_tool_call(
@@ -73,7 +76,8 @@ class HelixMiddleware(AgentMiddleware):
         return self.names.get(request.tool_call["name"], request.tool_call["name"])
 
     def _ask(self, request: ToolCallRequest) -> ToolCallRequest | ToolMessage:
-        call, tool = request.tool_call, self._tool_name(request)
+        call = request.tool_call
+        tool = self._tool_name(request)
         try:
             answer = self.client.ask(
                 *self._ids(request), tool, call["args"], timeout=self.timeout, title=self.title

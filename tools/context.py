@@ -78,7 +78,8 @@ class Context:
     def for_an_attempt(self, idempotency_key: str) -> "Context":
         """A copy of one that has not been used."""
         own = copy(self)
-        own.idempotency_key, own.stop = idempotency_key, threading.Event()
+        own.idempotency_key = idempotency_key
+        own.stop = threading.Event()
         return own
 
     def start_clock(self, timeout: float) -> None:

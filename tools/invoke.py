@@ -132,15 +132,13 @@ def _finish(context: Context, returned: Any) -> Outcome:
     if preview is None:
         return outcome
     preview = preview.model_copy(update=said)
+    changes_git = any(change.role is PathRole.GIT for change in result.changes.changes)
     return replace(
         outcome,
         change_set=result.changes.store(context.blobs),
         preview=preview.store(context.blobs),
         paths=preview.paths,
-        touched=(
-            *preview.paths,
-            *[".git/"] * any(c.role is PathRole.GIT for c in result.changes.changes),
-        ),
+        touched=(*preview.paths, ".git/") if changes_git else preview.paths,
         created=preview.created,
         own=own_files(result.changes, context.created),
         tally=preview.tally(result.changes),

@@ -40,7 +40,8 @@ def tool(
     """
 
     def register(function: Callable[..., object]) -> Tool:
-        name, signature = function.__name__, Signature.of(function)
+        name = function.__name__
+        signature = Signature.of(function)
         if name in _own:
             raise ValueError(f"There already is a tool named {name!r}.")
         described = (name, signature.description, signature.schema, signature.parse)

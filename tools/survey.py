@@ -49,13 +49,14 @@ def survey(context: Context, *, may_run_git: bool) -> dict[str, str]:
 def _names(context: Context) -> list[str]:
     ignored = ignored_folders(context.root)
     found = walk(context.root, prune=lambda name: name.count("/") >= 2 or ignored(name))
-    return [name + "/" * entry.is_dir(follow_symlinks=False) for name, entry in found]
+    return [f"{name}/" if entry.is_dir(follow_symlinks=False) else name for name, entry in found]
 
 
 def _tree(names: list[str]) -> str:
     shown = sorted(sorted(names, key=lambda name: (name[:-1].count("/"), name))[:_MOST_NAMES])
-    more = [f"({len(names) - len(shown):,} more)"] * (len(names) > len(shown))
-    return "\n".join(shown + more) or "The workspace is empty."
+    if len(names) > len(shown):
+        shown.append(f"({len(names) - len(shown):,} more)")
+    return "\n".join(shown) or "The workspace is empty."
 
 
 def _read(context: Context, name: str) -> str:

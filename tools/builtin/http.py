@@ -142,14 +142,15 @@ def _assess(context: Context, **arguments: Any) -> Assessment:
     first = call.connection.first_use(context.used_connections) if call.connection else []
     fetches = call.method in ("GET", "HEAD") and not call.destruction
     repeatable = Effect.IDEMPOTENT if fetches else Effect.IRREVERSIBLE
-    found, words = call.finding(), (call.method, str(call.url.copy_with(query=None, fragment=None)))
+    found = call.finding()
+    words = (call.method, str(call.url.copy_with(query=None, fragment=None)))
     return Assessment.of(
         found,
         parts=(Part(" ".join(words), 1, words, Nature.READ, found.risk, found.reason),),
         effect=Effect.NONE if call.is_known_read else repeatable,
         forbidden=call.obstacle(context),
         hosts=(call.host,),
-        connections=(arguments["connection"],) * len(first),
+        connections=(arguments["connection"],) if first else (),
     ).raised_by([*first, *(Finding(Risk.SECRET, f"It uses the secret {n}.") for n in call.secrets)])
 
 
@@ -216,7 +217,8 @@ def _request(call: _Call, first: _Call, context: Context) -> httpx.Request:
     headers = httpx.Headers({"User-Agent": "Helix", "Accept-Encoding": "identity"})
     content = call.body
     if isinstance(content, dict | list):
-        content, headers["Content-Type"] = json.dumps(content), "application/json"
+        content = json.dumps(content)
+        headers["Content-Type"] = "application/json"
     if (call.host, call.url.scheme) == (first.host, first.url.scheme):  # no credentials for others
         named = context.keyring.secrets
         headers.update({k: _SECRET.sub(lambda m: named[m[1]], v) for k, v in call.headers.items()})
@@ -232,7 +234,10 @@ def _redirect(trail: list[_Call], answer: httpx.Response, context: Context) -> N
     url = _parsed(call.url.join(answer.headers["Location"]))
     following = trail[-1] = replace(trail[-1], url=url)
     riskier = following.finding().risk > call.finding().risk
-    if obstacle := following.obstacle(context) or riskier * "That needs a call of its own.":
+    obstacle = following.obstacle(context)
+    if riskier and not obstacle:
+        obstacle = "That needs a call of its own."
+    if obstacle:
         raise ToolError(
             f"It answered {answer.status_code}, with a redirect to {following.url} "
             f"that was not followed. {obstacle}"
@@ -242,16 +247,16 @@ def _redirect(trail: list[_Call], answer: httpx.Response, context: Context) -> N
 async def _read(answer: httpx.Response, context: Context) -> Result:
     data, cut = await _body(answer, context)
     kind = answer.headers.get("Content-Type", "no type")
-    remark = f"[{answer.status_code} {answer.reason_phrase}; {kind}{f'; {cut}' * bool(cut)}]"
+    details = f"{kind}; {cut}" if cut else kind
+    remark = f"[{answer.status_code} {answer.reason_phrase}; {details}]"
     if (
         not _TEXT.search(kind)
         and ("Content-Type" in answer.headers or decode(data) is None)
         and data
     ):
         length = answer.headers.get("Content-Length", "")
-        total = (
-            size(int(length)) if length.isdecimal() else "at least " * bool(cut) + size(len(data))
-        )
+        received = f"at least {size(len(data))}" if cut else size(len(data))
+        total = size(int(length)) if length.isdecimal() else received
         text = f"({kind}, {total}: not text, so it is not shown.)"
     else:
         text = (
@@ -270,7 +275,8 @@ async def _body(answer: httpx.Response, context: Context) -> tuple[bytes, str]:
     """What arrives within the limits, and why that is not all. httpx would inflate without one."""
     packed = answer.headers.get("Content-Encoding") in ("gzip", "deflate")
     chunks: Any = answer.aiter_raw()
-    data, inflater = bytearray(), zlib.decompressobj(zlib.MAX_WBITS | 32)
+    data = bytearray()
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     try:
         async with asyncio.timeout(context.seconds_left - 1), aclosing(chunks):
             async for chunk in chunks:

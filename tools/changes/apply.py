@@ -163,7 +163,8 @@ def _writable(folder: Path) -> Iterator[None]:
 
 
 def _put(change: Change, root: Path, blobs: Blobs) -> None:
-    path, after = root / change.path, change.after
+    path = root / change.path
+    after = change.after
     now = look(path)
     owner = os.lstat(path if now else path.parent)
     if now and (after is None or is_folder(now) != is_folder(after)):

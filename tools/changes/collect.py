@@ -100,7 +100,8 @@ def _is_real_change(touch: Touch) -> bool:
 
 def write_change(context: Context, place: Place, data: bytes, read: bytes | None) -> ChangeSet:
     """The change set that leaves `data` at `place`. `read` is what it was derived from."""
-    blobs, name = context.blobs, place.name
+    blobs = context.blobs
+    name = place.name
     before = look(place.path)
     if before and read is not None:
         # Not what is there now: if that differs, the change set is stale, as it should be.

@@ -46,7 +46,8 @@ def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
             change.after or change.before
         ):
             continue
-        name, origin = storable(path), origins.get(path, change)
+        name = storable(path)
+        origin = origins.get(path, change)
         is_new = origin.before is None and not from_a_stash and created.get(name) != NOT_OWN
         if change.after and (is_new or is_own(origin, created)):
             marks[name] = storable(change.after.content)

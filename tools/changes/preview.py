@@ -137,7 +137,8 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
     origins = {new: old for old, new in renames.items() if listed[new].before is None}
     moved = set(origins.values())
     lost = set(lost_files(changes, context.created))
-    files, room = [], _ALL_DIFFS
+    files = []
+    room = _ALL_DIFFS
     checkpoint = time_limit(_SECONDS_FOR_ALL_DIFFS, lambda: _stop_if_proposing(context))
     # The project's own files get the room for diffs before its build output does.
     for name, change in sorted(listed.items(), key=lambda item: item[1].role is PathRole.BUILD):
@@ -181,7 +182,8 @@ def _notes(changes: ChangeSet) -> tuple[str, ...]:
 def _describe(
     change: Change, context: Context, lost: bool, checkpoint: Checkpoint, *, with_diff: bool
 ) -> FileChange:
-    before, after, name = change.before, change.after, storable(change.path)
+    before, after = change.before, change.after
+    name = storable(change.path)
     verb: Verb = "created" if before is None else "deleted" if after is None else "modified"
     notes = [_mode_note(before, after), _kind_note(before, after)]
     try:
@@ -198,7 +200,7 @@ def _describe(
         notes.append("only a secret value or the encoding changes")
     signs = Counter(line[:1] for line in diff.split("\n")[2:])
     return FileChange(
-        path=name + "/" * (is_folder(after or before) and not lost),
+        path=f"{name}/" if is_folder(after or before) and not lost else name,
         change=verb,
         diff=diff,
         added=signs["+"],

@@ -21,7 +21,8 @@ class Signature:
         """`self` and `context` are no arguments. Raises TypeError."""
         doc = parse_docstring(inspect.getdoc(function) or "")
         notes = {parameter.arg_name: parameter.description or "" for parameter in doc.params}
-        hints, fields = get_type_hints(function, include_extras=True), dict[str, Any]()
+        hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {}
         for name, parameter in inspect.signature(function).parameters.items():
             if name in ("context", "self"):
                 continue

@@ -83,7 +83,8 @@ def _text(args: Args, name: str, default: str | None = None) -> str:
 
 
 def _shell(context: Context, args: Args) -> Assessment:
-    text, cwd = _text(args, "command"), context.root / _text(args, "cwd", ".")
+    text = _text(args, "command")
+    cwd = context.root / _text(args, "cwd", ".")
     reading = classify(text, context.workspace_paths, cwd, context.checkpoint, online=True)
     # Formatters and tests are safe only where their effect is seen first.
     parts = [
@@ -92,17 +93,17 @@ def _shell(context: Context, args: Args) -> Assessment:
     ]
     command = Command(text, replace(reading, parts=tuple(parts)))
     found = assess_command(command, context, rehearsed=False)
-    unseen = Finding(Risk.DESTRUCTIVE, "It applies a plan, of which there is no preview.")
+    raised = []
+    if found.foreseeable:
+        raised.append(Finding(Risk.DESTRUCTIVE, "It applies a plan, of which there is no preview."))
     away = assess_reading(context, str(cwd))
+    if away.outside:
+        raised.append(Finding(away.risk, f"It runs in {cwd}, outside the workspace."))
+    raised += _hooks(found.paths)
     folders = [a.place.path for a in reading.accesses if a.place.path.is_dir()] or [cwd]
     searched = folders if any(map(_searches_all, parts)) else []
-    exposed = [finding for each in searched for finding in _secrets_under(context, each, "*")]
-    raised = [
-        *[unseen] * found.foreseeable,
-        *[Finding(away.risk, f"It runs in {cwd}, outside the workspace.")] * away.outside,
-        *_hooks(found.paths),
-        *exposed,
-    ]
+    for folder in searched:
+        raised += _secrets_under(context, folder, "*")
     # No sandbox limits what it finds when it runs.
     blind = any(not part.literal or not _FEEDS.isdisjoint(part.words) for part in parts)
     blind = blind or bool(args.get("env"))  # variables can make any program run other code
@@ -123,7 +124,7 @@ def _secrets_under(context: Context, folder: Path, glob: str) -> list[Finding]:
         for path in context.secret_files.paths
         if path.is_relative_to(folder) and fnmatchcase(path.name, glob.rpartition("/")[2])
     ]
-    return [Finding(Risk.SECRET, f"It would read {some(names)}, unmasked.")] * bool(names)
+    return [Finding(Risk.SECRET, f"It would read {some(names)}, unmasked.")] if names else []
 
 
 def _names_its_file_otherwise(args: Args) -> bool:
@@ -160,22 +161,20 @@ def _writing(context: Context, args: Args) -> Assessment:
     losses = args.get("deleted") or (
         args.get("content") == "" and (context.root / paths[0]).is_file()
     )
+    raised = [Finding(Risk.DESTRUCTIVE, "It deletes or empties a file.")] if losses else []
     return Assessment(
         max(one.risk for one in each),
         tuple(one.reasons[0] for one in each[:12]),
         forbidden=" ".join(one.forbidden for one in each).strip(),
         paths=names,
         pinned=tuple(name for name in names if not name.startswith("/")),
-    ).raised_by(
-        [Finding(Risk.DESTRUCTIVE, "It deletes or empties a file.")] * bool(losses) + _hooks(names)
-    )
+    ).raised_by(raised + _hooks(names))
 
 
 def _hooks(names: tuple[str, ...]) -> list[Finding]:
-    inside_git = any(".git" in name.lower().split("/") for name in names)
-    return [
-        Finding(Risk.DESTRUCTIVE, "It writes into .git, and so may change what git runs.")
-    ] * inside_git
+    if any(".git" in name.lower().split("/") for name in names):
+        return [Finding(Risk.DESTRUCTIVE, "It writes into .git, and so may change what git runs.")]
+    return []
 
 
 def _sql(context: Context, args: Args) -> Assessment:

@@ -167,9 +167,10 @@ def _talk(
                 else error
             )
             message = f"The MCP server {server.name} failed: {str(cause) or type(error).__name__}"
-            raise ToolError(
-                context.redactor.redact(message) + f"\nIt said:\n{said}" * bool(said)
-            ) from None
+            message = context.redactor.redact(message)
+            if said:
+                message += f"\nIt said:\n{said}"
+            raise ToolError(message) from None
 
 
 @asynccontextmanager

@@ -32,7 +32,8 @@ def lend(connections: Sequence[Connection], context: Context, *, confined: bool)
         (files := folder / "files").mkdir()
         (folder / "home").mkdir()
         seen_at = _INSIDE if confined else files
-        variables, mounts = dict[str, str](), [Bind(files, _INSIDE)]
+        variables: dict[str, str] = {}
+        mounts = [Bind(files, _INSIDE)]
         for connection in connections:
             context.also_redact(connection.secret_values())
             variables |= connection.variables

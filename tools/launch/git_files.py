@@ -95,7 +95,8 @@ class GitFiles:
         return True
 
     def _may_share(self, path: Path, setting: Setting) -> bool:
-        workspace_paths, real = self.context.workspace_paths, path.resolve()
+        workspace_paths = self.context.workspace_paths
+        real = path.resolve()
         if real.is_relative_to(workspace_paths.root):
             return not workspace_paths.is_secret(str(real))
         # A run can edit a config file or a link in its workspace, as in a repository of dotfiles.

@@ -127,7 +127,8 @@ class _Translator:
 
     def _value(self, setting: Setting) -> str | None:
         """None leaves the setting out."""
-        key, value, files = setting.key, setting.value, self.files
+        key, value = setting.key, setting.value
+        files = self.files
         if key == "core.excludesfile":
             ours = "".join(f"{pattern}\n" for pattern in self.view.ignored).encode()
             return files.store("gitignore", ours + files.read(setting) + self._masked_files())
@@ -151,7 +152,8 @@ class _Translator:
 
     def _place(self, setting: Setting) -> str:
         """For a setting that names a file or a folder: where the sandbox has that."""
-        files, path = self.files, Path(os.path.expanduser(setting.value))
+        files = self.files
+        path = Path(os.path.expanduser(setting.value))
         if setting.name in _COPIED:
             return files.store(setting.name, files.read(setting))
         if setting.key in ("core.hookspath", "init.templatedir"):

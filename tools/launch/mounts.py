@@ -47,7 +47,8 @@ class View:
 
 def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     """The mounts in their order, and the folders that become read-only after them."""
-    workspace_paths, home = context.workspace_paths, Path.home()
+    workspace_paths = context.workspace_paths
+    home = Path.home()
     private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
     if home == Path("/"):
         del private[home]

@@ -39,7 +39,8 @@ def run(spec: Spec, context: Context, *, grace: float = 0) -> Ended:
 
 def _wait_for(process: Process, output: Output, context: Context) -> str:
     """Wait for the command to end. Gives the reason if it has to be stopped instead."""
-    watch, shown = UsageMonitor(context.limits, context.scratch), 0
+    monitor = UsageMonitor(context.limits, context.scratch)
+    shown = 0
     while not process.ends_within(TICK_SECONDS):
         if output.total != shown:
             shown = output.total
@@ -48,6 +49,6 @@ def _wait_for(process: Process, output: Output, context: Context) -> str:
             context.checkpoint()
         except Interrupted as stopped:
             return str(stopped)
-        if breach := watch.breach(process.descendants()):
+        if breach := monitor.breach(process.descendants()):
             return breach
     return ""

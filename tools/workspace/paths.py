@@ -160,8 +160,11 @@ def is_configuration(name: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _compile(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    choices = "|".join(
-        fnmatch.translate(pattern.removeprefix("**/").strip("/") + "/*" * pattern.endswith("/"))
-        for pattern in patterns
-    )
+    choices = "|".join(fnmatch.translate(_as_glob(pattern)) for pattern in patterns)
     return re.compile(f"(?:^|/)(?:{choices})", re.IGNORECASE)
+
+
+def _as_glob(pattern: str) -> str:
+    """A pattern that ends in a slash stands for everything in that folder."""
+    glob = pattern.removeprefix("**/").strip("/")
+    return f"{glob}/*" if pattern.endswith("/") else glob

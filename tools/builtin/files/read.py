@@ -78,7 +78,8 @@ def list_files(context: Context, path: _Folder = ".") -> str:
         require_file(place)
         return place.name
     names = [
-        name + "/" * entry.is_dir(follow_symlinks=False) for name, entry in _below(context, place)
+        f"{name}/" if entry.is_dir(follow_symlinks=False) else name
+        for name, entry in _below(context, place)
     ]
     # When not all fit, the levels nearest the top say the most.
     shown = sorted(sorted(names, key=lambda name: (name[:-1].count("/"), name))[:MOST_NAMES])

@@ -60,7 +60,8 @@ def _with_what_nobody_approved(found: Assessment, command: Command, context: Con
 
 
 def assess_command(command: Command, context: Context, *, rehearsed: bool) -> Assessment:
-    reading, accesses = command.reading, command.reading.accesses
+    reading = command.reading
+    accesses = reading.accesses
     inside = [access for access in accesses if access.place.zone is Zone.WORKSPACE]
     own_data = [access.place.name for access in accesses if access.place.zone is Zone.HELIX]
     sends_out = reading.risk >= Risk.EXTERNAL and reading.network  # perhaps all of a folder
@@ -100,7 +101,9 @@ def _hosts(parts: Sequence[Part]) -> tuple[str, ...]:
         word for part in parts for each in part.invocations for word in (*each.words, *each.options)
     ]
     named = hosts.hosts_in([*(word for part in parts for word in part.words), *filter(None, told)])
-    return (*named, *[hosts.UNKNOWN] * any(p.risk > Risk.WRITE and not p.is_known for p in parts))
+    if any(part.risk > Risk.WRITE and not part.is_known for part in parts):
+        return (*named, hosts.UNKNOWN)
+    return named
 
 
 def _effect(command: Command, context: Context) -> Effect:
@@ -161,7 +164,8 @@ def _deletes_others_files(command: Command, context: Context) -> bool:
 
 def _reasons(command: Command) -> list[str]:
     """The riskiest parts first. Harmless ones are named only if there is nothing else."""
-    parts, several_lines = command.reading.parts, "\n" in command.text.strip()
+    parts = command.reading.parts
+    several_lines = "\n" in command.text.strip()
     notable = [part for part in parts if part.risk is not Risk.SAFE] or parts
     each = (
         f"{f'Line {part.line}: ' if several_lines and part.line else ''}"

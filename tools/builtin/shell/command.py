@@ -107,9 +107,13 @@ class Command:
             if access.place.secret and (not access.writes or access.place.path.exists())
         ]
         needs = [f"the connection {connection.name}" for connection in self.connections]
-        needs = needs or ["the network"] * self.reading.network
-        needs += [some(list(dict.fromkeys(names))) for names in (secret + outside,) if names]
-        return needs or ["a secret"] * (self.reading.risk is Risk.SECRET)
+        if self.reading.network and not needs:
+            needs.append("the network")
+        if names := secret + outside:
+            needs.append(some(list(dict.fromkeys(names))))
+        if self.reading.risk is Risk.SECRET and not needs:
+            needs.append("a secret")
+        return needs
 
 
 def _asked(text: str, risk: Risk, reason: str) -> Part:

@@ -61,8 +61,10 @@ def for_a_card(command: Command, context: Context) -> PrivateFiles | None:
             f"command: it names {len(names):,} files in /tmp or HOME that nobody has approved, "
             f"and a card can list {_MOST_FILES:,}. Make them in the workspace, or in this call."
         )
-    folders, digest = PrivateFolders(context.scratch), hashlib.sha256()
-    files, room = list[PrivateFile](), _MOST_TEXT
+    folders = PrivateFolders(context.scratch)
+    digest = hashlib.sha256()
+    files: list[PrivateFile] = []
+    room = _MOST_TEXT
     for name in names:
         context.checkpoint()
         status = os.lstat(context.scratch / name)
@@ -94,7 +96,8 @@ def _named(command: Command, folders: PrivateFolders) -> _Named:
 
 
 def _describe(folders: PrivateFolders, name: str, room: int, context: Context) -> PrivateFile:
-    path, shown_path = folders.scratch / name, storable(str(folders.seen_at(name)))
+    path = folders.scratch / name
+    shown_path = storable(str(folders.seen_at(name)))
     if path.is_symlink():
         return PrivateFile(path=shown_path, note=storable(f"link to {os.readlink(path)}"))
     length = path.stat().st_size

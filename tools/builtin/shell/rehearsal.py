@@ -158,7 +158,8 @@ class _Rehearsal:
             if touch.before is None and touch.name not in caches and existed(touch.name)
         ]
         moved = vanished + changed_since(started_ns, changes, root)
-        kept, touched = Caches.of(self.context), [t for t in touches if t.name in caches]
+        kept = Caches.of(self.context)
+        touched = [touch for touch in touches if touch.name in caches]
         kept.drop_deleted(touched)
         # Caches must not describe edits that may never be applied.
         if not any(change.role is PathRole.SOURCE and change.before for change in changes.changes):

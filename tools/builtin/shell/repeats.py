@@ -53,7 +53,8 @@ def _is_watched(name: str) -> bool:
 
 
 def _restore(mirror: Mirror, before: Scan) -> None:
-    top, now = Path(os.path.realpath(mirror.source)), _scan(mirror.source)
+    top = Path(os.path.realpath(mirror.source))
+    now = _scan(mirror.source)
     for name in differing(before, now):  # a folder comes before what it holds
         path, copy = top / name, mirror.folder / name
         if os.path.realpath(path.parent) != str(path.parent):

@@ -96,7 +96,8 @@ def runs_project_code(part: Part) -> bool:
 
 
 def _served(connection: Connection, part: Part) -> Part:
-    name, program = connection.name, _program(part)
+    name = connection.name
+    program = _program(part)
     if is_plain(part):
         return part
     if connection.development and (runs_project_code(part) or part.starts_tests):
@@ -105,7 +106,9 @@ def _served(connection: Connection, part: Part) -> Part:
     if runs_project_code(part) and any(i.words[0] in connection.programs for i in part.invocations):
         return _asks(part, f"runs the project's own code with the connection {name}")
     if program not in connection.programs:
-        served = [*connection.programs, *["tests, framework commands"] * connection.development]
+        served = list(connection.programs)
+        if connection.development:
+            served.append("tests, framework commands")
         raise Refused(
             f"connections: {name} serves only {', '.join(served) or 'http_request'} and plain "
             f"filters such as grep. It does not serve `{shorten(part.text, 100)}`. "
@@ -140,14 +143,16 @@ def _if_known(part: Part) -> Part:
 
 
 def _asks(part: Part, reason: str) -> Part:
-    also = f"{part.reason}, and " * part.risk.always_asks
-    return replace(part, risk=Risk.SECRET, reason=also + reason)
+    if part.risk.always_asks:
+        reason = f"{part.reason}, and {reason}"
+    return replace(part, risk=Risk.SECRET, reason=reason)
 
 
 def _program(part: Part) -> str:
     """As it is written, so neither `./kubectl` nor `KUBECONFIG=x kubectl` is kubectl."""
     timed = len(part.words) > 2 and part.words[0] == "timeout" and part.words[1][:1].isdigit()
-    return "".join(part.words[2 * timed :][:1])
+    words = part.words[2:] if timed else part.words
+    return words[0] if words else ""
 
 
 def _hosts_named(part: Part, invocations: Sequence[Invocation]) -> Iterator[str]:

@@ -65,7 +65,8 @@ def run_on_workspace(command: Command, context: Context, *, read_only: bool = Fa
 
 
 def _hint_at_hidden_files(command: Command, context: Context) -> str:
-    folders, named = PrivateFolders(context.scratch), set(private_files.named_by(command, context))
+    folders = PrivateFolders(context.scratch)
+    named = set(private_files.named_by(command, context))
     hidden = [
         str(folders.seen_at(name))
         for name in folders.unapproved()

@@ -139,7 +139,8 @@ def _execute(
         columns = [column.name for column in cursor.description or ()]
         changes = (cursor.statusmessage or "").startswith(("INSERT", "UPDATE", "DELETE", "MERGE"))
         rows = first_rows(cursor) if columns else []
-        affected = max(cursor.rowcount * changes, _rows_changed(database) - before)
+        reported = cursor.rowcount if changes else 0
+        affected = max(reported, _rows_changed(database) - before)
         return StatementResult(
             statement.verb, columns, rows, affected if affected or changes else None
         )

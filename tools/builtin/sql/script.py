@@ -59,7 +59,8 @@ class StatementResult:
         )
         if not self.columns:
             return done
-        return _table(self.columns, self.rows, redact) + f"\n{done}" * (self.affected is not None)
+        table = _table(self.columns, self.rows, redact)
+        return table if self.affected is None else f"{table}\n{done}"
 
 
 def statements(query: str, dialect: str, params: Params) -> list[Statement]:
@@ -92,17 +93,18 @@ def _split(query: str, dialect: str) -> Iterable[Statement]:
     import sqlglot
 
     try:
-        pieces = list(split(sqlglot.tokenize(query, dialect)))
+        token_lists = list(split(sqlglot.tokenize(query, dialect)))
     except sqlglot.errors.SqlglotError as error:
         raise Refused(f"query: cannot be read. {shorten(str(error), 200)}") from None
     first = 0
-    for index, tokens in enumerate(pieces):
+    for index, tokens in enumerate(token_lists):
         if index - first > _MOST_STATEMENTS_IN_A_TRIGGER:
             raise Refused("query: a trigger has no END, or its body has too many statements.")
-        start = pieces[first][0]
+        start = token_lists[first][0]
         text = query[start.start : tokens[-1].end + 1]
         # A trigger's body has semicolons of its own.
-        if dialect == "postgres" or sqlite3.complete_statement(f"{text};") or tokens is pieces[-1]:
+        is_last = tokens is token_lists[-1]
+        if dialect == "postgres" or sqlite3.complete_statement(f"{text};") or is_last:
             yield Statement(text, start.text.upper())
             first = index + 1
 

@@ -52,8 +52,10 @@ def can_try(script: Sequence[Statement]) -> bool:
 
 
 def _execute(database: sqlite3.Connection, statement: Statement, params: Params) -> StatementResult:
-    before, cursor = database.total_changes, database.execute(statement.text, params or ())
-    columns, rows = [column[0] for column in cursor.description or ()], first_rows(cursor)
+    before = database.total_changes
+    cursor = database.execute(statement.text, params or ())
+    columns = [column[0] for column in cursor.description or ()]
+    rows = first_rows(cursor)
     cursor.close()
     affected = database.total_changes - before  # with what cascades and triggers did
     return StatementResult(

@@ -32,7 +32,8 @@ def assess_query(
     """From the text alone, whatever the database."""
     statements(query, dialect, params)
     reading = read_sql(query, dialect, sql_allowance(checkpoint))
-    found, reads = reading.riskiest, reading.only_reads
+    found = reading.riskiest
+    reads = reading.only_reads
     return Assessment(
         found.risk,
         (f"It {found.reason}.",),
@@ -56,10 +57,10 @@ def _assess(context: Context, database: str, query: str, params: Params) -> Asse
             )
         first = connection.first_use(context.used_connections)
         assessed = assess_query(query, "postgres", params, context.checkpoint).raised_by(first)
-        return replace(assessed, connections=(database,) * len(first))
+        return replace(assessed, connections=(database,) if first else ())
     assessed = assess_query(query, "sqlite", params, context.checkpoint)
     file = (assess_reading if assessed.effect is Effect.NONE else assess_writing)(context, database)
-    raised = [Finding(file.risk, f"It {file.reasons[0]}.")] * file.risk.always_asks
+    raised = [Finding(file.risk, f"It {file.reasons[0]}.")] if file.risk.always_asks else []
     return replace(
         assessed.raised_by(raised), forbidden=file.forbidden, paths=file.paths, outside=file.outside
     )
@@ -74,10 +75,12 @@ def _foresee(context: Context, database: str, query: str, params: Params) -> For
         return Forecast("The rows are not counted, as a trial could leave a trace.")
     counts = [answer.affected for answer in answers if answer.affected is not None]
     lines = [StatementResult(answer.verb, affected=answer.affected).text() for answer in answers]
+    affected = Finding(Risk.WRITE, f"It affects {count(sum(counts), 'row')}.")
     return Forecast(
         "\n".join(["Tried, and rolled back:", *lines]),
-        (Finding(Risk.WRITE, f"It affects {count(sum(counts), 'row')}."),) * bool(counts),
-        identity=str([f"{rows:.2g}" for rows in counts]),  # a busy table never has the same twice
+        (affected,) if counts else (),
+        # The counts are rounded, because a busy table never gives the same count twice.
+        identity=str([f"{rows:.2g}" for rows in counts]),
     )
 
 

@@ -56,7 +56,8 @@ class Caches:
     def keep_written(self, touches: Sequence[Touch]) -> None:
         """Take over the caches that a rehearsal wrote, but not its notes of what it emitted."""
         for touch in touches:
-            after, kept = touch.after, self._place_of(touch.name)
+            after = touch.after
+            kept = self._place_of(touch.name)
             is_file = after is not None and after.entry.kind is Kind.FILE
             if after and after.source and is_file and kept.suffix != ".tsbuildinfo":
                 with suppress(OSError):

@@ -33,7 +33,8 @@ def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
     """What the work gives, and what changed in the workspace meanwhile."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     _note(context).unlink(missing_ok=True)
-    files, ignored = scan(context.root), _Ignored(ignored_folders(context.root))
+    files = scan(context.root)
+    ignored = _Ignored(ignored_folders(context.root))
     kept = {
         name: stamp
         for name, stamp in files.items()

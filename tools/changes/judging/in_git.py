@@ -21,7 +21,9 @@ class GitCopies:
     """For the files of one change set, which is not yet applied."""
 
     def __init__(self, changes: ChangeSet, root: Path, blobs: Blobs) -> None:
-        self.root, self.blobs, self.stashes = root, blobs, uses_stash(changes)
+        self.root = root
+        self.blobs = blobs
+        self.stashes = uses_stash(changes)
         self.added = {c.path: c.after for c in changes.changes if c.after and ".git/" in c.path}
 
     def keeps(self, name: str, entry: Entry) -> bool:
@@ -72,7 +74,8 @@ class GitCopies:
         return added.content == sha if added else (self.root / name).is_file()
 
     def _has_object(self, folder: Path, data: bytes) -> bool:
-        sha, stored = _id_of(data).decode(), _with_header(data)
+        sha = _id_of(data).decode()
+        stored = _with_header(data)
         added = self.added.get(str(folder / ".git/objects" / sha[:2] / sha[2:]))
         with suppress(Exception):
             if added:

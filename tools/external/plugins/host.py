@@ -61,10 +61,8 @@ def _answer(address: dict[str, str], action: str, **given: Any) -> Any:
     assert isinstance(mark, ToolMark)
     target: Any = mark.reconcile if action == "reconcile" else address["method"] or marked
     function = getattr(owner, target) if owner else target
-    arguments, context = (
-        _signature(marked).parse(given["args"]),
-        Context(Path(given["workspace"]), given["key"], given["run"]),
-    )
+    arguments = _signature(marked).parse(given["args"])
+    context = Context(Path(given["workspace"]), given["key"], given["run"])
     if "context" in inspect.signature(function).parameters:
         arguments["context"] = context
     os.chdir(context.workspace)

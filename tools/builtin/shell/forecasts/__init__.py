@@ -33,7 +33,8 @@ def foresee(context: Context, **arguments: Any) -> Forecast:
     """Raises ToolError if there can be no preview."""
     command = Command.read(context, **arguments)
     part, *others = filter(applies, command.reading.parts)
-    forecaster, name = _forecaster(part), f"helix-{secrets.token_hex(8)}"
+    forecaster = _forecaster(part)
+    name = f"helix-{secrets.token_hex(8)}"
     assert forecaster
     if others or not part.literal:
         raise ToolError("For a preview, apply one thing in a call, with no variables in it.")

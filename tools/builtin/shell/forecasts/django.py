@@ -41,7 +41,7 @@ def _read(outputs: Mapping[str, str]) -> Forecast:
         ]
     except (ValueError, LookupError, TypeError):
         raise ToolError(f"The plan cannot be read. {outputs['report'][-2000:]}") from None
-    findings = (Finding(Risk.DESTRUCTIVE, f"In its plan, {some(losses)}."),) * bool(losses)
+    findings = (Finding(Risk.DESTRUCTIVE, f"In its plan, {some(losses)}."),) if losses else ()
     return Forecast(text, findings, identity=text + code)
 
 

@@ -16,7 +16,8 @@ def report(arguments: "list[str]") -> None:
     """Print one line of JSON: `migrate --plan`, each migration's SQL, and what would be lost."""
     parser = load_command_class("django.core", "migrate").create_parser("", "migrate")
     alias = parser.parse_args(arguments).database
-    connection, plan = connections[alias], _output("migrate", *arguments, "--plan")
+    connection = connections[alias]
+    plan = _output("migrate", *arguments, "--plan")
     loader = MigrationLoader(connection)
     # An app with nothing applied has no data to lose, and Django's own drop a column at the start.
     apps_in_use = {app for app, _ in loader.applied_migrations}
@@ -24,12 +25,14 @@ def report(arguments: "list[str]") -> None:
     dialect = {"postgresql": "postgres", "mysql": "mysql"}.get(connection.vendor, "sqlite")
     found: dict[str, Any] = {"text": plan, "code": "", "losses": [], "sql": [], "dialect": dialect}
     for app, short in re.findall(r"^(\w+)\.(\S+)$", plan, re.MULTILINE):
-        name, migration = f"{app}.{short}", loader.graph.nodes[app, short]
-        backwards = ["--backwards"] * ((app, short) in loader.applied_migrations)
+        name = f"{app}.{short}"
+        migration = loader.graph.nodes[app, short]
+        backwards = ["--backwards"] if (app, short) in loader.applied_migrations else []
         sql = _output("sqlmigrate", app, short, "--database", alias, *backwards)
         found["text"] += f"\n-- {name}\n{sql}"
         found["code"] += inspect.getsource(sys.modules[type(migration).__module__])
-        found["losses"] += [f"{name} is taken back"] * bool(backwards)
+        if backwards:
+            found["losses"].append(f"{name} is taken back")
         before = loader.project_state((app, short), at_end=False)
         is_djangos = type(migration).__module__.startswith("django.contrib.")
         for operation in _flat(migration.operations):
@@ -70,12 +73,12 @@ def _narrows(old: Any, new: Any) -> bool:
 
 
 def _flat(operations: Any) -> "list[Any]":
-    inner = [getattr(operation, "database_operations", None) for operation in operations]
-    return [
-        o
-        for i, each in enumerate(operations)
-        for o in ([each] if inner[i] is None else _flat(inner[i]))
-    ]
+    """Replace each SeparateDatabaseAndState with the operations that it runs on the database."""
+    flat = []
+    for operation in operations:
+        inner = getattr(operation, "database_operations", None)
+        flat += [operation] if inner is None else _flat(inner)
+    return flat
 
 
 def _output(*arguments: str) -> str:

@@ -36,7 +36,7 @@ def _commands(words: Sequence[str]) -> dict[str, list[str]]:
 def _read(outputs: Mapping[str, str]) -> Forecast:
     text = _HEADER.sub(r"=== \1", outputs["diff"])
     gone = re.findall(r"^=== (\S+)\n@@ -\S+ \+0,0 @@", text, re.MULTILINE)
-    findings = (Finding(Risk.DESTRUCTIVE, f"Its diff deletes {some(gone)}."),) * bool(gone)
+    findings = (Finding(Risk.DESTRUCTIVE, f"Its diff deletes {some(gone)}."),) if gone else ()
     return Forecast(
         text or "Nothing would change.", findings, identity=f"={_INCIDENTAL.sub('', text)}"
     )

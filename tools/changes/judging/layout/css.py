@@ -79,7 +79,8 @@ def _words(matches: list[re.Match[str]], *, free: tuple[str, ...], has_values: b
             continue
         word = _spelling(match, in_value=in_value or (has_values and bool(match["number"])))
         if word == ":" and has_values and (not in_value or words[-2:-1] in (["("], [","])):
-            word, in_value = _VALUE_FOLLOWS, True
+            word = _VALUE_FOLLOWS
+            in_value = True
         elif word == "]" and words[-2:-1] == ["="] and words[-1][0].isalpha():
             words[-1] = f'"{words[-1]}"'  # `[type=text]`
         elif word == ")" and words[-1:] == [","] and words[0].startswith("$") and _is_map(words):

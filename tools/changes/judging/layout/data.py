@@ -24,7 +24,8 @@ _YAML_STRING = re.compile(r"(?i)(?!(y|n|yes|no|on|off|true|false|null|inf|nan)\Z
 
 
 def read_json(source: bytes, *, trailing_commas: bool = False) -> Reading:
-    reading, last = Reading(), "\n"
+    reading = Reading()
+    last = "\n"
     tokens: list[str] = []
     for match in _JSON_TOKEN.finditer(as_text(source)):
         token = match[0]
@@ -82,7 +83,8 @@ def read_toml(source: bytes) -> Reading:
 
 def read_yaml(source: bytes) -> Reading:
     """Aliases are compared by name and never expanded."""
-    text, reading = as_text(source), Reading()
+    text = as_text(source)
+    reading = Reading()
     if re.search("[\x85\u2028\u2029]", text):  # Only some parsers end a line at these.
         raise Unreadable
     try:
@@ -103,7 +105,8 @@ def _yaml_event(event: yaml.Event) -> object:
 
 def _place_yaml_comments(text: str, reading: Reading) -> None:
     """The scanner drops comments, so they are found in the gaps between its tokens."""
-    position, alone = 0, True
+    position = 0
+    alone = True
     for token in yaml.scan(text, yaml.SafeLoader):
         start, end = token.start_mark.index, token.end_mark.index
         if isinstance(token, yaml.FlowMappingStartToken) and text.startswith(("{{", "{%"), start):

@@ -81,7 +81,8 @@ class JavaScript(Syntax):
     def _visit_text(self, node: Node) -> None:
         """Visit text with code embedded in it. The text is taken straight from the source."""
         is_jsx = node.type == "jsx_element"
-        position, text = node.start_byte, ""
+        position = node.start_byte
+        text = ""
         for child in node.children:
             if child.child_count == 0 or is_comment(child):
                 continue

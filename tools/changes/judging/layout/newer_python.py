@@ -27,18 +27,19 @@ def read(source: bytes) -> Reading:
 
 def _read_text(text: str) -> Reading:
     source = text.encode()
-    pieces = _Pieces(source)
-    older, position = [], 0
-    for start, end, replacement in sorted(pieces.edits(parse(pieces.grammar, source))):
+    new_syntax = _NewSyntax(source)
+    older = []
+    position = 0
+    for start, end, replacement in sorted(new_syntax.edits(parse(new_syntax.grammar, source))):
         older += [source[position:start].decode(), replacement]
         position = end
     older.append(source[position:].decode())
     reading = python.read_text("".join(older))
-    reading.include(pieces.reading)
+    reading.include(new_syntax.reading)
     return reading
 
 
-class _Pieces(Syntax):
+class _NewSyntax(Syntax):
     grammar = "tree_sitter_python.language"
     literals = ("string",)
 

@@ -36,7 +36,9 @@ class Tokens:
         text = as_text(source) + "\n"
         if re.search(self.unsure, text):
             raise Unreadable
-        reading, last, in_directive = Reading(), "\n", False
+        reading = Reading()
+        last = "\n"
+        in_directive = False
         for match in self._pattern().finditer(text):
             token = match[0]
             if match["broken"]:
