@@ -18,12 +18,12 @@ from helix_operator.shapes import FINAL, Card, Event, GateAnswer, Page, Run, Sha
 _S = TypeVar("_S", bound=Shape)
 _AT_REST = (*FINAL, "waiting", "paused")
 _LONG_POLL = 25
-_SERVER_IS_AWAY = (502, 503, 504)  # as a proxy in front of it says
+_SERVER_IS_AWAY = (502, 503, 504)  # what a proxy answers while the server is down
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 class ApiError(Exception):
-    """`status` is set only if Helix itself refused."""
+    """A request failed. `status` is the HTTP status, and is set only if Helix itself refused."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -41,7 +41,10 @@ class Client:
         patience: float = 600,
         notify: Callable[[str], None] = lambda text: None,
     ) -> None:
-        """`patience`: seconds to wait for a server that has gone away. `notify` is told of that."""
+        """`patience` is how many seconds to wait for a server that has gone away.
+
+        `notify` is called with a message when that wait begins, and when the server is back.
+        """
         address = (url or os.environ.get("HELIX_URL") or DEFAULT_URL).rstrip("/")
         if not (token := token or os.environ.get("HELIX_TOKEN")):
             raise ApiError("Give a token, or set HELIX_TOKEN.")
@@ -93,7 +96,7 @@ class Client:
         return self._read(Run, self._send("GET", f"runs/{run_id}/"))
 
     def wait(self, run_id: str, timeout: float = math.inf) -> Run:
-        """Until the run has ended or needs a person, or the time is up."""
+        """Wait until the run has ended or needs a person, or until the time is up."""
         deadline = time.monotonic() + timeout
         while (run := self.get_run(run_id)).status not in _AT_REST and time.monotonic() < deadline:
             time.sleep(0.2)
@@ -103,7 +106,7 @@ class Client:
         return self._list(Event, f"runs/{run_id}/events/", f"after={after}")
 
     def open_cards(self, run_id: str = "") -> list[Card]:
-        """Those of one run and its children, or all."""
+        """The open cards of one run and its children, or of all runs if `run_id` is empty."""
         return self._list(Card, "approvals/", f"run={run_id}&status=pending")
 
     def decide(self, card: Card, choice: str, **more: Any) -> Card:
@@ -174,7 +177,7 @@ class Client:
             found += [self._read(shape, row) for row in page.results]
             if not page.next:
                 return found
-            # Only the query: behind a proxy the link may name a host that is not ours to use.
+            # Take only the link's query, because behind a proxy the link may name the wrong host.
             query = httpx.URL(page.next).query.decode()
 
     def _read(self, shape: type[_S], answer: object) -> _S:
@@ -235,7 +238,7 @@ class Client:
 
 
 def _once(key: str) -> dict[str, str]:
-    """With a key, a request can be sent again after a lost answer."""
+    """The header that makes it safe to send a request again after its answer was lost."""
     return {"Idempotency-Key": key or str(uuid.uuid4())}
 
 

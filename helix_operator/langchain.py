@@ -128,7 +128,10 @@ def _message_in(result: _Result, call_id: str | None) -> ToolMessage | None:
 
 
 def _succeeded(tool: str, message: ToolMessage) -> bool | None:
-    """None: unknown. A shell tool returns normally even when its command has failed."""
+    """Whether the call succeeded, or None if that is unknown.
+
+    A shell tool returns normally even when its command has failed.
+    """
     if message.status != "success":
         return False
     artifact = message.artifact if isinstance(message.artifact, Mapping) else {}

@@ -136,7 +136,7 @@ def _portable(digits: str) -> int | str:
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A person would read the first of two, and the signature be checked on the last."""
+    """Refuse a repeated key: a person would read its first value, but the last is verified."""
     if len(dict(pairs)) != len(pairs):
         raise ValueError("a key occurs twice.")
     return dict(pairs)

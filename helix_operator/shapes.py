@@ -79,7 +79,7 @@ class Card(Shape):
 class GateAnswer(Shape):
     decision: Literal["allow", "deny", "pending"]
     reason: str
-    args: dict[str, Any]  # those to use: a person may have edited them
+    args: dict[str, Any]  # the arguments to use, which a person may have edited
     approval: str | None
     run: str
 

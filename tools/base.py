@@ -41,7 +41,7 @@ class PrivateFiles(BaseModel):
 
     files: Sequence[PrivateFile]
     others: Sequence[str]  # the paths of those whose text there is no room for
-    digest: str  # of all of them
+    digest: str  # a hash of all the files
 
 
 @dataclass(frozen=True)
@@ -52,21 +52,21 @@ class Assessment:
     reasons: tuple[str, ...] = ()
     effect: Effect | None = None  # None: the tool's own
     forbidden: str = ""  # why no one may allow it
-    parts: tuple[Part, ...] = ()  # of a command, for rules to match
-    paths: tuple[str, ...] = ()  # that it would change; for a tool that only reads, that it reads
+    parts: tuple[Part, ...] = ()  # the parts of a command, for rules to match
+    paths: tuple[str, ...] = ()  # the paths that it would change, or read if it only reads
     reads: tuple[str, ...] = ()  # further paths that it names
-    hosts: tuple[str, ...] = ()  # that it names
+    hosts: tuple[str, ...] = ()  # the hosts that it names
     outside: bool = False  # it names a path of this machine that the workspace was not given
     pinned: tuple[str, ...] = ()  # workspace files whose contents an approval is bound to
     identity: object = None  # what makes two calls the same, if that is not all their arguments
     rehearsed: bool = False  # its effect, and so its final risk, is found by running it on a layer
-    risk_before_rehearsal: Risk | None = None  # leaving out code, where that makes a difference
+    risk_before_rehearsal: Risk | None = None  # the risk without what only running code can tell
     floor: Risk | None = None  # the lowest that a rehearsal can show its risk to be; None: `risk`
     needs_history: bool = False  # judging its effect takes the run's earlier changes
     private_files: PrivateFiles | None = None
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
     unconfined: str = ""  # why it would run without a sandbox
-    connections: tuple[str, ...] = ()  # whose first use this is
+    connections: tuple[str, ...] = ()  # the connections that the run uses for the first time
     foreseeable: bool = False  # the tool's `foresee` can tell more
     dangerous: bool = False  # it is destructive, though `risk` says secret
     approval: Asking | None = None

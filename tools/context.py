@@ -32,7 +32,7 @@ class Seen:
 
 @dataclass
 class Context:
-    """Made afresh for each attempt at a call."""
+    """Everything that a tool is given. A new one is made for each attempt at a call."""
 
     workspace_paths: WorkspacePaths
     sandbox: Sandbox
@@ -42,7 +42,7 @@ class Context:
     hidden: Mapping[str, str] = field(default_factory=dict)  # Helix's own keys: value to label
     keyring: Keyring = field(default_factory=Keyring)
     used_connections: Collection[str] = ()  # those whose first use a person has approved
-    risks: Mapping[str, Risk] = field(default_factory=dict)  # that an admin gave to MCP tools
+    risks: Mapping[str, Risk] = field(default_factory=dict)  # of MCP tools, set by an admin
     # The files that this run made, each with the hash of what it last put there.
     created: Mapping[str, str] = field(default_factory=dict)
     # The hashes of the change sets that this run has applied, for a call that asks for them.
@@ -76,7 +76,7 @@ class Context:
         return Redactor({**self.secret_files.values(), **self.keyring.hidden, **self.hidden})
 
     def for_an_attempt(self, idempotency_key: str) -> "Context":
-        """A copy of one that has not been used."""
+        """A copy for one attempt at a call. This context must not have been used yet."""
         own = copy(self)
         own.idempotency_key = idempotency_key
         own.stop = threading.Event()
@@ -97,7 +97,7 @@ class Context:
         self.redactor = self.redactor.including(values)
 
     def redact_contents_of(self, place: Place) -> None:
-        """For a secret file that the search of the workspace does not reach."""
+        """Redact a secret file's values, in case the search of the workspace did not reach it."""
         if place.secret:
             self.also_redact(values_in(place.path))
 

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def finish(work: Coroutine[Any, Any, T], context: Context) -> T:
-    """Raises Interrupted."""
+    """Run a coroutine to its end. Raises Interrupted if the call is cancelled or times out."""
 
     async def watched() -> T:
         task = asyncio.ensure_future(work)

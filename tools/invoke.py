@@ -32,7 +32,7 @@ class Outcome:
     exit_code: int | None = None
     remark: str = ""
     change_set: str = ""  # the hash of what it changed or would change; empty for nothing
-    preview: str = ""  # the hash of the same as people see it
+    preview: str = ""  # the hash of the change set's preview
     paths: tuple[str, ...] = ()  # the files in the change set, without caches and git's internals
     touched: tuple[str, ...] = ()  # the same, with git's internals
     created: tuple[str, ...] = ()  # those of them that are new
@@ -72,7 +72,7 @@ def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
 
 
 def foresee(tool: Tool, args: object, context: Context) -> Forecast:
-    """A call that should have a preview and has none is destructive."""
+    """Get the tool's preview of a call. A call whose preview fails counts as destructive."""
     assert tool.foresee
     context.start_clock(min(tool.timeout, _LONGEST_FORECAST_SECONDS))
     try:
@@ -118,7 +118,8 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
 
 def _finish(context: Context, returned: Any) -> Outcome:
     result = returned if isinstance(returned, Result) else Result(as_output(returned))
-    preview = preview_of(result.changes, context) if result.changes else None  # first: it redacts
+    # The preview comes first, because making it finds further secrets to redact.
+    preview = preview_of(result.changes, context) if result.changes else None
     output, remark = _clean(context, result.output), _clean(context, result.remark)
     said = {"ok": result.ok, "output": output, "exit_code": result.exit_code, "remark": remark}
     outcome = Outcome(

@@ -62,7 +62,7 @@ def tool(
 
 
 def add_source(source: Source) -> None:
-    """A place with further tools. It is asked only for names that those before it do not have."""
+    """Add a source of tools. It is asked only for names that earlier sources do not have."""
     _sources.append(source)
 
 
@@ -79,7 +79,7 @@ def all_tools() -> Mapping[str, Tool]:
 
 
 def tools_named(names: Iterable[str]) -> dict[str, Tool]:
-    """Those that exist, sorted so that a model's requests begin alike."""
+    """The named tools that exist, sorted so that all of a model's requests begin alike."""
     return {name: found for name in sorted(names) if (found := _look_up(name))}
 
 

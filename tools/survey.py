@@ -32,7 +32,7 @@ _GIT_STATE = "git status --short --branch | head -n 20; git log --oneline -n 5 2
 
 
 def survey(context: Context, *, may_run_git: bool) -> dict[str, str]:
-    """Sections by their titles. Some may be empty."""
+    """The sections of the survey by their titles. Some may be empty."""
     names = _names(context)
     manifests = {name: text for name in _MANIFESTS if (text := _read(context, name))}
     return {
@@ -60,7 +60,7 @@ def _tree(names: list[str]) -> str:
 
 
 def _read(context: Context, name: str) -> str:
-    """Only what `read_file` could read without a card."""
+    """A file's redacted text, or nothing if `read_file` would need a card to read it."""
     place = context.workspace_paths.locate(name)
     with suppress(OSError):
         if place.zone is Zone.WORKSPACE and not place.secret and place.path.is_file():

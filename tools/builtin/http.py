@@ -34,7 +34,7 @@ _SECRET = re.compile(r"\{\{\s*secrets\.(\w+)\s*\}\}")
 _ABOUT_SECRETS = re.compile(
     r"(?<![a-z])(secret|credential|password|token|api[-_]?key)s?(?![a-z_])", re.I
 )
-# With these a request would not go, or not do, what its card says.
+# These headers could make a request go elsewhere, or do something else, than its card says.
 _MISLEADING = re.compile(
     r"host|content-length|transfer-encoding|x-.*(method|original-url|rewrite-url).*", re.I
 )
@@ -184,12 +184,13 @@ async def _send(call: _Call, context: Context) -> Result:
     except ToolError as error:
         if call.method == trail[-1].method:
             raise
-        # Only the look at its result failed. To call that a failure would invite a repeat.
+        # The request was accepted, and only following its redirect failed. Reporting a failure
+        # would invite the planner to repeat the request.
         return Result("", remark=f"[The {call.method} was accepted. {error}]")
 
 
 async def _follow(trail: list[_Call], context: Context) -> Result:
-    """Adds each redirect to the trail, even one that is not followed."""
+    """Send the request and follow its redirects. Each is added to `trail`, even if refused."""
     first = trail[0]
     loopback = first.url.host in ("localhost", "127.0.0.1", "::1")
     timeout = httpx.Timeout(None, connect=10)
@@ -227,7 +228,10 @@ def _request(call: _Call, first: _Call, context: Context) -> httpx.Request:
 
 
 def _redirect(trail: list[_Call], answer: httpx.Response, context: Context) -> None:
-    """Only to where the call could have gone itself, at no more risk."""
+    """Add a redirect to `trail`, and raise ToolError unless it may be followed.
+
+    It may lead only where the call could have gone itself, and at no higher risk.
+    """
     call = trail[-1]
     same = answer.status_code in (307, 308) or call.method == "HEAD"
     trail.append(call if same else replace(call, method="GET", body=None))
@@ -272,7 +276,10 @@ def _decoded(data: bytes, answer: httpx.Response) -> str:
 
 
 async def _body(answer: httpx.Response, context: Context) -> tuple[bytes, str]:
-    """What arrives within the limits, and why that is not all. httpx would inflate without one."""
+    """The body as far as it arrives within the limits, and the reason if it was cut off.
+
+    The body is decompressed here, because httpx would do so without a limit on its size.
+    """
     packed = answer.headers.get("Content-Encoding") in ("gzip", "deflate")
     chunks: Any = answer.aiter_raw()
     data = bytearray()

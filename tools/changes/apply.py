@@ -29,7 +29,7 @@ _SECOND_NS = 1_000_000_000
 
 @contextmanager
 def workspace_lock(workspace_paths: WorkspacePaths) -> Iterator[None]:
-    """Held by every apply and undo. The kernel frees it if its holder dies."""
+    """The lock that every apply and undo holds. The kernel frees it if its holder dies."""
     folder = workspace_paths.helix_home / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / workspace_paths.key).open("w") as file:
@@ -38,9 +38,10 @@ def workspace_lock(workspace_paths: WorkspacePaths) -> Iterator[None]:
 
 
 def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = False) -> None:
-    """Raises Stale if the workspace has moved, or ToolError. Either way it changed nothing.
+    """Apply a change set. If this raises Stale or ToolError, nothing was changed.
 
-    `resuming`: an earlier attempt may have got part of the way.
+    Stale means that the workspace has changed since the change set was made. `resuming` says that
+    an earlier attempt may have got part of the way.
     """
     work = [change for change in changes.changes if change.role is not PathRole.CACHE]
     if moved := conflicts(work, root, resuming=resuming):
@@ -95,7 +96,7 @@ def _expected(change: Change, path: Path, resuming: bool) -> bool:
     if _holds(path, before):
         return True
     if before is None and (is_folder(after) or GIT_OBJECT.search(change.path)):
-        return _holds(path, after)  # someone else made the very same, which harms no one
+        return _holds(path, after)  # someone else made the same thing, which is harmless
     # Where a folder and a file trade places, there is a moment with neither.
     between = is_folder(before) != is_folder(after) and _holds(path, None)
     return resuming and (between or _holds(path, after))
@@ -136,7 +137,7 @@ def _perform(changes: Sequence[Change], root: Path, blobs: Blobs) -> None:
         if _reachable(path) and not _holds(path, change.after):
             with _writable(path.parent):
                 _put(change, root, blobs)
-    # Last, and deepest first, because a folder's mode may forbid writing in it.
+    # Set the folders' modes last, and deepest first, because a mode may forbid writing.
     for change in reversed(changes):
         if change.after and is_folder(change.after):
             os.chmod(root / change.path, change.after.mode | _inherited(root / change.path))
@@ -175,7 +176,7 @@ def _put(change: Change, root: Path, blobs: Blobs) -> None:
         path.mkdir(exist_ok=True)
         _hand_to(owner, path)
         return
-    # One name is enough under the lock, and lets the next attempt clear what a crash left.
+    # Under the lock one draft name is enough, and the next attempt clears what a crash left.
     draft = path.with_name(_DRAFT)
     draft.unlink(missing_ok=True)
     try:
@@ -202,7 +203,8 @@ def _time_for(path: Path, replaced: Entry | None, entry: Entry) -> int:
     """The time that the rehearsal gave the file, so that build tools see the same order."""
     mtime_ns = entry.mtime_ns or time.time_ns()
     if replaced and path.suffix == ".py" and replaced.size == entry.size:
-        # Python trusts its bytecode while size and whole seconds match, and agents are quick.
+        # Python reuses its bytecode while a source file's size and time in whole seconds are the
+        # same, and an agent can edit a file twice in one second.
         second = replaced.mtime_ns // _SECOND_NS
         if 0 <= second - mtime_ns // _SECOND_NS < 60:
             return (second + 1) * _SECOND_NS

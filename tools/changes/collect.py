@@ -70,7 +70,7 @@ def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:
 
 
 def caches_among(touches: Sequence[Touch], root: Path) -> set[str]:
-    """The names of those that are caches. A link is not one, nor is a folder that holds more."""
+    """The touched paths that are caches. Links are not, nor are folders that hold other changes."""
     caches = {
         touch.name
         for touch in touches
@@ -99,12 +99,12 @@ def _is_real_change(touch: Touch) -> bool:
 
 
 def write_change(context: Context, place: Place, data: bytes, read: bytes | None) -> ChangeSet:
-    """The change set that leaves `data` at `place`. `read` is what it was derived from."""
+    """The change set that writes `data` at `place`. `read` is the content that was edited."""
     blobs = context.blobs
     name = place.name
     before = look(place.path)
     if before and read is not None:
-        # Not what is there now: if that differs, the change set is stale, as it should be.
+        # Record what was read. If the file has changed since, the change set is rightly stale.
         before = replace(before, content=blobs.put(read), size=len(read))
     elif before:
         keep = before.size <= UNDO_LIMIT

@@ -53,7 +53,7 @@ def without_mere_reads(changes: list[Change], root: Path, blobs: Blobs) -> list[
 
 
 def unforeseen_logs(changes: Iterable[Change], root: Path) -> list[str]:
-    """Databases with commits in a log that the change set knows nothing of."""
+    """The databases whose write-ahead log holds commits that the change set does not include."""
     names = {change.path for change in changes}
     return [
         name

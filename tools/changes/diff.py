@@ -47,7 +47,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _edits(before: list[str], after: list[str], checkpoint: Checkpoint) -> Iterator[_Edit]:
-    """What lies between the lines that are kept."""
+    """The edits, which are the ranges between the lines that both texts keep."""
     head = _common_start(before, after)
     tail = _common_start(before[head:][::-1], after[head:][::-1])
     old_end, new_end = len(before) - tail, len(after) - tail
@@ -70,8 +70,8 @@ def _kept_lines(
     before: list[str], after: list[str], checkpoint: Checkpoint
 ) -> Iterator[tuple[int, int]]:
     """The place of each kept line in both texts."""
-    # A line that only one side has cannot be kept, and most changed lines are such. The others are
-    # numbered, because rapidfuzz would take two lines with the same hash for equal.
+    # A line that only one side has cannot be kept, so it is left out, and that removes most changed
+    # lines. The rest are numbered, because rapidfuzz takes lines with the same hash for equal.
     numbers = {line: number for number, line in enumerate(set(before).intersection(after))}
     old_places = array("l", (at for at, line in enumerate(before) if line in numbers))
     new_places = array("l", (at for at, line in enumerate(after) if line in numbers))

@@ -31,7 +31,7 @@ def is_stock_hook(name: str, entry: Entry | None) -> bool:
 
 
 def installs_stock_hook(name: str, before: Entry | None, after: Entry | None) -> bool:
-    """Not if it replaces any other hook, which would then stop running."""
+    """Whether a change installs a hook of Git LFS without replacing any other hook."""
     return is_stock_hook(name, after) and (before is None or is_stock_hook(name, before))
 
 
@@ -55,7 +55,7 @@ def without_housekeeping(changes: ChangeSet, parts: Sequence[Part], blobs: Blobs
 
 
 def _installs_hooks(part: Part) -> bool:
-    """Then the hooks are what was asked for, and they are kept and judged as a change."""
+    """Whether the command asks for the hooks. They are then kept, and judged as a change."""
     commands = (" ".join(filter(None, each.words)) for each in part.invocations)
     return any(re.match(r"git[ -]lfs (install|update)", command) for command in commands)
 
@@ -80,7 +80,7 @@ def _settings(entry: Entry, blobs: Blobs) -> set[tuple[str, str]] | None:
 
 
 def _texts(hook: str) -> list[str]:
-    """Releases differ only in how the hook complains that Git LFS is missing."""
+    """The hook's text in each release. They differ only in the complaint that LFS is missing."""
     anywhere = (
         f"the '{hook}' file in the hooks directory (set by 'core.hookspath'; usually '.git/hooks')"
     )

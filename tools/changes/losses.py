@@ -10,7 +10,7 @@ from tools.workspace.names import is_cache
 
 
 def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
-    """Files that are deleted, emptied or replaced by a move, but for those that the run made."""
+    """The files that are deleted, emptied or replaced by a move, except those that the run made."""
     # People clear cache folders without looking, so a move into one counts as a loss.
     renames = {old: new for old, new in changes.renames().items() if not _in_a_cache(new)}
     # In `mv a b; echo new > a` nothing is deleted, and yet `a` has replaced `b`.
@@ -80,7 +80,10 @@ def _loses_content(change: Change) -> bool:
 
 
 def _is_displaced(target: Change, arrivals: set[str]) -> bool:
-    """For the target of a move. In `mv b c; mv a b`, the old `b` is still there, as `c`."""
+    """Whether a move onto this file loses its content.
+
+    In `mv b c; mv a b` it does not, because the old `b` is still there as `c`.
+    """
     before = target.before
     if before is None or before.kind is not Kind.FILE or not before.size:
         return False

@@ -1,4 +1,4 @@
-"""What a change set is."""
+"""The change set and its parts, and how they are stored."""
 
 import hashlib
 import os
@@ -48,7 +48,7 @@ class Entry:
     content: str = ""  # a file's hash, or a link's target. Empty for a file too large to keep
     size: int = 0
     mtime_ns: int = 0
-    meaning: str = ""  # of a git index, whose bytes change while what it says does not
+    meaning: str = ""  # a git index's entries, which stay the same when its bytes change
 
     @property
     def restorable(self) -> bool:
@@ -112,7 +112,7 @@ class Change:
 @dataclass(frozen=True)
 class ChangeSet:
     changes: tuple[Change, ...] = ()  # by path, so a folder comes before what it holds
-    unrecorded: tuple[str, ...] = ()  # sentences on what else changed, which cannot be undone
+    unrecorded: tuple[str, ...] = ()  # sentences about other changes, which cannot be undone
     unsigned: tuple[str, ...] = ()  # its commits and tags that lack the owner's usual signature
 
     def __bool__(self) -> bool:
@@ -142,7 +142,10 @@ class ChangeSet:
         return renames
 
     def shift(self) -> int:
-        """XORed together, these are equal for any two ways to the same files."""
+        """A hash of how this change set moves the workspace from one state to another.
+
+        Two series of change sets that lead to the same files give the same XOR of their shifts.
+        """
         total = 0
         for change in self.changes:
             if change.role not in (PathRole.CACHE, PathRole.BUILD):

@@ -74,18 +74,26 @@ class Preview(BaseModel):
     def created(self) -> tuple[str, ...]:
         return tuple(file.path for file in self.files if file.change == "created")
 
+    @property
+    def added(self) -> int:
+        return sum(file.added for file in self.files)
+
+    @property
+    def removed(self) -> int:
+        return sum(file.removed for file in self.files)
+
     def tally(self, changes: ChangeSet) -> Tally:
         """`changes` is the change set that this preview shows."""
         return Tally(
             files=len(self.files),
-            added=sum(file.added for file in self.files),
-            removed=sum(file.removed for file in self.files),
+            added=self.added,
+            removed=self.removed,
             first="".join((*self.paths, *self.notes)[:1]),
             only_caches=not self.files and not _has_unlisted_work(changes),
         )
 
     def store(self, blobs: Blobs) -> str:
-        """It is the last thing stored about a change set, so this settles them all."""
+        """Store the preview, which comes last, and make all of its change set's blobs durable."""
         sha = blobs.put(self.model_dump_json(exclude_defaults=True).encode())
         blobs.settle()
         return sha
@@ -96,9 +104,9 @@ class Preview(BaseModel):
 
 
 def preview_of(changes: ChangeSet, context: Context) -> Preview:
-    """From here on, the context also redacts the values of secret files that the changes hold.
+    """Make the preview, and have the context redact the values of secret files in the changes.
 
-    A proposal's preview ends with Interrupted if its call is cancelled or times out.
+    For changes that are only proposed, this raises Interrupted on a cancel or a timeout.
     """
     context.also_redact(_secrets_in(changes, context))
     return Preview(files=_files(changes, context), notes=_notes(changes))
@@ -159,7 +167,7 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
 
 def _listed(changes: ChangeSet) -> dict[str, Change]:
     listed = {change.path: change for change in changes.changes if change.role.listed}
-    # A folder goes without saying when something in it changes too.
+    # A new or deleted folder is not listed when something in it changes too.
     holders = {change.path.rpartition("/")[0] for change in changes.changes}
     return {
         name: change

@@ -50,7 +50,7 @@ def is_disposable(name: str, root: Path) -> bool:
 
 
 def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> PathRole:
-    """For a path that is not a cache."""
+    """The role of a changed path that is not a cache."""
     root, blobs = context.root, context.blobs
     if _GIT.search(name):
         return PathRole.HOOK if _makes_git_run_code(name, before, after, blobs) else PathRole.GIT

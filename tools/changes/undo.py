@@ -40,7 +40,7 @@ def combine(sets: Iterable[ChangeSet]) -> tuple[ChangeSet, set[str]]:
 
 
 def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] = ()) -> Reversal:
-    """`undone`: the run's change sets that were taken back before."""
+    """Work out how to take `sets` back. `undone` are the run's change sets already taken back."""
     done, interleaved = combine(sets)
     cannot = [f"{note}: not recorded" for note in done.unrecorded]
     new_repositories = tuple(
@@ -58,7 +58,7 @@ def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] =
                     f"{change.path}: Terraform's record of what exists, which undo does not change"
                 )
         elif not _may_be_needed(change, new_repositories):
-            # With the time of the undo, so that build tools notice the restored file.
+            # The restored file gets the time of the undo, so that build tools notice it.
             before = change.before and replace(change.before, mtime_ns=0)
             back.append(Change(change.path, change.after, before, change.role))
     back = _sparing_occupied_folders(back, root, cannot)
@@ -70,7 +70,7 @@ def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] =
 def _with_folders_left_by(
     undone: Iterable[ChangeSet], changes: Sequence[Change], root: Path
 ) -> list[Change]:
-    """An earlier undo had to leave the folders that held these files. They go with them."""
+    """Add the folders that an earlier undo had to leave because they held these files."""
     holders = {str(folder) for change in changes for folder in Path(change.path).parents}
     left = {
         change.path: change
@@ -84,7 +84,10 @@ def _with_folders_left_by(
 
 
 def _may_be_needed(change: Change, new_repositories: tuple[str, ...]) -> bool:
-    """A tag or branch made since may point at git objects that the run added. They do no harm."""
+    """Whether this is a git object that the run added, and that the undo should leave.
+
+    A tag or branch made since may point at such an object, and keeping it does no harm.
+    """
     added_object = change.before is None and GIT_OBJECT.search(change.path)
     return bool(added_object) and not change.path.startswith(new_repositories)
 

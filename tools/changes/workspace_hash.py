@@ -15,7 +15,7 @@ from tools.workspace.names import is_cache, is_report
 
 
 def state_of(root: Path, folder: str = "") -> str:
-    """Of its files' names, modes and contents, and of the commit that each repository is at.
+    """Hash the names, modes and contents of a folder's files, and each repository's commit.
 
     Untracked caches and test reports are left out. Installed packages count by size and time.
     """

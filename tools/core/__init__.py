@@ -1,1 +1,8 @@
-"""Small helpers that every other folder may use: errors, risk classes, text and limits."""
+"""Small helpers that every other folder may use.
+
+- `errors` and `risk` define a call's errors and its risk classes.
+- `text` and `encoding` handle text, `tree` walks folders, and `blobs` stores contents by hash.
+- `signatures`, `validation` and `json_schema` describe and check arguments.
+- `allowance` and `isolation` limit costly work.
+- `hosts` finds and matches host names.
+"""

@@ -47,7 +47,7 @@ class Allowance:
         self._next_checkpoint = steps - _STEPS_BETWEEN_CHECKPOINTS
 
     def try_to_spend(self, steps: int) -> bool:
-        """Whether there were that many steps left."""
+        """Spend the steps, and return whether there were that many left."""
         self._left -= steps
         if self._left < self._next_checkpoint:
             self._next_checkpoint = self._left - _STEPS_BETWEEN_CHECKPOINTS

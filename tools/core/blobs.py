@@ -14,7 +14,10 @@ _CHUNK = 1024 * 1024
 
 @dataclass(frozen=True)
 class Blobs:
-    """What was put survives a power cut once `settle` has returned. Only then may a row name it."""
+    """The store. A blob survives a power cut only once `settle` has returned.
+
+    A database row must not refer to a blob before then.
+    """
 
     folder: Path
     _unsettled: set[Path] = field(default_factory=set, compare=False)
@@ -49,7 +52,7 @@ class Blobs:
             sync_folder(self._unsettled.pop())
 
     def _renew(self, sha: str) -> bool:
-        """Whether it is there. Its time tells retention that it is in use."""
+        """Whether a blob exists. If so its time is updated, which tells retention to keep it."""
         try:
             os.utime(self.path(sha))
         except FileNotFoundError:

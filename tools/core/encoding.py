@@ -63,7 +63,7 @@ def _detect(data: bytes) -> str:
     from charset_normalizer import from_bytes  # slow to import, and most files never need it
 
     matches = from_bytes(data, cp_isolation=_LIKELY_ENCODINGS)
-    # Not simply `best()`, which reads "Ação" as "Aзгo" and a lone "©" as Japanese.
+    # Not simply `best()`, which takes "Ação" for Russian and a lone "©" for Japanese.
     if any("cp1252" in match.could_be_from_charset for match in matches):
         return "cp1252"
     match = matches.best()

@@ -6,7 +6,7 @@ class ToolError(Exception):
 
 
 class Refused(ToolError):
-    """The arguments alone rule the call out, so saying why gives nothing away."""
+    """The call is ruled out by its arguments alone, so the reason reveals nothing private."""
 
 
 class Interrupted(ToolError):
@@ -14,7 +14,7 @@ class Interrupted(ToolError):
 
 
 class Stale(Exception):
-    """The workspace no longer is what a change set was made for. Nothing was applied."""
+    """The workspace has changed since the change set was made. Nothing was applied."""
 
     def __init__(self, moved: list[str]) -> None:
         super().__init__(", ".join(moved))

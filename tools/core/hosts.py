@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-UNKNOWN = "?"  # among a command's hosts: it may name another when it runs
+UNKNOWN = "?"  # stands for a host that is known only when the command runs
 PATTERN = re.compile(
     r"(\*\.)?[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?(:\d{1,5})?|\[[0-9a-f:]+\](:\d{1,5})?"
 )
@@ -15,7 +15,7 @@ _BARE = re.compile(rf"(?:[\w-]+=)?([^@/\s]+@)?{_HOST}(?:[:/?].*)?", re.IGNORECAS
 
 
 def hosts_in(words: Iterable[str]) -> tuple[str, ...]:
-    """Each as `name` or `name:port`. A file's name may be among them, as it looks no different."""
+    """The hosts in the words, as `name` or `name:port`. A file name can be mistaken for one."""
     found = []
     for word in (word[:2000] for word in words):
         found += ["".join(match) for match in _IN_URL.findall(word)]

@@ -26,7 +26,7 @@ T = TypeVar("T")
 _MOST_IDLE = 2
 _MOST_MEMORY = 1024**3
 _TICK_MS = 50
-# With our own path, as Helix may run from a checkout that is not installed.
+# The child gets our `sys.path`, as Helix may run from a checkout that is not installed.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
@@ -64,7 +64,8 @@ os.register_at_fork(after_in_child=_idle.clear)
 def isolated(call: Callable[[], T], seconds: float, checkpoint: Checkpoint = never_stop) -> T:
     """The result of `call`, which is a `functools.partial` of a function that needs no Django.
 
-    Raises TooComplex once it has used `seconds` of the processor's time, or whatever it raises.
+    Raises TooComplex once the call has used `seconds` of processor time. An exception from the call
+    is raised again here.
     """
     request = pickle.dumps((call, seconds))
     child = _take()

@@ -12,7 +12,7 @@ _MOST_PROBLEMS = 5
 
 
 def problems_of(value: dict[str, Any], schema: dict[str, Any]) -> list[tuple[str, str]]:
-    """The first few, each with its place. A `pattern` or a `$ref` can make this take hours."""
+    """The first few problems, each with its place. A `pattern` or `$ref` can make this slow."""
     try:  # with an empty registry, no $ref is fetched
         validator = Draft202012Validator(schema, registry=Registry())
         errors = list(islice(validator.iter_errors(value), _MOST_PROBLEMS))

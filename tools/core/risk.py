@@ -35,7 +35,7 @@ _RANK: dict[str, int] = {risk: rank for rank, risk in enumerate(Risk)}
 
 @dataclass(frozen=True)
 class Finding:
-    """A risk with its reason, worded to follow the name of whatever has it: "deletes files"."""
+    """A risk and its reason. The reason follows the name of its subject, as in "deletes files"."""
 
     risk: Risk
     reason: str

@@ -1,4 +1,4 @@
-"""What a typed, documented function says about the tool that it is."""
+"""Deriving a tool's description and arguments from a typed, documented function."""
 
 import inspect
 from collections.abc import Callable
@@ -18,7 +18,7 @@ class Signature:
 
     @classmethod
     def of(cls, function: Callable[..., object]) -> "Signature":
-        """`self` and `context` are no arguments. Raises TypeError."""
+        """Leaves out `self` and `context`. Raises TypeError for a parameter without a type."""
         doc = parse_docstring(inspect.getdoc(function) or "")
         notes = {parameter.arg_name: parameter.description or "" for parameter in doc.params}
         hints = get_type_hints(function, include_extras=True)

@@ -11,7 +11,7 @@ _TERMINAL_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1
 _MAIN_ARGUMENTS = ("command", "query", "url", "pattern", "path", "question", "text", "seconds")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# Letters, marks and symbols by Unicode's categories, and yet blank.
+# These characters look blank, although Unicode counts them as letters, marks or symbols.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
     "\U000e0100-\U000e01ef]"
@@ -21,7 +21,7 @@ DEEPEST_JSON = 64
 
 
 def is_invisible(character: str) -> bool:
-    """Or changes the direction of text. For one that is not printable ASCII."""
+    """Whether a character other than printable ASCII is invisible or changes text direction."""
     return unicodedata.category(character)[0] in "CZ" or bool(_BLANK.match(character))
 
 
@@ -117,7 +117,7 @@ def size(number: float) -> str:
 
 
 def failure(error: OSError) -> str:
-    """Without the number that Python puts in front."""
+    """The error as a sentence, without the error number that Python puts in front."""
     return f"{error.strerror or error}{f': {error.filename}' if error.filename else '.'}"
 
 

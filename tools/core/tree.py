@@ -10,7 +10,8 @@ from pathlib import Path
 _BULK_FOLDERS = frozenset(
     {".git", "node_modules", ".venv", ".tox", ".nox", "site-packages", "__pycache__"}
 )
-# A file system's clock is coarse: what changed this recently may change again under the same time.
+# A file system's clock is coarse. A file that changed this recently may change again and keep the
+# same time.
 SETTLED_NS = 50_000_000
 
 Prune = Callable[[str], bool]
@@ -24,9 +25,9 @@ def is_bulk(name: str) -> bool:
 def walk(
     root: Path, start: str = "", prune: Prune | None = None
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Everything under `root/start`, by its name in `root`. Links are not followed.
+    """Yield everything under `root/start`, with its path in `root`. Links are not followed.
 
-    A pruned folder is given but not entered. A folder is entered only after it was given.
+    A pruned folder is yielded but not entered. A folder is entered only after it was yielded.
     """
     pending = [start]
     while pending:

@@ -45,7 +45,7 @@ def parse_arguments(model: type[Model], args: object) -> Model:
 
 def explain(model: type[BaseModel], error: ValidationError) -> list[tuple[Where, str]]:
     """The first few problems, each with its place and its cause."""
-    # A misspelt name is also reported as a missing one, and explains it, so it comes first.
+    # A misspelt name is reported as both unknown and missing. Unknown explains more, so goes first.
     details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
     return [(detail["loc"], _cause(model, detail)) for detail in details[:5]]
 
@@ -96,6 +96,6 @@ def _names_at(model: type[BaseModel], where: Sequence[str | int]) -> set[str]:
         return schema.get("items") if isinstance(step, int) else named
 
     found = options(top)
-    for step in where:  # one that leads nowhere only names a member of a union
+    for step in where:  # a step that leads nowhere only names a member of a union
         found = [each for schema in found for each in options(within(schema, step))] or found
     return {name for schema in found for name in schema.get("properties", ())}

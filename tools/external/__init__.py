@@ -1,1 +1,5 @@
-"""Tools that others wrote: plug-ins, MCP servers, and an outside agent's own."""
+"""Tools that others wrote.
+
+`plugins` runs Python plug-ins, `mcp` talks to MCP servers, and `gate` assesses the calls that an
+outside agent runs itself.
+"""

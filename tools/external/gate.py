@@ -38,7 +38,7 @@ _ALL_FILES = {
 
 
 def outside_tool(name: str, args: Args) -> Tool:
-    """Its schema is that of the arguments at hand, so that a card can offer to edit them."""
+    """A stand-in for an outside agent's tool, with a schema that lets a card edit `args`."""
     kinds = {str: "string", bool: "boolean", int: "number", float: "number"}
     properties = {key: {"type": kinds.get(type(value))} for key, value in args.items()}
     return Tool(
@@ -59,7 +59,7 @@ def is_known(name: str) -> bool:
 
 
 def _assess(name: str, context: Context, /, **args: Any) -> Assessment:
-    # There, /tmp and HOME are the real ones.
+    # An outside agent has no sandbox, so its /tmp and HOME are the real ones.
     workspace_paths = replace(context.workspace_paths, private_tmp=False, private_home=False)
     found = _KNOWN.get(name, _unknown)(replace(context, workspace_paths=workspace_paths), args)
     return Assessment(
@@ -104,7 +104,7 @@ def _shell(context: Context, args: Args) -> Assessment:
     searched = folders if any(map(_searches_all, parts)) else []
     for folder in searched:
         raised += _secrets_under(context, folder, "*")
-    # No sandbox limits what it finds when it runs.
+    # No sandbox limits the arguments that are known only when the command runs.
     blind = any(not part.literal or not _FEEDS.isdisjoint(part.words) for part in parts)
     blind = blind or bool(args.get("env"))  # variables can make any program run other code
     return replace(found, opaque=found.opaque or blind).raised_by(raised)
@@ -143,13 +143,13 @@ def _reading(context: Context, args: Args) -> Assessment:
 
 
 def _listing(context: Context, args: Args) -> Assessment:
-    """A pattern can lead out of the folder."""
+    """Assess a listing, including the fixed start of its pattern, which can leave the folder."""
     fixed = re.split(r"[*?\[{]", str(args.get("pattern", "")))[0].rpartition("/")[0]
     return _reading(context, {**args, "path": os.path.join(_text(args, "path", "."), fixed)})
 
 
 def _writing(context: Context, args: Args) -> Assessment:
-    """A patch names several files: `paths`, and those of them that it has `deleted`."""
+    """Assess a write. A patch gives its files in `paths`, and those it removes in `deleted`."""
     if _names_its_file_otherwise(args):
         return _unknown(context, args)
     paths = args.get("paths") or [_text(args, "path")]

@@ -75,7 +75,7 @@ class Changed(ToolError):
 
 
 def local_name(server: str, remote: str, taken: Collection[str]) -> str:
-    """A name that models accept. One that had to be altered gets a mark, so two never meet."""
+    """A tool name that models accept. An altered name ends in a hash, which keeps it unique."""
     plain = f"{server}_{remote}"
     if re.fullmatch(rf"[\w-]{{1,{_LONGEST_NAME}}}", plain, re.ASCII) and plain not in taken:
         return plain
@@ -121,7 +121,7 @@ def call(
         try:
             answer = await client.call_tool(offer.name, args)
         except MCPError as error:
-            if error.code not in (-32601, -32602):  # these two say that it did not begin
+            if error.code not in (-32601, -32602):  # these codes mean that the call did not begin
                 raise
             return Result(error.message, ok=False)
         return Result(_text_of(answer), ok=not answer.is_error)

@@ -22,7 +22,7 @@ _INSIDE = Path("/run/helix")
 class Loan:
     variables: dict[str, str]
     mounts: tuple[Bind, ...]
-    home: Path  # an empty one: in the run's own, an earlier command may have left a .psqlrc
+    home: Path  # an empty HOME, as an earlier command may have left a .psqlrc in the run's own
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def lend(connections: Sequence[Connection], context: Context, *, confined: bool)
             mounts += _mounts(connection, context)
             for name, text in connection.contents.items():
                 (files / name).touch(0o600)
-                (files / name).write_text(text.removesuffix("\n") + "\n")  # ssh insists on it
+                (files / name).write_text(text.removesuffix("\n") + "\n")  # ssh needs it
                 variables[name] = str(seen_at / name)
         yield Loan(variables, tuple(mounts), folder / "home")
     finally:

@@ -55,7 +55,10 @@ class PackageSettings:
 
 
 def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
-    """`project_programs`: put the project's virtual environment first, as `activate` does."""
+    """A command's variables. `project_programs` puts the project's own programs on PATH.
+
+    The project's virtual environment then comes first, as it does after `activate`.
+    """
     path = search_path()
     found = {"LANG": "C.UTF-8", "HOME": str(Path.home()), "SHELL": "/bin/bash", **_UNATTENDED}
     found |= {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}

@@ -74,7 +74,7 @@ class GitFiles:
                 self.shown += [each for each in installed if each not in own_folders]
 
     def show_public_key(self, signing_key: str) -> None:
-        """An SSH agent is asked for a key by the key's public half."""
+        """Show the public half of a signing key, by which git asks an SSH agent for the key."""
         path = Path(os.path.expanduser(signing_key.removesuffix(".pub") + ".pub"))
         is_public = path.is_absolute() and _PUBLIC_KEY.match(settings.read_small_file(path))
         if is_public and may_expose(path, self.context.workspace_paths):

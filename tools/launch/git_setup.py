@@ -65,7 +65,7 @@ def set_up(
 
 
 def _defaults(owners: list[Setting]) -> Iterator[Setting]:
-    """What holds unless the owner has set something else."""
+    """The settings that apply unless the owner has set something else."""
     folder = git_settings.user_folder()
     yield Setting("core.excludesfile", str(folder / "ignore"), folder)
     yield Setting("core.attributesfile", str(folder / "attributes"), folder)
@@ -95,9 +95,10 @@ def _signing(
     files: GitFiles,
     variables: Mapping[str, str],
 ) -> dict[str, str]:
-    """Without the key git would refuse to commit, so signing is switched off.
+    """The variables that switch signing off, unless a connection lends the key.
 
-    Only variables override a repository's config. `tools.changes.unsigned` reports the outcome.
+    Without the key, git would refuse to commit. Only variables override a repository's config.
+    `tools.changes.unsigned` reports the unsigned commits.
     """
     each_repository = map(git_signing.settings_for, repositories if connections else [])
     able = [each for each in each_repository if git_signing.lends_key(connections, each)]
@@ -126,7 +127,7 @@ class _Translator:
                 yield replace(setting, value=value)
 
     def _value(self, setting: Setting) -> str | None:
-        """None leaves the setting out."""
+        """The setting's value in the sandbox, or None to leave the setting out."""
         key, value = setting.key, setting.value
         files = self.files
         if key == "core.excludesfile":
@@ -151,7 +152,7 @@ class _Translator:
         return value
 
     def _place(self, setting: Setting) -> str:
-        """For a setting that names a file or a folder: where the sandbox has that."""
+        """The path in the sandbox of the file or folder that a setting names."""
         files = self.files
         path = Path(os.path.expanduser(setting.value))
         if setting.name in _COPIED:
@@ -159,7 +160,7 @@ class _Translator:
         if setting.key in ("core.hookspath", "init.templatedir"):
             files.show_folder(setting)
             visible = [form for form in (path, path.resolve()) if files.is_visible(form)]
-            # Not a path in the run's own HOME, where any call could put a hook.
+            # Never fall back on a path in the run's own HOME, where any call could put a hook.
             return str(visible[0]) if visible else os.devnull
         if setting.key == "lfs.storage" and not path.is_relative_to(files.context.root):
             # In the run's own HOME, the only copy of a committed file would vanish with the run.

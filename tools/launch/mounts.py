@@ -33,7 +33,7 @@ _NEVER = ("/run/", "/var/run/", "/proc/", "/sys/", "/dev/")
 
 @dataclass(frozen=True)
 class View:
-    """What one command gets beyond what all do."""
+    """What one command sees in addition to what every command sees."""
 
     workspace: Bind | Layer
     masked: tuple[Path, ...] = ()
@@ -89,7 +89,7 @@ def outside(accesses: tuple[Access, ...]) -> tuple[Access, ...]:
 
 
 def _etc(context: Context, view: View) -> list[Bind]:
-    """As root, all of /etc would include the password hashes and the private keys."""
+    """The parts of /etc to mount. All of it would show root password hashes and private keys."""
     host, own = Path("/etc"), context.scratch / "etc"
     if not (own / "helix" / "copied").exists():
         for name in _ETC_FILES:
@@ -120,7 +120,7 @@ def _stores(context: Context, view: View) -> list[Path]:
 
 
 def opening(access: Access) -> Path:
-    """What a command gets for a path. To create, replace or remove it takes its whole folder."""
+    """The path to mount for an access. Creating, replacing or removing a file needs its folder."""
     path = access.place.path
     if not access.writes:
         return path
@@ -134,7 +134,7 @@ def bindable(path: Path) -> bool:
 
 
 def _clear_way(target: Path, private: dict[Path, Path]) -> None:
-    """Bubblewrap follows links when it makes a mount point, and a command may have left one."""
+    """Remove links that a command left on the way to a mount point, as bubblewrap follows them."""
     for top, own in private.items():
         if (inner := str(target)).startswith(f"{top}/"):
             way = str(own)
@@ -144,7 +144,7 @@ def _clear_way(target: Path, private: dict[Path, Path]) -> None:
 
 
 def _beside_programs(context: Context, programs: list[Path]) -> list[Path]:
-    """Toolchains keep tokens next to their programs, as in `~/.cargo/credentials.toml`."""
+    """The secret files that toolchains keep beside their programs, such as Cargo's credentials."""
     return [
         Path(entry.path)
         for folder in programs

@@ -43,9 +43,9 @@ class PrivateFolders:
 
     @contextmanager
     def guarded(self, *, shown: Collection[str] = (), trust_writes: bool) -> Iterator[None]:
-        """Sets the unapproved files aside, but for `shown`.
+        """Set the unapproved files aside during a call, except those in `shown`.
 
-        `trust_writes`: the call needs approval, so later ones may load what it writes.
+        `trust_writes` says that the call needs approval, so later calls may load what it writes.
         """
         hidden = [name for name in self.unapproved() if name not in shown]
         try:
@@ -60,7 +60,7 @@ class PrivateFolders:
             self.put_back()
 
     def put_back(self) -> None:
-        """Also after a crash. A file that has been written meanwhile stays as it is."""
+        """Restore the files that were set aside, even after a crash. Newer files are kept."""
         if not self._aside.exists():
             return
         top = Path(os.path.realpath(self.scratch))
@@ -101,7 +101,7 @@ class PrivateFolders:
             replace_file(self._record, json.dumps(kept).encode())
 
     def _stamps(self) -> _Stamps:
-        """No command can forge the time of a file's last change, which the kernel keeps."""
+        """Each file's inode, size and time of last change. No command can forge that time."""
         stamps = {}
         for folder in self.places.values():
             _open_up(self.scratch / folder)
@@ -115,7 +115,7 @@ class PrivateFolders:
 
 
 def _open_up(folder: Path) -> None:
-    """A folder that cannot be listed could hide a file that can still be opened."""
+    """Make a folder listable. Otherwise it could hide a file that can still be opened."""
     with suppress(FileNotFoundError):
         mode = stat.S_IMODE(folder.stat().st_mode)
         if mode & stat.S_IRWXU != stat.S_IRWXU:

@@ -20,7 +20,10 @@ class Ended:
 
 
 def run(spec: Spec, context: Context, *, grace: float = 0) -> Ended:
-    """`grace`: the seconds from SIGINT to SIGKILL, if it is stopped. Raises DidNotStart."""
+    """Run the command. Raises DidNotStart.
+
+    If the command is stopped, it gets `grace` seconds between SIGINT and SIGKILL.
+    """
     output = Output(context.redactor)
     with context.sandbox.start(spec) as process:
         process.on_output = output.add

@@ -70,7 +70,7 @@ class CommandLine:
 
 class Sandbox(ABC):
     problem: str = ""  # why programs run unconfined; empty if they are confined
-    remedy: str = ""  # for that problem
+    remedy: str = ""  # what an admin can do about the problem
     overlay: bool = False  # whether it can mount a Layer
 
     @property
@@ -83,7 +83,10 @@ class Sandbox(ABC):
 
     @abstractmethod
     def command_line(self, spec: Spec, resources: ExitStack) -> CommandLine:
-        """For a library that starts the program itself. Keep `resources` open until it has."""
+        """The command line for a library that starts the program itself.
+
+        Keep `resources` open until the program has started.
+        """
 
     @abstractmethod
     def without_effects(self) -> tuple[str, ...]:

@@ -36,7 +36,7 @@ class Bubblewrap(Sandbox):
 
     @classmethod
     def at(cls, program: str) -> "Bubblewrap":
-        """Tries it out. Raises DidNotStart, OSError or subprocess.TimeoutExpired."""
+        """Try out the program. Raises DidNotStart, OSError or subprocess.TimeoutExpired."""
         usage = _run([program, "--help"]).stdout
         found = cls(program, "--overlay-src" in usage, "--disable-userns" in usage)
         trial = _run([*found._isolation(Network.NONE), "--", "/bin/sh", "-c", "echo confined"])
@@ -105,7 +105,7 @@ class Bubblewrap(Sandbox):
 
 class _ConfinedProcess(Process):
     def interrupt(self) -> None:
-        # Not the whole group: bubblewrap would die of the signal, and take the program with it.
+        # Do not signal the whole group: bubblewrap would die, and take the program with it.
         for inner in self.descendants()[1:]:
             with suppress(psutil.Error):
                 inner.send_signal(signal.SIGINT)

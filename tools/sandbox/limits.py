@@ -40,7 +40,7 @@ class UsageMonitor:
 
 
 def _memory(processes: list[psutil.Process]) -> int:
-    """Without the pages of programs and libraries, which they share with everything else."""
+    """The memory in use, without the pages of programs and libraries, which are shared."""
     total = 0
     for process in processes:
         with suppress(psutil.Error, OSError):

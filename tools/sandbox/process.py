@@ -63,7 +63,7 @@ class Process(ABC):
 
     @property
     def exit_code(self) -> int:
-        """As a shell would give it. It is known once the `with` block has ended."""
+        """The exit code as a shell would give it. It is known once the `with` block has ended."""
         code = self._child.returncode
         return code if code >= 0 else 128 - code
 
@@ -80,7 +80,7 @@ class Process(ABC):
             return []
 
     def ends_within(self, seconds: float) -> bool:
-        """Passes its output on while it waits."""
+        """Wait up to `seconds` for the program to end, and pass its output on meanwhile."""
         self._read(seconds, wait=True)
         if self._streams.get_map():
             return self._child.poll() is not None

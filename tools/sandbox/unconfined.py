@@ -47,5 +47,5 @@ class _UnconfinedProcess(Process):
         os.killpg(self._child.pid, signal.SIGINT)
 
     def left_children(self) -> bool:
-        """Such a child still holds the output open."""
+        """A child that is still running holds the output open."""
         return bool(self._streams.get_map())

@@ -7,6 +7,6 @@ from tools.git import repository
 
 
 def ignored_folders(root: Path) -> Prune:
-    """Tells the folders that are not the project's own work: bulk, and what git ignores."""
+    """A test for folders that hold git's internals or installed packages, or that git ignores."""
     ignored = repository.folder_ignorer(root)
     return lambda name: is_bulk(name) or ignored(name)

@@ -77,7 +77,7 @@ class Place:
 
 @dataclass(frozen=True)
 class WorkspacePaths:
-    """A workspace's folder and what surrounds it. All paths are absolute and resolved."""
+    """A workspace's folder, its mounts and Helix's data. All paths are absolute and resolved."""
 
     root: Path
     helix_home: Path

@@ -13,7 +13,10 @@ from tools.workspace.paths import Place
 
 
 def require_seen(context: Context, place: Place, replaced: Change) -> None:
-    """Raises Refused. Only calls that a model wrote have to meet this."""
+    """Raise Refused if a model would replace a file that it has not seen in full.
+
+    Calls that no model wrote are not checked.
+    """
     before = replaced.before
     if context.seen is None or before is None or not before.size:
         return
@@ -32,7 +35,7 @@ def require_seen(context: Context, place: Place, replaced: Change) -> None:
 
 
 def _is_own_version(context: Context, place: Place, content: str) -> bool:
-    """Whether the model wrote it whole, or made it by its own edits from a version that it read."""
+    """Whether the model wrote this content whole, or edited a version that it had read."""
     for call in context.seen or ():  # the latest first
         if call.tool not in ("write_file", "edit_file") or not call.change_set:
             continue
@@ -50,7 +53,7 @@ def _is_own_version(context: Context, place: Place, content: str) -> bool:
 
 
 def _lines(context: Context, content: str) -> list[str] | None:
-    """As `read_file` would give them."""
+    """The lines of a stored file as `read_file` would give them, or None if it is binary."""
     document = decode(context.blobs.read(content))
     return lines_of(storable(context.redactor.redact(document.text))) if document else None
 
@@ -71,7 +74,7 @@ def _unread(context: Context, place: Place, lines: Sequence[str]) -> list[int]:
 
 
 def _holds(output: Sequence[str], lines: Sequence[str]) -> bool:
-    """For a command such as `cat`."""
+    """Whether a command's output contains all the lines in a row, as that of `cat` does."""
     return "\n{}\n".format("\n".join(lines)) in "\n{}\n".format("\n".join(output))
 
 

@@ -88,7 +88,11 @@ def edit_file(
 def _propose(
     context: Context, place: Place, document: TextFile, text: str, done: str, *, exact: bool
 ) -> Result:
-    """`exact`: the text was made from `document`, so the file must still hold that."""
+    """Propose writing `text` in the encoding of `document`.
+
+    `exact` says that the text was made from `document`, so the file must still be unchanged when
+    the change is applied.
+    """
     try:
         data = document.encode(text)
     except UnicodeEncodeError as error:

@@ -107,7 +107,7 @@ def _hosts(parts: Sequence[Part]) -> tuple[str, ...]:
 
 
 def _effect(command: Command, context: Context) -> Effect:
-    """Of one that is not rehearsed."""
+    """The effect of a command that is not rehearsed."""
     if context.sandbox.works and command.only_reads:
         return Effect.NONE
     tests_only = command.connections and command.reading.risk is Risk.SAFE
@@ -122,13 +122,16 @@ def _is_opaque(part: Part, command: Command) -> bool:
 
 
 def _overwrites(accesses: Sequence[Access]) -> list[Finding]:
-    """A test is safe for its reports. Unrehearsed, it could be told to write one over any file."""
+    """The risk of the files, other than reports, that an unrehearsed test is told to write.
+
+    Writing a report is safe, but a test could be told to write its report over any file.
+    """
     names = [a.place.name for a in accesses if a.writes and not is_report(a.place.name)]
     return [Finding(Risk.WRITE, storable(f"It writes {some(names)}."))] if names else []
 
 
 def _floor(parts: Sequence[Part]) -> Risk:
-    """What no rehearsal can clear a command of."""
+    """The lowest risk that the command can have, whatever its rehearsal shows."""
     lasting = [part.risk for part in parts if part.risk.always_asks and not part.removal]
     if any(part.too_complex for part in parts):
         lasting.append(Risk.WRITE)
@@ -136,7 +139,10 @@ def _floor(parts: Sequence[Part]) -> Risk:
 
 
 def _known_risk(command: Command, context: Context) -> Risk:
-    """Leaving out what only a rehearsal can tell: what code does, and whose work a removal hits."""
+    """The risk that is known before a rehearsal.
+
+    Only a rehearsal can tell what code does, and whose work a removal deletes.
+    """
     removal = Risk.DESTRUCTIVE if _deletes_others_files(command, context) else Risk.WRITE
     known = (
         removal if part.removal else part.risk

@@ -1,4 +1,4 @@
-"""A command line, with all that its call asks for beside it."""
+"""A parsed command line, with the network, connections and secrets that its call asks for."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Command:
     text: str
     reading: Reading
     connections: tuple[Connection, ...] = ()
-    secrets: tuple[str, ...] = ()  # the named ones, which it gets as variables
+    secrets: tuple[str, ...] = ()  # named secrets, which the command gets as variables
 
     @classmethod
     def read(
@@ -77,7 +77,11 @@ class Command:
 
     @property
     def uses_project_programs(self) -> bool:
-        """Otherwise a file planted as `.venv/bin/git` would run with an approved `git push`."""
+        """Whether the project's own programs are put on the command's PATH.
+
+        If they always were, a file planted as `.venv/bin/git` would run with an approved `git
+        push`.
+        """
         if self.connections:
             return self.runs_project_code
         return (
@@ -92,13 +96,16 @@ class Command:
 
     @property
     def only_reads(self) -> bool:
-        """So it can be run again after a crash. Through a connection, that is also enforced."""
+        """Whether the command only reads, and so can be run again after a crash.
+
+        For a command that uses a connection, this is also enforced.
+        """
         if not self.natures <= {Nature.READ}:
             return False
         return self.reading.risk is Risk.SAFE if self.connections else not self.reading.network
 
     def needs(self) -> list[str]:
-        """What it needs that a rehearsal does not have."""
+        """What the command needs that a rehearsal does not have."""
         accesses = self.reading.accesses
         outside = [a.place.name for a in accesses if a.place.zone in (Zone.OUTSIDE, Zone.HELIX)]
         secret = [

@@ -30,9 +30,9 @@ class _Named:
 
 
 def named_by(command: Command, context: Context) -> list[str]:
-    """Naming a path names all of its folder under /tmp or HOME, as a script needs its neighbours.
+    """The unapproved files that a command names, beginning with those that it names exactly.
 
-    The very paths that the command gives come first.
+    A path stands for its whole folder under /tmp or HOME, because a script needs its neighbours.
     """
     folders = PrivateFolders(context.scratch)
     named = _named(command, folders)
@@ -47,7 +47,7 @@ def named_by(command: Command, context: Context) -> list[str]:
 
 
 def _matches(entry: str, pattern: str) -> bool:
-    """Programs keep their settings in hidden files, so no wildcard stands for one of those."""
+    """A wildcard never matches a hidden file, because programs keep their settings in those."""
     return entry == pattern or ("/." not in entry and fnmatchcase(entry, pattern))
 
 

@@ -96,7 +96,8 @@ class _Rehearsal:
 
     def _on_overlay(self, tree: Mapping[str, Listing]) -> _Attempt:
         root = self.context.root
-        # A folder of its own, as a worker that lost its lease may still be using the last one.
+        # Each attempt gets a new folder, because a worker that lost its lease may still be using
+        # the previous one.
         layer = Path(tempfile.mkdtemp(dir=self.context.scratch, prefix="layer-"))
         upper, work = layer / "upper", layer / "work"
         try:
@@ -142,7 +143,10 @@ class _Rehearsal:
             return launch(command, context, view, project_programs=True)
 
     def _cache_layers(self) -> list[Path]:
-        """A check that is evidence must not pass because of something that was planted there."""
+        """The caches to lay over the workspace.
+
+        A check that counts as evidence gets none, so that nothing planted there can make it pass.
+        """
         return [] if self.context.is_evidence else Caches.of(self.context).layers()
 
     def _conclude(

@@ -21,7 +21,10 @@ from tools.launch.private_folders import PrivateFolders
 
 @contextmanager
 def attempt_at(call: str, context: Context) -> Iterator[None]:
-    """`call` is the same for every attempt at one call."""
+    """Wrap one attempt, first undoing what the previous attempt at the same call wrote.
+
+    `call` is a key that is the same for every attempt at one call.
+    """
     folders = PrivateFolders(context.scratch)
     folders.put_back()
     for name in folders.places.values():
@@ -47,7 +50,7 @@ def _scan(scratch: Path) -> Scan:
 
 
 def _is_watched(name: str) -> bool:
-    """Not the stores in which programs keep their downloads and caches, which can be huge."""
+    """Whether a path is restored. Stores of downloads and caches are not, as they can be huge."""
     stores = ("home/.cache", "home/.cargo", "home/.gradle", "home/.m2", "home/.npm", "home/go")
     return name.partition("/")[0] in ("tmp", "home") and name not in stores
 

@@ -24,7 +24,7 @@ _FRAMEWORKS = frozenset(
     | {"artisan", "console", "mix", "prisma", "knex", "sequelize", "sequelize-cli", "typeorm"}
     | {"drizzle-kit", "diesel", "sqlx", "dbmate", "goose", "flyway", "liquibase"}
 )
-# Even their reads start providers and data sources that the workspace's files name.
+# Even a read by these programs starts providers and data sources that the workspace names.
 _STARTS_PLUGINS = frozenset({"terraform", "tofu", "terragrunt", "cdktf", "helmfile", "pulumi"})
 _NAMES_HOST = (
     "--server",
@@ -54,8 +54,8 @@ _OTHER_SETTINGS = (
     "--no-verify-ssl",
     "--ca-bundle",
 )
-# What these name is known only to the file or the server, and may be a secret. Git's settings can
-# send a request elsewhere.
+# With these options, only a file or the server knows which object is read, and it may be a secret.
+# Git's `-c` can send a request elsewhere.
 _HIDES_ITS_OBJECT = {
     "kubectl": ("--raw", "-f", "--filename", "-k", "--kustomize"),
     "git": ("-c",),
@@ -65,7 +65,10 @@ _IN_CONNINFO = re.compile(r"(?:^|[\s?&=])(?:host|hostaddr|service)\s*=\s*'?([^\s
 
 
 def through(connection: Connection, parts: Sequence[Part]) -> list[Part]:
-    """The parts, with the risks that they have there. Raises Refused if it does not serve one."""
+    """The parts, with the risks that they have through the connection.
+
+    Raises Refused if the connection does not serve one of them.
+    """
     return [_served(connection, part) for part in parts]
 
 
@@ -106,9 +109,8 @@ def _served(connection: Connection, part: Part) -> Part:
     if runs_project_code(part) and any(i.words[0] in connection.programs for i in part.invocations):
         return _asks(part, f"runs the project's own code with the connection {name}")
     if program not in connection.programs:
-        served = list(connection.programs)
-        if connection.development:
-            served.append("tests, framework commands")
+        for_development = ["tests, framework commands"] if connection.development else []
+        served = [*connection.programs, *for_development]
         raise Refused(
             f"connections: {name} serves only {', '.join(served) or 'http_request'} and plain "
             f"filters such as grep. It does not serve `{shorten(part.text, 100)}`. "
@@ -149,14 +151,17 @@ def _asks(part: Part, reason: str) -> Part:
 
 
 def _program(part: Part) -> str:
-    """As it is written, so neither `./kubectl` nor `KUBECONFIG=x kubectl` is kubectl."""
+    """The program's name as it is written, after any `timeout N`.
+
+    So neither `./kubectl` nor `KUBECONFIG=x kubectl` counts as kubectl.
+    """
     timed = len(part.words) > 2 and part.words[0] == "timeout" and part.words[1][:1].isdigit()
     words = part.words[2:] if timed else part.words
     return words[0] if words else ""
 
 
 def _hosts_named(part: Part, invocations: Sequence[Invocation]) -> Iterator[str]:
-    """Only where a word is surely an address: a link in a commit's message is none."""
+    """The hosts in words that are surely addresses. A link in a commit message is not one."""
     words = {*part.words, *(word for each in invocations for word in each.words if word)}
     yield from hosts.hosts_in(word for word in words if _ADDRESS.match(word))
     for each in invocations:

@@ -45,7 +45,7 @@ def shell(
     context.start_clock(timeout)
     parsed = Command.read(context, command, network, connections, secrets)
     try:
-        # Which of the two it is was settled before the verdict, and must not change since.
+        # Whether the command is rehearsed was settled before the verdict, and must not change.
         return rehearse(parsed, context) if context.proposing else run_directly(parsed, context)
     except DidNotStart as error:
         forget_sandbox()

@@ -32,7 +32,7 @@ _SETTINGS = {
     "PGPASSFILE": "passfile",
     "PGOPTIONS": "options",
 }
-# Python has no months, no infinity and no years before 1.
+# These types are read as text: Python's have no months, no infinity and no years before 1.
 _AS_TEXT = ("interval", "date", "time", "timetz", "timestamp", "timestamptz")
 # A rollback takes back neither a sequence's step, nor what a trigger or a foreign table did.
 _OUTLASTS_ROLLBACK = """
@@ -62,7 +62,7 @@ def run(
     mode: Mode,
     context: Context,
 ) -> list[StatementResult]:
-    """With Mode.TRY, it gives nothing if trying could leave a trace."""
+    """Run the statements. With Mode.TRY the result is empty if a trial could leave a trace."""
     try:
         with _connected(connection, context) as database:
             database.read_only = mode is Mode.READ
@@ -83,7 +83,7 @@ def run(
 
 @contextmanager
 def _connected(connection: Connection, context: Context) -> Iterator[psycopg.Connection[Any]]:
-    """Closing it rolls back whatever was not committed."""
+    """Connect to the database. Closing the connection rolls back whatever was not committed."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     with credentials.lend([connection], context, confined=False) as loan:
         # Empty values, so that libpq takes no password from the account that runs Helix.
@@ -147,13 +147,13 @@ def _execute(
 
 
 def _rows_changed(database: psycopg.Connection[Any]) -> int:
-    """So far, with what cascades and triggers did."""
+    """How many rows the transaction has changed so far, including by cascades and triggers."""
     total = "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_xact_user_tables"
     return int(database.execute(total).fetchall()[0][0] or 0)
 
 
 def _columns_of_last(database: psycopg.Connection[Any]) -> list[str]:
-    """A stream without rows does not tell them."""
+    """The column names of the last statement, which a stream without rows does not give."""
     described = database.pgconn.describe_prepared(b"")
     return [
         (described.fname(at) or b"").decode(errors="replace") for at in range(described.nfields)

@@ -1,4 +1,4 @@
-"""A piece of SQL as the statements of one transaction, and their results as text."""
+"""Splitting SQL into the statements of one transaction, and showing their results as text."""
 
 import json
 import re
@@ -34,7 +34,7 @@ _CONTROL = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "PREPARE")
 
 class Mode(Enum):
     READ = auto()  # on a connection that cannot write
-    TRY = auto()  # and roll back
+    TRY = auto()  # run the statements, and roll them back
     WRITE = auto()
 
 
@@ -64,7 +64,7 @@ class StatementResult:
 
 
 def statements(query: str, dialect: str, params: Params) -> list[Statement]:
-    """A BEGIN and COMMIT around all of it are dropped, as it runs in a transaction anyway."""
+    """Split a query. An outer BEGIN and COMMIT are dropped, as it runs in a transaction anyway."""
     found = list(_split(query, dialect))
     if len(found) > 2 and _BEGINS.fullmatch(found[0].text) and _ENDS.fullmatch(found[-1].text):
         found = found[1:-1]
@@ -78,7 +78,7 @@ def statements(query: str, dialect: str, params: Params) -> list[Statement]:
 
 
 def refuse_the_impossible(script: Sequence[Statement]) -> None:
-    """So that no card asks about something that would then fail."""
+    """Refuse statements that cannot run here, so that no card asks about one that would fail."""
     for statement in script:
         if found := _NOT_IN_A_TRANSACTION.match(statement.text):
             what = shorten(found.group(), 60)
@@ -134,5 +134,5 @@ def _cell(value: Any, widest: int, redact: Callable[[str], str]) -> str:
     if isinstance(value, dict | list):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = "NULL" if value is None else str(value).replace("\r", "\\r").replace("\n", "\\n")
-    # First, so that no secret is cut in two and escapes its redaction.
+    # Redact before cutting, so that no secret is cut in two and escapes its redaction.
     return text if len(text) <= widest else redact(text)[:widest] + "…"

@@ -47,7 +47,7 @@ def run(
 
 
 def can_try(script: Sequence[Statement]) -> bool:
-    """A pragma may outlast a rollback. Nothing else does."""
+    """Whether a rollback undoes all the statements. Only a pragma can outlast one."""
     return all(statement.verb != "PRAGMA" for statement in script)
 
 

@@ -29,7 +29,7 @@ from tools.registry import tool
 def assess_query(
     query: str, dialect: str, params: Params = None, checkpoint: Checkpoint = never_stop
 ) -> Assessment:
-    """From the text alone, whatever the database."""
+    """Assess a query from its text alone, without looking at the database."""
     statements(query, dialect, params)
     reading = read_sql(query, dialect, sql_allowance(checkpoint))
     found = reading.riskiest
@@ -109,7 +109,7 @@ def _run(
     context: Context, database: str, query: str, params: Params, mode: Mode
 ) -> list[StatementResult]:
     if connection := context.keyring.connections.get(database):
-        from tools.builtin.sql import postgres  # an extra
+        from tools.builtin.sql import postgres  # it needs the optional psycopg
 
         return postgres.run(
             connection, statements(query, "postgres", params), params, mode, context

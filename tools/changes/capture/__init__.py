@@ -1,1 +1,6 @@
-"""Finding out which files a command changed: on an overlay, on a copy, or in place."""
+"""Finding out which files a command changed.
+
+`overlay` reads them from an overlay's upper folder, and `mirror` from a copy of the workspace.
+`recording` watches a command that runs on the real workspace. `caches` keeps the caches that
+rehearsals write.
+"""

@@ -19,7 +19,7 @@ from tools.core.tree import remove, walk
 from tools.git import repository
 from tools.workspace.names import is_cache, is_cache_of_code
 
-# For git in the sandbox. It must not commit files that will not reach the workspace.
+# Git in the sandbox ignores these, as it must not commit files that will not reach the workspace.
 GIT_IGNORES = (
     *("**/__pycache__/*.pyc", ".hypothesis/", ".parcel-cache/", ".sass-cache/", "*.tsbuildinfo"),
     *(".eslintcache", ".stylelintcache", ".prettiercache", ".phpunit.result.cache"),
@@ -54,7 +54,7 @@ class Caches:
                     remove(self._place_of(touch.name))
 
     def keep_written(self, touches: Sequence[Touch]) -> None:
-        """Take over the caches that a rehearsal wrote, but not its notes of what it emitted."""
+        """Keep the caches that a rehearsal wrote, except TypeScript's record of what it emitted."""
         for touch in touches:
             after = touch.after
             kept = self._place_of(touch.name)
@@ -68,9 +68,9 @@ class Caches:
         return (self.of_code if is_cache_of_code(name) else self.of_data) / name
 
     def _fit_to_workspace(self, layer: Path) -> bool:
-        """Gives whether the layer holds anything.
+        """Tidy a layer of caches, and return whether it still holds anything.
 
-        Its folders must not bring back one that has left the workspace, or give it another mode.
+        The layer must not bring back a folder that has left the workspace, or change its mode.
         """
         found = False
         for name, entry in walk(layer, prune=is_cache):

@@ -112,7 +112,7 @@ class Mirror:
             yield Touch(name, old, Version.at(self.source / name) if name in after else None)
 
     def forget(self, names: list[str]) -> None:
-        """Drop files that a rehearsal touched: their size and time may be as they were."""
+        """Drop the files that a rehearsal touched, as their size and time may not show it."""
         for name in names:
             path = self.folder / name
             if os.path.realpath(path) == str(path):
@@ -141,7 +141,7 @@ def _current(copy: Stamp, original: Stamp) -> bool:
 
 
 def sum_up(folders: dict[str, str], before: Scan, after: Scan) -> tuple[str, ...]:
-    """One sentence for each ignored folder. `folders` maps a changed path to the one it is in."""
+    """One sentence for each ignored folder. `folders` maps a changed path to its folder."""
     files = Counter(
         folder
         for name, folder in folders.items()

@@ -15,7 +15,8 @@ from tools.workspace.listing import Listing
 def touches(upper: Path, root: Path) -> Iterator[Touch]:
     # The folders that start empty, because they are new or replace something.
     fresh: set[str] = set()
-    # Those of them that replace no real folder: a link there must not be followed.
+    # The new folders that replace no real folder. The workspace may have a link in such a place,
+    # which must not be followed.
     unbacked: set[str] = set()
     for name, _ in walk(upper):
         parent = name.rpartition("/")[0]
@@ -40,9 +41,9 @@ def touches(upper: Path, root: Path) -> Iterator[Touch]:
 
 
 def existed(name: str, root: Path, tree: Mapping[str, Listing], started_ns: int) -> bool:
-    """Whether a path that is not in the workspace may have been when the rehearsal began.
+    """Whether a path that is missing from the workspace may have existed when the rehearsal began.
 
-    A file that a command rewrote looks like a new one, once someone else has deleted the original.
+    A file that a command rewrote looks like a new file once someone else has deleted the original.
     """
     folder, _, entry = name.rpartition("/")
     if listing := tree.get(folder):

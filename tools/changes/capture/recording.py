@@ -30,7 +30,7 @@ class _Start:
 
 
 def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
-    """What the work gives, and what changed in the workspace meanwhile."""
+    """Call `work`, and return its result with what changed in the workspace meanwhile."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     _note(context).unlink(missing_ok=True)
     files = scan(context.root)
@@ -47,7 +47,7 @@ def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
 
 
 def recorded_so_far(context: Context) -> ChangeSet:
-    """For a call that a crash cut off. It is empty if the call had not begun its work."""
+    """What a call changed before a crash cut it off. It is empty if the call had not begun."""
     try:
         stored = json.loads(_note(context).read_bytes())
     except (FileNotFoundError, ValueError):
@@ -85,7 +85,7 @@ def _changes_since(start: _Start, context: Context) -> ChangeSet:
 
 
 class _Ignored:
-    """Which ignored folder a path is, or is in."""
+    """Finds the outermost ignored folder that holds a path, or that is the path itself."""
 
     def __init__(self, is_ignored: Callable[[str], bool]) -> None:
         self.is_ignored = is_ignored

@@ -18,7 +18,7 @@ _LARGEST_COMPARED = 200_000_000
 
 
 class GitCopies:
-    """For the files of one change set, which is not yet applied."""
+    """Looks up git's copies of the files of one change set, before it is applied."""
 
     def __init__(self, changes: ChangeSet, root: Path, blobs: Blobs) -> None:
         self.root = root
@@ -36,7 +36,10 @@ class GitCopies:
         return any(self._has_object(folder, form) for form in self._stored_forms(folder, entry))
 
     def is_committed(self, name: str, entry: Entry) -> bool:
-        """An object that is merely in the store may be unreachable, so that would not do."""
+        """Whether the current commit has this content at this path.
+
+        It is not enough that git's store has the object, which may be unreachable.
+        """
         if (folder := self._repository_of(name)) is None:
             return False
         # dulwich raises all sorts for a damaged repository, and KeyError for an unknown path.
@@ -55,7 +58,10 @@ class GitCopies:
         return next(folders, None)
 
     def _stored_forms(self, folder: Path, entry: Entry) -> set[bytes]:
-        """Git may store a text file with other line endings, and Git LFS stores a pointer."""
+        """The contents under which git may have stored a file.
+
+        Git may change the line endings of a text file, and Git LFS stores a pointer.
+        """
         if entry.kind is Kind.LINK:
             return {os.fsencode(entry.content)}
         forms = set()

@@ -22,7 +22,7 @@ _LARGEST_FORMATTED = 5_000_000
 def judge(
     changes: ChangeSet, context: Context, purpose: Purpose = _ANY_PURPOSE
 ) -> tuple[Finding, ...]:
-    """`purpose` is that of the command that made the changes."""
+    """The risks of a change set. `purpose` says what kind of command made the changes."""
     real = [change for change in changes.changes if change.role is not PathRole.CACHE]
     if not real:
         return (Finding(Risk.SAFE, "changes only caches"),)
@@ -102,7 +102,7 @@ def _discarded(changes: ChangeSet, context: Context) -> list[str]:
 
 
 def _why_harmless(changes: list[Change], context: Context, purpose: Purpose) -> str:
-    """For tests and formatters. It is empty unless they did nothing but what they are for."""
+    """Why the changes of a test or a formatter are safe, or an empty string if they are not."""
     earlier = outputs.in_workspace(context)
     others = [change for change in changes if not _is_leftover(change, earlier, context)]
     if not others:
@@ -115,7 +115,8 @@ def _why_harmless(changes: list[Change], context: Context, purpose: Purpose) -> 
 def _is_leftover(change: Change, earlier: dict[str, outputs.Output], context: Context) -> bool:
     before, after = change.before, change.after
     if before is None and is_folder(after):
-        # Any other folder could matter even when empty: `make test` does nothing beside a `test`.
+        # Any other new folder could matter even when it is empty. For example, `make test` does
+        # nothing if there is a folder named `test`.
         for_reports = change.role is PathRole.SOURCE and _FOR_REPORTS.search(change.path)
         return change.role is PathRole.BUILD or bool(for_reports)
     if change.role is not PathRole.BUILD:

@@ -22,11 +22,11 @@ class Output(NamedTuple):
     path: str
     content: str  # its hash
     mtime_ns: int
-    was_safe: bool  # so no card has shown it
+    was_safe: bool  # the call that wrote it was safe, so no card has shown it
 
 
 def in_workspace(context: Context) -> dict[str, Output]:
-    """By their paths."""
+    """The noted outputs that are still in the workspace unchanged, by their paths."""
     try:
         noted = [Output(*values) for values in json.loads(_record(context).read_bytes())]
     except (FileNotFoundError, ValueError):
@@ -52,7 +52,7 @@ def remember(changes: ChangeSet, findings: Sequence[Finding], context: Context) 
 
 
 def never_shown(context: Context) -> list[str]:
-    """What tests left in the workspace with no card, and a program could run."""
+    """The files that tests left in the workspace without a card, and that a program could run."""
     return [
         path
         for path, output in in_workspace(context).items()

@@ -16,7 +16,7 @@ ModeName = Literal["observe_only", "suggest", "approval_required", "governed_aut
 
 @dataclass(frozen=True)
 class Context:
-    """For a tool that has a parameter named `context`."""
+    """What a tool is given if it has a parameter named `context`."""
 
     workspace: Path
     idempotency_key: str  # the same for every attempt at one call
@@ -33,7 +33,7 @@ class ToolMark:
     risk: Risk
     effect: Effect
     timeout: float
-    reconcile: Callable[..., object] | str | None  # a capability's is the name of a method
+    reconcile: Callable[..., object] | str | None  # for a capability, the name of a method
     approval: Asking | None = None  # only a capability has one
     key: str = ""
 
@@ -82,11 +82,11 @@ class Scene:
     """Where a run stands when its planner is asked."""
 
     goal: str
-    task: str | None  # the id of the one in progress
-    tools: Sequence[str]  # the granted ones
-    results: Sequence[Seen]  # of its last move
-    messages: Sequence[str]  # what people have said since
-    state: Any  # what its last move kept
+    task: str | None  # the id of the task in progress
+    tools: Sequence[str]  # the names of the granted tools
+    results: Sequence[Seen]  # the results of the planner's last move
+    messages: Sequence[str]  # what people have said since that move
+    state: Any  # the state that the last move returned
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What the plug-ins offer. One that is broken is reported, and spares the others."""
+"""What the plug-ins offer. A broken plug-in is reported, and the others still load."""
 
 import inspect
 import logging
@@ -46,7 +46,7 @@ class Catalog:
     problems: list[str] = field(default_factory=list)
 
     def add(self, source: str) -> None:
-        """All of a plug-in, or nothing of it."""
+        """Add everything that a plug-in offers. If this raises, nothing was added."""
         own = Catalog()
         for attribute, thing in vars(loading.load(source)).items():
             address = Address(source, attribute)
@@ -78,7 +78,8 @@ class Catalog:
                             f"{name}: there is no method {mark.reconcile!r} to reconcile with."
                         )
                     tool = as_tool(name, method, mark, replace(address, method=name))
-                    mark.key.format_map(dict.fromkeys(tool.schema["properties"], 0))  # or raises
+                    # This raises if the key names an argument that the method does not have.
+                    mark.key.format_map(dict.fromkeys(tool.schema["properties"], 0))
                     assess = partial(_assess_capability, name, declared, mark)
                     self.tools[name] = replace(
                         tool, predicate=assess, origin=f"service {declared.id}"
@@ -143,7 +144,10 @@ def _call(address: Address, action: str, context: Context, /, **arguments: Any) 
 
 
 def _call_warily(address: Address, action: str, context: Context, /, **args: Any) -> Result | None:
-    """A capability is fired again and again, and its failure frees its key."""
+    """Call an irreversible capability, and treat a crash as an unknown outcome.
+
+    A plain failure would free the call's key, and the next trigger would repeat the action.
+    """
     try:
         return _call(address, action, context, **args)
     except pool.Crashed as crash:

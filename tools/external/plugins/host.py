@@ -1,4 +1,4 @@
-"""The main module of a process in the pool: a request a line in, and an answer a line out."""
+"""The main module of a process in the pool. It reads requests and writes answers, one a line."""
 
 import asyncio
 import inspect
@@ -42,7 +42,10 @@ def main() -> None:
 
 
 def _die_with_the_worker(descriptor: int) -> None:
-    """Another worker will ask what became of the call, so it must not go on happening."""
+    """End this process when its worker dies.
+
+    Another worker will ask what became of the call, so the call must not still be running.
+    """
     hangup = select.poll()
     hangup.register(descriptor, 0)
     hangup.poll()
@@ -70,7 +73,7 @@ def _answer(address: dict[str, str], action: str, **given: Any) -> Any:
 
 
 def _observe(kind: type, method: str, payload: Any) -> dict[str, Any]:
-    """The decision, as a question and its options. One that is made has no question."""
+    """An observer's decision, as a question and options. A settled one has an empty question."""
 
     def refuse(*_: Any, **__: Any) -> None:
         raise ToolError(

@@ -11,7 +11,7 @@ GROUP = "helix.plugins"
 
 
 def sources(folder: Path) -> list[str]:
-    """Each is a module's name, from an entry point, or a file's path."""
+    """The plug-ins: module names from entry points, and the paths of the files in `folder`."""
     files = sorted(str(path) for path in folder.glob("[!_.]*.py"))
     return [*sorted({point.module for point in metadata.entry_points(group=GROUP)}), *files]
 

@@ -72,9 +72,10 @@ def ask(
     checkpoint: Callable[[], None],
     wrapper: tuple[str, ...] = (),
 ) -> Any:
-    """`wrapper` comes from `Sandbox.without_effects`, if the plug-in is to have no effect.
+    """Send a request to a plug-in's process, and return its answer.
 
-    Raises ToolError; or Interrupted, once the plug-in and all that it started are dead.
+    `wrapper` comes from `Sandbox.without_effects`, if the plug-in is to have no effect. Raises
+    ToolError. Interrupted is raised only once the plug-in and all that it started are dead.
     """
     host = _take(wrapper)
     try:

@@ -1,4 +1,8 @@
-"""The previews of programs that apply plans. Each is the program's own, run in its place."""
+"""Previews of commands that apply a plan, made by running the program's own preview command.
+
+`base` says what a forecaster is. `terraform`, `kubectl` and `django` each define one, and
+`django_probe` is the script that the project's own Django runs.
+"""
 
 import secrets
 import shlex
@@ -60,7 +64,7 @@ def _forecaster(part: Part) -> Forecaster | None:
 
 
 def _step(words: list[str], path: Path) -> str:
-    """It writes into files, as the command's own filters would garble its output."""
+    """The shell line for one step. It writes to files, which the command's pipes cannot garble."""
     line = shlex.join(["env", *words] if "=" in words[0] else words)  # 'A=1' would be a program
     output, errors, code = (shlex.quote(f"{path}{end}") for end in ("", ".err", ".code"))
     return f"{line} >{output} 2>{errors}; echo $? >{code}\n"
@@ -111,7 +115,7 @@ def _result(path: Path, said: str, forecaster: Forecaster) -> str:
 
 
 def _text(path: Path) -> str:
-    """The sandbox could have left a link to a file of the host."""
+    """Read a file that the preview wrote. A link is ignored, as it could lead to a host's file."""
     if path.is_symlink() or path.parent.is_symlink() or not path.is_file():
         return ""
     if path.stat().st_size > _LARGEST:

@@ -1,3 +1,5 @@
+"""What a forecaster is: the commands that preview a program's plan, and how to read them."""
+
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Django's `migrate`."""
+"""The preview of Django's `migrate`."""
 
 import json
 from collections.abc import Mapping, Sequence

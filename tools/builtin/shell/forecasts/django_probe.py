@@ -1,4 +1,4 @@
-"""Helix does not import this. Its text is run by the project's own Django, in the sandbox."""
+"""A script that the project's own Django runs in the sandbox. Helix does not import it."""
 
 import inspect
 import io
@@ -19,7 +19,8 @@ def report(arguments: "list[str]") -> None:
     connection = connections[alias]
     plan = _output("migrate", *arguments, "--plan")
     loader = MigrationLoader(connection)
-    # An app with nothing applied has no data to lose, and Django's own drop a column at the start.
+    # An app with no applied migration has no data to lose. This matters because Django's own apps
+    # drop a column in their first migrations.
     apps_in_use = {app for app, _ in loader.applied_migrations}
     has_tables = bool(set(connection.introspection.table_names()) - {"django_migrations"})
     dialect = {"postgresql": "postgres", "mysql": "mysql"}.get(connection.vendor, "sqlite")

@@ -1,4 +1,4 @@
-"""`kubectl apply`."""
+"""The preview of `kubectl apply`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ _ONLY_FOR_APPLY = re.compile(
 _WITH_A_VALUE = ("--timeout", "--grace-period", "--output", "-o")
 # Each object has a header that names temporary files, with their times.
 _HEADER = re.compile(r"^diff -u -N \S+/([^/\s]+) \S+\n--- .*\n\+\+\+ .*", re.MULTILINE)
-# What the server makes up afresh for every trial, or changes by itself.
+# Lines that the server makes up afresh for every trial, or changes by itself.
 _INCIDENTAL = re.compile(
     r"^[-+ ] +(uid|creationTimestamp|resourceVersion|generation|clusterIP|nodePort): .*\n"
     r"|^\+ +- [\d.]{7,}\n|^@@ .*\n|^ .*\n",

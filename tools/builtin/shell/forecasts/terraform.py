@@ -1,4 +1,4 @@
-"""`terraform apply PLAN`, and OpenTofu's."""
+"""The preview of `terraform apply PLAN` and `tofu apply PLAN`."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ def _commands(words: Sequence[str]) -> dict[str, list[str]]:
     program, arguments = split_at(words, "apply")
     previous, plan = ["", "-", *arguments][-2:]
     if plan.startswith("-") or previous in _TAKES_A_VALUE:
-        # It would plan again when it runs, and apply whatever that finds.
+        # Without a saved plan, Terraform would plan again and apply whatever it finds then.
         raise ToolError(
             "Only a saved plan is what gets applied. Run `plan -out=FILE`, then `apply FILE`."
         )

@@ -1,7 +1,11 @@
 """Whether a change to a file is only one of layout, such as a formatter makes.
 
-Each side is reduced to a `Reading` by the reader for its kind of file, and the two are compared.
-A wrong yes lets a change through with nobody looking, so every doubt is answered with no.
+Each side is reduced to a `Reading` by the reader for its kind of file, and the two are compared. A
+wrong yes lets a change through with nobody looking, so every doubt is answered with no.
+
+`readers` chooses the reader, and `reading` compares the results. `syntax` is the base of the
+tree-sitter readers in `javascript`, `languages` and `newer_python`. `python`, `css`, `data` and
+`documents` use other parsers, and `tokens` serves languages that have none.
 """
 
 from functools import partial

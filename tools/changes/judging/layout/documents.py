@@ -52,7 +52,7 @@ def _markdown_token(token: Token) -> object:
 
 
 def _embedded(read: Reader, source: bytes) -> Reading:
-    """An example need not parse. Then it has to stay exactly as it is."""
+    """Read embedded code. Code that does not parse has to stay exactly as it is."""
     try:
         return read(source)
     except Unreadable:
