@@ -31,8 +31,9 @@ from tests.support.bench import Bench
 from tests.support.git import Owner
 from tests.support.http import Counter
 from tests.support.model import Model
-from tests.support.server import Server
+from tests.support.server import Server, free_port
 from tests.support.skipping import skip_or_fail
+from tests.support.triggers import EXAMPLE
 from tools.external.plugins import loading, pool
 from tools.external.plugins.catalog import catalog
 from tools.sandbox.probe import find_sandbox
@@ -281,3 +282,19 @@ def toolchain(monkeypatch, sandbox):
     """Commands get this Python, which has Django, and the programs that scripts/test installed."""
     folders = [Path(sys.executable).parent, Path(sys.base_prefix, "bin"), programs.INSTALLED]
     monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+
+
+@pytest.fixture
+def shop(monkeypatch):
+    """The example's shop. Call it with an order's number to get that order's retries."""
+    port = free_port()
+    monkeypatch.setenv("SHOP_URL", f"http://127.0.0.1:{port}")
+    with programs.daemon(
+        [sys.executable, EXAMPLE / "shop.py", str(port)], programs.listening(port)
+    ):
+
+        def retries(order):
+            return programs.get(f"{retries.url}/orders/{order}").json()["retries"]
+
+        retries.url = f"http://127.0.0.1:{port}"
+        yield retries

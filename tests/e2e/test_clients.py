@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Command
 
 from helix_operator.client import ApiError, Client
 from helix_operator.langchain import HelixMiddleware
 from tests.support.api import runbook, sh, step
+from tests.support.langchain import Scripted
 from tests.support.server import Server, free_port
 from tests.support.waiting import until
 
@@ -59,11 +59,6 @@ def test_the_client_starts_follows_and_decides(client, ws):
     saved = ws.api.post(f"workspaces/{ws.id}/runbooks/", {"text": runbook(step("list_files"))}, 201)
     ws.api.post(f"workspaces/{ws.id}/triggers/", {"name": "look", "runbook": saved["id"]}, 201)
     assert len({client.emit("look", idempotency_key="once").id for _ in range(2)}) == 1
-
-
-class Scripted(GenericFakeChatModel):
-    def bind_tools(self, tools, **_):
-        return self
 
 
 def langchain_agent(client, ws, ran, *calls):

@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessage
 
 from helix_operator.client import Client
 from helixsite import environment
-from tests.e2e.test_clients import Scripted
 from tests.support.api import Run, step
+from tests.support.langchain import Scripted
 from tests.support.model import Say
 from tests.support.paths import ROOT
 from tests.support.waiting import until

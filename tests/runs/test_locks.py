@@ -29,36 +29,16 @@ from runs.services.accounts import accounts, invitations
 from runs.services.runs import conversations, deciding, steering
 from runs.services.system import language_models
 from runs.services.workspaces import triggers, workspaces
-from tests.runs.engine.planning.test_delegation import by_goal, children, delegate
-from tests.runs.services.runs.test_gate import Agent
 from tests.support.api import runbook, sh, step
+from tests.support.delegation import by_goal, children, delegate
+from tests.support.gate import Agent
 from tests.support.model import finish, use
+from tests.support.triggers import BELLS, LOOK
 from tests.support.waiting import until
 
 on_postgresql = pytest.mark.skipif(
     connection.vendor != "postgresql", reason="SQLite has only one lock."
 )
-
-BELLS = """
-from helix_operator.plugins import Context, capability, service, tool
-
-@tool(risk="safe", effect="irreversible")
-def ring(context: Context, names: list[str], sender: str = "a bell") -> str:
-    '''Fire these triggers.'''
-    with open(context.workspace / "rung", "a") as log:
-        log.write("once\\n")
-    for name in names:
-        context.emit(name, {"from": sender})
-    return "Rung."
-
-@service(id="keys", capabilities=["take"])
-class Keys:
-    @capability(risk="safe", approval="auto", key="key-{number}")
-    def take(self, number: int) -> str:
-        '''Take a key.'''
-        return "Taken."
-"""
-LOOK = step("list_files")
 
 
 @pytest.fixture(autouse=True)

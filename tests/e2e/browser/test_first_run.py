@@ -5,9 +5,9 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.runs.planners.test_model_runs import repair_script
 from tests.support.api import sh
 from tests.support.browser import create_admin, sign_in_first
+from tests.support.model_scripts import repair_script
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -9,11 +9,10 @@ from django.db import connection
 from runs.models import Event, Trigger
 from runs.models import Run as Row
 from runs.planners.runbook import reader
-from tests.runs.engine.planning.test_delegation import delegate
-from tests.runs.services.workspaces.test_triggers import add, fire, saved
-from tests.runs.test_locks import BELLS, LOOK
 from tests.support.api import runbook, sh, step
+from tests.support.delegation import delegate
 from tests.support.model import finish, use
+from tests.support.triggers import BELLS, LOOK, add, fire, saved
 from tests.support.waiting import until
 from tools.secrets.secret_files import SecretFiles
 

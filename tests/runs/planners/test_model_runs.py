@@ -3,23 +3,9 @@
 import json
 import shutil
 
-import pytest
-
 from runs.planners.model.prompts import READ_ONLY
-from tests.support.model import Say, done, finish, plan, task, use
-
-BOTH_FORMATS = pytest.mark.parametrize("model", ["openai", "anthropic"], indirect=True)
-
-
-def repair_script():
-    fix = use("edit_file", path="shop/total.py", old="return int(", new="return round(")
-    return [
-        Say("First the tests.", [use("shell", command="python3 -m unittest")]),
-        plan(task("repair", check="python3 -m unittest")),
-        Say("The total is cut off where it should be rounded.", [fix]),
-        done("repair"),
-        finish("The total is now **rounded**."),
-    ]
+from tests.support.model import Say, finish, task, use
+from tests.support.model_scripts import BOTH_FORMATS, repair_script
 
 
 @BOTH_FORMATS

@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from runs.data import storage
 from runs.models import Call, Run, Turn
-from tests.runs.planners.test_model_runs import BOTH_FORMATS
 from tests.support.api import AT_REST
 from tests.support.model import (
     Fail,
@@ -26,6 +25,7 @@ from tests.support.model import (
     plan,
     use,
 )
+from tests.support.model_scripts import BOTH_FORMATS
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")

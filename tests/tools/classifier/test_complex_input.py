@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from tests.support.complex_input import JOINS
 from tools.classifier.commands import classify
 from tools.classifier.http_requests import Request, destruction
 from tools.classifier.sql.parsing import sql_allowance
@@ -17,7 +18,6 @@ from tools.core.isolation import isolated
 from tools.core.risk import Risk
 from tools.registry import find_tool
 
-JOINS = "SELECT * FROM t0 " + " ".join(f"JOIN t{number}" for number in range(1, 29)) + " WHERE a"
 ALTERNATIVES = " OR ".join(f"id = {number}" for number in range(1500))
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from runs.models import Call
 from runs.policy.verdict import Facts, verdict
-from tests.runs.policy.test_verdict import CELLS
 from tests.support.api import sh, step
+from tests.support.autonomy import CELLS
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

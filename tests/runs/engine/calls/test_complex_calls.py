@@ -1,7 +1,7 @@
 """A call that cannot be read in time gets an ordinary card."""
 
 from tests.support.api import sh
-from tests.tools.classifier.test_complex_input import JOINS
+from tests.support.complex_input import JOINS
 
 
 def test_a_command_whose_sql_was_given_up_asks_though_it_changes_nothing(ws):

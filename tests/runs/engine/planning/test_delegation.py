@@ -8,7 +8,8 @@ from django.db import connection
 
 from runs.engine import lifecycle
 from runs.engine.state.journal import Journal
-from tests.support.api import Run, runbook, sh
+from tests.support.api import runbook, sh
+from tests.support.delegation import by_goal, children, delegate
 from tests.support.model import Say, done, finish, plan, task, use
 from tests.support.waiting import until
 
@@ -23,25 +24,6 @@ def team(ws):
     ):
         ws.api.post(f"workspaces/{ws.id}/agents/", agent, 201)
     return ws
-
-
-def delegate(*jobs):
-    return use("helix_delegate", jobs=[{"agent": agent, "goal": goal} for agent, goal in jobs])
-
-
-def by_goal(model, **scripts):
-    """Each run takes its replies from the script that is named like its goal."""
-
-    def reply(request):
-        goal = request.body["messages"][1]["content"].split("\n")[1]
-        following = scripts[goal].pop(0)
-        return following(request) if callable(following) else following
-
-    model.otherwise = reply
-
-
-def children(run):
-    return [Run(run.api, data) for data in run.api.all(f"runs/?parent={run.id}")][::-1]
 
 
 def test_children_work_side_by_side_in_contexts_of_their_own(team, model):

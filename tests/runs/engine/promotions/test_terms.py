@@ -5,8 +5,8 @@ import re
 import pytest
 
 from runs.models import Call
-from tests.runs.services.runs.test_gate import Agent
 from tests.support.api import Run, runbook, sh
+from tests.support.gate import Agent
 from tests.support.model import done, finish, plan, use
 from tests.support.waiting import until
 

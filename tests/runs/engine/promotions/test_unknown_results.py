@@ -3,7 +3,7 @@
 import pytest
 
 from helixsite.terminal.hook import HookCall, succeeded
-from tests.runs.services.runs.test_gate import Agent
+from tests.support.gate import Agent
 
 CHECK, DEPLOY = "grep -q good app", "cp app live"
 FINISHED = {"stdout": "", "stderr": "", "interrupted": False}

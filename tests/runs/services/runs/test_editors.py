@@ -3,8 +3,8 @@
 import pytest
 
 from runs.models import Approval
-from tests.runs.services.runs.test_gate import Agent
 from tests.support.api import sh, step
+from tests.support.gate import Agent
 from tests.support.model import plan, use
 
 pytestmark = pytest.mark.usefixtures("sandbox")

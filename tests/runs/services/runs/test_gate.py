@@ -8,27 +8,7 @@ from django.utils import timezone
 from runs.models import GateRequest
 from runs.planners import gate
 from runs.services.system import retention
-from tests.support.api import Run
-
-
-class Agent:
-    def __init__(self, ws, api):
-        self.ws, self.api = ws, api
-
-    def ids(self, call_id):
-        return {"workspace": self.ws.id, "thread": "t", "call_id": call_id}
-
-    def ask(self, call_id, tool="shell", wait=0, autonomy="semi", **args):
-        question = {
-            **self.ids(call_id),
-            "tool": tool,
-            "args": args,
-            "wait": wait,
-            "autonomy": autonomy,
-        }
-        answer = self.api.post("gate/", question)
-        self.run = Run(self.ws.api, self.ws.api.get(f"runs/{answer['run']}/"))
-        return answer
+from tests.support.gate import Agent
 
 
 @pytest.fixture

@@ -1,42 +1,18 @@
 """The shipped example: failed orders, retried against a real shop."""
 
-import sys
-import threading
 from datetime import UTC, datetime
 
-import httpx
 import pytest
 from django.utils import timezone
 
 from runs.engine import triggers
 from runs.models import Event, Trigger
 from runs.models import Run as Row
-from tests.support import programs
-from tests.support.api import Run, runbook, sh, step
-from tests.support.http import Handler, serving
+from tests.support.api import runbook, sh, step
 from tests.support.model import Say, finish, use
-from tests.support.paths import ROOT
-from tests.support.server import free_port
+from tests.support.triggers import EXAMPLE, TIMEOUT, add, fire, saved
 from tests.support.waiting import until
 from tools.registry import all_tools
-
-EXAMPLE = ROOT / "example/orders"
-TIMEOUT = {"order": 7, "reason": "timeout"}
-
-
-@pytest.fixture
-def shop(monkeypatch):
-    port = free_port()
-    monkeypatch.setenv("SHOP_URL", f"http://127.0.0.1:{port}")
-    with programs.daemon(
-        [sys.executable, EXAMPLE / "shop.py", str(port)], programs.listening(port)
-    ):
-
-        def retries(order):
-            return programs.get(f"{retries.url}/orders/{order}").json()["retries"]
-
-        retries.url = f"http://127.0.0.1:{port}"
-        yield retries
 
 
 @pytest.fixture
@@ -44,16 +20,6 @@ def orders(ws, shop, plugin):
     plugin("orders.py", (EXAMPLE / "orders.py").read_text())
     ws.grant("retry_order")
     return ws
-
-
-def add(ws, name="orders.failed", expect=201, **fields):
-    return ws.api.post(f"workspaces/{ws.id}/triggers/", {"name": name, **fields}, expect)
-
-
-def fire(ws, payload=TIMEOUT, name="orders.failed", key=""):
-    return Run(
-        ws.api, ws.api.post(f"triggers/{name}/", payload, 202, headers={"Idempotency-Key": key})
-    )
 
 
 @pytest.mark.parametrize(
@@ -110,43 +76,6 @@ def test_a_model_picks_from_a_closed_set(orders, shop, model):
     assert (model.requests[0].tools, model.requests[0].last.count("```")) == (["helix_route"], 2)
 
 
-def test_one_retry_for_each_order_across_a_kill_and_doubled_triggers(server, shop, folder):
-    release = threading.Event()
-
-    class Slow(Handler):
-        """Passes requests on to the shop, and holds the answer to a retry."""
-
-        def do_GET(self):
-            answer = httpx.request(
-                self.command, shop.url + self.path, headers=dict(self.headers), trust_env=False
-            )
-            if self.command == "POST":
-                release.wait(60)
-            self.answer(200, answer.content)
-
-        do_POST = do_GET
-
-    (server.home / "plugins").mkdir(parents=True)
-    (server.home / "plugins/orders.py").write_text((EXAMPLE / "orders.py").read_text())
-    with serving(Slow) as server.env["SHOP_URL"]:
-        ws = server.sign_in().start().api.workspace(folder, grants=["retry_order"])
-        add(ws, service="orders", mode="governed_auto")
-        runs = [
-            fire(ws, {**TIMEOUT, "order": order}, key=key)
-            for order in (1, 2)
-            for key in (f"{order}", f"{order}", "")
-        ]
-        until(lambda: shop(1) and shop(2))
-        worker = server.child("worker")
-        for process in [worker, *worker.children(recursive=True)]:
-            process.kill()
-        release.set()
-        for run in runs:
-            run.reaches("completed", 60)
-    assert len({run.id for run in runs}) == 4
-    assert (shop(1), shop(2)) == (["retry-1"], ["retry-2"])
-
-
 def test_a_cool_down_stops_a_storm(orders):
     add(orders, service="orders", mode="observe_only", cooldown_seconds=60, cooldown_by="order")
     first = fire(orders, key="k")
@@ -179,10 +108,6 @@ def test_a_service_that_triggers_itself_is_stopped(ws, plugin):
     warning = until(Event.objects.filter(type="warning").first)
     assert ("trigger each other" in warning.data["text"], Row.objects.count()) == (True, 4)
     ws.api.post("triggers/echo/", {}, 409, headers={"Helix-Cause": warning.run_id})
-
-
-def saved(ws, text):
-    return ws.api.post(f"workspaces/{ws.id}/runbooks/", {"text": text}, 201)["id"]
 
 
 def test_a_payload_is_data_for_a_runbook_and_for_a_goal(ws, model, sandbox):

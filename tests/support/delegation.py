@@ -1,0 +1,23 @@
+"""Scripts a model that delegates, and finds the child runs."""
+
+from tests.support.api import Run
+from tests.support.model import use
+
+
+def delegate(*jobs):
+    return use("helix_delegate", jobs=[{"agent": agent, "goal": goal} for agent, goal in jobs])
+
+
+def by_goal(model, **scripts):
+    """Each run takes its replies from the script that is named like its goal."""
+
+    def reply(request):
+        goal = request.body["messages"][1]["content"].split("\n")[1]
+        following = scripts[goal].pop(0)
+        return following(request) if callable(following) else following
+
+    model.otherwise = reply
+
+
+def children(run):
+    return [Run(run.api, data) for data in run.api.all(f"runs/?parent={run.id}")][::-1]
