@@ -21,7 +21,7 @@ def test_a_run_killed_while_it_works_finishes_and_does_no_step_twice(helix, fold
     assert [event["seq"] for event in run.events] == list(range(1, run.data["seq"] + 1))
 
 
-def test_a7_a_card_outlives_a_kill_and_still_works(helix, folder):
+def test_a_card_outlives_a_kill_and_still_works(helix, folder):
     ws = helix.api.workspace(folder)
     run = ws.run(sh("echo once >> log"))
     card = run.card()

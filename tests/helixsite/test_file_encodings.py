@@ -52,7 +52,7 @@ def load(tmp_path, monkeypatch):
 
 
 @saved
-def test_a_runbook(save):
+def test_a_runbook_is_read_however_it_was_saved(save):
     found = reader.read(_text(io.BytesIO(save(RUNBOOK))))
     (step,) = found.tasks
     assert (found.name, step.id, step.check) == ("Café", "08", "no")
@@ -60,7 +60,7 @@ def test_a_runbook(save):
 
 
 @saved
-def test_settings(load, save):
+def test_settings_are_read_however_they_were_saved(load, save):
     load(save("# Réglages\nHELIX_OIDC_NAME=Société\nHELIX_LEASE_SECONDS=08\nHELIX_MODEL=a:1.10\n"))
     assert (environment.text("HELIX_OIDC_NAME"), environment.text("HELIX_MODEL")) == (
         "Société",
@@ -70,7 +70,7 @@ def test_settings(load, save):
 
 
 @saved
-def test_a_scenario(tmp_path, save):
+def test_a_scenario_is_read_however_it_was_saved(tmp_path, save):
     (tmp_path / "scenario.yaml").write_bytes(save("goal: Réparer la 1.10\ncheck: true\n"))
     (found,) = scenario.find(tmp_path)
     assert (found.goal, found.check) == ("Réparer la 1.10", "true")
@@ -133,7 +133,7 @@ def test_a_slip_in_the_environment_is_pointed_out(load):
 
 
 @pytest.mark.parametrize("name", ["créée", "Ação", "Ações", "Configuração e validação", "Größe"])
-def test_accents_side_by_side_in_windows_1252(name):
+def test_adjacent_accents_in_windows_1252_are_read_correctly(name):
     assert (
         reader.read(_text(io.BytesIO(RUNBOOK.replace("Café", name).encode("cp1252")))).name == name
     )

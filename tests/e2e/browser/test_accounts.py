@@ -13,7 +13,7 @@ from tests.support.server import free_port
 from tests.support.waiting import until
 
 
-def test_from_an_invitation_to_a_second_approval_and_its_audit(server, new_page, folder):
+def test_an_invited_person_gives_the_second_approval_and_it_is_audited(server, new_page, folder):
     ada, bob = new_page(), new_page()
     sign_in_first(ada, server.migrated().start())
     ws = server.api.workspace(folder)
@@ -77,7 +77,7 @@ def provider():
             process.kill()
 
 
-def test_single_sign_on(server, new_page, provider):
+def test_single_sign_on_signs_a_person_in(server, new_page, provider):
     identities = {
         "first": {"email": "ada@example.com", "email_verified": True},
         "namesake": {"email": "a@example.com", "email_verified": True, "preferred_username": "ada"},

@@ -72,7 +72,7 @@ def test_after_a_restart_the_page_catches_up_with_nothing_missing_or_doubled(roo
     expect(page.locator(".step.succeeded")).to_have_count(15)
 
 
-def test_the_whole_path_by_keyboard_alone(ws, visit):
+def test_a_run_can_be_started_and_decided_by_keyboard_alone(ws, visit):
     ws.write("old", "1")
     run = ws.run(write("a"), sh("rm old"))
     run.card()
@@ -128,7 +128,7 @@ def test_a_card_is_edited_and_a_destructive_one_confirmed(ws, visit, options):
 @pytest.mark.parametrize(
     "viewport", [{"width": 1280, "height": 800}, PHONE], ids=["desktop", "phone"]
 )
-def test_a10_a_long_command_and_diff_can_all_be_read_with_the_buttons_in_view(ws, visit, viewport):
+def test_a_long_command_and_diff_can_all_be_read_with_the_buttons_in_view(ws, visit, viewport):
     command = "\n".join([*(f"# note {n}" for n in range(199)), "seq 5000 > numbers # the end"])
     run = ws.run(sh(command))
     run.card()

@@ -61,7 +61,7 @@ def test_a_full_disk_stops_runs_and_loses_none(tmp_path, folder, sandbox):
         server.close()
 
 
-def test_without_its_database_every_door_says_so(server):
+def test_without_its_database_every_entry_point_says_so(server):
     server.env |= {"HELIX_DATABASE_URL": "", "HELIX_REDIS_URL": ""}
     server.sign_in().start()
     server.http.cookies["helix_session"] = "a-login-that-has-to-be-looked-up"

@@ -50,7 +50,7 @@ def django_project(ws, engine, variables):
         )
 
 
-def test_a_django_change_from_the_model_to_the_remote(
+def test_a_django_change_is_migrated_tested_and_pushed(
     ws, model, git, toolchain, postgres, database, tmp_path
 ):
     django_project(ws, "postgresql", postgres.variables(database))
@@ -121,7 +121,9 @@ def cluster(tmp_path_factory):
         yield kubeconfig
 
 
-def test_finding_why_a_service_is_slow(ws, model, toolchain, cluster, tmp_path):
+def test_a_slow_service_is_diagnosed_through_its_connections(
+    ws, model, toolchain, cluster, tmp_path
+):
     logs = ws.write("../logs/shop.log", "GET /cart 4200ms pool exhausted\n").parent
     ws.set(mounts=[str(logs)])
     ws.grant("http_request")
@@ -226,7 +228,7 @@ def test_a_migration_that_may_lose_data_asks_at_full(ws, toolchain, operation, s
     assert said in run.card()["reasons"][0] if said else not run.completes().cards
 
 
-def test_an_infrastructure_change_and_then_one_that_destroys(ws, model, toolchain):
+def test_an_infrastructure_change_shows_its_plan_and_a_destructive_one_asks(ws, model, toolchain):
     tool = programs.program("tofu", "terraform").rpartition("/")[2]
     ws.connect("infra", preset="terraform")
     resource = 'resource "terraform_data" "%s" { input = "x" }\n'
@@ -272,7 +274,7 @@ def test_an_infrastructure_change_and_then_one_that_destroys(ws, model, toolchai
     assert (blind["risk"], "saved plan" in blind["forecast"]) == ("destructive", True)
 
 
-def test_scaffolding_a_node_project(ws, model, sandbox):
+def test_a_node_project_is_scaffolded_and_runs(ws, model, sandbox):
     programs.program("npm")
     port = free_port()
     server = f"require('http').createServer((q, s) => s.end('hello')).listen({port})"

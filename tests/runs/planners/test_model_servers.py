@@ -1,4 +1,4 @@
-"""What model servers really send. Names such as `m1` are field cases.
+"""What model servers really send.
 
 The scripted server refuses a history that a real one would, and any refusal fails the test.
 """
@@ -48,7 +48,7 @@ def test_the_scripted_server_refuses_a_call_without_its_result():
 
 
 @BOTH_FORMATS
-def test_m1_every_call_has_one_result_after_reject_edit_and_crash(idle_ws, model, start_driver):
+def test_every_call_has_one_result_after_reject_edit_and_crash(idle_ws, model, start_driver):
     three = [use("write_file", path=name, content="x") for name in "abc"]
     slow = use("shell", command="test -e /tmp/once || { touch /tmp/once; sleep 600; }")
     model.script(plan("work"), three, [slow, use("list_files")], Say(""), ASK)
@@ -63,7 +63,7 @@ def test_m1_every_call_has_one_result_after_reject_edit_and_crash(idle_ws, model
 
 
 @BOTH_FORMATS
-def test_m2_a_tiny_context_keeps_goal_guidance_rejections_and_tasks(ws, model, settings):
+def test_a_tiny_context_keeps_goal_guidance_rejections_and_tasks(ws, model, settings):
     settings.HELIX_MODEL_CONTEXT = 4500
     model.script(plan("first", "second"), [use("list_files"), done("first")])
     model.script(use("shell", command="touch forbidden"), ASK, *reading(ws, 12), ASK)
@@ -114,18 +114,18 @@ def test_a_server_that_finds_the_request_too_long_is_sent_less(ws, model):
         ('{"name": "Ada", "arguments": {}}', False),
     ],
 )
-def test_m3_a_reply_that_is_wholly_one_call_is_recovered(ws, model, text, runs):
+def test_a_reply_that_is_wholly_one_call_is_recovered(ws, model, text, runs):
     model.script(Say(text), finish())
     assert ws.start(goal="Go").completes().statuses == ["succeeded"] * runs
 
 
-def test_m3_a_recovered_call_is_gated_as_usual(ws, model):
+def test_a_recovered_call_is_gated_as_usual(ws, model):
     ws.write("x", "a person's file")
     model.script(plan("work"), Say('{"name": "shell", "parameters": {"command": "rm -r x"}}'))
     assert ws.start(goal="Go", autonomy="full").card()["risk"] == "destructive"
 
 
-def test_m4_arguments_and_ids_are_accepted_where_they_are_clear(ws, model):
+def test_arguments_and_ids_are_accepted_where_they_are_clear(ws, model):
     calls = [
         Use("list_files", "", ""),
         Use("list_files", "{}", "same"),
@@ -136,7 +136,7 @@ def test_m4_arguments_and_ids_are_accepted_where_they_are_clear(ws, model):
 
 
 @BOTH_FORMATS
-def test_m4_what_is_not_clear_goes_back_a_bounded_number_of_times(ws, model):
+def test_what_is_not_clear_goes_back_a_bounded_number_of_times(ws, model):
     model.script(
         Use("read_file", "{path: a}"), Use("read_file", "[]"), use("read file!"), use("read_file")
     )
@@ -149,7 +149,7 @@ def test_m4_what_is_not_clear_goes_back_a_bounded_number_of_times(ws, model):
         assert part in text
 
 
-def test_m5_reasoning_with_a_lone_closing_tag_is_folded_and_never_run(ws, model, client):
+def test_reasoning_with_a_lone_closing_tag_is_folded_and_never_run(ws, model, client):
     model.script(
         Say(f"Maybe <tool_call>{LIST}</tool_call></think>No need."), Say(f"<think>{LIST}"), finish()
     )
@@ -164,7 +164,7 @@ def test_m5_reasoning_with_a_lone_closing_tag_is_folded_and_never_run(ws, model,
 
 
 @BOTH_FORMATS
-def test_m6_arguments_that_were_cut_off_are_never_run(ws, model):
+def test_arguments_that_were_cut_off_are_never_run(ws, model):
     cut = Say(calls=[Use("write_file", '{"path": "a", "content": "half of it')], cut_off=True)
     model.script(plan("work"), cut, ASK)
     ws.start(goal="Go", autonomy="full").card("question")
@@ -172,7 +172,7 @@ def test_m6_arguments_that_were_cut_off_are_never_run(ws, model):
     assert not (ws / "a").exists()
 
 
-def test_m7_without_usage_tokens_are_estimated_marked_and_counted(ws, model):
+def test_without_usage_tokens_are_estimated_marked_and_counted(ws, model):
     model.script(Say(calls=[ASK], usage=None))
     run = ws.start(goal="Go")
     run.card("question")
@@ -184,7 +184,7 @@ def test_m7_without_usage_tokens_are_estimated_marked_and_counted(ws, model):
     "body",
     [b'data: {"id": "c", "choices": null}\n\ndata: [DONE]\n\n', b'{"choices": null}', b"<html>"],
 )
-def test_m7_an_answer_without_choices_is_a_readable_error(ws, model, body):
+def test_an_answer_without_choices_is_a_readable_error(ws, model, body):
     model.script(Fail(200, raw=body), finish())
     reasons = [event["data"].get("reason", "") for event in ws.start(goal="Go").completes().events]
     assert any(
@@ -192,14 +192,14 @@ def test_m7_an_answer_without_choices_is_a_readable_error(ws, model, body):
     )
 
 
-def test_m8_a_server_that_reads_only_a_part_gets_a_warning(ws, model):
+def test_a_server_that_reads_only_a_part_gets_a_warning(ws, model):
     model.script(*reading(ws, 1, size=20_000), Say(calls=[finish()], usage=(2048, 20)))
     (warning,) = [w for w in ws.start(goal="Go").completes().data["warnings"] if "context" in w]
     assert "OLLAMA_CONTEXT_LENGTH" in warning
 
 
 @pytest.mark.parametrize("model", ["anthropic"], indirect=True)
-def test_m9_signed_reasoning_survives_a_pause_and_a_restart(idle_ws, model, start_driver):
+def test_signed_reasoning_survives_a_pause_and_a_restart(idle_ws, model, start_driver):
     model.script(Say(calls=[ASK], reasoning="Hmm.", signature="sig/123=="), finish())
     first = start_driver()
     run = idle_ws.start(goal="Go")
@@ -218,7 +218,7 @@ def test_m9_signed_reasoning_survives_a_pause_and_a_restart(idle_ws, model, star
 
 
 @BOTH_FORMATS
-def test_m10_a_rate_limit_is_slept_through_for_as_long_as_the_server_says(ws, model):
+def test_a_rate_limit_is_slept_through_for_as_long_as_the_server_says(ws, model):
     model.script(Fail(429, headers={"Retry-After": 3000}))
     run = ws.start(goal="Go").reaches("sleeping")
     assert 2900 < (Run.objects.get().wake_at - timezone.now()).total_seconds() <= 3000
@@ -235,7 +235,7 @@ def test_m10_a_rate_limit_is_slept_through_for_as_long_as_the_server_says(ws, mo
         (Fail(401, "bad scripted-key"), 1, "API key"),
     ],
 )
-def test_m10_an_outage_or_a_wrong_key_is_a_resumable_stop(ws, model, failure, requests, said):
+def test_an_outage_or_a_wrong_key_is_a_resumable_stop(ws, model, failure, requests, said):
     model.script(use("list_files")).otherwise = failure
     run = ws.start(goal="Go")
     (reason,) = run.card("question")["reasons"]

@@ -55,7 +55,7 @@ def test_a_deny_rule_sees_through_wrappers_and_options(idle_ws, sandbox, prefix,
         ("npm run builder", "ask"),
     ],
 )
-def test_r7_an_allow_rule_covers_only_what_it_names(idle_ws, sandbox, command, expected):
+def test_an_allow_rule_covers_only_what_it_names(idle_ws, sandbox, command, expected):
     idle_ws.rule("allow", prefix=["npm", "run", "build"])
     assert verdict(idle_ws, command, "semi") == expected
 
@@ -75,7 +75,7 @@ def test_r7_an_allow_rule_covers_only_what_it_names(idle_ws, sandbox, command, e
         ("echo api.prod.example", False),
     ],
 )
-def test_a_rule_on_a_host(idle_ws, command, denied):
+def test_a_rule_on_a_host_matches_the_commands_that_reach_it(idle_ws, command, denied):
     idle_ws.rule("deny", "*", host="*.prod.example")
     assert (verdict(idle_ws, command) == "deny") is denied
 

@@ -14,7 +14,7 @@ def decide(risk="write", autonomy="semi", **facts):
 
 
 @pytest.mark.parametrize(("risk", "autonomy", "threshold", "ruling"), CELLS)
-def test_the_table(risk, autonomy, threshold, ruling):
+def test_the_verdict_follows_the_autonomy_table(risk, autonomy, threshold, ruling):
     assert decide(risk, autonomy, threshold=threshold)[0] == ruling
 
 

@@ -15,7 +15,7 @@ def post_choice(client, card, choice, **fields):
 
 
 @pytest.mark.parametrize("method", ["GET", "HEAD"])
-def test_a8_following_a_link_changes_nothing(ws, ada, method):
+def test_following_a_link_changes_nothing(ws, ada, method):
     run = ws.run(step("write_file", path="a", content="a"))
     card, events = run.card(), run.events
     query = f"?choice=approve&digest={card['digest']}"

@@ -29,7 +29,7 @@ def bench(folder, tmp_path):
         (b"", "shift_jis", "# これはお店の設定ファイルです。\nvalue = old\n"),
     ],
 )
-def test_t6_an_edit_leaves_every_other_byte_and_the_mode(bench, mark, encoding, text):
+def test_an_edit_leaves_every_other_byte_and_the_mode(bench, mark, encoding, text):
     path = bench.write("f.txt", mark + text.encode(encoding))
     path.chmod(0o750)
     assert bench.call("read_file", path="f.txt").output == text.replace("\r\n", "\n")
@@ -39,7 +39,7 @@ def test_t6_an_edit_leaves_every_other_byte_and_the_mode(bench, mark, encoding, 
     assert (tried.preview.files[0].added, tried.preview.files[0].removed) == (1, 1)
 
 
-def test_t6_lf_in_old_matches_crlf_and_new_lines_get_it(bench):
+def test_lf_in_old_matches_crlf_and_new_lines_get_it(bench):
     path = bench.write("f", b"a\r\nb\r\nc\r\n")
     bench.call("edit_file", path="f", old="a\nb", new="a\nx\nb").apply()
     assert path.read_bytes() == b"a\r\nx\r\nb\r\nc\r\n"

@@ -51,7 +51,7 @@ def site(ws):
         yield send
 
 
-def test_only_allowed_hosts_redirects_included(ws, site):
+def test_requests_and_redirects_go_only_to_allowed_hosts(ws, site):
     assert ws.check("http_request", url=site.other)["verdict"] == "deny"
     assert "You sent" in site("/go?to=/here").completes().output
     assert "not among the hosts" in site(f"/go?to={site.other}/there").rests("failed").output
@@ -67,7 +67,7 @@ def test_only_allowed_hosts_redirects_included(ws, site):
         ("/drip", "cut off after 2 s"),
     ],
 )
-def test_t7_what_is_not_text_or_has_no_end(site, monkeypatch, path, said):
+def test_a_binary_or_endless_response_gives_a_bounded_result(site, monkeypatch, path, said):
     monkeypatch.setitem(
         own_tools(), "http_request", replace(own_tools()["http_request"], timeout=2)
     )

@@ -1,4 +1,4 @@
-"""Commands that would hang or leave something behind. Names such as `t1` are field cases."""
+"""Commands that would hang or leave something behind."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def run_command(request, ws, settings):
     return start
 
 
-def test_t1_a_background_child_is_ended_and_reported(run_command, ws):
+def test_a_background_child_is_ended_and_reported(run_command, ws):
     marker = f"sleep 600.{ws.root.stat().st_ino}"
     output = run_command(f"{marker} & echo ok").completes().output
     assert output.startswith("ok\n")
@@ -29,13 +29,13 @@ def test_t1_a_background_child_is_ended_and_reported(run_command, ws):
     until(lambda: not processes_with(marker))
 
 
-def test_t2_nothing_waits_for_a_pager_an_editor_or_input(run_command, ws, git):
+def test_nothing_waits_for_a_pager_an_editor_or_input(run_command, ws, git):
     git("commit", "-qm", "First", "--allow-empty")
     git("config", "core.pager", "sleep 600")
     assert "First" in run_command("git log; cat").completes().output
 
 
-def test_t2_a_commit_without_a_message_ends(ws, git):
+def test_a_commit_without_a_message_ends(ws, git):
     run = ws.run(sh("git commit --allow-empty"), autonomy="full").rests("failed")
     assert "empty commit message" in run.output
 

@@ -72,7 +72,7 @@ def repository(either, git):
         (r"printf '[core]\nfsmonitor = ./x\n' >> .git/config", "destructive"),
     ],
 )
-def test_the_risk_of_an_effect(repository, command, risk):
+def test_a_commands_risk_follows_from_its_effect(repository, command, risk):
     before = tree(repository.root)
     tried = repository.rehearse(command)
     assert (tried.ok, tried.risk) == (True, risk), tried.output

@@ -71,7 +71,9 @@ def test_private_and_copied_descriptors_are_no_parts(workspace_paths: WorkspaceP
         ("echo ${x@P}", Nature.CODE),
     ],
 )
-def test_natures(command: str, nature: Nature, workspace_paths: WorkspacePaths) -> None:
+def test_a_part_has_the_nature_of_its_program(
+    command: str, nature: Nature, workspace_paths: WorkspacePaths
+) -> None:
     natures = {part.nature for part in classify(command, workspace_paths).parts}
     assert natures | {Nature.READ} == {nature, Nature.READ}
 
@@ -95,7 +97,7 @@ def test_natures(command: str, nature: Nature, workspace_paths: WorkspacePaths) 
         ("ssh host 'cat /etc/hosts > copy'", set(), set()),
     ],
 )
-def test_accesses(
+def test_the_paths_that_a_command_reads_and_writes_are_found(
     command: str, reads: set[str], writes: set[str], workspace_paths: WorkspacePaths
 ) -> None:
     accesses = classify(command, workspace_paths).accesses
@@ -134,7 +136,9 @@ def test_links_are_judged_by_where_they_lead(workspace_paths: WorkspacePaths) ->
         ("mysql -ppassu -e 'DROP TABLE a'", Risk.DESTRUCTIVE),
     ],
 )
-def test_what_counts_as_a_loss(command: str, risk: Risk, workspace_paths: WorkspacePaths) -> None:
+def test_a_command_is_destructive_only_if_it_loses_something(
+    command: str, risk: Risk, workspace_paths: WorkspacePaths
+) -> None:
     assert classify(command, workspace_paths).risk is risk
 
 
@@ -206,5 +210,5 @@ def test_threads_share_nothing(workspace_paths: WorkspacePaths) -> None:
         ("user.name", "Ada", False),
     ],
 )
-def test_git_settings_that_run_a_program(key: str, value: str, runs: bool) -> None:
+def test_git_settings_that_run_a_program_are_recognized(key: str, value: str, runs: bool) -> None:
     assert runs_program(key, value) is runs

@@ -40,7 +40,7 @@ def test_the_real_git_server_works_through_a_card(ws, git, sandbox):
     assert git("diff", "--cached", "--name-only") == "a.txt\n"
 
 
-def test_t9_names_are_valid_distinct_and_route_back(ws, home):
+def test_names_are_valid_distinct_and_route_back(ws, home):
     port = free_port()
     with programs.daemon([*command(home), str(port)], programs.listening(port)):
         names = [
@@ -76,7 +76,9 @@ def test_only_an_admin_grants_and_a_changed_tool_loses_its_grant(ws, home, membe
 @pytest.mark.parametrize(
     ("mode", "said"), [("exit", "The licence file is missing"), ("silent", "Waiting for a lock")]
 )
-def test_t8_a_server_that_exits_or_never_answers(ws, home, monkeypatch, mode, said):
+def test_a_server_that_exits_or_never_answers_fails_only_its_own_run(
+    ws, home, monkeypatch, mode, said
+):
     add(ws, command=command(home))
     ws.set(tool_risks={"docs_scribble": "write"})
     (home / "mode").write_text(mode)

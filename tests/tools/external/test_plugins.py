@@ -71,7 +71,7 @@ def test_a_timeout_stops_it_and_all_that_it_started(plugged):
     until(lambda: not processes_with(mark))
 
 
-def test_a_planner_takes_the_same_road(plugged):
+def test_a_plugin_planners_calls_go_through_the_same_pipeline(plugged):
     run = plugged.start(goal="Words", planner="stamper")
     assert (run.card()["tool"], (plugged / "goal.txt").exists()) == ("write_file", False)
     assert run.approve().completes().data["result"]["summary"] == "succeeded succeeded"

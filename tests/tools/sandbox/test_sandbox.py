@@ -187,7 +187,7 @@ def test_an_irreversible_command_gets_sigint_and_a_grace_period(bench, trap, sai
     assert tried.output.startswith(f"ready\n{said}")
 
 
-def test_t4_a_flood_of_output_keeps_head_tail_and_exit_code_in_flat_memory(bench):
+def test_a_flood_of_output_keeps_head_tail_and_exit_code_in_flat_memory(bench):
     bench.rehearse("true")
     tracemalloc.start()
     tried = bench.rehearse("echo first; yes line | head -c 500000000; echo the error >&2; exit 1")

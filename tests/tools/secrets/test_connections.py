@@ -80,7 +80,7 @@ def judge(folder, tmp_path, sandbox):
         ("pytest", "refused"),
     ],
 )
-def test_what_a_connection_serves_and_at_which_risk(judge, command, risk):
+def test_a_connection_serves_only_its_commands_each_at_its_risk(judge, command, risk):
     assert judge(command) == risk
 
 

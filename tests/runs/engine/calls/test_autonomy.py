@@ -11,7 +11,9 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 
 
 @pytest.mark.parametrize(("risk", "autonomy", "threshold", "ruling"), CELLS)
-def test_every_cell_of_the_table(ws, counter, risk, autonomy, threshold, ruling):
+def test_real_calls_follow_every_cell_of_the_autonomy_table(
+    ws, counter, risk, autonomy, threshold, ruling
+):
     ws.write("old.txt", "old")
     ws.write(".env", "KEY=hush-hush-123\n")
     call, happened = {

@@ -1,4 +1,4 @@
-"""Cards on single calls. Names that begin like `a1` are field cases."""
+"""Cards on single calls."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +14,7 @@ def write(path, content="x\n"):
     return step("write_file", path=path, content=content)
 
 
-def test_a1_a_gated_append_happens_once_and_only_after_approval(ws):
+def test_a_gated_append_happens_once_and_only_after_approval(ws):
     ws.write("log.txt", "first\n")
     run = ws.run(sh("echo second >> log.txt"))
     (change,) = run.card()["changes"]
@@ -25,7 +25,7 @@ def test_a1_a_gated_append_happens_once_and_only_after_approval(ws):
     assert ws.read("log.txt") == "first\nsecond\n"
 
 
-def test_a2_of_simultaneous_decisions_one_wins(ws):
+def test_of_simultaneous_decisions_one_wins(ws):
     run = ws.run(sh("echo 1 >> log"), sh("echo 2 >> log"))
     card = run.card()
 
@@ -44,7 +44,7 @@ def test_a2_of_simultaneous_decisions_one_wins(ws):
     assert ws.read("log") == "1\n"
 
 
-def test_a3_each_call_of_one_reply_has_its_own_card(ws, model):
+def test_each_call_of_one_reply_has_its_own_card(ws, model):
     both = [use("write_file", path=name, content=name) for name in "ab"]
     model.script(plan("work"), both, [done("work"), finish()])
     run = ws.start(goal="Write two files")
@@ -68,7 +68,7 @@ def test_after_a_rejection_the_rest_of_the_reply_is_not_run(ws, model):
     assert "Think again" in model.requests[-1].last
 
 
-def test_a4_an_edited_path_is_the_only_one_written(ws, model):
+def test_an_edited_path_is_the_only_one_written(ws, model):
     model.script(
         plan("work"), use("write_file", path="a.txt", content="x"), [done("work"), finish()]
     )
@@ -82,7 +82,7 @@ def test_a4_an_edited_path_is_the_only_one_written(ws, model):
     assert "b.txt" in model.requests[2].results[-1]
 
 
-def test_a5_an_edited_command_is_assessed_afresh(ws):
+def test_an_edited_command_is_assessed_afresh(ws):
     ws.write("data/keep.csv", "1")
     run = ws.run(sh("touch a")).choose("edit", args={"command": "rm -r data"})
     assert run.card()["risk"] == "destructive"
@@ -105,7 +105,7 @@ def test_an_edit_that_overwrites_an_unseen_file_or_is_riskier_asks_again(ws, tar
     assert not (ws / "../outside.txt").exists()
 
 
-def test_a6_a_repeat_of_a_rejected_call_gets_the_reason_again(ws, model):
+def test_a_repeat_of_a_rejected_call_gets_the_reason_again(ws, model):
     again = use("shell", command="touch a", timeout=5)
     model.script(
         plan("work"), use("shell", command="touch a"), again, use("helix_ask", question="?")

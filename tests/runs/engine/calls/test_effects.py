@@ -1,4 +1,4 @@
-"""Approving the effect, through the API. Names such as `r1` are field cases."""
+"""Approving the effect, through the API."""
 
 import json
 import shutil
@@ -54,7 +54,7 @@ def test_a_failing_command_is_gated_and_its_card_leads_with_the_exit_code(ws):
 @pytest.mark.parametrize(
     "call", [sh("echo ours >> f"), step("edit_file", path="f", old="one", new="one\nours")]
 )
-def test_a9_a_persons_edit_makes_the_card_stale_and_survives(ws, call):
+def test_a_persons_edit_makes_the_card_stale_and_survives(ws, call):
     ws.write("f", "one\n")
     run = ws.run(call)
     first = run.card()
@@ -98,7 +98,7 @@ def test_runs_that_need_no_card_lose_no_update_either(ws):
     assert sorted(ws.read("log").split()) == list("aaaabbbbcccc")
 
 
-def test_r1_a_hard_reset_shows_the_work_that_would_be_lost(ws, git):
+def test_a_hard_reset_shows_the_work_that_would_be_lost(ws, git):
     ws.write("f", "committed\n")
     git("add", ".")
     git("commit", "-qm", "First")
@@ -108,7 +108,7 @@ def test_r1_a_hard_reset_shows_the_work_that_would_be_lost(ws, git):
     assert "-an afternoon's work" in card["changes"][0]["diff"]
 
 
-def test_r2_the_card_points_at_the_line_that_deletes(ws):
+def test_the_card_points_at_the_line_that_deletes(ws):
     ws.write("reports/q1.txt", "1")
     card = ws.run(sh("echo start\nrm -rf reports\necho end"), autonomy="full").card()
     assert any(reason.startswith("Line 2: `rm -rf reports`") for reason in card["reasons"])
@@ -118,28 +118,28 @@ def test_r2_the_card_points_at_the_line_that_deletes(ws):
 @pytest.mark.parametrize(
     "command", ["python manage.py flush --noinput", "rails db:reset", "alembic downgrade base"]
 )
-def test_r3_resetting_a_database_asks_at_every_level(ws, autonomy, command):
+def test_resetting_a_database_asks_at_every_level(ws, autonomy, command):
     card = ws.run(sh(command), autonomy=autonomy, threshold="external").card()
     assert card["risk"] == "destructive"
 
 
-def test_r4_a_models_label_does_not_lower_the_risk(ws, model):
+def test_a_models_label_does_not_lower_the_risk(ws, model):
     ws.write("data/a", "1")
     model.script(plan(task("tidy", risk="safe")), use("shell", command="perl -e 'unlink <data/*>'"))
     assert ws.start(goal="Tidy", autonomy="full").card()["risk"] == "destructive"
 
 
-def test_r5_reads_and_tests_in_one_line_need_no_card(ws, git):
+def test_reads_and_tests_in_one_line_need_no_card(ws, git):
     ws.write("src/a.py", "")
     assert ws.run(sh("cd src && git status && pytest -q 2>&1 | tail -20")).completes().cards == []
 
 
-def test_r6_dangerous_words_are_not_dangerous_commands(ws):
+def test_dangerous_words_are_not_dangerous_commands(ws):
     assert ws.check("shell", command='grep "rm -rf" README.md')["risk"] == "safe"
     assert ws.check("shell", command="git push origin hot-fix")["risk"] == "external"
 
 
-def test_r7_a_rule_for_the_run_covers_its_command_and_no_more(ws):
+def test_a_rule_for_the_run_covers_its_command_and_no_more(ws):
     ws.write("build.sh", "date +%N > stamp")
     commands = ["bash build.sh", "bash build.sh -v | tail -1", "bash build.sh && touch x"]
     run = ws.run(*map(sh, commands))
@@ -157,7 +157,7 @@ def test_a_rule_for_the_run_does_not_cover_a_worse_effect(ws):
     assert (ws / "b").exists()
 
 
-def test_r8_another_way_to_a_rejected_change_asks_too(ws, model):
+def test_another_way_to_a_rejected_change_asks_too(ws, model):
     ws.write("a.txt", "1")
     model.script([plan("work"), use("read_file", path="a.txt")])
     model.script(use("write_file", path="a.txt", content=""))
@@ -167,7 +167,7 @@ def test_r8_another_way_to_a_rejected_change_asks_too(ws, model):
     assert (ws / "b.txt").exists()
 
 
-def test_r9_a_key_is_never_shown_to_anyone(ws, model, client, caplog):
+def test_a_key_is_never_shown_to_anyone(ws, model, client, caplog):
     ws.write(".env", f"KEY={VALUE}\n")
     ws.write(".env.example", "KEY=changeme\n")
     looks = [use("shell", command=c) for c in ("cat .env", "grep -r KEY .", "cat .env.example")]
@@ -192,7 +192,7 @@ def test_r9_a_key_is_never_shown_to_anyone(ws, model, client, caplog):
     )
 
 
-def test_r10_redacted_text_is_not_written_back(ws, model):
+def test_redacted_text_is_not_written_back(ws, model):
     ws.write(".env", f"KEY={VALUE}\nDEBUG=true\n")
     back = "KEY=[redacted:KEY]\nDEBUG=false\n"
     attempts = [
@@ -215,7 +215,7 @@ def test_a_failed_edit_of_a_secret_file_tells_nothing_without_a_card(ws):
 
 
 @pytest.mark.parametrize("exists", [True, False])
-def test_r11_a_link_that_leaves_the_workspace_is_outside(ws, tmp_path, exists):
+def test_a_link_that_leaves_the_workspace_is_outside(ws, tmp_path, exists):
     if exists:
         (tmp_path / "canary").write_text("untouched")
     (ws / "link").symlink_to(tmp_path / "canary")
@@ -229,7 +229,7 @@ def test_r11_a_link_that_leaves_the_workspace_is_outside(ws, tmp_path, exists):
     assert (tmp_path / "canary").exists() == exists
 
 
-def test_r11_a_link_within_stays_a_link(ws):
+def test_a_link_within_stays_a_link(ws):
     ws.write("real", "old")
     (ws / "link").symlink_to("real")
     ws.run(step("write_file", path="link", content="new"), autonomy="full").completes()
@@ -237,7 +237,7 @@ def test_r11_a_link_within_stays_a_link(ws):
 
 
 @pytest.mark.parametrize("fault", ["missing", "fails"])
-def test_r12_without_a_sandbox_every_command_asks_and_says_why(
+def test_without_a_sandbox_every_command_asks_and_says_why(
     ws, tmp_path, monkeypatch, client, fault
 ):
     (tmp_path / "bin").mkdir()
@@ -252,7 +252,7 @@ def test_r12_without_a_sandbox_every_command_asks_and_says_why(
     assert run.approve().completes().output == "hi\n"
 
 
-def test_t5_any_bytes_are_stored_and_shown_readably(ws, model):
+def test_any_bytes_are_stored_and_shown_readably(ws, model):
     noisy = use("shell", command=r"printf 'a\0b \377 \033[31mred\033[0m \033]0;title\a1%%\r99%%\n'")
     model.script([noisy, Use("read_file", '{"path": "\\ud800"}')], ASK)
     run = ws.start(goal="Print")

@@ -132,7 +132,7 @@ def test_a_cancelled_watcher_leaves_the_outcome_unknown(release):
     assert release.receipt(0)["receipt"]["outcome"]["status"] == "unknown"
 
 
-def test_a_failed_outcome_alerts_demotes_and_proposes_the_rollback(release, ada):
+def test_a_failed_outcome_alerts_suspends_and_proposes_the_rollback(release, ada):
     ws = release.ws
     deploy = f"curl -fsS --data-binary @app.json {release.url}/staging"
     rule = ws.rule("allow", prefix=deploy, risk="external", earned=True)

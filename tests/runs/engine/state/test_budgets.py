@@ -6,7 +6,7 @@ from tests.support.model import finish, use
 pytestmark = pytest.mark.usefixtures("sandbox")
 
 
-def test_s5_an_extended_run_finishes_and_repeats_nothing(ws):
+def test_an_extended_run_finishes_and_repeats_nothing(ws):
     steps = [sh(f"echo {number} >> log") for number in range(5)]
     run = ws.run(*steps, autonomy="full", budget={"tool_calls": 3})
     card = run.card("budget")

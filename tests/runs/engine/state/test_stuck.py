@@ -1,4 +1,4 @@
-"""Names such as `s1` are field cases."""
+"""A run that makes no progress is nudged, and then stopped for a person."""
 
 import itertools
 
@@ -39,11 +39,11 @@ def test_only_timings_and_ids_are_left_aside(one, other, same):
 @pytest.mark.parametrize(
     ("marks", "length"), [("xaaaa", 1), ("xabab", 2), ("abcabc", 3), ("abcd", 0)]
 )
-def test_the_cycle_that_a_run_ends_in(marks, length):
+def test_the_cycle_that_a_run_ends_in_is_found(marks, length):
     assert stuck.cycle_in(marks) == length
 
 
-def test_s1_the_same_call_is_nudged_and_then_stopped(ws, model):
+def test_the_same_call_is_nudged_and_then_stopped(ws, model):
     model.otherwise = use("list_files")
     card = ws.start(goal="Go").card("stuck")
     assert card["choices"] == ["answer", "stop"]
@@ -55,7 +55,7 @@ def test_s1_the_same_call_is_nudged_and_then_stopped(ws, model):
     assert nudged == [False, False, False, False, True, True]
 
 
-def test_s1_a_cycle_that_differs_only_in_timings_is_shown(ws, model):
+def test_a_cycle_that_differs_only_in_timings_is_shown(ws, model):
     cycle = itertools.cycle([shell("echo A took 0.$RANDOM s"), shell("date -Ins; echo B")])
     model.otherwise = lambda _: next(cycle)
     ws.set(stuck_turns=4)
@@ -87,7 +87,7 @@ def test_repeats_of_a_rejected_call_count_as_stuck(ws, model):
     assert [card["kind"] for card in run.cards] == ["plan", "call", "stuck"]
 
 
-def test_s2_waiting_for_something_is_not_stuck_but_has_its_own_limit(ws, model):
+def test_waiting_for_something_is_not_stuck_but_has_its_own_limit(ws, model):
     ws.set(stuck_turns=2)
     rounds = [use("wait", seconds=0), shell("echo pending")]
     model.script(*rounds * 6, shell("echo done"), finish())
@@ -97,7 +97,7 @@ def test_s2_waiting_for_something_is_not_stuck_but_has_its_own_limit(ws, model):
     assert ws.start(goal="Go").card("stuck")["reasons"][0].startswith("20 waits")
 
 
-def test_s3_the_same_edit_in_many_files_and_the_same_test_after_each(ws, model):
+def test_the_same_edit_and_test_for_many_files_is_not_stuck(ws, model):
     model.script(plan("work"))
     for number in range(15):
         ws.write(f"f{number}", "old")
@@ -106,7 +106,7 @@ def test_s3_the_same_edit_in_many_files_and_the_same_test_after_each(ws, model):
     assert ws.start(goal="Go", autonomy="full").completes().cards == []
 
 
-def test_s4_a_hint_gives_the_same_run_a_fresh_window(ws, model):
+def test_a_hint_gives_the_same_run_a_fresh_window(ws, model):
     model.otherwise = use("list_files")
     run = ws.start(goal="Go")
     run.card("stuck")
@@ -116,7 +116,7 @@ def test_s4_a_hint_gives_the_same_run_a_fresh_window(ws, model):
     assert len(model.requests[6].results) == 6
 
 
-def test_s6_a_run_whose_check_fails_is_never_completed(ws, model):
+def test_a_run_whose_check_fails_is_never_completed(ws, model):
     model.script(plan(task("fix", check="false")), done("fix")).otherwise = finish()
     run = ws.start(goal="Go", autonomy="full")
     run.choose("stop", "stuck").rests("cancelled")

@@ -40,7 +40,7 @@ def test_a_workspace_caps_budgets_at_the_start_and_at_an_extension(ws):
     run.completes()
 
 
-def test_two_different_approvers(ws, member):
+def test_a_rule_can_demand_two_different_approvers(ws, member):
     ws.rule("ask", "write_file", demands={"approvers": 2})
     run = ws.run(WRITE, autonomy="full")
     card = run.card()
@@ -71,7 +71,7 @@ def test_an_approval_stops_counting_when_its_giver_leaves(ws, member):
     assert run.decide(run.card(), "approve")["status"] == "pending"
 
 
-def test_a_role_and_someone_other_than_the_starter(ws, member):
+def test_a_rule_can_demand_a_role_and_someone_other_than_the_starter(ws, member):
     ws.rule("ask", "*", demands={"role": "owner"})
     ws.rule("ask", "write_file", demands={"not_starter": True, "no_edit": True})
     run = ws.run(WRITE)

@@ -38,7 +38,7 @@ def test_a_card_stays_open_through_a_pause(ws):
     run.completes()
 
 
-def test_t3_cancel_ends_a_rehearsal_that_ignores_sigterm(ws):
+def test_cancel_ends_a_rehearsal_that_ignores_sigterm(ws):
     marker = f"sleep 600.{ws.root.stat().st_ino}"
     run = ws.run(sh(f"touch made; trap '' TERM INT; setsid {marker} & {marker}"), autonomy="full")
     until(lambda: len([p for p in processes_with(marker) if p.name() == "sleep"]) == 2)

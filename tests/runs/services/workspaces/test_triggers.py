@@ -31,7 +31,9 @@ def orders(ws, shop, plugin):
         ("governed_auto", [], ["succeeded"], 1),
     ],
 )
-def test_each_mode(orders, shop, mode, cards, statuses, retries):
+def test_a_triggers_mode_decides_whether_its_service_acts(
+    orders, shop, mode, cards, statuses, retries
+):
     add(orders, service="orders", mode=mode)
     run = fire(orders)
     assert [card["kind"] for card in run.approve_all()] == cards
