@@ -15,7 +15,7 @@ Steps 6 to 8 are in `execution`.
 from functools import partial
 
 from runs.data import storage
-from runs.engine.calls import consent, idempotency, previews, staleness
+from runs.engine.calls import consent, edits, idempotency, previews, staleness
 from runs.engine.calls.execution import Execution
 from runs.engine.calls.facts import facts_on
 from runs.engine.calls.files_seen import seen_before
@@ -247,7 +247,8 @@ class Pipeline:
         if ruled.ruling == Ruling.ASK:
             for_run = self.permissions.rules_that_would_allow(subject, facts)
             grounds = self.terms.grounds
-            consent.ask_for(self.journal, call, preview, ruled, facts.demands, for_run, grounds)
+            demands = edits.with_inherited_demands(call, facts.demands)
+            consent.ask_for(self.journal, call, preview, ruled, demands, for_run, grounds)
             return False
         call_fields.note_what_spared_it(call, what_spared(ruled, facts, self.assessment))
         if ruled.by is DecidedBy.PLAN:

@@ -5,6 +5,7 @@ from typing import Any
 from django.utils import timezone
 
 from runs.engine import decisions
+from runs.engine.calls import edits
 from runs.engine.context.tool_context import context_for
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Forbidden, Invalid
@@ -104,15 +105,20 @@ def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None
 
 
 def approvals_needed(card: Approval) -> int:
-    """An approval stops counting when its giver loses the right to give it."""
-    if (needed := card.demands.approvers) == 1:
+    """How many more approvals a pending card needs, which is always at least one.
+
+    An approval does not count while its giver lacks the right to give it. When that right comes
+    back, the card may have enough approvals, but only a person's decision closes it.
+    """
+    if card.demands.approvers == 1:
         return 1
     givers = [earlier.user for earlier in card.decisions.all()]
-    return needed - sum(bool(u and u.is_active and _qualifies(Actor(u), card)) for u in givers)
+    counted = [user for user in givers if user and user.is_active and _qualifies(Actor(user), card)]
+    return max(card.demands.approvers - len(counted), 1)
 
 
 def _would_be_last(actor: Actor, card: Approval) -> bool:
-    return approvals_needed(card) <= 1 and why_not_approve(actor, card) is None
+    return approvals_needed(card) == 1 and why_not_approve(actor, card) is None
 
 
 def _qualifies(actor: Actor, card: Approval) -> bool:
@@ -126,29 +132,8 @@ def _qualifies(actor: Actor, card: Approval) -> bool:
 
 
 def _editors(card: Approval) -> set[str]:
-    """Whoever rewrote the call is as much its author as whoever started the run.
-
-    An edit's arguments come back in new calls: a runbook retries the step, or an agent repeats
-    what it was told. So edits are traced by their arguments, back through edits of edits.
-    """
-    of_conversation = Decision.objects.filter(
-        choice=Choice.EDIT, approval__run__conversation=card.run.conversation_id
-    )
-    proposal = (card.run_id, card.call.position if card.call else 0)
-    editors, versions = set(), [card.args]
-    for edit in of_conversation.select_related("approval__call").order_by("-at"):
-        edited = edit.approval
-        same_proposal = edited.call and (edited.run_id, edited.call.position) == proposal
-        repeated = edited.tool == card.tool and any(_includes(args, edit) for args in versions)
-        if same_proposal or repeated:
-            editors.add(edit.actor)
-            versions.append(edited.args)
-    return editors
-
-
-def _includes(args: dict[str, Any], edit: Decision) -> bool:
-    """A call that only adds an argument, such as a timeout, is still the editor's."""
-    return all(args.get(name) == value for name, value in (edit.args or {}).items())
+    """Whoever rewrote the call is as much its author as whoever started the run."""
+    return {edit.actor for edit in edits.edits_behind(card.call)} if card.call else set()
 
 
 def _require_pending(card: Approval) -> None:

@@ -97,3 +97,20 @@ def test_a_lock_file_starts_folded_but_never_on_a_card(ws, ada, path, folded):
     run.approve().completes()
     changes = ada.get(f"/runs/{run.id}/changes/").text
     assert (path in changes, unfolded not in changes) == (True, folded)
+
+
+def test_a_card_that_regains_an_approval_can_still_be_approved(ws, member, client):
+    ws.rule("ask", "write_file", demands={"approvers": 2})
+    bob, carol = member("bob"), member("carol")
+    run = ws.run(step("write_file", path="a", content="a"))
+    run.seen_by(carol).approve()
+    members = f"workspaces/{ws.id}/members/"
+    ws.api.post(members, {"username": "carol", "role": "viewer"}, 201)
+    run.approve()
+    ws.api.post(members, {"username": "carol", "role": "operator"}, 201)
+    client.force_login(bob.user)
+    card = run.card()
+    page = client.get(f"/cards/{card['id']}/").text
+    needed = re.search(r'name="approvals_needed"\s+value="(\d+)"', page)[1]
+    assert post_choice(client, card, "approve", approvals_needed=needed).status_code == 302
+    run.completes()

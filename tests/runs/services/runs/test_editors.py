@@ -93,3 +93,68 @@ def test_an_editor_can_approve_what_they_did_not_write(ws, bob, carol):
     run.choose("edit", args=BOBS).seen_by(carol).choose("reject").rests("paused").do("resume")
     assert run.card()["args"] == {"command": "touch a"}
     run.approve().approve().completes()
+
+
+@pytest.mark.parametrize(
+    "command", ["touch bobs; false", "touch bobs; false\n", "touch 'bobs';false # again"]
+)
+def test_an_editor_cannot_approve_a_repeat_that_is_spelt_differently(
+    ws, bob, carol, model, command
+):
+    model.script(plan("work"), use("shell", command="touch a"), use("shell", command=command))
+    run = ws.start(goal="Go").seen_by(bob).choose("edit", args={**BOBS, "timeout": 30})
+    assert_may_not_approve(bob, run.seen_by(carol).approve(), {"command": command})
+
+
+UNLINK = {"command": "unlink old"}
+
+
+@pytest.fixture
+def removal(ws):
+    """Gives a run whose `rm` has a card with these demands. No rule names `unlink`."""
+
+    def start(demands, **fields):
+        ws.write("old", "1")
+        ws.rule("ask", "shell", prefix="rm", demands=demands)
+        return ws.run(sh("rm old", **fields))
+
+    return start
+
+
+def test_an_edit_does_not_shed_not_starter(removal, member):
+    bob = member("bob")
+    run = removal({"not_starter": True}).seen_by(bob).choose("edit", args=UNLINK)
+    assert_may_not_approve(bob, run, UNLINK)
+
+
+def test_an_edit_of_an_edit_still_needs_two_approvers(ws, removal, member):
+    run = removal({"approvers": 2}).choose("edit", args={"command": "mv old older"})
+    run.choose("edit", args=UNLINK).approve()
+    assert len(run.card()["decisions"]) == 1
+    run.seen_by(member("bob")).approve().completes()
+    assert not (ws / "old").exists()
+
+
+def test_an_edit_keeps_its_demands_when_its_card_goes_stale(ws, removal, member, carol):
+    bob = member("bob")
+    run = removal({"not_starter": True}).seen_by(bob).choose("edit", args=UNLINK)
+    run.card()
+    ws.write("old", "2")
+    assert_may_not_approve(bob, run.seen_by(carol).approve(), UNLINK)
+
+
+def test_an_edit_keeps_its_demands_when_its_card_expires(ws, removal, member):
+    bob, run = member("bob"), removal({"not_starter": True})
+    card = run.card()
+    ws.set(card_seconds=1)
+    run.seen_by(bob).decide(card, "edit", args=UNLINK)
+    run.reaches("paused")
+    ws.set(card_seconds=None)
+    run.do("resume")
+    assert_may_not_approve(bob, run, UNLINK)
+
+
+def test_an_edit_keeps_its_demands_when_it_is_retried(removal, member, carol):
+    bob, failing = member("bob"), {"command": "echo again >> log; false"}
+    run = removal({"not_starter": True}, retries=1).seen_by(bob).choose("edit", args=failing)
+    assert_may_not_approve(bob, run.seen_by(carol).approve(), failing)
