@@ -1,21 +1,29 @@
 // The keyboard path from the inbox to a decision. templates/frame/keys.html lists the keys.
 //
-// People type in the belief that a field has the focus, so no text may decide a card: no letter,
-// no space and no Enter. The shortcuts only move the focus and open forms. Ctrl+Enter decides.
+// People type in the belief that a field has the focus, and end with Enter or Ctrl+Enter. No such
+// text may approve a card or submit an edit. So the shortcuts only move the focus and open forms,
+// Ctrl+Enter only sends a comment, an answer or a message, and consent has its own key: Alt+Enter.
 
 const FIELDS = "input:not([type=checkbox]), textarea, select, [contenteditable]";
+// The shortcuts that lead towards consent.
+const CONSENTING = ["a", "e"];
+// Whether the last key was "g", so that the next key names a page.
 let going = false;
+// Whether a sentence is being typed outside any field. Its letters are not meant as shortcuts.
+let typingAstray = false;
 // How the focus last moved by a key: "tab" or "shortcut". It is empty after any other text.
 let movedBy = "";
 
 export function listenForKeys() {
   document.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
+    if (["Escape", "Tab"].includes(event.key)) typingAstray = false;
     if (event.key === "Tab") movedBy = "tab";
     else if (event.key === "Enter") onEnter(event);
     else if (event.target.matches(FIELDS)) leaveOnEscape(event);
     else if (!(event.ctrlKey || event.metaKey || event.altKey)) onPlainKey(event);
   });
+  document.addEventListener("pointerdown", () => (typingAstray = false));
 }
 
 const ACTIONS = {
@@ -32,15 +40,30 @@ const ACTIONS = {
 
 function onEnter(event) {
   const { target, repeat } = event;
-  const onCardButton = target.matches(".card button");
-  if (event.ctrlKey || event.metaKey || (!event.shiftKey && target.matches(".composer textarea"))) {
-    const button = onCardButton ? target : target.matches(FIELDS) && target.form?.querySelector("button");
-    if (!button) return;
+  const withControl = event.ctrlKey || event.metaKey;
+  const button = buttonToPress(event);
+  if (button) {
     event.preventDefault();
     if (!repeat) button.click();
-  } else if (target.matches(".card :is(input, select)") || (onCardButton && (repeat || movedBy === "shortcut"))) {
+    return;
+  }
+  // The browser itself would submit the form of an input, and press a button that has the focus.
+  const unintended = repeat || withControl || movedBy === "shortcut";
+  if (target.matches(".card :is(input, select)") || (target.matches(".card button") && unintended)) {
     event.preventDefault();
   }
+}
+
+// The button that this press of Enter stands for, if there is one.
+function buttonToPress({ target, altKey, ctrlKey, metaKey, shiftKey }) {
+  const firstOfForm = target.form?.querySelector("button");
+  const withControl = ctrlKey || metaKey;
+  if (altKey && !withControl && target.closest(".card")) {
+    return target.matches("button") ? target : firstOfForm;
+  }
+  if (target.matches(".composer textarea") && !shiftKey) return firstOfForm;
+  const takesText = target.matches(target.closest(".card") ? "textarea[name=comment]" : FIELDS);
+  return withControl && takesText ? firstOfForm : null;
 }
 
 function leaveOnEscape({ key, target }) {
@@ -59,6 +82,11 @@ function onPlainKey(event) {
     target.closest(".card").focus({ preventScroll: true });
   }
   if (!isText || (event.repeat && !"jk".includes(key))) return;
+  if (!going && !ACTIONS[key] && key !== " ") typingAstray = true;
+  if (typingAstray && CONSENTING.includes(key)) {
+    going = false;
+    return;
+  }
   const link = going && document.querySelector(`[data-go="${CSS.escape(key)}"]`);
   const action = going ? () => link?.click() : ACTIONS[key];
   going = false;

@@ -1,5 +1,7 @@
 """A page gives consent only when a person means it, and shows what is in force."""
 
+from itertools import product
+
 import pytest
 from playwright.sync_api import expect
 
@@ -10,6 +12,17 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 
 WRITE = step("write_file", path="a", content="x\n")
 SENTENCES = ["a\n", "aaa \n\n", " a a\n", "pizza\n", "e\n", "help\n", "a bad idea\n"]
+REMARKS = [
+    "not this quota",
+    "use staging",
+    "again please",
+    "erm no",
+    "a",
+    "aa",
+    "e",
+    "ja",
+    "A idea",
+]
 
 
 def count_submissions(page):
@@ -27,6 +40,15 @@ def count_submissions(page):
     return lambda: page.evaluate("submissions")
 
 
+def open_card_of_kind(ws, kind):
+    ws.write("old", "1")
+    if kind == "budget":
+        ws.run(*[step("list_files")] * 2, budget={"tool_calls": 1}).card("budget")
+    else:
+        run = ws.run(sh("rm old") if kind == "destructive" else WRITE)
+        run.card("plan" if kind == "plan" else "call")
+
+
 def test_the_key_that_opens_a_form_acts_at_once(ws, visit):
     ws.run(WRITE).card()
     page = visit("/inbox/")
@@ -36,12 +58,7 @@ def test_the_key_that_opens_a_form_acts_at_once(ws, visit):
 
 @pytest.mark.parametrize("kind", ["call", "destructive", "plan", "budget"])
 def test_no_typed_text_decides_a_card(ws, visit, kind):
-    ws.write("old", "1")
-    if kind == "budget":
-        ws.run(*[step("list_files")] * 2, budget={"tool_calls": 1}).card("budget")
-    else:
-        run = ws.run(sh("rm old") if kind == "destructive" else WRITE)
-        run.card("plan" if kind == "plan" else "call")
+    open_card_of_kind(ws, kind)
     page = visit("/inbox/")
     page.clock.install()
     submissions = count_submissions(page)
@@ -54,6 +71,60 @@ def test_no_typed_text_decides_a_card(ws, visit, kind):
             control.focus()
             page.keyboard.type(sentence)
     assert submissions() == 0
+
+
+@pytest.mark.parametrize("kind", ["call", "destructive", "plan", "budget"])
+def test_no_sentence_gives_consent_however_it_is_sent(ws, visit, kind):
+    open_card_of_kind(ws, kind)
+    page = visit("/inbox/")
+    page.evaluate(
+        """() => {
+            window.choices = [];
+            addEventListener("submit", (event) => {
+                choices.push(event.submitter.value);
+                event.preventDefault();
+                event.stopPropagation();
+            }, true);
+        }"""
+    )
+    for remark, ending in product(REMARKS, ["Enter", "Control+Enter", "Meta+Enter"]):
+        page.keyboard.press("Escape")
+        page.keyboard.press("Escape")
+        page.locator(".card.pending").focus()
+        page.keyboard.type(remark)
+        page.keyboard.press(ending)
+    assert set(page.evaluate("choices")) <= {"reject", "revise"}
+
+
+def test_a_stray_sentence_does_not_open_the_edit_form(ws, visit):
+    ws.run(WRITE).card()
+    page = visit("/inbox/")
+    page.keyboard.type("juse this")
+    expect(page.locator("[name='field.path']")).to_be_hidden()
+    page.keyboard.press("Escape")
+    page.keyboard.type("e")
+    expect(page.locator("[name='field.path']")).to_be_focused()
+
+
+def test_alt_enter_submits_an_edit(ws, visit):
+    run = ws.run(WRITE)
+    run.card()
+    page = visit("/inbox/")
+    page.keyboard.type("je")
+    page.keyboard.press("End")
+    page.keyboard.type("b")
+    page.keyboard.press("Alt+Enter")
+    run.reaches("completed")
+    assert ws.read("ab") == "x\n"
+
+
+def test_ctrl_enter_sends_a_comment(ws, visit):
+    run = ws.run(WRITE)
+    run.card()
+    page = visit("/inbox/")
+    page.keyboard.type("jdnot yet")
+    page.keyboard.press("Control+Enter")
+    run.reaches("paused")
 
 
 @pytest.mark.parametrize("key", ["Enter", "Space"])

@@ -91,7 +91,7 @@ def test_a_run_can_be_started_and_decided_by_keyboard_alone(ws, visit):
     assert run.statuses == ["waiting"]
     page.keyboard.press("Escape")
     page.keyboard.press("a")
-    page.keyboard.press("Control+Enter")
+    page.keyboard.press("Alt+Enter")
 
     danger = page.locator(".card.dangerous")
     expect(danger).to_be_visible()
@@ -100,7 +100,7 @@ def test_a_run_can_be_started_and_decided_by_keyboard_alone(ws, visit):
     page.keyboard.press("a")
     expect(page.get_by_role("button", name="Yes: delete 1 file")).to_be_focused()
     assert (ws / "old").exists()
-    page.keyboard.press("Control+Enter")
+    page.keyboard.press("Alt+Enter")
     run.reaches("completed")
 
 
