@@ -62,8 +62,11 @@ class Follower(AsyncWebsocketConsumer):
         """Gives whether there may be more."""
         messages = await on_database_thread(self.news)
         for message in messages:
-            await self.send(json.dumps(message))
+            await self.send_message(message)
         return bool(messages)
+
+    async def send_message(self, message: dict[str, Any]) -> None:
+        await self.send(json.dumps(message))
 
     async def connect(self) -> None:
         self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))

@@ -10,7 +10,7 @@ from runs.errors import Refusal
 from runs.models import Approval, CardKind, Choice
 from runs.services.access import find
 from runs.services.runs import deciding
-from runs.web import fields
+from runs.web import fields, whole_diff
 from runs.web.card_view import CardView
 from runs.web.frame import actor_of, typed
 from runs.web.refusals import by_script, stay_on
@@ -19,6 +19,9 @@ from runs.web.runs import shared_context
 
 @require_safe
 def page(request: HttpRequest, id: str) -> HttpResponse:
+    if whole_diff.is_asked_for(request):
+        card = find(actor_of(request), Approval, id)
+        return whole_diff.page(request, card.run, CardView(card).preview)
     return _render_card(request, id)
 
 

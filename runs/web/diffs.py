@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache, partial
@@ -15,15 +15,19 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from runs.web.text import visible
-from tools.core.allowance import TooComplex
+from tools.changes.diff import unified
+from tools.changes.preview import FileChange
+from tools.core.allowance import TooComplex, never_stop, time_limit
 from tools.core.isolation import isolated
 
 _HUNK = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 _WORD = re.compile(r"\w+|\s+|.")
 _LARGEST_COLOURED = 100_000
 _LONGEST_COMPARED = 1000
-_SECONDS_FOR_A_FILE = 2
-_SECONDS_PLAIN = 60
+_SECONDS_FOR_A_PAGE = 1.0
+_HTML_FOR_A_PAGE = 2_000_000
+_HTML_FOR_A_LISTED_CARD = 300_000
+_HTML_AROUND_A_ROW = 130
 _COLOURS = (
     (token.Comment, "c"),
     (token.String, "s"),
@@ -38,9 +42,7 @@ _COLOURS = (
 )
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
-# After one file took too long, those with its suffix stay plain for a while. Otherwise a page
-# with many such files would wait for each of them.
-_plain_until: dict[str, float] = {}
+_Rows = Callable[[str, str, bool], SafeString]
 
 
 @dataclass
@@ -53,26 +55,73 @@ class _Line:
     marked: set[int] = field(default_factory=set)
 
 
-def render(diff: str, path: str) -> SafeString:
-    """Built without templates, which would take seconds over a long diff."""
-    return _rich_if_quick(_diff_rows, diff, path)
+class DiffBudget:
+    """The time and the room that all the diffs of one page, or of one live update, may take.
 
+    When the time is spent, diffs are shown without colours and marks. A diff for which there is
+    no room is left out. Rows are built without templates, which are too slow for a long diff.
+    """
 
-def render_file(text: str, path: str) -> SafeString:
-    return _rich_if_quick(_file_rows, text, path)
+    def __init__(self, seconds: float = _SECONDS_FOR_A_PAGE, room: int = _HTML_FOR_A_PAGE) -> None:
+        self.seconds = seconds  # of the processor's time
+        self.room = room  # in characters of HTML
 
+    def rows_of_files(
+        self, files: Iterable[FileChange], *, listed: bool = False
+    ) -> list[tuple[FileChange, SafeString | None]]:
+        """A card that is `listed` among others gets only a share of the room."""
+        kept_for_others = max(self.room - _HTML_FOR_A_LISTED_CARD, 0) if listed else 0
+        self.room -= kept_for_others
+        shown = [(file, self.rows_of_diff(file.diff, file.path)) for file in files]
+        self.room += kept_for_others
+        return shown
 
-def _rich_if_quick(
-    rows: Callable[[str, str, bool], SafeString], text: str, path: str
-) -> SafeString:
-    """With colours and marks, unless those take too long: some lexers take hours on some texts."""
-    kind = path.rpartition("/")[2].rpartition(".")[2]
-    if len(text) <= _LARGEST_COLOURED and time.monotonic() >= _plain_until.get(kind, 0):
+    def rows_of_diff(self, diff: str, path: str) -> SafeString | None:
+        """None if the diff is empty, or if there is no room for it."""
+        plain_size = len(diff) + diff.count("\n") * _HTML_AROUND_A_ROW
+        if not diff or plain_size > self.room:
+            return None
+        # Colours and marks about double the size.
+        rows = self._rich(_diff_rows, diff, path) if 2 * plain_size <= self.room else None
+        if rows is None or len(rows) > self.room:
+            rows = _diff_rows(diff, path, False)
+        fits = len(rows) <= self.room  # spelling out invisible characters takes more room
+        self.room = max(self.room - len(rows), 0)
+        return rows if fits else None
+
+    def rows_of_replacement(self, old: str, new: str, path: str) -> SafeString | None:
+        """None if there is no time to compare the two texts, or no room to show their diff."""
+        if self.seconds <= 0:
+            return None
+        started = time.thread_time()
         try:
-            return isolated(partial(rows, text, path, True), _SECONDS_FOR_A_FILE)
+            diff = unified(old, new, "a", "b", time_limit(self.seconds, never_stop))
         except TooComplex:
-            _plain_until[kind] = time.monotonic() + _SECONDS_PLAIN
-    return rows(text, path, False)
+            return None
+        finally:
+            self.seconds -= time.thread_time() - started
+        return self.rows_of_diff(diff, path)
+
+    def rows_of_file(self, text: str, path: str) -> SafeString:
+        return self._rich(_file_rows, text, path) or _file_rows(text, path, False)
+
+    def _rich(self, rows: _Rows, text: str, path: str) -> SafeString | None:
+        """The rows with colours and marks, if there is time. Some lexers can take hours."""
+        if len(text) > _LARGEST_COLOURED or self.seconds <= 0:
+            return None
+        try:
+            html, seconds = isolated(partial(_timed, rows, text, path), self.seconds)
+        except TooComplex:
+            self.seconds = 0
+            return None
+        self.seconds -= seconds
+        return html
+
+
+def _timed(rows: _Rows, text: str, path: str) -> tuple[SafeString, float]:
+    started = time.process_time()
+    html = rows(text, path, True)
+    return html, time.process_time() - started
 
 
 def _diff_rows(diff: str, path: str, rich: bool) -> SafeString:

@@ -24,6 +24,7 @@ from runs.models import (
 )
 from runs.services.access import Actor, find, role_in, visible
 from runs.services.system import health
+from runs.web.diffs import DiffBudget
 from runs.web.levels import levels_in
 from tools.sandbox.base import Sandbox
 
@@ -108,4 +109,4 @@ class Frame:
 
 def context(request: HttpRequest) -> dict[str, Any]:
     signed_in = isinstance(getattr(request, "user", None), User)
-    return {"frame": Frame(actor_of(request))} if signed_in else {}
+    return {"frame": Frame(actor_of(request)), "diff_budget": DiffBudget()} if signed_in else {}

@@ -14,7 +14,8 @@ from runs.errors import Conflict
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
 from runs.services.runs import conversations, steering
-from runs.web import fragments
+from runs.web import fragments, whole_diff
+from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.levels import level_in_force, levels_in
 from runs.web.refusals import go_to, stay_on
@@ -31,6 +32,7 @@ def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
         "may_act": may_act,
         "levels": levels_in(run.workspace),
         "level": level_in_force(run),
+        "diff_budget": DiffBudget(),
     }
 
 
@@ -86,6 +88,8 @@ def receipt_file(request: HttpRequest, id: str) -> HttpResponse:
 def call_page(request: HttpRequest, id: str) -> HttpResponse:
     call = find(actor_of(request), Call, id)
     preview = storage.preview(call.preview)
+    if whole_diff.is_asked_for(request):
+        return whole_diff.page(request, call.run, preview)
     context = {"call": call, "run": call.run, "workspace": call.run.workspace, "preview": preview}
     return render(request, "runs/call.html", context)
 

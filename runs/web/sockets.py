@@ -1,5 +1,6 @@
 """The sockets that keep pages up to date, with keyed pieces of HTML."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,10 +15,14 @@ from runs.models import Approval, CardStatus, Conversation, Event, Run
 from runs.services.access import Actor, find
 from runs.web import fragments, inbox, overview
 from runs.web.card_view import CardView
+from runs.web.diffs import DiffBudget
 from runs.web.frame import Frame, open_cards
 from runs.web.runs import shared_context
 
 Messages = list[dict[str, Any]]
+
+# Daphne closes a socket on a message of more than 1 MiB. Quoting a part at most doubles its size.
+_LONGEST_PART = 250_000
 
 
 class PageFollower(Follower):
@@ -27,6 +32,16 @@ class PageFollower(Follower):
 
     def admit(self, actor: Actor) -> str:
         return EVERY_RUN
+
+    async def send_message(self, message: dict[str, Any]) -> None:
+        """A long message goes in parts, which the page puts together again."""
+        text = json.dumps(message)
+        if len(text) <= _LONGEST_PART:
+            await self.send(text)
+            return
+        for start in range(0, len(text), _LONGEST_PART):
+            end = start + _LONGEST_PART
+            await self.send(json.dumps({"part": text[start:end], "last": end >= len(text)}))
 
     def if_changed(self, key: str, message: dict[str, Any]) -> Messages:
         shown, self.sent[key] = self.sent.get(key), message
@@ -90,7 +105,12 @@ class InboxPage(PageFollower):
             *closed.values_list("pk", "status").annotate(Count("decisions"))[:100],
         ]
         changed = [pk for pk, *state in states if self.if_changed(pk, {"state": state})]
-        shared = {"actor": self.actor, "may_act": True, "in_inbox": True}
+        shared = {
+            "actor": self.actor,
+            "may_act": True,
+            "in_inbox": True,
+            "diff_budget": DiffBudget(),
+        }
         rendered = [
             {
                 "html": render_to_string("cards/card.html", {"view": view, **shared}),
@@ -113,6 +133,7 @@ class RunPage(PageFollower):
     """With `card`, it serves that card's own page. With `earlier`, it appends no new steps."""
 
     pause = 0.03
+    child_cards_sent: frozenset[str] = frozenset()
 
     def admit(self, actor: Actor) -> str:
         self.run = find(actor, Run, self.scope["url_route"]["kwargs"]["id"])
@@ -132,7 +153,7 @@ class RunPage(PageFollower):
         state = [card.status, card.decisions.count(), view.approvals_needed, shared["may_act"]]
         if not self.if_changed("card", {"state": state}):
             return []
-        context = shared | {"view": view, "whole": True, "keep_content": True}
+        context = shared | {"view": view, "whole": True, "cards_on_page": [card.pk]}
         return self.fragment("cards/card.html", context)
 
     def _level(self) -> Messages:
@@ -159,13 +180,18 @@ class RunPage(PageFollower):
         return [{"seq": self.after, "pieces": changed}]
 
     def _children(self) -> Messages:
-        """Their events are not this run's, so their piece is compared instead."""
+        """The events of child runs are not this run's, so their fragment is compared instead.
+
+        The content of an open card may be costly to render, so it is sent only once.
+        """
         if not Run.objects.filter(parent=self.run_id).exists():
             return []
         run = self._run()
-        return self.fragment(
-            "runs/children.html", shared_context(self.actor, run) | fragments.children(run)
-        )
+        context = shared_context(self.actor, run) | fragments.children(run)
+        open_now = frozenset(view.card.pk for view in context["child_cards"] if view.pending)
+        context["cards_on_page"] = self.child_cards_sent & open_now
+        self.child_cards_sent = open_now
+        return self.fragment("runs/children.html", context)
 
     def _follow_ups(self) -> Messages:
         return self.fragment("runs/later.html", {"later": fragments.later_runs(self.run)})

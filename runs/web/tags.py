@@ -1,5 +1,6 @@
-"""Template filters."""
+"""Template filters and tags."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -11,8 +12,8 @@ from runs.models import Approval, outcome_of
 from runs.services.access import Actor
 from runs.services.runs import deciding
 from runs.shapes.yaml_reader import as_text
-from runs.web import diffs, text
-from tools.changes.diff import unified
+from runs.web import text
+from runs.web.diffs import DiffBudget
 from tools.changes.preview import FileChange
 from tools.core.text import gist_of
 
@@ -27,16 +28,24 @@ register.filter("gist", gist_of)
 register.filter("outcome", outcome_of)
 
 
-@register.filter
-def diff_rows(file: FileChange) -> SafeString:
-    return diffs.render(file.diff, file.path)
+@register.simple_tag(takes_context=True)
+def with_diff_rows(
+    context: template.Context, files: Iterable[FileChange], listed: bool = False
+) -> list[tuple[FileChange, SafeString | None]]:
+    """Each file with the rows of its diff, or with None where the page has no room for them."""
+    budget: DiffBudget = context["diff_budget"]
+    return budget.rows_of_files(files, listed=listed)
 
 
-@register.filter
-def replacement_rows(args: dict[str, Any]) -> SafeString:
-    """The arguments of `edit_file` as a diff, for a plan: the file has not been read yet."""
+@register.simple_tag(takes_context=True)
+def replacement_rows(context: template.Context, call: dict[str, Any]) -> SafeString | None:
+    """A plan's `edit_file` call as a diff of its arguments, as the file has not been read yet."""
+    if call["tool"] != "edit_file":
+        return None
+    args = call.get("args", {})
     old, new = (str(args.get(side, "")).removesuffix("\n") + "\n" for side in ("old", "new"))
-    return diffs.render(unified(old, new, "a", "b"), str(args.get("path")))
+    budget: DiffBudget = context["diff_budget"]
+    return budget.rows_of_replacement(old, new, str(args.get("path")))
 
 
 @register.filter

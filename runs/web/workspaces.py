@@ -87,7 +87,7 @@ def file_page(request: HttpRequest, id: str) -> HttpResponse:
         "sight": sight,
         "crumbs": [(part, "/".join(parts[: index + 1])) for index, part in enumerate(parts)],
         "prefix": sight.path and f"{sight.path}/",
-        "rows": diffs.render_file(sight.text, sight.path),
+        "rows": diffs.DiffBudget().rows_of_file(sight.text, sight.path),
     }
     return render(request, "workspaces/files.html", workspace_context(actor, id, "files") | context)
 

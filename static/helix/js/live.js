@@ -17,7 +17,18 @@ export function follow(root) {
       delay = 250;
       show(root, "live");
     };
-    socket.onmessage = ({ data }) => following(tail, () => receive(root, JSON.parse(data)));
+    let parts = [];
+    socket.onmessage = ({ data }) => {
+      let message = JSON.parse(data);
+      if ("part" in message) {
+        // The server splits a message that is too long for the socket.
+        parts.push(message.part);
+        if (!message.last) return;
+        message = JSON.parse(parts.join(""));
+        parts = [];
+      }
+      following(tail, () => receive(root, message));
+    };
     socket.onclose = async () => {
       if (states.get(root) !== "signed out") show(root, "reconnecting");
       if (await signedOut()) show(root, "signed out");
