@@ -26,7 +26,7 @@ _LARGEST_COLOURED = 100_000
 _LONGEST_COMPARED = 1000
 _SECONDS_FOR_A_PAGE = 1.0
 _HTML_FOR_A_PAGE = 2_000_000
-_HTML_FOR_A_LISTED_CARD = 300_000
+_HTML_FOR_A_LISTED_CARD = 700_000  # enough for a diff of 5,000 short lines
 _HTML_AROUND_A_ROW = 130
 _COLOURS = (
     (token.Comment, "c"),
@@ -69,8 +69,9 @@ class DiffBudget:
     def rows_of_files(
         self, files: Iterable[FileChange], *, listed: bool = False
     ) -> list[tuple[FileChange, SafeString | None]]:
-        """A card that is `listed` among others gets only a share of the room."""
-        kept_for_others = max(self.room - _HTML_FOR_A_LISTED_CARD, 0) if listed else 0
+        """A card that is `listed` among others leaves at least half of the room to them."""
+        share = min(self.room // 2, _HTML_FOR_A_LISTED_CARD) if listed else self.room
+        kept_for_others = self.room - share
         self.room -= kept_for_others
         shown = [(file, self.rows_of_diff(file.diff, file.path)) for file in files]
         self.room += kept_for_others

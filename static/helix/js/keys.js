@@ -5,8 +5,6 @@
 // Ctrl+Enter only sends a comment, an answer or a message, and consent has its own key: Alt+Enter.
 
 const FIELDS = "input:not([type=checkbox]), textarea, select, [contenteditable]";
-// The shortcuts that lead towards consent.
-const CONSENTING = ["a", "e"];
 // Whether the last key was "g", so that the next key names a page.
 let going = false;
 // Whether a sentence is being typed outside any field. Its letters are not meant as shortcuts.
@@ -82,18 +80,22 @@ function onPlainKey(event) {
     target.closest(".card").focus({ preventScroll: true });
   }
   if (!isText || (event.repeat && !"jk".includes(key))) return;
-  if (!going && !ACTIONS[key] && key !== " ") typingAstray = true;
-  if (typingAstray && CONSENTING.includes(key)) {
-    going = false;
-    return;
-  }
-  const link = going && document.querySelector(`[data-go="${CSS.escape(key)}"]`);
-  const action = going ? () => link?.click() : ACTIONS[key];
+  const action = shortcutFor(key);
   going = false;
   movedBy = action ? "shortcut" : "";
-  if (!action) return;
+  if (!action) {
+    if (key !== " ") typingAstray = true; // a space scrolls the page, or presses a button
+    return;
+  }
   event.preventDefault();
   action();
+}
+
+function shortcutFor(key) {
+  if (typingAstray && key !== "?") return undefined;
+  if (!going) return ACTIONS[key];
+  const link = document.querySelector(`[data-go="${CSS.escape(key)}"]`);
+  return link ? () => link.click() : undefined;
 }
 
 function picked() {

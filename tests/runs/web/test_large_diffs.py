@@ -31,7 +31,7 @@ def assert_last_diff_can_be_reached(client, url, line="+f11_999 = bar(999)"):
 def test_a_listed_card_is_small_and_still_shows_the_diffs_that_fit(run, ada):
     for url in ("/inbox/", f"/runs/{run.id}/"):
         page = ada.get(url).text
-        assert len(page) < 400_000
+        assert len(page) < 800_000
         assert "diff=m11.py" in page
         assert "diff=small.py" not in page
 
