@@ -225,8 +225,8 @@ def _command_line(
 
 def _secrets(server: Server) -> dict[str, str]:
     kind = "headers" if server.url else "variables"
-    alike = {"name": server.name, kind: server.variables, "plain": server.plain}
-    return Connection.model_validate(alike).secret_values()
+    alike = server.model_dump(include={"name", "plain"}, exclude_unset=True)
+    return Connection.model_validate(alike | {kind: server.variables}).secret_values()
 
 
 async def _offers(client: Any) -> list[Offer]:

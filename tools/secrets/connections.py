@@ -22,8 +22,7 @@ _SETTING_NAME = re.compile(
     r"|PROJECT|WORKSPACE|CONTEXT|ENV|ENVIRONMENT|STAGE|MODE|LEVEL|FORMAT|TIMEOUT|TZ|LANG)$"
 )
 _SWITCHES = frozenset({"0", "1", "true", "false", "yes", "no", "on", "off"})
-# A shorter value, such as `prod`, is redacted only from the calls that get its connection.
-_SHORTEST_EVERYWHERE = 8
+_SHORTEST_EVIDENT_HEADER = 8
 _ORDINARY_HEADERS = frozenset({"accept", "content-type", "user-agent"})
 
 
@@ -59,24 +58,50 @@ class Connection(BaseModel):
         reason = f"It is this run's first use of the connection {self.name}."
         return [] if self.name in used else [Finding(Risk.SECRET, reason)]
 
-    def secret_values(self, shortest: int = 0) -> dict[str, str]:
-        """The values to redact, each with its label: all but those that are marked plain.
+    @property
+    def has_marks(self) -> bool:
+        """False if it was stored before values could be marked plain."""
+        return "plain" in self.model_fields_set
 
-        `shortest` leaves out shorter ones, unless a name or a shape shows them to be secrets.
+    def evident_secrets(self) -> dict[str, str]:
+        """The values that are redacted from every output of the workspace, each with its label.
+
+        Their names or shapes show them to be secrets. An ordinary word, such as `payments`, is
+        not among them, since it also occurs in file names, arguments and payloads.
         """
         found: dict[str, str] = {}
-        for name, value in self.variables.items():
-            if name not in self.plain:
-                found |= _to_redact(name, value, shortest)
+        for name, value in self._unmarked_variables().items():
+            found |= secrets_in_variable(name, value)
         for name, text in self.contents.items():
             found |= dict.fromkeys(secret_values("file.yaml", text.encode()), name)
-        for name, value in self.headers.items():
-            if name not in self.plain and name.lower() not in _ORDINARY_HEADERS:
-                forms = (value, *value.split()[-1:])  # with and without a scheme, such as Bearer
-                found |= {f: name for f in forms if can_be_hidden(f) and len(f) >= shortest}
+        for value, name in self._unmarked_header_values().items():
+            if len(value) >= _SHORTEST_EVIDENT_HEADER:
+                found[value] = name
         for path in self.files:
             found |= values_in(Path(path))
         return found
+
+    def secret_values(self) -> dict[str, str]:
+        """The values that are redacted from a call that gets this connection."""
+        found = self.evident_secrets()
+        if not self.has_marks:  # its runbooks may pass on outputs that hold its settings
+            return found
+        for name, value in self._unmarked_variables().items():
+            found |= _to_redact(name, value)
+        return found | self._unmarked_header_values()
+
+    def _unmarked_variables(self) -> dict[str, str]:
+        return {name: value for name, value in self.variables.items() if name not in self.plain}
+
+    def _unmarked_header_values(self) -> dict[str, str]:
+        """Each value with and without its scheme, such as `Bearer`, and its header's name."""
+        return {
+            form: name
+            for name, value in self.headers.items()
+            if name not in self.plain and name.lower() not in _ORDINARY_HEADERS
+            for form in (value, *value.split()[-1:])
+            if can_be_hidden(form)
+        }
 
 
 def secrets_in_variable(name: str, value: str) -> dict[str, str]:
@@ -84,17 +109,16 @@ def secrets_in_variable(name: str, value: str) -> dict[str, str]:
     return secret_values("variables", f"{name}={json.dumps(value)}".encode())
 
 
-def _to_redact(name: str, value: str, shortest: int) -> dict[str, str]:
+def _to_redact(name: str, value: str) -> dict[str, str]:
     """For a variable that is not marked plain. Hiding `1` or `localhost` would garble output."""
-    evident = secrets_in_variable(name, value)
     is_a_path = os.path.isabs(value) and os.path.exists(value)
-    if not evident and (_SETTING_NAME.search(name) or is_a_path):
+    if not secrets_in_variable(name, value) and (_SETTING_NAME.search(name) or is_a_path):
         return {}
-    if can_be_hidden(value) and len(value) >= shortest:
-        return evident | {value: name}
-    if value.lower() in _SWITCHES or not value or value in evident:
-        return evident
-    return evident | {f"{name}={value}": name}
+    if can_be_hidden(value):
+        return {value: name}
+    if value.lower() in _SWITCHES or not value:
+        return {}
+    return {f"{name}={value}": name}
 
 
 @dataclass(frozen=True)
@@ -111,8 +135,8 @@ class Keyring:
 
     @cached_property
     def hidden(self) -> dict[str, str]:
-        """The values to redact, each with its label."""
+        """The values to redact from every output of the workspace, each with its label."""
         values = {value: name for name, value in self.secrets.items()}
         for connection in self.connections.values():
-            values |= connection.secret_values(shortest=_SHORTEST_EVERYWHERE)
+            values |= connection.evident_secrets()
         return values

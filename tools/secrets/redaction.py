@@ -22,7 +22,7 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 _NETRC_PASSWORD = re.compile(r"\bpassword[ \t]+([^\s=:]\S*)")
 _KEY_LINE = re.compile(r"^[A-Za-z0-9+/]{16,}={0,2}(?=\r?$)", re.MULTILINE)
 _SECRET_NAME = re.compile(
-    r"key|token|secret|pass|pwd|cred|auth|private|salt|dsn|hook|(?<![a-z])(pw|pin)(?![a-z])", re.I
+    r"key|token|secret|pass|pwd|cred|auth|private|salt|dsn|hook|(pw|(?<![a-z])pin)(?![a-z])", re.I
 )
 # Settings that sit beside the secrets: words, numbers, paths, hosts and bare addresses.
 _SETTING = re.compile(

@@ -107,8 +107,11 @@ def save(
         connection = _checked(parse_arguments(Connection, given))
     except InvalidArguments as error:
         raise Invalid(*error.problems[0]) from None
+    # A client that knows nothing of marks must not change how a connection without them behaves.
+    stays_without_marks = old is not None and not old.has_marks and fields.get("plain") is None
+    stored = connection.model_dump_json(exclude={"plain"} if stays_without_marks else None)
     with locks.workspace(workspace.pk):
-        sealed = {"sealed": vault.seal(connection.model_dump_json())}
+        sealed = {"sealed": vault.seal(stored)}
         saved, _ = workspace.connections.update_or_create(name=name, defaults=sealed)
         ledger.record(actor.name, "connection.saved", workspace.pk, **shown(connection))
     return saved
@@ -173,8 +176,7 @@ def remove_secret(*, actor: Actor, secret_id: str) -> Secret:
 
 
 def _plain_names(connection: Connection) -> list[str]:
-    has_a_list = "plain" in connection.model_fields_set
-    return connection.plain if has_a_list else plain_by_default(connection.variables)
+    return connection.plain if connection.has_marks else plain_by_default(connection.variables)
 
 
 def _plain_marks(given: Mapping[str, Any], old: Connection | None, kept: set[str]) -> list[str]:

@@ -9,7 +9,7 @@ from runs.engine.context.tool_context import keyring_of
 from runs.models import Event, SavedConnection, Workspace
 from tests.support.api import sh, step
 from tools.external import mcp
-from tools.secrets.connections import Connection
+from tools.secrets.connections import Connection, Keyring
 from tools.secrets.redaction import Redactor
 
 SETTINGS = {"PGHOST": "localhost", "PGPORT": "5432", "PGUSER": "postgres", "DEBUG": "1"}
@@ -25,7 +25,7 @@ def stored():
 
 
 def redacted(text, **fields):
-    return Redactor(Connection(name="db", **fields).secret_values()).redact(text)
+    return Redactor(Connection(name="db", plain=[], **fields).secret_values()).redact(text)
 
 
 def test_an_unmarked_value_is_shown_nowhere(ws, ada):
@@ -36,14 +36,59 @@ def test_an_unmarked_value_is_shown_nowhere(ws, ada):
         headers={"X-Code": "daffodil"},
         contents={"CONFIG": "db_pw: orchid"},
     )
-    ws.write("notes", "sunshine marigold daffodil orchid")
+    ws.write("notes", "sunshine daffodil orchid")
     seen = [
         ws.run(step("read_file", path="notes")).completes().output,
         ada.get(f"/workspaces/{ws.id}/connections/").text,
         listed(ws),
         *Event.objects.values(),
     ]
-    assert [word for word in ws.read("notes").split() if word in str(seen)] == []
+    values = ["sunshine", "marigold", "daffodil", "orchid"]
+    assert [value for value in values if value in str(seen)] == []
+
+
+def test_an_ordinary_word_is_left_in_the_calls_that_do_not_get_the_connection(ws):
+    variables = {"SERVICE": "payments", "BRANCH": "production", "API_URL": "https://api.example/v1"}
+    ws.connect("db", variables=variables)
+    text = " ".join(variables.values())
+    ws.write("notes", text)
+    run = ws.run(
+        step("read_file", path="notes"),
+        step("write_file", path="copy", content=text),
+        autonomy="full",
+    ).completes()
+    assert "[redacted:" not in str(run.calls)
+    assert ws.read("copy") == text
+
+
+@pytest.mark.parametrize("name", ["DB_PW", "DBPW", "ADMIN_PIN"])
+def test_a_word_under_the_name_of_a_password_is_redacted_in_the_whole_workspace(name):
+    keyring = Keyring({"db": Connection(name="db", variables={name: "sunshine"})})
+    assert keyring.hidden == {"sunshine": name}
+
+
+def store_without_marks(ws, **fields):
+    sealed = vault.seal(json.dumps({"name": "db", **fields}))
+    SavedConnection.objects.create(workspace_id=ws.id, name="db", sealed=sealed)
+
+
+def test_a_connection_that_was_stored_without_marks_prints_its_settings(ws, sandbox):
+    probe = ws.write("../bin/probe", '#!/bin/sh\necho "$BRANCH $DB_PW"')
+    probe.chmod(0o755)
+    variables = {"BRANCH": "production", "DB_PW": "sunshine"}
+    store_without_marks(ws, programs=[str(probe)], variables=variables)
+    run = ws.run(sh(str(probe), connections=["db"]))
+    run.card()
+    run.approve_all()
+    assert run.output == "production [redacted:DB_PW]\n"
+
+
+def test_a_connection_stays_without_marks_until_some_are_sent(idle_ws):
+    store_without_marks(idle_ws, variables={"BRANCH": "production"})
+    idle_ws.connect("db", variables={"BRANCH": "production"})
+    assert stored().secret_values() == {}
+    idle_ws.connect("db", variables={"BRANCH": "production"}, plain=[])
+    assert stored().secret_values() == {"production": "BRANCH"}
 
 
 def test_a_short_value_is_redacted_where_it_is_used_and_garbles_no_other_output(ws, sandbox):
@@ -90,8 +135,7 @@ def test_emptying_the_list_on_the_page_makes_every_value_secret(idle_ws, ada):
 
 def test_a_connection_that_was_stored_without_marks_shows_only_standard_settings(idle_ws):
     variables = {"PGHOST": "localhost", "DB_PW": "sunshine"}
-    sealed = vault.seal(json.dumps({"name": "db", "variables": variables}))
-    SavedConnection.objects.create(workspace_id=idle_ws.id, name="db", sealed=sealed)
+    store_without_marks(idle_ws, variables=variables)
     shown = listed(idle_ws)
     assert shown["variables"] == {"PGHOST": "localhost", "DB_PW": "(stored)"}
     idle_ws.connect("db", variables=shown["variables"], plain=shown["plain"])
@@ -122,3 +166,8 @@ def test_an_mcp_servers_variables_are_secret_unless_marked_plain():
     variables = {"MAGIC": "tulip", "SHOP": "orders"}
     server = mcp.Server(name="a", command=["a"], variables=variables, plain=["SHOP"])
     assert mcp._secrets(server) == {"tulip": "MAGIC"}
+
+
+def test_an_mcp_server_that_was_stored_without_marks_prints_its_settings():
+    server = mcp.Server(name="a", command=["a"], variables={"SHOP": "orders", "KEY": "tulip"})
+    assert mcp._secrets(server) == {"tulip": "KEY"}
