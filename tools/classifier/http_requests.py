@@ -25,6 +25,7 @@ _OVERRIDES_PATH = frozenset({"x-original-url", "x-rewrite-url"})
 _HOLDS_QUERY = frozenset({"", "query", "q", "sql", "statement", "stmt", "ksql"})
 _SEARCHES = frozenset({"search", "msearch", "count"})
 _DELETING_KEYS = frozenset({"delete", "deletes", "deleterequest"})  # as in a bulk request
+_ALSO_NOUNS = frozenset({"cleanup", "trash", "gc", "teardown", "empty", "compact", "roll"})
 
 _ADDRESS = re.compile(r"(?:[a-z]+://)?[^/?#]*(?P<path>[^?#]*)\??(?P<query>[^#]*)", re.IGNORECASE)
 _HANDLER_ENDING = re.compile(r"\.(php|cgi|aspx?|ashx|jsp|do|action|json|xml)$", re.IGNORECASE)
@@ -110,21 +111,36 @@ def _segments(path: str) -> list[str]:
 
 
 def _in_path(segments: list[str]) -> str:
-    """The action is at the end. Earlier segments are often names, as in `/purge-css/issues`."""
-    at_end = True
-    for segment in reversed(segments):
+    """The action is at the end, or just before its object, as in `/cache/flush/users`."""
+    names_after = 0  # later segments, not counting identifiers
+    for index, segment in reversed(list(enumerate(segments))):
         action = segment.rpartition(":")[2]  # `/instances/db:reset`
         ending = _FILE_ENDING.search(action)
         if ending and not verbs.destroys(ending[1]):
             action = ""  # a file, such as `cleanup.sh`
         kind = verbs.kind_of(action)
-        plain = action.lower() in verbs.UNMISTAKABLE
-        if kind is Kind.DESTROYS and (at_end or plain):
+        if kind is Kind.DESTROYS and _is_an_action(action, segments[:index], names_after):
             return action
-        if kind and at_end and verbs.is_one_word(action):
+        if kind and not names_after and verbs.is_one_word(action):
             return ""
-        at_end = at_end and bool(_IDENTIFIER.fullmatch(segment) or segment in ("all", "*"))
+        if not _IDENTIFIER.fullmatch(segment) and segment not in ("all", "*"):
+            names_after += 1
     return ""
+
+
+def _is_an_action(word: str, before: list[str], names_after: int) -> bool:
+    """Whether a destroying word in a path is an action, and not the name of something."""
+    if not names_after or word.lower() in verbs.UNMISTAKABLE:
+        return True
+    if "repos" in before[-2:]:  # `/repos/OWNER/NAME/issues`
+        return False
+    if verbs.starts_with_deletion(word):
+        return True
+    starts_with_verb = verbs.destroys(verbs.words_of(word)[0])
+    # `/projects/purge-css/issues` and `/namespaces/cleanup/pods` pick one of a collection.
+    follows_collection = bool(before) and before[-1].endswith("s")
+    is_a_name = follows_collection and ("-" in word or word.lower() in _ALSO_NOUNS)
+    return names_after == 1 and starts_with_verb and not is_a_name
 
 
 def _in_path_of_read(segments: list[str]) -> str:
@@ -165,7 +181,7 @@ def _json_fields(document: object) -> Iterator[Field]:
 
 
 def _in_fields(fields: list[Field], *, only_reads: bool) -> str:
-    if action := verbs.chosen_action(fields):
+    if action := verbs.chosen_action(fields, only_reads=only_reads):
         return action
     for name, value in fields:
         if name.lower() in _DELETING_KEYS and value.lower() not in ("false", "0"):

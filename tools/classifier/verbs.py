@@ -24,7 +24,8 @@ def _set(text: str) -> frozenset[str]:
 UNMISTAKABLE = ("delete", "destroy", "purge", "remove", "terminate", "truncate")
 _DESTROYS = _set(
     """
-    delete del rm rmi rmdir rmdirs remove destroy purge prune drop dropdb dropall truncate wipe
+    delete del dele rm mrm rmd rmi rmdir rmdirs remove
+    destroy purge prune drop dropdb dropall truncate wipe
     erase shred nuke expunge obliterate discard forget evict expire empty clear clean cleanup gc
     compact flush flushall flushdb reset overwrite recreate reimage rollback trash unlink
     terminate kill shutdown poweroff halt teardown decommission deprovision retire drain
@@ -65,6 +66,8 @@ _REPLACES = _set("update put change modify replace")
 _CREDENTIALS = _set("secret secrets password")
 # The names of options and fields whose value says what is to be done.
 _SELECTORS = _set("action actions op operation command cmd method verb do task mode state signal")
+# In a request that reads, these mostly say what to list, as in `?state=clean`.
+_FILTERS = _set("task mode state signal")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _NAME = re.compile(r"[\w:.-]{1,100}")
@@ -93,13 +96,22 @@ def is_one_word(name: str) -> bool:
     return len(words_of(name)) == 1
 
 
-def chosen_action(fields: Iterable[tuple[str, str]]) -> str:
+def chosen_action(fields: Iterable[tuple[str, str]], *, only_reads: bool = False) -> str:
     """The destroying value of a field such as `action=delete` or `--state absent`, or ""."""
     for key, value in fields:
-        selects = not _SELECTORS.isdisjoint(words_of(key)[-1:])
-        if selects and _NAME.fullmatch(value) and (destroys(value) or value == "absent"):
+        last_word = "".join(words_of(key)[-1:])
+        if last_word not in _SELECTORS or not _NAME.fullmatch(value):
+            continue
+        if only_reads and last_word in _FILTERS and value.lower() not in UNMISTAKABLE:
+            continue
+        if destroys(value) or value == "absent":
             return value
     return ""
+
+
+def starts_with_deletion(name: str) -> bool:
+    """`delete-project` is an operation wherever it stands, while `purge-css` may be a name."""
+    return words_of(name)[:1] in (["delete"], ["destroy"])
 
 
 def _replaces(words: list[str]) -> bool:

@@ -60,6 +60,15 @@ DESTROYING = lines(r"""
     gh api graphql -f query='mutation { deleteIssue(input: {issueId: "1"}) { clientMutationId } }'
     glab api --method POST projects/1/jobs/2/erase
     git pull && shopctl volumes destroy data
+    ssh web 'cat /dev/null > /srv/db'
+    ssh web 'echo > app.log'
+    ssh web 'echo x > /etc/hosts'
+    ssh web 'echo x > /tmp/../srv/shop.db'
+    ssh web 'echo x | sudo tee /etc/hosts'
+    kubectl exec web -- sh -c ': > /data/db'
+    lftp -e 'cd site; rm -r old; quit' files.example
+    lftp -c 'open files.example && mirror -R --delete site'
+    curl -Q '-DELE old.csv' ftp://files.example/
 """)
 ORDINARY = lines(r"""
     git push origin remove-old-code
@@ -100,6 +109,12 @@ ORDINARY = lines(r"""
     scp site.tar web:/var/www/
     curl https://example.com/docs/delete.html
     mvn clean package
+    ssh web 'uptime > /dev/null 2>&1'
+    ssh web 'uptime > /tmp/load; date >> /srv/visits'
+    ssh web 'journalctl -u shop > shop.txt'
+    ssh web 'nohup shop > /var/log/shop.log &'
+    lftp -e 'get cleanup; quit' files.example
+    node -e "fetch(url, {method: 'POST', body: 'delete'})"
 """)
 UNKNOWN_DESTROYING = lines(r"""
     shopctl volumes destroy data
@@ -119,6 +134,10 @@ UNKNOWN_DESTROYING = lines(r"""
     python tools/admin.py users remove ada
     python manage.py purge_orders
     node -e 'client.deleteQueue("jobs")'
+    node -e "fetch(url, {method:'DELETE'})"
+    python -c "requests.request('DELETE', url)"
+    python - <<< "urlopen(Request(url, method='DELETE'))"
+    ruby -e 'http.request(Net::HTTP::Delete.new(path))'
 """)
 UNKNOWN_ORDINARY = lines(r"""
     shopctl volumes list
@@ -194,6 +213,17 @@ REQUESTS = [
     ("POST", "/graphql", graphql("mutation M($i: ID) { ok: orderDelete(id: $i) { id } }"), True),
     ("GET", "/?Action=DeleteQueue", "", True),
     ("GET", "/orders/7/delete", "", True),
+    ("POST", "/api/users/delete_user/bob", "", True),
+    ("POST", "/api/delete-project/shop", "", True),
+    ("POST", "/api/drop-table/users", "", True),
+    ("POST", "/v1/db/drop/users", "", True),
+    ("POST", "/caches/flush/users", "", True),
+    ("GET", "/posts?mode=delete&id=7", "", True),
+    ("GET", "/issues?state=clean", "", False),
+    ("GET", "/search?mode=compact", "", False),
+    ("POST", "/namespaces/cleanup/pods", "{}", False),
+    ("POST", "/projects/purge-css/issues", "{}", False),
+    ("POST", "/repos/me/delete-branch/issues", "{}", False),
     ("GET", "/docs/delete", "", False),
     ("GET", "/simple/django-cleanup/", "", False),
     ("GET", "/search?q=drop+table+orders", "", False),

@@ -45,7 +45,8 @@ _COMMAND_COST = 100
 _ANY_PROGRAM = (Invocation((None,)),)
 _PRINTERS = frozenset({"echo", "printf", "cat", "tee", "base64"})
 _TESTS = frozenset({"[", "[[", "test"})
-_WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
+_REPLACING = frozenset({">", ">|", "&>", ">&"})
+_WRITING = _REPLACING | {">>", "&>>", "<>"}
 
 
 def classify(
@@ -132,7 +133,7 @@ class _Walker:
         inner.feed(outer)
         if block.optional and inner.changes != before:
             inner.doubt()
-        self._outputs(block.redirects, scope, empties=False)
+        self._outputs(block.redirects, scope, UNKNOWN)
         return output
 
     def _loop(self, loop: Loop, scope: Scope) -> None:
@@ -159,7 +160,7 @@ class _Walker:
         self.expansions.try_to_spend(steps)
         stdin = self._inputs(command.redirects, scope)
         output = self._words(command, scope, stdin) if command.words else ""
-        self._outputs(command.redirects, scope, empties=output == "")
+        self._outputs(command.redirects, scope, output)
         return stdin if not command.words and command.redirects else output
 
     def _words(self, command: SimpleCommand, scope: Scope, stdin: str) -> str:
@@ -229,7 +230,7 @@ class _Walker:
                 self._record_redirect(redirect, "<", scope, effect)
         return stdin
 
-    def _outputs(self, redirects: tuple[Redirect, ...], scope: Scope, *, empties: bool) -> None:
+    def _outputs(self, redirects: tuple[Redirect, ...], scope: Scope, output: str) -> None:
         for redirect in redirects:
             if redirect.operator not in _WRITING and redirect.operator != "<&":
                 continue
@@ -238,7 +239,11 @@ class _Walker:
                 names = [name for name in names if name.strip("-0123456789")]
             effect = paths.touch_all(names, ArgumentRole.WRITE, scope.context)
             self.accesses.update(dict.fromkeys(effect.accesses))
-            if effect.risk is Risk.WRITE and empties and redirect.text.startswith(">"):
+            if scope.context.remote and redirect.operator in _REPLACING:
+                empties = not output.strip() and redirect.text.startswith((">", "1>", "&>"))
+                replaced = (paths.replace_remotely(name, empties=empties) for name in names)
+                effect = combine(effect, *replaced)
+            elif effect.risk is Risk.WRITE and not output and redirect.text.startswith(">"):
                 risk = Risk.WRITE if redirect.operator == ">>" else Risk.DESTRUCTIVE
                 effect = combine(effect, Judgement(risk=risk, reason="empties the file"))
             if effect.risk > Risk.SAFE:

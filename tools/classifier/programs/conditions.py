@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable
-from posixpath import normpath
 from urllib.parse import urlsplit
 
 from tools.classifier.programs import intent, origins, paths, variables
@@ -13,9 +12,6 @@ from tools.git.risky_settings import runs_program
 
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "0.0.0.0"})
 _REROUTING = frozenset({"-x", "--proxy", "--resolve", "--connect-to", "--unix-socket", "--url"})
-_SYSTEM_PATH = re.compile(
-    r"/$|/usr(/local)?$|/(etc|boot|dev|sys|proc|var/lib|(usr/(local/)?)?(s?bin|lib\d*))(/|$)"
-)
 _FORCES_PUSH = re.compile(r"remote\..*\.(mirror|push=[+:])", re.IGNORECASE)
 _PICKS_TESTS = re.compile(
     r"(?!\w*(SHELL|MAKE|CMD|COMMAND|RUNNER))"
@@ -68,8 +64,7 @@ def _sets_program(arguments: Arguments, _: Circumstances) -> bool:
 
 def _system_target(arguments: Arguments, _: Circumstances) -> bool:
     """Whether the last operand is `host:path`, with a path that holds that machine's own files."""
-    path = "".join(arguments.values[-1:]).partition(":")[2]
-    return path.startswith("/") and bool(_SYSTEM_PATH.match("/" + normpath(path).lstrip("/")))
+    return paths.is_system_path("".join(arguments.values[-1:]).partition(":")[2])
 
 
 def _help_word(arguments: Arguments, _: Circumstances) -> bool:

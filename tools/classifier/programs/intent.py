@@ -16,6 +16,17 @@ from tools.core.risk import Risk
 _SUBCOMMAND = re.compile(r"[A-Za-z_][\w:-]{0,80}")
 _QUALIFIED = re.compile(r"[\w.]{1,100}[./]([A-Za-z_]{5,60})")  # `shop.Orders/DeleteOrder`
 _DESTROYING_CALL = re.compile(r"\.((?:delete|destroy|purge|truncate|flushall)\w{0,40})\(")
+# `{method: "DELETE"}`, `request("DELETE", url)`, `HttpMethod.Delete` and `Net::HTTP::Delete`.
+_DESTROYING_METHOD = re.compile(
+    r"""(?:(?:method|type|customrequest)["']?\s{0,9}(?:=>|[:=,(])\s{0,9}["'`]
+          | (?:request|open|send)\w{0,20}\(\s{0,9}["'`]
+          | method\.? | http:: | ->
+        )(delete|purge)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CODE_OPTIONS = ("-c", "-e", "-E", "-p", "-r", "--eval", "--print")
+_DIALOGUE_OPTIONS = ("-c", "-e", "--command")
+_COMMAND_SEPARATOR = re.compile(r"[;\n]|&&|\|\|")
 _PLAIN_READS = frozenset({"list", "describe", "show", "get", "read", "ls"})
 _SENDS = frozenset({"post", "patch", "write"})
 _DEEPEST_SUBCOMMAND = 6
@@ -38,12 +49,12 @@ def destruction(name: str, arguments: Arguments, row: Row, context: Circumstance
             context.allowance.spend(20 + len(request.url) + sum(map(len, request.bodies)))
             if word := http_requests.destruction(request):
                 return _destroys(f"asks a server to destroy something, by `{word}`")
-    if ProgramMark.DIALOGUE in arguments.program.marks and (word := _in_input(context.stdin)):
+    if word := _in_dialogue(_dialogue_of(arguments, context)):
         return _destroys(f"tells a server to `{word}`")
     # Offline, code that we cannot read is judged by its rehearsal.
     unread = row.effect.nature is Nature.CODE and (context.online or context.remote)
     unread = unread and arguments.program.table not in SYSTEM_TABLES
-    word = _in_code(name, arguments) if unread else ""
+    word = _in_code(name, arguments, context) if unread else ""
     if not row.terms and (unread or ProgramMark.VERBS in arguments.program.marks):
         word = word or _in_arguments(arguments) or _in_endpoints(arguments)
     if not word or arguments.asks_for_help or arguments.is_dry_run:
@@ -68,21 +79,42 @@ def _destroys(reason: str) -> Judgement:
     return Judgement(Nature.ACTION, Risk.DESTRUCTIVE, reason)
 
 
-def _in_input(text: str) -> str:
-    """Each line is a command, such as `FLUSHALL` or `update delete www.example.com`."""
-    for line in text.splitlines():
-        first, second, *_ = [*line.split(maxsplit=2), "", ""]
-        if verbs.destroys(first) or second.lower() in verbs.UNMISTAKABLE:
-            return first if verbs.destroys(first) else second
+def _dialogue_of(arguments: Arguments, context: Circumstances) -> list[str]:
+    """The commands that a client passes on to its server, from its input and its options."""
+    marks = arguments.program.marks
+    if ProgramMark.CURL in marks:
+        return arguments.values_of("-Q", "--quote")
+    if ProgramMark.DIALOGUE not in marks:
+        return []
+    scripts = arguments.values_of(*_DIALOGUE_OPTIONS)
+    commands = [command for script in scripts for command in _COMMAND_SEPARATOR.split(script)]
+    return context.stdin.splitlines() + commands
+
+
+def _in_dialogue(commands: list[str]) -> str:
+    """The verb of a command such as `FLUSHALL`, `update delete a.example` or `mirror --delete`."""
+    for command in commands:
+        first, second, *rest = [*command.split(), "", ""]
+        if verbs.destroys(first):
+            return first
+        if second.lower() in verbs.UNMISTAKABLE:
+            return second
+        if option := next(filter(_DESTROYING_OPTION.fullmatch, [second, *rest]), ""):
+            return option
     return ""
 
 
-def _in_code(name: str, arguments: Arguments) -> str:
-    """The name of a script, such as `purge_accounts.py`, or a call in a one-line program."""
+def _in_code(name: str, arguments: Arguments, context: Circumstances) -> str:
+    """The name of a script, such as `purge_accounts.py`, or a call in a program given as text."""
     if verbs.destroys(name):
         return name.strip(UNKNOWN)
-    calls = map(_DESTROYING_CALL.search, arguments.values_of("-c", "-e", "--eval"))
-    return next((call[1] for call in calls if call), "")
+    programs = arguments.values_of(*_CODE_OPTIONS)
+    if arguments.values[:1] in ([], ["-"]):  # without a script, an interpreter runs its input
+        programs.append(context.stdin)
+    for program in programs:
+        if found := _DESTROYING_CALL.search(program) or _DESTROYING_METHOD.search(program):
+            return found[1]
+    return ""
 
 
 def _in_arguments(arguments: Arguments) -> str:
@@ -132,7 +164,7 @@ def _verb(arguments: Arguments) -> tuple[Kind | None, str]:
         if kind is Kind.DESTROYS:
             is_noun = later[:1] in (["list"], ["describe"], ["create"])  # `cleanup-policy list`
             doubted = may_be_name or operand.doubtful or is_noun or "/" in operand.value
-            starts_plainly = verbs.words_of(word)[0] in ("delete", "destroy")
+            starts_plainly = verbs.starts_with_deletion(word)
             if not doubted or verbs.is_one_word(word) or (starts_plainly and not operand.doubtful):
                 return kind, word
         elif kind is Kind.AMBIGUOUS:

@@ -1,9 +1,11 @@
 """The risk of the paths that a command names."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from posixpath import normpath
 
 from tools.classifier.programs.judgement import UNKNOWN, Circumstances, Judgement, combine
 from tools.classifier.programs.tables import ArgumentRole
@@ -17,6 +19,13 @@ _WRITES = frozenset({ArgumentRole.WRITE, ArgumentRole.DELETE})
 _USUAL_SECRETS = (".env", ".env.local", ".netrc", "id_rsa", "id_ed25519", "credentials.json")
 # Secrets that the names of their files do not give away, for machines that we cannot look at.
 _SYSTEM_SECRETS = ("/etc/shadow", "/proc/*/environ", "/run/secrets/*", "/var/run/secrets/*")
+_SYSTEM_PATH = re.compile(
+    r"/$|/usr(/local)?$|/(etc|boot|dev|sys|proc|var/lib|(usr/(local/)?)?(s?bin|lib\d*))(/|$)"
+)
+# Writing to these loses nothing, on any machine.
+_DISPOSABLE_PATH = re.compile(
+    r"/(var/)?tmp/|/dev/(null$|std(out|err)$|tty$|(fd|shm|tcp|udp)/)|/proc/\w+/fd/"
+)
 
 
 def touch_all(names: Iterable[str], role: ArgumentRole, context: Circumstances) -> Judgement:
@@ -54,6 +63,29 @@ def is_private(name: str, context: Circumstances) -> bool:
     if context.remote or not context.certain or UNKNOWN in name or len(name) > _MAX_PATH:
         return False
     return context.workspace_paths.locate_for_command(name, context.cwd).zone is Zone.PRIVATE
+
+
+def is_system_path(name: str) -> bool:
+    """Whether a path on another machine holds that machine's own files, as `/etc` does."""
+    return bool(_SYSTEM_PATH.match(_normalised(name)))
+
+
+def replace_remotely(name: str, *, empties: bool) -> Judgement:
+    """The risk of `> name` on another machine, where no rehearsal can show what the file held.
+
+    Output that is saved in the working folder or in a log is taken to make a new file.
+    """
+    if _DISPOSABLE_PATH.match(_normalised(name)):
+        return Judgement()
+    if empties:
+        return Judgement(risk=Risk.DESTRUCTIVE, reason="empties a file on another machine")
+    if name.startswith(("/", "~")) and not name.endswith((".log", ".out")):
+        return Judgement(risk=Risk.DESTRUCTIVE, reason="overwrites a file on another machine")
+    return Judgement()
+
+
+def _normalised(name: str) -> str:
+    return "/" + normpath(name).lstrip("/") if name.startswith("/") else name
 
 
 def could_be_secret(name: str, workspace_paths: WorkspacePaths) -> bool:
@@ -126,7 +158,7 @@ def _looks_like_path(word: str, context: Circumstances) -> bool:
 
 def _plain(name: str, role: ArgumentRole, context: Circumstances) -> Judgement:
     if context.remote:
-        return _by_name(name, context) if role is ArgumentRole.READ else Judgement()
+        return _remote(name, role, context)
     if name.startswith(("/dev/tcp/", "/dev/udp/")):
         return Judgement(Nature.ACTION, Risk.EXTERNAL, "opens a network connection", network=True)
     if UNKNOWN in name:
@@ -143,6 +175,14 @@ def _plain(name: str, role: ArgumentRole, context: Circumstances) -> Judgement:
     reason = finding.reason if finding.risk > Risk.SAFE else ""
     access = Access(place, writes, deletes=role is ArgumentRole.DELETE)
     return Judgement(risk=finding.risk, reason=reason, accesses=(access,))
+
+
+def _remote(name: str, role: ArgumentRole, context: Circumstances) -> Judgement:
+    if role is ArgumentRole.READ:
+        return _by_name(name, context)
+    if role in _WRITES and is_system_path(name) and not _DISPOSABLE_PATH.match(_normalised(name)):
+        return Judgement(risk=Risk.DESTRUCTIVE, reason="changes another machine's system files")
+    return Judgement()
 
 
 def _is_unmatched_glob(name: str, place: Place) -> bool:
