@@ -42,16 +42,26 @@ class Allowance:
     """
 
     def __init__(self, steps: int, checkpoint: Checkpoint = never_stop) -> None:
+        self._steps = steps
         self._left = steps
-        self._checkpoint = checkpoint
+        self.checkpoint = checkpoint
         self._next_checkpoint = steps - _STEPS_BETWEEN_CHECKPOINTS
+
+    @property
+    def left(self) -> int:
+        """Negative once more steps have been asked for than there were."""
+        return self._left
+
+    @property
+    def spent(self) -> int:
+        return self._steps - self._left
 
     def try_to_spend(self, steps: int) -> bool:
         """Spend the steps, and return whether there were that many left."""
         self._left -= steps
         if self._left < self._next_checkpoint:
             self._next_checkpoint = self._left - _STEPS_BETWEEN_CHECKPOINTS
-            self._checkpoint()
+            self.checkpoint()
         return self._left >= 0
 
     def spend(self, steps: int) -> None:

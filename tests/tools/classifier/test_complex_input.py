@@ -73,6 +73,28 @@ def test_sql_is_judged_the_same_from_any_depth_of_the_stack():
     assert from_below(700).risk is Risk.SAFE
 
 
+def test_little_of_a_costly_query_is_parsed_in_this_process(monkeypatch):
+    spend, steps_here = Allowance.spend, []
+
+    def counting(allowance, steps):
+        steps_here.append(steps)
+        spend(allowance, steps)
+
+    monkeypatch.setattr(Allowance, "spend", counting)
+    allowance = sql_allowance()
+    assert read_sql(JOINS, "sqlite", allowance).too_complex
+    assert sum(steps_here) < allowance.spent / 100
+
+
+def test_a_query_is_judged_and_charged_the_same_in_a_child_process():
+    query = "SELECT * FROM pg_shadow"
+    fresh, used = sql_allowance(), sql_allowance()
+    used.spend(100_000)
+    assert read_sql(query, "postgres", fresh).only_reads
+    assert read_sql(query, "postgres", used).only_reads
+    assert used.spent - 100_000 == fresh.spent
+
+
 def test_reading_sql_can_be_cancelled():
     with pytest.raises(Interrupted):
         read_sql(JOINS, "sqlite", sql_allowance(stop))

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from tools.classifier.sql.parsing import Parser, split, sql_allowance
 from tools.core.allowance import Allowance, TooComplex
+from tools.core.isolation import isolated
 from tools.core.risk import Finding, Risk
 
 if TYPE_CHECKING:
@@ -32,6 +34,8 @@ _PASSWORD_TABLES = frozenset(
     {"pg_shadow", "pg_authid", "pg_user_mapping", "pg_user_mappings", "pg_subscription"}
 )
 _MAX_NESTING = 4
+_STEPS_IN_THIS_PROCESS = 5_000  # a few milliseconds, and enough for an ordinary query
+_SECONDS_IN_A_CHILD = 30  # only for work that no step accounts for
 _WORD = re.compile(r"\w+|[();]")
 _HARMLESS_STATEMENTS = frozenset(
     {"SHOW", "DESCRIBE", "DESC", "USE", "BEGIN", "START", "COMMIT", "ROLLBACK", "END", "TABLE"}
@@ -63,7 +67,7 @@ class SqlReading:
 
     @property
     def only_reads(self) -> bool:
-        return all(each.risk is Risk.SAFE or each is _CREDENTIALS for each in self.findings)
+        return all(each.risk is Risk.SAFE or each == _CREDENTIALS for each in self.findings)
 
     @property
     def too_complex(self) -> bool:
@@ -72,12 +76,36 @@ class SqlReading:
 
 
 def read_sql(query: str, dialect: str, allowance: Allowance) -> SqlReading:
-    """`dialect` is one of sqlglot's, such as "postgres"."""
+    """`dialect` is one of sqlglot's, such as "postgres".
+
+    Parsing holds the interpreter lock, which slows every other run of a worker. So only the first
+    few steps of an allowance are spent in this process, and a query that needs more is read afresh
+    in a child process. The result and the steps that it costs are the same in both places.
+    """
+    steps_here = min(allowance.left, _STEPS_IN_THIS_PROCESS - allowance.spent)
+    if len(query) <= steps_here:
+        reading, spent = _read(query, dialect, steps_here)
+        if spent <= steps_here or steps_here == allowance.left:
+            allowance.try_to_spend(spent)
+            return reading
+    try:
+        read = partial(_read, query, dialect, allowance.left)
+        reading, spent = isolated(read, _SECONDS_IN_A_CHILD, allowance.checkpoint)
+    except TooComplex:  # the child process ran out of time or memory
+        reading, spent = _read(query, dialect, 0)[0], max(allowance.left, 0)
+    allowance.try_to_spend(spent)
+    return reading
+
+
+def _read(query: str, dialect: str, steps: int) -> tuple[SqlReading, int]:
+    """Also gives the steps that were asked for, which exceed `steps` if those ran out."""
+    allowance = Allowance(steps)
     findings = _findings(query, Parser(dialect, allowance), 0)
     # How deeply a statement can nest depends on what is left of Python's stack. A new thread has
     # all of it, so the same text is judged the same whoever asks.
     with ThreadPoolExecutor(1) as thread:
-        return SqlReading(thread.submit(lambda: tuple(findings)).result())
+        reading = SqlReading(thread.submit(lambda: tuple(findings)).result())
+    return reading, allowance.spent
 
 
 def classify_sql(query: str, dialect: str) -> Finding:
