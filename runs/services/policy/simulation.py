@@ -1,6 +1,7 @@
 """What would be decided, and what would have been. Calls are assessed, and not executed."""
 
 import asyncio
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -34,9 +35,11 @@ from runs.policy.verdict import Facts, verdict
 from runs.services import validation
 from runs.services.access import Actor, find
 from runs.shapes.demands import Demands
-from tools.core.errors import Refused
+from tools.core.errors import Interrupted, Refused
 from tools.core.text import storable, storable_json
 from tools.registry import find_tool
+
+_SIMULATION_SECONDS = 10  # for all its steps together, since a web request waits for them
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,12 @@ class Foreseen:
     tool: str = ""
     args: Mapping[str, Any] = field(default_factory=dict)
     only_if: str = ""
-    unknown: bool = False  # it depends on an output, or on a model
+    unknown: bool = False  # it depends on an output or on a model, or time ran out
     risk: str = ""
     verdict: str = ""
     reasons: Sequence[str] = ()
     authority: Demands | None = None
+    out_of_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -139,7 +143,8 @@ def _simulate(run: Run, conversation: Conversation) -> Simulation:
     else:
         proposed = [Foreseen("Whatever the model proposes", unknown=True)]
     permissions = Permissions.of(conversation, run)
-    steps = [_judged(step, run, permissions) for step in proposed]
+    deadline = time.monotonic() + _SIMULATION_SECONDS
+    steps = [_judged(step, run, permissions, deadline) for step in proposed]
     asks = any(step.verdict == Ruling.ASK and not step.only_if for step in steps)
     return Simulation(permissions.autonomy, run.mode, steps, plan_card=bool(run.runbook) and asks)
 
@@ -173,15 +178,21 @@ def _decisions_of(run: Run) -> Iterator[Foreseen]:
     except Unavailable as error:
         raise Conflict(str(error)) from None
     for choice, uses in decision["options"].items():
-        only_if = f"the model chooses {choice}" * bool(decision["question"])
+        only_if = f"the model chooses {choice}" if decision["question"] else ""
         yield from (Foreseen(use["tool"], use["tool"], use["args"], only_if) for use in uses)
 
 
-def _judged(step: Foreseen, run: Run, permissions: Permissions) -> Foreseen:
+def _judged(step: Foreseen, run: Run, permissions: Permissions, deadline: float) -> Foreseen:
     if not step.tool:
         return step
+    context = context_for(run.workspace, run)
+    context.start_clock(deadline - time.monotonic())
     try:
-        assessment = find_tool(step.tool).assess(context_for(run.workspace, run), dict(step.args))
+        context.checkpoint()
+        assessment = find_tool(step.tool).assess(context, dict(step.args))
+    except Interrupted:
+        reason = "The simulation ran out of time. A run would judge this step in its turn."
+        return replace(step, unknown=True, out_of_time=True, reasons=[reason])
     except Refused as error:
         return replace(
             step, verdict="" if step.unknown else Ruling.DENY, reasons=[storable(str(error))]
