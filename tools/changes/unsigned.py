@@ -2,30 +2,44 @@
 
 import os
 import re
+import tempfile
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from dulwich.object_store import DiskObjectStore
+from dulwich.objects import ObjectID
+
 from tools.changes.model import ChangeSet, Kind
+from tools.core.allowance import TooComplex
 from tools.core.blobs import Blobs
+from tools.core.isolation import isolated
 from tools.core.text import some, storable
 from tools.git.settings import is_true, read_small_file
 from tools.secrets import git_signing
 
 _RECORD = re.compile(
     r"((?:.*/)?\.git(?:/modules/.+?)?)/"
-    r"(objects/\w\w/\w+|(?:logs/)?refs/.+|(?:worktrees/[^/]+/)?(?:FETCH_)?HEAD)"
+    r"(objects/(?:\w\w/\w+|pack/[\w-]+\.(?:pack|idx))|packed-refs|(?:logs/)?refs/.+"
+    r"|(?:worktrees/[^/]+/)?(?:FETCH_)?HEAD)"
 )
 _TIP = re.compile(r"refs/(heads|remotes|tags)/.+|(worktrees/[^/]+/)?HEAD")
 _SIGNED_TAG = re.compile(r"^-----BEGIN (\w+ SIGNATURE|SIGNED MESSAGE)-----$", re.MULTILINE)
 _FETCHING = r"clone:|fetch\b"
 _MAKING = r"commit\b|cherry-pick:|revert:|[^:\n]*(?:: Merge made by|\(pick\):)"
+_PACKS = "objects/pack/"
+_PACKED_REF = re.compile(r"^(\w+) (refs/.+)$", re.MULTILINE)
+_MADE_AT = re.compile(r"\n(?:committer|tagger) [^\n]*> (\d{1,18}) ")
+_PACKED_TYPES = {1: "commit", 4: "tag"}
 _LARGEST_OBJECT = 1024 * 1024
+_SECONDS_FOR_PACKS = 5
 
 
-def noted_in(changes: ChangeSet, root: Path, blobs: Blobs) -> ChangeSet:
+def noted_in(changes: ChangeSet, root: Path, blobs: Blobs, started: float) -> ChangeSet:
     """The change set, naming each unsigned commit or tag in it: "commit 1a2b3c4", "tag v1.0"."""
     written = {
         change.path: blobs.path(change.after.content)
@@ -33,12 +47,14 @@ def noted_in(changes: ChangeSet, root: Path, blobs: Blobs) -> ChangeSet:
         if change.after and change.after.kind is Kind.FILE and not change.role.listed
     }
     existed = {change.path for change in changes.changes if change.before}
-    return replace(changes, unsigned=_find(written, existed, root))
+    return replace(changes, unsigned=_find(written, existed, root, started))
 
 
-def in_workspace(changed: Iterable[str], existed: Collection[str], root: Path) -> tuple[str, ...]:
+def in_workspace(
+    changed: Iterable[str], existed: Collection[str], root: Path, started: float
+) -> tuple[str, ...]:
     """Those of a command that ran on the workspace itself, whose change set only sums up .git."""
-    return _find({name: root / name for name in changed if ".git/" in name}, existed, root)
+    return _find({name: root / name for name in changed if ".git/" in name}, existed, root, started)
 
 
 def notes(changes: ChangeSet) -> list[str]:
@@ -51,7 +67,9 @@ def notes(changes: ChangeSet) -> list[str]:
     ]
 
 
-def _find(written: Mapping[str, Path], existed: Collection[str], root: Path) -> tuple[str, ...]:
+def _find(
+    written: Mapping[str, Path], existed: Collection[str], root: Path, started: float
+) -> tuple[str, ...]:
     """`written` maps each path that changed to a file with its new content."""
     repositories: dict[str, dict[str, Path]] = defaultdict(dict)
     for name, source in written.items():
@@ -61,13 +79,36 @@ def _find(written: Mapping[str, Path], existed: Collection[str], root: Path) -> 
             repositories[found[1]][found[2]] = source
     unsigned: list[str] = []
     for folder, files in repositories.items():
-        settings, records = git_signing.settings_for(root / folder), _NewRecords(files)
-        if is_true(settings.get(git_signing.SIGNS_COMMITS, "")):
-            unsigned += (f"commit {sha[:7]}" for sha in records.unsigned_commits())
-        every_tag = is_true(settings.get(git_signing.SIGNS_TAGS, ""))
-        if every_tag or is_true(settings.get(git_signing.SIGNS_ANNOTATED_TAGS, "")):
-            unsigned += (f"tag {tag}" for tag in records.unsigned_tags(lightweight=every_tag))
+        settings = git_signing.settings_for(root / folder)
+        if not any(is_true(settings.get(key, "")) for key in git_signing.SWITCHES):
+            continue
+        prefix = f"{folder}/"
+        earlier = {name.removeprefix(prefix) for name in existed if name.startswith(prefix)}
+        records = _NewRecords(files, earlier, started)
+        if any(name.startswith(_PACKS) for name in files):
+            unsigned += _with_packs(records, settings)
+        else:
+            unsigned += records.unsigned(settings)
     return tuple(unsigned)
+
+
+def _with_packs(records: "_NewRecords", settings: Mapping[str, str]) -> list[str]:
+    """A pack can unpack to any size, so a child process reads it."""
+    # In a rehearsal the files are stored under their hashes, and dulwich needs git's names.
+    with tempfile.TemporaryDirectory() as git_folder:
+        Path(git_folder, _PACKS).mkdir(parents=True)
+        for name, source in records.files.items():
+            if name.startswith(_PACKS) and os.path.isfile(source):
+                Path(git_folder, name).symlink_to(source)
+        try:
+            return isolated(partial(_read_packs, records, settings, git_folder), _SECONDS_FOR_PACKS)
+        except TooComplex:
+            return records.unsigned(settings)
+
+
+def _read_packs(records: "_NewRecords", settings: Mapping[str, str], git_folder: str) -> list[str]:
+    with closing(DiskObjectStore(f"{git_folder}/objects")) as packs:
+        return replace(records, packs=packs).unsigned(settings)
 
 
 @dataclass(frozen=True)
@@ -75,10 +116,22 @@ class _NewRecords:
     """The objects, references and logs that a command wrote in one repository."""
 
     files: Mapping[str, Path]  # by their names in the git folder
+    earlier: Collection[str]  # names that were in the git folder before the command
+    started: float  # when the command began, in seconds since the epoch
+    packs: DiskObjectStore | None = None
+
+    def unsigned(self, settings: Mapping[str, str]) -> list[str]:
+        found: list[str] = []
+        if is_true(settings.get(git_signing.SIGNS_COMMITS, "")):
+            found += (f"commit {sha[:7]}" for sha in self.unsigned_commits())
+        every_tag = is_true(settings.get(git_signing.SIGNS_TAGS, ""))
+        if every_tag or is_true(settings.get(git_signing.SIGNS_ANNOTATED_TAGS, "")):
+            found += (f"tag {tag}" for tag in self.unsigned_tags(lightweight=every_tag))
+        return found
 
     def unsigned_commits(self) -> list[str]:
         """Not stashes or notes, which git never signs, and not the commits that were fetched."""
-        made = self._reachable(self._text(name) for name in self.files if _TIP.fullmatch(name))
+        made = self._reachable(self._references().values())
         tips = re.findall(r"^\w+", self._text("FETCH_HEAD"), re.MULTILINE)
         # A commit that is made, pushed and then fetched back is still this command's.
         fetched = self._reachable([*tips, *self._logged(_FETCHING)]).keys() - self._logged(_MAKING)
@@ -90,9 +143,9 @@ class _NewRecords:
 
     def unsigned_tags(self, *, lightweight: bool) -> Iterator[str]:
         fetched = self._text("FETCH_HEAD")
-        for name in sorted(name for name in self.files if name.startswith("refs/tags/")):
-            tag, target = name.removeprefix("refs/tags/"), self._text(name)
-            if not target or f"\ttag '{tag}' of " in fetched:
+        for name, target in sorted(self._references().items()):
+            tag = name.removeprefix("refs/tags/")
+            if tag == name or not target or f"\ttag '{tag}' of " in fetched:
                 continue
             content = self._object(target)
             if content.startswith("tag "):
@@ -100,6 +153,15 @@ class _NewRecords:
                     yield tag
             elif lightweight:
                 yield tag
+
+    def _references(self) -> dict[str, str]:
+        """The target of each branch, tag or HEAD that the command may have moved."""
+        packed = {name: sha for sha, name in _PACKED_REF.findall(self._text("packed-refs"))}
+        if "HEAD" in self.files and "HEAD" not in self.earlier and self._logged("clone:"):
+            # A clone packs the references that it fetched.
+            packed = {name: sha for name, sha in packed.items() if name.startswith("refs/heads/")}
+        moved = {n: sha for n, sha in packed.items() if _TIP.fullmatch(n) and self._object(sha)}
+        return moved | {name: self._text(name) for name in self.files if _TIP.fullmatch(name)}
 
     def _logged(self, message: str) -> set[str]:
         """The commits that a reference moved to, by the reflog entries with such a message."""
@@ -119,12 +181,30 @@ class _NewRecords:
         return headers
 
     def _object(self, sha: str) -> str:
-        """Empty if the command did not write it."""
-        packed = self._bytes(f"objects/{sha[:2]}/{sha[2:]}")
+        """Empty if the command did not write the object."""
+        name = f"objects/{sha[:2]}/{sha[2:]}"
+        if name in self.earlier:
+            return ""
+        if name not in self.files:
+            return self._packed_object(sha)
         try:
-            return os.fsdecode(zlib.decompressobj().decompress(packed, _LARGEST_OBJECT))
+            return os.fsdecode(zlib.decompressobj().decompress(self._bytes(name), _LARGEST_OBJECT))
         except zlib.error:
             return ""
+
+    def _packed_object(self, sha: str) -> str:
+        """`git gc` packs old objects together with new ones, so their dates tell them apart."""
+        if self.packs is None:
+            return ""
+        try:
+            kind, data = self.packs.get_raw(ObjectID(sha.encode()))
+        except Exception:  # dulwich raises all sorts for a missing object or a damaged pack
+            return ""
+        content = os.fsdecode(data[:_LARGEST_OBJECT])
+        made_at = _MADE_AT.search(content)
+        if kind not in _PACKED_TYPES or not made_at or int(made_at[1]) < int(self.started):
+            return ""
+        return f"{_PACKED_TYPES[kind]} {len(data)}\0{content}"
 
     def _text(self, name: str) -> str:
         return os.fsdecode(self._bytes(name)).strip()

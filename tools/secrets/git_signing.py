@@ -1,6 +1,7 @@
 """Whether the owner signs commits and tags, and whether a command has the key to do so."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from glob import glob
 from pathlib import Path
@@ -17,6 +18,12 @@ SWITCHES = (SIGNS_COMMITS, SIGNS_TAGS, SIGNS_ANNOTATED_TAGS, "push.gpgsign")
 _MOST_REPOSITORIES = 30  # their config files are read before every command
 _COMMITTING = frozenset(
     {"commit", "merge", "pull", "rebase", "cherry-pick", "revert", "am", "tag", "subtree"}
+)
+_SIGNING_ERROR = re.compile(
+    r"^(error|fatal): (gpg failed to sign|unable to sign the tag|failed to sign the push"
+    r"|Couldn't load public key|No private key found|Couldn't (get agent socket|find key in agent)"
+    r"|either user\.signingkey|cannot run (gpg|ssh-keygen))",
+    re.MULTILINE,
 )
 
 
@@ -53,6 +60,10 @@ def lends_key(connections: Sequence[Connection], settings: Mapping[str, str]) ->
         return "GNUPGHOME" in variables or any("gnupg" in path for path in lent)
     private_key = Path(os.path.expanduser(settings.get("user.signingkey", "").removesuffix(".pub")))
     return "SSH_AUTH_SOCK" in variables or any(private_key.is_relative_to(path) for path in lent)
+
+
+def failed_to_sign(output: str) -> bool:
+    return bool(_SIGNING_ERROR.search(output))
 
 
 def warnings(root: Path, parts: Sequence[Part], connections: Sequence[Connection]) -> list[str]:

@@ -117,6 +117,36 @@ def test_a_commit_that_is_pushed_and_fetched_back_is_still_mentioned(owner, key,
     assert tried.changes.unsigned == (head(owner),)
 
 
+@pytest.mark.parametrize("way", ["rehearse", "directly"])
+def test_what_is_packed_by_the_same_command_is_mentioned_without_older_work(owner, key, bench, way):
+    earlier = "export GIT_COMMITTER_DATE='2020-01-01 12:00';"
+    owner.run(f"{earlier} {COMMIT} --no-gpg-sign && git tag --no-sign -m Old v0 && git gc -q")
+    owner.run(f"{COMMIT} --no-gpg-sign")
+    tried = getattr(bench, way)(f"{COMMIT} && git tag -m One v1 && git gc -q")
+    if way == "rehearse":
+        tried.apply()
+    assert tried.changes.unsigned == (head(owner), "tag v1")
+
+
+@pytest.mark.parametrize("command", [f"{COMMIT} -S", "git -c gpg.format=openpgp tag -s -m 1 v1"])
+def test_a_signature_that_fails_points_to_a_connection_and_not_to_the_network(
+    owner, key, bench, command
+):
+    owner.run(COMMIT)
+    output = bench.rehearse(command).output
+    assert "define a signing connection" in output
+    assert "network" not in output
+
+
+def test_a_signature_that_fails_names_the_connection_that_lends_the_key(owner, key, bench):
+    connections = {
+        "push": Connection(name="push", programs=["git"]),
+        "sign": Connection(name="sign", programs=["git"], files=[str(key)]),
+    }
+    bench.options = {"keyring": Keyring(connections)}
+    assert 'add connections: ["sign"]' in bench.rehearse(f"{COMMIT} -S").output
+
+
 def test_a_connection_that_lends_the_key_signs(owner, key, bench):
     tried = through(bench, f"{COMMIT} && git tag -m One v1", files=[str(key)])
     owner.run("git verify-commit HEAD && git verify-tag v1")

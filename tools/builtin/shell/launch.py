@@ -12,6 +12,7 @@ from tools.launch.mounts import View
 from tools.launch.running import Ended
 from tools.launch.specs import spec_for
 from tools.sandbox.process import bash
+from tools.secrets import git_signing
 
 
 def launch(
@@ -36,13 +37,26 @@ def launch(
         return running.run(spec, context, grace=grace)
 
 
-def connection_hint(command: Command, context: Context) -> str:
+def connection_hint(command: Command, context: Context, ended: Ended) -> str:
     """For a command that failed without the connection which would have served it."""
+    if git_signing.failed_to_sign(ended.output):
+        return _signing_hint(command, context)
     offered = () if command.connections else context.keyring.connections.values()
     names = [
         each.name for each in offered if through_connections.serves(each, command.reading.parts)
     ]
     return f'[If it needs a connection, add connections: ["{names[0]}"].]' if names else ""
+
+
+def _signing_hint(command: Command, context: Context) -> str:
+    settings = git_signing.settings_for(context.root / ".git")
+    if git_signing.lends_key(command.connections, settings):
+        return ""  # git's own message says what is wrong with the key
+    problem = "Git could not sign, because the sandbox has no signing key."
+    for connection in context.keyring.connections.values():
+        if "git" in connection.programs and git_signing.lends_key([connection], settings):
+            return f'[{problem} To sign, add connections: ["{connection.name}"].]'
+    return f"[{problem} To sign, ask an admin to define a signing connection that lends the key.]"
 
 
 def report(ended: Ended, hint: str = "") -> Result:

@@ -31,6 +31,7 @@ from tools.launch.private_folders import PrivateFolders
 from tools.launch.running import Ended
 from tools.sandbox.base import Bind, Layer
 from tools.sandbox.process import DidNotStart
+from tools.secrets import git_signing
 from tools.workspace.listing import Listing, list_tree
 
 _ATTEMPTS = 8
@@ -54,10 +55,11 @@ def rehearse(command: Command, context: Context) -> Result:
     attempt = _Rehearsal(command, context, masked, context.idempotency_key or token_hex()).run()
     if stopped := attempt.ended.interruption:
         return report(replace(attempt.ended, interruption=f"{stopped} Nothing was changed."))
-    result = report(attempt.ended, hint=connection_hint(command, context))
+    result = report(attempt.ended, hint=connection_hint(command, context, attempt.ended))
     names = {path.name for path in masked}
     made = (c for c in attempt.changes.changes if not c.before and c.after and not c.after.size)
-    if not result.ok or any(Path(change.path).name in names for change in made):
+    unexplained = not result.ok and not git_signing.failed_to_sign(attempt.ended.output)
+    if unexplained or any(Path(change.path).name in names for change in made):
         result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}".strip())
     findings = judge(attempt.changes, context, command.purpose) if attempt.changes else ()
     if command.purpose.only_checks:
@@ -153,7 +155,8 @@ class _Rehearsal:
         self, ended: Ended, touches: list[Touch], existed: Callable[[str], bool], started_ns: int
     ) -> _Attempt:
         root = self.context.root
-        changes = unsigned.noted_in(collect(touches, self.context), root, self.context.blobs)
+        changes = collect(touches, self.context)
+        changes = unsigned.noted_in(changes, root, self.context.blobs, started_ns / 1e9)
         changes = lfs.without_housekeeping(changes, self.command.reading.parts, self.context.blobs)
         caches = caches_among(touches, root)
         vanished = [

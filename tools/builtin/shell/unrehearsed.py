@@ -21,7 +21,7 @@ def run_directly(command: Command, context: Context) -> Result:
     if command.connections and command.only_reads and not command.runs_project_code:
         return report(run_on_workspace(command, context, read_only=True))
     ended, changes = recording(context, lambda: run_on_workspace(command, context))
-    hints = [connection_hint(command, context)]
+    hints = [connection_hint(command, context, ended)]
     if ended.exit_code:
         hints.append(_hint_at_hidden_files(command, context))
     return replace(report(ended, hint="\n".join(filter(None, hints))), changes=changes)

@@ -80,7 +80,9 @@ def _changes_since(start: _Start, context: Context) -> ChangeSet:
         else:
             listed.append(name)
     changes = collect(_mirror(context).remembered(listed, before, after), context)
-    changes = replace(changes, unsigned=unsigned.in_workspace(summed, before, context.root))
+    started = _note(context).stat().st_mtime
+    not_signed = unsigned.in_workspace(summed, before, context.root, started)
+    changes = replace(changes, unsigned=not_signed)
     return replace(changes, unrecorded=sum_up(summed, before, after))
 
 
