@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from runs.engine.state.budgets import Budget
 from runs.errors import Invalid
 from runs.planners.runbook.format import as_typed
 from runs.shapes import yaml_reader
+from runs.shapes.budget import Budget
 from tools.core.encoding import decode
 
 _FILE = "scenario.yaml"

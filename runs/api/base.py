@@ -1,5 +1,6 @@
 """What every API view shares: who is asking, how input is read, and how lists look."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,13 +11,22 @@ from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs.services import validation
+from runs.api.shapes import field_for
 from runs.services.access import Actor
+from runs.shapes import validation
+from runs.shapes.settings import Setting
 from tools.core.text import storable, suggest
 
 
 class Input(serializers.Serializer[Any]):
     """A request's body. A misspelt field is an error, not something to ignore."""
+
+    # Each of these gets a field, beside the fields that the class declares itself.
+    settings: Mapping[str, Setting] = {}
+
+    def get_fields(self) -> dict[str, Any]:
+        derived = {name: field_for(setting) for name, setting in self.settings.items()}
+        return derived | super().get_fields()
 
     def to_internal_value(self, data: Any) -> Any:
         for name in data if isinstance(data, dict) else ():

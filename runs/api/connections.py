@@ -8,21 +8,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
-from runs.api.shapes import texts, texts_by_name
 from runs.models import SavedConnection, Secret, Workspace
 from runs.services.access import find
 from runs.services.workspaces import connections
+from runs.shapes.settings import fields_of
+from tools.secrets.connections import Connection
 
 
 class ConnectionInput(Input):
-    name = serializers.CharField()
+    settings = fields_of(Connection)
     preset = serializers.ChoiceField(list(connections.PRESETS), required=False, write_only=True)
-    description = serializers.CharField(required=False, allow_blank=True)
-    programs, hosts, reads = texts(), texts(), texts()
-    files, sockets, folders = texts(), texts(), texts()
-    variables, contents, headers = texts_by_name(), texts_by_name(), texts_by_name()
-    plain = texts()
-    development = serializers.BooleanField(required=False)
 
 
 class ConnectionSerializer(ConnectionInput):

@@ -5,30 +5,34 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from runs.engine.state.budgets import DEFAULTS
 from runs.models import Event
-from runs.shapes.demands import RANKS
+from runs.shapes.budget import DEFAULT_BUDGET
+from runs.shapes.demands import Demands
+from runs.shapes.settings import JSON_TYPES, Kind, Setting, fields_of
 
 
 @extend_schema_field(
-    {"type": "object", "properties": {key: {"type": "number"} for key in DEFAULTS}},
+    {"type": "object", "properties": {key: {"type": "number"} for key in DEFAULT_BUDGET}},
     component_name="Budget",
 )
 class BudgetField(serializers.DictField):
     pass
 
 
-_COUNT, _FLAG = {"type": "integer"}, {"type": "boolean"}
-_DEMANDS = {
-    "role": {"type": "string", "enum": list(RANKS)},
-    "approvers": _COUNT,
-    "not_starter": _FLAG,
-    "no_edit": _FLAG,
-    "card_seconds": _COUNT,
-}
+def _schema_of(setting: Setting) -> dict[str, Any]:
+    if setting.kind is Kind.CHOICE:
+        return {"type": "string", "enum": setting.values}
+    return {"type": JSON_TYPES[setting.kind]}
 
 
-@extend_schema_field({"type": "object", "properties": _DEMANDS}, component_name="Demands")
+# The service checks the keys and the values, so the field only describes them.
+@extend_schema_field(
+    {
+        "type": "object",
+        "properties": {name: _schema_of(setting) for name, setting in fields_of(Demands).items()},
+    },
+    component_name="Demands",
+)
 class DemandsField(serializers.DictField):
     pass
 
@@ -51,8 +55,35 @@ def texts() -> serializers.ListField:
 
 
 def texts_by_name() -> serializers.DictField:
-    text = serializers.CharField(allow_blank=True, trim_whitespace=False)
-    return serializers.DictField(child=text, required=False)
+    return serializers.DictField(child=_exact_text(), required=False)
+
+
+def field_for(setting: Setting) -> "serializers.Field[Any, Any, Any, Any]":
+    """Make the field of a request that takes this setting. The service checks its value."""
+    options: dict[str, Any] = {"required": setting.required, "help_text": setting.help or None}
+    if setting.kind is Kind.ID:
+        return serializers.CharField(source=f"{setting.name}_id", **options)
+    options["allow_null"] = setting.nullable
+    match setting.kind:
+        case Kind.TEXT:
+            return serializers.CharField(allow_blank=setting.allow_blank, **options)
+        case Kind.WHOLE_NUMBER:
+            return serializers.IntegerField(**options)
+        case Kind.FLAG:
+            return serializers.BooleanField(**options)
+        case Kind.CHOICE:
+            return serializers.ChoiceField(setting.choices, **options)
+        case Kind.LIST:
+            return serializers.ListField(child=serializers.CharField(), **options)
+        case Kind.MAPPING:
+            value = _exact_text() if setting.allow_blank else serializers.CharField()
+            return serializers.DictField(child=value, **options)
+        case Kind.BUDGET:
+            return BudgetField(**options)
+
+
+def _exact_text() -> serializers.CharField:
+    return serializers.CharField(allow_blank=True, trim_whitespace=False)
 
 
 class BlankAsNull(serializers.CharField):

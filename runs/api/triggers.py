@@ -9,7 +9,8 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.runs import IDEMPOTENCY_KEY, RunSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
-from runs.models import Autonomy, Mode, Trigger, Workspace
+from runs.models import Trigger, Workspace
+from runs.models.setting import settings_of
 from runs.services.access import find
 from runs.services.workspaces import triggers
 
@@ -19,24 +20,13 @@ _CAUSE = OpenApiParameter(
 
 
 class TriggerInput(Input):
-    name = serializers.CharField()
-    service = serializers.CharField(required=False)
-    mode = serializers.ChoiceField(Mode.choices, required=False)
-    runbook = serializers.CharField(
-        source="runbook_id", required=False, help_text="A saved one's id."
-    )
-    goal = serializers.CharField(required=False)
-    autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
-    cooldown_seconds = serializers.IntegerField(required=False)
-    cooldown_by = serializers.CharField(required=False)
-    cron = serializers.CharField(required=False)
-    time_zone = serializers.CharField(required=False)
+    settings = settings_of(Trigger)
 
 
 class TriggerSerializer(serializers.ModelSerializer[Trigger]):
     class Meta:
         model = Trigger
-        fields = [*TriggerInput().fields, "next_at", "refusals", "last_refusal"]
+        fields = [*TriggerInput.settings, "next_at", "refusals", "last_refusal"]
 
 
 class Triggers(Endpoint):

@@ -6,38 +6,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
-from runs.api.shapes import BudgetField, texts, texts_by_name
-from runs.models import Autonomy, Membership, Role, Threshold, Workspace
+from runs.models import Membership, Role, Workspace
+from runs.models.setting import settings_of
 from runs.services.access import find, visible
 from runs.services.accounts import members
 from runs.services.workspaces import workspaces
 
 
 class WorkspaceInput(Input):
-    name = serializers.CharField()
-    path = serializers.CharField(required=False, help_text="Admins only. Default: a new folder.")
-    grants = texts()
-    tool_risks = serializers.DictField(
-        child=serializers.CharField(), required=False, help_text="Grants MCP tools. Admins only."
-    )
-    hosts = texts()
-    stuck_turns = serializers.IntegerField(required=False)
-    budget = BudgetField(required=False)
-    max_autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
-    max_threshold = serializers.ChoiceField(Threshold.choices, required=False)
-    max_budget = BudgetField(required=False)
-    card_seconds = serializers.IntegerField(
-        required=False, allow_null=True, help_text="Until a card expires."
-    )
-    mounts = texts()
-    variables = texts_by_name()
-    secret_patterns = texts()
+    settings = settings_of(Workspace)
 
 
 class WorkspaceSerializer(serializers.ModelSerializer[Workspace]):
     class Meta:
         model = Workspace
-        fields = ["id", *WorkspaceInput().fields, "created_at"]
+        fields = ["id", *WorkspaceInput.settings, "created_at"]
 
 
 class Workspaces(Endpoint):

@@ -1,24 +1,48 @@
+import re
+
 from django.db import models
 
+from runs.errors import Invalid
 from runs.models.base import Record
 from runs.models.level import Autonomy, Mode
+from runs.models.setting import setting
 from runs.models.workspace import SavedRunbook, Workspace
+from runs.shapes import validation
+from runs.shapes.demands import LONGEST_PERIOD
+
+
+def _name(field: str, value: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", value, re.ASCII):
+        raise Invalid(field, "may have up to 100 letters, digits, ., _ and -.")
+    return value
+
+
+def _cron(field: str, value: str) -> str:
+    return validation.text(field, " ".join(value.split()), limit=200, required=False)
 
 
 class Trigger(Record):
     """A name that starts a run when it is fired: of a service, a runbook or a goal."""
 
-    name = models.CharField(max_length=100, unique=True)
+    name = setting(models.CharField(max_length=100, unique=True), required=True, clean=_name)
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="triggers")
-    service = models.CharField(max_length=64, blank=True)
-    mode = models.CharField(max_length=20, choices=Mode, blank=True, help_text="Empty: its own.")
-    runbook = models.ForeignKey(SavedRunbook, models.PROTECT, null=True, related_name="triggers")
-    goal = models.TextField(blank=True)
-    autonomy = models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI)
-    cooldown_seconds = models.PositiveIntegerField(default=0)
-    cooldown_by = models.CharField(max_length=100, blank=True, help_text="A key of the payload.")
-    cron = models.CharField(max_length=200, blank=True)
-    time_zone = models.CharField(max_length=64, default="UTC")
+    service = setting(models.CharField(max_length=64, blank=True))
+    mode = setting(
+        models.CharField(max_length=20, choices=Mode, blank=True, help_text="Empty: its own."),
+        help="For a service. By default, the service keeps its own mode.",
+    )
+    runbook = setting(
+        models.ForeignKey(SavedRunbook, models.PROTECT, null=True, related_name="triggers"),
+        help="The id of a saved runbook.",
+    )
+    goal = setting(models.TextField(blank=True))
+    autonomy = setting(models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI))
+    cooldown_seconds = setting(models.PositiveIntegerField(default=0), between=(0, LONGEST_PERIOD))
+    cooldown_by = setting(
+        models.CharField(max_length=100, blank=True, help_text="A key of the payload.")
+    )
+    cron = setting(models.CharField(max_length=200, blank=True), clean=_cron)
+    time_zone = setting(models.CharField(max_length=64, default="UTC"), clean=validation.time_zone)
     next_at = models.DateTimeField(null=True, db_index=True)
     refusals = models.PositiveIntegerField(default=0)
     last_refusal = models.TextField(blank=True)

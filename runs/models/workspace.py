@@ -1,4 +1,5 @@
 import hashlib
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -7,6 +8,10 @@ from django.utils import timezone
 
 from runs.models.base import Record, new_id
 from runs.models.level import Autonomy, Threshold
+from runs.models.setting import setting
+from runs.shapes import validation
+from runs.shapes.demands import LONGEST_PERIOD
+from runs.shapes.settings import Kind
 from tools.registry import DEFAULT_GRANTS
 
 
@@ -17,20 +22,78 @@ def default_grants() -> list[str]:
 class Workspace(Record):
     """A folder, with its members and what may be done in it."""
 
-    name = models.CharField(max_length=200)
-    path = models.TextField()
-    grants = models.JSONField(default=default_grants, help_text="The tools that runs may use.")
-    tool_risks = models.JSONField(default=dict, help_text="The risk of each MCP tool that it has.")
-    hosts = models.JSONField(default=list, help_text="Those that http_request may reach.")
-    stuck_turns = models.PositiveIntegerField(default=5)
-    budget = models.JSONField(default=dict, help_text="Replaces defaults for its runs.")
-    mounts = models.JSONField(default=list, help_text="Outside folders that runs may read.")
-    variables = models.JSONField(default=dict, help_text="Set for every command.")
-    secret_patterns = models.JSONField(default=list, help_text="Further secret files.")
-    max_autonomy = models.CharField(max_length=10, choices=Autonomy, default=Autonomy.FULL)
-    max_threshold = models.CharField(max_length=10, choices=Threshold, default=Threshold.EXTERNAL)
-    max_budget = models.JSONField(default=dict, help_text="What no run may be given more of.")
-    card_seconds = models.PositiveIntegerField(null=True, help_text="Until a card expires.")
+    name = setting(models.CharField(max_length=200), required=True)
+    path = setting(
+        models.TextField(),
+        help="Only admins can give a path. By default, Helix makes a new folder.",
+        names_folders=True,
+        section=None,
+    )
+    grants = setting(
+        models.JSONField(default=default_grants, help_text="The tools that runs may use."),
+        Kind.LIST,
+        section=None,
+    )
+    tool_risks = setting(
+        models.JSONField(default=dict, help_text="The risk of each MCP tool that it has."),
+        Kind.MAPPING,
+        help="The MCP tools to grant, each with its risk. Only admins can grant them.",
+        section=None,
+    )
+    hosts = setting(
+        models.JSONField(default=list, help_text="Those that http_request may reach."),
+        Kind.LIST,
+        help="The hosts that http_request may reach.",
+        clean=validation.host,
+    )
+    stuck_turns = setting(
+        models.PositiveIntegerField(default=5),
+        help="Turns without progress before a run stops.",
+        between=(1, 1000),
+    )
+    budget = setting(
+        models.JSONField(default=dict, help_text="Replaces defaults for its runs."),
+        Kind.BUDGET,
+        help="The limits that replace the defaults for this workspace's runs.",
+        section=None,
+    )
+    max_autonomy = setting(
+        models.CharField(max_length=10, choices=Autonomy, default=Autonomy.FULL), section="caps"
+    )
+    max_threshold = setting(
+        models.CharField(max_length=10, choices=Threshold, default=Threshold.EXTERNAL),
+        section="caps",
+    )
+    max_budget = setting(
+        models.JSONField(default=dict, help_text="What no run may be given more of."),
+        Kind.BUDGET,
+        help="The highest limits that any run may be given.",
+        section=None,
+    )
+    card_seconds = setting(
+        models.PositiveIntegerField(null=True, help_text="Until a card expires."),
+        help="Seconds until a card expires.",
+        between=(1, LONGEST_PERIOD),
+        section="caps",
+    )
+    mounts = setting(
+        models.JSONField(default=list, help_text="Outside folders that runs may read."),
+        Kind.LIST,
+        names_folders=True,
+    )
+    variables = setting(
+        models.JSONField(default=dict, help_text="Set for every command."),
+        Kind.MAPPING,
+        help="Environment variables for every command. Do not put secrets here.",
+        allow_blank=True,
+        clean=validation.variables,
+    )
+    secret_patterns = setting(
+        models.JSONField(default=list, help_text="Further secret files."),
+        Kind.LIST,
+        help="Further secret files, such as *.token.",
+        clean=partial(validation.text, limit=200),
+    )
     created_at = models.DateTimeField(default=timezone.now)
     revision = models.CharField(max_length=20, default=new_id, help_text="New with every change.")
     removed_at = models.DateTimeField(null=True, help_text="From then on only the audit shows it.")

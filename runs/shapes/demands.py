@@ -7,17 +7,22 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Rank = Literal["operator", "owner", "admin"]
 RANKS: tuple[Rank, ...] = get_args(Rank)  # lowest first
-LONGEST_PERIOD = 366 * 24 * 3600
+LONGEST_PERIOD = 366 * 24 * 3600  # seconds
+Period = Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)]
 
 
 class Demands(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    role: Rank = Field("operator", description="The least that an approver must be.")
-    approvers: Annotated[int, Field(ge=1, le=10, strict=True)] = 1
+    role: Rank = Field("operator", description="The lowest role that may approve.")
+    approvers: Annotated[int, Field(ge=1, le=10, strict=True)] = Field(
+        1, description="How many different people must approve."
+    )
     not_starter: bool = Field(False, description="Whoever started the run cannot approve.")
-    no_edit: bool = Field(False, description="The card does not offer `edit`.")
-    card_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] | None = None
+    no_edit: bool = Field(False, description="The card does not offer an edit.")
+    card_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] | None = Field(
+        None, description="Seconds until the card expires."
+    )
 
     @classmethod
     def strictest(cls, several: Iterable["Demands"]) -> "Demands":

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from runs.shapes.demands import LONGEST_PERIOD, Demands
+from runs.shapes.demands import LONGEST_PERIOD, Demands, Period
 
 CommandKey = tuple[str, ...]
 
@@ -52,7 +52,7 @@ class Evidence(_Part):
     check: ShellArguments | None = Field(
         None, description="In a runbook, default: that of the task."
     )
-    max_age_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] = 3600
+    max_age_seconds: Period = Field(3600, description="How old the evidence may be.")
 
     @model_validator(mode="before")
     @classmethod
@@ -62,7 +62,9 @@ class Evidence(_Part):
 
 class OutcomeCheck(_Part):
     check: ShellArguments
-    after_seconds: Annotated[int, Field(ge=0, le=LONGEST_PERIOD, strict=True)] = 600
+    after_seconds: Annotated[int, Field(ge=0, le=LONGEST_PERIOD, strict=True)] = Field(
+        600, description="How long to wait before checking the outcome."
+    )
     rollback: ShellArguments | None = None
 
 

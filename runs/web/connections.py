@@ -10,26 +10,14 @@ from django.views.decorators.http import require_POST
 from runs.data import storage
 from runs.services.system import mcp_servers
 from runs.services.workspaces import connections
+from runs.shapes.settings import fields_of
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to
 from tools.secrets.connections import Connection
 
-_KINDS = {
-    "name": "text",
-    "description": "text",
-    "programs": "lines",
-    "hosts": "lines",
-    "variables": "pairs",
-    "files": "lines",
-    "sockets": "lines",
-    "folders": "lines",
-    "headers": "pairs",
-    "reads": "lines",
-    "development": "checkbox",
-    "plain": "lines",
-}
+_SETTINGS = fields_of(Connection)
 _SERVER = [
     Field("name", "text", help="Its tools' names begin with it.", required=True),
     Field(
@@ -124,16 +112,11 @@ def _starting_values(preset: str) -> dict[str, Any]:
 
 
 def _fields(values: dict[str, Any]) -> list[Field]:
-    notes = {name: field.description or "" for name, field in Connection.model_fields.items()}
+    """The template has controls of its own for `contents`."""
     return [
-        Field(
-            name,
-            kind,
-            values.get(name),
-            notes[name] + " NAME=value." * (kind == "pairs"),
-            required=name == "name",
-        )
-        for name, kind in _KINDS.items()
+        fields.from_setting(setting, values.get(name))
+        for name, setting in _SETTINGS.items()
+        if name != "contents"
     ]
 
 

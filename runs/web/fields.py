@@ -1,4 +1,4 @@
-"""Form fields made from a JSON schema, and the values that come back in them."""
+"""Form fields made from settings or from a JSON schema, and the values that come back in them."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,9 +6,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from runs.errors import Invalid
+from runs.shapes.settings import Kind, Setting
 from runs.shapes.yaml_reader import as_text
 
 _LONG = ("command", "content", "old", "new", "query", "body")
+_CONTROLS = {
+    Kind.TEXT: "text",
+    Kind.WHOLE_NUMBER: "number",
+    Kind.FLAG: "checkbox",
+    Kind.CHOICE: "select",
+    Kind.LIST: "lines",
+    Kind.MAPPING: "pairs",
+}
+_HOW_TO_TYPE = {Kind.LIST: "One per line.", Kind.MAPPING: "One NAME=value per line."}
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,23 @@ class Field:
             raise Invalid(
                 self.name, "must be a number." if self.kind == "number" else "must be JSON."
             ) from None
+
+
+def from_setting(setting: Setting, value: Any) -> Field:
+    return Field(
+        setting.name,
+        _CONTROLS[setting.kind],
+        value,
+        help=f"{setting.help} {_HOW_TO_TYPE.get(setting.kind, '')}".strip(),
+        required=setting.required,
+        choices=setting.values,
+        placeholder="No limit" if setting.nullable and setting.kind is Kind.WHOLE_NUMBER else "",
+    )
+
+
+def with_defaults(settings: Mapping[str, Setting]) -> list[Field]:
+    """Make the fields of an empty form."""
+    return [from_setting(setting, setting.default) for setting in settings.values()]
 
 
 def from_schema(schema: Mapping[str, Any], values: Mapping[str, Any]) -> list[Field]:

@@ -17,7 +17,9 @@ from runs.policy.rules import describe
 from runs.services.access import find
 from runs.services.policy import rules, suggestions
 from runs.services.runs import deciding
-from runs.shapes.demands import RANKS
+from runs.shapes.demands import Demands
+from runs.shapes.promotion_terms import Evidence, OutcomeCheck
+from runs.shapes.settings import fields_of
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, expiry, typed, workspace_context
@@ -25,20 +27,12 @@ from runs.web.refusals import FORM_METHODS, go_to
 from tools.core.risk import Risk
 from tools.registry import all_tools
 
-_DEMANDS = [
-    Field("role", "select", "operator", "The least that an approver must be.", choices=RANKS),
-    Field("approvers", "number", 1, "Different people."),
-    Field("card_seconds", "number", None, "Until its card expires.", placeholder="Never"),
-    Field("not_starter", "checkbox", False, "Whoever started the run cannot approve."),
-    Field("no_edit", "checkbox", False, "The card does not offer an edit."),
-]
-
-
+_DEMANDS = fields.with_defaults(fields_of(Demands))
 _PROMOTION = [
     Field("evidence", "pairs", help="NAME=command, one a line. Each must have passed."),
-    Field("max_age_seconds", "number", 3600, "Of the evidence."),
+    *fields.with_defaults(fields_of(Evidence, "max_age_seconds")),
     Field("outcome", "text", help="A command that checks it afterwards."),
-    Field("after_seconds", "number", 600, "Until that check."),
+    *fields.with_defaults(fields_of(OutcomeCheck, "after_seconds")),
     Field("rollback", "text", help="Proposed if that check fails."),
 ]
 _CONDITIONS = ("ruling", "tool", "prefix", "path", "host", "risk")

@@ -1,5 +1,6 @@
 """The pages on which a workspace is set up: its settings, its tools and its agents."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -7,15 +8,17 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from runs.engine.context import mcp_tools
-from runs.engine.state.budgets import DEFAULTS
-from runs.models import Autonomy, Threshold, Workspace
+from runs.models import Workspace
+from runs.services.access import Actor
 from runs.services.workspaces import agents, workspaces
+from runs.shapes.budget import DEFAULT_BUDGET
+from runs.shapes.settings import Kind
 from runs.web import fields
 from runs.web.fields import Field
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, confirm, go_to
 from tools.core.risk import Risk
+from tools.external import mcp
 from tools.registry import all_tools
 
 
@@ -24,25 +27,26 @@ def settings(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     context = workspace_context(actor, id, "settings")
     workspace = context["workspace"]
-    general, limits = _general(workspace, actor.is_admin), _limits(workspace)
+    general = _section(actor, workspace, "general")
+    limits = _section(actor, workspace, "caps")
     budget = [
-        Field(k, "number", workspace.budget.get(k), placeholder=str(n)) for k, n in DEFAULTS.items()
+        Field(key, "number", workspace.budget.get(key), placeholder=str(default))
+        for key, default in DEFAULT_BUDGET.items()
     ]
     caps = [
-        Field(f"max_{k}", "number", workspace.max_budget.get(k), placeholder="No cap")
-        for k in DEFAULTS
+        Field(f"max_{key}", "number", workspace.max_budget.get(key), placeholder="No cap")
+        for key in DEFAULT_BUDGET
     ]
     if request.method != "POST":
         shown = {"general": general, "limits": limits, "budget": budget, "caps": caps}
         return render(request, "workspaces/settings.html", context | shown)
-    changes: dict[str, Any] = {field.name: [] for field in general if field.kind == "lines"}
-    changes |= {"card_seconds": None, **fields.read(limits, request.POST)}
-    changes["max_budget"] = {
-        k.removeprefix("max_"): n for k, n in fields.read(caps, request.POST).items()
-    }
-    changes |= fields.read(general, request.POST)
+    given_caps = fields.read(caps, request.POST)
     workspaces.update(
-        actor=actor, workspace_id=id, budget=fields.read(budget, request.POST), **changes
+        actor=actor,
+        workspace_id=id,
+        budget=fields.read(budget, request.POST),
+        max_budget={name.removeprefix("max_"): cap for name, cap in given_caps.items()},
+        **_read_settings([*general, *limits], request.POST),
     )
     return confirm(request, "Saved.")
 
@@ -72,7 +76,7 @@ def tools(request: HttpRequest, id: str) -> HttpResponse:
             (tool, workspace.tool_risks.get(tool.name, ""))
             for tool in sorted(offered, key=lambda t: t.origin)
         ],
-        "mcp": mcp_tools.ORIGIN,
+        "mcp": mcp.ORIGIN,
         "risks": list(Risk),
     }
     return render(request, "workspaces/tools.html", context)
@@ -97,44 +101,21 @@ def remove_agent(request: HttpRequest, id: str) -> HttpResponse:
     return go_to(request, reverse("agents", args=[agent.workspace_id]))
 
 
-def _general(workspace: Workspace, is_admin: bool) -> list[Field]:
-    mounts = Field(
-        "mounts", "lines", workspace.mounts, "Outside folders that runs may read, one a line."
-    )
+def _section(actor: Actor, workspace: Workspace, section: str) -> list[Field]:
     return [
-        Field("name", "text", workspace.name, required=True),
-        Field(
-            "stuck_turns",
-            "number",
-            workspace.stuck_turns,
-            "Turns without progress before a run stops.",
-        ),
-        Field(
-            "variables",
-            "pairs",
-            workspace.variables,
-            "NAME=value for every command, one a line. Not for secrets.",
-        ),
-        Field(
-            "secret_patterns",
-            "lines",
-            workspace.secret_patterns,
-            "Further secret files, such as *.token.",
-        ),
-        Field("hosts", "lines", workspace.hosts, "Those that http_request may reach, one a line."),
-        *[mounts] * is_admin,
+        fields.from_setting(setting, getattr(workspace, name))
+        for name, setting in workspaces.SETTINGS.items()
+        if setting.section == section and (actor.is_admin or not setting.names_folders)
     ]
 
 
-def _limits(workspace: Workspace) -> list[Field]:
-    return [
-        Field("max_autonomy", "select", workspace.max_autonomy, choices=Autonomy.values),
-        Field("max_threshold", "select", workspace.max_threshold, choices=Threshold.values),
-        Field(
-            "card_seconds",
-            "number",
-            workspace.card_seconds,
-            "Until a card expires.",
-            placeholder="Never",
-        ),
-    ]
+def _read_settings(shown: Sequence[Field], form: Mapping[str, Any]) -> dict[str, Any]:
+    """An empty field clears a setting that can be empty, and leaves any other as it is."""
+    cleared: dict[str, Any] = {}
+    for field in shown:
+        setting = workspaces.SETTINGS[field.name]
+        if setting.kind is Kind.LIST:
+            cleared[field.name] = []
+        elif setting.nullable:
+            cleared[field.name] = None
+    return cleared | fields.read(shown, form)

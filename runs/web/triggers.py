@@ -11,10 +11,10 @@ from django.views.decorators.http import require_POST, require_safe
 from runs.data import storage
 from runs.errors import Invalid
 from runs.models import Autonomy, Mode, Run, Threshold
-from runs.services import validation
 from runs.services.access import find
 from runs.services.policy import simulation
 from runs.services.workspaces import triggers
+from runs.shapes import validation
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.refusals import FORM_METHODS, go_to
 

@@ -34,6 +34,7 @@ from tools.secrets.connections import Connection
 
 T = TypeVar("T")
 
+ORIGIN = "MCP server"  # how the `origin` of a server's tool begins
 START_SECONDS = 20
 _SECONDS_FOR_A_SCHEMA = 1
 _MOST_TOOLS = 500

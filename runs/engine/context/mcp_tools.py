@@ -21,8 +21,6 @@ from tools.external import mcp
 from tools.external.mcp import Offer, Server
 from tools.registry import own_tools
 
-ORIGIN = "MCP server"
-
 
 def all_of_them() -> dict[str, Tool]:
     rows = McpTool.objects.values_list("name", "offer", "server", "server__sealed")
@@ -106,5 +104,5 @@ def _as_tool(name: str, described: str, server_id: str, sealed: str) -> Tool | N
         Effect.IRREVERSIBLE,
         timeout=300,
         predicate=assess,
-        origin=f"{ORIGIN} {server.name}",
+        origin=f"{mcp.ORIGIN} {server.name}",
     )

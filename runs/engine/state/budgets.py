@@ -1,54 +1,27 @@
 """What a run may spend. Each limit is checked before the thing that it counts."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
-
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Any
 
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
 from runs.errors import Invalid
 from runs.models import CardKind, Choice, Run, Workspace
 from runs.shapes import events
+from runs.shapes.budget import DEFAULT_BUDGET, parse_budget
 from runs.shapes.card_details import BudgetDetail
-from tools.core.validation import InvalidArguments, parse_arguments
 
-_Count = Annotated[int, Field(ge=0, le=10**12)]
-_Amount = Annotated[int | float, Field(ge=0, le=10**12)]
-
-
-class Budget(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    turns: _Count = 100
-    tool_calls: _Count = 200
-    retries: _Count = 20
-    seconds: _Amount = 3600
-    tokens: _Count = 5_000_000
-    cost_usd: _Amount = 10
-
-
-DEFAULTS: Mapping[str, float] = Budget().model_dump()
 FOR_A_REQUEST = ("seconds", "tokens", "cost_usd")
 FOR_A_TURN = ("turns", *FOR_A_REQUEST)
 FOR_A_CALL = ("tool_calls", "seconds")
 FOR_A_RETRY = ("retries",)
 
 
-def parse(given: object, field: str = "budget") -> dict[str, Any]:
-    """The limits that `given` sets. Raises Invalid."""
-    try:
-        return parse_arguments(Budget, given).model_dump(exclude_unset=True)
-    except InvalidArguments as error:
-        place, cause = error.problems[0]
-        raise Invalid(field, f"{place.partition('.')[0]}: {cause}") from None
-
-
 def for_a_run(workspace: Workspace, given: object) -> dict[str, Any]:
     """Raises Invalid. A default that is over the workspace's cap is lowered to it."""
-    asked = parse(given)
+    asked = parse_budget("budget", given)
     _require_within_cap(workspace, asked)
-    return _capped(workspace, {**DEFAULTS, **workspace.budget, **asked})
+    return _capped(workspace, {**DEFAULT_BUDGET, **workspace.budget, **asked})
 
 
 def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
@@ -78,7 +51,7 @@ def extend(journal: Journal, given: object, spent: list[str]) -> None:
     run = journal.run
     if not given:
         raise Invalid("budget", f'give the new totals, such as {{"{spent[0]}": ...}}.')
-    budget = run.budget | parse(given)
+    budget = run.budget | parse_budget("budget", given)
     for key in spent:
         if budget[key] <= run.usage[key]:
             cause = f"{key} is a new total, so it must be more than the {run.usage[key]:g} used."

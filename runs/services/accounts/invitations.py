@@ -16,10 +16,10 @@ from runs.audit import ledger
 from runs.data import storage
 from runs.errors import NotFound
 from runs.models import Invitation, Role, Workspace
-from runs.services import validation
 from runs.services.access import Actor, find, require_admin
 from runs.services.accounts import accounts, members
 from runs.services.accounts.tokens import hashed
+from runs.shapes import validation
 from tools.core.text import storable
 
 _LIFE = timedelta(days=7)

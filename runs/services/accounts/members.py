@@ -4,9 +4,9 @@ from runs import locks
 from runs.audit import ledger
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Channel, Membership, Role, Workspace
-from runs.services import validation
 from runs.services.access import Actor, find
 from runs.services.accounts import accounts
+from runs.shapes import validation
 from tools.core.text import storable
 
 

@@ -9,8 +9,8 @@ from django.db import transaction
 from runs.audit import ledger
 from runs.errors import NotFound
 from runs.models import Scope, Token
-from runs.services import validation
 from runs.services.access import Actor, require_unlimited
+from runs.shapes import validation
 from tools.core.text import storable
 
 

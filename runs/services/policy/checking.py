@@ -9,8 +9,8 @@ from runs.errors import Invalid
 from runs.models import Autonomy, Conversation, Ruling, Threshold, Workspace
 from runs.policy.subject import Subject
 from runs.policy.verdict import verdict
-from runs.services import validation
 from runs.services.access import Actor, find
+from runs.shapes import validation
 from tools.base import Assessment
 from tools.builtin.sql.tool import assess_query
 from tools.core.errors import Refused

@@ -17,9 +17,9 @@ from runs.engine.context.permissions import rules_in_force
 from runs.errors import Invalid
 from runs.models import GateRequest, Role, Rule, Ruling, Workspace
 from runs.policy import rules
-from runs.services import validation
 from runs.services.access import Actor, find
 from runs.services.policy.backtests import FIGURES, Backtest, backtest
+from runs.shapes import validation
 from runs.shapes.demands import Demands
 from runs.shapes.promotion_terms import Terms
 from tools.core.risk import Risk

@@ -32,8 +32,8 @@ from runs.planners.service import observe
 from runs.policy.replay import rejudge
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
-from runs.services import validation
 from runs.services.access import Actor, find
+from runs.shapes import validation
 from runs.shapes.demands import Demands
 from tools.core.errors import Interrupted, Refused
 from tools.core.text import storable, storable_json

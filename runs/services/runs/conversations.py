@@ -7,9 +7,9 @@ from runs.audit import ledger
 from runs.engine.state.journal import Journal
 from runs.errors import Invalid
 from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
-from runs.services import validation
+from runs.models.setting import settings_of
 from runs.services.access import Actor, find
-from runs.shapes import events
+from runs.shapes import events, validation
 
 
 def create(*, actor: Actor, workspace_id: str, **settings: Any) -> Conversation:
@@ -66,5 +66,5 @@ def _clean(
         if Threshold(threshold).within(workspace.max_threshold) != threshold:
             raise Invalid("threshold", f"the workspace allows at most {workspace.max_threshold}.")
     if stuck_turns is not None:
-        values["stuck_turns"] = validation.stuck_turns(stuck_turns)
+        values["stuck_turns"] = settings_of(Workspace)["stuck_turns"].clean(stuck_turns)
     return values

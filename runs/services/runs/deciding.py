@@ -10,8 +10,8 @@ from runs.engine.context.tool_context import context_for
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Forbidden, Invalid
 from runs.models import Approval, CardStatus, Choice, Decision, Role
-from runs.services import validation
 from runs.services.access import Actor, find, require_unlimited, role_in
+from runs.shapes import validation
 from runs.shapes.demands import NONE
 from tools.core.text import UNSTORABLE, storable_json
 

@@ -31,9 +31,9 @@ from runs.models import (
     Workspace,
 )
 from runs.planners import controls
-from runs.services import validation
 from runs.services.access import Actor, find
 from runs.services.runs import conversations
+from runs.shapes import validation
 from runs.wakeups import wakeups
 from tools.core.text import UNSTORABLE, shorten, storable_json
 from tools.sandbox.output import OUTPUT_LIMIT, cap

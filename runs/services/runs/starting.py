@@ -15,9 +15,9 @@ from runs.errors import Conflict, Invalid
 from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
 from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
-from runs.services import validation
 from runs.services.access import Actor, find
 from runs.services.runs import conversations
+from runs.shapes import validation
 from tools.core.text import shorten, suggest
 
 

@@ -20,9 +20,9 @@ from runs.models import (
     Run,
     RunStatus,
 )
-from runs.services import validation
 from runs.services.access import Actor, find
 from runs.services.runs import conversations, deciding, starting
+from runs.shapes import validation
 from tools.core.text import storable
 
 _ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK)

@@ -15,8 +15,8 @@ from runs.planners.base import Unavailable
 from runs.planners.model.asking import ask
 from runs.planners.model.request import SMALLEST_CONTEXT, Request
 from runs.planners.model.settings import ModelChoice
-from runs.services import validation
 from runs.services.access import Actor, require_admin
+from runs.shapes import validation
 
 _PATIENCE = 45
 

@@ -14,8 +14,8 @@ from runs.engine.context import mcp_tools
 from runs.engine.context.tool_context import context_for
 from runs.errors import Invalid, NotFound, Refusal
 from runs.models import McpServer, Workspace
-from runs.services import validation
 from runs.services.access import Actor, require_admin
+from runs.shapes import validation
 from tools.core.errors import ToolError
 from tools.core.text import storable
 from tools.external import mcp

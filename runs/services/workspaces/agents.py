@@ -6,8 +6,8 @@ from runs import locks
 from runs.audit import ledger
 from runs.errors import Invalid
 from runs.models import Agent, Role, Workspace
-from runs.services import validation
 from runs.services.access import Actor, find
+from runs.shapes import validation
 from tools.core.text import suggest
 
 

@@ -13,8 +13,8 @@ from runs.data import storage, vault
 from runs.engine.context.tool_context import keyring_of
 from runs.errors import Invalid
 from runs.models import Role, SavedConnection, Secret, Workspace
-from runs.services import validation
 from runs.services.access import Actor, find, require_admin
+from runs.shapes import validation
 from tools.core.text import storable
 from tools.core.validation import InvalidArguments, parse_arguments
 from tools.secrets.connections import Connection, secrets_in_variable

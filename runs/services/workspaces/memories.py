@@ -6,8 +6,8 @@ from runs.engine.context import memories
 from runs.engine.context.tool_context import context_for
 from runs.errors import Invalid, NotFound
 from runs.models import Memory, MemoryKind, Role, Workspace
-from runs.services import validation
 from runs.services.access import Actor, find
+from runs.shapes import validation
 
 
 def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Memory]:

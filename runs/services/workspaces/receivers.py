@@ -14,8 +14,8 @@ from runs.data import storage, vault
 from runs.errors import Conflict, Invalid
 from runs.models import Channel, Receiver, Role, Topic, Workspace
 from runs.notifications import channels, outbox
-from runs.services import validation
 from runs.services.access import Actor, find, require_admin
+from runs.shapes import validation
 
 
 def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Receiver]:

@@ -1,8 +1,6 @@
 """A workspace's triggers: setting them up, and firing them."""
 
-import re
 from typing import Any
-from zoneinfo import available_timezones
 
 from cronsim import CronSimError
 from django.db import IntegrityError
@@ -13,27 +11,24 @@ from runs.audit import ledger
 from runs.data import storage
 from runs.engine import triggers
 from runs.errors import Conflict, Invalid, NotFound
-from runs.models import Autonomy, Mode, Role, Run, Trigger, Workspace
-from runs.services import validation
+from runs.models import Role, Run, Trigger, Workspace
+from runs.models.setting import settings_of
 from runs.services.access import Actor, find, require_admin, visible
 from runs.services.policy import simulation
 from runs.services.policy.simulation import Simulation
-from runs.shapes.demands import LONGEST_PERIOD
 from tools.core.text import storable, suggest
 
-SETTINGS = (
-    *("name", "service", "mode", "runbook_id", "goal", "autonomy"),
-    *("cooldown_seconds", "cooldown_by", "cron", "time_zone"),
-)
+# By the names of their attributes, so a runbook is given as `runbook_id`.
+SETTINGS = {setting.column.attname: setting for setting in settings_of(Trigger).values()}
 
 
 def save(*, actor: Actor, workspace_id: str, **settings: Any) -> Trigger:
     """Add a trigger, or replace this workspace's of the same name. `settings` are of SETTINGS."""
     trigger = Trigger(workspace=find(actor, Workspace, workspace_id, Role.OWNER), **settings)
-    if not re.fullmatch(r"\w[\w.-]{0,99}", trigger.name, re.ASCII):
-        raise Invalid("name", "may have up to 100 letters, digits, ., _ and -.")
+    for name, setting in SETTINGS.items():
+        setattr(trigger, name, setting.clean(getattr(trigger, name)))
     _check_target(actor, trigger)
-    _check_timing(trigger)
+    _schedule(trigger)
     try:
         with locks.workspace(trigger.workspace_id):
             if old := trigger.workspace.triggers.filter(name=trigger.name).first():
@@ -75,16 +70,14 @@ def named(actor: Actor, name: str, role: Role = Role.VIEWER) -> Trigger:
 
 def _check_target(actor: Actor, trigger: Trigger) -> None:
     trigger.runbook_id = trigger.runbook_id or None
-    trigger.goal = validation.text("goal", trigger.goal.strip(), required=False)
     if sum(map(bool, (trigger.service, trigger.runbook_id, trigger.goal))) != 1:
         raise Invalid("service", "give one of `service`, `runbook` and `goal`.")
-    validation.one_of("autonomy", trigger.autonomy, Autonomy)
     if (
         trigger.runbook_id
         and not trigger.workspace.runbooks.filter(pk=storable(trigger.runbook_id)).exists()
     ):
         raise Invalid("runbook", "must be the id of a runbook in this workspace's library.")
-    if trigger.mode and not (trigger.service and validation.one_of("mode", trigger.mode, Mode)):
+    if trigger.mode and not trigger.service:
         raise Invalid("mode", "only a service has one.")
     if trigger.service:
         require_admin(actor, "give a workspace a service")
@@ -97,23 +90,7 @@ def _check_target(actor: Actor, trigger: Trigger) -> None:
             )
 
 
-def _check_timing(trigger: Trigger) -> None:
-    trigger.cooldown_by = validation.text(
-        "cooldown_by", trigger.cooldown_by, limit=100, required=False
-    )
-    if not (
-        isinstance(trigger.cooldown_seconds, int)
-        and 0 <= trigger.cooldown_seconds <= LONGEST_PERIOD
-    ):
-        raise Invalid("cooldown_seconds", f"must be a whole number up to {LONGEST_PERIOD:,}.")
-    if trigger.time_zone != "UTC" and trigger.time_zone not in (zones := available_timezones()):
-        raise Invalid(
-            "time_zone",
-            f"is not known, as Europe/Paris is. {suggest(trigger.time_zone, zones)[:100]}",
-        )
-    trigger.cron = validation.text(
-        "cron", " ".join(trigger.cron.split()), limit=200, required=False
-    )
+def _schedule(trigger: Trigger) -> None:
     try:
         if len(trigger.cron.split()) > 5:
             raise ValueError("Seconds cannot be given")

@@ -1,8 +1,7 @@
 """Making and changing workspaces."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,17 @@ from django.utils import timezone
 from runs import locks
 from runs.audit import ledger
 from runs.data import storage
-from runs.engine.context import mcp_tools
-from runs.engine.state import budgets
 from runs.errors import Conflict, Invalid
 from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
-from runs.services import validation
+from runs.models.setting import settings_of
 from runs.services.access import Actor, find, require_admin, require_unlimited
-from runs.shapes.demands import LONGEST_PERIOD
+from runs.shapes.settings import Kind
 from tools.core.risk import Risk
 from tools.core.text import storable, suggest
+from tools.external import mcp
 from tools.registry import all_tools, tools_named
+
+SETTINGS = settings_of(Workspace)
 
 
 def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any) -> Workspace:
@@ -44,7 +44,7 @@ def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any)
 
 def register(*, path: str) -> Workspace:
     """For whoever has the server's command line. Admins see every workspace."""
-    root = _root(path)
+    root = _folder("path", path)
     with transaction.atomic():
         known = Workspace.objects.filter(path=root, removed_at=None).order_by("created_at")
         if not (workspace := known.first()):
@@ -90,7 +90,7 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
 
 
 def _record_creation(who: str, workspace: Workspace) -> None:
-    settings = {field: value for field in _CLEANERS if (value := getattr(workspace, field))}
+    settings = {field: value for field in SETTINGS if (value := getattr(workspace, field))}
     ledger.record(who, "workspace.created", workspace.pk, **settings)
 
 
@@ -103,12 +103,19 @@ def _lower_conversations(workspace: Workspace) -> None:
 
 def _assign(actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> None:
     for field, value in changes.items():
-        if field in ("path", "mounts") and value != getattr(workspace, field):
+        setting = SETTINGS[field]
+        if not setting.names_folders:
+            setattr(workspace, field, setting.clean(value))
+            continue
+        if value != getattr(workspace, field):
             require_admin(actor, "give a workspace a folder of this machine")
-        setattr(workspace, field, _CLEANERS[field](value))
+        if setting.kind is Kind.LIST:
+            setattr(workspace, field, [_folder(field, path) for path in value])
+        else:
+            setattr(workspace, field, _folder(field, value))
 
 
-def _folder(field: str, given: str) -> Path:
+def _folder(field: str, given: str) -> str:
     if storable(given) != given or not os.path.isabs(os.path.expanduser(given)):
         raise Invalid(field, f"{storable(given)!r} must be an absolute path.")
     path = Path(os.path.realpath(os.path.expanduser(given)))
@@ -120,11 +127,7 @@ def _folder(field: str, given: str) -> Path:
         raise Invalid(field, f"{given} contains Helix's own data (HELIX_HOME).")
     if path.is_relative_to(home) and managed not in path.parents:
         raise Invalid(field, f"{given} lies in Helix's own data (HELIX_HOME).")
-    return path
-
-
-def _root(given: str) -> str:
-    return str(_folder("path", given))
+    return str(path)
 
 
 def _grants(names: Sequence[str]) -> list[str]:
@@ -158,33 +161,7 @@ def _with_settled_grants(
     ):
         require_admin(actor, "grant a tool of a plug-in or an MCP server")
     for name, tool in tools.items():
-        if tool.origin.startswith(mcp_tools.ORIGIN) != (risks.get(name) in list(Risk)):
+        if tool.origin.startswith(mcp.ORIGIN) != (risks.get(name) in list(Risk)):
             cause = f"each MCP tool, and no other, needs one of {', '.join(Risk)}. See {name}."
             raise Invalid("tool_risks", cause)
     return changes | {"grants": grants, "tool_risks": risks}
-
-
-def _card_seconds(seconds: int | None) -> int | None:
-    if seconds is not None and not (isinstance(seconds, int) and 1 <= seconds <= LONGEST_PERIOD):
-        raise Invalid("card_seconds", f"must be a whole number from 1 to {LONGEST_PERIOD:,}.")
-    return seconds
-
-
-_CLEANERS: dict[str, Callable[[Any], Any]] = {
-    "name": lambda name: validation.text("name", name.strip(), limit=200),
-    "path": _root,
-    "grants": list,
-    "tool_risks": dict,
-    "hosts": lambda names: [validation.host("hosts", name) for name in names],
-    "stuck_turns": validation.stuck_turns,
-    "budget": budgets.parse,
-    "max_autonomy": lambda level: validation.one_of("max_autonomy", level, Autonomy),
-    "max_threshold": lambda level: validation.one_of("max_threshold", level, Threshold),
-    "max_budget": lambda given: budgets.parse(given, "max_budget"),
-    "card_seconds": _card_seconds,
-    "mounts": lambda paths: [str(_folder("mounts", path)) for path in paths],
-    "variables": partial(validation.variables, "variables"),
-    "secret_patterns": lambda found: [
-        validation.text("secret_patterns", p, limit=200) for p in found
-    ],
-}

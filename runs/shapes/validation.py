@@ -1,11 +1,14 @@
-"""Checks on input that several services share."""
+"""Checks on what people enter.
+
+Most take a field's name and its value. They return the value to store, or raise Invalid.
+"""
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from zoneinfo import available_timezones
 
-from django.db.models import TextChoices
 from django.utils import timezone
 
 from runs.errors import Invalid
@@ -23,15 +26,23 @@ def text(field: str, value: str, *, limit: int = LONGEST_TEXT, required: bool = 
     return storable(value)
 
 
-def one_of(field: str, value: str, choices: type[TextChoices]) -> str:
-    if value not in choices.values:
-        raise Invalid(field, f"{value[:40]!r} is not known. {suggest(value, choices.values)}")
+def one_of(field: str, value: str, choices: Iterable[str]) -> str:
+    known = [str(choice) for choice in choices]
+    if value not in known:
+        raise Invalid(field, f"{value[:40]!r} is not known. {suggest(value, known)}")
     return value
 
 
-def stuck_turns(value: int) -> int:
-    if not isinstance(value, int) or not 1 <= value <= 1000:
-        raise Invalid("stuck_turns", "must be from 1 to 1,000.")
+def whole_number(field: str, value: object, least: int, most: int) -> int:
+    if not isinstance(value, int) or not least <= value <= most:
+        raise Invalid(field, f"must be a whole number from {least:,} to {most:,}.")
+    return value
+
+
+def time_zone(field: str, value: str) -> str:
+    if value != "UTC" and value not in (zones := available_timezones()):
+        nearest = suggest(value, zones)[:100]
+        raise Invalid(field, f"Unknown time zone. Use a name such as Europe/Paris. {nearest}")
     return value
 
 
