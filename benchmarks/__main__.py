@@ -26,7 +26,8 @@ TURNS_IN = {
 
 def turns() -> Iterator[Row]:
     """Medians of alternating rounds, each in a fresh process."""
-    times, stored = defaultdict(list), {}
+    times = defaultdict(list)
+    stored = {}
     for _ in range(ROUNDS):
         for count in (100, 1000):
             for name, module in TURNS_IN.items():
@@ -37,7 +38,8 @@ def turns() -> Iterator[Row]:
     took = {key: statistics.median(each) for key, each in times.items()}
     for name in TURNS_IN:
         figures = f"{took[name, 100]:.2f} and {took[name, 1000]:.2f} ms; {stored[name]:.1f} KB"
-        yield f"{name}: a turn at 100 and 1,000 turns; stored", figures, "3 KB" * (name == "Helix")
+        target = "3 KB" if name == "Helix" else ""
+        yield f"{name}: a turn at 100 and 1,000 turns; stored", figures, target
     for name in list(TURNS_IN)[:2]:
         ratios = (
             took[name, n] / min(took[peer, n] for peer in list(TURNS_IN)[2:]) for n in (100, 1000)

@@ -53,7 +53,9 @@ class Copier:
     def __init__(self, run: Any) -> None:
         from runs.models import Decision, Observation
 
-        self.run, self.events, self.made = run, list(run.events.order_by("seq")), 0
+        self.run = run
+        self.events = list(run.events.order_by("seq"))
+        self.made = 0
         self.rows = [
             run,
             *run.tasks.all(),
@@ -128,7 +130,8 @@ def main() -> None:
 
     from runs.models import Event
 
-    copier, browser = Copier(real_run(actor)), Client(headers={"host": "localhost"})
+    copier = Copier(real_run(actor))
+    browser = Client(headers={"host": "localhost"})
     browser.force_login(actor.user)
     run = copier.run
     names = {

@@ -27,10 +27,12 @@ class Crowd:
 
 
 class ModelServer:
-    """It answers nobody until all runs wait. Each then reads twice, ends, and is reviewed."""
+    """A model that answers only once all runs have asked. Each run lists files twice, then ends."""
 
     def __init__(self) -> None:
-        self.port, self.asked, self.all_there = free_port(), 0, asyncio.Event()
+        self.port = free_port()
+        self.asked = 0
+        self.all_there = asyncio.Event()
         threading.Thread(target=asyncio.run, args=[self.serve()], daemon=True).start()
 
     async def serve(self) -> None:
@@ -74,10 +76,13 @@ class ModelServer:
 
 def measure() -> Crowd:
     """The API is timed throughout: starting the runs, and then reading one and writing in turn."""
-    model, began = ModelServer(), time.perf_counter()
+    model = ModelServer()
+    began = time.perf_counter()
     settings = {"HELIX_MODEL": "openai:m", "HELIX_MODEL_BASE_URL": f"http://127.0.0.1:{model.port}"}
     with serving(**settings) as server:
-        workspace, peak, runs = server.workspace("list_files"), 0, list[str]()
+        workspace = server.workspace("list_files")
+        peak = 0
+        runs: list[str] = []
 
         def start() -> None:
             runs.append(server.post("runs/", workspace=workspace, goal="Look around")["id"])

@@ -33,7 +33,7 @@ def warm_start(server: Server) -> float:
 
 
 def decision_to_tool(server: Server, samples: int = 100) -> float:
-    """From before the request is sent, to the tool's own clock in a third process."""
+    """Time from just before a decision is sent until its tool starts, by the tool's own clock."""
     run = server.post(
         "runs/", workspace=server.workspace("clock"), runbook=runbook(samples + 1, "clock")
     )
@@ -52,7 +52,7 @@ def decision_to_tool(server: Server, samples: int = 100) -> float:
 
 
 def event_to_watchers(server: Server) -> float:
-    """From an event's own time, which is before its commit, to each watcher's reading of it."""
+    """Time from an event's timestamp, which precedes its commit, until a watcher reads it."""
     book = runbook(60, "wait", seconds=0.25)
     run = server.post("runs/", workspace=server.workspace("wait"), runbook=book)
     url = f"ws://127.0.0.1:{server.port}/ws/runs/{run['id']}/"
@@ -79,7 +79,7 @@ def event_to_watchers(server: Server) -> float:
 
 
 def recovery(server: Server) -> float:
-    """The worker's whole group is killed, so nobody can tell that its lease is dead."""
+    """Time until a killed worker's run goes on. Nothing survives to release its lease early."""
     book = runbook(1, "shell", command="sleep 600")
     run = server.post("runs/", workspace=server.workspace("shell"), runbook=book)["id"]
 

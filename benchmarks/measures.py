@@ -22,7 +22,8 @@ def measure(work: Callable[[int], object], turns: int, database: Path) -> Figure
     work(WARM_UP_TURNS)
     gc.set_threshold(50_000)  # as Helix has it, and so the peers too
     gc.freeze()
-    before, began = _size(database), time.perf_counter()
+    before = _size(database)
+    began = time.perf_counter()
     work(turns)
     seconds = time.perf_counter() - began
     return Figures(
@@ -30,8 +31,8 @@ def measure(work: Callable[[int], object], turns: int, database: Path) -> Figure
     )
 
 
-def insist(connection: Any, *, calls: int, turns: int) -> None:
-    """That the tool really ran, and that the runtime's own connection syncs every commit."""
+def require_fair(connection: Any, *, calls: int, turns: int) -> None:
+    """Exit unless the tool really ran, and the runtime's own connection syncs every commit."""
     if calls != WARM_UP_TURNS + turns:
         raise SystemExit(f"The tool was called {calls} times.")
     if connection.execute("PRAGMA synchronous").fetchone()[0] != _FULL:

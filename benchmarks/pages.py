@@ -70,7 +70,8 @@ def measure(work: Callable[[], object]) -> tuple[float, int]:
 
     with CaptureQueriesContext(connection) as queries:
         work()
-    count, began = len(queries), time.perf_counter()
+    count = len(queries)
+    began = time.perf_counter()
     work()
     return (time.perf_counter() - began) * 1000, count
 

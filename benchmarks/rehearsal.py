@@ -36,7 +36,8 @@ def plant(root: Path, own: int, installed: int) -> None:
 
 
 def measure(root: Path, home: Path, command: str) -> tuple[list[float], list[float]]:
-    shell, args = find_tool("shell"), {"command": command}
+    shell = find_tool("shell")
+    args = {"command": command}
 
     def rehearse() -> None:
         workspace_paths = WorkspacePaths(root, home, private_tmp=True, private_home=True)

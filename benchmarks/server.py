@@ -38,7 +38,8 @@ class Server:
         self.env |= {"HELIX_HOME": str(home), "HELIX_API_RATE": "1e9", **settings}
         (home / "plugins").mkdir()
         (home / "plugins/clock.py").write_text(_PLUGIN)
-        self.command, self.port = [sys.executable, "-P", "-m", "helixsite"], free_port()
+        self.command = [sys.executable, "-P", "-m", "helixsite"]
+        self.port = free_port()
         self.helix("user", "add", "bench", "--admin")
         self.login = {"Authorization": f"Bearer {self.helix('token', 'create', 'bench')}"}
         self.http = httpx.Client(
@@ -55,8 +56,9 @@ class Server:
         ).strip()
 
     def start(self) -> float:
-        """Gives the seconds until it was healthy."""
-        began, command = time.perf_counter(), [*self.command, "serve", "--port", str(self.port)]
+        """Start the server, and return the seconds until it was healthy."""
+        began = time.perf_counter()
+        command = [*self.command, "serve", "--port", str(self.port)]
         self.process = psutil.Popen(command, env=self.env, stdout=subprocess.DEVNULL)
 
         def healthy() -> bool:

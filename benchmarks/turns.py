@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.bench import driving, installation, wait_for
-from benchmarks.measures import insist, measure
+from benchmarks.measures import measure, require_fair
 
 
 def script(as_a_job: bool) -> threading.Event:
-    """Gives the flag that is set when a run's last turn is taken."""
+    """Install the scripted planner. Returns the flag that it sets at a run's last turn."""
     from runs.planners import registry
     from runs.planners.base import Planner, Proposal, Reply, Thought
     from tools.base import Effect
@@ -62,7 +62,8 @@ def main(turns: int, as_a_job: bool) -> None:
 
     finished = script(as_a_job)
     workspace = workspaces.create(actor=actor, name="bench", grants=["noop"])
-    budget, file = {"turns": 10**6, "tool_calls": 10**6}, Path(connection.settings_dict["NAME"])
+    budget = {"turns": 10**6, "tool_calls": 10**6}
+    file = Path(connection.settings_dict["NAME"])
 
     def work(count: int) -> None:
         finished.clear()
@@ -73,7 +74,7 @@ def main(turns: int, as_a_job: bool) -> None:
     with driving():
         figures = measure(work, turns, file)
     made = workspace.runs.filter(calls__tool="noop", calls__status="succeeded").count()
-    insist(connection.connection, calls=made, turns=turns)
+    require_fair(connection.connection, calls=made, turns=turns)
     audit.verify()
     print(json.dumps(figures))
 

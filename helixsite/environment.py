@@ -27,11 +27,11 @@ NAMES = tuple(
     )
 )
 _PROVIDERS_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY")
-_places: dict[str, str] = {}  # of the settings that came from the file
+_places: dict[str, str] = {}  # the file and line of each setting that came from the file
 
 
 class BadSetting(Exception):
-    """A message that begins with a setting's name is told where that was set."""
+    """An invalid setting. If the message begins with its name, its file and line are added."""
 
     def __init__(self, message: str) -> None:
         super().__init__(_places.get(message.partition(" ")[0], "") + message)
@@ -43,7 +43,10 @@ def home() -> Path:
 
 
 def load_file(folder: Path) -> None:
-    """The environment wins. Providers' libraries look for their keys there, so all go there."""
+    """Copy helix.env into the environment, without replacing variables that are already set.
+
+    Every name is copied, because the providers' libraries look for their keys in the environment.
+    """
     path = folder / "helix.env"
     if not path.is_file():
         return
@@ -67,7 +70,8 @@ def _set(name: str, value: str, place: str) -> None:
     if problem := _fault_in_name(name, value) or _fault_in_value(value):
         raise BadSetting(place + problem)
     if name not in os.environ:
-        os.environ[name], _places[name] = value, place
+        os.environ[name] = value
+        _places[name] = place
 
 
 def _fault_in_name(name: str, value: str) -> str:
@@ -102,7 +106,7 @@ def _meant_by(name: str) -> str:
 
 
 def misspelt() -> list[str]:
-    """What looks like a slip in the environment. It is no error, as other programs share that."""
+    """Warn about misspelt settings. They are not errors, as other programs may own the names."""
     return [
         f"{name} is not a setting. Did you mean {meant!r}?"
         for name in os.environ

@@ -13,7 +13,7 @@ _KEY_NAME = re.compile(r"\w+_API_KEY|\w+_AUTH_TOKEN|HELIX_\w*(TOKEN|SECRET|PASSW
 
 
 def stored(folder: Path, name: str) -> str:
-    """Made at the first start. Of two processes that start at once, both get the same."""
+    """Return the key in this file, creating it once, even if two processes start together."""
     path = folder / name
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ def stored(folder: Path, name: str) -> str:
 
 
 def audit_key(folder: Path, *, may_make: bool = True) -> str:
-    """Raises OSError if there is none and none may be made."""
+    """Return the audit key. Raises OSError if there is none and `may_make` is false."""
     if given := text("HELIX_AUDIT_KEY"):
         return given
     return stored(folder, "audit_key") if may_make else (folder / "audit_key").read_text().strip()

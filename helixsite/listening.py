@@ -7,7 +7,7 @@ from click import ClickException
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound before anything else starts, so that a port in use is reported in one line."""
+    """Bind the port before anything else starts, so that a port in use is reported in one line."""
     try:
         family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
         if host == "localhost":

@@ -1,3 +1,5 @@
+"""The limit on the size of a request, and finding a client's address behind a proxy."""
+
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
@@ -10,7 +12,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def refuse_large_requests(get_response: Handler) -> Handler:
-    """Django's own limit answers 400, and the API's parser does not pass through it."""
+    """Answer 413 to a large request. Django's own check answers 400, and the API bypasses it."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         try:
@@ -25,7 +27,7 @@ def refuse_large_requests(get_response: Handler) -> Handler:
 
 
 def client_address(request: HttpRequest) -> str | None:
-    """With an https HELIX_URL there is a proxy in front, which appends whom it heard from."""
+    """Return the client's address. With an https HELIX_URL, use the one that the proxy adds."""
     if settings.SECURE_PROXY_SSL_HEADER:
         with suppress(ValueError):
             return str(

@@ -123,7 +123,7 @@ if HELIX_REDIS_URL := env.text("HELIX_REDIS_URL"):
         raise env.BadSetting("HELIX_REDIS_URL must begin with redis://, rediss:// or unix://.")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# A driver claims runs for one box of time, and then has as long again to finish its calls.
+# A driver claims runs for this long, and then has as long again to finish its calls.
 HELIX_DRIVER_BOX_SECONDS = 3700
 Q_CLUSTER = {
     "name": "helix",
@@ -135,8 +135,8 @@ Q_CLUSTER = {
     "bulk": 1,
     "ack_failures": True,
     "save_limit": -1,
-    "scheduler": False,  # it ticks every 30 s; the driver's own sweep has the timers
-    "poll": 0,  # the broker waits for a hint instead
+    "scheduler": False,  # it ticks only every 30 s, so the driver fires the timers
+    "poll": 0,  # the broker waits for a wake-up instead
     "guard_cycle": 1,
     "log_level": "WARNING",
 }
@@ -182,7 +182,8 @@ AUTHENTICATION_BACKENDS = [
 ]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
-# By name alone, anyone could lock anyone out; by address alone, one typist a whole office.
+# Locking by name alone would let anyone lock anyone out. Locking by address alone would let one
+# person's typos lock out a whole office.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = AXES_VERBOSE = AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
@@ -212,7 +213,9 @@ if HELIX_OIDC_ISSUER:
 EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD, _SCHEME = env.mail_server(
     "HELIX_EMAIL_URL"
 )
-EMAIL_USE_TLS, EMAIL_USE_SSL, EMAIL_TIMEOUT = _SCHEME == "submission", _SCHEME == "smtps", 10
+EMAIL_USE_TLS = _SCHEME == "submission"
+EMAIL_USE_SSL = _SCHEME == "smtps"
+EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.text(
     "HELIX_EMAIL_FROM", f"Helix <helix@{_PUBLIC.hostname or 'localhost'}>"
 )
@@ -275,7 +278,7 @@ LOGGING = {
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        # Only ours: what other libraries say at `info` holds addresses, and some are secrets.
+        # Only Helix's own level can be set. At `info`, other libraries log secret addresses.
         "runs": {"level": env.one_of("HELIX_LOG_LEVEL", "warning", "info", "error").upper()},
         # A refused request is not news, and its path may be a one-time link.
         "django.request": {"level": "ERROR"},

@@ -22,7 +22,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 @dataclass
 class Child:
-    """A fork, so that Helix is loaded only once. `main` gives its exit code."""
+    """A forked process, so that Helix is loaded only once. `main` returns its exit code."""
 
     name: str
     main: Callable[[], int | None]
@@ -32,6 +32,7 @@ class Child:
     due_at: float = 0
 
     def tend(self, lifeline: Lifeline) -> None:
+        """Start the process if it is not running, after a growing delay if it keeps crashing."""
         now = time.monotonic()
         if self.process and (code := self.process.exitcode) is not None:
             with suppress(OSError):  # unbuffered, or a full disk would fail the next fork's flush
@@ -45,7 +46,7 @@ class Child:
             process = multiprocessing.get_context("fork").Process(
                 target=self._live, args=[lifeline]
             )
-            # Until it has dropped our handlers, a signal would be lost on it.
+            # Block the signals until the child has reset our handlers, or it would miss them.
             signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
             try:
                 process.start()
@@ -64,7 +65,7 @@ class Child:
 
     def _live(self, lifeline: Lifeline) -> None:
         os.setsid()
-        for stop_signal in _heeded():
+        for stop_signal in _signals_to_handle():
             signal.signal(stop_signal, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         lifeline.hold()
@@ -74,9 +75,13 @@ class Child:
 
 
 def supervise(children: Sequence[Child], patience: float) -> None:
-    """Until SIGTERM or SIGINT. Children then get `patience` seconds, or until a second signal."""
-    stop, hurry, lifeline = threading.Event(), threading.Event(), Lifeline()
-    for stop_signal in _heeded():
+    """Keep the children running until SIGTERM or SIGINT.
+
+    They then get `patience` seconds to stop. A second signal kills them at once.
+    """
+    stop, hurry = threading.Event(), threading.Event()
+    lifeline = Lifeline()
+    for stop_signal in _signals_to_handle():
         signal.signal(stop_signal, lambda *_: (hurry if stop.is_set() else stop).set())
     gc.freeze()  # or the first collection in each child would copy every page
     try:
@@ -97,6 +102,6 @@ def supervise(children: Sequence[Child], patience: float) -> None:
             child.kill()
 
 
-def _heeded() -> list[signal.Signals]:
+def _signals_to_handle() -> list[signal.Signals]:
     under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     return [each for each in _STOP_SIGNALS if each != signal.SIGHUP or not under_nohup]

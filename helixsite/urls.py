@@ -1,3 +1,5 @@
+"""The top-level routes: the admin, the API, the metrics and the pages."""
+
 from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
@@ -8,7 +10,7 @@ from runs.web import accounts, refusals
 admin.autodiscover()
 handler500 = refusals.server_error
 urlpatterns = [
-    # One way in, so that single sign-on and the throttle cover the admin too.
+    # The admin uses Helix's own login page, so that single sign-on and the throttle cover it too.
     path("admin/login/", accounts.admin_login),
     path("admin/password_change/", accounts.admin_login, {"then": "account"}),
     path("admin/", admin.site.urls),

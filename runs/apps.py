@@ -16,4 +16,4 @@ class RunsConfig(AppConfig):
         from tools.registry import add_source
 
         add_source(lambda: storage.plugins().tools)
-        add_source(mcp_tools.all_of_them)
+        add_source(mcp_tools.all_tools)

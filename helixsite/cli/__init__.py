@@ -1,4 +1,7 @@
-"""The `helix` command. Django is imported only once a subcommand needs it."""
+"""The `helix` command. Django is imported only once a subcommand needs it.
+
+Each module has one subcommand or a few related ones, except `start`, which sets Django up for them.
+"""
 
 import click
 
@@ -14,7 +17,7 @@ from helixsite.cli import accounts, audit, data, doctor, evaluate, hook, receipt
         accounts.token,
         run.run,
         hook.hook,
-        audit.audit,
+        audit.group,
         receipt.receipt,
         data.backup,
         data.restore,

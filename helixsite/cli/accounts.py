@@ -15,9 +15,12 @@ def user() -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--admin", is_flag=True, help="May see everything, and register folders.")
+@click.option("--admin", is_flag=True, help="Let the user see everything and register folders.")
 def add(name: str, admin: bool) -> None:
-    """Add a user. Without a terminal, print a one-time link to set the password."""
+    """Add a user.
+
+    In a terminal, this asks for the password. Otherwise it prints a one-time link that sets it.
+    """
     with ready(may_create=True):
         from runs.data import storage
         from runs.services.accounts import accounts
@@ -59,10 +62,11 @@ def token() -> None:
     type=click.Choice(["full", "start", "read"]),
     default="full",
     show_default=True,
-    help="A start token starts and stops runs, and cannot decide cards.",
+    help="A full token can do all that its user can. A start token can start and stop runs, but "
+    "cannot decide cards. A read token can only read.",
 )
-@click.option("--days", type=click.IntRange(1, 36500), help="After which it expires.")
-@click.option("--label", default="", help="What it is for.")
+@click.option("--days", type=click.IntRange(1, 36500), help="Days until the token expires.")
+@click.option("--label", default="", help="A note on what the token is for.")
 def create(name: str, scope: str, days: int | None, label: str) -> None:
     """Print a new API token for a user. It cannot be shown again."""
     with ready():

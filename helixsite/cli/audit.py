@@ -7,27 +7,37 @@ import click
 from helixsite.cli.start import ready
 
 
-@click.group()
-def audit() -> None:
+@click.group("audit")
+def group() -> None:
     """Verify or export the audit trail."""
 
 
-@audit.command()
+@group.command()
 def verify() -> None:
-    """Exit 0 if the audit trail is whole; otherwise 1, naming the first break."""
+    """Check that the audit trail has not been altered.
+
+    Exits with 0 if it is whole. Otherwise it names the first break, and exits with 1.
+    """
     with ready():
-        from runs.services.system import audit as trail
+        from runs.services.system import audit
 
         try:
-            click.echo(f"The audit trail is whole: {trail.verify():,} events.")
-        except trail.Break as found:
+            click.echo(f"The audit trail is whole: {audit.verify():,} events.")
+        except audit.Break as found:
             click.echo(f"The audit trail is broken. {found}")
             sys.exit(1)
 
 
-@audit.command()
-@click.option("--format", "file_format", type=click.Choice(["jsonl", "csv"]), default="jsonl")
-@click.option("--run", "run_id", metavar="ID", help="Only this run's events.")
+@group.command()
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["jsonl", "csv"]),
+    default="jsonl",
+    show_default=True,
+    help="JSON Lines, or CSV for a spreadsheet.",
+)
+@click.option("--run", "run_id", metavar="ID", help="Print only the events of this run.")
 def export(file_format: str, run_id: str | None) -> None:
     """Print every event, oldest first."""
     with ready():

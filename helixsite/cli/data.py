@@ -11,7 +11,11 @@ from helixsite.cli.start import plainly, ready, require_an_installation, set_up_
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
-    """Write the database, the file contents and the keys to FILE. Helix may be running."""
+    """Write a backup to FILE.
+
+    It holds the database, the stored file contents and Helix's keys. Helix may keep running
+    meanwhile.
+    """
     set_up_django()
     from helixsite.data import archive, schema
     from runs.audit import ledger
@@ -21,8 +25,10 @@ def backup(file: Path) -> None:
         schema.require_no_restore()
         problems = [f"{path} cannot be read, and is left out." for path in archive.write(file)]
         if not schema.is_behind() and not ledger.fits_its_folder():
-            problems.append("The database lacks events. Is HELIX_DATABASE_URL as Helix has it?")
-    click.echo(f"Backed up to {file}. It holds Helix's keys, so keep it as safe as those.")
+            problems.append(
+                "The database lacks events. Is HELIX_DATABASE_URL the one that Helix uses?"
+            )
+    click.echo(f"Backed up to {file}. It holds Helix's keys, so keep it secret.")
     if problems:
         raise click.ClickException("\n".join(problems))
 
@@ -30,7 +36,10 @@ def backup(file: Path) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(file: Path) -> None:
-    """Fill a new installation from a backup, on SQLite or PostgreSQL, whichever made it."""
+    """Restore a backup into a new installation.
+
+    The installation may use SQLite or PostgreSQL, whichever of them the backup was made from.
+    """
     set_up_django()
     from helixsite.data import restoring, schema
 
@@ -39,10 +48,20 @@ def restore(file: Path) -> None:
 
 
 @click.command()
-@click.option("--older-than", "days", metavar="DAYS", type=click.IntRange(0, 36500), required=True)
-@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@click.option(
+    "--older-than",
+    "days",
+    metavar="DAYS",
+    type=click.IntRange(0, 36500),
+    required=True,
+    help="Prune the runs that ended more than this many days ago.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what would be removed, and remove nothing.")
 def prune(days: int, dry_run: bool) -> None:
-    """Remove the outputs and file contents of old runs. They can then not be undone."""
+    """Remove the outputs and file contents of old runs.
+
+    The changes of those runs can no longer be undone afterwards.
+    """
     with ready():
         from django.utils import timezone
 

@@ -22,7 +22,10 @@ class Diagnosis:
 
 @click.command()
 def doctor() -> None:
-    """Check the database, the workers, the sandbox and the model. Exits 1 if one fails."""
+    """Check the database, workers, sandbox and model.
+
+    Exits with 1 if any check fails.
+    """
     set_up_django()
     found = [*_settings(), *_database(), *_redis(), _sandbox(), _model(), *_plugins()]
     for each in found:
@@ -30,14 +33,14 @@ def doctor() -> None:
         click.echo(f"{state}  {each.subject:<8}  {each.finding}")
         if each.remedy:
             click.echo(f"{'':16}{each.remedy}")
-    sys.exit(any(each.state == "FAIL" for each in found))
+    sys.exit(1 if any(each.state == "FAIL" for each in found) else 0)
 
 
 def _settings() -> Iterator[Diagnosis]:
     from helixsite import environment
 
-    for slip in environment.misspelt():
-        yield Diagnosis("settings", "note", slip)
+    for warning in environment.misspelt():
+        yield Diagnosis("settings", "note", warning)
 
 
 def _database() -> Iterator[Diagnosis]:

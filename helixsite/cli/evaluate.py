@@ -19,16 +19,25 @@ _MODELS = "_HELIX_EVAL_MODELS"  # how the isolated process is told which models 
 @click.argument(
     "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
-@click.option("--autonomy", type=click.Choice(["semi", "full"]), default="semi", show_default=True)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON; the table goes to stderr.")
+@click.option(
+    "--autonomy",
+    type=click.Choice(["semi", "full"]),
+    default="semi",
+    show_default=True,
+    help="The autonomy level of the runs.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, and send the table to stderr.")
 @click.option("--isolated", is_flag=True, hidden=True)
 def evaluate(folder: Path, autonomy: str, as_json: bool, isolated: bool) -> None:
-    """Run the scenarios in DIR against the configured model. Exits 1 unless all pass."""
+    """Run the scenarios in DIR against the configured model.
+
+    Exits with 1 unless all of them pass.
+    """
     with ready(may_create=True):
         if isolated:
             sys.exit(_run_all(folder, autonomy, as_json))
         settings = _model_settings()
-    # In a data folder of its own, so that its runs stay out of the inbox and the audit trail.
+    # Use a separate data folder, so that these runs stay out of the inbox and the audit trail.
     with tempfile.TemporaryDirectory(prefix="helix-eval-", ignore_cleanup_errors=True) as home:
         own = {
             **os.environ,
@@ -47,7 +56,9 @@ def evaluate(folder: Path, autonomy: str, as_json: bool, isolated: bool) -> None
             "--autonomy",
             autonomy,
         ]
-        sys.exit(subprocess.call([*command, *["--json"] * as_json, "--", str(folder)], env=own))
+        if as_json:
+            command.append("--json")
+        sys.exit(subprocess.call([*command, "--", str(folder)], env=own))
 
 
 def _model_settings() -> dict[str, str]:
@@ -60,11 +71,9 @@ def _model_settings() -> dict[str, str]:
         )
     if (model := configured_model()) is None:
         raise click.ClickException(NO_MODEL)
-    return {
-        _MODELS: json.dumps(
-            {"planner": asdict(model), "critic": (c := critic_model()) and asdict(c)}
-        )
-    }
+    critic = critic_model()
+    models = {"planner": asdict(model), "critic": asdict(critic) if critic else None}
+    return {_MODELS: json.dumps(models)}
 
 
 def _run_all(folder: Path, autonomy: str, as_json: bool) -> int:
@@ -93,7 +102,8 @@ def _run_all(folder: Path, autonomy: str, as_json: bool) -> int:
                 f"  {done.stopped_at.partition(chr(10))[0][:100]}".rstrip(),
                 err=as_json,
             )
-    passed, cost = sum(done.passed for done in trials), sum(done.cost_usd for done in trials)
+    passed = sum(1 for done in trials if done.passed)
+    cost = sum(done.cost_usd for done in trials)
     click.echo(f"{passed} of {len(trials)} passed, for ${cost:.4f}.", err=as_json)
     if as_json:
         totals = {
@@ -103,4 +113,4 @@ def _run_all(folder: Path, autonomy: str, as_json: bool) -> int:
             "cost_usd": cost,
         }
         click.echo(json.dumps({**totals, "scenarios": list(map(asdict, trials))}, indent=2))
-    return int(passed < len(trials))
+    return 0 if passed == len(trials) else 1

@@ -16,9 +16,15 @@ _GRACE_SECONDS = 12  # for a server that takes a request and never answers
 
 @click.command()
 @click.option(
-    "--workspace", metavar="W", help="Its id, name or folder. Default: the agent's folder's."
+    "--workspace",
+    metavar="W",
+    help="The workspace's id, name or folder. Default: the workspace that the agent is in.",
 )
-@click.option("--agent", type=click.Choice(["claude", "codex"]), help="Whose answer format to use.")
+@click.option(
+    "--agent",
+    type=click.Choice(["claude", "codex"]),
+    help="The coding agent that calls the hook. Default: detected from the payload.",
+)
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 570),
@@ -30,16 +36,20 @@ _GRACE_SECONDS = 12  # for a server that takes a request and never answers
     "--settings",
     "show_settings",
     is_flag=True,
-    help="Print the settings to paste, with a new token.",
+    help="Print the hook settings to paste into the agent, with a new token.",
 )
-@click.option("--user", metavar="NAME", help="With --settings, on the server: whose token it is.")
+@click.option(
+    "--user",
+    metavar="NAME",
+    help="With --settings, create the token for this user. This works only on the server.",
+)
 def hook(
     workspace: str | None, agent: str | None, timeout: float, show_settings: bool, user: str | None
 ) -> None:
-    """Ask Helix about a coding agent's tool call, as its PreToolUse hook.
+    """Ask Helix whether a coding agent's tool call may run.
 
-    It reads the hook's payload on standard input. Unless Helix allows the call, it exits 2, which
-    blocks the call.
+    Install this as the agent's PreToolUse hook. It reads the hook's payload from standard input.
+    Unless Helix allows the call, it exits with 2, which blocks the call.
     """
     if show_settings or sys.stdin.isatty():
         _print_settings(
@@ -60,7 +70,8 @@ def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeo
     from helixsite.terminal import settings, workspaces
     from helixsite.terminal.hook import HookCall, succeeded
 
-    call, codex = HookCall.of(payload), agent == "codex" or (not agent and "turn_id" in payload)
+    call = HookCall.of(payload)
+    codex = agent == "codex" or (not agent and "turn_id" in payload)
     after = payload.get("hook_event_name", "").startswith("PostToolUse")
     with Client(*settings.address_and_token(), patience=0 if after else timeout) as client:
         try:
@@ -74,7 +85,7 @@ def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeo
                 client.report(*ids, ok=ok, output=as_output(payload.get("tool_response")))
                 return
         except ApiError:
-            if after:  # it has happened, and there is nothing left to block
+            if after:  # the call has already run, so there is nothing left to block
                 return
             raise
         title = f"{'Codex' if codex else 'Coding agent'} in {os.path.basename(call.cwd)}"
@@ -117,9 +128,8 @@ def _local_token(user: str) -> tuple[str, str]:
         from runs.services.accounts import accounts, tokens
 
         actor = Actor(accounts.find_user(user))
-        return storage.address(), tokens.create(
-            actor=actor, label="helix hook", scope="start", by=HELIX
-        )[1]
+        _, secret = tokens.create(actor=actor, label="helix hook", scope="start", by=HELIX)
+        return storage.address(), secret
 
 
 def _remote_token() -> tuple[str, str]:

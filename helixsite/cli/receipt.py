@@ -14,9 +14,17 @@ def receipt() -> None:
 
 @receipt.command()
 @click.argument("file", type=click.File("rb"))
-@click.option("--key", "trusted", metavar="KEY", help="The signer's. Default: this installation's.")
+@click.option(
+    "--key",
+    "trusted",
+    metavar="KEY",
+    help="The signer's public key. Default: the key of this installation.",
+)
 def verify(file: BinaryIO, trusted: str | None) -> None:
-    """Exit 0 if the receipt is as it was signed; otherwise 1."""
+    """Check the signature of the receipt in FILE.
+
+    Exits with 0 if the receipt is unchanged since it was signed, and otherwise with 1.
+    """
     from helix_operator import receipts
     from helixsite.terminal.text import one_line
 
@@ -61,6 +69,7 @@ def _own_key() -> str:
         raise click.ClickException(str(error)) from None
     except OSError:
         raise click.ClickException(
-            "No Helix is installed here. Give --key, as `helix receipt key` prints it there."
+            "No Helix is installed here. Give --key with the public key that `helix receipt key` "
+            "prints on the server that signed the receipt."
         ) from None
     return receipts.public_key_of(receipts.key_from(secret))

@@ -12,14 +12,30 @@ from tools.core.encoding import decode
 
 @click.command()
 @click.argument("goal", required=False)
-@click.option("--runbook", metavar="FILE", type=click.File("rb"), help="Run this, and not a goal.")
+@click.option(
+    "--runbook",
+    metavar="FILE",
+    type=click.File("rb"),
+    help="Follow the runbook in FILE instead of a GOAL.",
+)
 @click.option(
     "--workspace",
     metavar="W",
-    help="Its id, name or folder. Default: the one you are in, or the only one.",
+    help="The workspace's id, name or folder. Default: the workspace that you are in, or the only "
+    "one that you have.",
 )
-@click.option("--autonomy", type=click.Choice(["advisory", "semi", "full"]), help="Default: semi.")
-@click.option("--input", "inputs", metavar="K=V", multiple=True, help="An input of the runbook.")
+@click.option(
+    "--autonomy",
+    type=click.Choice(["advisory", "semi", "full"]),
+    help="How much the run may do without asking. Default: semi.",
+)
+@click.option(
+    "--input",
+    "inputs",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Set an input of the runbook. Repeat this for each input.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the run as JSON, and never prompt.")
 def run(
     goal: str | None,
@@ -29,10 +45,13 @@ def run(
     inputs: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Start a run and follow it, on the server that HELIX_URL and HELIX_TOKEN name.
+    """Start a run and follow it.
 
-    Exits 0 if it completed, 1 if it failed or was cancelled, 2 for a usage error, and 3 if it is
-    left waiting for a person.
+    Give a GOAL in words, or a runbook. Set HELIX_TOKEN to your API token and, if the server is on
+    another machine, HELIX_URL to its address.
+
+    Exits with 0 if the run completed, 1 if it failed or was cancelled, 2 for a usage error, and 3
+    if the run is left waiting for a person.
     """
     if (goal is None) == (runbook is None):
         raise click.UsageError("Give either a GOAL or --runbook FILE.")
@@ -79,7 +98,7 @@ def _text(file: BinaryIO) -> str:
 
 
 def _values(inputs: tuple[str, ...]) -> dict[str, str]:
-    """As text: the server converts each to the type that the runbook declares."""
+    """Parse NAME=VALUE pairs. The server converts each value to the type that is declared."""
     values: dict[str, str] = {}
     for given in inputs:
         name, equals, value = given.partition("=")

@@ -1,4 +1,4 @@
-"""`helix serve`, and its two halves."""
+"""`helix serve`, and `helix web` and `helix worker`, which each run one half of it."""
 
 import os
 import socket
@@ -9,13 +9,15 @@ import click
 from helixsite import listening
 from helixsite.cli.start import ready
 
-_host = click.option("--host", default="127.0.0.1", show_default=True, help="To listen on.")
+_host = click.option(
+    "--host", default="127.0.0.1", show_default=True, help="The address to listen on."
+)
 _port = click.option(
     "--port",
     default=8000,
     type=click.IntRange(0, 65535),
     show_default=True,
-    help="0 takes any that is free.",
+    help="The port to listen on. Use 0 for any free port.",
 )
 
 
@@ -31,7 +33,7 @@ def serve(host: str, port: int, workspace: str | None) -> None:
         from django.db import connections
 
         from helixsite.supervisor import Child, supervise
-        from runs.cluster.worker import keep
+        from runs.cluster.worker import run_worker
         from runs.services.workspaces import workspaces
         from runs.wakeups import wakeups
         from tools.registry import own_tools
@@ -45,7 +47,7 @@ def serve(host: str, port: int, workspace: str | None) -> None:
 
     def work() -> int:
         listener.close()
-        return keep()
+        return run_worker()
 
     children = [Child("web", lambda: _serve_web(listener, host)), Child("worker", work)]
     supervise(children, patience=settings.HELIX_DRAIN_SECONDS + 15)
@@ -66,9 +68,9 @@ def web(host: str, port: int) -> None:
 def worker() -> None:
     """Run only the workers."""
     with ready(may_create=True):
-        from runs.cluster.worker import keep
+        from runs.cluster.worker import run_worker
 
-    sys.exit(keep())
+    sys.exit(run_worker())
 
 
 def _serve_web(listener: socket.socket, host: str) -> None:
@@ -80,7 +82,7 @@ def _serve_web(listener: socket.socket, host: str) -> None:
 
 
 def _pool_connections() -> None:
-    """Each request has a thread of its own, and a new PostgreSQL connection takes milliseconds."""
+    """Pool PostgreSQL connections. Otherwise each request's thread would open a new one."""
     from django.db import connection
 
     connection.close()

@@ -14,17 +14,19 @@ def set_up_django() -> None:
 
     from helixsite.environment import BadSetting
 
-    gc.set_threshold(50_000)  # by default, a fifth of the start goes to collecting nothing
+    # With the default threshold, a fifth of the start-up time goes to garbage collection.
+    gc.set_threshold(50_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "helixsite.settings"
     try:
         django.setup()
     except BadSetting as error:
         raise ClickException(str(error)) from None
-    gc.freeze()  # it is here to stay, and would be gone through again, even at the exit
+    # What has been loaded is never freed, so spare the collector from scanning it again.
+    gc.freeze()
 
 
 def migrate() -> None:
-    """A database that has data is backed up first."""
+    """Bring the database up to date. A database that has data is backed up first."""
     from django.conf import settings
     from django.utils import timezone
 
@@ -38,16 +40,17 @@ def migrate() -> None:
             if any(app == "runs" for app, _ in schema.applied()):
                 from helixsite.data import archive
 
-                (folder := settings.HELIX_HOME / "backups").mkdir(exist_ok=True)
+                folder = settings.HELIX_HOME / "backups"
+                folder.mkdir(exist_ok=True)
                 file = folder / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.tar.gz"
-                archive.write(file, with_files=False)  # no migration touches those
+                archive.write(file, with_files=False)  # no migration changes the files
                 echo(f"Migrating the database. It is backed up in {file}.", err=True)
             schema.bring_up_to_date()
 
 
 @contextmanager
 def plainly() -> Iterator[None]:
-    """Refusals and failures become one clear line."""
+    """Report a refusal or a failure as one line, instead of a traceback."""
     from runs.errors import DATABASE_TROUBLE, Refusal
     from tools.core.text import failure
 
@@ -65,12 +68,12 @@ def plainly() -> Iterator[None]:
 
 @contextmanager
 def ready(*, may_create: bool = False) -> Iterator[None]:
-    """Within this the services can be called."""
+    """Set up Django and migrate the database, so that services can be called in the block."""
     set_up_django()
     from helixsite import environment
 
-    for slip in environment.misspelt():
-        echo(f"Warning: {slip}", err=True)
+    for warning in environment.misspelt():
+        echo(f"Warning: {warning}", err=True)
     with plainly():
         if not may_create:
             require_an_installation()

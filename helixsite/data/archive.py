@@ -26,20 +26,25 @@ from tools.core.tree import walk
 FORMAT = 1
 KEYS = ("secret_key", "audit_key", "audit_anchor")
 _FOLDERS = ("blobs", "plugins", "workspaces")
-_MAY_BE_A_LINK = re.compile("home/(plugins|workspaces)/.+", re.DOTALL)  # a restore reads the rest
+# A restore reads the other files itself, so those must not be links.
+_MAY_BE_A_LINK = re.compile("home/(plugins|workspaces)/.+", re.DOTALL)
 
 
 def write(target: Path, *, with_files: bool = True) -> list[str]:
-    """Hold `schema.maintenance`. The target appears whole or not at all, for its owner only.
+    """Write a backup, and return the paths that could not be read.
 
-    Gives the paths that could not be read.
+    Hold `schema.maintenance` while calling this. The file appears whole or not at all, and only its
+    owner can read it.
     """
-    home, migrations = storage.home(), schema.applied()
-    _require_a_place_of_its_own(target := target.resolve())
+    home = storage.home()
+    migrations = schema.applied()
+    target = target.resolve()
+    _require_a_place_of_its_own(target)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".helix-backup-") as name:
         stage, draft = Path(name, "stage"), Path(name, "draft")
         (stage / "home").mkdir(parents=True)
-        for key in (*KEYS, "helix.env"):  # before the rows, which must reach as far as the anchor
+        # Copy the audit anchor before the rows, so that the rows include the entry that it names.
+        for key in (*KEYS, "helix.env"):
             with suppress(FileNotFoundError):
                 shutil.copy(home / key, stage / "home")
         Rows(migrations, stage / "rows").dump()
@@ -56,7 +61,7 @@ def write(target: Path, *, with_files: bool = True) -> list[str]:
         with tarfile.open(draft, "w:gz", compresslevel=3) as archive:
             for part in ("manifest.json", "rows", "home"):
                 archive.add(stage / part, part)
-            # After the rows, which name the blobs.
+            # The files come after the rows, so that every blob that a row names is included.
             unreadable = list(_add_files(archive, name)) if with_files else []
         with draft.open("rb") as file:
             os.fsync(file.fileno())
@@ -78,7 +83,7 @@ def _require_a_place_of_its_own(target: Path) -> None:
 
 
 def _add_files(archive: tarfile.TarFile, spool: str) -> Iterator[str]:
-    """Gives those that could not be read. Runs may be changing them meanwhile."""
+    """Add the files, and yield those that could not be read. Runs may change them meanwhile."""
     for folder in _FOLDERS:
         for path, entry in walk(storage.home(), folder):
             try:
@@ -95,10 +100,10 @@ def _add(archive: tarfile.TarFile, entry: os.DirEntry[str], name: str, spool: st
     if not entry.is_file(follow_symlinks=False):
         archive.add(entry.path, name, recursive=False)
         return
-    # A tar file gives a size before the contents, so these must hold still.
+    # A tar header gives the size before the contents, so work from a copy that cannot change.
     with open(entry.path, "rb") as file, tempfile.SpooledTemporaryFile(1 << 22, dir=spool) as copy:
         member = archive.gettarinfo(arcname=name, fileobj=file)
-        if member.isreg():  # and no second name of a file that is already there
+        if member.isreg():  # rather than a hard link to a file that is already in the archive
             shutil.copyfileobj(file, copy)
             member.size = copy.tell()
             copy.seek(0)
@@ -106,12 +111,12 @@ def _add(archive: tarfile.TarFile, entry: os.DirEntry[str], name: str, spool: st
 
 
 def unpack(source: Path, stage: Path) -> dict[str, Any]:
-    """Gives the manifest."""
+    """Extract a backup into `stage`, and return its manifest."""
     try:
         with gzip.open(source) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             archive.extraction_filter = lambda member, _: member  # the default one refuses links
             archive.extractall(stage, _within(archive, stage.resolve()))
-            while stream.read(1 << 20):  # its checksum is at its end
+            while stream.read(1 << 20):  # read to the end, where gzip verifies its checksum
                 pass
         manifest = dict(json.loads((stage / "manifest.json").read_text()))
     except (
@@ -129,9 +134,11 @@ def unpack(source: Path, stage: Path) -> dict[str, Any]:
 
 
 def _within(archive: tarfile.TarFile, stage: Path) -> Iterator[tarfile.TarInfo]:
-    """A workspace's links may point anywhere, so nothing is written through one.
+    """Yield the archive's members, refusing any that would be written outside `stage`.
 
-    `tarfile.tar_filter` came only with Python 3.11.4, and lets a hard link leave the stage.
+    A workspace's links may point anywhere, so nothing is written through a link.
+    `tarfile.tar_filter` is not used because it came only with Python 3.11.4, and lets a hard link
+    leave the stage.
     """
     for member in archive:
         for name in (member.name, member.linkname) if member.islnk() else (member.name,):

@@ -21,10 +21,12 @@ from tools.core.tree import remove
 
 
 def restore(source: Path) -> list[str]:
-    """Hold `schema.maintenance`. Gives what the admin has to know."""
-    home, marker = storage.home(), schema.restore_marker()
+    """Restore a backup, and return notes for the admin. Hold `schema.maintenance` meanwhile."""
+    home = storage.home()
+    marker = schema.restore_marker()
     database = repr([str(connection.settings_dict[key]) for key in ("HOST", "PORT", "NAME")])
-    if not (again := marker.exists() and marker.read_text() == database):
+    again = marker.exists() and marker.read_text() == database  # an earlier attempt was cut off
+    if not again:
         _require_empty()
     for left_over in home.glob(".restore-*"):
         remove(left_over)
@@ -67,7 +69,7 @@ def _require_empty() -> None:
 
 
 def _save_keys(home: Path) -> list[str]:
-    """If they have been used, some database that is elsewhere now still needs them."""
+    """Keep a copy of the keys that are here, if some other database has used them."""
     if not (home / "audit_anchor").exists():
         return []
     folder = home / "backups" / f"keys-{timezone.now():%Y%m%d-%H%M%S-%f}"
@@ -80,7 +82,8 @@ def _save_keys(home: Path) -> list[str]:
 
 def _put_files(saved: Path, home: Path) -> list[str]:
     notes = []
-    if (saved / "helix.env").exists():  # it may name the database that this is leaving
+    # The old settings are not put into effect, because they may name the old database.
+    if (saved / "helix.env").exists():
         shutil.move(saved / "helix.env", home / "helix.env.restored")
         notes.append(f"The old settings are in {home / 'helix.env.restored'}. Copy what you need.")
     (home / "audit_anchor").unlink(missing_ok=True)
@@ -95,7 +98,7 @@ def _put_files(saved: Path, home: Path) -> list[str]:
             if not os.path.lexists(place):
                 place.parent.mkdir(parents=True, exist_ok=True)
                 remove(draft := place.with_name(f".{place.name}.restoring"))
-                shutil.move(path, draft)  # it copies, if that folder is a mount of its own
+                shutil.move(path, draft)  # this copies if the target folder is another mount
                 draft.rename(place)
     os.sync()
     return notes

@@ -1,6 +1,6 @@
-"""All rows, as JSON Lines that either database can take.
+"""Dumping and loading all rows, as JSON Lines that suit both SQLite and PostgreSQL.
 
-They go through the models as the migrations had them then, so this works on any earlier schema.
+The rows go through the historical models of their migrations, so any earlier schema works.
 """
 
 import json
@@ -38,7 +38,7 @@ class Rows:
         ]
 
     def dump(self) -> None:
-        """As they all were at one moment. Nobody who writes has to wait."""
+        """Write a consistent snapshot of all tables, without blocking any writer."""
         self.folder.mkdir()
         with _snapshot():
             for model in self.models:
@@ -51,7 +51,7 @@ class Rows:
         return all(self._file_for(model).is_file() for model in self.models)
 
     def load(self) -> None:
-        """Into a database that holds nothing worth keeping. Its schema becomes that of the rows."""
+        """Replace the database's tables with these rows, and its schema with their schema."""
         self._make_tables()
         with transaction.atomic(), connection.cursor() as cursor:
             if connection.vendor == "postgresql":

@@ -17,14 +17,14 @@ Key = tuple[str, str]  # an app, and the name of a migration
 
 @contextmanager
 def maintenance() -> Iterator[None]:
-    """Held while migrating, backing up, restoring or pruning."""
+    """Hold the lock that is needed for migrating, backing up, restoring or pruning."""
     with (settings.HELIX_HOME / "maintenance.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
 def restore_marker() -> Path:
-    """It is there from a restore's first change to its last."""
+    """Return the file that exists while a restore is unfinished."""
     return Path(settings.HELIX_HOME, "restoring")
 
 
@@ -34,7 +34,7 @@ def require_no_restore() -> None:
 
 
 def applied() -> list[Key]:
-    """Those of the apps that are installed. Raises ClickException if one is a newer Helix's."""
+    """Return the installed apps' applied migrations. Raises ClickException for an unknown one."""
     return _applied(MigrationLoader(connection))
 
 
@@ -47,7 +47,7 @@ def require_known(keys: Collection[Key], subject: str) -> None:
 
 
 def is_behind() -> bool:
-    """Raises ClickException if it is ahead."""
+    """Return whether migrations are missing. Raises ClickException if the database is newer."""
     loader = MigrationLoader(connection)
     return not set(loader.graph.nodes) <= set(_applied(loader))
 

@@ -1,1 +1,5 @@
-"""`helix eval`: scenarios, run against the configured model."""
+"""`helix eval`: scenarios, run against the configured model.
+
+- `scenario` reads a scenario's folder.
+- `trial` runs one scenario, and then its hidden check.
+"""

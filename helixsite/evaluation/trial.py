@@ -1,4 +1,4 @@
-"""Running a scenario down the ordinary road, with a stand-in for the operator."""
+"""Running a scenario through the ordinary pipeline, with a stand-in for the operator."""
 
 import shutil
 import threading
@@ -30,7 +30,7 @@ _OFFLINE = "Stay offline and inside the workspace."
 @dataclass(frozen=True)
 class Trial:
     scenario: str
-    passed: bool  # the hidden check did, whatever the run says of itself
+    passed: bool  # whether the hidden check passed, whatever the run says of itself
     status: str
     turns: int
     cards: int
@@ -92,7 +92,7 @@ def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
 
 
 def check(workspace: Workspace, scenario: Scenario) -> tuple[bool, str]:
-    """It runs the agent's code, so it is rehearsed in the sandbox."""
+    """Run the hidden check. It runs the agent's code, so it is rehearsed in the sandbox."""
     _copy(scenario.folder / "hidden", workspace.root)
     context = context_for(workspace, Run())  # with a /tmp and a HOME of its own
     context.proposing = True
@@ -116,7 +116,7 @@ def _stand_in(card: Approval) -> tuple[Choice, str]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Over whatever is there, and never through a link that the agent has left."""
+    """Copy over whatever is in `target`, but never through a link that the agent has left."""
     for name, entry in walk(source):
         if entry.is_dir() and (target / name).is_dir() and not (target / name).is_symlink():
             continue

@@ -1,8 +1,8 @@
 """Making an event, and chaining it to the one before.
 
-One HMAC covers an event and its chain's head so far. Its first half is stored on the event. Its
-second half is the new head, and is stored only at the end of the chain. So no event gives away the
-head that the chain had at that point, and a tail cannot be cut off unnoticed.
+One HMAC covers an event and the current head of its chain. The first half of the HMAC is stored on
+the event. The second half is the new head, and is stored only at the end of the chain. No event
+therefore reveals an earlier head, so the last events cannot be cut off unnoticed.
 """
 
 import hashlib
@@ -39,7 +39,7 @@ def append(
     run_id: str | None = None,
     workspace_id: str | None = None,
 ) -> Event:
-    """The caller holds the lock of `end`, and saves it together with the event."""
+    """Make a chain's next event. The caller locks `end`, and saves it with the event."""
     end.seq += 1
     event = statements.new(
         Event,
@@ -59,7 +59,7 @@ def append(
 
 
 def link(head: str, signed: Sequence[Any]) -> tuple[str, str]:
-    """The mac of an event with these values for SIGNED, and the head after it."""
+    """Return the mac of an event that has these values for SIGNED, and the head after it."""
     message = "\0".join([head, *map(_spelt, signed)]).encode(errors="backslashreplace")
     digest = hmac.digest(settings.HELIX_AUDIT_KEY.encode(), message, "sha256").hex()
     return digest[:32], digest[32:]
@@ -70,7 +70,7 @@ def sha256(text: str) -> str:
 
 
 def by_hash(value: Any) -> Any:
-    """Long texts stay in their own rows. An event holds how each begins, and its hash."""
+    """Replace each long text with its beginning and its hash. Other rows keep the whole text."""
     if isinstance(value, list | tuple):
         return [by_hash(item) for item in value]
     if isinstance(value, datetime):
@@ -80,7 +80,8 @@ def by_hash(value: Any) -> Any:
     data = {}
     for key, item in value.items():
         if isinstance(item, str) and len(item) > _LONGEST_INLINE:
-            data[key], data[f"{key}_sha256"] = item[:200] + "…", sha256(item)
+            data[key] = item[:200] + "…"
+            data[f"{key}_sha256"] = sha256(item)
         else:
             data[key] = by_hash(item)
     return data

@@ -16,11 +16,12 @@ _BATCH = 2000
 
 
 def chunks(events: QuerySet[Event], file_format: str) -> Iterator[str]:
-    """Oldest first. Each chunk is a query of its own, so none holds a cursor or much memory."""
+    """Yield the events, oldest first. Each chunk has its own query, so no cursor stays open."""
     write: Callable[[Sequence[Sequence[Any]]], str] = _csv if file_format == "csv" else _jsonl
-    if file_format == "csv":  # without the mark, Excel reads UTF-8 as a legacy encoding
+    if file_format == "csv":  # Without a byte order mark, Excel reads UTF-8 as a legacy encoding.
         yield "\ufeff" + _csv([(*_COLUMNS, "data")])
-    rows, after = events.order_by("id").values_list("id", *_COLUMNS, "text"), 0
+    rows = events.order_by("id").values_list("id", *_COLUMNS, "text")
+    after = 0
     while batch := list(rows.filter(id__gt=after)[:_BATCH]):
         after = batch[-1][0]
         yield write([(at.strftime("%Y-%m-%dT%H:%M:%S.%fZ"), *rest) for _, at, *rest in batch])
@@ -40,7 +41,9 @@ def _csv(rows: Sequence[Sequence[Any]]) -> str:
 
 
 def _inert(value: object) -> str:
-    """A spreadsheet runs a cell that begins with a sign, even after blanks."""
+    """Escape a cell that a spreadsheet would run as a formula, even after leading blanks."""
     cell = "" if value is None else str(value)
     starts_formula = cell.lstrip()[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20")
-    return "'" * (starts_formula or cell[:1] in ("\t", "\r", "\n")) + cell
+    if starts_formula or cell[:1] in ("\t", "\r", "\n"):
+        return f"'{cell}"
+    return cell

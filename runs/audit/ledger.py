@@ -22,9 +22,14 @@ RUN_CREATED = "run.created"
 
 
 def record(actor: str, event_type: str, workspace_id: str | None = None, /, **data: Any) -> None:
-    """Call it in a transaction of `runs.locks`, or else last of all: everyone waits for it."""
+    """Add an entry to the ledger.
+
+    Every writer waits for the ledger's lock. So call this in a transaction of `runs.locks`, which
+    writes the entry at its end, or else as the last step of your transaction.
+    """
     assert connection.in_atomic_block
-    if workspace_id and event_type != RUN_CREATED:  # so that what was read of it is read again
+    # A new revision makes the drivers read the workspace's settings again.
+    if workspace_id and event_type != RUN_CREATED:
         with locks.workspace(workspace_id):
             Workspace.objects.filter(pk=workspace_id).update(revision=new_id())
     locks.at_the_end(partial(_write, actor, event_type, workspace_id, data))
@@ -42,7 +47,10 @@ def _write(actor: str, event_type: str, workspace_id: str | None, data: dict[str
 
 
 def anchor_path() -> Path:
-    """A note of the ledger's last entry, outside the database, against a return to an old copy."""
+    """Return the file that notes the ledger's last entry.
+
+    It is outside the database, so that replacing the database with an older copy is noticed.
+    """
     return storage.home() / "audit_anchor"
 
 
@@ -59,7 +67,7 @@ def holds(seq: int, mac: str) -> bool:
 
 
 def fits_its_folder() -> bool:
-    """Whether the database reaches as far as the data folder has seen it go."""
+    """Return whether the database has the last entry that the data folder has noted."""
     return (noted := anchor()) is None or holds(*noted)
 
 
@@ -67,7 +75,7 @@ def _move_anchor(seq: int, mac: str) -> None:
     with open(os.open(anchor_path(), os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         old = anchor()
-        if old and not holds(*old):  # moving on would destroy the evidence
+        if old and not holds(*old):  # moving the anchor would destroy the evidence of the loss
             logger.error("The audit trail has lost entries. Run `helix audit verify`")
         elif not old or old[0] < seq:
             file.write(f"{seq:012} {mac}\n")  # always the same length, so one write replaces it

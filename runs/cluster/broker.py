@@ -1,4 +1,4 @@
-"""The ORM broker, woken by a hint instead of polling several times a second."""
+"""django-q2's ORM broker, changed to wait for a wake-up instead of polling all the time."""
 
 from typing import Any
 

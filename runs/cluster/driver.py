@@ -1,7 +1,10 @@
-"""The django-q2 task: a time-boxed driver of many runs.
+"""The django-q2 task: a driver that advances many runs for a limited time.
 
-One thread does all the database work. A run that waits for a model or a tool costs it nothing,
-and the runs that become ready together share one commit.
+One thread does all the database work. A run that waits for a model or a tool costs that thread
+nothing, and the runs that become ready together share one commit.
+
+When its time is up, or it is told to shut down, the driver drains: it claims no more runs, lets the
+effects that have begun finish, and hands its runs back to the queue.
 """
 
 import logging
@@ -33,13 +36,14 @@ from tools.core.tree import remove
 logger = logging.getLogger(__name__)
 
 _BATCH = 50
-_BATCH_SECONDS = 0.02  # on SQLite, everyone else who writes is waiting
+_BATCH_SECONDS = 0.02  # kept short, because on SQLite a batch blocks every other writer
 _POLL_SECONDS = 2.0
 _RETRY_SECONDS = 0.5
 _TIDY_SECONDS = 60
 
 
 def drive(cluster: str) -> None:
+    """Run one driver. This is the function that the worker queues as a django-q2 task."""
     driver = Driver(cluster)
     signal.signal(signal.SIGTERM, lambda *_: driver.shut_down())
     # django-q2 ignores SIGINT, and commands would inherit that. A handler is not inherited.
@@ -57,26 +61,27 @@ class Driver:
     def __init__(self, cluster: str, box: float | None = None) -> None:
         self.cluster = cluster
         self.box_ends = time.monotonic() + (box or settings.HELIX_DRIVER_BOX_SECONDS)
-        self.patience_ends = float("inf")
+        self.shutdown_deadline = float("inf")  # in a shutdown, when running jobs are stopped
         self.sessions: dict[str, Session] = {}
-        # A session whose job is done, or None: there may be news in the database.
+        # Each item is a session whose job is done, or None as a signal to check the database.
         self.inbox: SimpleQueue[Session | None] = SimpleQueue()
         self.ready: deque[Session] = deque()
-        self.next_sweep = self.next_renewal = self.next_tidy = self.lenient_until = 0.0
+        self.next_sweep = self.next_renewal = self.next_tidy = 0.0
+        self.lenient_until = 0.0  # until then, other drivers keep their runs without a lease
         self.schedules = timers.Schedules()
 
     @property
     def shutting_down(self) -> bool:
-        return self.patience_ends < float("inf")
+        return self.shutdown_deadline < float("inf")
 
     @property
     def draining(self) -> bool:
         return self.shutting_down or time.monotonic() > self.box_ends
 
     def shut_down(self) -> None:
-        """Safe to call from a signal handler or another thread."""
-        self.patience_ends = min(
-            self.patience_ends, time.monotonic() + settings.HELIX_DRAIN_SECONDS
+        """Begin to drain. This is safe to call from a signal handler or another thread."""
+        self.shutdown_deadline = min(
+            self.shutdown_deadline, time.monotonic() + settings.HELIX_DRAIN_SECONDS
         )
         self.inbox.put(None)
 
@@ -98,7 +103,7 @@ class Driver:
         try:
             self._advance()
             if news or time.monotonic() >= self.next_sweep:
-                self._look_around()
+                self._check_database()
         except DATABASE_TROUBLE as error:
             logger.error("The database failed, and the driver will try again: %s", error)
             connection.close()
@@ -108,16 +113,18 @@ class Driver:
             self.next_sweep = self.next_renewal = 0
 
     def _wait(self) -> bool:
-        """Gives whether there may be news in the database."""
-        arrived, patience = [], 0 if self.ready else max(self.next_sweep - time.monotonic(), 0)
+        """Wait for a finished job, a wake-up or the next sweep. Returns whether it was woken up."""
+        arrived = []
+        timeout = 0 if self.ready else max(self.next_sweep - time.monotonic(), 0)
         with suppress(Empty):
-            arrived.append(self.inbox.get(timeout=patience))
+            arrived.append(self.inbox.get(timeout=timeout))
             while not self.inbox.empty():
                 arrived.append(self.inbox.get_nowait())
         self.ready.extend(filter(None, arrived))
         return None in arrived
 
     def _advance(self) -> None:
+        """Advance a batch of ready sessions, then start their next jobs."""
         batch = [self.ready.popleft() for _ in range(min(len(self.ready), _BATCH))]
         batch = [session for session in batch if self.sessions.get(session.run_id) is session]
         for session in batch:
@@ -125,7 +132,8 @@ class Driver:
         try:
             _advance_together(batch)
         except DATABASE_TROUBLE:
-            # Rows are the truth: what is let go here is queued again. The rest keep their results.
+            # A session that was rolled back is ahead of its rows. Unless it can start over, it is
+            # dropped and its run is queued again. The other sessions keep their jobs' results.
             rolled_back = [session for session in batch if session.resumed]
             self._abandon([session for session in rolled_back if not session.start_over()])
             self.ready.extendleft(reversed(batch))
@@ -136,6 +144,7 @@ class Driver:
                 self._dispatch(session)
 
     def _dispatch(self, session: Session) -> None:
+        """After a commit, start the session's next job, or drop the session if it has none."""
         job, run = session.job, session.journal.run
         session.resumed = session.starting_over = False
         if job is None:
@@ -151,7 +160,8 @@ class Driver:
                 session.future = executor.start(job, run.workspace_id)
             session.future.add_done_callback(lambda _: self.inbox.put(session))
 
-    def _look_around(self) -> None:
+    def _check_database(self) -> None:
+        """Renew the lease, sweep, act on cancellations and claim queued runs."""
         now = time.monotonic()
         if now >= self.next_renewal or self.draining != self.lease.draining:
             self.lease.draining = self.draining
@@ -164,6 +174,7 @@ class Driver:
             self._claim()
 
     def _sweep(self) -> None:
+        """Queue the runs of dead drivers, fire due timers, and set the time of the next sweep."""
         now = time.monotonic()
         if now >= self.lenient_until:
             leases.release_orphans(self.lease)
@@ -175,7 +186,7 @@ class Driver:
             _tidy_scratch()
 
     def _claim(self) -> None:
-        if len(self.ready) >= _BATCH:  # it has work enough, and another driver may have none
+        if len(self.ready) >= _BATCH:  # this driver is busy, and another may have no work
             self.inbox.put(None)
             return
         held = [session.journal.run for session in self.sessions.values()]
@@ -187,8 +198,9 @@ class Driver:
             self.inbox.put(None)
 
     def _stop_unwanted_jobs(self) -> None:
+        """Stop the jobs of runs that were cancelled or changed hands, or that delay a shutdown."""
         requests = leases.requests_of(self.lease, self.sessions)
-        out_of_patience = time.monotonic() > self.patience_ends
+        past_deadline = time.monotonic() > self.shutdown_deadline
         for session in list(self.sessions.values()):
             if session.run_id not in requests:
                 self._abandon([session])
@@ -196,15 +208,16 @@ class Driver:
                 continue
             elif self.shutting_down and session.job.repeatable:
                 self._hand_back(session)
-            elif requests[session.run_id] == Request.CANCEL or out_of_patience:
+            elif requests[session.run_id] == Request.CANCEL or past_deadline:
                 executor.stop(session.job, session.future)
 
     def _hand_back(self, session: Session) -> None:
         self._abandon([session])
-        with suppress(*DATABASE_TROUBLE):  # then it goes back when the lease ends
+        with suppress(*DATABASE_TROUBLE):  # if this fails, the run is queued when the lease ends
             leases.release(session.run_id, session.epoch, HANDED_BACK)
 
     def _abandon(self, sessions: list[Session]) -> None:
+        """Forget the sessions and stop their jobs, without writing to the database."""
         for session in sessions:
             self.sessions.pop(session.run_id, None)
             if session.job and session.future:
@@ -218,7 +231,11 @@ class Driver:
 
 
 def _advance_together(sessions: list[Session]) -> None:
-    """As many as there is time for, in one commit. Only a session that goes alone may wait."""
+    """Advance as many sessions as there is time for, in one commit.
+
+    A shared transaction never waits for a lock. If no session could be advanced that way, the first
+    one goes alone, and may wait.
+    """
     if len(sessions) > 1 and not sessions[0].needs_workspace:
         _advance_those_free([session for session in sessions if not session.needs_workspace])
     if sessions and not any(session.resumed for session in sessions):
@@ -236,7 +253,7 @@ def _advance_those_free(sessions: list[Session]) -> None:
 
 
 def _tidy_scratch() -> None:
-    """Remove the scratch folders of runs that ended away from any driver."""
+    """Remove the scratch folders of runs that ended while no driver held them."""
     top = storage.scratch_folder("")
     names = os.listdir(top) if top.is_dir() else []
     for run_id in Run.objects.filter(pk__in=names, status__in=FINAL).values_list("pk", flat=True):

@@ -17,7 +17,10 @@ _Waiting = tuple[Future[Any], Callable[[], Any]]
 
 
 class _Lanes:
-    """Threads that workspaces share. One takes a thread only while it has fewer than are free."""
+    """A thread pool that workspaces share fairly. Each workspace has a lane, which is a queue.
+
+    A lane gets another thread only while it is using fewer threads than are still free.
+    """
 
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(THREADS, thread_name_prefix="tools")

@@ -1,4 +1,8 @@
-"""Who holds which run. A run changes hands by compare-and-swap, and its epoch fences the rest."""
+"""Which driver holds which run.
+
+A run changes hands by compare-and-swap. That raises its epoch, which stops the previous driver from
+writing to it.
+"""
 
 import os
 from collections.abc import Collection
@@ -32,7 +36,7 @@ def take(cluster: str) -> Lease:
 
 
 def renew(lease: Lease) -> None:
-    """This also brings back a lease that was cleared away while its driver was frozen."""
+    """Extend a lease. This also restores one that was deleted while its driver was frozen."""
     lease.expires_at = _expiry()
     lease.save()
 
@@ -42,7 +46,10 @@ def live() -> QuerySet[Lease]:
 
 
 def requests_of(lease: Lease, held: Collection[str]) -> dict[str, str]:
-    """What people ask of each run that names this lease. One that was let go is queued again."""
+    """Return the pause or cancel request, or "", of each run under this lease.
+
+    A run under the lease that is not in `held` was dropped by its driver, and is queued again.
+    """
     rows = _HELD.rows(lease.pk)
     for run_id, epoch, _ in rows:
         if run_id not in held:
@@ -60,11 +67,13 @@ def release_orphans(lease: Lease) -> None:
 
 
 def release(run_id: str, epoch: int, reason: str, *, crashed: bool = False) -> None:
+    """Queue a running run again. If its workers keep crashing, ask a person instead."""
     with Journal.open(run_id) as journal:
         run = journal.run
         if run.status != RunStatus.RUNNING or run.epoch != epoch:
             return
-        run.crashes += crashed
+        if crashed:
+            run.crashes += 1
         if run.crashes < MOST_CRASHES:
             journal.set_status(RunStatus.QUEUED, reason=reason)
             return

@@ -12,7 +12,7 @@ class Lifeline:
         self._reading, self._writing = os.pipe()
 
     def hold(self) -> None:
-        """In a child: die as soon as the parent ends, or cuts it."""
+        """Call this in a child. The child is killed as soon as the parent ends or calls `cut`."""
         self.cut()
         threading.Thread(target=self._watch, name="lifeline", daemon=True).start()
 

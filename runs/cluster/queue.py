@@ -10,13 +10,13 @@ from runs.models import ACTIVE, Lease, Run, RunStatus, statements
 
 MOST_RUNS = 2000
 AT_ONCE = 20
-# A run whose workers keep dying is held beside ever fewer others like it. So the one that kills
-# them ends up alone, and those that only died with it get past their step.
-_SUSPECTS = {2: 16, 3: 1}  # from so many crashes on, so many at a time
+# The more often a run's workers have died, the fewer such runs a driver holds at once. The run that
+# causes the crashes ends up alone, and the runs that only died with it get past their step.
+_LIMITS_BY_CRASHES = {2: 16, 3: 1}  # {number of crashes: most runs with at least that many}
 
 
 def _ready() -> QuerySet[Run]:
-    """A conversation has one active run; later ones wait."""
+    """Return the queued runs that may start. A conversation's later runs wait for the first."""
     created = OuterRef("created_at")
     ahead = Run.objects.filter(
         Q(created_at__lt=created) | Q(created_at=created, pk__lt=OuterRef("pk")),
@@ -41,7 +41,10 @@ _OLDEST = statements.Query(
 
 
 def claim(lease: Lease, held: Collection[Run], most: int = AT_ONCE) -> list[Journal]:
-    """Workspaces take turns, the one with the fewest runs first. None gets all of the room."""
+    """Take queued runs, each time from the workspace that has the fewest runs in this driver.
+
+    No workspace can fill the driver, so there is always room for another workspace's runs.
+    """
     if not (workspaces := _WORKSPACES.rows()):
         return []
     shares = Counter(run.workspace_id for run in held)
@@ -63,7 +66,7 @@ def claim(lease: Lease, held: Collection[Run], most: int = AT_ONCE) -> list[Jour
 def _has_room_for(crashed: int, others: list[int]) -> bool:
     return all(
         sum(other >= level for other in others) < most
-        for level, most in _SUSPECTS.items()
+        for level, most in _LIMITS_BY_CRASHES.items()
         if crashed >= level
     )
 

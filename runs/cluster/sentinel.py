@@ -13,7 +13,7 @@ from runs.cluster.lifeline import Lifeline
 
 
 def guard(cluster: str, lifeline: Lifeline) -> None:
-    """The main function of the sentinel's process. It and its pool end with the keeper."""
+    """The main function of the sentinel's process. It and its pool end when the worker does."""
     lifeline.hold()
     os.register_at_fork(after_in_child=lifeline.hold)
     never, started = threading.Event(), threading.Event()

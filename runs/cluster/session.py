@@ -1,4 +1,4 @@
-"""One run in the hands of a driver."""
+"""One run that a driver holds: its controller, and the job that the controller waits for."""
 
 import logging
 from concurrent.futures import Future
@@ -24,8 +24,10 @@ class Session:
         self.steps = control(journal)
         self.job: Job | None = None
         self.future: Future[Any] | None = None
-        self.resumed = False  # since its last commit, so a rollback leaves it ahead of its rows
-        self.starting_over = False  # after a rollback, and until its next commit
+        # Whether the controller has run since the last commit. If so, a rollback leaves it ahead of
+        # the run's rows.
+        self.resumed = False
+        self.starting_over = False  # true from a rollback until the next commit
 
     @property
     def needs_workspace(self) -> bool:
@@ -35,18 +37,20 @@ class Session:
         )
 
     def start_over(self) -> bool:
-        """After a rollback: go on from the rows, if that saves a finished call's result.
+        """After a rollback, restart the controller if that saves a finished call's result.
 
-        Letting go of the run would put that call in doubt. But it is tried only once, as the
-        result may be the very thing that the database refuses.
+        Returns whether it will restart. Dropping the run instead would put that call in doubt. This
+        is tried only once, because the result may be the very thing that the database refuses.
         """
         if self.starting_over or not self.journal.unsaved:
             return False
-        self.job, self.resumed, self.starting_over = None, False, True
+        self.job = None
+        self.resumed = False
+        self.starting_over = True
         return True
 
     def advance(self) -> Job | None:
-        """Give the controller its job's result, and get its next job. None: the run is let go."""
+        """Give the controller its job's result. Returns its next job, or None if it has stopped."""
         try:
             if self.starting_over:
                 self._reload()
@@ -55,12 +59,14 @@ class Session:
                 self.job = self._resume()
         except Fenced:
             logger.warning("The run has changed hands", extra={"run": self.run_id})
-            self.job, self.resumed = None, True
+            self.job = None
+            self.resumed = True
         except DATABASE_TROUBLE:
-            raise  # the database's trouble, not the run's
+            raise  # this is not the run's fault, and the driver tries again
         except Exception as error:
             logger.exception("The controller failed", extra={"run": self.run_id})
-            self.job, self.resumed = None, True
+            self.job = None
+            self.resumed = True
             self._hand_to_a_person(error)
         return self.job
 
@@ -68,23 +74,28 @@ class Session:
         run = Run.objects.get(pk=self.run_id)
         if run.epoch != self.epoch:
             raise Fenced(self.run_id)
-        old, self.journal = self.journal, Journal(run)
-        self.journal.unsaved, self.journal.draining = old.unsaved, old.draining
+        old = self.journal
+        self.journal = Journal(run)
+        self.journal.unsaved = old.unsaved
+        self.journal.draining = old.draining
         self.steps = control(self.journal)
 
     def _resume(self) -> Job | None:
-        future, self.future, self.resumed = self.future, None, True
+        future = self.future
+        self.future = None
+        self.resumed = True
         try:
             if future is None:
                 return next(self.steps)
-            if error := Stopped() if future.cancelled() else future.exception():
+            error = Stopped() if future.cancelled() else future.exception()
+            if error:
                 return self.steps.throw(error)
             return self.steps.send(future.result())
         except StopIteration:
             return None
 
     def _hand_to_a_person(self, error: Exception) -> None:
-        """Trying again at once would fail again, for ever."""
+        """Open a card about an unexpected error, since retrying at once would fail for ever."""
         problem = storable(shorten(f"{type(error).__name__}: {error}", 300))
         with Journal.open(self.run_id) as journal:
             if journal.run.status == RunStatus.RUNNING and journal.run.epoch == self.epoch:

@@ -72,7 +72,7 @@ _DONE_WAITING = statements.Query(
 
 
 def fire_those_due() -> datetime | None:
-    """Wake runs and expire cards. Gives the time of the next."""
+    """Wake the runs and expire the cards that are due. Returns when the next timer is due."""
     for (run_id,) in _DONE_WAITING.rows():
         _wake(run_id)
     times = []
@@ -85,13 +85,13 @@ def fire_those_due() -> datetime | None:
 
 
 class Schedules:
-    """Fires the triggers that are due. That reads their runbooks, so it is a job."""
+    """Fires scheduled triggers. Firing reads their runbooks, so it is done as a job."""
 
     def __init__(self) -> None:
         self.firing: Future[None] | None = None
 
     def tend(self) -> datetime | None:
-        """Gives the time of the next, or None while some are being fired."""
+        """Fire the due schedules. Returns when the next is due, or None while some are firing."""
         if (self.firing and not self.firing.done()) or not (rows := _NEXT_SCHEDULE.rows()):
             return None
         due_at: datetime = rows[0][0]

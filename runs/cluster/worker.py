@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 _LOOK_SECONDS = 1.0
 _START_SECONDS = 5
 _MOST_FAILED_STARTS = 3
+_NEVER = float("-inf")
 _LEASES = statements.Query(
     lambda cluster: Lease.objects.filter(cluster=cluster).values_list(
         "pk", "pid", "draining", "expires_at"
@@ -38,13 +39,13 @@ _LEASES = statements.Query(
 )
 
 
-def keep() -> int:
-    """Gives the exit code. It is not 0 if the cluster broke, and should be started again."""
+def run_worker() -> int:
+    """Run the worker and return its exit code, which is not 0 if it should be started again."""
     own_tools()  # imported once, before the forks
     worker = Worker(f"helix-{secrets.token_hex(6)}")
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: worker.stop.set())
-    threading.Thread(target=Sender().run, name="courier", daemon=True).start()  # after the fork
+    threading.Thread(target=Sender().run, name="sender", daemon=True).start()  # after the fork
     try:
         return worker.watch()
     finally:
@@ -57,9 +58,9 @@ class Worker:
         self.cluster = cluster
         self.broker = WakingBroker(cluster)
         self.stop = threading.Event()
-        self.asked_at = float("-inf")
+        self.asked_at = _NEVER  # when a driver was queued that has not started yet
         self.failed_starts = 0
-        # What clusters that were killed left in their queues.
+        # Delete the tasks that killed clusters left in their queues.
         unclaimed = timezone.now() - timedelta(minutes=5)
         OrmQ.objects.filter(lock__lt=unclaimed).delete()
         db.connections.close_all()
@@ -80,12 +81,14 @@ class Worker:
             except DATABASE_TROUBLE as error:
                 logger.error("The database failed: %s", error)
                 db.connections.close_all()
-                self.asked_at, self.failed_starts = time.monotonic(), 0  # its driver may be fine
-            self.stop.wait(_LOOK_SECONDS if self.asked_at == float("-inf") else _LOOK_SECONDS / 5)
+                # The driver may be fine, so this does not count as a failed start.
+                self.asked_at = time.monotonic()
+                self.failed_starts = 0
+            self.stop.wait(_LOOK_SECONDS if self.asked_at == _NEVER else _LOOK_SECONDS / 5)
         return 0
 
     def wind_down(self) -> None:
-        """Idle members die of SIGTERM at once. A driver first settles what it has begun."""
+        """Stop the cluster. Idle processes end at once, and a driver finishes its effects."""
         members = self._members()
         for member in members:
             with suppress(psutil.Error):
@@ -103,18 +106,23 @@ class Worker:
         dead = [pk for pk, pid, *_ in own if not psutil.pid_exists(pid)]
         if dead:
             Lease.objects.filter(pk__in=dead).delete()
-            self.asked_at, self.failed_starts = float("-inf"), 0  # it did start
+            self._note_driver_started()  # it died, but it did start
         now = timezone.now()
         if any(pk not in dead and not draining and ends >= now for pk, _, draining, ends in own):
-            self.asked_at, self.failed_starts = float("-inf"), 0
+            self._note_driver_started()
         elif time.monotonic() - self.asked_at > _START_SECONDS:
-            self.failed_starts += self.asked_at > float("-inf")
+            if self.asked_at != _NEVER:
+                self.failed_starts += 1
             self.asked_at = time.monotonic()
             self.broker.purge_queue()
             async_task(f"{drive.__module__}.drive", self.cluster, broker=self.broker)
 
+    def _note_driver_started(self) -> None:
+        self.asked_at = _NEVER
+        self.failed_starts = 0
+
     def _members(self) -> list[psutil.Process]:
-        """The sentinel and its pool. Not the commands, which get signals of their own."""
+        """Return the sentinel and its pool, but not the commands, which get their own signals."""
         try:
             head = psutil.Process(self.sentinel.pid)
             return [head, *head.children()]

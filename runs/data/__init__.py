@@ -1,1 +1,5 @@
-"""What Helix keeps beside the rows: files in the data folder, and the encryption of keys."""
+"""What Helix keeps outside the database.
+
+- `storage` knows the data folder: file contents, plug-ins, scratch folders and live output.
+- `vault` encrypts the secrets that the database holds.
+"""

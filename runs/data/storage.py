@@ -26,7 +26,7 @@ def blobs() -> Blobs:
 
 
 def preview(sha: str) -> Preview:
-    """An empty one for an empty hash."""
+    """Load a preview by its hash. An empty hash gives an empty preview."""
     try:
         return _preview(sha)
     except FileNotFoundError:
@@ -53,7 +53,7 @@ def workspaces_folder() -> Path:
 
 
 def plugins() -> Catalog:
-    """They are read once, so a change to one needs a restart."""
+    """Return the plug-ins. They are read only once, so a change to one needs a restart."""
     return catalog(home() / "plugins")
 
 
@@ -63,7 +63,7 @@ def scratch_folder(run_id: str) -> Path:
 
 
 def write_live(run_id: str, key: str, text: str) -> None:
-    """Show watchers what a call or the model is putting out now. It is no part of the record."""
+    """Show watchers the output so far of a call or of the model. This is not recorded."""
     path = scratch_folder(run_id) / "live"
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Encrypting the keys that the database holds, with a key that it does not."""
+"""Encrypting the secrets in the database, with a key that is kept outside it."""
 
 import base64
 
@@ -11,7 +11,7 @@ def seal(secret: str) -> str:
 
 
 def unseal(sealed: str) -> str:
-    """Empty if it was sealed under another secret key: it then has to be entered again."""
+    """Decrypt a secret. Returns "" if it was sealed under another key, and must be re-entered."""
     try:
         return _cipher().decrypt(sealed).decode()
     except InvalidToken:

@@ -1,6 +1,6 @@
 """The loop: recon, plan, then execute and evaluate task by task, then synthesize.
 
-It keeps nothing that rows do not, so any driver can take it up at any point.
+All of its state is stored in the database, so any driver can take over a run at any point.
 """
 
 import os
@@ -38,8 +38,8 @@ def control(journal: Journal) -> Steps[None]:
             run.recon = yield from off_thread(recon.prepare(run))
         elif call is None:
             call = yield from turns.consult(journal, planner)
-        elif not _due(journal, call):
-            pass
+        elif not _may_start_now(journal, call):
+            pass  # the run is no longer running, so the loop ends
         elif call.kind == CallKind.CONTROL:
             yield from controls.carry_out(journal, call, planner)
             call = calls.next_call(run, after=call)
@@ -49,8 +49,8 @@ def control(journal: Journal) -> Steps[None]:
         lifecycle.honour_request(journal)
 
 
-def _due(journal: Journal, call: Call) -> bool:
-    """Whether the call may go now. If not, the run sleeps or waits at a budget card."""
+def _may_start_now(journal: Journal, call: Call) -> bool:
+    """Return whether the call may start. If not, the run now sleeps or waits at a budget card."""
     run = journal.run
     if call.is_retry:
         if not budgets.allows(journal, budgets.FOR_A_RETRY):
@@ -61,6 +61,6 @@ def _due(journal: Journal, call: Call) -> bool:
     if call.not_before and call.not_before > timezone.now():
         journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
         return False
-    # A reply may finish one task and go on with the next, so this is settled only now.
+    # One reply may finish a task and go on with the next, so the call's task is chosen only now.
     call_fields.assign_to(call, call.task or tasks.in_progress(run))
     return True

@@ -29,7 +29,7 @@ from tools.core.errors import Interrupted, Refused
 
 
 def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
-    """Saves the decision. Raises Invalid, and then the whole transaction is rolled back."""
+    """Save the decision and carry it out. Raises Invalid, which rolls back the transaction."""
     run, choice = journal.run, Choice(decision.choice)
     if choice in (Choice.ANSWER, Choice.REVISE) and not decision.comment.strip():
         raise Invalid("comment", f"`{choice}` carries its text here, so it cannot be empty.")
@@ -38,7 +38,7 @@ def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
     if choice == Choice.STOP:
         lifecycle.end(journal, RunStatus.CANCELLED)
         return
-    _act(journal, card, decision)
+    _carry_out_choice(journal, card, decision)
     if run.status == RunStatus.WAITING:
         # An outside agent gets the rejection as its answer, and goes on by itself.
         pauses = choice == Choice.REJECT and run.kind.pauses_after_a_no
@@ -46,7 +46,7 @@ def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
 
 
 def endorse(journal: Journal, card: Approval, decision: Decision) -> None:
-    """Saves an approval of a card that needs more of them."""
+    """Save one approval of a card that still needs more approvers."""
     cards.note_endorsement(journal, card, decision)
     _save(journal, decision)
 
@@ -56,7 +56,7 @@ def _save(journal: Journal, decision: Decision) -> None:
     decision.save()
 
 
-def _act(journal: Journal, card: Approval, decision: Decision) -> None:
+def _carry_out_choice(journal: Journal, card: Approval, decision: Decision) -> None:
     match decision.choice:
         case Choice.REJECT | Choice.REVISE:
             _reject(journal, card, decision)
@@ -74,16 +74,16 @@ def _act(journal: Journal, card: Approval, decision: Decision) -> None:
             budgets.extend(journal, decision.budget, card.budget_detail.spent)
         case Choice.HAPPENED:
             output = f"Its result was lost, and {decision.actor} confirmed that it took effect."
-            calls.observe(journal, _call(card), output, ok=True)
-            outcomes.conclude_promotion(journal, _call(card))
+            calls.observe(journal, _call_of(card), output, ok=True)
+            outcomes.conclude_promotion(journal, _call_of(card))
         case Choice.RETRY:
-            calls.derive(journal, _call(card), is_retry=True)
+            calls.derive(journal, _call_of(card), is_retry=True)
     if decision.comment.strip():
         lifecycle.tell(journal, decision.comment)
 
 
 def _approve(journal: Journal, card: Approval, decision: Decision) -> None:
-    call = _call(card)
+    call = _call_of(card)
     call_fields.give_consent(call, card)
     journal.run.connections = [*journal.run.connections, *card.call_detail.connections]
     journal.set_call(call, CallStatus.PROPOSED)
@@ -114,7 +114,7 @@ def require_valid_edit(card: Approval, args: dict[str, Any]) -> None:
 
 
 def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
-    call = _call(card)
+    call = _call_of(card)
     if decision.args is None:
         raise Invalid("args", "`edit` needs the complete new arguments.")
     shown = json.dumps(decision.args, ensure_ascii=False)
@@ -132,7 +132,7 @@ def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
 
 
 def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
-    run, call = journal.run, _call(card)
+    run, call = journal.run, _call_of(card)
     said = f": {decision.comment}" if decision.comment.strip() else "."
     call_fields.set_note(call, f"The operator, {decision.actor}, rejected this {card.kind}{said}")
     journal.set_call(call, CallStatus.REJECTED)
@@ -146,7 +146,9 @@ def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
 
 def _answer(journal: Journal, card: Approval, decision: Decision) -> None:
     run = journal.run
-    run.just_rejected, run.outages, run.request_limit = "", 0, None
+    run.just_rejected = ""
+    run.outages = 0
+    run.request_limit = None
     progress.start_afresh(run)
     if card.question_detail.objection:
         finishing.hear_answer(journal, card, decision)
@@ -156,6 +158,6 @@ def _answer(journal: Journal, card: Approval, decision: Decision) -> None:
         lifecycle.tell(journal, decision.comment)
 
 
-def _call(card: Approval) -> Call:
+def _call_of(card: Approval) -> Call:
     assert card.call
     return card.call

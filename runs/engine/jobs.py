@@ -1,7 +1,8 @@
 """Work that the controller hands to the driver to do off the database thread.
 
-The controller is a generator. What it does between two jobs is one fenced transaction, and a
-job starts only once that has committed. So an intent is always stored before its effect.
+The controller is a generator that yields jobs. Everything that it does between two jobs is one
+fenced transaction, and a job starts only after that transaction has committed. This is why a call's
+intent is always stored before its effect happens.
 """
 
 import threading
@@ -14,22 +15,26 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Job:
-    work: Callable[[], Any]  # a plain function gets a thread; an async one, the models' loop
-    repeatable: bool = True  # it may be abandoned, and done again by the next driver
-    stop: threading.Event | None = None  # a plain function's, if it can be stopped
-    then_lock_workspace: bool = False  # for the transaction that takes its result
+    # A plain function runs on a thread. An async function runs on the models' event loop.
+    work: Callable[[], Any]
+    repeatable: bool = True  # whether it may be abandoned, and done again by the next driver
+    stop: threading.Event | None = None  # setting this asks a plain function to stop
+    # Whether the transaction that receives the job's result must hold the workspace's lock.
+    then_lock_workspace: bool = False
 
 
 class Stopped(Exception):
     """An async job was cancelled, because its run was."""
 
 
+# The return type of a function that may yield jobs. Call such a function with `yield from`.
 Steps = Generator[Job, Any, T]
 
 
 def off_thread(
     work: Callable[[], T], *, repeatable: bool = True, stop: threading.Event | None = None
 ) -> Steps[T]:
+    """Commit, have the driver do `work`, and return its result in a new transaction."""
     result: T = yield Job(work, repeatable, stop)
     return result
 
@@ -37,6 +42,7 @@ def off_thread(
 def lock_workspace() -> Steps[None]:
     """Commit, and go on in a transaction that holds the workspace's lock until the next job.
 
-    That lock comes before the run's own (see `runs.locks`), so it cannot be taken half-way.
+    The workspace must be locked before the run (see `runs.locks`), so its lock cannot be taken in
+    the middle of a transaction.
     """
     yield Job(lambda: None, then_lock_workspace=True)

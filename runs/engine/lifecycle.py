@@ -27,19 +27,19 @@ from tools.base import Effect
 
 
 def pause(journal: Journal) -> None:
-    """A call that is running finishes first. An open card stays open."""
-    run = _active(journal)
+    """Pause a run and its children. A running call finishes first, and an open card stays open."""
+    run = _require_active(journal)
     if run.request == Request.CANCEL:
         raise Conflict("The run is being cancelled.")
     if run.status == RunStatus.RUNNING:
         _request(journal, Request.PAUSE)
     elif run.status != RunStatus.PAUSED:
         journal.set_status(RunStatus.PAUSED)
-    _pass_down(journal, pause)
+    _apply_to_children(journal, pause)
 
 
 def resume(journal: Journal) -> None:
-    run = _active(journal)
+    run = _require_active(journal)
     if run.request == Request.PAUSE:
         run.request = ""
         journal.emit(events.RunRequested(request=None))
@@ -48,11 +48,11 @@ def resume(journal: Journal) -> None:
             raise Conflict(f"The run is {run.status}, not paused.")
     else:
         journal.set_status(RunStatus.WAITING if cards.pending_card(run) else RunStatus.QUEUED)
-    _pass_down(journal, resume)
+    _apply_to_children(journal, resume)
 
 
 def cancel(journal: Journal) -> None:
-    run = _active(journal)
+    run = _require_active(journal)
     if run.status != RunStatus.RUNNING and not effect_under_way(run):
         end(journal, RunStatus.CANCELLED)
         return
@@ -63,7 +63,10 @@ def cancel(journal: Journal) -> None:
 
 
 def cancel_earlier_watchers(watcher: Run) -> None:
-    """Their checks would now judge this promotion, and their rollbacks take it back twice."""
+    """Cancel the older watchers that run the same outcome check as this one.
+
+    Their checks would judge the newer promotion, and their rollbacks would undo it a second time.
+    """
 
     def checks_of(run: Run) -> set[CommandKey]:
         return {OutcomeCheck(**each).check.key for each in run.inputs["outcomes"]}
@@ -79,7 +82,7 @@ def cancel_earlier_watchers(watcher: Run) -> None:
 
 
 def honour_request(journal: Journal) -> None:
-    """The driver's half of `pause` and `cancel`, between two calls."""
+    """Carry out a requested pause or cancel. The controller calls this between two calls."""
     run = journal.run
     if not run.request or run.is_final or effect_under_way(run):
         return
@@ -88,22 +91,22 @@ def honour_request(journal: Journal) -> None:
     else:
         run.request = ""
         journal.set_status(RunStatus.PAUSED)
-        _pass_down(journal, pause)
+        _apply_to_children(journal, pause)
 
 
 def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = None) -> None:
+    """Give a run its final status, and close its card, children, calls and tasks."""
     run = journal.run
     if card := cards.pending_card(run):
         cards.close_undecided(journal, card, CardStatus.CANCELLED)
-    _pass_down(journal, cancel)
-    for usage in run.children.filter(delegated_by__finished_at=None).values_list(
-        "usage", flat=True
-    ):
+    _apply_to_children(journal, cancel)
+    not_yet_counted = run.children.filter(delegated_by__finished_at=None)
+    for usage in not_yet_counted.values_list("usage", flat=True):
         budgets.spend(run, **usage)
     calls.drop_open_calls(journal, f"Not run: the run was {status}.")
     for task in run.tasks.filter(status__in=OPEN_TASK):
-        culprit = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
-        journal.set_task(task, TaskStatus.FAILED if culprit else TaskStatus.SKIPPED)
+        caused_the_failure = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
+        journal.set_task(task, TaskStatus.FAILED if caused_the_failure else TaskStatus.SKIPPED)
     run.result = result
     journal.set_status(status, summary=result["summary"] if result else None)
     outbox.run_ended(run)
@@ -112,7 +115,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
 
 
 def tell(journal: Journal, text: str) -> Message:
-    """Keep a person's words for the run's next turn."""
+    """Store a person's message for the run's next turn."""
     message = Message(run=journal.run, author=journal.actor, text=text)
     message.seq = journal.emit(events.MessageSent(message=message.pk, role="operator", text=text))
     message.save()
@@ -124,13 +127,13 @@ def effect_under_way(run: Run) -> bool:
     return run.calls.filter(finished_at=None).exclude(effect__in=("", Effect.NONE)).exists()
 
 
-def _pass_down(journal: Journal, change: Callable[[Journal], None]) -> None:
+def _apply_to_children(journal: Journal, change: Callable[[Journal], None]) -> None:
     for child in list(journal.run.children.exclude(status__in=FINAL).values_list("pk", flat=True)):
-        with Journal.open(child, journal.actor) as childs, suppress(Conflict):
-            change(childs)
+        with Journal.open(child, journal.actor) as child_journal, suppress(Conflict):
+            change(child_journal)
 
 
-def _active(journal: Journal) -> Run:
+def _require_active(journal: Journal) -> Run:
     if journal.run.is_final:
         raise Conflict(f"The run is already {journal.run.status}.")
     return journal.run

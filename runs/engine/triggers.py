@@ -43,27 +43,30 @@ from tools.core.text import shorten, storable, storable_json
 
 logger = logging.getLogger(__name__)
 
-DEEPEST = 3  # runs that each fired the next one's trigger
+DEEPEST = 3  # the longest chain of runs in which each fired the next one's trigger
 _LARGEST_PAYLOAD = 100_000
 _NO_SUCH_TRIGGER = "This workspace has no such trigger."
 
 
 @dataclass(frozen=True)
 class _Firing:
-    """The slow half of a firing is done: the trigger has a run to save, or has refused."""
+    """A prepared firing. It holds either the run to save or the reason for refusing."""
 
     trigger: Trigger
     drafted: tuple[Run, Conversation] | Refusal
 
 
-# By the names that a call gave. A name that is no trigger's has None.
+# Each trigger name that a call gave, with its firing, or None if there is no such trigger.
 Firings = list[tuple[str, _Firing | None]]
 
 
 def fire(
     trigger: Trigger, payload: Any, *, by: str, key: str = "", cause: Run | None = None
 ) -> Run:
-    """The same key gives the same run. Raises a Refusal, which is also counted on the trigger."""
+    """Start a run, or return the run that this `key` started before.
+
+    Raises a Refusal, which is also counted on the trigger.
+    """
     return _start(_prepare(trigger, payload, by=by, cause=cause), key)
 
 
@@ -75,12 +78,13 @@ def draft(
     cause: Run | None = None,
     context: Context | None = None,
 ) -> tuple[Run, Conversation]:
-    """What a firing would save. Raises a Refusal.
+    """Build the run and conversation that a firing would save. Raises a Refusal.
 
-    It searches the workspace for secret files, once for each `context`, and reads a runbook. So
-    never call it in a transaction, or on a driver's thread.
+    This searches the workspace for secret files, once for each `context`, and reads a runbook. Both
+    can be slow, so never call it in a transaction or on a driver's thread.
     """
-    workspace, text = trigger.workspace, json.dumps(storable_json(payload), sort_keys=True)
+    workspace = trigger.workspace
+    text = json.dumps(storable_json(payload), sort_keys=True)
     if len(text) > _LARGEST_PAYLOAD:
         raise Invalid(
             "payload", f"has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}."
@@ -109,10 +113,10 @@ def draft(
 
 
 def prepare(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Steps[Firings]:
-    """For the triggers that a call has named, each with its payload.
+    """Prepare the firings of the triggers that a call has named, each with its payload.
 
-    It ends the transaction, so call it before recording the call's result. Then that result and
-    the new runs are committed together.
+    This ends the current transaction, so call it before recording the call's result. The result and
+    the new runs are then committed together.
     """
     if not emitted:
         return []
@@ -122,7 +126,7 @@ def prepare(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Steps[Firings]:
 
 
 def emit(journal: Journal, firings: Firings) -> None:
-    """For a call of the journal's run. A refusal is noted there, and does not fail the call."""
+    """Start the prepared runs. A refusal becomes a warning, and does not fail the call."""
     for name, firing in firings:
         try:
             if firing is None:
@@ -136,7 +140,7 @@ def emit(journal: Journal, firings: Firings) -> None:
 
 
 def fire_those_due() -> None:
-    """Times that were missed while Helix was down count as one."""
+    """Fire the schedules that are due. One that was missed several times fires only once."""
     now = timezone.now()
     due = Trigger.objects.filter(next_at__lte=now).select_related("workspace", "runbook")
     for trigger in due:
@@ -149,11 +153,9 @@ def fire_those_due() -> None:
 
 
 def next_time(trigger: Trigger, after: datetime) -> datetime | None:
-    times = (
-        CronSim(trigger.cron, after.astimezone(ZoneInfo(trigger.time_zone)))
-        if trigger.cron
-        else iter(())
-    )
+    if not trigger.cron:
+        return None
+    times = CronSim(trigger.cron, after.astimezone(ZoneInfo(trigger.time_zone)))
     return next((moment.astimezone(UTC) for moment in times), None)
 
 
@@ -189,7 +191,7 @@ def _start(firing: _Firing, key: str = "") -> Run:
                 return earlier
             if not row.exists():
                 raise Conflict(_NO_SUCH_TRIGGER)
-            _require_calm(trigger, run)
+            _require_within_limits(trigger, run)
             conversation.save()
             new_run.begin(run, conversation)
     except Refusal as refusal:
@@ -203,16 +205,14 @@ def _for_a_service(run: Run, trigger: Trigger, payload: Any) -> None:
     if not (service := storage.plugins().services.get(trigger.service)):
         raise Conflict(f"No plug-in has the service {trigger.service} any more.")
     run.planner, run.mode = SERVICE, trigger.mode or service.mark.mode
-    run.inputs, run.tool_limit = (
-        {"service": trigger.service, "payload": payload},
-        list(service.mark.capabilities),
-    )
+    run.inputs = {"service": trigger.service, "payload": payload}
+    run.tool_limit = list(service.mark.capabilities)
     run.title = shorten(
         f"{trigger.name} {json.dumps(payload, ensure_ascii=False) if payload else ''}", 120
     )
 
 
-def _require_calm(trigger: Trigger, run: Run) -> None:
+def _require_within_limits(trigger: Trigger, run: Run) -> None:
     if run.trigger_depth > DEEPEST:
         raise Conflict(
             f"It would be the end of a chain of more than {DEEPEST} runs that trigger each other."
@@ -220,10 +220,8 @@ def _require_calm(trigger: Trigger, run: Run) -> None:
     if trigger.cooldown_seconds:
         alike = Run.objects.filter(cooldown=run.cooldown).order_by("created_at")
         last = alike.values_list("created_at", flat=True).last()
-        if (
-            last
-            and (left := trigger.cooldown_seconds - (timezone.now() - last).total_seconds()) > 0
-        ):
+        left = trigger.cooldown_seconds - (timezone.now() - last).total_seconds() if last else 0
+        if left > 0:
             raise TooSoon(f"It is cooling down for another {left:.0f} s.", left)
 
 

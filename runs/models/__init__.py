@@ -1,4 +1,13 @@
-"""The state of Helix: one file for each concept, and no behaviour."""
+"""Helix's tables, with one module for each concept. They hold state, and no business logic.
+
+- `workspace`, `conversation` and `run` say where work happens. `level` has the autonomy levels, and
+  `run_kind` the differences between kinds of run.
+- `task`, `turn`, `call`, `approval`, `promotion` and `gate` record what a run does.
+- `event` is the audit trail, and `lease` says which drivers are alive.
+- `rule`, `agent`, `connection`, `mcp`, `memory`, `receiver`, `saved_model`, `token` and `trigger`
+  hold what people set up.
+- `base` is what the models share, and `statements` precompiles the queries of every step.
+"""
 
 from runs.models.agent import Agent
 from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision

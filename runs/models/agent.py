@@ -1,3 +1,5 @@
+"""The named agents of a workspace."""
+
 from django.db import models
 
 from runs.models.base import Record

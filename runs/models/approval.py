@@ -1,3 +1,5 @@
+"""Cards, and the decisions that people make on them."""
+
 from functools import cached_property
 
 from django.conf import settings
@@ -83,7 +85,7 @@ class Approval(Record):
 
     @cached_property
     def call_detail(self) -> CallDetail:
-        """For a card of another kind, all of it is empty."""
+        """The details of a call card. For a card of another kind, every field is empty."""
         return CallDetail.model_validate(self.detail)
 
     @property
@@ -96,7 +98,7 @@ class Approval(Record):
 
     @property
     def question_detail(self) -> QuestionDetail:
-        """For a card of another kind, all of it is empty."""
+        """The details of a question card. For a card of another kind, every field is empty."""
         return QuestionDetail.model_validate(self.detail)
 
     @property

@@ -1,3 +1,5 @@
+"""Calls, their results, and the idempotency keys that they hold."""
+
 from collections.abc import Sequence
 from enum import Enum, StrEnum, auto
 
@@ -30,11 +32,12 @@ OPEN_CALL = (CallStatus.PROPOSED, CallStatus.WAITING, CallStatus.RUNNING)
 class CallKind(models.TextChoices):
     TOOL = "tool"
     CHECK = "check"  # a task's check, which the controller proposes
-    EVIDENCE = "evidence"  # a promotion's check, likewise
-    CONTROL = "control"  # `helix_plan` and its kin, which act on the run itself
+    EVIDENCE = "evidence"  # a promotion's check, which the controller proposes too
+    CONTROL = "control"  # a call that acts on the run itself, such as `helix_plan`
 
 
-AIDS = (CallKind.CHECK, CallKind.EVIDENCE)  # they serve a planner's call, and are not its own
+# The kinds of call that the controller adds on behalf of a planner's call.
+AIDS = (CallKind.CHECK, CallKind.EVIDENCE)
 
 
 class Spared(models.TextChoices):
@@ -183,7 +186,7 @@ class Call(Record):
 
     @property
     def waited(self) -> float:
-        """Seconds for which it stood still: at a card, asleep or paused."""
+        """The seconds that the call spent waiting: at a card, asleep or paused."""
         if not (self.started_at and self.finished_at):
             return 0
         return max((self.finished_at - self.started_at).total_seconds() - self.seconds, 0)

@@ -1,3 +1,5 @@
+"""A workspace's connections and named secrets."""
+
 from django.db import models
 
 from runs.models.base import Record

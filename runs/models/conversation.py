@@ -1,3 +1,5 @@
+"""Conversations: the threads of a workspace, each with its runs and its autonomy level."""
+
 from django.db import models
 from django.utils import timezone
 

@@ -1,3 +1,5 @@
+"""The audit trail: events, and the end of the installation's ledger."""
+
 import json
 from functools import cached_property
 from typing import Any
@@ -15,9 +17,10 @@ def _sparse_index(column: str) -> models.Index:
 
 
 class Event(models.Model):
-    """The append-only record of a run or, without one, of the installation: its ledger.
+    """An entry in the append-only record of a run, or of the installation if it has no run.
 
-    Within each, `seq` counts from 1 without gaps, and `mac` chains an event to the one before.
+    Within each record, `seq` counts from 1 without gaps, and `mac` chains an event to the one
+    before.
     """
 
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="events", db_index=False)
@@ -58,7 +61,7 @@ class Event(models.Model):
 
 
 class Ledger(models.Model):
-    """Where the installation's own events end. It is one row, and their lock."""
+    """The end of the installation's own events. This single row is also their lock."""
 
     seq = models.PositiveIntegerField(default=0)
     head = models.CharField(max_length=32, blank=True)

@@ -1,3 +1,5 @@
+"""The calls that outside agents ask about at the gate."""
+
 from django.db import models
 from django.utils import timezone
 

@@ -1,3 +1,5 @@
+"""The leases with which drivers hold their runs."""
+
 from django.db import models
 
 from runs.models.base import Record

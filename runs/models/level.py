@@ -1,3 +1,5 @@
+"""How much may happen without a person: autonomy levels, thresholds and service modes."""
+
 from django.db import models
 
 

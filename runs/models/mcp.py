@@ -1,3 +1,5 @@
+"""MCP servers and the tools that they offer."""
+
 from django.db import models
 
 from runs.models.base import Record

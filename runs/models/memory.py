@@ -1,3 +1,5 @@
+"""Long-term memories."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone

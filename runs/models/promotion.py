@@ -1,3 +1,5 @@
+"""Promotions, with their receipts and outcomes."""
+
 from django.db import models
 
 from runs.models.call import Call
@@ -14,7 +16,7 @@ class OutcomeStatus(models.TextChoices):
 
 
 class Promotion(models.Model):
-    """A call that was made on terms, and what came of it."""
+    """A call, such as a deploy, that needed evidence or approvers, and what came of it."""
 
     call = models.OneToOneField(Call, models.PROTECT, primary_key=True, related_name="promotion")
     run = models.ForeignKey(Run, models.PROTECT, related_name="promotions")
@@ -32,6 +34,6 @@ class Promotion(models.Model):
 
 
 def outcome_of(run: Run) -> str:
-    """The worst among its promotions. Empty if none has one."""
+    """Return the worst outcome among the run's promotions, or "" if none has an outcome."""
     found = {promotion.outcome for promotion in run.promotions.all()}
     return next((status.value for status in OutcomeStatus if status in found), "")

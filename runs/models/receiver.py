@@ -1,3 +1,5 @@
+"""Where notifications go, and the outbox of those that are still to be sent."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -40,7 +42,7 @@ class Receiver(Record):
 
     @classmethod
     def entitled(cls) -> models.QuerySet["Receiver"]:
-        """Those that may be sent a notice now. One without a user belongs to its workspace."""
+        """Return the receivers that may be sent a notice, including all that have no user."""
         member = Membership.objects.filter(
             user=models.OuterRef("user"), workspace=models.OuterRef("workspace")
         )

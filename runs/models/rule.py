@@ -1,3 +1,5 @@
+"""The rules that allow, ask about or deny calls."""
+
 from django.db import models
 from django.utils import timezone
 
@@ -18,7 +20,7 @@ class Ruling(models.TextChoices):
 
 
 class Rule(Expiring):
-    """It matches a call that meets all the conditions that it has."""
+    """A rule matches a call that meets all of the rule's conditions."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="rules")
     run = models.ForeignKey(

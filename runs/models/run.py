@@ -1,3 +1,5 @@
+"""Runs, and what a run remembers about files."""
+
 from pathlib import Path
 
 from django.conf import settings
@@ -127,7 +129,7 @@ class Run(Record):
 
     @property
     def folder(self) -> Path:
-        """Where its calls work. Ask this, and not the workspace."""
+        """The folder in which the run's calls work. Use this instead of `workspace.root`."""
         return self.workspace.root
 
     @property

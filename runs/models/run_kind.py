@@ -8,13 +8,13 @@ MODEL, RUNBOOK, SERVICE, GATE, OUTCOME = "model", "runbook", "service", "gate", 
 
 @dataclass(frozen=True)
 class RunKind:
-    # Otherwise an outside agent runs them with tools of its own, and reports the results.
+    # If false, an outside agent runs the calls with its own tools, and reports the results.
     helix_runs_its_calls: bool = True
-    # Otherwise a rejected or expired card is only a "no" to one call, and the run goes on.
+    # If false, a rejected or expired card only refuses one call, and the run goes on.
     pauses_after_a_no: bool = True
     # It checks a promotion's outcome, and may change the promoting run and its rules.
     watches_a_promotion: bool = False
-    pursues_a_goal: bool = False  # in words, so it can be told more
+    pursues_a_goal: bool = False  # its goal is given in words, so it can be told more
     takes_messages: bool = True
     shows_a_plan: bool = True
 

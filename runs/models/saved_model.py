@@ -1,3 +1,5 @@
+"""The language models that admins have set up."""
+
 from django.db import models
 
 from runs.models.base import Record

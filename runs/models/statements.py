@@ -1,4 +1,7 @@
-"""Statements that every step needs, built once: Django takes longer to build than to run one."""
+"""SQL statements that every step needs, compiled once.
+
+Django takes longer to build one of these statements than the database takes to run it.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -20,19 +23,23 @@ class _Compiled:
     model: Any
     sql: str
     params: Sequence[Any]
-    places: Sequence[tuple[int, int]]  # of each argument: among the params, and among the arguments
+    # For each use of an argument: its index in `params`, and its index among the arguments.
+    places: Sequence[tuple[int, int]]
     converters: Sequence[tuple[int, Any, Any]]
 
 
 class Query(Generic[M]):
-    """`build` gives the queryset. Its arguments are texts that it only compares columns with."""
+    """A query that is compiled on its first use.
+
+    `build` returns the queryset. Its arguments must be strings that it only compares with columns.
+    """
 
     def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
         self._build = build
         self._compiled: _Compiled | None = None
 
     def rows(self, *arguments: str) -> list[list[Any]]:
-        """For a `values_list`."""
+        """Run a query that ends in `values_list`, and return its rows."""
         compiled = self._compiled = self._compiled or self._compile(len(arguments))
         params = list(compiled.params)
         for place, argument in compiled.places:
@@ -46,7 +53,7 @@ class Query(Generic[M]):
         return rows
 
     def first(self, *arguments: str) -> M | None:
-        """For a queryset of whole rows."""
+        """Run a query for model instances, and return the first."""
         for row in self.rows(*arguments):
             assert self._compiled
             found: M = self._compiled.model.from_db(DEFAULT_DB_ALIAS, None, row)
@@ -70,7 +77,7 @@ class Query(Generic[M]):
 
 
 def new(model: type[M], **values: Any) -> M:
-    """As `model(**values)`, with foreign keys given by their ids."""
+    """Do the same as `model(**values)`, but faster. Give foreign keys by their ids."""
     fixed, made = _defaults(model)
     row = model.__new__(model)
     fresh = {name: make() for name, make in made.items() if name not in values}
@@ -79,7 +86,7 @@ def new(model: type[M], **values: Any) -> M:
 
 
 def insert(row: Model) -> None:
-    """A key that the database generates is not read back."""
+    """Insert a row. A primary key that the database generates is not read back."""
     sql, columns = _insertion(type(row))
     _run(connections[DEFAULT_DB_ALIAS], sql, _values(row, columns))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
@@ -93,7 +100,7 @@ def update(row: Model, names: Sequence[str]) -> None:
 
 
 def save(row: Model) -> None:
-    """Writes the fields that differ from what was last read or written here; or else all."""
+    """Write the fields that changed since this module read or wrote the row, or else all fields."""
     stored = getattr(row._state, "stored", {})
     _remember(row)
     now = vars(row._state)["stored"]

@@ -1,3 +1,5 @@
+"""The tasks of a run's plan."""
+
 from django.db import models
 
 from runs.models.base import RISK_CHOICES, Record

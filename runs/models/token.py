@@ -1,3 +1,5 @@
+"""API tokens and invitations."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone

@@ -1,3 +1,5 @@
+"""Triggers, which start runs on a schedule or on request."""
+
 import re
 
 from django.db import models

@@ -1,3 +1,5 @@
+"""A model's replies, and the messages that people send to a run."""
+
 from django.db import models
 from django.utils import timezone
 

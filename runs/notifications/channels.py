@@ -20,7 +20,7 @@ _TIMEOUT = 10
 
 
 class Undelivered(Exception):
-    """Its message never holds the address, which for a webhook is a secret."""
+    """A notice could not be sent. The message omits the address, which may be a secret."""
 
 
 def new_secret() -> str:
@@ -52,15 +52,16 @@ def _mail(address: str, notice: Notice) -> None:
 
 
 def _for_slack(notice: Notice) -> dict[str, object]:
-    """`<` would start a link or a mention; Mattermost also takes a bare `@channel` as one."""
+    """Escape links and mentions. They start with `<` in Slack, and also with `@` in Mattermost."""
     text = html.escape(f"{notice.headline}\n{notice.detail}".strip(), quote=False)
     text = text.replace("@", "@\u200b").replace("](", "]\u200b(")
     return {"text": f"{text}\n<{notice.url}>", "mrkdwn": False, "unfurl_links": False}
 
 
 def _signed(message_id: str, body: str, secret: str) -> dict[str, str]:
-    """The id stays the same across attempts, so that a receiver can drop a double."""
-    key, now = base64.b64decode(secret.removeprefix(_SECRET_PREFIX)), str(int(time.time()))
+    """Return the signature headers. A retry keeps its id, so a receiver can drop duplicates."""
+    key = base64.b64decode(secret.removeprefix(_SECRET_PREFIX))
+    now = str(int(time.time()))
     signature = hmac.digest(key, f"{message_id}.{now}.{body}".encode(), "sha256")
     return {
         "webhook-id": message_id,

@@ -1,4 +1,4 @@
-"""Writing notifications down, in the transaction of what they tell. Sending is the courier's."""
+"""Storing notifications, in the transaction of the change they report. `sender` sends them."""
 
 from functools import partial
 from typing import Any
@@ -71,4 +71,4 @@ def enqueue(receivers: list[Receiver], notice: Notice) -> None:
     Delivery.objects.bulk_create(
         Delivery(receiver=r, notice=notice.model_dump()) for r in locks.keep(receivers)
     )
-    transaction.on_commit(partial(wakeups.send, wakeups.Audience.COURIERS))
+    transaction.on_commit(partial(wakeups.send, wakeups.Audience.SENDERS))

@@ -54,13 +54,15 @@ class Thought:
 
 @dataclass(frozen=True)
 class Reply:
+    """The calls that a planner proposes, and the record of the turn if it took one."""
+
     proposals: Sequence[Proposal]
     thought: Thought | None = None
 
 
 @dataclass(frozen=True)
 class Dossier:
-    """What is on record when a planner says that it has finished."""
+    """What the critic is shown when a planner says that it has finished."""
 
     goal: str
     guidance: Sequence[str]
@@ -89,7 +91,7 @@ class Unavailable(Exception):
         shrink_to: int | None = None,
     ) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.passing = passing  # whether the problem is temporary
         self.retry_after = retry_after
         self.shrink_to = shrink_to  # bytes, if the request was too long
 
@@ -99,19 +101,23 @@ Reviewing = Callable[[], Coroutine[Any, Any, Review]]
 
 
 class Planner(Protocol):
-    """Made from a run each time a driver takes it up, so it keeps nothing that rows do not."""
+    """Proposes a run's calls.
+
+    A new planner object is made each time a driver takes the run, so it must keep no state that is
+    not in the database.
+    """
 
     wants_recon: bool = False
 
     def warm_up(self) -> Callable[[], None] | None:
-        """Slow work, such as parsing, that has to be done before the planner is asked anything."""
+        """Return any slow work, such as parsing, that must be done before the first `propose`."""
         return None
 
     def propose(self, scene: Scene) -> Reply | Thinking:
-        """The next step. This may read rows, and must be quick.
+        """Return the next step. This may read the database, and must be quick.
 
-        Anything slow is returned as an async function, which must not touch the database. It
-        is a turn: the budget is checked before it is called.
+        Return anything slow as an async function, which must not touch the database. That function
+        counts as a turn, and the budget is checked before it is called.
         """
 
     def check_for(self, task: Task) -> str:
@@ -119,7 +125,7 @@ class Planner(Protocol):
         return task.check_command
 
     def terms_for(self, call: Call) -> Terms | None:
-        """Those that make the call a promotion. They can only add to what the policy asks."""
+        """Return the terms that make the call a promotion. They never loosen the policy."""
         return None
 
     def is_evidence(self, call: Call) -> bool:
@@ -127,5 +133,5 @@ class Planner(Protocol):
         return False
 
     def review(self, dossier: Dossier) -> Reviewing | None:
-        """A second opinion on whether the goal is met. None: there is no critic."""
+        """Return a request for a second opinion on the result, or None if there is no critic."""
         return None

@@ -48,7 +48,7 @@ class OutcomePlanner(Planner):
 
 
 def calls_of(watcher: Run) -> tuple[list[Call], Call | None]:
-    """The checks that have ended, and the rollback if that has."""
+    """Return the watcher's finished checks, and its rollback if that has finished."""
     settled = watcher.calls.filter(tool=Settle.name).values_list("number", flat=True).first()
     ended = list(watcher.calls.filter(kind=CallKind.TOOL, status__in=_ENDED).order_by("number"))
     probes = [call for call in ended if settled is None or call.number < settled]

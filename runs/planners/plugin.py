@@ -45,7 +45,7 @@ class PluginPlanner(Planner):
         return think
 
     def _results_after(self, number: int) -> list[dict[str, Any]]:
-        """One for each proposal: an edited call takes the place of its origin."""
+        """Return one result for each proposal. An edited call replaces the original."""
         calls = self.run.calls.filter(position__gt=number).exclude(kind__in=AIDS)
         return list(
             {
@@ -67,8 +67,9 @@ async def consult(
     timeout: float,
     wrapper: tuple[str, ...] = (),
 ) -> Any:
-    """Raises Unavailable."""
-    deadline, cancelled = time.monotonic() + timeout, threading.Event()
+    """Ask a plug-in's process to do `action`, and return its answer. Raises Unavailable."""
+    deadline = time.monotonic() + timeout
+    cancelled = threading.Event()
 
     def checkpoint() -> None:
         if cancelled.is_set() or time.monotonic() > deadline:
@@ -85,7 +86,7 @@ async def consult(
 
 
 def proposal_for(use: Any, controls: Collection[str]) -> Proposal:
-    """`controls`: those that it may use."""
+    """Turn a plug-in's `Use` into a proposal. `controls` are the controls that it may use."""
     if not (isinstance(use, dict) and isinstance(use.get("args"), dict)):
         raise Unavailable("Each call must be a Use, with its arguments by name.", passing=False)
     name = str(use.get("tool"))[:200]

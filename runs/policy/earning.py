@@ -13,28 +13,28 @@ from runs.policy.rules import covering
 from runs.policy.subject import Subject
 from tools.core.risk import Risk
 
-Kind = frozenset[Hashable]  # of a command: one item for each of its parts
+Kind = frozenset[Hashable]  # for a command, one item for each of its parts
 
 
 def kind_of(subject: Subject) -> Kind:
-    """Equal for calls that people would call the same kind. Empty: no rule can be earned for it."""
-    if subject.risk.always_asks or not all(piece.literal for piece in subject.telling):
+    """Return a key that is equal for similar calls, or empty if no rule can be earned."""
+    if subject.risk.always_asks or not all(part.literal for part in subject.parts_needing_a_rule):
         return frozenset()
     if subject.pieces:
-        return frozenset((subject.tool, piece.kind) for piece in subject.telling)
+        return frozenset((subject.tool, part.kind) for part in subject.parts_needing_a_rule)
     return frozenset({(subject.tool, frozenset(map(_place, subject.reach)))})
 
 
 def narrowest(subjects: Sequence[Subject]) -> list[Rule]:
-    """Unsaved rules for calls of one kind: one for each part of a command, or else one."""
+    """Return unsaved rules for similar calls: one for each part of a command, or else just one."""
     paths = [path for subject in subjects for path in subject.reach]
     pattern = _pattern(paths) if all(subject.reach for subject in subjects) else ""
     if not subjects[0].pieces:
         return [_rule(subjects, path=pattern)] if pattern or not paths else []
     spellings: dict[tuple[str, ...], set[tuple[str, ...]]] = defaultdict(set)  # by kind
     for subject in subjects:
-        for piece in subject.telling:
-            spellings[piece.kind].add(piece.words)
+        for part in subject.parts_needing_a_rule:
+            spellings[part.kind].add(part.words)
     return [
         _rule(
             subjects, prefix=_shared(list(each)) or list(kind), exact=len(each) == 1, path=pattern
@@ -44,7 +44,7 @@ def narrowest(subjects: Sequence[Subject]) -> list[Rule]:
 
 
 def for_its_kind(subject: Subject) -> list[Rule]:
-    """From a single call. A command's leave out what it works on, and a file's take its folder."""
+    """Return rules for calls like this one: a command on any file, or a file tool in its folder."""
     if subject.pieces:
         exact = subject.risk > Risk.WRITE
         return [_rule([subject], prefix=rule.prefix, exact=exact) for rule in covering(subject)]
@@ -70,7 +70,7 @@ def _shared(lists: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _pattern(paths: Sequence[str]) -> str:
-    """Empty if only a pattern for all of the workspace would cover them."""
+    """Return a glob for the paths, or "" if only one for the whole workspace would cover them."""
     if any(path.startswith("/") or path == ".git/" for path in paths):
         return ""
     if len(set(paths)) == 1:
@@ -79,7 +79,8 @@ def _pattern(paths: Sequence[str]) -> str:
     suffixes = {PurePosixPath(path).suffix for path in paths}
     suffix = _literally(suffixes.pop()) if len(suffixes) == 1 else ""
     if folder := _literally(os.path.commonpath(list(folders))):
-        return f"/{folder}/{'**/' * (len(folders) > 1)}*{suffix}" if suffix else f"/{folder}/"
+        subfolders = "**/" if len(folders) > 1 else ""
+        return f"/{folder}/{subfolders}*{suffix}" if suffix else f"/{folder}/"
     stem = "" if suffix else _literally(commonpath(list(paths)))
     return f"/{stem}*{suffix}" if folders == {""} and (stem or suffix) else ""
 

@@ -1,7 +1,7 @@
 """Matching rules to a call, and finding the narrow rules that would cover one.
 
-A rule that asks or denies matches generously: through wrappers, and wherever options stand. One
-that allows matches only what is written, word for word.
+A rule that asks or denies matches broadly: through wrappers such as `sudo`, and wherever the
+options stand. A rule that allows matches only what is written, word for word.
 """
 
 import shlex
@@ -33,7 +33,7 @@ class Fit(IntEnum):
 
 
 def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
-    """The strictest ruling that applies. A deny rule that only may apply asks."""
+    """Return the strictest ruling that applies. A deny rule that only might apply asks."""
     own = [rule for rule in rules if rule.tool in (subject.tool, ANY_TOOL)]
     fits = [
         (rule, _fit(rule, subject, Risk(rule.risk))) for rule in own if rule.ruling != Ruling.ALLOW
@@ -47,15 +47,15 @@ def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
         return _matched(Ruling.ALLOW, whole[0])
     # Every part that does something needs a rule of its own.
     used = [
-        next((rule for rule in allowing if piece.literal and _begins(piece, rule)), None)
-        for piece in subject.telling
+        next((rule for rule in allowing if part.literal and _begins(part, rule)), None)
+        for part in subject.parts_needing_a_rule
     ]
     found = [rule for rule in used if rule]
     return _matched(Ruling.ALLOW, *found) if found and len(found) == len(used) else None
 
 
 def with_terms(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
-    """Those whose promotion applies. Whatever their ruling, they match as generously as asking."""
+    """Return the rules whose promotion terms apply. Even allow rules match broadly here."""
     return [
         rule
         for rule in rules
@@ -66,7 +66,7 @@ def with_terms(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
 
 def acts_beforehand(rule: Rule, subject: Subject) -> bool:
     """Whether a command does something else before the part that the rule is about."""
-    fitting = [bool(_prefix_fit(rule, [piece])) for piece in subject.pieces]
+    fitting = [bool(_prefix_fit(rule, [part])) for part in subject.pieces]
     last = max((at for at, fits in enumerate(fitting) if fits), default=0)
     return any(p.kind and not fits for p, fits in zip(subject.pieces[:last], fitting, strict=False))
 
@@ -74,7 +74,7 @@ def acts_beforehand(rule: Rule, subject: Subject) -> bool:
 def covering(subject: Subject) -> list[Rule]:
     """Unsaved allow rules for this call and others of its kind, for the rest of a run."""
     risk = max(subject.risk, Risk.WRITE).value
-    prefixes = dict.fromkeys(piece.kind for piece in subject.telling)
+    prefixes = dict.fromkeys(part.kind for part in subject.parts_needing_a_rule)
     if subject.pieces and not prefixes:
         return []
     return [
@@ -88,17 +88,21 @@ def describe(rule: Rule) -> str:
     if rule.prefix[:1] == [">"]:
         what = f"output redirected to `{rule.prefix[-1]}`"
     elif rule.prefix:
-        what = f"`{shorten(shlex.join(rule.prefix), 200)}{' …' * (not rule.exact)}`"
-    what += f" on `{rule.path}`" * bool(rule.path) + f" to `{rule.host}`" * bool(rule.host)
+        words = shorten(shlex.join(rule.prefix), 200)
+        what = f"`{words}`" if rule.exact else f"`{words} …`"
+    if rule.path:
+        what += f" on `{rule.path}`"
+    if rule.host:
+        what += f" to `{rule.host}`"
     if rule.ruling == Ruling.ALLOW:
         return f"allow {what}, up to {rule.risk} risk"
-    what += f", from {rule.risk} risk up" * (rule.risk != Risk.SAFE)
+    if rule.risk != Risk.SAFE:
+        what += f", from {rule.risk} risk up"
     if rule.ruling == Ruling.DENY:
         return f"deny {what}"
     demands = Demands(**rule.demands)
-    return (
-        f"ask {demands.who} before {what}".replace("  ", " ") + ", with no edit" * demands.no_edit
-    )
+    description = f"ask {demands.who} before {what}".replace("  ", " ")
+    return f"{description}, with no edit" if demands.no_edit else description
 
 
 @lru_cache(maxsize=1024)
@@ -110,7 +114,7 @@ def glob(pattern: str) -> GitIgnoreSpec:
         return GitIgnoreSpec.from_lines([pattern], backend="simple")
 
 
-@lru_cache(maxsize=1024)  # an id means one rule
+@lru_cache(maxsize=1024)  # rules hash by id, and a rule's conditions never change
 def _matched(ruling: Ruling, *rules: Rule) -> Matched:
     distinct = list(dict.fromkeys(rules))
     return Matched(
@@ -131,17 +135,17 @@ def _admits(rule: Rule, subject: Subject) -> bool:
     )
 
 
-def _begins(piece: CommandPart, rule: Rule) -> bool:
-    return piece.words[: None if rule.exact else len(rule.prefix)] == tuple(rule.prefix)
+def _begins(part: CommandPart, rule: Rule) -> bool:
+    return part.words[: None if rule.exact else len(rule.prefix)] == tuple(rule.prefix)
 
 
 def _fit(rule: Rule, subject: Subject, lowest: Risk) -> Fit:
-    """For a rule that asks or denies. A denial comes before any rehearsal."""
+    """Match an ask or deny rule. A deny rule uses the parsed risk, as it precedes a rehearsal."""
     risk = subject.parsed if subject.parsed and rule.ruling == Ruling.DENY else subject.risk
     if risk < lowest:
         return Fit.NO
     if rule.path:
-        # A name may be a folder's, which `prod/` matches only with its slash.
+        # A name may be that of a folder, and `prod/` matches a folder only with a trailing slash.
         folders = (f"{name}/" for name in subject.named)
         paths = (*folders, *subject.named, *(subject.changed or ()))
         if not any(map(glob(rule.path).match_file, paths)):
@@ -155,11 +159,11 @@ def _host_fit(rule: Rule, subject: Subject) -> Fit:
     return Fit.MAYBE if hosts.UNKNOWN in subject.hosts else Fit.NO
 
 
-def _prefix_fit(rule: Rule, pieces: Sequence[CommandPart]) -> Fit:
-    if not rule.prefix or any(_begins(piece, rule) for piece in pieces):
+def _prefix_fit(rule: Rule, parts: Sequence[CommandPart]) -> Fit:
+    if not rule.prefix or any(_begins(part, rule) for part in parts):
         return Fit.YES
     wanted = _as_invocation(tuple(rule.prefix))
-    given = (each for piece in pieces for each in piece.invocations)
+    given = (each for part in parts for each in part.invocations)
     return max((_runs(each, wanted) for each in given), default=Fit.NO)
 
 

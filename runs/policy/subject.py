@@ -18,7 +18,8 @@ class CommandPart(BaseModel):
     words: tuple[str, ...]
     invocations: tuple[Invocation, ...] = ()
     literal: bool = True
-    # The narrowest prefix for others of its kind. Empty for a `cd` or a filter: they need no rule.
+    # The narrowest prefix that covers similar commands. It is empty for a `cd` or a filter, which
+    # need no rule.
     kind: tuple[str, ...] = ()
 
 
@@ -28,18 +29,19 @@ class Subject(BaseModel):
     tool: str
     risk: Risk
     parsed: Risk | None = None  # if its text looked riskier than its rehearsal proved
-    pieces: tuple[CommandPart, ...] = ()
+    pieces: tuple[CommandPart, ...] = ()  # the parts of a shell command
     hosts: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # the paths in its arguments
-    changed: tuple[str, ...] | None = None  # None: only running it for real can tell
+    changed: tuple[str, ...] | None = None  # None if only a real run can show what it changes
 
     @classmethod
     def of(
         cls, tool: str, risk: Risk, assessment: Assessment, changed: Sequence[str] | None = None
     ) -> "Subject":
         parts = assessment.parts
-        pinned, only_reads = set(assessment.pinned), not any(map(_acts, parts))
-        pieces = tuple(
+        pinned = set(assessment.pinned)
+        only_reads = not any(map(_acts, parts))
+        command_parts = tuple(
             CommandPart(
                 words=part.words,
                 invocations=part.invocations,
@@ -52,15 +54,15 @@ class Subject(BaseModel):
             tool=tool,
             risk=risk,
             parsed=assessment.known_risk if assessment.known_risk > risk else None,
-            pieces=pieces,
+            pieces=command_parts,
             hosts=assessment.hosts,
             named=tuple(dict.fromkeys(assessment.paths + assessment.reads)),
             changed=None if changed is None else tuple(changed),
         )
 
     @property
-    def telling(self) -> list[CommandPart]:
-        return [piece for piece in self.pieces if piece.kind]
+    def parts_needing_a_rule(self) -> list[CommandPart]:
+        return [part for part in self.pieces if part.kind]
 
     @property
     def reach(self) -> tuple[str, ...]:

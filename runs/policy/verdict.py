@@ -10,7 +10,7 @@ from runs.shapes.demands import NONE, Demands
 from tools.core.risk import Risk
 from tools.core.text import some
 
-# Stored facts hold them as one text.
+# In stored facts, the ids of the rules are one text, separated by commas.
 _RuleIds = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda given: given.split(", ") if isinstance(given, str) else given),
@@ -40,28 +40,28 @@ class Facts(BaseModel):
     granted: bool = True
     forbidden: str = ""  # why no one may allow it
     repeats_rejected: str = ""  # what the planner was told when it was rejected
-    rules: Matched | None = None  # the strictest
-    rejected_paths: tuple[str, ...] = ()  # that it changes, and whose change was rejected before
+    rules: Matched | None = None  # the strictest rules that match
+    rejected_paths: tuple[str, ...] = ()  # paths that it changes, whose change was rejected before
     ask_again: str = ""  # why it has to be seen again: it was edited, or its card went stale
     unconfined: str = ""  # why it would run without a sandbox
     planned: bool = False  # an approved plan covers it
     opaque: bool = False  # it runs code that can be neither read nor rehearsed
-    approval_required: bool = False  # a capability that says so
-    approval_auto: bool = False  # a capability that says so, in a service's mode governed_auto
-    cap: Threshold = Threshold.EXTERNAL  # the workspace's, which bounds that
-    authority: Demands | None = None  # that its runbook names for it
+    approval_required: bool = False  # it is a service's capability that always needs approval
+    approval_auto: bool = False  # it is an automatic capability, in the mode governed_auto
+    cap: Threshold = Threshold.EXTERNAL  # the highest risk at which `approval_auto` applies
+    authority: Demands | None = None  # the approvers that its runbook requires
     outside: bool = False  # it names a path of this machine that the workspace was not given
     private_files: bool = False  # it would load files of the run that nobody has approved
 
     @property
     def demands(self) -> Demands:
-        """They hold whatever made the call ask. Only admins hand out this machine's folders."""
+        """What the card requires, whatever made the call ask. An outside path needs an admin."""
         every = [
             self.rules.demands if self.rules else NONE,
             self.authority or NONE,
             Demands(role="admin") if self.outside else NONE,
         ]
-        return Demands.strictest(every) if every != [NONE] * 3 else NONE
+        return Demands.strictest(every) if every != [NONE, NONE, NONE] else NONE
 
 
 @dataclass(frozen=True)
@@ -73,15 +73,15 @@ class Verdict:
 
 
 def verdict(facts: Facts) -> Verdict:
-    """The first that applies. Their order is the policy."""
-    return _denial(facts) or _insistence(facts) or _exception(facts) or _by_level(facts)
+    """Return the first verdict that applies. The order of the checks is the policy."""
+    return _denial(facts) or _must_ask(facts) or _exception_to_level(facts) or _by_level(facts)
 
 
 def _denial(facts: Facts) -> Verdict | None:
     if not facts.granted:
         return Verdict(Ruling.DENY, DecidedBy.GRANTS, "The tool is not granted to this run.")
-    if ruled := _by_rule(facts, Ruling.DENY):
-        return ruled
+    if by_rule := _by_rule(facts, Ruling.DENY):
+        return by_rule
     if facts.forbidden:
         return Verdict(Ruling.DENY, DecidedBy.PROTECTION, facts.forbidden)
     if facts.repeats_rejected:
@@ -91,14 +91,14 @@ def _denial(facts: Facts) -> Verdict | None:
     return None
 
 
-def _insistence(facts: Facts) -> Verdict | None:
-    """What asks whatever has been allowed."""
+def _must_ask(facts: Facts) -> Verdict | None:
+    """Reasons to ask that no allow rule overrides."""
     if facts.risk.always_asks:
         return Verdict(Ruling.ASK, DecidedBy.RISK, f"A {facts.risk} call always asks.")
     if facts.autonomy == Autonomy.ADVISORY:
         return Verdict(Ruling.ASK, DecidedBy.LEVEL, "At advisory, every call asks.")
-    if ruled := _by_rule(facts, Ruling.ASK):
-        return ruled
+    if by_rule := _by_rule(facts, Ruling.ASK):
+        return by_rule
     if facts.authority:
         return Verdict(
             Ruling.ASK, DecidedBy.PROMOTION, "It is a promotion that names its authority."
@@ -116,9 +116,10 @@ def _insistence(facts: Facts) -> Verdict | None:
     return None
 
 
-def _exception(facts: Facts) -> Verdict | None:
-    if ruled := _by_rule(facts, Ruling.ALLOW):
-        return ruled
+def _exception_to_level(facts: Facts) -> Verdict | None:
+    """Reasons to allow or to ask that take precedence over the autonomy level."""
+    if by_rule := _by_rule(facts, Ruling.ALLOW):
+        return by_rule
     if facts.approval_auto and facts.autonomy == Autonomy.FULL and facts.risk <= Risk(facts.cap):
         return Verdict(
             Ruling.ALLOW, DecidedBy.CAPABILITY, "It is automatic, in the mode governed_auto."

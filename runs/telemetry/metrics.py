@@ -40,7 +40,8 @@ def exposition() -> bytes:
 
 class _Rows(Collector):
     def collect(self) -> Iterator[Metric]:
-        now, cards = timezone.now(), Approval.objects.filter(status=CardStatus.PENDING)
+        now = timezone.now()
+        cards = Approval.objects.filter(status=CardStatus.PENDING)
         runs = GaugeMetricFamily("helix_runs", "Runs in each state.", labels=["status"])
         yield _counted(runs, Run.objects.all(), "status", RunStatus.values)
         waiting = GaugeMetricFamily("helix_open_cards", "Cards that wait.", labels=["kind"])

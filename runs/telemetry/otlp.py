@@ -16,7 +16,7 @@ from runs.telemetry.span import Span
 
 
 def export(span: Span) -> None:
-    """Only queues it. A receiver that is slow or away loses spans, and holds nothing up."""
+    """Queue a span for export. If the collector is slow or down, spans are lost."""
     attributes = {**span.attributes, "error.type": span.error}
     failed = trace.StatusCode.ERROR if span.error else trace.StatusCode.UNSET
     _processor().on_end(

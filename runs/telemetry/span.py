@@ -12,8 +12,8 @@ from django.utils import timezone
 class Span:
     name: str
     trace: str  # the id of the top run
-    parent: str  # the id of a row, or nothing
-    own: str  # likewise
+    parent: str  # the id of the row that the parent span describes, or ""
+    own: str  # the id of the row that this span describes, or ""
     began: datetime
     attributes: Mapping[str, Any]
     error: str = ""

@@ -1,7 +1,7 @@
-"""OpenTelemetry spans, by the GenAI conventions.
+"""OpenTelemetry spans, following the GenAI conventions.
 
-A run outlives processes, so no span is kept open. Each is made from rows once its end has been
-committed, and its ids are derived from theirs. That is how spans from several processes join up.
+A run outlives processes, so no span is kept open. Each span is made from rows once its end has been
+committed. Its ids are derived from the rows' ids, so spans from several processes join up.
 """
 
 from collections.abc import Mapping
@@ -83,7 +83,7 @@ def _send(
 ) -> None:
     if not settings.HELIX_TRACING:
         return
-    from runs.telemetry import otlp  # an extra
+    from runs.telemetry import otlp  # imported late, as OpenTelemetry is optional
 
     shared = {
         "gen_ai.conversation.id": run.conversation_id,

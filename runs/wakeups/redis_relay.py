@@ -1,4 +1,4 @@
-"""Hints between hosts, through Channels' Redis layer. While Redis is away, they are dropped."""
+"""Wake-ups between hosts, through Channels' Redis layer. They are dropped while Redis is down."""
 
 import asyncio
 import hashlib
@@ -12,7 +12,7 @@ from channels_redis.pubsub import RedisPubSubChannelLayer
 from django.conf import settings
 
 logger = logging.getLogger(__name__)
-# It logs a traceback a second during an outage. We say it once.
+# The layer logs a traceback every second during an outage. `Relay` reports the outage once.
 logging.getLogger("channels_redis.pubsub").setLevel(logging.CRITICAL)
 
 Deliver = Callable[[str, str], None]  # (audience, text)
@@ -26,10 +26,11 @@ class Relay:
         own = hashlib.sha256(f"hints {settings.SECRET_KEY}".encode()).hexdigest()[:12]
         host = {"address": settings.HELIX_REDIS_URL, "socket_keepalive": True}
         self.layer = RedisPubSubChannelLayer(hosts=[host], prefix=f"helix-{own}")
-        self.deliver, self.failing = deliver, False
+        self.deliver = deliver
+        self.failing = False
         self.outbox: set[tuple[str, str]] = set()
         self.audiences: set[str] = set()
-        self.has_post = asyncio.Event()
+        self.has_outgoing = asyncio.Event()
         self.loop = asyncio.new_event_loop()
         threading.Thread(
             target=self.loop.run_until_complete, args=[self._send_all()], name="relay", daemon=True
@@ -43,13 +44,13 @@ class Relay:
             self.audiences.add(audience)
             asyncio.run_coroutine_threadsafe(self._listen(audience), self.loop)
 
-    def _post(self, hint: tuple[str, str]) -> None:
-        self.outbox.add(hint)
-        self.has_post.set()
+    def _post(self, wakeup: tuple[str, str]) -> None:
+        self.outbox.add(wakeup)
+        self.has_outgoing.set()
 
     async def _send_all(self) -> None:
-        while await self.has_post.wait():
-            self.has_post.clear()
+        while await self.has_outgoing.wait():
+            self.has_outgoing.clear()
             due, self.outbox = self.outbox, set()
             try:
                 for audience in {audience for audience, _ in due}:

@@ -1,7 +1,7 @@
-"""Wake-ups between Helix's processes, as Unix datagrams or, if it is set, through Redis.
+"""Wake-ups between Helix's processes, as Unix datagrams or, if it is set up, through Redis.
 
-Rows are the truth. A hint only saves its receiver from waiting for the next poll, so one that
-is lost or doubled does no harm.
+All state is in the database. A wake-up only saves its receiver from waiting for the next poll, so a
+lost or duplicated one does no harm.
 """
 
 import hashlib
@@ -28,18 +28,19 @@ ACCESS = "access"  # sent to watchers in place of a run's id: someone may have l
 class Audience(StrEnum):
     DRIVERS = "d"  # a run was queued, or asked to stop
     WATCHERS = "w"  # a run has new events, or new live output
-    COURIERS = "c"  # a notification is in the outbox
+    SENDERS = "c"  # a notification is in the outbox
     BROKERS = "b"  # a django-q2 task was enqueued
 
 
-_relayed: dict["Listener", tuple[str, socket.socket]] = {}  # each with its audience and its inlet
+# The listeners that Redis feeds, each with its audience and the socket that writes to it.
+_relayed: dict["Listener", tuple[str, socket.socket]] = {}
 os.register_at_fork(after_in_child=_relayed.clear)
 _withheld = ContextVar("withheld", default=False)
 
 
 @contextmanager
 def withheld() -> Iterator[None]:
-    """For a process that is about to fork, and so must not start the relay's thread."""
+    """Drop wake-ups, in a process that is about to fork and so must start no relay thread."""
     token = _withheld.set(True)
     try:
         yield
@@ -74,7 +75,7 @@ class Listener:
             self.socket.bind(str(self.path))
 
     def receive(self, timeout: float | None) -> str | None:
-        """The next hint, or None if none came in time."""
+        """Return the text of the next wake-up, or None if none came in time."""
         self.socket.settimeout(timeout)
         try:
             return self.socket.recv(256).decode(errors="replace")
@@ -90,10 +91,10 @@ class Listener:
 
 
 def _relay_for(audience: Audience) -> "Relay | None":
-    """A cluster's queue is its own host's."""
+    """Return the Redis relay, if there is one. Brokers never use it, as their queues are local."""
     if not settings.HELIX_REDIS_URL or audience is Audience.BROKERS:
         return None
-    from runs.wakeups.redis_relay import relay  # an extra
+    from runs.wakeups.redis_relay import relay  # imported late, as Redis is optional
 
     return relay(_pass_on)
 
@@ -109,9 +110,9 @@ def _deliver(path: str, text: str) -> None:
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
             sender.sendto(text.encode(), socket.MSG_DONTWAIT, path)
-    except ConnectionRefusedError:  # its process was killed
+    except ConnectionRefusedError:  # the listener's process was killed
         Path(path).unlink(missing_ok=True)
-    except OSError:  # its queue is full, so it is about to look anyway
+    except OSError:  # the listener's queue is full, so it is about to wake up anyway
         pass
 
 

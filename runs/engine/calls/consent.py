@@ -1,4 +1,4 @@
-"""A person's consent to a call: the card that asks for it, and how far a decision reaches."""
+"""A person's consent to a call: the card that asks for it, and what a decision covers."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,11 @@ from tools.core.risk import Risk
 
 
 def approval_of(call: Call) -> Approval | None:
-    """The card on which this very call was approved. The card of an edit belongs to its origin."""
+    """Return the card on which this call was approved, if there is one.
+
+    A call that was made by an edit also has a card as its `consent`, but that card showed the
+    original call, so it is not an approval of this one.
+    """
     return call.consent if call.consent and call.consent.call_id == call.pk else None
 
 
@@ -25,7 +29,7 @@ def ask_for(
     verdict: Verdict,
     demands: Demands,
     rules_for_run: Sequence[Rule],
-    grounds: PromotionBasis | None,
+    promotion: PromotionBasis | None,
 ) -> None:
     """Open the call's card. `rules_for_run` are those that `approve_for_run` would add."""
     offered = {
@@ -42,7 +46,7 @@ def ask_for(
         [choice for choice, is_offered in offered.items() if is_offered],
         call=call,
         reasons=_reasons(call, preview, verdict, demands),
-        detail=_detail(preview, demands, rules_for_run, grounds),
+        detail=_detail(preview, demands, rules_for_run, promotion),
     )
 
 
@@ -63,7 +67,7 @@ def _detail(
     preview: CallPreview,
     demands: Demands,
     rules_for_run: Sequence[Rule],
-    grounds: PromotionBasis | None,
+    promotion: PromotionBasis | None,
 ) -> CallDetail:
     assessment, forecast = preview.assessment, preview.forecast
     foreseen_risks = [finding.risk for finding in forecast.findings] if forecast else []
@@ -79,14 +83,14 @@ def _detail(
         connections=list(assessment.connections),
         dangerous=assessment.dangerous or Risk.DESTRUCTIVE in foreseen_risks,
         demands=demands,
-        promotion=grounds,
+        promotion=promotion,
         private_files=assessment.private_files,
         previewed=preview.proposed is not None,
     )
 
 
 def lapse_unless_it_meets(call: Call, demands: Demands) -> None:
-    """A stricter rule may have been added while the card waited."""
+    """Withdraw the call's approval if a stricter rule was added while its card waited."""
     if (card := approval_of(call)) and not demands.met_by(card.demands):
         call_fields.withdraw_consent(call)
         call_fields.forget_preview(call)

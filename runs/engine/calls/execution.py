@@ -1,4 +1,4 @@
-"""The far end of the road: intent, effect and observation, and what to do after a crash."""
+"""Running a call's tool: the intent, the effect, the observation, and recovery after a crash."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -33,14 +33,16 @@ _ALREADY_CHANGED = "The changes below are already in the workspace. Undo can tak
 
 @dataclass(frozen=True)
 class Execution:
+    """Does the work of one call's tool as jobs, and records the results."""
+
     journal: Journal
     call: Call
     tool: Tool
     context: Context  # each job gets a copy of its own
-    created: dict[str, str]
+    created: dict[str, str]  # the files that the run has made
 
     def assess(self) -> Steps[Assessment]:
-        """Raises Refused, or Interrupted."""
+        """Validate the arguments and have the tool assess them. Raises Refused or Interrupted."""
         work = partial(assess_within_limit, self.tool, self.call.args)
         if self.tool.quick_to_assess or self.tool.predicate is None:
             assessment, fingerprint = work(self._new_context())
@@ -50,12 +52,15 @@ class Execution:
         return assessment
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
+        """Hash the named files, so that a later change to them makes the card stale."""
         return (yield from self._job(lambda context: invoke.pin(context, names)))
 
     def state(self) -> Steps[str]:
+        """Hash the contents of the whole workspace."""
         return (yield from self._job(lambda context: state_of(context.root)))
 
     def foresee(self) -> Steps[Forecast]:
+        """Have the tool predict the effect of a call that cannot be rehearsed."""
         self.journal.set_call(self.call, CallStatus.RUNNING)
         return (yield from self._job(partial(invoke.foresee, self.tool, self.call.args)))
 
@@ -70,6 +75,7 @@ class Execution:
         return (yield from self._job(work))
 
     def execute(self, effect: Effect, delay: float = 0) -> Steps[None]:
+        """Commit the intent, then run the tool. With a `delay`, the run sleeps first."""
         call = self.call
         self._commit_intent(effect, delay)
         if delay:
@@ -86,6 +92,7 @@ class Execution:
         yield from self._finish(outcome, effect)
 
     def _finish(self, outcome: Outcome, effect: Effect) -> Steps[None]:
+        """Record the outcome. If it is unknown, first ask the tool whether it took effect."""
         call = self.call
         if effect is Effect.IRREVERSIBLE:
             self.journal.unsaved[call.pk] = outcome
@@ -96,26 +103,27 @@ class Execution:
                 outcome = Outcome(False, outcome.output, remark="[It did not take effect.]")
             elif not found.interrupted:
                 outcome = found
-        yield from self._settle(outcome, effect)
+        yield from self._record_outcome(outcome, effect)
 
     def apply(self, *, resuming: bool = False) -> Steps[None]:
-        """Raises Stale, with nothing applied."""
+        """Apply the call's change set. Raises Stale, in which case nothing was applied."""
         self._commit_intent(Effect.CHANGE_SET)
         work = partial(_apply, self.call.change_set, self.call.preview, self._fence(), resuming)
         outcome = yield from self._job(work, repeatable=False)
-        yield from self._settle(outcome, Effect.CHANGE_SET)
+        yield from self._record_outcome(outcome, Effect.CHANGE_SET)
 
     def recover(self) -> Steps[None]:
-        """The call's intent is stored and its result is not: it slept, or its worker died."""
+        """Continue a call that has an intent but no result: its run slept, or its worker died."""
         effect = Effect(self.call.effect)
-        if outcome := self.journal.unsaved.get(self.call.pk):  # only its transaction was lost
+        # The call finished, but the transaction with its result was rolled back.
+        if outcome := self.journal.unsaved.get(self.call.pk):
             yield from self._finish(outcome, effect)
             return
         if effect is Effect.CHANGE_SET:
             try:
                 yield from self.apply(resuming=True)
             except Stale as stale:
-                self._doubt(
+                self._put_in_doubt(
                     "Helix stopped while applying these changes, and they cannot be finished: "
                     f"something else has changed {some(stale.moved)} since."
                 )
@@ -123,7 +131,7 @@ class Execution:
         if effect is Effect.IRREVERSIBLE:
             found = yield from self._job(partial(invoke.reconcile, self.tool, self.call.args))
             if found is not None:
-                yield from self._settle(found, effect)
+                yield from self._record_outcome(found, effect)
                 return
         if self.journal.run.request == Request.CANCEL:
             self.conclude(Outcome(False, "Cancelled.", interrupted=True))
@@ -131,6 +139,7 @@ class Execution:
             yield from self.execute(effect)
 
     def conclude(self, outcome: Outcome) -> None:
+        """End the call, with the outcome as its observation."""
         cancelled = outcome.interrupted and self.journal.run.request == Request.CANCEL
         calls.observe(
             self.journal,
@@ -146,7 +155,7 @@ class Execution:
         call_fields.set_intent(self.call, effect, delay)
         self.journal.set_call(self.call, CallStatus.RUNNING)
 
-    def _settle(self, outcome: Outcome, effect: Effect) -> Steps[None]:
+    def _record_outcome(self, outcome: Outcome, effect: Effect) -> Steps[None]:
         run, call = self.journal.run, self.call
         firings = yield from triggers.prepare(run, outcome.emitted)
         if self.journal.unsaved:
@@ -159,12 +168,12 @@ class Execution:
         if outcome.ok and call.risk != Risk.SAFE:
             run.just_rejected = ""
         if outcome.interrupted and effect is Effect.IRREVERSIBLE and run.request != Request.CANCEL:
-            self._doubt(outcome.text)
+            self._put_in_doubt(outcome.text)
         else:
             self.conclude(outcome)
             triggers.emit(self.journal, firings)
 
-    def _doubt(self, output: str) -> None:
+    def _put_in_doubt(self, output: str) -> None:
         calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)
         changed = [_ALREADY_CHANGED] if self.call.tally else []
         cards.open_card(
@@ -184,7 +193,9 @@ class Execution:
         return self.context.for_an_attempt(self.call.key or self.call.pk)
 
     def _job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
-        context, began = self._new_context(), time.monotonic()
+        """Do `work` off the database thread, and charge its time to the call and the budget."""
+        context = self._new_context()
+        began = time.monotonic()
         try:
             return (
                 yield from off_thread(
@@ -197,7 +208,11 @@ class Execution:
             budgets.spend(self.journal.run, seconds=seconds)
 
     def _fence(self) -> Callable[[], None]:
-        """For a job to call just before its effect: its driver may have been frozen meanwhile."""
+        """Return a function that raises Fenced if another driver has taken over the run.
+
+        A job calls it just before its effect, because this process may have been frozen for long
+        enough to lose its lease.
+        """
         run_id, epoch = self.journal.run.pk, self.journal.run.epoch
 
         def check() -> None:
@@ -213,8 +228,9 @@ class Execution:
 def _apply(
     change_set: str, preview: str, fence: Callable[[], None], resuming: bool, context: Context
 ) -> Outcome:
-    """Nothing stops an apply: not a cancel, nor a shutdown."""
-    changes, shown = ChangeSet.load(context.blobs, change_set), Preview.load(context.blobs, preview)
+    """Write a change set to the workspace. Neither a cancel nor a shutdown interrupts this."""
+    changes = ChangeSet.load(context.blobs, change_set)
+    shown = Preview.load(context.blobs, preview)
     with workspace_lock(context.workspace_paths):
         fence()
         try:

@@ -14,7 +14,10 @@ _MOST_CALLS = 100
 
 
 def seen_before(run: Run, call: Call, agent: Agent | None) -> list[Seen] | None:
-    """The latest first. None: no model wrote the call, or it replaces no file."""
+    """Return what the model's earlier calls showed it of the file, the latest first.
+
+    The result is None if no model wrote this call, or if the call replaces no file.
+    """
     edited_by_a_person = call.position != call.number
     if call.tool != "write_file" or not call.by_model or edited_by_a_person:
         return None
@@ -34,5 +37,5 @@ def _as_seen(earlier: Call, call: Call, room: int) -> Seen:
     # A model writes all the calls of a reply before it gets any of their results.
     shown = earlier.turn_id != call.turn_id and history.is_told_whole(earlier, room)
     output = "".join(seen.output for seen in earlier.observations.all()) if shown else ""
-    standing = earlier.applied_at and not earlier.undone_at
-    return Seen(earlier.tool, earlier.args, output, earlier.change_set if standing else "")
+    still_applied = earlier.applied_at and not earlier.undone_at
+    return Seen(earlier.tool, earlier.args, output, earlier.change_set if still_applied else "")

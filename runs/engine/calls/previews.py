@@ -18,8 +18,8 @@ class CallPreview:
 
     assessment: Assessment
     effect: Effect
-    proposed: Outcome | None  # None: only running it for real can tell
-    pins: dict[str, str]
+    proposed: Outcome | None  # None if only a real run can show what the call does
+    pins: dict[str, str]  # the hashes of the files that the call names, by path
     forecast: Forecast | None = None
 
     @property
@@ -36,13 +36,16 @@ def find_out(
     autonomy: Autonomy,
     approved: Approval | None,
 ) -> Steps[CallPreview]:
+    """Rehearse or forecast the call as far as is allowed, and set its risk from the result."""
     call = execution.call
     call_fields.set_risk(call, assessment.risk, assessment.reasons)
     # At advisory nothing runs before a person's consent, not even a rehearsal.
     held_back = assessment.rehearsed and autonomy == Autonomy.ADVISORY
     consented = approved or (call.consent and assessment.risk is Risk.SAFE)
     was_pinned = approved and approved.call_detail.pins
-    pins, proposed, forecast = {}, None, None
+    pins: dict[str, str] = {}
+    proposed: Outcome | None = None
+    forecast: Forecast | None = None
     if assessment.pinned and (held_back or was_pinned or not assessment.rehearsed):
         pins = yield from execution.pin(assessment.pinned)
     if assessment.foreseeable and (approved or not _preview_needs_consent(assessment, autonomy)):
@@ -52,7 +55,7 @@ def find_out(
         if proposed.interrupted or proposed.refused:
             execution.conclude(proposed)
         else:
-            _take_as_proposed(call, assessment, proposed)
+            _set_risk_from_changes(call, assessment, proposed)
     if forecast:
         risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
         reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
@@ -60,8 +63,8 @@ def find_out(
     return CallPreview(assessment, effect, proposed, pins, forecast)
 
 
-def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None:
-    """From here on, the call's risk is that of what it did."""
+def _set_risk_from_changes(call: Call, parsed: Assessment, proposed: Outcome) -> None:
+    """Replace the risk that parsing suggested with the risk of what the call would change."""
     floor = parsed.floor or parsed.risk
     risk = max([floor, *(finding.risk for finding in proposed.findings)])
     reasons = [f"It {finding.reason}." for finding in proposed.findings]
@@ -79,7 +82,7 @@ def _take_as_proposed(call: Call, parsed: Assessment, proposed: Outcome) -> None
 
 
 def _preview_needs_consent(assessment: Assessment, autonomy: Autonomy) -> bool:
-    """A preview runs a program too: with the call's secrets and paths, or with no sandbox."""
+    """A forecast runs a program too, perhaps with the call's secrets or with no sandbox."""
     return (
         autonomy == Autonomy.ADVISORY
         or assessment.risk is Risk.SECRET

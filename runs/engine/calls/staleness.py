@@ -1,7 +1,7 @@
 """Noticing that an approved card has gone stale, and starting its call over.
 
-For a card that showed a change set, `tools.changes.apply` does the noticing, under the workspace's
-lock. It raises the same exception.
+If the card showed a change set, `tools.changes.apply` notices instead, under the workspace's lock.
+Both raise Stale.
 """
 
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ from tools.core.text import some
 
 
 def require_unchanged(card: Approval, preview: CallPreview) -> None:
-    """For an approved card that showed no change set. Raises Stale."""
+    """Raise Stale if something changed since the approval of a card that had no change set."""
     if moved := _moved_since(card, preview):
         raise Stale(moved)
 
 
 def start_over(journal: Journal, call: Call, moved: Sequence[str]) -> None:
-    """Nothing was applied. The call is previewed again, and any approval of it lapses."""
+    """Reset a stale call, so that it is previewed again and needs a new approval."""
     if card := consent.approval_of(call):
         cards.close_as_stale(journal, card, moved)
         call_fields.withdraw_consent(call)

@@ -4,9 +4,7 @@ import json
 from typing import Any
 
 from runs.audit.chain import sha256
-from runs.models import (
-    Run,
-)
+from runs.models import Run
 from tools.base import Assessment, Tool
 from tools.builtin.shell.assess import identity_of
 from tools.context import Context
@@ -17,15 +15,15 @@ _ASSESSMENT_SECONDS = 20
 
 
 def tool_for(run: Run, name: str, args: dict[str, Any]) -> Tool:
-    """Raises Refused."""
+    """Return the tool that a call names. Raises Refused."""
     return find_tool(name) if run.kind.helix_runs_its_calls else gate.outside_tool(name, args)
 
 
 def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Assessment, str]:
-    """The assessment and the fingerprint. Raises Refused, or Interrupted.
+    """Return the call's assessment and fingerprint. Raises Refused or Interrupted.
 
-    Unless the tool is quick to assess, this must stay off the driver's thread and out of
-    transactions: the arguments decide how long it takes.
+    The arguments decide how long this takes. Unless the tool is quick to assess, keep it off the
+    driver's thread and out of transactions.
     """
     context.start_clock(_ASSESSMENT_SECONDS)
     assessment = tool.assess(context, args)
@@ -33,14 +31,15 @@ def assess_within_limit(tool: Tool, args: object, context: Context) -> tuple[Ass
 
 
 def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
-    """Equal for calls that do the same, however their arguments are spelt."""
+    """Return a hash that is equal for calls that do the same, however they are spelt."""
     return _hashed(tool, assessment.identity or tool.parse(args))
 
 
 def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
-    """Those that a shell call can have, found without parsing it.
+    """Return the fingerprints that a shell call could have, without parsing its command.
 
-    Only parsing tells whether a command needs the network although it does not ask for it.
+    There can be two, because only parsing tells whether a command needs the network although it
+    does not ask for it.
     """
     shell = find_tool("shell")
     given = shell.parse(args)

@@ -14,11 +14,12 @@ from tools.changes.preview import Preview, preview_of
 
 
 def family_calls(run: Run) -> QuerySet[Call]:
+    """Return the calls of a run and of all the runs that it delegated to."""
     return Call.objects.filter(run__in=[run.pk, *run.descendants().values_list("pk", flat=True)])
 
 
 def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
-    """Those whose change sets were applied and not undone, in the order in which they were."""
+    """Keep the calls whose change sets were applied and not undone, in the order of applying."""
     return calls.filter(applied_at__isnull=False, undone_at=None).order_by("applied_at")
 
 
@@ -33,7 +34,10 @@ def last_change(run: Run) -> datetime | None:
 
 
 def net_changes(run: Run) -> Callable[[], Preview]:
-    """Reads the rows now. The function that it gives reads the files, which may take a while."""
+    """Return a function that combines the run's change sets into one preview.
+
+    The database is read now. The returned function reads only files, which may take a while.
+    """
     context = context_for(run.workspace)
     hashes = standing_change_sets(run)
 

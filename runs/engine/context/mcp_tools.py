@@ -1,4 +1,7 @@
-"""The tools of MCP servers, as rows remember them. A grant is of one description of a tool."""
+"""The tools of MCP servers, built from their stored descriptions.
+
+A grant is for one exact description of a tool, and is withdrawn if the server changes it.
+"""
 
 import json
 from collections.abc import Collection, Sequence
@@ -22,13 +25,13 @@ from tools.external.mcp import Offer, Server
 from tools.registry import own_tools
 
 
-def all_of_them() -> dict[str, Tool]:
+def all_tools() -> dict[str, Tool]:
     rows = McpTool.objects.values_list("name", "offer", "server", "server__sealed")
     return {name: tool for name, *rest in rows if (tool := _as_tool(name, *rest))}
 
 
 def remember(server: McpServer, offers: Sequence[Offer], actor: str) -> None:
-    """Whatever has changed or gone loses its grants."""
+    """Store the tools that a server offers. A tool that changed or is gone loses its grants."""
     with locks.atomic():
         if not McpServer.objects.select_for_update(no_key=True).filter(pk=server.pk).exists():
             return  # it was removed meanwhile
@@ -51,6 +54,7 @@ def remember(server: McpServer, offers: Sequence[Offer], actor: str) -> None:
 
 
 def withdraw(names: Collection[str], actor: str) -> None:
+    """Take the named tools out of every workspace's grants."""
     if not names:
         return
     holding = Workspace.objects.filter(tool_risks__has_any_keys=list(names))

@@ -26,7 +26,7 @@ _FILLER = frozenset(
 
 
 def within_reach(workspace_id: str, user_id: int | None) -> QuerySet[Memory]:
-    """The workspace's own, and one user's in that workspace. Never anyone else's."""
+    """Return the workspace's shared memories and this user's own, but no other user's."""
     return Memory.objects.filter(Q(user=None) | Q(user=user_id), workspace=workspace_id)
 
 
@@ -35,10 +35,10 @@ def newest(memories: QuerySet[Memory]) -> list[Memory]:
 
 
 def ranked(memories: Sequence[Memory], query: str, limit: int) -> list[Memory]:
-    """Best first, by BM25 over stemmed words.
+    """Return the memories that match the query, best first, by BM25 over stemmed words.
 
-    The index is built for each search, from only what is within reach. So it ranks the same on
-    every database, and can neither go stale nor leak.
+    The index is built for each search, from only the given memories. It therefore ranks the same on
+    every database, cannot go stale, and cannot leak another user's memories.
     """
     words = [
         word for word in dict.fromkeys(re.findall(r"\w+", query.lower())) if word not in _FILLER

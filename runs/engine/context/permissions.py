@@ -33,20 +33,22 @@ _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
 @dataclass(frozen=True)
 class Permissions:
-    """What people have settled for a run, as it stands when a call begins."""
+    """The settings that decide what a run may do, as they are when a call begins."""
 
     workspace: Workspace
     autonomy: Autonomy
     threshold: Threshold
     rules: Sequence[Rule]
-    grants: frozenset[str]  # the workspace's, less what the run's agent or its parent lacks
+    # The tools that the workspace grants, less those that the run's agent or its parent lacks.
+    grants: frozenset[str]
     agent: Agent | None
     stuck_turns: int
     kind: RunKind
-    mode: str = ""  # of a service
+    mode: str = ""  # set only for the run of a service
 
     @classmethod
-    def over(cls, run: Run) -> "Permissions":
+    def for_run(cls, run: Run) -> "Permissions":
+        """Read a run's permissions from the database, and refresh `run.workspace`."""
         conversation = Conversation.objects.select_related("workspace").get(pk=run.conversation_id)
         run.workspace = conversation.workspace
         return cls.of(conversation, run)
@@ -73,18 +75,19 @@ class Permissions:
         )
 
     def has_granted(self, tool: str) -> bool:
-        """An outside agent's own tools are nobody's to grant. They ask instead."""
+        """An outside agent's own tools need no grant, because their calls ask instead."""
         its_own = not self.kind.helix_runs_its_calls and not gate.is_known(tool)
         return its_own or tool in self.grants
 
     def facts(self, subject: Subject, assessment: Assessment, **more: Any) -> Facts:
-        """`more`: those that depend on the run."""
+        """Build the facts for a verdict. `more` holds the facts that depend on the run."""
+        only_suggests = _ONLY_SUGGESTS if self.mode == Mode.SUGGEST else ""
         return Facts(
             risk=subject.risk,
             autonomy=self.autonomy,
             threshold=self.threshold,
             granted=self.has_granted(subject.tool),
-            forbidden=assessment.forbidden or _ONLY_SUGGESTS * (self.mode == Mode.SUGGEST),
+            forbidden=assessment.forbidden or only_suggests,
             approval_required=assessment.approval is Asking.REQUIRED,
             approval_auto=assessment.approval is Asking.AUTO and self.mode == Mode.GOVERNED_AUTO,
             cap=Threshold(self.workspace.max_threshold),
@@ -97,7 +100,7 @@ class Permissions:
         )
 
     def rules_that_would_allow(self, subject: Subject, facts: Facts) -> list[Rule]:
-        """What `approve_for_run` would add; nothing, if the same call would then ask anyway."""
+        """Return the rules for `approve_for_run`, or none if the call would still ask with them."""
         added = rules.covering(subject)
         matched = rules.match([*self.rules, *added], subject)
         repeated = facts.model_copy(update={"rules": matched, "ask_again": "", "planned": False})
@@ -105,11 +108,15 @@ class Permissions:
 
 
 def permissions_in(journal: Journal) -> Permissions:
-    """For a driver. Whatever changes it gives the workspace a new revision, or is a rule's end."""
+    """Return the run's permissions, cached in its driver's journal.
+
+    They are read again when the workspace has a new revision, the run has another agent, or a rule
+    has expired. Nothing else changes them.
+    """
     version = (journal.revision, journal.run.agent)
-    known, permissions = journal.kept.get(Permissions, (None, None))
-    if known != version or any(rule.has_expired for rule in permissions.rules):
-        permissions = Permissions.over(journal.run)
+    cached_version, permissions = journal.kept.get(Permissions, (None, None))
+    if cached_version != version or any(rule.has_expired for rule in permissions.rules):
+        permissions = Permissions.for_run(journal.run)
         journal.kept[Permissions] = version, permissions
     assert isinstance(permissions, Permissions)
     return permissions
@@ -121,13 +128,15 @@ def rules_in_force(workspace: Workspace, run: Run | None = None) -> list[Rule]:
     return list(workspace.rules.filter(own, unexpired, suspension=""))
 
 
-def what_spared(ruled: Verdict, facts: Facts, assessment: Assessment) -> str:
-    """For a call that is allowed: what saved it a card, if anything did."""
-    if ruled.by is DecidedBy.RULE:
-        cause, otherwise = Spared.RULE, facts.model_copy(update={"rules": None})
+def what_spared(decided: Verdict, facts: Facts, assessment: Assessment) -> str:
+    """Return what saved an allowed call from needing a card: a rule, a rehearsal, or nothing."""
+    if decided.by is DecidedBy.RULE:
+        cause = Spared.RULE
+        otherwise = facts.model_copy(update={"rules": None})
     elif assessment.rehearsed:
         unseen = {"risk": assessment.risk, "opaque": assessment.risk != assessment.known_risk}
-        cause, otherwise = Spared.REHEARSAL, facts.model_copy(update=unseen)
+        cause = Spared.REHEARSAL
+        otherwise = facts.model_copy(update=unseen)
     else:
         return ""
     return cause if verdict(otherwise).ruling == Ruling.ASK else ""

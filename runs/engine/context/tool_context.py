@@ -1,4 +1,4 @@
-"""What tools are told about a workspace."""
+"""Building the `Context` that a tool receives: its paths, sandbox, secrets and limits."""
 
 import time
 from functools import lru_cache
@@ -23,6 +23,7 @@ def sandbox() -> Sandbox:
 
 @lru_cache(maxsize=1)
 def _own_secrets(_period: int) -> dict[str, str]:
+    """Return Helix's own keys, for redaction. A new `_period` makes the cache expire."""
     sealed = SavedModel.objects.exclude(sealed_key="").values_list("sealed_key", flat=True)
     saved = {key: "model_key" for key in map(vault.unseal, sealed) if len(key) >= 8}
     return {**saved, **settings.HELIX_OWN_SECRETS}
@@ -36,7 +37,11 @@ def keyring_of(workspace: Workspace) -> Keyring:
 
 @lru_cache(maxsize=256)
 def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute: int) -> Keyring:
-    """Credential files change too. What was sealed under another key is left out."""
+    """Load a workspace's connections and secrets, except those sealed under another key.
+
+    `_revision` and `_minute` only make the cache expire. The minute is needed because credential
+    files can change without a new revision.
+    """
     sealed = SavedConnection.objects.filter(workspace=workspace_id).values_list("sealed", flat=True)
     connections = map(Connection.model_validate_json, filter(None, map(vault.unseal, sealed)))
     named = Secret.objects.filter(workspace=workspace_id).values_list("name", "sealed")
@@ -45,7 +50,7 @@ def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute:
 
 
 def context_for(workspace: Workspace, run: Run | None = None) -> Context:
-    """Without a run there is no private HOME, so `~` means the real one."""
+    """Build a tool's context. Without a run there is no private HOME, so `~` is the real one."""
     confinement = sandbox()
     workspace_paths = WorkspacePaths(
         root=run.folder if run else workspace.root,

@@ -8,7 +8,11 @@ from runs.planners.base import Planner
 
 
 def result_for(journal: Journal, control: Call, task: Task, planner: Planner) -> Call | None:
-    """The check that ran on behalf of a control. None: it is proposed now, and goes first."""
+    """Return the check that ran for a control call, such as `helix_finish`.
+
+    If none has run yet, propose the check and return None. The check then runs before the control
+    is carried out again.
+    """
     attempts = journal.run.calls.filter(position=control.position, kind=CallKind.CHECK, task=task)
     if check := attempts.order_by("number").last():
         return check
@@ -25,7 +29,7 @@ def latest(task: Task) -> Call | None:
 
 
 def outdated(journal: Journal, tasks: list[Task]) -> list[Task]:
-    """Those whose check last ran before the workspace last changed."""
+    """Return the tasks whose check last ran before the workspace last changed."""
     changed_at = last_change(journal.run)
     return [
         task

@@ -1,4 +1,4 @@
-"""Carrying out a planner's controls, with which it acts on the run itself."""
+"""Carrying out controls: the calls with which a planner acts on the run, not the workspace."""
 
 from datetime import timedelta
 
@@ -77,6 +77,7 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
 
 
 def _evaluate(journal: Journal, call: Call, done: TaskDone, planner: Planner) -> None:
+    """Complete a task that the planner says is done, if its check or its calls confirm that."""
     task = _task_to_finish(journal, done.id)
     if task.status == TaskStatus.COMPLETED:
         calls.observe(journal, call, f"Task {task.key!r} is already completed.", ok=True)

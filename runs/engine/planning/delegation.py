@@ -16,7 +16,7 @@ _WHOLE_NUMBERS = ("turns", "tool_calls", "retries", "tokens")
 
 
 def delegate(journal: Journal, call: Call, request: Delegate) -> None:
-    """The run sleeps while its children work. The call stays open until they have all ended."""
+    """Start child runs, or collect their results. The run sleeps until they have all ended."""
     run = journal.run
     children = list(run.children.filter(delegated_by=call).order_by("created_at", "pk"))
     if not children:
@@ -36,9 +36,9 @@ def delegate(journal: Journal, call: Call, request: Delegate) -> None:
 
 
 def hand_off(journal: Journal, call: Call, request: Handoff) -> Steps[None]:
-    """The peer takes over the run with its history, and the conversation's later runs."""
+    """Give the run, its history and the conversation's later runs to another agent."""
     run = journal.run
-    yield from lock_workspace()  # for the conversation
+    yield from lock_workspace()  # changing the conversation needs this lock
     _require_agent(run, request.agent)
     run.agent = request.agent
     if run.parent_id is None:
@@ -63,15 +63,16 @@ def _start(journal: Journal, call: Call, job: Assignment, siblings: int) -> Run:
         goal=job.goal,
         title=shorten(job.goal, 120),
         agent=job.agent or parent.agent,
-        tool_limit=sorted(Permissions.over(parent).grants),
+        tool_limit=sorted(Permissions.for_run(parent).grants),
         budget={key: _share(parent, key, siblings) for key in parent.budget},
     )
-    new_run.begin(child, parent.conversation)  # and so it has the same autonomy level
+    # Sharing the conversation gives the child the same autonomy level as its parent.
+    new_run.begin(child, parent.conversation)
     return child
 
 
 def _share(parent: Run, key: str, siblings: int) -> float:
-    """An equal part of what is left, with one part kept back for the parent to finish on."""
+    """Return a child's equal share of the remaining budget. The parent keeps a share too."""
     share: float = max(parent.budget[key] - parent.usage[key], 0) / (siblings + 1)
     return math.floor(share) if key in _WHOLE_NUMBERS else round(share, 6)
 

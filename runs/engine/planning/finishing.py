@@ -19,7 +19,7 @@ _MOST_OBJECTIONS = 2
 
 
 def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Steps[None]:
-    """Raises Refused. The call stays open while a check runs or a card waits."""
+    """Complete the run, or raise Refused. The call stays open during a check or a card."""
     run = journal.run
     _require_nothing_open(run, call)
     if call.by_model and not _checks_still_pass(journal, call, planner):
@@ -30,7 +30,7 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
         reviewed = report.overruled_by(call.consent)
     elif call.by_model:
         review = yield from _review(journal, planner, _dossier(run, summary, changes))
-        if review is None or not _heeded(journal, call, review):
+        if review is None or not _passes_review(journal, call, review):
             return
         _require_nothing_open(run, call)
         reviewed = review.reason
@@ -44,7 +44,7 @@ def fail(journal: Journal, call: Call, summary: str) -> Steps[None]:
 
 
 def hear_answer(journal: Journal, card: Approval, decision: Decision) -> None:
-    """A person's word on the critic's objection."""
+    """Carry out a person's answer to the critic's objection."""
     call = card.call
     assert call
     journal.run.objections = 0
@@ -81,7 +81,7 @@ def _require_nothing_open(run: Run, call: Call) -> None:
 
 
 def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
-    """Run again each check that passed before later changes. One that fails reopens its task."""
+    """Rerun the checks that passed before later changes. A failing check reopens its task."""
     checked = journal.run.tasks.filter(status=TaskStatus.COMPLETED).exclude(check_command="")
     rerun = checked.filter(calls__position=call.position, calls__kind=CallKind.CHECK)
     for task in dict.fromkeys([*rerun, *checks.outdated(journal, list(checked))]):
@@ -99,7 +99,7 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
 
 
 def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Review | None]:
-    """None: there is none yet, and the run sleeps or waits."""
+    """Ask the critic. Returns None if the run has to sleep or wait before it gets a review."""
     with model_requests.handling_outages(journal):
         reviewing = planner.review(dossier)
         if reviewing is None:
@@ -111,8 +111,11 @@ def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Revie
     return None
 
 
-def _heeded(journal: Journal, call: Call, review: Review) -> bool:
-    """Whether the run may end. A "no" sends it back a few times, and then to a person."""
+def _passes_review(journal: Journal, call: Call, review: Review) -> bool:
+    """Return whether the run may end.
+
+    The critic's first objections go back to the model, and later ones go to a person.
+    """
     run = journal.run
     if review.met:
         return True
@@ -131,6 +134,7 @@ def _heeded(journal: Journal, call: Call, review: Review) -> bool:
 
 
 def _dossier(run: Run, summary: str, changes: Preview) -> Dossier:
+    """Collect what the critic is shown."""
     shown = family_calls(run).exclude(finished_at=None)
     shown = shown.exclude(kind=CallKind.CONTROL) | shown.filter(tool__in=(Ask.name, Delegate.name))
     latest = list(shown.order_by("-finished_at").prefetch_related("observations")[:60])[::-1]

@@ -1,4 +1,4 @@
-"""What every request to a model has in common: its time, its cost, and its failures."""
+"""Sending a request to a model: charging its time and cost to the run, and handling outages."""
 
 import time
 from collections.abc import Callable, Coroutine, Iterator
@@ -20,11 +20,14 @@ from tools.core.text import storable
 T = TypeVar("T", Reply, Review)
 
 _MOST_OUTAGES = 5
-_LONGEST_SLEEP = 3600
+_LONGEST_SLEEP_SECONDS = 3600
 
 
 def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps[T]:
-    run, began, started_at = journal.run, time.monotonic(), timezone.now()
+    """Run a model request as a job, and charge it to the run's budget. Raises Unavailable."""
+    run = journal.run
+    began = time.monotonic()
+    started_at = timezone.now()
     try:
         result: T = yield Job(work)
     except Unavailable as outage:
@@ -35,11 +38,11 @@ def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps
     if thought := result.thought:
         tokens = (thought.input_tokens, thought.output_tokens)
         spans.model_request(run, started_at, model=thought.model, tokens=tokens)
-        _account(journal, thought)
+        _record_usage(journal, thought)
     return result
 
 
-def _account(journal: Journal, thought: Thought) -> None:
+def _record_usage(journal: Journal, thought: Thought) -> None:
     run = journal.run
     run.outages = 0
     budgets.spend(
@@ -53,18 +56,22 @@ def _account(journal: Journal, thought: Thought) -> None:
 
 @contextmanager
 def handling_outages(journal: Journal) -> Iterator[None]:
-    """Sleep through a passing outage. A lasting one goes to a person; nothing is lost."""
+    """Catch a model's outage, and put the run to sleep so that it tries again later.
+
+    If the outage is not temporary, or has recurred too often, open a question card instead.
+    """
     try:
         yield
     except Stopped:
-        pass
+        pass  # the run was cancelled, and the controller ends it next
     except Unavailable as outage:
-        run, problem = journal.run, storable(str(outage))
+        run = journal.run
+        problem = storable(str(outage))
         run.outages += 1
         run.request_limit = outage.shrink_to or run.request_limit
         if not outage.passing or run.outages > _MOST_OUTAGES:
             cards.ask(journal, f"{problem}\n\nAnswer to try again.")
             return
         seconds = 2 ** (run.outages - 1) if outage.retry_after is None else outage.retry_after
-        wake_at = timezone.now() + timedelta(seconds=min(seconds, _LONGEST_SLEEP))
+        wake_at = timezone.now() + timedelta(seconds=min(seconds, _LONGEST_SLEEP_SECONDS))
         journal.set_status(RunStatus.SLEEPING, wake_at=wake_at, reason=problem)

@@ -1,4 +1,4 @@
-"""Setting a plan: what it is known to risk, whether that asks, and what approving it covers."""
+"""Setting a plan: assessing its risk, asking if necessary, and recording what approval covers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ from tools.core.text import storable
 from tools.registry import find_tool, tools_named
 
 _PLAN_SECONDS = 60
-_BLIND = (
+_APPLIED_WITHOUT_A_DIFF = (
     "If you approve the whole plan, the calls shown and each task's other changes up to its "
     "risk, at most write, are applied without a diff being shown first. Destructive and secret "
     "calls still ask, and so does whatever a rule asks about."
@@ -70,25 +70,28 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     if not reasons:
         _accept(journal, call, shown, cover=False)
         return
-    whole = permissions.autonomy != Autonomy.ADVISORY and not run.step_by_step
+    may_approve_whole = permissions.autonomy != Autonomy.ADVISORY and not run.step_by_step
+    if may_approve_whole:
+        reasons.append(_APPLIED_WITHOUT_A_DIFF)
+    offered = {
+        Choice.APPROVE: may_approve_whole,
+        Choice.STEP_BY_STEP: True,
+        Choice.REVISE: call.by_model,
+        Choice.REJECT: True,
+    }
     cards.open_card(
         journal,
         CardKind.PLAN,
-        [
-            *[Choice.APPROVE] * whole,
-            Choice.STEP_BY_STEP,
-            *[Choice.REVISE] * call.by_model,
-            Choice.REJECT,
-        ],
+        [choice for choice, is_offered in offered.items() if is_offered],
         call=call,
         risk=max((task.risk for task in shown if task.news), default=Risk.SAFE),
-        reasons=reasons + [_BLIND] * whole,
+        reasons=reasons,
         detail=PlanDetail(tasks=shown, dropped=[task.title for task in dropped]),
     )
 
 
 def accept_card(journal: Journal, card: Approval, *, cover: bool) -> None:
-    """`cover`: the whole plan is approved. Otherwise it is step by step, from now on."""
+    """Accept a card's plan: as a whole with `cover`, or else step by step from now on."""
     assert card.call
     if not cover:
         journal.run.step_by_step = True
@@ -97,7 +100,7 @@ def accept_card(journal: Journal, card: Approval, *, cover: bool) -> None:
 
 
 def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
-    """The tasks that are still to be done. Finished work is kept, whatever the plan says."""
+    """Return the unfinished tasks in running order. A new plan cannot reopen a completed task."""
     given: dict[str, PlannedTask] = {}
     for task in plan.tasks:
         if given.setdefault(task.id, task) is not task:
@@ -117,7 +120,7 @@ def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
 
 @dataclass(frozen=True)
 class _Assessor:
-    """All that showing a plan's tasks takes, so that it can be done away from the database."""
+    """Everything needed to assess a plan's tasks, so that it can be done without the database."""
 
     permissions: Permissions
     context: Context
@@ -127,7 +130,7 @@ class _Assessor:
 def _assess_tasks(
     journal: Journal, planned: list[PlannedTask], present: Mapping[str, Task]
 ) -> Steps[list[ShownTask]]:
-    """Raises Refused."""
+    """Work out each task's risk, and whether it would ask. Raises Refused."""
     permissions = permissions_in(journal)
     context = context_for(permissions.workspace, journal.run)
     context.created = calls.marked_paths(journal.run, Mark.CREATED)
@@ -145,7 +148,7 @@ def _assess_tasks(
 
 def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask:
     permissions, context = assessor.permissions, assessor.context
-    # Of these three, only a call's own arguments tell anything.
+    # The risk of these three tools depends on a call's arguments, so naming one says nothing.
     names = set(task.tools or ()) - {"shell", "sql", "http_request"}
     declared = [assessor.tools[name] for name in names if name in assessor.tools]
     risk = max([task.risk or Risk.WRITE, *(context.risks.get(t.name, t.risk) for t in declared)])
@@ -166,13 +169,13 @@ def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask
     elif _is_wider(shown, row):
         shown.news = "changed"
     verdicts = [verdict(facts) for facts in (*(facts for _, facts in known), level)]
-    asking = (ruled.reason for ruled in verdicts if ruled.ruling == Ruling.ASK)
+    asking = (each.reason for each in verdicts if each.ruling == Ruling.ASK)
     shown.asks = next(asking, "") if shown.news else ""
     return shown
 
 
 def _is_wider(task: ShownTask, row: Task) -> bool:
-    """A task that says something else is another task, whatever its id."""
+    """Return whether the task goes beyond the stored one. New wording counts as a new task."""
     return (
         (task.title, task.done_when) != (row.title, row.done_when)
         or task.risk > Risk(row.risk)
@@ -188,7 +191,7 @@ def _known_calls(task: PlannedTask) -> list[KnownCall]:
 
 
 def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
-    """A call that cannot be assessed now is not covered by the plan. It is judged in its turn."""
+    """Assess a known call. If that fails, the plan does not cover it, and it is judged later."""
     tool, permissions = assessor.tools[call.tool], assessor.permissions
     given: dict[str, Any] = dict(call)
     try:
@@ -206,7 +209,7 @@ def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
 
 
 def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> list[str]:
-    """Otherwise a planner could finish by planning its failures away."""
+    """Name the failing checks that a plan changes or drops, so it cannot hide a failure."""
     checks = {task.id: task.check for task in shown}
     return [
         f"It {'changes' if checks.get(key) else 'drops'} a failing check: {task.check_command}"
@@ -218,7 +221,7 @@ def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> lis
 
 
 def _add_rows(journal: Journal, shown: list[ShownTask], present: Mapping[str, Task]) -> None:
-    """New tasks can be seen at once, though none starts before its plan is accepted."""
+    """Save the new tasks so that they are visible. None starts before the plan is accepted."""
     new = [task for task in shown if task.id not in present]
     Task.objects.bulk_create(
         Task(run=journal.run, key=task.id, position=position, **_columns(task))
@@ -240,7 +243,8 @@ def _columns(task: ShownTask) -> dict[str, Any]:
 
 def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool) -> None:
     rows = {task.key: task for task in journal.run.tasks.all()}
-    keys, first = {task.id for task in shown}, not any(row.accepted for row in rows.values())
+    keys = {task.id for task in shown}
+    first = not any(row.accepted for row in rows.values())
     rest = [row for key, row in rows.items() if key not in keys]
     dropped = [row for row in rest if row.status in OPEN_TASK]
     for position, row in enumerate(rest):
@@ -270,6 +274,7 @@ def whats_next(task: Task | None) -> str:
 
 
 def _cover(row: Task, task: ShownTask, approved: bool) -> dict[str, Any]:
+    """Return the columns that say which of the task's calls may run without a card."""
     if approved and (task.news or not row.covered_risk):
         ceiling = min(task.risk, Risk.WRITE).value
         return {"covered_risk": ceiling, "covered_calls": task.fingerprints}

@@ -14,11 +14,15 @@ _READERS = {"read_file", "list_files", "search", "shell"}
 
 
 def prepare(run: Run) -> Callable[[], str]:
-    """Reads the rows now. The function that it gives looks at the files."""
-    permissions = Permissions.over(run)
+    """Return a function that writes the recon text.
+
+    The database is read now. The returned function reads only files, so it can run as a job.
+    """
+    permissions = Permissions.for_run(run)
     context = context_for(permissions.workspace, run)
     remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
-    earlier, query = _earlier_runs(run), run.goal or run.runbook
+    earlier = _earlier_runs(run)
+    query = run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
     may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
 
@@ -38,22 +42,26 @@ def prepare(run: Run) -> Callable[[], str]:
 def _reach(keyring: Keyring) -> str:
     lines = []
     for name, each in keyring.connections.items():
-        uses = [*each.programs, *["tests and framework commands"] * each.development]
-        ways = [
-            f"shell, for {', '.join(uses)}" * bool(uses),
-            "sql" * each.is_database,
-            f"http_request, to {', '.join(each.hosts)}" * bool(each.reads or each.headers),
-        ]
-        lines.append(
-            f"- The connection {name}, with {'; '.join(filter(None, ways))}. {each.description}"
-        )
-    lines += [f"- Named secrets: {', '.join(keyring.secrets)}"] * bool(keyring.secrets)
-    lines += [f"- Hosts for http_request: {', '.join(keyring.hosts)}"] * bool(keyring.hosts)
+        uses = list(each.programs)
+        if each.development:
+            uses.append("tests and framework commands")
+        ways = []
+        if uses:
+            ways.append(f"shell, for {', '.join(uses)}")
+        if each.is_database:
+            ways.append("sql")
+        if each.reads or each.headers:
+            ways.append(f"http_request, to {', '.join(each.hosts)}")
+        lines.append(f"- The connection {name}, with {'; '.join(ways)}. {each.description}")
+    if keyring.secrets:
+        lines.append(f"- Named secrets: {', '.join(keyring.secrets)}")
+    if keyring.hosts:
+        lines.append(f"- Hosts for http_request: {', '.join(keyring.hosts)}")
     return "\n".join(lines)
 
 
 def _earlier_runs(run: Run) -> str:
-    """A child run's context is isolated: it knows only its own goal."""
+    """Recap the conversation's last runs. A child run gets no recap: it knows only its goal."""
     if run.parent_id:
         return ""
     before = run.conversation.runs.filter(parent=None, created_at__lt=run.created_at)

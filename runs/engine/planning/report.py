@@ -53,10 +53,14 @@ def compile(
         (task, check) for task in tasks if task.check_command and (check := checks.latest(task))
     ]
     left_out = len(changes.files) - _MOST_LINES
+    more_files = [f"{left_out:,} more files"] if left_out > 0 else []
+    not_verified = _not_verified(journal, tasks, bool(changes.files))
+    if overruled:
+        not_verified.insert(0, critic)
     return Report(
         summary=summary,
         changes=[ChangedFile(**dict(file)) for file in changes.files[:_MOST_LINES]],
-        other_changes=[f"{left_out:,} more files"] * (left_out > 0) + list(changes.notes),
+        other_changes=[*more_files, *changes.notes],
         checks=[
             CheckResult(
                 task=task.key,
@@ -67,7 +71,7 @@ def compile(
         ],
         decisions=_decisions(run),
         critic="" if overruled else critic,
-        not_verified=[critic] * overruled + _not_verified(journal, tasks, bool(changes.files)),
+        not_verified=not_verified,
     )
 
 
@@ -100,7 +104,7 @@ def _not_verified(journal: Journal, tasks: list[Task], changed: bool) -> list[st
     run = journal.run
     done = [task for task in tasks if task.status == TaskStatus.COMPLETED]
     groups = {
-        # A runbook's fixed step is decided by its call. A model's task without a check is not.
+        # A runbook's fixed step has no `done_when`, because its call's result confirms it.
         "No check confirms": [t for t in done if not t.check_command and t.done_when],
         "Checked before later changes, and not again": checks.outdated(
             journal, [task for task in done if task.check_command]
@@ -132,10 +136,10 @@ def as_markdown(run: Run) -> str:
         ]
         + [_plain(note) for note in report.other_changes],
         "Checks": [f"{_code(c.command)} exited with {c.exit_code}" for c in report.checks],
-        "Critic": [_plain(report.critic)] * bool(report.critic),
+        "Critic": [_plain(report.critic)] if report.critic else [],
         "Decisions": [
             f"{_plain(d.actor)} chose {_code(d.choice)} on {_code(d.card)}"
-            + f": {_plain(d.comment)}" * bool(d.comment)
+            + (f": {_plain(d.comment)}" if d.comment else "")
             for d in report.decisions
         ],
         "Not verified": list(map(_plain, report.not_verified)),
@@ -160,5 +164,5 @@ def _plain(text: str) -> str:
 
 def _code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * (len(fence) > 1)
+    padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{' '.join(text.split())}{padding}{fence}"

@@ -16,10 +16,11 @@ from tools.registry import tools_named
 
 
 def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
-    """Gives the first call that it proposes."""
-    run, permissions = journal.run, permissions_in(journal)
-    nudge = progress.take_stock(journal, permissions.stuck_turns) if run.watch else ""
-    if nudge is None:
+    """Ask the planner for its next calls and store them. Returns the first, if there is one."""
+    run = journal.run
+    permissions = permissions_in(journal)
+    nudge = progress.check_before_turn(journal, permissions.stuck_turns) if run.watch else ""
+    if nudge is None:  # the run is stuck, and waits at a card
         return None
     scene = Scene(
         task=tasks.in_progress(run),
@@ -30,15 +31,15 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
     )
     with model_requests.handling_outages(journal):
         reply = planner.propose(scene)
-        if not isinstance(reply, Reply):
+        if not isinstance(reply, Reply):  # it is a request that has to be sent to a model
             if not budgets.allows(journal, budgets.FOR_A_TURN):
                 return None
             reply = yield from model_requests.think(journal, reply)
         turn = _record(journal, reply.thought) if reply.thought else None
         if turn and turn.transcript:
             progress.begin_turn(run, permissions.stuck_turns)
-        by = turn if turn and turn.transcript else None
-        made = [calls.propose(journal, proposal, by) for proposal in reply.proposals]
+        model_turn = turn if turn and turn.transcript else None
+        made = [calls.propose(journal, proposal, model_turn) for proposal in reply.proposals]
         return made[0] if made else None
     return None
 

@@ -1,6 +1,7 @@
-"""The evidence for a promotion: checks that passed on the very state of the workspace.
+"""The evidence for a promotion: checks that passed on exactly this state of the workspace.
 
-A call is evidence because the controller noted the state that it met, and saw it exit 0.
+A call counts as evidence only if the controller hashed the workspace before the call ran, and then
+saw it exit with 0.
 """
 
 import os
@@ -19,20 +20,24 @@ from runs.shapes import events
 from runs.shapes.promotion_terms import CommandKey, Evidence, command_key
 from tools.core.text import head_and_tail
 
-_MOST_ATTEMPTS = 3  # at each check, between two cards
+_MOST_ATTEMPTS = 3  # for each check, between two cards
 
 
 def note_state(call: Call, run: Run, state: str) -> None:
-    """Just before a call that may serve as evidence is run."""
+    """Record the workspace's state just before a call that may serve as evidence runs."""
     where = run.folder / str(call.args.get("cwd") or "")  # an outside agent names its own
     if os.path.realpath(where) == str(run.folder):
-        call_fields.note_state_it_meets(call, _claim(run, command_key(call.args), state))
+        call_fields.note_checked_state(call, _claim(run, command_key(call.args), state))
 
 
 def gather(
     journal: Journal, call: Call, wanted: Sequence[Evidence], state: str
 ) -> list[Proof] | None:
-    """None: the call is blocked, or a check is proposed now and goes first."""
+    """Return a proof for each piece of evidence that is wanted.
+
+    If one is missing, return None. The call has then been blocked, or the missing check has been
+    proposed and runs first.
+    """
     run = journal.run
     proofs = [_proof(run, each, state) for each in wanted]
     missing = next((each for each, proof in zip(wanted, proofs, strict=True) if not proof), None)
@@ -61,15 +66,16 @@ def _claim(run: Run, key: CommandKey, state: str) -> str:
 
 
 def _proof(run: Run, wanted: Evidence, state: str) -> Proof | None:
-    """From the last time that the check ran on this state, in any run of the workspace."""
+    """Return a proof from the check's latest result on this state, in any run of the workspace."""
     assert wanted.check
     alike = Call.objects.filter(
         proves=_claim(run, wanted.check.key, state), checked_at__isnull=False
     )
     for call in alike.select_related("run").order_by("-checked_at")[:20]:
-        seen, reported = list(call.observations.all()), not call.run.kind.helix_runs_its_calls
+        seen = list(call.observations.all())
+        reported = not call.run.kind.helix_runs_its_calls
         if reported and (call.run.conversation_id != run.conversation_id or len(seen) < 2):
-            continue  # an outside agent's word counts only for itself
+            continue  # an outside agent's report counts only in its own conversation
         if not reported and not (seen and seen[-1].exit_code is not None):
             continue  # it never ran to its end
         assert call.checked_at
@@ -93,7 +99,7 @@ def _proof(run: Run, wanted: Evidence, state: str) -> Proof | None:
 
 
 def _obstacle(run: Run, call: Call, missing: Evidence, count: int) -> str:
-    """Why the check is not to be run now."""
+    """Return the reason why the check cannot be run now, or "" if it can."""
     assert missing.check
     if not run.kind.helix_runs_its_calls:
         return (

@@ -24,28 +24,28 @@ from tools.core.text import shorten
 
 
 def conclude_promotion(journal: Journal, call: Call) -> None:
-    """For any call that has got a result, or a better one."""
+    """If the call is a finished promotion, issue or update its receipt and start its watcher."""
     if call.grounds is None or call.finished_at is None:
         return
-    grounds = PromotionBasis(**call.grounds)
+    basis = PromotionBasis(**call.grounds)
     promotion = Promotion.objects.filter(call=call).first() or Promotion(call=call, run=journal.run)
     if (
-        grounds.outcomes
+        basis.outcomes
         and receipts.result_of(journal.run, call) == "succeeded"
         and not promotion.watcher_id
     ):
-        promotion.watcher = _start_watcher(journal.run, call, grounds.outcomes)
+        promotion.watcher = _start_watcher(journal.run, call, basis.outcomes)
         promotion.outcome = OutcomeStatus.PENDING
-    receipts.issue(journal, promotion, call, grounds.state, grounds.evidence)
+    receipts.issue(journal, promotion, call, basis.state, basis.evidence)
 
 
 def is_covered_probe(run: Run, call: Call) -> bool:
-    """Whether it checks an outcome, as a person saw and approved with the promotion."""
+    """Return whether the call is an outcome check that a person approved with the promotion."""
     return run.kind.watches_a_promotion and call.args in run.inputs["approved"]
 
 
 def _start_watcher(run: Run, call: Call, outcomes: Sequence[OutcomeCheck]) -> Run:
-    """In a conversation of its own, so that it holds up no later run."""
+    """Start the watcher in a conversation of its own, so that it holds up no later run."""
     title = shorten(f"Outcome of {call.task.title if call.task else call.gist}", 120)
     level = Conversation.objects.values("autonomy", "threshold").get(pk=run.conversation_id)
     watcher = new_run.make(
@@ -72,6 +72,7 @@ def _was_shown(call: Call, outcome: OutcomeCheck) -> bool:
 
 
 def settle(watcher: Run, status: OutcomeStatus) -> None:
+    """Record a watcher's finding. A failure notifies people and suspends earned rules."""
     promotion = _record(watcher, status)
     if status == OutcomeStatus.FAILED:
         failed = f"The check after `{shorten(promotion.call.gist, 100)}` failed."
@@ -83,11 +84,13 @@ def settle(watcher: Run, status: OutcomeStatus) -> None:
 
 
 def close(watcher: Run) -> None:
-    """As a watcher ends, however it does."""
+    """Bring the receipt up to date when a watcher ends, for whatever reason."""
     status = Promotion.objects.get(watcher=watcher).outcome
     if status == OutcomeStatus.PENDING:
         _record(watcher, OutcomeStatus.UNKNOWN)
-    elif calls_of(watcher)[1]:
+        return
+    _, rollback = calls_of(watcher)
+    if rollback:
         _record(watcher, OutcomeStatus(status))
 
 

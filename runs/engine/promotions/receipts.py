@@ -1,4 +1,4 @@
-"""Issuing a promotion's receipt. It is signed when things happen, and never from rows later."""
+"""Issuing a promotion's receipt. It is signed as things happen, never rebuilt from rows later."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +29,7 @@ def result_of(run: Run, call: Call) -> str:
 def issue(
     journal: Journal, promotion: Promotion, call: Call, state: str, evidence: Sequence[Proof]
 ) -> None:
-    """Once its call has a result. `journal` is that of the call's run."""
+    """Sign or update the receipt of a call that has a result. `journal` is of the call's run."""
     if promotion.receipt:
         _revise(journal, promotion, what=_action(journal, call, state))
         return
@@ -53,7 +53,7 @@ def note_outcome(journal: Journal, promotion: Promotion, outcome: Outcome) -> No
 
 
 def _revise(journal: Journal, promotion: Promotion, **changes: Any) -> None:
-    """Raises BadReceipt, rather than sign what someone has altered in the database."""
+    """Change a receipt and sign it again. Raises BadReceipt if the stored one was altered."""
     earlier = receipts.verify(promotion.receipt, public_key())
     _save(journal, promotion, earlier.model_copy(update={**changes, "issued_at": timezone.now()}))
 
@@ -78,7 +78,7 @@ def _key() -> Ed25519PrivateKey:
 
 def _action(journal: Journal, call: Call, state: str) -> Action:
     outside = not journal.run.kind.helix_runs_its_calls
-    on_a_word = outside or call.approvals.filter(kind=CardKind.IN_DOUBT).exists()
+    only_reported = outside or call.approvals.filter(kind=CardKind.IN_DOUBT).exists()
     return Action.model_validate(
         {
             "call": call.pk,
@@ -88,7 +88,7 @@ def _action(journal: Journal, call: Call, state: str) -> Action:
             "workspace_state": state or None,
             "change_set": call.change_set if call.applied_at else None,
             "result": result_of(journal.run, call),
-            "source": "reported" if on_a_word else "observed",
+            "source": "reported" if only_reported else "observed",
             "finished_at": call.finished_at,
         }
     )

@@ -13,19 +13,19 @@ from tools.core.text import shorten
 
 
 def after_a_failed_outcome(run: Run, call: Call) -> None:
-    """Also those that cover the call, though a person approved it this time."""
+    """Suspend the earned rules that allowed the call, or would have if nobody had approved it."""
     earned = list(run.workspace.rules.filter(earned=True, suspension=""))
     covering = rules.match(earned, Subject(**call.subject)) if call.subject else None
-    ids = {*_that_allowed(call), *(covering.ids if covering else ())}
+    ids = {*_rules_that_allowed(call), *(covering.ids if covering else ())}
     _suspend(run, ids, HELIX, f"The outcome of `{shorten(call.gist, 100)}` failed.")
 
 
 def after_an_undo(run: Run, calls: Iterable[Call], who: str) -> None:
     for call in calls:
-        _suspend(run, _that_allowed(call), who, f"{who} undid `{shorten(call.gist, 100)}`.")
+        _suspend(run, _rules_that_allowed(call), who, f"{who} undid `{shorten(call.gist, 100)}`.")
 
 
-def _that_allowed(call: Call) -> tuple[str, ...]:
+def _rules_that_allowed(call: Call) -> tuple[str, ...]:
     if call.verdict != Ruling.ALLOW or call.decider is not DecidedBy.RULE or not call.facts:
         return ()
     matched = Facts(**call.facts).rules
@@ -38,7 +38,8 @@ def _suspend(run: Run, ids: Collection[str], who: str, why: str) -> None:
         Rule.objects.filter(pk=rule.pk).update(suspension=why)
         described = rules.describe(rule)
         detail = f"The rule that {rule.created_by} accepted no longer holds: {described}. {why}"
-        page, about = f"/workspaces/{run.workspace_id}/rules/", {"rule": rule.pk}
+        page = f"/workspaces/{run.workspace_id}/rules/"
+        about = {"rule": rule.pk}
         outbox.post(
             run, Topic.NEEDS_PERSON, "rule.suspended", "Rule suspended", detail, page, about
         )

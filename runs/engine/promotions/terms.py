@@ -23,7 +23,10 @@ from tools.core.errors import Stale
 
 
 class PromotionTerms:
-    """The terms that a call's runbook and the rules put on it. Without any, it costs nothing."""
+    """The evidence and outcome checks that a call's runbook and the rules require of it.
+
+    For a call that has no such terms, the methods do no work.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,9 @@ class PromotionTerms:
         in_force: Sequence[Rule],
         hash_workspace: Callable[[], Steps[str]],
     ) -> None:
-        self.journal, self.call, self.hash_workspace = journal, call, hash_workspace
+        self.journal = journal
+        self.call = call
+        self.hash_workspace = hash_workspace
         self.declared = planner.terms_for(self.call)
         self.rules = {rule: Terms(**rule.promotion) for rule in in_force if rule.promotion}
         self.checks = [e.check for terms in self.rules.values() for e in terms.evidence if e.check]
@@ -45,39 +50,47 @@ class PromotionTerms:
         self.grounds: PromotionBasis | None = None
 
     def before_it_runs(self) -> Steps[None]:
+        """If the call may serve as evidence, record the state of the workspace that it checks."""
         if self.is_evidence:
             state = yield from self.hash_workspace()
             evidence.note_state(self.call, self.journal.run, state)
 
     def terms_are_met(self, subject: Subject, approved: Approval | None) -> Steps[bool]:
-        """If not, the call is blocked or a check goes first. Raises Stale."""
-        every = [self.declared] if self.declared else []
+        """Return whether the call has all of its evidence. Raises Stale.
+
+        If it does not, the call has been blocked, or a check has been proposed and runs first.
+        """
+        all_terms = [self.declared] if self.declared else []
         matching = [] if self._is_exempt() else rules.with_terms(list(self.rules), subject)
-        every += [self.rules[rule] for rule in matching]
-        if not every:
+        all_terms += [self.rules[rule] for rule in matching]
+        if not all_terms:
             return True
         if any(self.rules[r].evidence and rules.acts_beforehand(r, subject) for r in matching):
             why = "Blocked: its first parts could change what the evidence was of."
             evidence.block(self.journal, self.call, why, "Make them a call of their own.")
             return False
-        wanted = list(dict.fromkeys(each for terms in every for each in terms.evidence))
+        wanted = list(dict.fromkeys(each for terms in all_terms for each in terms.evidence))
         state = (yield from self.hash_workspace()) if wanted else ""
         shown = approved.call_detail.promotion if approved else None
         if shown and shown.state and state and shown.state != state:
             raise Stale(["The workspace"])
         proofs = evidence.gather(self.journal, self.call, wanted, state)
-        outcomes = dict.fromkeys(terms.outcome for terms in every if terms.outcome)
+        outcomes = dict.fromkeys(terms.outcome for terms in all_terms if terms.outcome)
         in_order = sorted(outcomes, key=lambda outcome: outcome.after_seconds)
         self.grounds = PromotionBasis(state=state, evidence=proofs or (), outcomes=in_order)
         return proofs is not None
 
     def go_ahead(self) -> None:
-        """In the transaction of the call's intent."""
+        """Store the evidence on the call. Use this in the transaction that commits its intent."""
         if self.grounds:
             call_fields.set_promotion_basis(self.call, self.grounds)
 
     def _is_exempt(self) -> bool:
-        """A rollback must not wait for evidence, and the rules' checks would need each other."""
+        """Return whether the rules' terms do not apply to this call.
+
+        A rollback must not wait for evidence. The rules' own checks are exempt too, because
+        otherwise each would need the others to pass first.
+        """
         run = self.journal.run
         if not run.kind.watches_a_promotion:
             return self._is_among(self.checks)

@@ -1,6 +1,6 @@
 """The only place where a call's fields are assigned. `Journal.set_call` saves them.
 
-The functions are in the order of the pipeline. A call's status is the journal's to change.
+The functions are in the order of the pipeline. Only the journal changes a call's status.
 """
 
 from collections.abc import Sequence
@@ -40,8 +40,8 @@ def add_work(call: Call, seconds: float) -> None:
     call.seconds += seconds
 
 
-def note_state_it_meets(call: Call, claim: str) -> None:
-    """For a call that may serve as evidence."""
+def note_checked_state(call: Call, claim: str) -> None:
+    """Record which check and workspace state the call would prove, if it succeeds."""
     call.proves, call.checked_at = claim, timezone.now()
 
 
@@ -61,7 +61,7 @@ def forget_preview(call: Call) -> None:
 
 
 def set_facts(call: Call, subject: Subject, facts: Facts) -> None:
-    """They are stored so that the verdict can be explained and replayed."""
+    """Store the inputs of the verdict, so that it can be explained and replayed."""
     call.subject = storable_json(subject.model_dump(mode="json", exclude_defaults=True))
     call.facts = facts.model_dump(mode="json", exclude_defaults=True)
 
@@ -89,20 +89,20 @@ def withdraw_consent(call: Call) -> None:
 
 
 def ask_again(call: Call, why: str) -> None:
-    """With an empty `why`, nobody has to look again."""
+    """Make the call need a card, for the reason given. An empty `why` clears that need."""
     call.ask_again = storable(why)
 
 
 def set_note(call: Call, note: str) -> None:
-    """What became of a call that has no result, for its planner."""
+    """Store what the planner is told about a call that has no result."""
     call.note = note
 
 
 # The effect
 
 
-def set_promotion_basis(call: Call, grounds: PromotionBasis) -> None:
-    call.grounds = grounds.model_dump(mode="json", exclude_defaults=True)
+def set_promotion_basis(call: Call, basis: PromotionBasis) -> None:
+    call.grounds = basis.model_dump(mode="json", exclude_defaults=True)
 
 
 def set_intent(call: Call, effect: Effect, delay: float = 0) -> None:
@@ -112,8 +112,9 @@ def set_intent(call: Call, effect: Effect, delay: float = 0) -> None:
 
 
 def take_back_intent(call: Call) -> None:
-    """After an apply that found the workspace changed, and so did nothing."""
-    call.effect, call.grounds = "", None
+    """Clear the intent after an apply that found the workspace changed, and so did nothing."""
+    call.effect = ""
+    call.grounds = None
     forget_preview(call)
 
 

@@ -35,8 +35,9 @@ _MARKED = statements.Query(
 
 def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
     args = storable_json(proposal.args)
-    # Running the spelt-out form would do something that nobody asked for.
-    mangled = f"An argument {UNSTORABLE}" * (args != proposal.args)
+    # Characters that cannot be stored were escaped. Running the call with the escaped arguments
+    # would do something that nobody asked for, so it is marked as flawed.
+    mangled = f"An argument {UNSTORABLE}" if args != proposal.args else ""
     number = _next_number(journal.run)
     call = statements.new(
         Call,
@@ -58,7 +59,7 @@ def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
 
 
 def derive(journal: Journal, origin: Call, **fields: Any) -> Call:
-    """A new call on behalf of `origin`. It goes before whatever else is waiting its turn."""
+    """Create a call on behalf of `origin`, such as a retry. It runs before other open calls."""
     inherited = {
         name: getattr(origin, name) for name in ("task", "turn_id", "kind", "tool", "args")
     }
@@ -71,7 +72,8 @@ def derive(journal: Journal, origin: Call, **fields: Any) -> Call:
 
 
 def next_call(run: Run, after: Call | None = None) -> Call | None:
-    if after and after.finished_at and after.position == run.last_call:  # they go in order
+    # Calls run in order, so no call is open once the newest has finished.
+    if after and after.finished_at and after.position == run.last_call:
         return None
     return _NEXT.first(run.pk)
 
@@ -95,7 +97,7 @@ def observe(
     journal.run.crashes = 0
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
     ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
-    progress.note(journal.run, call, output, ok=ok, ran=ran)
+    progress.note_result(journal.run, call, output, ok=ok, ran=ran)
     journal.set_call(call, status, output=output)
 
 
@@ -112,7 +114,7 @@ def drop_open_calls(journal: Journal, note: str) -> None:
 
 
 def mark_paths(run: Run, mark: Mark, paths: Mapping[str, str]) -> None:
-    """A run and its children share their marks, so delegating is no way around a rejection."""
+    """Mark paths for a run and its children alike, so that delegating cannot evade a rejection."""
     family = run.root_id or run.pk
     PathMark.objects.bulk_create(
         PathMark(run_id=family, mark=mark, path=path, content=content)

@@ -39,7 +39,7 @@ def open_card(
     risk: str = "",
     detail: Detail | None = None,
 ) -> Approval:
-    """The run waits from here on: it is only a row until someone decides."""
+    """Open a card and make the run wait. It needs no driver until someone decides."""
     card = Approval(
         run=journal.run,
         kind=kind,
@@ -49,13 +49,16 @@ def open_card(
         detail=detail.stored() if detail else {},
     )
     if call:
-        card.call, card.tool, card.args, card.risk = call, call.tool, call.args, risk or call.risk
+        card.call = call
+        card.tool = call.tool
+        card.args = call.args
+        card.risk = risk or call.risk
         card.change_set, card.preview = call.change_set, call.preview
         if call.finished_at is None:
             journal.set_call(call, CallStatus.WAITING)
     card.digest = digest_of(card)
     waits = [journal.run.workspace.card_seconds, card.demands.card_seconds]
-    # A doubt does not go away by waiting, and only its card can settle it.
+    # An `in_doubt` card never expires, because nothing else can settle its call.
     if any(waits) and kind != CardKind.IN_DOUBT:
         card.expires_at = card.created_at + timedelta(seconds=min(filter(None, waits)))
     opened = events.CardOpened(
@@ -86,9 +89,9 @@ def ask(journal: Journal, question: str, call: Call | None = None, objection: st
 
 
 def digest_of(card: Approval) -> str:
-    """Binds a decision to all that the card says will happen."""
+    """Hash all that the card says will happen. A decision has to name this digest."""
     covered = [card.pk, card.kind, card.tool, card.args, card.risk, card.change_set, card.detail]
-    # PostgreSQL gives 1e+20 back as an integer.
+    # PostgreSQL returns 1e+20 as an integer and -0.0 as 0.0, so numbers are normalized first.
     plain = json.loads(
         json.dumps(covered), parse_float=lambda n: int(Decimal(n)) if "+" in n else float(n) + 0
     )
@@ -109,7 +112,7 @@ def note_endorsement(journal: Journal, card: Approval, decision: Decision) -> No
 
 
 def close_as_stale(journal: Journal, card: Approval, moved: Sequence[str]) -> None:
-    """A card goes stale after it was approved, when its call finds that things have moved."""
+    """Mark an approved card as stale, because something that it showed has changed."""
     _close(journal, card, CardStatus.STALE, CardStatus.STALE)
     journal.emit(events.CardWentStale(**_about(card), moved=storable_json(moved[:100])))
 
@@ -140,14 +143,14 @@ def _about(card: Approval) -> dict[str, Any]:
 
 
 def said_in(decision: Decision) -> dict[str, Any]:
-    """What a decision's event records of it."""
+    """Return the fields of a decision that go into its event."""
     names = ("choice", "digest", "comment", "args", "budget")
     given = {name: value for name in names if (value := getattr(decision, name)) is not None}
     return {"decision": decision.pk, **given}
 
 
 def expire_if_due(journal: Journal) -> None:
-    """Silence is never consent: the run pauses, and asks again when it is resumed."""
+    """Close an overdue card without approving it. The run pauses, and asks again when resumed."""
     card = pending_card(journal.run)
     if card is None or card.expires_at is None or card.expires_at > timezone.now():
         return
@@ -165,7 +168,7 @@ def expire_if_due(journal: Journal) -> None:
 
 
 def withdraw(journal: Journal, card: Approval, status: CardStatus, note: str) -> None:
-    """Close an outside agent's card undecided. Its answer is no, and its thread goes on."""
+    """Close an outside agent's card undecided. The agent is told no, and its run goes on."""
     assert card.call
     close_undecided(journal, card, status)
     call_fields.set_note(card.call, note)

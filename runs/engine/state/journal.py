@@ -66,9 +66,9 @@ class Journal:
     def __init__(self, run: Run, actor: str = HELIX) -> None:
         self.run = run
         self.actor = actor
-        self.revision = ""  # of its workspace, as the driver last saw it
-        self.kept: dict[object, Any] = {}  # what the driver need not read again until that changes
-        self.draining = False  # its driver begins no more calls
+        self.revision = ""  # the workspace's revision, as the driver last saw it
+        self.kept: dict[object, Any] = {}  # a cache of values that last until the revision changes
+        self.draining = False  # whether the driver is stopping, and so begins no more calls
         # The results of irreversible calls, by call, from when they end until they are committed.
         self.unsaved: dict[str, Any] = {}
         self._events: list[Event] = []
@@ -77,7 +77,7 @@ class Journal:
     @classmethod
     @contextmanager
     def open(cls, run_id: str, actor: str = HELIX) -> Iterator["Journal"]:
-        """For one change from outside the run's driver."""
+        """Lock and load a run, for one change from outside its driver."""
         if not (place := _PLACE.rows(run_id)):
             raise Run.DoesNotExist(run_id)
         root_id, workspace_id, planner = place[0]
@@ -113,7 +113,10 @@ class Journal:
 
     @contextmanager
     def fenced(self, *, with_workspace: bool = False) -> Iterator[None]:
-        """For each stretch of a driver's work. It finds out what people have done meanwhile."""
+        """Lock the run for one transaction of its driver. Raises Fenced if it has changed hands.
+
+        This also loads what people may have changed meanwhile, such as a request to pause.
+        """
         run = self.run
         with _locked(run.pk, run.root_id, run.workspace_id, with_workspace=with_workspace):
             found = _HELD.rows(run.pk)
@@ -125,7 +128,7 @@ class Journal:
             self.flush()
 
     def emit(self, event: events.RunEvent) -> int:
-        """Append an event, and give its `seq`."""
+        """Append an event, and return its `seq`."""
         run = self.run
         self._events.append(
             chain.append(
@@ -172,7 +175,7 @@ class Journal:
         self.emit(events.TaskStatusChanged(task=task.key, status=status))
 
     def set_call(self, call: Call, status: CallStatus, *, output: str | None = None) -> None:
-        """Saves the call. Give the `output` of its result, if it has just got one."""
+        """Set a call's status and save the call. Pass `output` if it has just got a result."""
         transitions.require(transitions.CALL_TRANSITIONS, call.status, status)
         is_news = call.status != status or not call.seq
         call.status = status
@@ -187,7 +190,7 @@ class Journal:
         statements.save(call)
 
     def set_reported(self, call: Call, ok: bool | None, output: str) -> None:
-        """Saves what an outside agent says of a call that the gate allowed. None: unknown."""
+        """Save an outside agent's report on an allowed call. `ok` is None if it is unknown."""
         status = {True: CallStatus.SUCCEEDED, False: CallStatus.FAILED, None: CallStatus.IN_DOUBT}
         transitions.require(transitions.REPORT_TRANSITIONS, call.status, status[ok])
         call.status = status[ok]
@@ -196,7 +199,9 @@ class Journal:
         self.emit(events.CallReported(call=call.pk, tool=call.tool, ok=ok, output_sha256=digest))
 
     def flush(self) -> None:
-        run, now = self.run, self._snapshot()
+        """Write the run's changed columns and new events, and send wake-ups after the commit."""
+        run = self.run
+        now = self._snapshot()
         changed = {name: value for name, value in now.items() if value != self._stored[name]}
         statements.update(run, list(changed))
         for event in self._events:
@@ -207,7 +212,8 @@ class Journal:
         # A run that ends lets the next one in its conversation start.
         if changed.get("request") or changed.get("status") in (RunStatus.QUEUED, *FINAL):
             transaction.on_commit(partial(wakeups.send, Audience.DRIVERS))
-        self._events, self._stored = [], now
+        self._events = []
+        self._stored = now
 
     def _snapshot(self) -> dict[str, Any]:
         values = vars(self.run)
@@ -236,8 +242,8 @@ def _locked(
 ) -> Iterator[None]:
     """Take the locks that come before the run's own row, in the order of `runs.locks`.
 
-    A watcher always needs its workspace, as it reaches the run that it watches, other watchers
-    and rules.
+    A promotion's watcher always needs the workspace's lock, because it also changes the run that it
+    watches, other watchers and rules.
     """
     with (
         locks.workspace(workspace_id) if with_workspace else nullcontext(),

@@ -1,4 +1,4 @@
-"""Making a run. Every run is made here, so that none misses what it takes from its cause."""
+"""Creating runs. Every run is created here, so that each inherits the right fields."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ from runs.models import HELIX, Conversation, Run, Workspace
 
 
 def make(workspace: Workspace, *, cause: Run | None = None, **fields: Any) -> Run:
-    """An unsaved run, for `begin`. `fields` replace what it would inherit.
+    """Build an unsaved run, to be passed to `begin`. `fields` replace what it would inherit.
 
-    `cause` is the run that led to it: by delegating, by firing a trigger, or by making a promotion
-    whose outcome it checks. What a person or a schedule starts has no cause.
+    `cause` is the run that led to the new one: by delegating, by firing a trigger, or by making a
+    promotion whose outcome needs checking. A run that a person or a schedule starts has no cause.
     """
     inherited = _inherited(cause, fields) if cause else {}
     values = {"budget": budgets.for_a_run(workspace, {}), **inherited, **fields}
@@ -22,7 +22,7 @@ def make(workspace: Workspace, *, cause: Run | None = None, **fields: Any) -> Ru
 
 
 def begin(run: Run, conversation: Conversation) -> None:
-    """Queue a new run. To follow earlier runs of a conversation, hold the workspace's lock."""
+    """Queue a new run. If the conversation has earlier runs, hold the workspace's lock."""
     run.conversation, run.created_at = conversation, timezone.now()
     run.usage = dict.fromkeys(run.budget, 0)
     run.save()
@@ -33,7 +33,7 @@ def begin(run: Run, conversation: Conversation) -> None:
 
 
 def already_begun(run: Run) -> Run | None:
-    """The run that an unsaved one's idempotency key has started before."""
+    """Return the earlier run that has this unsaved run's idempotency key, if there is one."""
     key = run.idempotency_key
     earlier = Run.objects.filter(idempotency_key=key).exclude(idempotency_key="").first()
     if earlier and earlier.request_hash != run.request_hash:

@@ -1,4 +1,9 @@
-"""Watching a model's run for progress, and stopping it at a card when there is none."""
+"""Watching a model's run for progress, and stopping it at a card when there is none.
+
+Each result gets a mark, which is a short hash. A mark that the run has not had before is progress.
+After some turns without progress the model is nudged, and after more a `stuck` card opens. The
+counts are a `stuck.ProgressRecord`, which is stored in `Run.watch`.
+"""
 
 import json
 
@@ -19,8 +24,8 @@ _MARKED = statements.Query(
 )
 
 
-def note(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
-    """Progress is a workspace state or an observation that the run has not seen before."""
+def note_result(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
+    """Give a finished call its mark, and count it as progress if the mark is new to the run."""
     if not call.by_model:
         return
     if call.tool == wait.name and ok:
@@ -35,13 +40,14 @@ def note(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
         # Failing in the same way with other arguments is nothing new.
         mark = stuck.mark_of(json.dumps([call.tool, call.args]) if ran else call.tool, output)
     call_fields.set_progress_mark(call, mark)
-    senseless = call.kind != CallKind.CONTROL and not call.started_at
-    worthless = call.flaw or senseless or call.mark == Run.UNCHANGED
-    if not worthless and not _MARKED.rows(run.pk, call.mark):
-        made(run)
+    never_started = call.kind != CallKind.CONTROL and not call.started_at
+    cannot_count = call.flaw or never_started or call.mark == Run.UNCHANGED
+    if not cannot_count and not _MARKED.rows(run.pk, call.mark):
+        note_progress(run)
 
 
-def made(run: Run) -> None:
+def note_progress(run: Run) -> None:
+    """Record that the current turn has made progress."""
     if run.watch:
         _update(run, progressed=True)
 
@@ -54,28 +60,32 @@ def start_afresh(run: Run) -> None:
     run.watch = {}
 
 
-def take_stock(journal: Journal, limit: int) -> str | None:
-    """Before a turn: what to tell the model, if anything. None: the run now waits at a card."""
+def check_before_turn(journal: Journal, limit: int) -> str | None:
+    """Close the last turn's record, and return the nudge for the model, or "" if it needs none.
+
+    If the run is stuck, open a card and return None.
+    """
     run = journal.run
-    watch = ProgressRecord(**run.watch).end_turn()
-    run.watch = dict(vars(watch))
-    if not watch.is_stuck(limit):
-        return NUDGE if watch.needs_nudge(limit) else ""
-    pattern = _pattern(run, watch)
-    waited = watch.waits >= stuck.WAITS_WITHOUT_PROGRESS
-    lapse = count(watch.waits, "wait") if waited else count(watch.idle, "turn")
+    record = ProgressRecord(**run.watch).end_turn()
+    run.watch = dict(vars(record))
+    if not record.is_stuck(limit):
+        return NUDGE if record.needs_nudge(limit) else ""
+    pattern = _pattern(run, record)
+    waited = record.waits >= stuck.WAITS_WITHOUT_PROGRESS
+    how_long = count(record.waits, "wait") if waited else count(record.idle, "turn")
     cards.open_card(
         journal,
         CardKind.STUCK,
         [Choice.ANSWER, Choice.STOP],
-        reasons=[f"{lapse} brought no progress, in spite of a nudge.", *pattern],
+        reasons=[f"{how_long} brought no progress, in spite of a nudge.", *pattern],
     )
     return None
 
 
-def _pattern(run: Run, watch: ProgressRecord) -> list[str]:
+def _pattern(run: Run, record: ProgressRecord) -> list[str]:
+    """Describe the run's latest calls for the `stuck` card, or the cycle that they repeat."""
     turns = run.turns.order_by("-seq").values_list("after_call", flat=True)
-    since = min(turns[: max(watch.idle, watch.waits) + 1], default=0)
+    since = min(turns[: max(record.idle, record.waits) + 1], default=0)
     latest = run.calls.filter(position__gt=since).exclude(mark="").order_by("-position", "-number")
     calls = list(latest.prefetch_related("observations")[:24])[::-1]
     if not calls:

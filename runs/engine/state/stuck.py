@@ -1,4 +1,4 @@
-"""Telling a run that is stuck from one that is working. Pure: it knows no rows and no clock."""
+"""Telling a stuck run from a working one. These functions use no database and no clock."""
 
 import hashlib
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 # Polling something slow is not being stuck, but it cannot go on for ever either.
 WAITS_WITHOUT_PROGRESS = 20
 
+# The parts of an output that differ each time, even if nothing else does.
 _INCIDENTAL = re.compile(
     r"""\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,]*(Z|[+-]\d\d:?\d\d)?     # a date and time
       | \b\d{1,2}:\d\d(:\d\d)?([.,]\d+)?                            # a time of day
@@ -24,7 +25,7 @@ _INCIDENTAL = re.compile(
 
 
 def mark_of(asked: str, answered: str) -> str:
-    """Equal for two observations that differ only in timings and ids."""
+    """Hash a call and its output. Results that differ only in timings and ids hash the same."""
     ends = answered if len(answered) < 40_000 else answered[:20_000] + answered[-20_000:]
     identity = f"{asked}\0{_INCIDENTAL.sub('#', ends)}"
     return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
@@ -32,10 +33,10 @@ def mark_of(asked: str, answered: str) -> str:
 
 @dataclass(frozen=True)
 class ProgressRecord:
-    """How a run has fared since it last made progress."""
+    """What has happened in a run since it last made progress."""
 
-    idle: int = 0  # turns
-    waits: int = 0
+    idle: int = 0  # turns without progress
+    waits: int = 0  # turns that called `wait` and made no progress
     nudged: bool = False
     # The turn that is under way:
     open: bool = False
@@ -48,9 +49,12 @@ class ProgressRecord:
     def end_turn(self) -> "ProgressRecord":
         if self.progressed and not self.waited:
             return ProgressRecord()
-        if self.waited:  # the look that follows a wait is a part of it
+        if self.waited:
+            # The next turn will check on what was waited for. Starting at -1 keeps that turn from
+            # counting as idle.
             return ProgressRecord(idle=-1, waits=0 if self.progressed else self.waits + 1)
-        return ProgressRecord(self.idle + self.open, self.waits, self.nudged)
+        idle = self.idle + 1 if self.open else self.idle
+        return ProgressRecord(idle, self.waits, self.nudged)
 
     def needs_nudge(self, limit: int) -> bool:
         return self.idle >= max(limit - 2, 1) or self.waits >= WAITS_WITHOUT_PROGRESS - 2

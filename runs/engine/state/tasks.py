@@ -9,7 +9,7 @@ from runs.engine.state.journal import Journal
 from runs.models import OPEN_TASK, Call, CallKind, CallStatus, Run, Task, TaskStatus, statements
 from runs.planners.controls import Answer, Ask, Delegate
 
-_TELLING = (Ask.name, Answer.name, Delegate.name)  # the controls whose results are evidence
+_CONTROLS_THAT_ARE_EVIDENCE = (Ask.name, Answer.name, Delegate.name)
 _IN_PROGRESS = statements.Query(
     lambda run: Task.objects.filter(run=run, status=TaskStatus.IN_PROGRESS)[:1]
 )
@@ -52,9 +52,9 @@ def unmet_needs(task: Task) -> list[str]:
 
 
 def has_evidence(task: Task, cites: Sequence[str]) -> bool:
-    """Whether a call of its own, or one that it cites, succeeded."""
+    """Return whether one of the task's own calls, or a call that it cites, succeeded."""
     shown = Q(status=CallStatus.SUCCEEDED) & (
-        Q(kind__in=(CallKind.TOOL, CallKind.CHECK)) | Q(tool__in=_TELLING)
+        Q(kind__in=(CallKind.TOOL, CallKind.CHECK)) | Q(tool__in=_CONTROLS_THAT_ARE_EVIDENCE)
     )
     if task.calls.filter(shown).exists():
         return True
@@ -65,7 +65,7 @@ def has_evidence(task: Task, cites: Sequence[str]) -> bool:
 
 
 def check_is_failing(task: Task) -> bool:
-    """Whether it failed when it last ran, as the check or as a call of the planner's own."""
+    """Return whether the task's check last failed, whether Helix or the planner ran it."""
     attempts = Q(task=task, kind=CallKind.CHECK) | Q(fingerprint__in=task.known_calls[-1:])
     ended = task.run.calls.filter(attempts, status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED))
     return ended.order_by("number").values_list("status", flat=True).last() == CallStatus.FAILED
@@ -79,8 +79,8 @@ def use_up_cover(call: Call) -> None:
 
 
 def complete(journal: Journal, task: Task, summary: str) -> Task | None:
-    """Gives the task that is in progress next."""
+    """Complete a task, and return the task that is in progress next."""
     task.summary = summary
-    progress.made(journal.run)
+    progress.note_progress(journal.run)
     journal.set_task(task, TaskStatus.COMPLETED)
     return advance(journal)

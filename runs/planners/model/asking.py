@@ -10,8 +10,8 @@ from runs.planners.model.settings import ModelChoice
 async def ask(
     model: ModelChoice, request: Request, show: Callable[[str], None] = lambda text: None
 ) -> Reply:
-    """The reply always has a thought. Raises Unavailable."""
-    # They take seconds to import, and runbooks need none of them.
+    """Send a request, and return a reply that always has a thought. Raises Unavailable."""
+    # The providers' libraries take seconds to import, and runbooks need none of them.
     from runs.planners.model import client, replies
 
     return replies.interpret(await client.send(model, request, show), request, model)

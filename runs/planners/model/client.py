@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from pydantic_ai import exceptions as errors
+from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
     ModelMessage,
@@ -36,9 +36,10 @@ _SHOW_EVERY = 0.15
 
 
 async def send(choice: ModelChoice, request: Request, show: Callable[[str], None]) -> ModelResponse:
-    """Raises Unavailable, whatever went wrong."""
+    """Send the request and return the whole response. Every failure raises Unavailable."""
     model = _connect(choice)
-    parameters, settings = _parameters(choice, request), ModelSettings(**_SETTINGS)
+    parameters = _parameters(choice, request)
+    settings = ModelSettings(**_SETTINGS)
     if choice.context and choice.is_local:  # a small model can ramble until its context is full
         settings["max_tokens"] = reply_tokens(choice.context)
     try:
@@ -59,10 +60,11 @@ async def send(choice: ModelChoice, request: Request, show: Callable[[str], None
 def _parameters(choice: ModelChoice, request: Request) -> ModelRequestParameters:
     functions = [each for each in request.functions if request.insist_on in ("", each.name)]
     if request.insist_on and choice.is_local:
-        # The server then constrains the reply from its first token. Made to call a tool instead,
-        # a small model talks without end, as it may neither stop nor think of the call.
+        # Ask for structured output, which the server constrains from the first token. If a small
+        # model is forced to call a tool instead, it talks without end: it is not allowed to stop,
+        # and does not think of making the call.
         shape = OutputObjectDefinition(
-            _essentials(functions[0].schema), name=request.insist_on, strict=False
+            _only_required(functions[0].schema), name=request.insist_on, strict=False
         )
         return ModelRequestParameters(output_mode="native", output_object=shape)
     return ModelRequestParameters(
@@ -78,11 +80,11 @@ def _parameters(choice: ModelChoice, request: Request) -> ModelRequestParameters
     )
 
 
-def _essentials(schema: dict[str, Any]) -> dict[str, Any]:
-    """Only what is required. A small model fills every field, and calls any task safe."""
+def _only_required(schema: dict[str, Any]) -> dict[str, Any]:
+    """Drop the optional fields. A small model would fill them all, and call every task safe."""
     if "items" in schema:
-        return {**schema, "items": _essentials(schema["items"])}
-    kept = {name: _essentials(schema["properties"][name]) for name in schema.get("required", ())}
+        return {**schema, "items": _only_required(schema["items"])}
+    kept = {name: _only_required(schema["properties"][name]) for name in schema.get("required", ())}
     return {**schema, "properties": kept} if kept else schema
 
 
@@ -109,17 +111,17 @@ def _showing(so_far: Callable[[], str], show: Callable[[str], None]) -> Iterator
 
 @lru_cache(maxsize=16)
 def _connect(choice: ModelChoice) -> Model:
-    """A model object belongs to one event loop, and a process has only one for models."""
+    """Return the cached model. That is safe because all requests use the same event loop."""
     provider, _, name = choice.name.partition(":")
     options = {"base_url": choice.base_url, "api_key": choice.api_key}
     if choice.base_url and provider == "openai":
         # Compatible servers speak /chat/completions, and must never be sent OPENAI_API_KEY.
-        provider, options["api_key"] = "openai-chat", choice.api_key or "none"
+        provider = "openai-chat"
+        options["api_key"] = choice.api_key or "none"
     provider = {"gemini": "google", "google-gla": "google"}.get(provider, provider)
     if provider == "ollama":
-        options["base_url"] = (choice.base_url or "http://localhost:11434").removesuffix(
-            "/v1"
-        ) + "/v1"
+        server = choice.base_url or "http://localhost:11434"
+        options["base_url"] = server.removesuffix("/v1") + "/v1"
 
     def make(provider_name: str) -> Provider[Any]:
         return infer_provider_class(provider_name)(**{k: v for k, v in options.items() if v})
@@ -128,7 +130,7 @@ def _connect(choice: ModelChoice) -> Model:
         if not name:
             raise ValueError("It must have the form provider:name.")
         return infer_model(f"{provider}:{name}", make)
-    except (errors.UserError, ValueError, TypeError, ImportError) as error:
+    except (exceptions.UserError, ValueError, TypeError, ImportError) as error:
         raise Unavailable(
             f"The model {choice.name!r} cannot be used. {error}", passing=False
         ) from error
@@ -156,7 +158,7 @@ def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavail
         return Unavailable(
             f"{where} refused the API key ({status}). {advice} {said}", passing=False
         )
-    if isinstance(error, errors.ModelContextWindowExceededError) or (
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or (
         status in (400, 413, 422) and _TOO_LONG.search(said)
     ):
         advice = "Helix sends less. Set its context on the Models page or with HELIX_MODEL_CONTEXT."
@@ -167,7 +169,11 @@ def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavail
             retry_after=0,
             shrink_to=max(request.size * 7 // 10, room_in(SMALLEST_CONTEXT)),
         )
-    lasting = (errors.ModelRequestRejectedError, errors.ModelQuotaExceededError, errors.UserError)
+    lasting = (
+        exceptions.ModelRequestRejectedError,
+        exceptions.ModelQuotaExceededError,
+        exceptions.UserError,
+    )
     if isinstance(error, lasting) or (status and status < 500 and status not in (408, 409, 429)):
         return Unavailable(f"{where} refused the request ({status}): {said}", passing=False)
     problem = f"answered {status}" if status else "gave no usable answer"

@@ -1,4 +1,4 @@
-"""What a reply cost, and what its figures give away about the server."""
+"""What a reply cost, and warnings if its token counts are missing or suspiciously low."""
 
 from dataclasses import replace
 
@@ -25,7 +25,8 @@ _BYTES_PER_TOKEN = 4
 def account(
     thought: Thought, response: ModelResponse, request: Request, model: ModelChoice
 ) -> Thought:
-    usage, sent = response.usage, request.size // _BYTES_PER_TOKEN
+    usage = response.usage
+    sent = request.size // _BYTES_PER_TOKEN
     warnings = []
     if not usage.input_tokens:
         said = sum(

@@ -1,4 +1,4 @@
-"""What stands in for the turns that no longer fit. It is rebuilt from rows, not by a model."""
+"""The summary that replaces turns which no longer fit. It is built from rows, not by a model."""
 
 from runs.models import OPEN_TASK, CallKind, CallStatus, Run
 from runs.planners.controls import Ask
@@ -7,7 +7,7 @@ from tools.core.text import shorten
 
 
 def digest(run: Run, size: int) -> str:
-    """The operator's words and the plan come first. Other calls get the room that is left."""
+    """Summarize the run in `size` bytes. The operator's words and the plan get room first."""
     sections = [
         ("The operator has said", _guidance(run), size * 3 // 10),
         ("Rejected, so do not try these again", _rejections(run), size // 5),
@@ -20,11 +20,12 @@ def digest(run: Run, size: int) -> str:
 
 
 def _section(title: str, lines: list[str], size: int) -> str:
-    """Every line gets an equal share, until that would be too little to say anything."""
+    """Give each line an equal share of `size`, and drop the oldest if shares get too small."""
     kept = lines[-max(size // 80, 1) :]
     shown = [f"- {clip(line, max(size // len(kept), 80))}\n" for line in kept]
-    left_out = [f"- ({len(lines) - len(kept)} more are left out)\n"] * (len(lines) > len(kept))
-    return "".join([f"## {title}\n", *left_out, *shown]) if lines else ""
+    if len(lines) > len(kept):
+        shown.insert(0, f"- ({len(lines) - len(kept)} more are left out)\n")
+    return "".join([f"## {title}\n", *shown]) if lines else ""
 
 
 def _guidance(run: Run) -> list[str]:
@@ -42,7 +43,7 @@ def _rejections(run: Run) -> list[str]:
 
 
 def _tasks(run: Run) -> list[str]:
-    """Open ones last, as the beginning of a list is what gets left out."""
+    """List the tasks with the open ones last, because a long list is cut at its beginning."""
     tasks = list(run.tasks.filter(accepted=True))
     closed = [task for task in tasks if task.status not in OPEN_TASK]
     still_open = [task for task in tasks if task.status in OPEN_TASK]

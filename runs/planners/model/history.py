@@ -10,7 +10,7 @@ _LONGEST_FILE = 120_000
 
 
 def exchanges(run: Run, first_seq: int, room: int) -> list[Exchange]:
-    """`room`: the bytes that a whole request may have."""
+    """Load the turns from `first_seq` on. `room` is the bytes that a whole request may have."""
     turns = list(run.turns.filter(seq__gte=first_seq).exclude(transcript="").order_by("seq"))
     if not turns:
         return []
@@ -31,6 +31,7 @@ def exchanges(run: Run, first_seq: int, room: int) -> list[Exchange]:
 
 
 def is_told_whole(call: Call, room: int) -> bool:
+    """Return whether the model is sent the call's result with nothing cut out."""
     told = _told([call])
     return clip(told, _longest_result(call, room)) == told
 
@@ -43,7 +44,7 @@ def _longest_result(call: Call, room: int) -> int:
 
 
 def _told(chain: list[Call]) -> str:
-    """The one result of a proposal, whatever became of it: `chain` holds it and its successors."""
+    """Return what the model is told of a proposal. `chain` is its call, edits and retries."""
     last = chain[-1]
     lines = [call.note for call in chain if call.note]
     if last.kind == CallKind.TOOL:

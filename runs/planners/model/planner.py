@@ -37,10 +37,10 @@ class ModelPlanner(Planner):
         return self._turn(scene, instructions, f"# Goal\n{self.run.goal}", offered)
 
     def pursue(self, scene: Scene, goal: str) -> Thinking:
-        """Work on one step of a runbook, which keeps the plan to itself."""
+        """Work on one step of a runbook. The model cannot change the runbook's plan."""
         task = scene.task
         assert task
-        # In the opening, so that no compaction can take it away.
+        # The step goes in the opening, which compaction never removes.
         opening = f"# Your step (id: {task.key}) of the runbook “{self.run.title}”\n{goal}"
         begun = task.calls.exclude(turn=None).exists() or not self.run.usage["turns"]
         notes = [] if begun else [f"Now your step is {task.key!r}, as given at the top."]
@@ -57,13 +57,13 @@ class ModelPlanner(Planner):
         return Window(self.run)
 
     def _falters_without_a_plan(self, scene: Scene) -> bool:
-        """Small models talk, or try to write, and never get round to planning."""
+        """Return whether the model keeps talking or writing without a plan, as small models do."""
         if scene.task:
             return False
         refused = self.run.calls.filter(decided_by="no plan")
         too_early = set(refused.values_list("turn__seq", flat=True))
         lost = [not each.results or each.seq in too_early for each in self._window.exchanges]
-        if sum(lost) < 2 or not lost[-1]:
+        if lost.count(True) < 2 or not lost[-1]:
             return False
         return not self.run.tasks.filter(accepted=True).exists()
 
@@ -81,25 +81,27 @@ class ModelPlanner(Planner):
         messages = list(self.run.messages.filter(heard=False).order_by("seq"))
         silent = any(not exchange.results for exchange in self._window.exchanges[-1:])
         must_plan = controls.Plan in offered and self._falters_without_a_plan(scene)
-        notes = [
-            *(notes or ()),
-            prompts.PLAN_NOW if must_plan else prompts.NO_CALL * silent,
-            scene.nudge,
-        ]
+        notes = list(notes or ())
+        if must_plan:
+            notes.append(prompts.PLAN_NOW)
+        elif silent:
+            notes.append(prompts.NO_CALL)
+        notes.append(scene.nudge)
         notes += [f"The operator, {message.author}, says:\n{message.text}" for message in messages]
         functions = [Function.for_tool(tool) for tool in scene.tools.values()]
         functions += [_CONTROLS[control] for control in offered]
         bare = Request(instructions + prompts.as_agent(scene.agent), functions, "")
         free = room - bare.size
         told = "\n\n".join(filter(None, notes))
-        goal, prompt = clip(opening, free // 2), clip(told, free // 3)
+        goal = clip(opening, free // 2)
+        prompt = clip(told, free // 3)
         recon = clip(self.run.recon, min(free // 5, (free - size_of(goal, prompt)) // 3))
-        warnings = [prompts.WORDS_CUT] * ((goal, prompt) != (opening, told))
+        warnings = [prompts.WORDS_CUT] if goal != opening or prompt != told else []
         bare = replace(
             bare,
             opening=f"{goal}\n\n{recon}",
             prompt=prompt,
-            insist_on=controls.Plan.name * must_plan,
+            insist_on=controls.Plan.name if must_plan else "",
         )
         request, compaction = self._window.fill(bare, room)
 
@@ -120,6 +122,6 @@ def model_for(agent: Agent | None) -> ModelChoice:
 
 
 def room_for(run: Run, model: ModelChoice) -> int:
-    """Bytes. A server that has refused a request as too long knows better than the setting."""
+    """Return the bytes that a request may have, or fewer if the server has refused that many."""
     room = room_in(model.window)
     return min(room, run.request_limit or room)

@@ -35,7 +35,8 @@ def interpret(response: ModelResponse, request: Request, model: ModelChoice) -> 
     offered = {function.name for function in request.functions}
     reasoning, text = split_reasoning(storable(response.text or ""))
     if request.insist_on and text.startswith("{") and not whole_call(text, offered):
-        text = json.dumps({"name": request.insist_on, "arguments": text})  # it was asked for these
+        # The model was asked for structured output, so its text is the function's arguments.
+        text = json.dumps({"name": request.insist_on, "arguments": text})
     parts = _parts(response, text, offered)
     used = {result.ref for exchange in request.exchanges for result in exchange.results}
     proposals = []
@@ -60,9 +61,9 @@ def interpret(response: ModelResponse, request: Request, model: ModelChoice) -> 
 
 
 def _parts(response: ModelResponse, text: str, offered: set[str]) -> list[ModelResponsePart]:
-    """In their order, which signed reasoning depends on. The text is as `text` has it."""
+    """Copy the response's parts, with `text` as their text. Signed reasoning needs their order."""
     parts: list[ModelResponsePart] = []
-    unplaced = text.strip() and text
+    unplaced = text if text.strip() else ""
     if not response.tool_calls and (call := whole_call(text, offered)):
         arguments = call[1] if isinstance(call[1], str) else json.dumps(call[1])
         return [
@@ -71,7 +72,8 @@ def _parts(response: ModelResponse, text: str, offered: set[str]) -> list[ModelR
         ]
     for part in map(copy, response.parts):
         if isinstance(part, TextPart):
-            part.content, unplaced = unplaced, ""
+            part.content = unplaced
+            unplaced = ""
         elif isinstance(part, ThinkingPart):
             part.content = storable(part.content)
         if not isinstance(part, TextPart) or part.content:
@@ -97,7 +99,7 @@ def _proposal(part: ToolCallPart, used: set[str], offered: set[str], cut_off: bo
 
 
 def _arguments(given: str | dict[str, Any] | None) -> tuple[dict[str, Any], str]:
-    """Broken JSON is never repaired: a guess at what was meant could be run."""
+    """Return the arguments and any flaw. Broken JSON is never repaired, as a guess might be run."""
     if not isinstance(given, str):
         return given or {}, ""
     try:

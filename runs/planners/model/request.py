@@ -74,7 +74,7 @@ class Request:
 
 
 def size_of(*texts: str) -> int:
-    """In bytes. We have no tokenizer for most models, so sizes are how we keep within a context."""
+    """Return a size in bytes. Helix counts bytes because it has no tokenizer for most models."""
     return sum(len(text.encode(errors="replace")) + _PER_MESSAGE for text in texts)
 
 
@@ -98,9 +98,9 @@ def clip(text: str, size: int) -> str:
 
 
 def _plain(schema: dict[str, Any], whole: dict[str, Any], depth: int = 0) -> dict[str, Any]:
-    """A schema without references, nulls and bounds. We check those ourselves.
+    """Simplify a schema by removing references, nulls and bounds, which Helix checks itself.
 
-    llama.cpp turns a schema into a grammar, and refuses one with an unanchored pattern.
+    llama.cpp turns a schema into a grammar, and refuses a schema with an unanchored pattern.
     """
     if "$ref" in schema:
         target = whole.get("$defs", {}).get(schema["$ref"].rpartition("/")[2], {})

@@ -64,7 +64,10 @@ def from_environment() -> ModelChoice | None:
 
 
 def named_model(name: str) -> ModelChoice | None:
-    """One that is not saved shares the planner's server and key, if it has the same provider."""
+    """Return the named model, or the planner's model for an empty name.
+
+    A model that is not saved shares the planner's server and key, if it has the same provider.
+    """
     if name and (saved := SavedModel.objects.filter(name=name).first()):
         return ModelChoice.of(saved)
     default = configured_model()
@@ -76,7 +79,7 @@ def named_model(name: str) -> ModelChoice | None:
 
 
 def critic_model() -> ModelChoice | None:
-    """None: the run's own model is its critic too."""
+    """Return the critic's model, or None if the run's own model is its critic too."""
     if saved := SavedModel.objects.filter(role=ModelRole.CRITIC).first():
         return ModelChoice.of(saved)
     return named_model(settings.HELIX_CRITIC_MODEL) if settings.HELIX_CRITIC_MODEL else None

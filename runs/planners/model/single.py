@@ -18,7 +18,10 @@ _ROUTE = "helix_route"
 def answer(
     run: Run, scene: Scene, question: str, choices: Sequence[str], retry: Proposal
 ) -> Thinking:
-    """With `choices`, nothing else is an answer. `retry` says whether this is another attempt."""
+    """Ask the model one question. With `choices`, it has to answer with one of them.
+
+    The resulting call is a copy of `retry`, which says whether this is another attempt.
+    """
     model = model_for(scene.agent)
     schema = {"properties": {"choice": {"type": "string", "enum": list(choices)}}}
     functions = [
@@ -41,7 +44,7 @@ def answer(
         if not usable:
             wanted = f"one of: {', '.join(choices)}" if choices else "a whole answer"
             said = f"The model gave {shorten(said, 200)!r}, which is not {wanted}."
-        # Without a transcript, it stays out of the history of the steps that have tools.
+        # Dropping the transcript keeps this turn out of the history of the steps that have tools.
         thought = replace(reply.thought, transcript="")
         return Reply([replace(retry, tool=Answer.name, args={"text": said, "ok": usable})], thought)
 

@@ -15,7 +15,7 @@ _WRAPPED = re.compile(
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
-    """Reasoning, and the rest. Some chat templates open the tag, so that only its end shows."""
+    """Return the reasoning and the rest. With some chat templates only the closing tag shows."""
     reasoning, closed, rest = text.rpartition("</think>")
     if closed:
         return reasoning.strip().removeprefix("<think>").strip(), rest.strip()
@@ -25,7 +25,10 @@ def split_reasoning(text: str) -> tuple[str, str]:
 
 
 def whole_call(text: str, offered: Collection[str]) -> tuple[str, Any] | None:
-    """The name and arguments, if the text is one call and nothing else, unlike an example."""
+    """Return a call's name and arguments, if the text is one call and nothing else.
+
+    A call with other text around it may be only an example, so it is not run.
+    """
     wrapped = _WRAPPED.fullmatch(text.strip())
     assert wrapped
     try:

@@ -1,7 +1,8 @@
 """Short-term memory: the part of a run's history that a model is sent.
 
-The window only grows, until it is full. Then its older half gives way to a digest, at one stroke.
-So between two compactions each request begins with the one before it, and providers' caches work.
+The window grows until it is full. Then its older part is replaced by a digest, which is called a
+compaction. Between two compactions each request begins with the previous request, so providers can
+cache it.
 """
 
 from dataclasses import replace
@@ -26,12 +27,12 @@ class Window:
         self.exchanges: list[Exchange] = []
 
     def catch_up(self, room: int) -> None:
-        """A turn whose calls all have results never changes, so only new ones are read."""
+        """Read the new turns. A turn whose calls all have results never changes."""
         after = self.exchanges[-1].seq + 1 if self.exchanges else self.first_seq
         self.exchanges += history.exchanges(self.run, after, room)
 
     def fill(self, request: Request, room: int) -> tuple[Request, dict[str, Any] | None]:
-        """The request with as much history as fits, and the compaction if that took one."""
+        """Return the request with as much history as fits, and the compaction if one was needed."""
         if (filled := self._with_history(request)).size <= room or not self.exchanges:
             return filled, None
         free = room - request.size
@@ -53,7 +54,7 @@ class Window:
 
 
 def _squeezed(exchange: Exchange, size: int) -> Exchange | None:
-    """With its results cut to fit. None if not even the reply itself does."""
+    """Cut a turn's results to fit `size`. Returns None if even the reply does not fit."""
     if exchange.size <= size:
         return exchange
     bare = replace(exchange, results=[replace(result, text="") for result in exchange.results])

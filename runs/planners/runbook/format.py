@@ -36,7 +36,8 @@ class _Part(BaseModel):
     @classmethod
     def _empty_means_absent(cls, given: object) -> object:
         if isinstance(given, dict):
-            known = set(cls.model_fields) - {"check"}  # or else its task would pass unchecked
+            # An empty `check` stays an error, because otherwise its task would pass unchecked.
+            known = set(cls.model_fields) - {"check"}
             return {
                 key: item for key, item in given.items() if item is not None or key not in known
             }
@@ -70,8 +71,10 @@ class Step(_Part):
 
     @property
     def own_check(self) -> dict[str, Any]:
-        """The `shell` arguments for which its id stands as evidence. Empty if it has none."""
-        return {"command": self.check} if self.check else self.args if self.tool == "shell" else {}
+        """The `shell` arguments that are meant when evidence names this step, or {} if none are."""
+        if self.check:
+            return {"command": self.check}
+        return self.args if self.tool == "shell" else {}
 
     @property
     def for_a_model(self) -> str:

@@ -109,7 +109,7 @@ class RunbookPlanner(Planner):
         return _done(step) if self.script.is_planned(branch) else self.script.plan(adding=branch)
 
     def _when_the_model_fails(self, step: Step, task: Task) -> Proposal | None:
-        """A failed check goes back to the model, unless the step says how often that may be."""
+        """Return what to do once a check has failed too often, or None to let the model go on."""
         failed = task.calls.filter(kind=CallKind.CHECK, status__in=_FAILURES).order_by("number")
         if not (step.retries or step.on_failure) or failed.count() <= step.retries:
             return None
@@ -127,9 +127,9 @@ class RunbookPlanner(Planner):
         return Proposal(Fail.name, {"summary": summary})
 
     def _call(self, step: Step) -> Proposal:
-        """A step that is for a model is a question for a person, if there is no model."""
+        """Propose the step's call. A step for a model becomes a question if there is no model."""
         if step.for_a_model:
-            choices = f" with one of: {', '.join(step.routes)}" * bool(step.routes)
+            choices = f" with one of: {', '.join(step.routes)}" if step.routes else ""
             asked = head_and_tail(self.script.text(step.for_a_model), 9000)
             question = f"This step is for a model: {asked}\n\n{NO_MODEL}\n\n"
             question += f"Or do it yourself, then answer{choices}."

@@ -26,7 +26,7 @@ _remembered: WeakValueDictionary[str, Runbook] = WeakValueDictionary()  # what `
 
 @lru_cache(maxsize=64)
 def read(text: str) -> Runbook:
-    """Raises Invalid, with the line and the cause."""
+    """Parse and check a runbook. Raises Invalid, with the line and the cause."""
     runbook = _remembered[text] = _read(text, None)[0]
     return runbook
 
@@ -93,7 +93,7 @@ class _Checker:
         self.filled_in = 0  # the characters of the inputs, once for each use
 
     def steps(self, steps: Sequence[Step], where: Where, earlier: set[str]) -> None:
-        """`earlier`: the tasks that have run by the time these begin."""
+        """Check a list of steps. `earlier` has the ids of the tasks that run before them."""
         index_of = {}
         for index, step in enumerate(steps):
             if step.id in self.seen:
@@ -106,14 +106,15 @@ class _Checker:
             raise self.document.error((*where, index_of[error.task], "needs"), str(error)) from None
         earlier = set(earlier)
         for key in order:
-            step, place = steps[index_of[key]], (*where, index_of[key])
+            step = steps[index_of[key]]
+            place = (*where, index_of[key])
             self.action(step, place, earlier)
             if step.promotion:
                 with _at(self.document, (*place, "promotion")):
                     self.terms(step.promotion, earlier)
             earlier.add(key)
             with _at(self.document, (*place, "check")):
-                self.known(step.check, earlier)
+                self.check_references(step.check, earlier)
                 templates.render_command(step.check, self.sample)
             if step.on_failure:
                 self.repairs(step, (*place, "on_failure"), earlier)
@@ -144,12 +145,12 @@ class _Checker:
             raise self.document.error((*where, "routes"), "a route needs at least two choices.")
         if step.for_a_model:
             with _at(self.document, (*where, kinds[0])):
-                self.known(step.for_a_model, earlier)
+                self.check_references(step.for_a_model, earlier)
             return
         with _at(self.document, (*where, "tool")):
             tool = find_tool(step.tool)
         with _at(self.document, (*where, "args")):
-            self.known(step.args, earlier)
+            self.check_references(step.args, earlier)
             try:
                 tool.parse(templates.render_args(tool, step.args, self.sample))
             except InvalidArguments as error:
@@ -167,10 +168,10 @@ class _Checker:
                     f"runs a command. {suggest(name, earlier & self.with_checks)}"
                 )
         for command in terms.commands():
-            self.known(command.stored(), earlier)
+            self.check_references(command.stored(), earlier)
             templates.render_command(command.command, self.sample)
 
-    def known(self, template: Any, earlier: set[str]) -> None:
+    def check_references(self, template: Any, earlier: set[str]) -> None:
         self.checkpoint()
         for reference in templates.references(template):
             name = reference.name

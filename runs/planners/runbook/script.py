@@ -58,7 +58,7 @@ class Script:
                 yield from self._tasks([s for s in branch if s.id in taken], taken, [step.id])
 
     def terms(self, step: Step) -> Terms | None:
-        """With every command as it is to run. Raises Refused."""
+        """Return the step's promotion terms, with their commands filled in. Raises Refused."""
         if step.promotion is None:
             return None
         shell = find_tool("shell")
@@ -69,13 +69,16 @@ class Script:
 
     @cached_property
     def evidence_steps(self) -> set[str]:
-        """The ids of those that run the check of some promotion."""
+        """The ids of the steps that run a check which some promotion needs as evidence."""
         promoted = (self._terms(step) for step in self.steps.values() if step.promotion)
         wanted = {command_key(e["check"]) for terms in promoted for e in terms.get("evidence", ())}
         return {key for key, step in self.steps.items() if command_key(step.own_check) in wanted}
 
     def known_calls(self, step: Step) -> list[KnownCall]:
-        """Its check comes last. A rollback is left out, as no plan can cover that."""
+        """Return the step's calls, with its check last.
+
+        No plan covers a rollback, so that is omitted.
+        """
         if step.id not in self._known_calls:
             self._known_calls[step.id] = self._render_calls(step)
         return self._known_calls[step.id]
@@ -90,7 +93,7 @@ class Script:
         return calls + ([self._known("shell", {"command": step.check})] if step.check else [])
 
     def _terms(self, step: Step) -> dict[str, Any]:
-        """As written, with the checks of the tasks that its evidence names."""
+        """Return the terms as written, adding the checks of the tasks that the evidence names."""
         terms = step.promotion.stored() if step.promotion else {}
         for each in terms.get("evidence", ()):
             each["check"] = each.get("check") or self.steps[each["name"]].own_check

@@ -28,24 +28,24 @@ Values = Callable[[Reference], Any]
 
 def references(value: Any) -> Iterator[Reference]:
     if isinstance(value, str):
-        yield from (piece for piece in _pieces(value) if isinstance(piece, Reference))
+        yield from (each for each in _split(value) if isinstance(each, Reference))
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from references(item)
 
 
 def render_text(template: str, values: Values) -> str:
-    pieces = _pieces(template)
-    texts = _texts_of(pieces, values)
-    return "".join(piece if isinstance(piece, str) else texts[piece] for piece in pieces)
+    segments = _split(template)
+    texts = _texts_of(segments, values)
+    return "".join(each if isinstance(each, str) else texts[each] for each in segments)
 
 
 def render_command(template: str, values: Values) -> str:
-    pieces = _pieces(template)
-    texts = _texts_of(pieces, values)
+    segments = _split(template)
+    texts = _texts_of(segments, values)
     return interpolate(
-        [piece for piece in pieces if isinstance(piece, str)],
-        [texts[piece] for piece in pieces if isinstance(piece, Reference)],
+        [each for each in segments if isinstance(each, str)],
+        [texts[each] for each in segments if isinstance(each, Reference)],
     )
 
 
@@ -55,8 +55,8 @@ def refuse_too_much(characters: int) -> None:
         raise Refused(f"the values that are filled in have over {MOST_CHARACTERS:,} characters.")
 
 
-def _texts_of(pieces: Sequence[str | Reference], values: Values) -> dict[Reference, str]:
-    uses = Counter(piece for piece in pieces if isinstance(piece, Reference))
+def _texts_of(segments: Sequence[str | Reference], values: Values) -> dict[Reference, str]:
+    uses = Counter(each for each in segments if isinstance(each, Reference))
     texts = {reference: as_text(values(reference)) for reference in uses}
     refuse_too_much(sum(len(texts[reference]) * times for reference, times in uses.items()))
     return texts
@@ -83,7 +83,7 @@ def _render(value: Any, values: Values) -> Any:
         return [_render(item, values) for item in value]
     if not isinstance(value, str) or isinstance(value, Keyword):
         return value
-    match _pieces(value):
+    match _split(value):
         case ["", Reference() as only, ""]:
             return values(only)  # on its own, a value keeps its type
         case _:
@@ -109,18 +109,19 @@ def _fit(value: Any, schema: dict[str, Any]) -> Any:
     return value
 
 
-@lru_cache(maxsize=16)  # a check reads each several times, and aliases repeat it
-def _pieces(template: str) -> tuple[str | Reference, ...]:
-    """Text and references in turn, beginning and ending with text."""
-    pieces: list[str | Reference] = []
-    text, position = "", 0
+@lru_cache(maxsize=16)  # checking a runbook splits a template several times
+def _split(template: str) -> tuple[str | Reference, ...]:
+    """Split a template into alternating text and references. It begins and ends with text."""
+    segments: list[str | Reference] = []
+    text = ""
+    position = 0
     for match in _PLACEHOLDER.finditer(template):
         text += template[position : match.start()] + (match[1] or "")
         position = match.end()
         if not match[1]:
-            pieces += [text, _reference(match)]
+            segments += [text, _reference(match)]
             text = ""
-    return (*pieces, text + template[position:])
+    return (*segments, text + template[position:])
 
 
 def _reference(placeholder: re.Match[str]) -> Reference:

@@ -111,7 +111,7 @@ def replay(
 ) -> list[Replayed]:
     """Each call as today's grants, rules and caps judge it: at its own level, or at another."""
     run = find(actor, Run, run_id)
-    today, workspace = Permissions.over(run), run.workspace
+    today, workspace = Permissions.for_run(run), run.workspace
     autonomy = autonomy and validation.one_of("autonomy", autonomy, Autonomy)
     threshold = threshold and validation.one_of("threshold", threshold, Threshold)
     found = []

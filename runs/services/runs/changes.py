@@ -19,10 +19,10 @@ from runs.services.access import Actor, find
 from runs.shapes import events
 from runs.shapes.demands import NONE
 from tools.base import Effect
-from tools.changes import undo as history
 from tools.changes.apply import apply, workspace_lock
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview, preview_of
+from tools.changes.undo import reverse
 from tools.context import Context
 from tools.core.errors import Stale, ToolError
 from tools.core.text import shorten, some, storable
@@ -71,7 +71,7 @@ def undo(
         sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
         earlier = family_calls(run).exclude(undone_at=None).values_list("change_set", flat=True)
         undone = (ChangeSet.load(context.blobs, sha) for sha in earlier)
-        reversal = history.reverse(sets, context.root, undone)
+        reversal = reverse(sets, context.root, undone)
         plan = Undo(
             calls=[call.pk for call in applied],
             preview=preview_of(reversal.changes, context),

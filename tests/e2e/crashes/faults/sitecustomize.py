@@ -96,11 +96,17 @@ def instrument():
         executor.stop = lambda *_: None
     execution.Execution._fence = fence_after_a_point
     Driver._advance = in_the_database(Driver._advance)
-    Driver._look_around = in_the_database(Driver._look_around)
+    Driver._check_database = in_the_database(Driver._check_database)
     road = execution.Execution
     around(road, "_commit_intent", after="before-intent", committed="after-intent", when=posts)
     around(invoke, "invoke", after="after-effect", when=posts)
-    around(road, "_settle", after="before-observation", committed="after-observation", when=posts)
+    around(
+        road,
+        "_record_outcome",
+        after="before-observation",
+        committed="after-observation",
+        when=posts,
+    )
     around(apply, "_put", after="mid-apply")
     around(execution, "apply", after="after-apply")
     around(decisions, "resolve", after="mid-decision", committed="after-decision")
