@@ -13,6 +13,8 @@ _AT_ONCE = 200
 
 
 class RunEvents(Follower):
+    uses_readers_zone = False  # the API's times are UTC
+
     def admit(self, actor: Actor) -> str:
         self.run_id = find(actor, Run, self.scope["url_route"]["kwargs"]["id"]).pk
         return self.run_id

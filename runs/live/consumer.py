@@ -20,9 +20,10 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
+from django.utils import timezone
 
 from runs.errors import DATABASE_TROUBLE, Forbidden, Invalid, Refusal
-from runs.live import hub
+from runs.live import hub, zones
 from runs.services.access import Actor
 from runs.services.accounts import tokens
 
@@ -49,6 +50,7 @@ class Follower(AsyncWebsocketConsumer):
 
     pause = 0.0  # seconds between two rounds, in which news gathers
     access_changes = 0
+    uses_readers_zone = True
 
     def admit(self, actor: Actor) -> str:
         """The topic to watch. Raises Refusal; asked again while the socket is open."""
@@ -71,6 +73,10 @@ class Follower(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         self.query = dict(parse_qsl(self.scope["query_string"].decode("latin-1")))
         self.feeder: asyncio.Task[None] | None = None
+        self.headers = {key.decode(): text.decode("latin-1") for key, text in self.scope["headers"]}
+        if self.uses_readers_zone:
+            # The zone belongs to this socket's context, which goes along to the database thread.
+            timezone.activate(zones.zone_in(parse_cookie(self.headers.get("cookie", ""))))
         try:
             topic = await on_database_thread(self._admit)
             self.after = self._after()
@@ -113,9 +119,8 @@ class Follower(AsyncWebsocketConsumer):
     def _admit(self) -> str:
         # Spread out, or a hundred sockets would all ask at once.
         self.admitted_until = time.monotonic() + random.uniform(0.5, 1) * _ADMITTED_SECONDS
-        headers = {name.decode(): value.decode("latin-1") for name, value in self.scope["headers"]}
-        _check_origin(headers)
-        self.actor = _identify(headers)
+        _check_origin(self.headers)
+        self.actor = _identify(self.headers)
         return self.admit(self.actor)
 
     def _after(self) -> int:

@@ -12,6 +12,7 @@ from runs.services.system import restores
 from runs.shapes.card_details import PromotionBasis
 from runs.web import fields
 from runs.web.fields import Field
+from runs.web.times import in_words
 from tools.changes.preview import FileChange, Preview
 from tools.core.errors import Refused
 from tools.core.risk import Risk
@@ -102,7 +103,7 @@ class CardView:
             if self.approvals_needed == 1:
                 sentences.append("That is the last one, and takes effect at once.")
         if ends := self.card.expires_at:
-            sentences.append(f"It expires on {ends:%d %b at %H:%M:%S} UTC.")
+            sentences.append(f"It expires on {in_words(ends, 'seconds')}.")
         return " ".join(sentences)
 
     @property

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from runs.services.system import insights
 from runs.web.frame import actor_of
-from runs.web.tags import duration
+from runs.web.times import duration
 from tools.core.text import storable
 
 _SPANS = ("7", "30", "90")

@@ -1,18 +1,16 @@
 """Template filters and tags."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 from django import template
-from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from runs.models import Approval, outcome_of
 from runs.services.access import Actor
 from runs.services.runs import deciding
 from runs.shapes.yaml_reader import as_text
-from runs.web import text
+from runs.web import text, times
 from runs.web.diffs import DiffBudget
 from tools.changes.preview import FileChange
 from tools.core.text import gist_of
@@ -23,6 +21,9 @@ register.filter("without_odd", text.without_odd)
 register.filter("signed_lines", text.signed_lines)
 register.filter("markdown", text.markdown)
 register.filter("with_code", text.with_code)
+register.filter("when", times.when)
+register.filter("age", times.age)
+register.filter("duration", times.duration)
 register.filter("as_text", as_text)
 register.filter("gist", gist_of)
 register.filter("outcome", outcome_of)
@@ -63,25 +64,6 @@ def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
 @register.filter
 def words(name: str) -> str:
     return name.replace("_", " ")
-
-
-@register.filter
-def duration(seconds: float) -> str:
-    if seconds < 10:
-        return f"{seconds:.1f}s"
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes < 60:
-        return f"{minutes}m {rest}s" if minutes else f"{rest}s"
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes}m" if hours < 48 else f"{hours // 24}d"
-
-
-@register.filter
-def age(moment: datetime) -> str:
-    minutes = int((timezone.now() - moment).total_seconds() // 60)
-    if minutes < 60:
-        return f"{minutes} min ago" if minutes > 0 else "just now"
-    return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // 1440} days ago"
 
 
 register.filter("split", lambda words: words.split())

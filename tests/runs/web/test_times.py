@@ -1,0 +1,48 @@
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.utils import timezone
+
+from runs.models import Approval
+from runs.web.times import when
+from tests.support.api import step
+
+MOMENT = datetime(2020, 3, 3, 20, 5, tzinfo=UTC)
+
+
+@pytest.fixture
+def card(ws):
+    opened = ws.run(step("write_file", path="a.txt", content="a")).card()
+    Approval.objects.update(created_at=MOMENT)
+    return opened
+
+
+def test_a_page_writes_times_in_the_readers_zone(card, ada):
+    ada.cookies["helix_zone"] = "Asia/Tokyo"
+    assert ">4 Mar 2020, 05:05 JST</time>" in ada.get("/inbox/").text
+
+
+def test_a_missing_or_unknown_zone_means_utc(card, ada):
+    assert ">3 Mar 2020, 20:05 UTC</time>" in ada.get("/inbox/").text
+    for value in ("", "undefined", "Asia", "Mars/Olympus", "../zone.tab", "x" * 3000):
+        ada.cookies["helix_zone"] = value
+        assert ">3 Mar 2020, 20:05 UTC</time>" in ada.get("/inbox/").text
+
+
+def test_the_api_keeps_to_utc_in_a_browser_that_has_a_zone(card, api):
+    api.http.cookies["helix_zone"] = "Asia/Tokyo"
+    assert api.get(f"approvals/{card['id']}/")["created_at"] == "2020-03-03T20:05:00.000000Z"
+
+
+def test_a_zone_without_an_abbreviation_is_named_by_its_offset():
+    with timezone.override("Asia/Dubai"):
+        assert ">4 Mar 2020, 00:05 UTC+04<" in when(MOMENT)
+
+
+def test_no_template_writes_a_time_of_day_by_itself():
+    own_format = re.compile(r"""\|time\b|\|date:["'][^"']*H""")
+    templates = Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html")
+    assert [path.name for path in templates if own_format.search(path.read_text())] == []
