@@ -8,22 +8,14 @@ from rich.text import Text
 
 from helix_operator.shapes import Card, Change
 from helixsite.terminal.text import block, line
+from runs.shapes import card_words
 
-_TITLES = {
-    "plan": "Review the plan",
-    "question": "A question for you",
-    "stuck": "The run is stuck",
-    "budget": "The budget is spent",
-    "in_doubt": "Did this happen?",
-}
 _RISK_STYLES = {"safe": "green", "write": "yellow", "external": "magenta"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-# The diff shows these better than the arguments do.
-_SHOWN_BY_DIFF = {"write_file": ("content",), "edit_file": ("old", "new")}
 
 
 def draw(card: Card) -> list[Text]:
-    title = _TITLES.get(card.kind, card.tool or card.kind)
+    title = card_words.title(card.kind, card.tool or "")
     head = line(("+-- ", "yellow"), (f"Needs you: {title}", "bold"), _risk(card.risk))
     return [Text(), head, *(line(("| ", "yellow")) + row for row in _body(card))]
 
@@ -46,8 +38,8 @@ def _body(card: Card) -> Iterator[Text]:
         if card.kind == "in_doubt":
             yield line((card.tool or "", "cyan"))
         has_diff = any(change.diff for change in card.changes)
-        hidden = _SHOWN_BY_DIFF.get(card.tool or "", ()) if has_diff else ()
-        yield from arguments({k: v for k, v in (card.args or {}).items() if k not in hidden})
+        shown = card_words.shown_arguments(card.tool or "", card.args or {}, has_diff=has_diff)
+        yield from arguments(shown)
     for reason in card.reasons:
         yield from block(reason, "")
     yield from _terms(card.detail.get("promotion", {}))

@@ -12,20 +12,8 @@ from helix_operator.shapes import Card
 from helixsite.terminal import cards
 from helixsite.terminal.screen import Screen
 from helixsite.terminal.text import line, one_line
+from runs.shapes.card_words import CHOICES, offered_budget
 
-_CHOICES = {
-    "approve": ("a", "approve"),
-    "approve_for_run": ("f", "approve for this run"),
-    "step_by_step": ("s", "go step by step"),
-    "edit": ("e", "edit"),
-    "revise": ("v", "ask for a change"),
-    "reject": ("r", "reject"),
-    "answer": ("a", "answer"),
-    "extend": ("e", "extend"),
-    "happened": ("h", "it happened"),
-    "retry": ("t", "try again"),
-    "stop": ("x", "stop the run"),
-}
 _COMMENTS = {"answer": "Your answer", "revise": "What should change"}
 # An edited call may run at once, so `edit` is a consent too.
 _CONSENTS = ("approve", "approve_for_run", "edit")
@@ -54,13 +42,13 @@ def message(screen: Screen) -> str:
 
 
 def _choice(screen: Screen, card: Card) -> str:
-    offered = {choice: _CHOICES[choice] for choice in card.choices if choice in _CHOICES}
-    menu = [line((f"[{key}]", "bold"), f" {label}") for key, label in offered.values()]
+    offered = {choice: CHOICES[choice] for choice in card.choices if choice in CHOICES}
+    menu = [line((f"[{words.key}]", "bold"), f" {words.offer}") for words in offered.values()]
     while True:
         screen.show(line("  ").join(menu))
         typed = input("Choice: ").strip().lower()
-        for choice, names in offered.items():
-            if typed in (choice, *names):
+        for choice, words in offered.items():
+            if typed in (choice, words.key, words.offer):
                 return choice
 
 
@@ -95,7 +83,7 @@ def _is_meant(screen: Screen, card: Card, choice: str) -> bool:
 
 def _total(screen: Screen, card: Card, key: str) -> float:
     used = card.detail["usage"][key]
-    offer = max(card.detail["budget"][key] * 2, int(used) + 1)
+    offer = offered_budget(card.detail["budget"][key], used)
     while True:
         typed = input(one_line(f"New total of {key} ({used:.10g} used) [{offer}]: ")).strip()
         try:

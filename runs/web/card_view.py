@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from runs.data import storage
-from runs.engine.context.assessing import tool_for
 from runs.models import Approval, CardKind, CardStatus, Decision
 from runs.services.runs import deciding
 from runs.services.system import restores
+from runs.shapes import card_words
 from runs.shapes.card_details import PromotionBasis
 from runs.web import fields
 from runs.web.fields import Field
@@ -17,29 +17,6 @@ from tools.changes.preview import FileChange, Preview
 from tools.core.errors import Refused
 from tools.core.risk import Risk
 from tools.core.text import count, gist_of, some
-
-_TITLES = {
-    CardKind.PLAN: "Review the plan",
-    CardKind.QUESTION: "A question for you",
-    CardKind.STUCK: "The run is stuck",
-    CardKind.BUDGET: "The budget is spent",
-    CardKind.IN_DOUBT: "Did this happen?",
-}
-_PAST = {
-    "approve": "approved",
-    "approve_for_run": "approved this, and its kind for the run",
-    "step_by_step": "chose to go step by step",
-    "edit": "edited it",
-    "revise": "asked for a change",
-    "reject": "rejected it",
-    "answer": "answered",
-    "extend": "extended the budget",
-    "happened": "confirmed that it happened",
-    "retry": "chose to try again",
-    "stop": "stopped the run",
-}
-# The diff shows these better than the arguments do.
-_SHOWN_BY_DIFF = {"write_file": ("path", "content"), "edit_file": ("path", "old", "new")}
 
 
 @dataclass(frozen=True)
@@ -52,7 +29,7 @@ class CardView:
 
     @property
     def title(self) -> str:
-        return _TITLES.get(CardKind(self.card.kind), self.card.tool)
+        return card_words.title(self.card.kind, self.card.tool)
 
     @property
     def headline(self) -> str:
@@ -82,8 +59,8 @@ class CardView:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        shown = _SHOWN_BY_DIFF.get(self.card.tool, ()) if self.preview.files else ()
-        return {name: value for name, value in self.card.args.items() if name not in shown}
+        has_diff = bool(self.preview.files)
+        return card_words.shown_arguments(self.card.tool, self.card.args, has_diff=has_diff)
 
     @property
     def agents_reason(self) -> str:
@@ -133,9 +110,7 @@ class CardView:
     @property
     def edit_fields(self) -> list[Field]:
         try:
-            return fields.from_schema(
-                tool_for(self.card.run, self.card.tool, self.card.args).schema, self.card.args
-            )
+            return fields.from_schema(deciding.schema_for_editing(self.card), self.card.args)
         except Refused:
             return []
 
@@ -146,7 +121,7 @@ class CardView:
             Field(
                 key,
                 "number",
-                max(budget[key] * 2, int(usage[key]) + 1),
+                card_words.offered_budget(budget[key], usage[key]),
                 f"{usage[key]:g} used",
                 True,
             )
@@ -155,4 +130,7 @@ class CardView:
 
     @property
     def decisions(self) -> list[tuple[Decision, str]]:
-        return [(decision, _PAST[decision.choice]) for decision in self.card.decisions.all()]
+        return [
+            (decision, card_words.CHOICES[decision.choice].past)
+            for decision in self.card.decisions.all()
+        ]

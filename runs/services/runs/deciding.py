@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from runs.engine import decisions
 from runs.engine.calls import edits
+from runs.engine.context.assessing import tool_for
 from runs.engine.context.tool_context import context_for
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Forbidden, Invalid
@@ -115,6 +116,11 @@ def approvals_needed(card: Approval) -> int:
     givers = [earlier.user for earlier in card.decisions.all()]
     counted = [user for user in givers if user and user.is_active and _qualifies(Actor(user), card)]
     return max(card.demands.approvers - len(counted), 1)
+
+
+def schema_for_editing(card: Approval) -> dict[str, Any]:
+    """Return the JSON schema of a call's arguments. Raises Refused if its tool is gone."""
+    return tool_for(card.run, card.tool, card.args).schema
 
 
 def _would_be_last(actor: Actor, card: Approval) -> bool:
