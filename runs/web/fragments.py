@@ -8,7 +8,6 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 from django.db.models.functions import Greatest, Left, Length, Substr
 from django.template.loader import render_to_string
 
-from runs.engine.context.changes import family_calls
 from runs.models import (
     OPEN_TASK,
     Approval,
@@ -19,6 +18,7 @@ from runs.models import (
     Run,
     TaskStatus,
 )
+from runs.services.runs import changes
 from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
@@ -93,11 +93,6 @@ def later_runs(run: Run) -> QuerySet[Run]:
     return following.only("title", "started_by").order_by("created_at")[:3]
 
 
-def latest_changes(run: Run) -> QuerySet[Call]:
-    changing = family_calls(run).filter(tally__isnull=False, undone_at=None)
-    return changing.only("tally", "run").order_by("-applied_at")[:8]
-
-
 def stream(run: Run, first: int, last: int) -> list[Fragment]:
     """What happened between two of the run's events, in a constant number of queries."""
     span = Q(seq__gte=first, seq__lte=last)
@@ -159,7 +154,7 @@ def _surroundings(run: Run, events: Sequence[Event]) -> list[Fragment]:
     if "promotion" in types:
         fragments.append(Fragment("runs/promotions.html"))
     if "undo" in types or any("change_set" in event.data for event in events):
-        fragments.append(Fragment("runs/changed.html", {"changing": latest_changes(run)}))
+        fragments.append(Fragment("runs/changed.html", {"changing": changes.latest(run)}))
     if types & {"plan", "task.status"} or any(e.data.get("kind") == "plan" for e in events):
         fragments.append(Fragment("runs/plan.html", plan(run)))
     return fragments

@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from runs.engine.context.tool_context import sandbox
 from runs.errors import Invalid
 from runs.models import (
     FINAL,
@@ -104,7 +103,7 @@ class Frame:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return sandbox()
+        return health.sandbox()
 
 
 def context(request: HttpRequest) -> dict[str, Any]:

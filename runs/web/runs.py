@@ -9,11 +9,9 @@ from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
 from runs.data import storage
-from runs.engine.planning import report
-from runs.errors import Conflict
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
-from runs.services.runs import conversations, steering
+from runs.services.runs import changes, conversations, reports, steering
 from runs.web import fragments, whole_diff
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, typed, workspace_context
@@ -51,7 +49,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "earlier": first - 1,
         "latest": last == run.seq,
         "meters": fragments.meters(run),
-        "changing": fragments.latest_changes(run),
+        "changing": changes.latest(run),
         "later": fragments.later_runs(run),
         "siblings": others.order_by("created_at"),
         **fragments.plan(run),
@@ -70,11 +68,9 @@ def task_page(request: HttpRequest, id: str) -> HttpResponse:
 
 @require_safe
 def report_file(request: HttpRequest, id: str) -> HttpResponse:
-    run = find(actor_of(request), Run, id)
-    if not run.is_final:
-        raise Conflict("The run has not ended, so it has no report yet.")
-    headers = {"Content-Disposition": f'attachment; filename="helix-{run.pk}.md"'}
-    return HttpResponse(report.as_markdown(run), "text/markdown; charset=utf-8", headers=headers)
+    text = reports.as_markdown(actor=actor_of(request), run_id=id)
+    headers = {"Content-Disposition": f'attachment; filename="helix-{id}.md"'}
+    return HttpResponse(text, "text/markdown; charset=utf-8", headers=headers)
 
 
 @require_safe

@@ -46,6 +46,12 @@ def overall(*, actor: Actor, run_id: str) -> Preview:
     return net_changes(find(actor, Run, run_id))()
 
 
+def latest(run: Run) -> QuerySet[Call]:
+    """Return the last few calls that changed files and have not been undone, newest first."""
+    changing = family_calls(run).filter(tally__isnull=False, undone_at=None)
+    return changing.only("tally", "run").order_by("-applied_at")[:8]
+
+
 def undo(
     *,
     actor: Actor,

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from django.db import DatabaseError
 
 from runs.cluster import leases
+from runs.engine.context import tool_context
 from runs.errors import DATABASE_TROUBLE
+from tools.sandbox.base import Sandbox
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,8 @@ def check() -> Health:
         return Health(database=True, workers=leases.live().filter(draining=False).count())
     except (DatabaseError, *DATABASE_TROUBLE):
         return Health(database=False, workers=0)
+
+
+def sandbox() -> Sandbox:
+    """Return the sandbox that commands run in. Its `problem` says why they are unconfined."""
+    return tool_context.sandbox()
