@@ -94,7 +94,7 @@ def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
 def check(workspace: Workspace, scenario: Scenario) -> tuple[bool, str]:
     """Run the hidden check. It runs the agent's code, so it is rehearsed in the sandbox."""
     _copy(scenario.folder / "hidden", workspace.root)
-    context = context_for(workspace, Run())  # with a /tmp and a HOME of its own
+    context = context_for(workspace, Run(workspace=workspace))  # with a /tmp and a HOME of its own
     context.proposing = True
     outcome = invoke(find_tool("shell"), {"command": scenario.check, "timeout": 300}, context)
     return outcome.ok, head_and_tail(outcome.output, 2000)
