@@ -28,7 +28,7 @@ from tools.classifier.programs.judgement import (
     code,
     combine,
 )
-from tools.classifier.programs.outputs import OWN_JOB
+from tools.classifier.programs.special_cases.outputs import OWN_JOB
 from tools.classifier.programs.tables import ArgumentRole
 from tools.classifier.reading import Access, Invocation, Nature, Part, Reading
 from tools.classifier.sql.parsing import sql_allowance

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from tools.classifier import http_requests, verbs
 from tools.classifier.programs.arguments import Arguments, Operand
-from tools.classifier.programs.clients import requests_of
 from tools.classifier.programs.judgement import UNKNOWN, Circumstances, Judgement
+from tools.classifier.programs.special_cases.http_clients import requests_of
 from tools.classifier.programs.tables import SYSTEM_TABLES, ProgramMark, Row
 from tools.classifier.reading import Nature
 from tools.classifier.verbs import Kind

@@ -7,9 +7,8 @@ from dataclasses import replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from tools.classifier.programs import intent, languages, origins, paths, steering, variables
+from tools.classifier.programs import intent, origins, paths, steering, variables
 from tools.classifier.programs.arguments import Arguments, sort_arguments
-from tools.classifier.programs.find import find
 from tools.classifier.programs.invocations import invocations
 from tools.classifier.programs.judgement import (
     UNKNOWN,
@@ -20,7 +19,9 @@ from tools.classifier.programs.judgement import (
     combine,
 )
 from tools.classifier.programs.matcher import find_row
-from tools.classifier.programs.outputs import output_of
+from tools.classifier.programs.special_cases import languages
+from tools.classifier.programs.special_cases.find import find
+from tools.classifier.programs.special_cases.outputs import output_of
 from tools.classifier.programs.tables import (
     DIALECTS,
     SYSTEM_TABLES,

@@ -1,4 +1,4 @@
-"""Loads what we know of programs from the tables in `programs/`.
+"""Loads what we know of programs from the tables in `known/`.
 
 A table is a list of sections like this one:
 
@@ -88,7 +88,7 @@ class ProgramMark(StrEnum):
     VERBS = auto()  # where only `otherwise` matches, its subcommands' verbs are read (see `intent`)
     DIALOGUE = auto()  # the lines that it is fed are commands to a server
     ABBREVIATES = auto()  # the start of a long option stands for it
-    CURL = auto()  # the ways of writing an HTTP request (see `clients`)
+    CURL = auto()  # the ways of writing an HTTP request (see `http_clients`)
     WGET = auto()
     HTTPIE = auto()
     API = auto()
