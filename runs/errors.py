@@ -1,4 +1,4 @@
-"""Why a request was refused. Each door shows these in its own way."""
+"""The reasons to refuse a request. The pages, API and commands each show them in their way."""
 
 import logging
 
@@ -6,7 +6,7 @@ from django.db import InterfaceError, InternalError, OperationalError
 
 logger = logging.getLogger(__name__)
 
-# The database is away, full or busy. That passes, and is no fault of a request or a run.
+# The database is unreachable, full or busy. This is temporary, so it must not fail a run.
 DATABASE_TROUBLE = (OperationalError, InterfaceError, InternalError)
 
 
@@ -19,6 +19,12 @@ class Refusal(Exception):
 
 
 class Invalid(Refusal):
+    """A field has a wrong value.
+
+    Write `cause` as a complete sentence that says what to do. The API shows "field: cause", and a
+    form shows the cause alone.
+    """
+
     def __init__(self, field: str, cause: str) -> None:
         super().__init__(f"{field}: {cause}")
         self.field = field
@@ -30,7 +36,7 @@ class Forbidden(Refusal):
 
 
 class NotFound(Refusal):
-    """Also for what exists but is not the asker's to see."""
+    """The object does not exist, or the user is not allowed to see it."""
 
     status = 404
 
@@ -48,7 +54,7 @@ class TooSoon(Refusal):
 
 
 class Away(Refusal):
-    """What a door makes of DATABASE_TROUBLE."""
+    """The refusal that a user sees for DATABASE_TROUBLE."""
 
     status = 503
 

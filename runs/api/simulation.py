@@ -22,10 +22,10 @@ SIMULATE = OpenApiParameter(
 def is_simulated(request: Request) -> bool:
     """Whoever misspells this must not get the real thing."""
     for name in set(request.query_params) - {"simulate"}:
-        raise Invalid(storable(name), "is not a known parameter. Did you mean `simulate`?")
+        raise Invalid(storable(name), "This parameter is not known. Did you mean `simulate`?")
     given = request.query_params.get("simulate", "false").lower()
     if given not in ("true", "false", "1", "0"):
-        raise Invalid("simulate", "must be true or false.")
+        raise Invalid("simulate", "Use true or false.")
     return given in ("true", "1")
 
 

@@ -24,7 +24,7 @@ from runs.models import (
     RunStatus,
 )
 from runs.policy import rules
-from runs.shapes import events
+from runs.shapes import events, validation
 from tools.core.errors import Interrupted, Refused
 
 
@@ -32,7 +32,8 @@ def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
     """Save the decision and carry it out. Raises Invalid, which rolls back the transaction."""
     run, choice = journal.run, Choice(decision.choice)
     if choice in (Choice.ANSWER, Choice.REVISE) and not decision.comment.strip():
-        raise Invalid("comment", f"`{choice}` carries its text here, so it cannot be empty.")
+        cause = "Write your answer." if choice == Choice.ANSWER else "Say what should change."
+        raise Invalid("comment", cause)
     cards.close_as_decided(journal, card, decision)
     _save(journal, decision)
     if choice == Choice.STOP:
@@ -110,13 +111,13 @@ def require_valid_edit(card: Approval, args: dict[str, Any]) -> None:
     try:
         assess_within_limit(tool_for(run, card.tool, args), args, context_for(run.workspace, run))
     except (Refused, Interrupted) as error:
-        raise Invalid("args", str(error)) from None
+        raise Invalid("args", validation.as_sentence(error)) from None
 
 
 def _edit(journal: Journal, card: Approval, decision: Decision) -> None:
     call = _call_of(card)
     if decision.args is None:
-        raise Invalid("args", "`edit` needs the complete new arguments.")
+        raise Invalid("args", "Give the complete new arguments to edit the call.")
     shown = json.dumps(decision.args, ensure_ascii=False)
     note = f"The operator, {decision.actor}, edited this call. It now has the arguments {shown}"
     call_fields.set_note(call, note)

@@ -87,7 +87,9 @@ def draft(
     text = json.dumps(storable_json(payload), sort_keys=True)
     if len(text) > _LARGEST_PAYLOAD:
         raise Invalid(
-            "payload", f"has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}."
+            "payload",
+            f"The payload has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}. "
+            "Send less.",
         )
     payload = _redacted(storable_json(payload), context or context_for(workspace))
     fields = payload if isinstance(payload, dict) else {}

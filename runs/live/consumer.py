@@ -126,7 +126,7 @@ class Follower(AsyncWebsocketConsumer):
     def _after(self) -> int:
         given = self.query.get("after", "0")
         if not (given.isascii() and given.isdigit() and len(given) < 10):
-            raise Invalid("after", "must be a seq.")
+            raise Invalid("after", "Give the `seq` of an event, which is a whole number.")
         return int(given)
 
 

@@ -15,7 +15,7 @@ from runs.shapes.demands import LONGEST_PERIOD
 
 def _name(field: str, value: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,99}", value, re.ASCII):
-        raise Invalid(field, "may have up to 100 letters, digits, ., _ and -.")
+        raise Invalid(field, "Use up to 100 letters, digits, ., _ and -.")
     return value
 
 

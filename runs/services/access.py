@@ -1,4 +1,4 @@
-"""Who may see and do what. Every door finds its objects through here."""
+"""Who may see and do what. The pages, API and admin all look up their objects here."""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -12,7 +12,7 @@ from tools.core.text import storable
 
 Row = TypeVar("Row", bound=Model)
 
-# How each kind of row reaches its workspace.
+# The lookup from each model to its workspace, where that is not simply `workspace`.
 _ROUTES: dict[type[Model], str] = {
     Workspace: "pk",
     Call: "run__workspace",
@@ -41,11 +41,12 @@ class Actor:
 
     @property
     def as_starter(self) -> "Actor":
-        """For the few things that a `start` token may do. Everywhere else it only reads."""
+        """The actor for the few actions that a `start` token may take. Elsewhere it only reads."""
         return replace(self, starting=True)
 
     @property
     def ceiling(self) -> Role:
+        """The highest role that the actor's token allows."""
         if self.token is None or self.token.scope == Scope.FULL:
             return Role.OWNER
         return Role.OPERATOR if self.starting and self.token.scope == Scope.START else Role.VIEWER
@@ -71,7 +72,7 @@ def visible(actor: Actor, model: type[Row], role: Role = Role.VIEWER) -> QuerySe
 
 
 def find(actor: Actor, model: type[Row], pk: str, role: Role = Role.VIEWER) -> Row:
-    """What is not the actor's to see does not exist for them."""
+    """Return the row if the actor has this role. A row that they may not see raises NotFound."""
     pk = storable(pk)
     if row := visible(actor, model, role).filter(pk=pk).first():
         return row

@@ -1,1 +1,1 @@
-"""Typed forms of the JSON and YAML that rows hold. Their keys are released, and stay."""
+"""Types for the JSON and YAML that rows hold. Their keys are released and must not change."""

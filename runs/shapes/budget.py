@@ -32,4 +32,4 @@ def parse_budget(field: str, given: object) -> dict[str, Any]:
         return parse_arguments(Budget, given).model_dump(exclude_unset=True)
     except InvalidArguments as error:
         place, cause = error.problems[0]
-        raise Invalid(field, f"{place.partition('.')[0]}: {cause}") from None
+        raise Invalid(field, f"Correct {place.partition('.')[0]}: {cause}") from None

@@ -39,20 +39,20 @@ class PromotionBasis(BaseModel):
 
 
 class CallDetail(Detail):
-    paths: list[str] = []  # that the call changes
+    paths: list[str] = []  # the paths that the call changes
     pins: dict[str, str] = {}  # the hashes of the files that an unrehearsed command names
     rules: list[OfferedRule] = []
     unconfined: str = ""  # why it would run without a sandbox
     forecast: ShownForecast | None = None
-    connections: list[str] = []  # whose first use this is
-    dangerous: bool = False  # it is destructive, even if its risk says `secret`
+    connections: list[str] = []  # the connections that the run uses for the first time
+    dangerous: bool = False  # the call is destructive, even if its risk says `secret`
     demands: Demands = NONE
     promotion: PromotionBasis | None = None
     private_files: PrivateFiles | None = None
-    previewed: bool = False  # the card shows the call's whole effect, even if that is none
+    previewed: bool = False  # the card shows the call's whole effect, which may be empty
 
     def stored(self) -> dict[str, Any]:
-        """What is empty is left out."""
+        """Return the JSON to store, without the empty values."""
         values = super().stored() | {"demands": self.demands.stored()}
         return {key: value for key, value in values.items() if value}
 
@@ -63,7 +63,7 @@ class ShownCall(BaseModel):
     tool: str
     args: dict[str, Any]
     final: bool = True  # false if an argument depends on an output that is not there yet
-    authority: Demands | None = None  # of a promotion
+    authority: Demands | None = None  # who must approve, if the call is a promotion
     risk: Risk
     fingerprint: str = ""  # empty unless its arguments are final
 
@@ -78,7 +78,7 @@ class ShownTask(BaseModel):
     calls: list[ShownCall]
     agent: str = ""
     news: str = ""  # "added", "changed", or empty if the task is as it was
-    asks: str = ""  # why something in it would ask at this level
+    asks: str = ""  # why one of the task's calls would ask at this level
 
     @property
     def fingerprints(self) -> list[str]:
@@ -97,7 +97,7 @@ class BudgetDetail(Detail):
 
 
 class QuestionDetail(Detail):
-    objection: str = ""  # the critic's, if the question is whether to overrule it
+    objection: str = ""  # the critic's objection, if the question is whether to overrule it
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)

@@ -40,18 +40,20 @@ class Demands(BaseModel):
         return (
             RANKS.index(shown.role) >= RANKS.index(self.role)
             and shown.approvers >= self.approvers
-            and shown.not_starter >= self.not_starter
+            and (shown.not_starter or not self.not_starter)
         )
 
     @property
     def who(self) -> str:
-        """Who has to approve, or nothing if any one operator may."""
+        """Describe who must approve. The text is empty if any one operator may."""
         if self.met_by(NONE):
             return ""
         people = (
             f"{self.approvers} different {self.role}s" if self.approvers > 1 else f"an {self.role}"
         )
-        return people + " other than whoever started the run or edited the call" * self.not_starter
+        if self.not_starter:
+            return f"{people} other than whoever started the run or edited the call"
+        return people
 
     def stored(self) -> dict[str, object]:
         return self.model_dump(exclude_defaults=True)

@@ -11,7 +11,7 @@ CommandKey = tuple[str, ...]
 
 
 def command_key(args: Mapping[str, Any]) -> CommandKey:
-    """Equal for two `shell` calls that check the same thing."""
+    """Return a key that is equal for two `shell` calls that check the same thing."""
     connections = args.get("connections")
     named = sorted(map(str, connections)) if isinstance(connections, list | tuple) else ()
     return (str(args.get("command", "")).strip(), *named)

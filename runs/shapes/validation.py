@@ -14,28 +14,32 @@ from django.utils import timezone
 from runs.errors import Invalid
 from tools.core import hosts
 from tools.core.text import storable, suggest
+from tools.core.validation import InvalidArguments
 
 LONGEST_TEXT = 100_000
 
 
 def text(field: str, value: str, *, limit: int = LONGEST_TEXT, required: bool = True) -> str:
     if required and not value.strip():
-        raise Invalid(field, "cannot be empty.")
+        raise Invalid(field, "This field cannot be empty. Enter some text.")
     if len(value) > limit:
-        raise Invalid(field, f"has {len(value):,} characters, and the limit is {limit:,}.")
+        raise Invalid(
+            field,
+            f"The text has {len(value):,} characters, and the limit is {limit:,}. Shorten it.",
+        )
     return storable(value)
 
 
 def one_of(field: str, value: str, choices: Iterable[str]) -> str:
     known = [str(choice) for choice in choices]
     if value not in known:
-        raise Invalid(field, f"{value[:40]!r} is not known. {suggest(value, known)}")
+        raise Invalid(field, f"The value {value[:40]!r} is not known. {suggest(value, known)}")
     return value
 
 
 def whole_number(field: str, value: object, least: int, most: int) -> int:
     if not isinstance(value, int) or not least <= value <= most:
-        raise Invalid(field, f"must be a whole number from {least:,} to {most:,}.")
+        raise Invalid(field, f"Enter a whole number from {least:,} to {most:,}.")
     return value
 
 
@@ -49,43 +53,47 @@ def time_zone(field: str, value: str) -> str:
 def model_name(field: str, value: str) -> str:
     value = text(field, value.strip(), limit=200)
     if not re.fullmatch(r"[\w/-]+:\S+", value):
-        raise Invalid(field, "must have the form provider:name, such as ollama:qwen3.")
+        raise Invalid(field, "Use the form provider:name, such as ollama:qwen3.")
     return value
 
 
 def future(field: str, moment: datetime | None) -> datetime | None:
     if moment is not None and moment <= timezone.now():
-        raise Invalid(field, "is in the past.")
+        raise Invalid(field, "That time is in the past. Choose a later one.")
     return moment
 
 
 def host(field: str, value: str) -> str:
     name = value.strip().lower()
     if len(name) > 260 or not hosts.PATTERN.fullmatch(name):
-        cause = "must be a host such as example.com, *.example.com or localhost:9090."
-        raise Invalid(field, f"{storable(name[:60])!r} {cause}")
+        examples = "example.com, *.example.com or localhost:9090"
+        raise Invalid(field, f"Replace {storable(name[:60])!r} with a host such as {examples}.")
     return name
 
 
 def url(field: str, value: str) -> str:
     address = text(field, value.strip(), limit=2000)
     if not re.fullmatch(r"https?://[^/\s?#]*[^/\s?#@]([/?#]\S*)?", address):
-        raise Invalid(field, "must be an address that begins with http:// or https://.")
+        raise Invalid(field, "Enter an address that begins with http:// or https://.")
     return address
 
 
 def name(field: str, value: str, limit: int = 60) -> str:
     if not re.fullmatch(rf"[\w-]{{1,{limit}}}", value):
-        raise Invalid(field, f"may have up to {limit} letters, digits, _ and -.")
+        raise Invalid(field, f"Use up to {limit} letters, digits, _ and -.")
     return value
 
 
 def variables(field: str, given: Mapping[str, str]) -> dict[str, str]:
     for key, value in given.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key):
-            raise Invalid(field, f"{storable(key)!r} is not a variable's name.")
+            raise Invalid(
+                field,
+                f"A variable cannot be named {storable(key)!r}. "
+                "Use letters, digits and _, and do not begin with a digit.",
+            )
         if storable(value) != value or len(value) > 30_000:
-            raise Invalid(field, f"the value of {key} is too long, or holds a NUL.")
+            raise Invalid(field, f"The value of {key} is too long, or holds a NUL. Correct it.")
     return dict(given)
 
 
@@ -94,28 +102,37 @@ def headers(field: str, given: Mapping[str, str]) -> dict[str, str]:
         if not re.fullmatch(r"[\w-]+: [ -~]+", f"{key}: {value}", re.ASCII):
             raise Invalid(
                 field,
-                f"{storable(key)[:60]!r} is no header, or its value is not one line of ASCII.",
+                f"The header {storable(key)[:60]!r} is not valid. "
+                "Use a name of letters, digits and -, and a value that is one line of ASCII.",
             )
     return dict(given)
 
 
 def host_of(address: str) -> str:
-    """What can be shown of a URL whose other parts may be secret."""
+    """Return a URL's host, which is safe to show when its other parts may be secret."""
     return "".join(re.split("[/?#]", address)[2:3]).rpartition("@")[2][:300]
 
 
 def words(field: str, given: str | Sequence[str]) -> list[str]:
-    """A text is split as the shell would."""
+    """Return a list of words. A text is split as the shell would split it."""
     try:
         found = shlex.split(given) if isinstance(given, str) else list(given)
     except ValueError as error:
-        raise Invalid(field, f"cannot be read: {str(error).lower()}.") from None
+        raise Invalid(
+            field,
+            f"The text cannot be read: {str(error).lower()}. Check its quotes and backslashes.",
+        ) from None
     text(field, " ".join(found), limit=4000, required=False)
     return [storable(word) for word in found]
 
 
+def as_sentence(error: Exception) -> str:
+    """Word a tool's refusal as the cause of an Invalid."""
+    return f"Correct the arguments: {error}" if isinstance(error, InvalidArguments) else str(error)
+
+
 def shallow(value: object, levels_left: int = 50) -> None:
-    """For parsed JSON. Raises RecursionError, as parsing one that is deeper still does."""
+    """Raise RecursionError if parsed JSON is nested too deeply, as the parser itself would."""
     if isinstance(value, dict | list):
         if not levels_left:
             raise RecursionError

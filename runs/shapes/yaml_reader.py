@@ -48,14 +48,14 @@ class Document:
     lines: dict[Where, int]
 
     def parse(self, model: type[M]) -> M:
-        """Raises Unreadable."""
+        """Validate the document against `model`. Raises Unreadable."""
         try:
             return model.model_validate({} if self.value is None else self.value)
         except ValidationError as error:
             raise self.error(*explain(model, error)[0]) from None
 
     def error(self, where: Where, cause: str) -> Unreadable:
-        """An error at the line of `where`, or of the nearest thing around it."""
+        """Make an error at the line of `where`, or of the nearest value that contains it."""
         known = (where[:length] for length in range(len(where), -1, -1))
         line = next((self.lines[place] for place in known if place in self.lines), 1)
         place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in where).lstrip(".")
@@ -89,12 +89,12 @@ def read(text: str) -> Document:
 
 
 def as_text(value: object) -> str:
-    """A value as it was typed."""
+    """Return a value as the text that was typed."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def as_number(value: object) -> object:
-    """For where only a number makes sense, `08` and `0.50` too. Anything else is left as it is."""
+    """Convert text such as `08` or `0.50` where a number is expected. Other values are kept."""
     if isinstance(value, str) and _NUMBER.fullmatch(value):
         return float(value) if "." in value else int(value)
     return value

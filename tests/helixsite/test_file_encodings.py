@@ -217,7 +217,7 @@ def test_a_damaged_runbook_is_read_or_refused_with_a_line(at, cut, put):
         said = str(error)
     else:
         return
-    assert said.startswith("runbook: line ")
+    assert said.startswith("runbook: Correct line ")
 
 
 @SEEDED

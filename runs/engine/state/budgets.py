@@ -50,11 +50,11 @@ def spend(run: Run, **amounts: float) -> None:
 def extend(journal: Journal, given: object, spent: list[str]) -> None:
     run = journal.run
     if not given:
-        raise Invalid("budget", f'give the new totals, such as {{"{spent[0]}": ...}}.')
+        raise Invalid("budget", f'Give the new totals, such as {{"{spent[0]}": ...}}.')
     budget = run.budget | parse_budget("budget", given)
     for key in spent:
         if budget[key] <= run.usage[key]:
-            cause = f"{key} is a new total, so it must be more than the {run.usage[key]:g} used."
+            cause = f"Enter a new total for {key} that is more than the {run.usage[key]:g} used."
             raise Invalid("budget", cause)
     _raise_by(journal, {key: budget[key] - run.budget[key] for key in budget})
 
@@ -77,7 +77,7 @@ def _capped(workspace: Workspace, budget: Mapping[str, Any]) -> dict[str, Any]:
 def _require_within_cap(workspace: Workspace, budget: Mapping[str, float]) -> None:
     for key, limit in budget.items():
         if limit > (cap := workspace.max_budget.get(key, limit)):
-            cause = f"the workspace caps {key} at {cap:,.10g}. An owner can raise that."
+            cause = f"The workspace caps {key} at {cap:,.10g}. An owner can raise that."
             raise Invalid("budget", cause)
 
 

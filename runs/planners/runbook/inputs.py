@@ -22,7 +22,7 @@ def bind(runbook: Runbook, given: Mapping[str, Any]) -> dict[str, Any]:
     """A value of the right type for every input."""
     for name in given:
         if name not in runbook.inputs:
-            cause = f"{storable(name)!r} is not an input of this runbook."
+            cause = f"This runbook has no input {storable(name)!r}."
             raise Invalid("inputs", f"{cause} {suggest(name, runbook.inputs)}")
     values = {}
     for name, declared in runbook.inputs.items():
@@ -30,7 +30,7 @@ def bind(runbook: Runbook, given: Mapping[str, Any]) -> dict[str, Any]:
         try:
             values[name] = convert(declared, value)
         except Refused as error:
-            raise Invalid("inputs", f"{name} {error}") from None
+            raise Invalid("inputs", f"The input {name} {error}") from None
     return values
 
 

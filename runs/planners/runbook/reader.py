@@ -54,10 +54,10 @@ def _read(text: str, given: Mapping[str, Any] | None) -> tuple[Runbook, dict[str
         values = None if given is None else inputs.bind(runbook, given)
         _Checker(document, runbook, values).steps(runbook.tasks, ("tasks",), set())
     except Unreadable as error:
-        raise Invalid("runbook", str(error)) from None
+        raise Invalid("runbook", f"Correct {error}") from None
     except TooComplex:
         raise Invalid(
-            "runbook", "takes too long to check. Move long commands to scripts."
+            "runbook", "The runbook takes too long to check. Move long commands to scripts."
         ) from None
     return runbook, values or {}
 

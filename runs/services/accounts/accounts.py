@@ -27,16 +27,19 @@ _SETUP_SECONDS = 24 * 3600
 def add_user(
     *, username: str, password: str | None = None, admin: bool = False, by: str = HELIX
 ) -> User:
-    """Without a password, the account cannot be used until its `password_link` has been."""
+    """Add a user. Without a password, they must set one through a `password_link` first."""
     if username.lower() == HELIX:
-        raise Invalid("username", "that name stands for Helix itself in the audit trail.")
+        raise Invalid(
+            "username", "That name stands for Helix itself in the audit trail. Choose another name."
+        )
     if is_taken(username):
-        raise Invalid("username", "a user with that name already exists.")
-    if (
-        len({unicodedata.name(c, "?").split()[0] for c in username if c.isalpha()} & _LOOK_ALIKE)
-        > 1
-    ):
-        raise Invalid("username", "mixes alphabets, so it could pass for another name.")
+        raise Invalid("username", "A user with that name already exists. Choose another name.")
+    alphabets = {unicodedata.name(c, "?").split()[0] for c in username if c.isalpha()}
+    if len(alphabets & _LOOK_ALIKE) > 1:
+        raise Invalid(
+            "username",
+            "This name mixes alphabets, so it could pass for another name. Use one alphabet.",
+        )
     user = User(username=username, is_staff=admin, is_superuser=admin)
     user.set_password(password)
     try:
@@ -55,14 +58,14 @@ def add_user(
 
 
 def is_taken(username: str) -> bool:
-    """In the audit trail, `Ada` could pass for `ada`."""
+    """Case is ignored, because `Ada` could pass for `ada` in the audit trail."""
     return User.objects.filter(username__iexact=storable(username)).exists()
 
 
 def update_user(
     *, actor: Actor, username: str, admin: bool | None = None, active: bool | None = None
 ) -> User:
-    """Accounts are switched off and never deleted, so that a name means one person for good."""
+    """Change an account. Accounts are never deleted, so a name always means the same person."""
     require_admin(actor, "change an account")
     with locks.atomic():
         admins = User.objects.select_for_update(no_key=True).filter(
@@ -70,9 +73,9 @@ def update_user(
         )
         others = [each for each in admins.order_by("pk") if each.username != username]
         user = find_user(username, active_only=False)
-        if not others and False in (admin, active) and user.is_superuser:
+        if user.is_superuser and not others and (admin is False or active is False):
             raise Conflict("That would leave Helix without an admin.")
-        # Also on the way back, whatever was left behind when the account or the role was taken.
+        # Restoring an account or a role also revokes, in case anything survived its removal.
         switched = active not in (None, user.is_active)
         if switched:
             revocation.end_own_access(user, by=actor.name)
@@ -87,7 +90,7 @@ def update_user(
 
 
 def note_change(user: User, what: str) -> None:
-    """For what Django and allauth change themselves: a password, a sign-on."""
+    """Record a change that Django or allauth made, such as a new password or a sign-on."""
     with transaction.atomic():
         ledger.record(user.username, f"user.{what}", user=user.username)
 
@@ -100,7 +103,7 @@ def find_user(username: str, *, active_only: bool = True) -> User:
 
 
 def password_link(user: User, *, by: str = HELIX) -> str:
-    """It works once: setting a password changes what it is derived from."""
+    """Return a link that works once, because its token is derived from the current password."""
     with transaction.atomic():
         ledger.record(by, revocation.LINK_MADE, user=user.username)
     uid = urlsafe_base64_encode(str(user.pk).encode())

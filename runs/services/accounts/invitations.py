@@ -26,7 +26,7 @@ _LIFE = timedelta(days=7)
 
 
 def create(*, actor: Actor, note: str = "", workspace_id: str = "", role: str = "") -> str:
-    """Gives the link, which is known only now. With a workspace, it also makes a member."""
+    """Return the link, which is not stored. With a workspace, the new user becomes a member."""
     require_admin(actor, "invite someone")
     key = secrets.token_urlsafe(32)
     invitation = Invitation(

@@ -18,7 +18,7 @@ def set_role(*, actor: Actor, workspace_id: str, username: str, role: str) -> Me
         user = accounts.find_user(username)
     except NotFound:
         raise Invalid(
-            "username", f"there is no user {username[:60]!r}. An admin can invite them."
+            "username", f"There is no user {username[:60]!r}. An admin can invite them."
         ) from None
     with locks.workspace(workspace.pk):
         before = _leaving(workspace, username, stays_owner=role == Role.OWNER)
@@ -42,9 +42,12 @@ def remove(*, actor: Actor, workspace_id: str, username: str) -> None:
 
 
 def _leaving(workspace: Workspace, username: str, *, stays_owner: bool) -> str | None:
-    """The role that the user has so far. Under a lock, so two owners cannot remove each other."""
+    """Return the user's current role, and refuse to take away the last owner.
+
+    Call it under the workspace's lock, so that two owners cannot remove each other.
+    """
     roles = dict(workspace.memberships.values_list("user__username", "role"))
     before = roles.pop(username, None)
     if before == Role.OWNER and not stays_owner and Role.OWNER not in roles.values():
-        raise Conflict(f"{username} is the only owner. Make someone else one first.")
+        raise Conflict(f"{username} is the only owner. Make someone else an owner first.")
     return before

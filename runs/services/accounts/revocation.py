@@ -1,4 +1,4 @@
-"""Ending for good what gives access, so that none of it returns with an account or a role."""
+"""Revoking access permanently, so that none of it returns when an account or role is restored."""
 
 from datetime import timedelta
 
@@ -18,7 +18,11 @@ _LINKS_ENDED = "user.links_ended"
 
 
 class PasswordLinks(PasswordResetTokenGenerator):
-    """A link is not stored. It is derived from how often the ledger has ended the user's links."""
+    """Makes password links that can be revoked, although they are not stored.
+
+    A link's token depends on the ledger entries that ended the user's earlier links, so a new entry
+    invalidates it.
+    """
 
     def check_token(self, user: User | None, token: str | None) -> bool:
         return bool(user and user.is_active) and super().check_token(user, token)
@@ -47,11 +51,11 @@ def end_own_access(user: User, *, by: str) -> None:
 
 
 def end_access_given_by(admin: User, *, by: str) -> None:
-    """End the admin's invitations and the password links that they made, as they know each."""
+    """End the invitations and password links that the admin made, since the admin knows them."""
     invitations, webhooks = Invitation.objects.filter(inviter=admin), _webhooks_added_by(admin)
     places = [each.workspace_id for each in invitations] + [each.workspace_id for each in webhooks]
     with locks.workspace(*filter(None, places)):
-        # With their maker recorded, they stop wherever the maker has no access.
+        # A webhook stops when its user loses access, so record the admin as that user.
         Receiver.objects.filter(pk__in=[each.pk for each in webhooks]).update(user=admin)
         for invitation in invitations:
             about = {"invitation": invitation.pk, "note": invitation.note, "role": invitation.role}
@@ -63,7 +67,10 @@ def end_access_given_by(admin: User, *, by: str) -> None:
 
 
 def _webhooks_added_by(admin: User) -> list[Receiver]:
-    """Of those that have no maker recorded. The ledger's next such entry says who added each."""
+    """Find the admin's webhooks among those that have no user recorded.
+
+    The first matching ledger entry after a webhook's creation says who added it.
+    """
     entries = Event.objects.filter(run=None, type="receiver.added").order_by("seq")
     found = []
     for receiver in Receiver.objects.filter(user=None):

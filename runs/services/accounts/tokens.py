@@ -1,4 +1,4 @@
-"""API tokens."""
+"""Creating, revoking and looking up API tokens."""
 
 import hashlib
 import secrets
@@ -22,9 +22,12 @@ def create(
     expires_at: datetime | None = None,
     by: str = "",
 ) -> tuple[Token, str]:
-    """Gives the row, and the secret, which is known only now. `by`: if it is not its user."""
+    """Return the token and its secret, which is not stored.
+
+    `by` is the name for the audit trail, if someone other than the token's user makes it.
+    """
     require_unlimited(actor)
-    # A token must not outlive the one that made it.
+    # A token must not outlive the token that made it.
     ends = [
         validation.future("expires_at", expires_at),
         actor.token.expires_at if actor.token else None,
@@ -46,7 +49,7 @@ def create(
 
 
 def revoke(*, actor: Actor, token_id: str) -> None:
-    """One's own; an admin can revoke anyone's. Its open sockets end too."""
+    """Revoke one of the actor's tokens, or anyone's for an admin. Its open sockets close too."""
     require_unlimited(actor)
     tokens = Token.objects.all() if actor.is_admin else Token.objects.filter(user=actor.user)
     with transaction.atomic():

@@ -17,8 +17,8 @@ _MOST_LISTED = 100
 
 @dataclass
 class Backtest:
-    changed: dict[str, Ruling] = field(default_factory=dict)  # calls, by id: their new verdicts
-    rejected: list[str] = field(default_factory=list)  # those of them that it would have allowed
+    changed: dict[str, Ruling] = field(default_factory=dict)  # the new verdict, by call id
+    rejected: list[str] = field(default_factory=list)  # ids of rejected calls, now allowed
 
     @property
     def cards_saved(self) -> int:
@@ -38,7 +38,7 @@ class Backtest:
 
     @cached_property
     def calls(self) -> list[tuple[Call, Ruling]]:
-        """The rejected ones, and then the newest."""
+        """The changed calls to list: first those that a person rejected, then the newest."""
         newest = [*sorted(self.rejected, reverse=True), *sorted(self.changed, reverse=True)]
         ids = list(dict.fromkeys(newest[: 2 * _MOST_LISTED]))[:_MOST_LISTED]
         found = Call.objects.in_bulk(ids)
@@ -49,7 +49,10 @@ class Backtest:
 
 
 def backtest(workspace: Workspace, added: Sequence[Rule]) -> Backtest:
-    """Beside today's rules, and at the level that each call had. `added` have one ruling."""
+    """Judge past calls again with `added` beside today's rules, at the level that each call had.
+
+    All rules in `added` must have the same ruling.
+    """
     trial, found = Trial(rules_in_force(workspace), added), Backtest()
     calls = Call.objects.filter(run__workspace=workspace, facts__isnull=False)
     if ANY_TOOL not in (tools := {rule.tool for rule in added}):

@@ -36,7 +36,7 @@ def check(
     threshold: str = Threshold.WRITE,
     dialect: str = "",
 ) -> Opinion:
-    """From parsing alone. In a run, a rehearsal may find a command harmless or worse."""
+    """Judge a call by parsing alone. In a run, a rehearsal may lower or raise a command's risk."""
     workspace = find(actor, Workspace, workspace_id)
     level = Conversation(
         workspace=workspace,
@@ -46,7 +46,8 @@ def check(
     try:
         assessment = _assess(workspace, tool, args, dialect or args.get("dialect"))
     except Refused as error:
-        raise Invalid("tool" if isinstance(error, UnknownTool) else "args", str(error)) from None
+        field = "tool" if isinstance(error, UnknownTool) else "args"
+        raise Invalid(field, validation.as_sentence(error)) from None
     subject = Subject.of(tool, assessment.risk, assessment)
     ruled = verdict(Permissions.of(level).facts(subject, assessment))
     reasons = [*map(storable, assessment.reasons), ruled.reason]
@@ -58,11 +59,12 @@ def _assess(workspace: Workspace, tool: str, args: dict[str, Any], dialect: obje
         context = context_for(workspace)
         later = replace(context, used_connections=list(context.keyring.connections))
         found = find_tool(tool).assess(later, args)
-        first = ["A run's first use of a connection asks, whatever the call is."]
-        uses_one = bool(find_tool(tool).assess(context, args).connections)
-        return replace(found, reasons=(*found.reasons, *first * uses_one))
+        if not find_tool(tool).assess(context, args).connections:
+            return found
+        first_use = "A run's first use of a connection asks, whatever the call is."
+        return replace(found, reasons=(*found.reasons, first_use))
     if dialect not in ("sqlite", "postgres"):
-        raise Invalid("dialect", "must be sqlite or postgres.")
+        raise Invalid("dialect", "Choose sqlite or postgres.")
     given = find_tool(tool).parse(
         {"database": "any"} | {k: v for k, v in args.items() if k != "dialect"}
     )

@@ -39,7 +39,7 @@ class Tried:
 
 
 def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Rule]:
-    """Not those that end with a run."""
+    """The workspace's rules, without those that last for only one run."""
     return find(actor, Workspace, workspace_id).rules.filter(run=None)
 
 
@@ -51,7 +51,7 @@ def try_out(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any
 
 
 def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
-    """They take effect at each run's next call. The audit keeps what their backtest said."""
+    """Save rules, which apply from each run's next call. The audit trail records their backtest."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
     figures = {name: getattr(tried.backtest, name) for name in FIGURES}
@@ -98,7 +98,7 @@ def draft(
     earned: bool = False,
     expires_at: datetime | None = None,
 ) -> Rule:
-    """A checked rule that is not saved. A `prefix` as text is split as the shell would."""
+    """Return a validated, unsaved rule. A `prefix` given as text is split as the shell would."""
     _check_tool(workspace, tool)
     rule = Rule(
         workspace=workspace,
@@ -117,17 +117,22 @@ def draft(
     if earned:
         _check_earned(rule)
     if rule.promotion and ruling == Ruling.DENY:
-        raise Invalid("promotion", "a rule that denies lets nothing be promoted.")
+        raise Invalid(
+            "promotion", "A rule that denies cannot have a promotion. Remove the promotion."
+        )
     if rule.prefix and tool not in ("shell", "http_request"):
-        raise Invalid("prefix", "only a rule on shell or http_request takes one.")
+        raise Invalid(
+            "prefix", "Only a rule on shell or http_request takes a prefix. Leave it empty."
+        )
     if exact and not (rule.prefix and ruling == Ruling.ALLOW):
-        raise Invalid("exact", "only a rule that allows a prefix can be.")
+        raise Invalid("exact", "Only a rule that allows a prefix can be exact. Turn this off.")
     if rule.demands and ruling != Ruling.ASK:
-        raise Invalid("demands", "only a rule that asks has a card to demand something of.")
+        raise Invalid("demands", "Only a rule that asks can make demands of a card. Remove them.")
     if ruling == Ruling.ALLOW and rule.host and tool != "http_request":
         raise Invalid(
             "host",
-            "only http_request is allowed by host: a command can reach ones that it does not name.",
+            "Only http_request can be allowed by host, because a command can reach hosts that it "
+            "does not name. Leave the host empty.",
         )
     return rule
 
@@ -139,19 +144,23 @@ def _identity(rule: Rule) -> str:
 
 
 def _check_tool(workspace: Workspace, tool: str) -> None:
-    """Other agents' tools have any name, so only one that looks misspelt is refused."""
+    """An outside agent's tool can have any name, so refuse only a name that looks misspelt."""
     validation.text("tool", tool, limit=200)
     known, seen = all_tools(), GateRequest.objects.filter(run__workspace=workspace, tool=tool)
     if tool not in known and get_close_matches(tool, known, cutoff=0.8) and not seen.exists():
-        raise Invalid("tool", f"there is no tool {tool[:60]!r}. {suggest(tool, known)}")
+        raise Invalid("tool", f"There is no tool {tool[:60]!r}. {suggest(tool, known)}")
 
 
 def _words(prefix: str | Sequence[str]) -> list[str]:
     words = validation.words("prefix", prefix)
     if _OPERATORS & set(words):
-        raise Invalid("prefix", "is the beginning of one command. Make a rule for each part.")
+        raise Invalid(
+            "prefix", "A prefix is the beginning of one command. Make a rule for each part."
+        )
     if words[-1:] in (["*"], ["…"], ["..."]):
-        raise Invalid("prefix", f"already matches whatever follows. Leave out the {words[-1]}.")
+        raise Invalid(
+            "prefix", f"A prefix already matches whatever follows. Leave out the {words[-1]}."
+        )
     return words
 
 
@@ -163,16 +172,18 @@ def _glob(path: str, workspace: Workspace) -> str:
             return path
     except (ValueError, re.error):
         pass
-    raise Invalid("path", "must be one pattern as in .gitignore, such as docs/ or *.sql.")
+    raise Invalid("path", "Enter one pattern as in .gitignore, such as docs/ or *.sql.")
 
 
 def _risk(risk: str, ruling: str) -> str:
     allows = ruling == Ruling.ALLOW
     risk = risk or (Risk.WRITE if allows else Risk.SAFE).value
     if risk not in list(Risk):
-        raise Invalid("risk", f"{risk[:40]!r} is not known. {suggest(risk, list(Risk))}")
+        raise Invalid("risk", f"The risk {risk[:40]!r} is not known. {suggest(risk, list(Risk))}")
     if allows and Risk(risk).always_asks:
-        raise Invalid("risk", f"a {risk} call always asks, whatever a rule says.")
+        raise Invalid(
+            "risk", f"A {risk} call always asks, whatever a rule says. Choose a lower risk."
+        )
     return risk
 
 
@@ -180,24 +191,29 @@ def _demands(given: Mapping[str, Any]) -> dict[str, object]:
     try:
         return parse_arguments(Demands, dict(given)).stored()
     except InvalidArguments as error:
-        raise Invalid("demands", str(error)) from None
+        raise Invalid("demands", f"Correct the demands: {error}") from None
 
 
 def _terms(given: Mapping[str, Any] | None) -> dict[str, Any] | None:
     try:
         terms = parse_arguments(Terms, dict(given or {}))
     except InvalidArguments as error:
-        raise Invalid("promotion", str(error)) from None
+        raise Invalid("promotion", f"Correct the promotion: {error}") from None
     if terms.authority:
-        raise Invalid("promotion", "a rule names its authority in `demands`.")
+        raise Invalid(
+            "promotion", "In a rule, say who must approve in `demands`, not in `authority`."
+        )
     if unnamed := [each.name for each in terms.evidence if not each.check]:
-        raise Invalid("promotion", f"the evidence {unnamed[0]!r} needs a `check`.")
+        raise Invalid("promotion", f"The evidence {unnamed[0]!r} needs a `check`. Add one.")
     return terms.stored() or None
 
 
 def _check_earned(rule: Rule) -> None:
     if rule.ruling != Ruling.ALLOW or rule.promotion:
-        raise Invalid("earned", "only a plain rule that allows can be.")
+        raise Invalid("earned", "Only a rule that allows and has no promotion can be earned.")
     rule.expires_at = rule.expires_at or timezone.now() + EARNED_FOR
     if rule.expires_at > timezone.now() + _EARNED_AT_MOST:
-        raise Invalid("expires_at", f"an earned rule lasts at most {_EARNED_AT_MOST.days} days.")
+        raise Invalid(
+            "expires_at",
+            f"An earned rule lasts at most {_EARNED_AT_MOST.days} days. Choose an earlier date.",
+        )

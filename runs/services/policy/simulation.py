@@ -1,4 +1,4 @@
-"""What would be decided, and what would have been. Calls are assessed, and not executed."""
+"""Simulating a runbook or trigger, and replaying a run. Calls are assessed but never executed."""
 
 import asyncio
 import time
@@ -67,9 +67,10 @@ class Simulation:
 
     @property
     def cards(self) -> int:
-        """Those that are certain, if a plan is taken step by step."""
+        """How many cards are certain to open if the plan is approved step by step."""
         certain = (step for step in self.steps if not (step.only_if or step.unknown))
-        return self.plan_card + sum(step.verdict == Ruling.ASK for step in certain)
+        asking = sum(step.verdict == Ruling.ASK for step in certain)
+        return asking + 1 if self.plan_card else asking
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def of_trigger(*, trigger: Trigger, payload: Any) -> Simulation:
 def replay(
     *, actor: Actor, run_id: str, autonomy: str | None = None, threshold: str | None = None
 ) -> list[Replayed]:
-    """Each call as today's grants, rules and caps judge it: at its own level, or at another."""
+    """Judge each call again by today's grants, rules and caps, at its own or the given level."""
     run = find(actor, Run, run_id)
     today, workspace = Permissions.for_run(run), run.workspace
     autonomy = autonomy and validation.one_of("autonomy", autonomy, Autonomy)
@@ -125,7 +126,7 @@ def replay(
                 workspace.max_threshold
             ),
         }
-        # A rule for this run came from a decision in it, and holds only for the calls after that.
+        # A rule for this run applies only to the calls after the decision that added it.
         then = Facts(**facts)
         made_before = then.rules.ids if then.rules else ()
         rules = [rule for rule in today.rules if not rule.run_id or rule.pk in made_before]
@@ -171,7 +172,7 @@ def _decisions_of(run: Run) -> Iterator[Foreseen]:
         return
     if not sandbox().works:
         raise Conflict(
-            "Simulating a service runs its observer, which only a sandbox makes harmless."
+            "Simulating a service runs its observer. That needs a sandbox, and none works here."
         )
     try:
         decision = asyncio.run(observe(run.inputs["service"], run.trigger, run.inputs["payload"]))

@@ -1,4 +1,4 @@
-"""Rules that people's decisions have earned. Nothing here saves one: an owner does that."""
+"""Suggesting rules from people's approvals. Only an owner can save a suggested rule."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -45,7 +45,7 @@ class Suggestion:
 
 
 def listing(*, actor: Actor, workspace_id: str) -> list[Suggestion]:
-    """Those with the most approvals first."""
+    """Return the suggestions, those with the most approvals first."""
     workspace = find(actor, Workspace, workspace_id)
     in_force = rules_in_force(workspace)
     found: list[Suggestion] = []
@@ -59,7 +59,7 @@ def listing(*, actor: Actor, workspace_id: str) -> list[Suggestion]:
 
 
 def for_card(*, actor: Actor, approval_id: str) -> Suggestion:
-    """What "always allow this" would add."""
+    """Return the rules that "always allow this" would add for the card."""
     card = find(actor, Approval, approval_id)
     call, workspace = card.call, card.run.workspace
     in_force = rules_in_force(workspace)
@@ -71,7 +71,10 @@ def for_card(*, actor: Actor, approval_id: str) -> Suggestion:
 
 
 def _approved_by_kind(workspace: Workspace, in_force: Sequence[Rule]) -> list[list[Call]]:
-    """Calls that would still ask. An undo starts their count afresh; a rejection ends it."""
+    """Group the approved calls that would still ask today by their kind.
+
+    An undo restarts the count for a kind. A rejection or a failed outcome excludes the kind.
+    """
     decided = Decision.objects.filter(approval__call=OuterRef("pk"), approval__kind=CardKind.CALL)
     approved = decided.filter(choice__in=(Choice.APPROVE, Choice.APPROVE_FOR_RUN))
     edited = Decision.objects.filter(
@@ -101,7 +104,10 @@ def _subject(call: Call) -> Subject:
 
 
 def _allowed(call: Call, given: Sequence[Rule]) -> bool:
-    """At the lowest level at which a rule can allow anything, and without the run's history."""
+    """Whether a rule would allow the call at `semi`, ignoring the run's history.
+
+    `semi` is the lowest level at which a rule can allow anything.
+    """
     afresh = {"autonomy": Autonomy.SEMI, "ask_again": "", "rejected_paths": (), "planned": False}
     ruled = rejudge(call.subject or {}, call.facts or {}, given, **afresh)
     return ruled.ruling == Ruling.ALLOW and ruled.by is DecidedBy.RULE

@@ -1,4 +1,4 @@
-"""What a run has changed in its workspace, and taking it back."""
+"""Showing and undoing what a run has changed in its workspace."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ from tools.core.text import shorten, some, storable
 class Undo:
     calls: Sequence[str]
     preview: Preview  # what is restored
-    conflicts: Sequence[str]  # files with later edits. While there is one, nothing is undone
+    conflicts: Sequence[str]  # files with later edits; any conflict prevents the whole undo
     cannot_undo: Sequence[str]
     done: bool = False
 
@@ -42,7 +42,7 @@ class Undo:
 
 
 def overall(*, actor: Actor, run_id: str) -> Preview:
-    """All that the run has changed and that has not been undone, as one diff."""
+    """Return one diff of all the run's changes that have not been undone."""
     return net_changes(find(actor, Run, run_id))()
 
 
@@ -60,15 +60,15 @@ def undo(
     preview: bool = False,
     digest: str | None = None,
 ) -> Undo:
-    """Take back one call, or all of a run. With `preview`, only say what that would do.
+    """Undo one call, or a whole run. With `preview`, only say what the undo would do.
 
-    With a preview's `digest`, it is refused unless it takes back exactly what that showed.
+    With a preview's `digest`, the undo is refused unless it covers exactly the calls previewed.
     """
     run = find(actor, Run, run_id, Role.VIEWER if preview else Role.OPERATOR)
     if run.pruned_at:
-        raise Conflict("Retention has removed its files' contents, so it cannot be undone.")
+        raise Conflict("Retention has removed this run's file contents, so it cannot be undone.")
     if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
-        raise Invalid("call", "is not a call of this run.")
+        raise Invalid("call", "That call is not part of this run. Choose one of the run's calls.")
     context = context_for(run.workspace)
     with workspace_lock(context.workspace_paths):
         _require_at_rest(Run.objects.get(pk=run.pk))
@@ -87,7 +87,7 @@ def undo(
         if preview:
             return plan
         if any(call.consent and call.consent.demands != NONE for call in applied):
-            find(actor, Run, run_id, Role.OWNER)  # who could as well remove the rule
+            find(actor, Run, run_id, Role.OWNER)  # an owner could also remove the rule
         if digest not in (None, plan.digest):
             raise Conflict("Nothing was undone: the run has changed since. Look at the undo again.")
         if plan.conflicts:
@@ -99,7 +99,7 @@ def undo(
 
 def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
     preview = plan.preview.store(context.blobs)
-    # The intent comes first, so that the audit has it even if we die half-way.
+    # Record the intent first, so that the audit trail has it even after a crash half-way.
     with Journal.open(run.pk, actor.name) as journal:
         _require_at_rest(journal.run)
         journal.emit(events.UndoStarted(calls=plan.calls, preview=preview))

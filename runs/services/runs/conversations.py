@@ -13,7 +13,7 @@ from runs.shapes import events, validation
 
 
 def create(*, actor: Actor, workspace_id: str, **settings: Any) -> Conversation:
-    """`settings` are those of `update`."""
+    """Create a conversation. `settings` are the same as for `update`."""
     workspace = find(actor.as_starter, Workspace, workspace_id, Role.OPERATOR)
     values = {
         "autonomy": Autonomy.SEMI.within(workspace.max_autonomy),
@@ -40,7 +40,7 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
 
 
 def active_run(conversation: Conversation) -> Run | None:
-    """Not one that is being cancelled: it will hear nothing more."""
+    """Return the unfinished top-level run. A run that is being cancelled does not count."""
     going_on = (
         conversation.runs.filter(parent=None)
         .exclude(status__in=FINAL)
@@ -60,11 +60,18 @@ def _clean(
     if autonomy is not None:
         values["autonomy"] = validation.one_of("autonomy", autonomy, Autonomy)
         if Autonomy(autonomy).within(workspace.max_autonomy) != autonomy:
-            raise Invalid("autonomy", f"the workspace allows at most {workspace.max_autonomy}.")
+            raise Invalid(
+                "autonomy",
+                f"The workspace allows at most {workspace.max_autonomy}. Choose a lower level.",
+            )
     if threshold is not None:
         values["threshold"] = validation.one_of("threshold", threshold, Threshold)
         if Threshold(threshold).within(workspace.max_threshold) != threshold:
-            raise Invalid("threshold", f"the workspace allows at most {workspace.max_threshold}.")
+            raise Invalid(
+                "threshold",
+                f"The workspace allows at most {workspace.max_threshold}. "
+                "Choose a lower threshold.",
+            )
     if stuck_turns is not None:
         values["stuck_turns"] = settings_of(Workspace)["stuck_turns"].clean(stuck_turns)
     return values

@@ -34,7 +34,7 @@ def decide(
     budget: dict[str, Any] | None = None,
     needed_as_shown: int = 1,
 ) -> Approval:
-    """`needed_as_shown`: how many approvals the card still needed when the actor read it."""
+    """Decide a card. `needed_as_shown` is how many approvals it needed when the actor read it."""
     card = find(actor, Approval, approval_id, Role.OPERATOR)
     if comment := validation.text("comment", comment, required=False):
         comment = context_for(card.run.workspace).redactor.redact(comment)
@@ -42,7 +42,7 @@ def decide(
         _require_pending(card)
         decisions.require_valid_edit(card, args)
     with Journal.open(card.run_id, actor.name) as journal:
-        card.refresh_from_db()  # under the run's lock, of two deciders only one sees it pending
+        card.refresh_from_db()  # under the run's lock, so only one decider finds it pending
         _require_pending(card)
         if digest != card.digest:
             raise Conflict("The digest differs from the card's. Read the card again.")
@@ -65,17 +65,20 @@ def record(
     args: dict[str, Any] | None = None,
     budget: dict[str, Any] | None = None,
 ) -> None:
-    """For a pending card of the journal's run. Any operator may refuse, whatever it demands."""
+    """Record a decision on a pending card of the journal's run.
+
+    Any operator may reject a card, whatever the card demands of its approvers.
+    """
     require_unlimited(actor)
     if card.expires_at and card.expires_at <= timezone.now():  # the sweep has yet to close it
         raise Conflict("This card is expired.")
     if choice not in card.choices:
-        raise Invalid("choice", f"this card offers: {', '.join(card.choices)}.")
+        raise Invalid("choice", f"Choose one that this card offers: {', '.join(card.choices)}.")
     for field, value, owner in (("args", args, Choice.EDIT), ("budget", budget, Choice.EXTEND)):
         if value and choice != owner:
-            raise Invalid(field, f"only `{owner}` takes this.")
+            raise Invalid(field, f"Only `{owner}` takes `{field}`. Leave it out.")
         if storable_json(value) != value:
-            raise Invalid(field, UNSTORABLE)
+            raise Invalid(field, f"A value {UNSTORABLE} Remove that character.")
     decision = Decision(
         approval=card,
         user=actor.user,
@@ -95,7 +98,7 @@ def record(
 
 
 def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None:
-    """For an operator of the card's workspace."""
+    """Return the error that stops this operator from approving the card, or None."""
     if card.demands == NONE:
         return None
     if not _qualifies(actor, card):
@@ -108,8 +111,8 @@ def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None
 def approvals_needed(card: Approval) -> int:
     """How many more approvals a pending card needs, which is always at least one.
 
-    An approval does not count while its giver lacks the right to give it. When that right comes
-    back, the card may have enough approvals, but only a person's decision closes it.
+    An approval does not count while the person who gave it lacks the right to approve. If they
+    regain that right, the card may have enough approvals, but only a new decision closes it.
     """
     if card.demands.approvers == 1:
         return 1
@@ -138,7 +141,7 @@ def _qualifies(actor: Actor, card: Approval) -> bool:
 
 
 def _editors(card: Approval) -> set[str]:
-    """Whoever rewrote the call is as much its author as whoever started the run."""
+    """The people who edited the call. Like the run's starter, they count as its authors."""
     return {edit.actor for edit in edits.edits_behind(card.call)} if card.call else set()
 
 

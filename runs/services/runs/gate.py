@@ -1,4 +1,7 @@
-"""The gate: an outside agent asks before it acts. Its thread is a run, and takes the usual road."""
+"""The gate, where an outside agent asks before it acts.
+
+Each of the agent's threads is a run, and its calls go through the usual pipeline.
+"""
 
 import json
 import time
@@ -66,12 +69,16 @@ def ask(
     title: str = "",
     autonomy: str | None = None,
 ) -> GateAnswer:
-    """Ask, or ask again. `wait`: seconds to wait for a person. The rest is for a new thread."""
+    """Ask whether a call may run. Repeating the question polls for the answer.
+
+    `wait` is how many seconds to wait for a person. `title` and `autonomy` apply only to a new
+    thread.
+    """
     workspace = find(actor.as_starter, Workspace, workspace_id, Role.OPERATOR)
     if validation.text("tool", tool, limit=200) != tool or tool in controls.ALL:
-        raise Invalid("tool", "cannot have this name.")
+        raise Invalid("tool", "A tool cannot have this name. Use another name.")
     if storable_json(args) != args:
-        raise Invalid("args", UNSTORABLE)
+        raise Invalid("args", f"An argument {UNSTORABLE} Remove that character.")
     request = GateRequest(key=_key(actor, workspace, thread, call_id), tool=tool, args=args)
     request.digest = sha256(json.dumps([tool, args], sort_keys=True))
     with closing(wakeups.Listener(wakeups.Audience.WATCHERS)) as news:
@@ -85,7 +92,7 @@ def ask(
             if answer.decision != "pending" or left <= 0:
                 return answer
             if not connection.in_atomic_block:
-                connection.close()  # other requests need it more
+                connection.close()  # free it for other requests while this one waits
             until = time.monotonic() + min(left, 1)
             while (pause := until - time.monotonic()) > 0 and news.receive(pause) != answer.run:
                 pass
@@ -100,9 +107,9 @@ def report(
     ok: bool | None = None,
     output: str = "",
 ) -> None:
-    """Record what came of a call that was allowed. It is the agent's word, and is marked so.
+    """Record the result of an allowed call, marked as reported by the agent.
 
-    Without `ok` the result is unknown: the call is in doubt, and is never evidence.
+    Without `ok` the result is unknown: the call is in doubt, and never counts as evidence.
     """
     request = _find(actor, workspace_id, thread, call_id)
     output = cap(
@@ -122,7 +129,7 @@ def report(
 
 
 def withdraw(*, actor: Actor, workspace_id: str, thread: str, call_id: str) -> None:
-    """The agent has given up. Its card closes, and the answer is no from here on."""
+    """Withdraw a call that the agent no longer waits for. Its card closes, and it is denied."""
     request = _find(actor, workspace_id, thread, call_id)
     with Journal.open(request.run_id, actor.name) as journal:
         _withdraw(journal, GateRequest.objects.get(pk=request.pk))
@@ -151,7 +158,7 @@ def _submit(
     title: str,
     autonomy: str | None,
 ) -> None:
-    with locks.workspace(workspace.pk):  # one thread, once
+    with locks.workspace(workspace.pk):  # so that a thread is created only once
         if GateRequest.objects.filter(key=request.key, digest=request.digest).exists():
             return
         own = _key(actor, workspace, thread)
@@ -159,15 +166,13 @@ def _submit(
             conversation = conversations.create(
                 actor=actor, workspace_id=workspace.pk, autonomy=autonomy
             )
-            conversation.thread, conversation.title = (
-                own,
-                shorten(storable_json(title or f"Thread {thread}"), 120),
-            )
+            conversation.thread = own
+            conversation.title = shorten(storable_json(title or f"Thread {thread}"), 120)
             conversation.save()
         last = conversation.runs.filter(planner=GATE).order_by("created_at").last()
         if last:
             with Journal.open(last.pk, actor.name) as journal:
-                if journal.run.status != RunStatus.COMPLETED:  # a cancelled thread stays so
+                if journal.run.status != RunStatus.COMPLETED:  # a cancelled run is not replaced
                     request.run = journal.run
                     request.save()
                     if journal.run.status == RunStatus.SLEEPING:
@@ -188,7 +193,7 @@ def _submit(
 
 
 def _answer(request: GateRequest) -> tuple[GateAnswer, bool]:
-    """The answer so far, and whether it is a person that it waits for."""
+    """Return the current answer, and whether the call is waiting for a person."""
     run, call = request.run, _call_of(request)
     asked = run.approvals.filter(call__position=request.position or 0).order_by("seq")
     card = asked.values_list("pk", flat=True).last()
@@ -227,13 +232,13 @@ def _runs_in_background(call: Call) -> bool:
 
 
 def _call_of(request: GateRequest) -> Call | None:
-    """The latest: an edit takes the place of its origin."""
+    """Return the request's latest call, because an edited call replaces the original."""
     calls = request.run.calls.filter(position=request.position or 0, kind=CallKind.TOOL)
     return calls.order_by("number").last()
 
 
 def _drop_if_abandoned(run: Run) -> None:
-    """An agent that was killed withdraws nothing, and its card would hold up its thread."""
+    """Withdraw the card of an agent that has stopped polling, so it does not block the thread."""
     card = cards.pending_card(run)
     silent = run.gate_requests.filter(polled_at__lt=timezone.now() - _ABANDONED)
     if card and card.call and (request := silent.filter(position=card.call.position).first()):

@@ -35,7 +35,10 @@ def start(
     planner: str | None = None,
     idempotency_key: str = "",
 ) -> Run:
-    """In a conversation, or in a new one of a workspace. The same key gives the same run."""
+    """Start a run in a conversation, or in a new conversation of a workspace.
+
+    Repeating a request with the same `idempotency_key` returns the same run.
+    """
     workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy)
     request = [
         conversation_id,
@@ -59,7 +62,10 @@ def start(
     _set_work(run, goal, runbook, inputs)
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
     if not workspace.root.is_dir():
-        raise Invalid("workspace", f"its folder, {workspace.path}, does not exist.")
+        raise Invalid(
+            "workspace",
+            f"The workspace's folder, {workspace.path}, does not exist. Restore it first.",
+        )
     try:
         with locks.workspace(workspace.pk):
             if conversation_id is None:
@@ -68,7 +74,7 @@ def start(
                 )
                 conversation_id = made.pk
             _enqueue(run, conversation_id)
-    except IntegrityError:  # the same key, at the same moment
+    except IntegrityError:  # another request used the same key at the same moment
         if earlier := new_run.already_begun(run):
             return earlier
         raise
@@ -85,14 +91,16 @@ def _workspace(
 ) -> Workspace:
     if conversation_id is None:
         if workspace_id is None:
-            raise Invalid("workspace", "give either `workspace` or `conversation`.")
+            raise Invalid("workspace", "Give either `workspace` or `conversation`.")
         return find(actor, Workspace, workspace_id, Role.OPERATOR)
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
     require_ours(conversation)
     if workspace_id not in (None, conversation.workspace_id):
-        raise Invalid("workspace", "the conversation belongs to another one.")
+        raise Invalid(
+            "workspace", "The conversation belongs to another workspace. Leave out `workspace`."
+        )
     if autonomy not in (None, conversation.autonomy):
-        raise Invalid("autonomy", "it is the conversation's. Change it there.")
+        raise Invalid("autonomy", "The conversation sets the autonomy level. Change it there.")
     return conversation.workspace
 
 
@@ -100,17 +108,19 @@ def _set_work(
     run: Run, goal: str | None, runbook: str | None, inputs: Mapping[str, Any] | None
 ) -> None:
     if (goal is None) == (runbook is None):
-        raise Invalid("goal", "give either `goal` or `runbook`, and not both.")
+        raise Invalid("goal", "Give either `goal` or `runbook`, and not both.")
     if runbook is not None:
         parsed, run.inputs = reader.check_with_inputs(runbook, inputs or {})
         run.planner, run.runbook, run.title = RUNBOOK, runbook, parsed.name
         if run.agent:
-            raise Invalid("agent", "a runbook names the agents of its steps itself.")
+            raise Invalid(
+                "agent", "A runbook names the agents of its steps itself. Leave out the agent."
+            )
         for name in {step.agent for step in parsed.all_steps()}:
             _agent(run.workspace, "runbook", name)
         return
     if inputs:
-        raise Invalid("inputs", "only a runbook takes inputs.")
+        raise Invalid("inputs", "Only a runbook takes inputs. Leave them out.")
     goal = validation.text("goal", goal or "")
     if run.planner == MODEL and configured_model() is None:
         raise Invalid("goal", NO_MODEL)
@@ -121,14 +131,16 @@ def _set_work(
 def _planner(name: str | None, goal: str | None) -> str:
     known = [MODEL, *storage.plugins().planners]
     if name and (goal is None or name not in known):
-        raise Invalid("planner", f"goes with a goal, and is one of: {', '.join(known)}.")
+        raise Invalid(
+            "planner", f"Give a planner only with a goal, and choose from: {', '.join(known)}."
+        )
     return name or MODEL
 
 
 def _agent(workspace: Workspace, field: str, name: str) -> str:
     names = list(workspace.agents.values_list("name", flat=True)) if name else []
     if name and name not in names:
-        raise Invalid(field, f"there is no agent {name[:60]!r}. {suggest(name, names)}")
+        raise Invalid(field, f"There is no agent {name[:60]!r}. {suggest(name, names)}")
     return name
 
 
@@ -137,7 +149,8 @@ def _enqueue(run: Run, conversation_id: str) -> None:
     conversation.title = conversation.title or run.title
     if run.goal:
         # The agent that a run was handed to stays active, for as long as it exists.
-        staying = run.workspace.agents.filter(name=conversation.agent).exists()
-        run.agent = conversation.agent = run.agent or conversation.agent * staying
+        if not run.agent and run.workspace.agents.filter(name=conversation.agent).exists():
+            run.agent = conversation.agent
+        conversation.agent = run.agent
     conversation.save(update_fields=["title", "agent"])
     new_run.begin(run, conversation)

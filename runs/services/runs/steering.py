@@ -45,7 +45,8 @@ def send_message(
 ) -> Run:
     """Answer a question, resume a paused run, or leave the text for the next turn.
 
-    With no active run, it is the goal of a new one. `run_id` names a child run to give it to.
+    If no run is active, the text becomes the goal of a new run. `run_id` names a child run that
+    should get the text.
     """
     conversation = find(actor.as_starter, Conversation, conversation_id, Role.OPERATOR)
     text = context_for(conversation.workspace).redactor.redact(validation.text("text", text))
@@ -61,7 +62,11 @@ def send_message(
 
 
 def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
-    """The active run, unless it sleeps while one child waits for a person's words."""
+    """Choose the run that gets a message.
+
+    That is the named child, if any. Otherwise it is the active run, unless that run sleeps while
+    exactly one child waits for a person.
+    """
     top = conversations.active_run(conversation)
     if top is None:
         return None

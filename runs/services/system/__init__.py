@@ -1,1 +1,1 @@
-"""What concerns the whole installation."""
+"""Services for the whole installation: audit, health, models, MCP servers and retention."""

@@ -21,11 +21,11 @@ _CHUNK = 2000
 
 
 class Break(Exception):
-    """The first thing that is wrong."""
+    """The first inconsistency that verification found."""
 
 
 def verify() -> int:
-    """Gives the number of events. Raises Break."""
+    """Verify the whole trail and return the number of events. Raises Break."""
     events = _the_ledger() + _the_runs()
     _no_run_is_gone()
     _runs_agree()
@@ -54,7 +54,7 @@ def _the_ledger() -> int:
 
 
 def _the_runs() -> int:
-    """One query, so that the events and their runs' heads are of the same moment."""
+    """Verify each run's chain. One query reads events and heads, so they are consistent."""
     own = Run.objects.filter(pk=OuterRef("run"))
     if stray := Event.objects.exclude(run=None).filter(~Exists(own)).first():
         raise Break(f"Run {stray.run_id} was removed, and has left its events behind.")
@@ -76,7 +76,8 @@ def _follow(name: str, rows: Iterator[tuple[Any, ...]], last: int, final_head: s
         expected, head = chain.link(head, signed)
         if mac != expected:
             raise Break(f"Event {count} of {name} was edited or moved, or the audit key differs.")
-        reached = reached or (count, head) == (last, final_head)  # more may have come since
+        if count == last and head == final_head:
+            reached = True  # newer events may follow, if Helix is running
     if not reached and (count or last):
         raise Break(f"The end of {name} was cut off after event {count}.")
     return count
@@ -107,7 +108,7 @@ def _decisions_agree() -> None:
         recorded = json.loads(row.event_text or "{}")
         about = {key: recorded.get(key) for key in ("kind", "tool", "risk", "about")}
         claimed = {**about, "approval": row.approval_id, **chain.by_hash(cards.said_in(row))}
-        if recorded != claimed or ({row.event_actor}, row.event_at) != (names, row.at):
+        if recorded != claimed or names != {row.event_actor} or row.event_at != row.at:
             raise Break(f"Decision {row.pk} disagrees with event {row.seq} of run {row.event_run}.")
     own = Decision.objects.filter(approval__run=OuterRef("run"), seq=OuterRef("seq"))
     if event := Event.objects.exclude(choice=None).filter(~Exists(own)).first():
@@ -115,7 +116,7 @@ def _decisions_agree() -> None:
 
 
 def _cards_agree() -> None:
-    """What an approver saw: the card's arguments and reasons, and its diff."""
+    """Verify what each approver saw: the card's arguments, reasons and diff."""
     blobs = storage.blobs()
     for card in _with_event(Approval.objects.all(), "run").iterator(_CHUNK):
         recorded = json.loads(card.event_text or "{}")
@@ -134,7 +135,7 @@ def _cards_agree() -> None:
 
 
 def _pruned(card: Approval) -> bool:
-    """By the chain's word, and not by a column that anyone could set."""
+    """Whether retention pruned the run. Trust the signed event, not a column anyone could set."""
     return Event.objects.filter(run=card.run_id, seq__gt=card.seq, type=RunPruned.type).exists()
 
 

@@ -33,19 +33,27 @@ def save(
     output_price: float | None = None,
     dry_run: bool = False,
 ) -> SavedModel:
-    """Add a model, or change the one of this name. Without `api_key`, it keeps the one it has."""
+    """Add a model, or change the model of this name. Without `api_key`, the stored key stays."""
     require_admin(actor, "set a model")
     name = validation.model_name("name", name)
     saved = SavedModel.objects.filter(name=name).first() or SavedModel(name=name)
     base_url = base_url.strip() and validation.url("base_url", base_url).rstrip("/")
     if api_key := api_key.strip():
         if not re.fullmatch(r"[!-~]{1,2000}", api_key):
-            raise Invalid("api_key", "has a space or a character that no key has.")
+            raise Invalid(
+                "api_key", "The key has a space or a character that no key has. Copy it again."
+            )
         saved.sealed_key = vault.seal(api_key)
     elif saved.sealed_key and base_url != saved.base_url:
-        raise Invalid("api_key", "enter it again: a stored key is never sent to another address.")
-    if (saved.role, role) == (ModelRole.PLANNER, ModelRole.CRITIC):
-        raise Invalid("role", "this is the planner, which is its own critic unless another is set.")
+        raise Invalid(
+            "api_key", "Enter the key again. A stored key is never sent to another address."
+        )
+    if saved.role == ModelRole.PLANNER and role == ModelRole.CRITIC:
+        raise Invalid(
+            "role",
+            "This model is the planner, which is its own critic by default. "
+            "Choose another model as the critic.",
+        )
     saved.base_url, saved.role = base_url, role and validation.one_of("role", role, ModelRole)
     saved.context = None if context is None else int(_within("context", context, SMALLEST_CONTEXT))
     saved.input_price = None if input_price is None else _within("input_price", input_price, 0)
@@ -69,7 +77,7 @@ def remove(*, actor: Actor, model_id: str) -> None:
 
 
 def try_out(choice: ModelChoice) -> str:
-    """Send one tiny request. Gives what is wrong, or nothing."""
+    """Send one tiny request. Return what went wrong, or an empty text if the model answered."""
     request = Request("This is a test of the connection.", [], "Reply with the one word OK.")
     sent = asyncio.run_coroutine_threadsafe(ask(choice, request), model_loop())
     try:
@@ -84,5 +92,5 @@ def try_out(choice: ModelChoice) -> str:
 
 def _within(field: str, value: float, least: float) -> float:
     if not isinstance(value, int | float) or not least <= value <= 1e8:
-        raise Invalid(field, f"must be a number from {least:,} to 100,000,000.")
+        raise Invalid(field, f"Enter a number from {least:,} to 100,000,000.")
     return value

@@ -37,11 +37,14 @@ def save(
     network: bool = False,
     new: bool = False,
 ) -> McpServer:
-    """Add a server that answers or, unless `new`, replace its namesake. This grants no tool."""
+    """Add a server or, unless `new` is set, replace the server of this name.
+
+    The server must answer. Saving it grants none of its tools.
+    """
     require_admin(actor, "add an MCP server")
     words = validation.words("command", command)
     if bool(words) == bool(url.strip()):
-        raise Invalid("command", "give either `command` or `url`.")
+        raise Invalid("command", "Give either `command` or `url`.")
     server = mcp.Server(
         name=validation.name("name", name, 24),
         command=words,
@@ -53,7 +56,9 @@ def save(
         network=network,
     )
     if new and McpServer.objects.filter(name=name).exists():
-        raise Invalid("name", "is taken. Choose another, or first remove the server that has it.")
+        raise Invalid(
+            "name", "This name is taken. Choose another, or first remove the server that has it."
+        )
     offers = _discover(server)
     with locks.atomic():
         sealed = {"sealed": vault.seal(server.model_dump_json())}
@@ -66,7 +71,7 @@ def save(
 def refresh(*, actor: Actor, server_id: str) -> McpServer:
     saved = _find(actor, server_id)
     if not (settings := vault.unseal(saved.sealed)):
-        raise Refusal("It was stored under another secret key. Add it again.")
+        raise Refusal("This server was stored under another secret key. Add it again.")
     mcp_tools.remember(saved, _discover(mcp.Server.model_validate_json(settings)), actor.name)
     return _find(actor, server_id)
 
@@ -80,7 +85,7 @@ def remove(*, actor: Actor, server_id: str) -> None:
 
 
 def where(saved: McpServer) -> str:
-    """Its program or its host. Arguments and paths may hold keys."""
+    """Return only the server's program or host, because arguments and paths may hold keys."""
     server = mcp.Server.model_validate_json(vault.unseal(saved.sealed) or '{"name": ""}')
     return "".join(server.command[:1]) or validation.host_of(server.url)
 

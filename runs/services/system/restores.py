@@ -1,4 +1,4 @@
-"""Making restored rows fit the installation that they are now in."""
+"""Adjusting the rows of a restored backup to the installation that they are now in."""
 
 from pathlib import Path
 
@@ -19,7 +19,10 @@ _RESTORED = (
 
 
 def settle(old_home: Path, made_at: str) -> list[str]:
-    """Gives what the admin has to know. No run goes on by itself: it could repeat an effect."""
+    """Adjust the restored rows, and return notes for the admin.
+
+    No run continues by itself, because it could repeat an effect from after the backup.
+    """
     for workspace in Workspace.objects.all():
         if workspace.root.is_relative_to(old_home):
             workspace.path = str(storage.home() / workspace.root.relative_to(old_home))
@@ -36,7 +39,7 @@ def settle(old_home: Path, made_at: str) -> list[str]:
         f"{count(len(unfinished), 'unfinished run')} may have gone further after the backup, and "
         f"each says so. Paused {count(paused, 'run')}; the rest wait for a person."
     )
-    return [note] * bool(unfinished)
+    return [note] if unfinished else []
 
 
 def caution_for(card: Approval) -> str:

@@ -33,8 +33,9 @@ class Pruned:
 
 
 def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
-    """Of the runs that had ended by then. Helix may be running."""
-    if not ledger.fits_its_folder():  # it would find no use for the files of all other runs
+    """Prune the runs that ended before `before`. This is safe while Helix is running."""
+    # With the wrong database, the files of all other runs would look unused.
+    if not ledger.fits_its_folder():
         raise Conflict(
             "This database is not the one that the data folder belongs to, or has lost events. "
             "Check HELIX_DATABASE_URL, and run `helix audit verify`."
@@ -56,7 +57,7 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
 
 
 def _remove_caches(before: datetime) -> None:
-    """Those of the workspaces in which no run has been active since then."""
+    """Remove the caches of workspaces in which no run has been active since `before`."""
     recent = Run.objects.exclude(finished_at__lt=before).values_list("workspace__path", flat=True)
     in_use = {WorkspacePaths(Path(path), storage.home()).cache for path in recent.distinct()}
     for folder in set(storage.home().glob("caches/*")) - in_use:
@@ -87,7 +88,11 @@ def _blobs_of(runs: QuerySet[Run]) -> Iterator[str]:
 
 
 def _remove(path: Path, unused_since: float, dry_run: bool) -> int | None:
-    """Storing a blob again renews its time. One that is moved aside is stored afresh instead."""
+    """Remove a blob that was not stored recently, and return its size.
+
+    A run may store the same blob at any moment, which renews its time. So move the blob aside and
+    check the time again. After the move, a run writes a new file instead.
+    """
     status = path.stat()
     if status.st_mtime > unused_since:
         return None

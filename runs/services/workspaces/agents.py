@@ -21,12 +21,12 @@ def save(
     model: str = "",
     tools: Sequence[str] | None = None,
 ) -> Agent:
-    """Add an agent, or replace the one of this name. By default it has all granted tools."""
+    """Add an agent, or replace the agent of this name. By default it has all granted tools."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     validation.name("name", name)
     for tool in tools or ():
         if tool not in workspace.grants:
-            cause = f"the workspace has not granted {tool[:60]!r}."
+            cause = f"The workspace has not granted {tool[:60]!r}."
             raise Invalid("tools", f"{cause} {suggest(tool, workspace.grants)}")
     fields = {
         "description": validation.text("description", description, limit=300, required=False),

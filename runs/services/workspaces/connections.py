@@ -19,9 +19,9 @@ from tools.core.text import storable
 from tools.core.validation import InvalidArguments, parse_arguments
 from tools.secrets.connections import Connection, secrets_in_variable
 
-HIDDEN = "(stored)"  # stands for a value; sent back, it keeps that value
+HIDDEN = "(stored)"  # shown in place of a value; sending it back keeps the stored value
 _WITH_VALUES = ("variables", "contents", "headers")
-# The presets' own settings. They are plain unless a connection has a list of its own.
+# The presets' own variables. They are not secret, unless a connection's `plain` list omits them.
 _PLAIN_BY_DEFAULT = frozenset(
     {"PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "GIT_CONFIG_COUNT"}
     | {"TF_IN_AUTOMATION", "TF_INPUT", "CHECKPOINT_DISABLE"}
@@ -85,16 +85,19 @@ def save(
     new: bool = False,
     **fields: Any,
 ) -> SavedConnection:
-    """Add a connection or, unless `new`, replace the one of this name.
+    """Add a connection or, unless `new` is set, replace the connection of this name.
 
-    `fields` go on top of the preset's. Without `plain`, the values keep the marks that they had.
+    `fields` override the preset's values. Without `plain`, each value stays plain or secret as it
+    was.
     """
     workspace = find(actor, Workspace, workspace_id)
     require_admin(actor, "define a connection")
     if preset and preset not in PRESETS:
-        raise Invalid("preset", f"must be one of: {', '.join(PRESETS)}.")
+        raise Invalid("preset", f"Choose one of these presets: {', '.join(PRESETS)}.")
     if new and workspace.connections.filter(name=storable(name)).exists():
-        raise Invalid("name", "is taken. Choose another, or change the connection that has it.")
+        raise Invalid(
+            "name", "This name is taken. Choose another, or change the connection that has it."
+        )
     given = {**PRESETS.get(preset, {}), **fields, "name": validation.name("name", name)}
     old = keyring_of(workspace).connections.get(name)
     kept = set()
@@ -106,8 +109,9 @@ def save(
     try:
         connection = _checked(parse_arguments(Connection, given))
     except InvalidArguments as error:
-        raise Invalid(*error.problems[0]) from None
-    # A client that knows nothing of marks must not change how a connection without them behaves.
+        place, cause = error.problems[0]
+        raise Invalid(place, f"Correct `{place}`: {cause}") from None
+    # A client that sends no `plain` list must not change how a connection without one behaves.
     stays_without_marks = old is not None and not old.has_marks and fields.get("plain") is None
     stored = connection.model_dump_json(exclude={"plain"} if stays_without_marks else None)
     with locks.workspace(workspace.pk):
@@ -126,7 +130,7 @@ def remove(*, actor: Actor, connection_id: str) -> SavedConnection:
 
 
 def settings_of(actor: Actor, saved: SavedConnection) -> dict[str, Any]:
-    """Members learn what it serves. Admins also see its plain settings."""
+    """What the actor may see of a connection. Only admins see its plain values and paths."""
     unsealed = vault.unseal(saved.sealed)
     connection = (
         Connection.model_validate_json(unsealed) if unsealed else Connection(name=saved.name)
@@ -158,7 +162,9 @@ def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Sec
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     validation.variables("name", {name: value})
     if len(value) < 8 or len(name) > 100:
-        raise Invalid("value", "needs at least 8 characters, or hiding it would garble all output.")
+        raise Invalid(
+            "value", "Use at least 8 characters. Hiding a shorter secret would garble all output."
+        )
     with locks.workspace(workspace.pk):
         secret, _ = workspace.secrets.update_or_create(
             name=name, defaults={"sealed": vault.seal(value)}
@@ -180,7 +186,7 @@ def _plain_names(connection: Connection) -> list[str]:
 
 
 def _plain_marks(given: Mapping[str, Any], old: Connection | None, kept: set[str]) -> list[str]:
-    """The names to store as plain. `kept`: those whose values were not entered again."""
+    """Return the names to store as plain. `kept` names the values that were not entered again."""
     before = _plain_names(old) if old else []
     if (wanted := given.get("plain")) is None:
         known = old.variables if old else {}
@@ -189,14 +195,16 @@ def _plain_marks(given: Mapping[str, Any], old: Connection | None, kept: set[str
     marks = [name for name in (*given["variables"], *given["headers"]) if name in wanted]
     for name in marks:
         if name in kept and name not in before:
-            raise Invalid("plain", f"{name} is stored as a secret. Enter its value again first.")
+            raise Invalid(
+                "plain", f"The value of {name} is stored as a secret. Enter it again first."
+            )
     return marks
 
 
 def _kept(field: str, given: Mapping[str, str], stored: Mapping[str, str]) -> dict[str, str]:
     for name, value in given.items():
         if value == HIDDEN and name not in stored:
-            raise Invalid(field, f"{name} has no stored value to keep.")
+            raise Invalid(field, f"Enter a value for {name}. It has no stored value to keep.")
     return {
         name: stored[name] if value == HIDDEN else value for name, value in given.items() if value
     }
@@ -210,15 +218,16 @@ def _checked(connection: Connection) -> Connection:
     for program in connection.programs:
         if not re.fullmatch(r"[\w.+-]+|/.+", program):
             raise Invalid(
-                "programs", f"{program[:60]!r} must be one program's name, or its absolute path."
+                "programs",
+                f"Replace {program[:60]!r} with one program's name, or its absolute path.",
             )
     for pattern in connection.reads:
         if not re.fullmatch(r"(GET|HEAD|POST) [/*]\S*", pattern):
             raise Invalid(
-                "reads", f"{pattern[:60]!r} must be a method and a path, such as GET /api/*."
+                "reads", f"Replace {pattern[:60]!r} with a method and a path, such as GET /api/*."
             )
     if (connection.reads or connection.headers) and not connection.hosts:
-        raise Invalid("hosts", "an HTTP API needs at least one.")
+        raise Invalid("hosts", "Enter at least one host for an HTTP API.")
     _require_a_destination(connection)
     cleaned = {
         "hosts": [validation.host("hosts", host) for host in connection.hosts],
@@ -233,21 +242,28 @@ def _checked(connection: Connection) -> Connection:
 def _require_a_destination(connection: Connection) -> None:
     given = {*connection.variables, *connection.contents}
     if "kubectl" in connection.programs and "KUBECONFIG" not in given and not connection.files:
-        raise Invalid("contents", "kubectl needs a KUBECONFIG, with the text of that file.")
+        raise Invalid("contents", "Give kubectl a KUBECONFIG, with the text of that file.")
     somewhere = connection.is_database or connection.hosts or connection.sockets
     if "psql" in connection.programs and not (somewhere or "PGSERVICE" in given):
-        raise Invalid("variables", "psql needs PGHOST and PGDATABASE, or a DATABASE_URL.")
+        raise Invalid("variables", "Give psql a PGHOST and PGDATABASE, or a DATABASE_URL.")
     try:
         urlsplit(connection.database_url)
     except ValueError:
-        raise Invalid("variables", "DATABASE_URL cannot be read as an address.") from None
+        raise Invalid(
+            "variables", "DATABASE_URL cannot be read as an address. Correct it."
+        ) from None
 
 
 def _path(field: str, given: str) -> str:
     path = os.path.normpath(os.path.expanduser(given))
     if not os.path.isabs(path) or not os.path.exists(path):
-        raise Invalid(field, f"{given[:200]} must be the absolute path of something that exists.")
+        raise Invalid(
+            field, f"Replace {given[:200]} with the absolute path of something that exists."
+        )
     real, home = Path(path).resolve(), storage.home()
     if real.is_relative_to(home) or home.is_relative_to(real):
-        raise Invalid(field, f"{given} would give away Helix's own data (HELIX_HOME).")
+        raise Invalid(
+            field,
+            f"The path {given} would give away Helix's own data (HELIX_HOME). Choose another.",
+        )
     return path

@@ -19,7 +19,7 @@ _LARGEST_SHOWN = 1_000_000
 @dataclass(frozen=True)
 class Sight:
     path: str
-    names: list[str] | None = None  # for a folder; those of folders end in a slash
+    names: list[str] | None = None  # a folder's entries; a subfolder's name ends in a slash
     text: str = ""
     withheld: str = ""  # why there is no text, or what is left out
 
@@ -32,9 +32,13 @@ def look(*, actor: Actor, workspace_id: str, path: str) -> Sight:
     name = "" if place.path == context.root else storable(place.name)
     try:
         if place.path.is_dir():
-            names = [storable(each.name) + "/" * each.is_dir() for each in place.path.iterdir()]
+            names = [
+                storable(each.name) + ("/" if each.is_dir() else "")
+                for each in place.path.iterdir()
+            ]
             names.sort(key=lambda each: (not each.endswith("/"), each.lower()))
-            more = f"{len(names) - _MOST_NAMES:,} more are left out." * (len(names) > _MOST_NAMES)
+            left_out = len(names) - _MOST_NAMES
+            more = f"{left_out:,} more are left out." if left_out > 0 else ""
             return Sight(name, names[:_MOST_NAMES], withheld=more)
         if place.secret or place.path in context.secret_files.paths or ".git" in name.split("/"):
             return Sight(name, withheld="This file may hold secrets, so it is not shown.")

@@ -1,4 +1,4 @@
-"""Seeing, writing and deleting memories. A user's own are not even an admin's to see."""
+"""Reading, writing and deleting memories. Not even an admin can see a user's private memories."""
 
 from django.db.models import QuerySet
 
@@ -15,7 +15,7 @@ def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Memory]:
 
 
 def search(*, actor: Actor, workspace_id: str, query: str = "") -> list[Memory]:
-    """Best first, as a run would recall them. Without a query, newest first."""
+    """Return the best matches first, as a run would recall them, or the newest without a query."""
     found = memories.newest(listing(actor=actor, workspace_id=workspace_id).select_related("run"))
     return memories.ranked(found, query, 100) if query.strip() else found
 
@@ -25,7 +25,7 @@ def add(
 ) -> Memory:
     workspace = find(actor, Workspace, workspace_id, Role.OPERATOR)
     if scope not in ("workspace", "user"):
-        raise Invalid("scope", "must be workspace or user.")
+        raise Invalid("scope", "Choose workspace or user.")
     return _write(
         Memory(workspace=workspace, user=actor.user if scope == "user" else None), text, kind
     )

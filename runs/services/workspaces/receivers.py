@@ -19,7 +19,7 @@ from runs.shapes import validation
 
 
 def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Receiver]:
-    """Each has `stopped`: whether whoever added it has lost access to the workspace."""
+    """List the receivers. `stopped` is true if the person who added one has lost access."""
     stopped = ~Exists(Receiver.entitled().filter(pk=OuterRef("pk")))
     receivers = find(actor, Workspace, workspace_id).receivers
     return receivers.annotate(stopped=stopped).order_by("created_at")
@@ -33,7 +33,7 @@ def add(
     address: str,
     topics: Sequence[str] = tuple(Topic.values),
 ) -> tuple[Receiver, str]:
-    """Gives it, and for a webhook the secret that signs its messages, which is shown only now."""
+    """Return the receiver and, for a webhook, its signing secret, which is shown only once."""
     receiver = Receiver(
         workspace=find(actor, Workspace, workspace_id, Role.OPERATOR),
         user=actor.user,
@@ -41,7 +41,7 @@ def add(
         topics=[validation.one_of("topics", topic, Topic) for topic in dict.fromkeys(topics)],
     )
     if not topics:
-        raise Invalid("topics", "choose at least one.")
+        raise Invalid("topics", "Choose at least one topic.")
     if channel == Channel.EMAIL:
         receiver.label = address = _email(address.strip())
     else:
@@ -65,7 +65,7 @@ def remove(*, actor: Actor, receiver_id: str) -> Receiver:
 
 
 def try_out(*, actor: Actor, receiver_id: str) -> Receiver:
-    """Queue a test message. Whatever was given up on gets one more attempt."""
+    """Queue a test message. Deliveries that were given up get one more attempt."""
     receiver = _find(actor, receiver_id)
     if not Receiver.entitled().filter(pk=receiver.pk).exists():
         raise Conflict(f"Nothing is sent: {receiver.user}, who added it, has lost access here.")
@@ -90,9 +90,9 @@ def _find(actor: Actor, receiver_id: str) -> Receiver:
 
 def _email(address: str) -> str:
     if not settings.HELIX_EMAIL_URL:
-        raise Invalid("channel", "no mail server is set. An admin sets one with HELIX_EMAIL_URL.")
+        raise Invalid("channel", "No mail server is set. An admin sets one with HELIX_EMAIL_URL.")
     try:
         validate_email(validation.text("address", address, limit=300))
     except ValidationError:
-        raise Invalid("address", "is not an e-mail address.") from None
+        raise Invalid("address", "Enter an e-mail address, such as ada@example.com.") from None
     return address

@@ -1,4 +1,4 @@
-"""A workspace's library of runbooks. Only one that can be read is saved."""
+"""A workspace's library of runbooks. A runbook is saved only if it is valid."""
 
 from runs.errors import Conflict
 from runs.models import Role, SavedRunbook, Workspace
@@ -12,7 +12,7 @@ def add(*, actor: Actor, workspace_id: str, text: str) -> SavedRunbook:
 
 
 def edit(*, actor: Actor, runbook_id: str, text: str, version: str) -> SavedRunbook:
-    """`version` is that of the text which the edit began from."""
+    """Save new text. `version` is the version that the edit began from."""
     saved = find(actor, SavedRunbook, runbook_id, Role.OPERATOR)
     unchanged = SavedRunbook.objects.filter(pk=saved.pk, text=saved.text)
     name = reader.read(text).name
@@ -24,6 +24,6 @@ def edit(*, actor: Actor, runbook_id: str, text: str, version: str) -> SavedRunb
 def remove(*, actor: Actor, runbook_id: str) -> SavedRunbook:
     saved = find(actor, SavedRunbook, runbook_id, Role.OPERATOR)
     if trigger := saved.triggers.first():
-        raise Conflict(f"The trigger {trigger.name} starts this runbook. Remove that first.")
+        raise Conflict(f"The trigger {trigger.name} starts this runbook. Remove the trigger first.")
     SavedRunbook.objects.filter(pk=saved.pk).delete()
     return saved

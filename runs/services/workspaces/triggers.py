@@ -18,12 +18,12 @@ from runs.services.policy import simulation
 from runs.services.policy.simulation import Simulation
 from tools.core.text import storable, suggest
 
-# By the names of their attributes, so a runbook is given as `runbook_id`.
+# The keys are attribute names, so a runbook is given as `runbook_id`.
 SETTINGS = {setting.column.attname: setting for setting in settings_of(Trigger).values()}
 
 
 def save(*, actor: Actor, workspace_id: str, **settings: Any) -> Trigger:
-    """Add a trigger, or replace this workspace's of the same name. `settings` are of SETTINGS."""
+    """Add a trigger, or replace the workspace's trigger of this name. See SETTINGS for the keys."""
     trigger = Trigger(workspace=find(actor, Workspace, workspace_id, Role.OWNER), **settings)
     for name, setting in SETTINGS.items():
         setattr(trigger, name, setting.clean(getattr(trigger, name)))
@@ -52,7 +52,11 @@ def remove(*, actor: Actor, name: str) -> Trigger:
 def emit(
     *, actor: Actor, name: str, payload: Any, idempotency_key: str = "", cause_id: str = ""
 ) -> Run:
-    """`cause_id`: the run that led to this, so that a loop through another system ends too."""
+    """Fire a trigger.
+
+    `cause_id` is the run that led to this event. It lets Helix end a loop that passes through
+    another system.
+    """
     trigger = named(actor.as_starter, name, Role.OPERATOR)
     cause = find(actor, Run, cause_id) if cause_id else None
     return triggers.fire(trigger, payload, by=actor.name, key=idempotency_key, cause=cause)
@@ -71,22 +75,26 @@ def named(actor: Actor, name: str, role: Role = Role.VIEWER) -> Trigger:
 def _check_target(actor: Actor, trigger: Trigger) -> None:
     trigger.runbook_id = trigger.runbook_id or None
     if sum(map(bool, (trigger.service, trigger.runbook_id, trigger.goal))) != 1:
-        raise Invalid("service", "give one of `service`, `runbook` and `goal`.")
+        raise Invalid("service", "Give exactly one of `service`, `runbook` and `goal`.")
     if (
         trigger.runbook_id
         and not trigger.workspace.runbooks.filter(pk=storable(trigger.runbook_id)).exists()
     ):
-        raise Invalid("runbook", "must be the id of a runbook in this workspace's library.")
+        raise Invalid("runbook", "Choose a runbook from this workspace's library, by its id.")
     if trigger.mode and not trigger.service:
-        raise Invalid("mode", "only a service has one.")
+        raise Invalid("mode", "Only a service has a mode. Leave it empty.")
     if trigger.service:
         require_admin(actor, "give a workspace a service")
         services = storage.plugins().services
         if trigger.service not in services:
-            raise Invalid("service", f"no plug-in has it. {suggest(trigger.service, services)}")
+            raise Invalid(
+                "service", f"No plug-in has this service. {suggest(trigger.service, services)}"
+            )
         if trigger.name not in (observed := services[trigger.service].observers):
             raise Invalid(
-                "name", f"the service does not observe it. {suggest(trigger.name, observed)}"
+                "name",
+                "The service does not observe a trigger of this name. "
+                f"{suggest(trigger.name, observed)}",
             )
 
 
@@ -96,6 +104,6 @@ def _schedule(trigger: Trigger) -> None:
             raise ValueError("Seconds cannot be given")
         trigger.next_at = triggers.next_time(trigger, timezone.now())
     except (CronSimError, ValueError) as error:
-        raise Invalid("cron", f"{error}. It has five fields, as in 30 6 * * 1-5.") from None
+        raise Invalid("cron", f"{error}. Use five fields, as in 30 6 * * 1-5.") from None
     if trigger.cron:
-        triggers.draft(trigger, {})  # on its schedule it has no payload, so that has to do
+        triggers.draft(trigger, {})  # a scheduled run has no payload, so check that none is needed

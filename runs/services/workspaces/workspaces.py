@@ -25,7 +25,10 @@ SETTINGS = settings_of(Workspace)
 
 
 def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any) -> Workspace:
-    """Without a `path`, it is a new empty folder. `settings` are those of `update`."""
+    """Create a workspace, in a new empty folder unless `path` is given.
+
+    `settings` are the same as for `update`.
+    """
     require_unlimited(actor)
     workspace = Workspace()
     settings = _with_settled_grants(actor, workspace, settings)
@@ -43,7 +46,10 @@ def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any)
 
 
 def register(*, path: str) -> Workspace:
-    """For whoever has the server's command line. Admins see every workspace."""
+    """Find or create the workspace of a folder, for a command on the server.
+
+    The workspace gets no members, since admins see every workspace.
+    """
     root = _folder("path", path)
     with transaction.atomic():
         known = Workspace.objects.filter(path=root, removed_at=None).order_by("created_at")
@@ -60,7 +66,9 @@ def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
     _assign(actor, workspace, changes)
     was = {field: value for field, value in before.items() if getattr(workspace, field) != value}
     if "path" in was and workspace.runs.exists():
-        raise Conflict("Its runs refer to the files in its folder, so the path cannot change.")
+        raise Conflict(
+            "The workspace's runs refer to files in its folder, so the path cannot change."
+        )
     if was:
         with locks.workspace(workspace.pk):
             workspace.save(update_fields=list(was))
@@ -71,11 +79,11 @@ def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
 
 
 def remove(*, actor: Actor, workspace_id: str) -> None:
-    """Its files stay where they are, and its history stays in the audit."""
+    """Remove a workspace. Its files stay where they are, and its history stays in the audit."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     with locks.workspace(workspace.pk):
         if workspace.runs.exclude(status__in=FINAL).exists():
-            raise Conflict("It has runs that have not ended. Cancel them first.")
+            raise Conflict("The workspace has runs that have not ended. Cancel them first.")
         Workspace.objects.filter(pk=workspace.pk).update(removed_at=timezone.now())
         for rows in (
             workspace.memberships,
@@ -117,30 +125,37 @@ def _assign(actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> N
 
 def _folder(field: str, given: str) -> str:
     if storable(given) != given or not os.path.isabs(os.path.expanduser(given)):
-        raise Invalid(field, f"{storable(given)!r} must be an absolute path.")
+        raise Invalid(field, f"Replace {storable(given)!r} with an absolute path.")
     path = Path(os.path.realpath(os.path.expanduser(given)))
     if not os.path.isdir(path):
         problem = "is not a folder" if os.path.exists(path) else "does not exist"
-        raise Invalid(field, f"{given} {problem}.")
+        raise Invalid(field, f"The path {given} {problem}. Choose an existing folder.")
     home, managed = storage.home(), storage.workspaces_folder()
     if home.is_relative_to(path):
-        raise Invalid(field, f"{given} contains Helix's own data (HELIX_HOME).")
+        raise Invalid(
+            field, f"The folder {given} contains Helix's own data (HELIX_HOME). Choose another."
+        )
     if path.is_relative_to(home) and managed not in path.parents:
-        raise Invalid(field, f"{given} lies in Helix's own data (HELIX_HOME).")
+        raise Invalid(
+            field, f"The folder {given} lies in Helix's own data (HELIX_HOME). Choose another."
+        )
     return str(path)
 
 
 def _grants(names: Sequence[str]) -> list[str]:
     for name in names:
         if not tools_named([name]):
-            raise Invalid("grants", f"there is no tool {name!r}. {suggest(name, all_tools())}")
+            raise Invalid("grants", f"There is no tool {name!r}. {suggest(name, all_tools())}")
     return list(dict.fromkeys(names))
 
 
 def _with_settled_grants(
     actor: Actor, workspace: Workspace, changes: dict[str, Any]
 ) -> dict[str, Any]:
-    """Anyone can own a workspace, so a tool that reaches beyond one is an admin's to grant."""
+    """Return `changes` with validated `grants` and `tool_risks` that agree with each other.
+
+    Anyone can own a workspace, so only an admin may grant a tool that reaches beyond it.
+    """
     if not {"grants", "tool_risks"} & set(changes):
         return changes
     asked = changes.get("tool_risks", {})
@@ -162,6 +177,9 @@ def _with_settled_grants(
         require_admin(actor, "grant a tool of a plug-in or an MCP server")
     for name, tool in tools.items():
         if tool.origin.startswith(mcp.ORIGIN) != (risks.get(name) in list(Risk)):
-            cause = f"each MCP tool, and no other, needs one of {', '.join(Risk)}. See {name}."
-            raise Invalid("tool_risks", cause)
+            raise Invalid(
+                "tool_risks",
+                f"Check {name}. Each MCP tool, and no other tool, needs one of these risks: "
+                f"{', '.join(Risk)}.",
+            )
     return changes | {"grants": grants, "tool_risks": risks}

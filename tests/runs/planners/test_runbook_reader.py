@@ -112,7 +112,7 @@ def test_inputs_are_typed_and_complete():
     declared = {"n": {"type": "integer"}, "dry": {"type": "boolean", "default": False}, "s": {}}
     text = runbook(sh("ls"), inputs=declared)
     assert reader.check_with_inputs(text, {"n": "3", "s": 7})[1] == {"n": 3, "dry": False, "s": "7"}
-    assert refusal(text, {"s": ""}) == "inputs: n is required."
+    assert refusal(text, {"s": ""}) == "inputs: The input n is required."
     assert "n must be of type integer" in refusal(text, {"n": "many", "s": ""})
     assert "Did you mean 'dry'?" in refusal(text, {"n": 1, "s": "", "dyr": True})
 

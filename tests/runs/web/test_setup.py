@@ -28,7 +28,7 @@ def test_a_model_is_tested_saved_and_used_and_its_key_is_never_shown(ws, ada, mo
     elsewhere = ada.post(
         "/models/", {**form, "api_key": "", "base_url": f"{model_server.url}/other"}
     )
-    assert "enter it again" in elsewhere.text
+    assert "Enter the key again" in elsewhere.text
 
 
 def test_an_operator_sees_but_does_not_manage(idle_ws, api_for):

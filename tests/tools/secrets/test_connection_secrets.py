@@ -114,7 +114,7 @@ def test_a_plain_value_is_shown_to_admins_and_left_in_outputs(ws, member):
 def test_marking_a_stored_secret_as_plain_does_not_reveal_it(idle_ws):
     idle_ws.connect("db", variables={"DB_PW": "sunshine"})
     refused = idle_ws.connect("db", 400, variables={"DB_PW": "(stored)"}, plain=["DB_PW"])
-    assert "Enter its value again" in refused["detail"]
+    assert "Enter it again" in refused["detail"]
     assert listed(idle_ws)["variables"] == {"DB_PW": "(stored)"}
 
 

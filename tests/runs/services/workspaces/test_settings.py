@@ -22,7 +22,7 @@ def test_a_number_is_accepted_up_to_its_bounds_and_no_further(setting):
     assert setting.clean(least) == least
     assert setting.clean(most) == most
     for wrong in (least - 1, most + 1, least + 0.5, "7"):
-        with pytest.raises(Invalid, match=f"^{setting.name}: must be a whole number"):
+        with pytest.raises(Invalid, match=f"^{setting.name}: Enter a whole number"):
             setting.clean(wrong)
 
 
