@@ -30,6 +30,11 @@ class Task(Shape):
     status: str
 
 
+class Progress(Shape):
+    done: int = 0
+    total: int = 0
+
+
 class Run(Shape):
     id: str
     conversation: str
@@ -41,6 +46,7 @@ class Run(Shape):
     usage: dict[str, float]
     result: dict[str, Any] | None
     outcome: str | None = None
+    progress: Progress = Progress()
 
 
 class Event(Shape):

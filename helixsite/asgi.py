@@ -15,7 +15,7 @@ def _build() -> Any:
     from django.urls import path, re_path
 
     from runs.api.sockets import RunEvents
-    from runs.web.sockets import FramePage, InboxPage, OverviewPage, RunPage
+    from runs.web.sockets import FramePage, InboxPage, OverviewPage, RecentRuns, RunPage
 
     class Refuse(AsyncWebsocketConsumer):
         async def connect(self) -> None:
@@ -25,6 +25,7 @@ def _build() -> Any:
         "ws/runs/<id>/": RunEvents,
         "ws/pages/runs/<id>/": RunPage,
         "ws/pages/runs/": OverviewPage,
+        "ws/pages/recent/": RecentRuns,
         "ws/pages/inbox/": InboxPage,
         "ws/pages/frame/": FramePage,
     }

@@ -48,8 +48,8 @@ class Screen:
             self._live = Live(console=self._console, transient=True, refresh_per_second=8)
             self._live.start()
         room = max(1, min(_MOST_TASKS, self._console.height - 4))
-        done = sum(task.status == "completed" for task in run.tasks)
-        tally = f", {done} of {len(run.tasks)} tasks done" if run.tasks else ""
+        done, total = run.progress.done, run.progress.total
+        tally = f", {done} of {total} tasks done" if total else ""
         spinner = Spinner("line", line((run.status + tally, "dim")))
         rows = map(task_line, _around_the_work(run.tasks, room))
         self._live.update(Group(Text(), *map(_cropped, rows), spinner), refresh=True)

@@ -1,9 +1,10 @@
 """Runs, with their calls and events."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 
 import django_filters
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,10 +18,13 @@ from runs.models import (
     CallKind,
     Event,
     Observation,
+    Progress,
     Run,
     RunStatus,
     Task,
     outcome_of,
+    progress_of,
+    with_progress,
 )
 from runs.services.access import find, visible
 from runs.services.policy import simulation
@@ -57,8 +61,14 @@ class TaskSerializer(serializers.ModelSerializer[Task]):
         fields = ["id", "title", "status", "done_when", "needs", "check", "risk", "summary"]
 
 
+class ProgressSerializer(serializers.Serializer[Progress]):
+    done = serializers.IntegerField()
+    total = serializers.IntegerField(help_text="Without the tasks that a later plan dropped.")
+
+
 class RunSerializer(serializers.ModelSerializer[Run]):
     tasks = TaskSerializer(many=True)
+    progress = serializers.SerializerMethodField()
     budget = BudgetField()
     usage = BudgetField()
     trigger, mode = BlankAsNull(), BlankAsNull()
@@ -69,11 +79,15 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         fields = [
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
-            *("agent", "parent", "trigger", "mode", "warnings", "outcome"),
+            *("agent", "parent", "trigger", "mode", "warnings", "outcome", "progress"),
         ]
 
     def get_outcome(self, run: Run) -> str | None:
         return outcome_of(run) or None
+
+    @extend_schema_field(ProgressSerializer)
+    def get_progress(self, run: Run) -> dict[str, int]:
+        return asdict(progress_of(run))
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -91,7 +105,7 @@ class Runs(Endpoint):
 
     @extend_schema(operation_id="runs_list", responses=RunSerializer(many=True))
     def get(self, request: Request) -> Response:
-        rows = visible(self.actor, Run).defer("runbook", "recon")
+        rows = with_progress(visible(self.actor, Run).defer("runbook", "recon"))
         return self.page(rows.prefetch_related("tasks", "promotions"))
 
     @extend_schema(

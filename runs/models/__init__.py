@@ -3,6 +3,7 @@
 - `workspace`, `conversation` and `run` say where work happens. `level` has the autonomy levels, and
   `run_kind` the differences between kinds of run.
 - `task`, `turn`, `call`, `approval`, `promotion` and `gate` record what a run does.
+  `progress` counts its tasks.
 - `event` is the audit trail, and `lease` says which drivers are alive.
 - `rule`, `agent`, `connection`, `mcp`, `memory`, `receiver`, `saved_model`, `token` and `trigger`
   hold what people set up.
@@ -28,9 +29,10 @@ from runs.models.conversation import Conversation
 from runs.models.event import HELIX, Event, Ledger
 from runs.models.gate import GateRequest
 from runs.models.lease import Lease
-from runs.models.level import Autonomy, Mode, Threshold
+from runs.models.level import Autonomy, Level, Mode, Threshold
 from runs.models.mcp import McpServer, McpTool
 from runs.models.memory import Memory, MemoryKind
+from runs.models.progress import Progress, progress_of, with_progress
 from runs.models.promotion import OutcomeStatus, Promotion, outcome_of
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
@@ -46,7 +48,7 @@ from runs.models.run import (
 )
 from runs.models.run_kind import GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, RunKind, kind_of
 from runs.models.saved_model import ModelRole, SavedModel
-from runs.models.task import OPEN_TASK, Task, TaskStatus
+from runs.models.task import DROPPED, OPEN_TASK, Task, TaskStatus
 from runs.models.token import Invitation, Scope, Token
 from runs.models.trigger import Trigger
 from runs.models.turn import Message, Turn
@@ -57,6 +59,7 @@ __all__ = [
     "AIDS",
     "ANY_TOOL",
     "AT_WORK",
+    "DROPPED",
     "FINAL",
     "GATE",
     "HELIX",
@@ -86,6 +89,7 @@ __all__ = [
     "Invitation",
     "Lease",
     "Ledger",
+    "Level",
     "Mark",
     "McpServer",
     "McpTool",
@@ -99,6 +103,7 @@ __all__ = [
     "OutcomeStatus",
     "PathMark",
     "Phase",
+    "Progress",
     "Promotion",
     "Receiver",
     "Request",
@@ -124,4 +129,6 @@ __all__ = [
     "Workspace",
     "kind_of",
     "outcome_of",
+    "progress_of",
+    "with_progress",
 ]

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from runs.models.base import Record
-from runs.models.level import Autonomy, Threshold
+from runs.models.level import Autonomy, Level, Threshold
 from runs.models.workspace import Workspace
 
 
@@ -20,3 +20,11 @@ class Conversation(Record):
 
     def __str__(self) -> str:
         return self.title or "New conversation"
+
+    @property
+    def level_in_force(self) -> Level:
+        """The level that the next call gets: the chosen one, within the workspace's caps."""
+        return Level(
+            Autonomy(self.autonomy).within(self.workspace.max_autonomy),
+            Threshold(self.threshold).within(self.workspace.max_threshold),
+        )

@@ -1,5 +1,7 @@
 """How much may happen without a person: autonomy levels, thresholds and service modes."""
 
+from dataclasses import dataclass
+
 from django.db import models
 
 
@@ -22,6 +24,17 @@ class Threshold(models.TextChoices):
 
     def within(self, cap: str) -> "Threshold":
         return Threshold(min(self, cap, key=Threshold.values.index))
+
+
+@dataclass(frozen=True)
+class Level:
+    autonomy: Autonomy
+    threshold: Threshold
+
+    @property
+    def runs_external(self) -> bool:
+        """Whether external calls run without a card. The threshold matters only at full."""
+        return self.autonomy == Autonomy.FULL and self.threshold == Threshold.EXTERNAL
 
 
 class Mode(models.TextChoices):

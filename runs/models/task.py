@@ -16,6 +16,7 @@ class TaskStatus(models.TextChoices):
 
 
 OPEN_TASK = (TaskStatus.PENDING, TaskStatus.IN_PROGRESS)
+DROPPED = "Dropped from the plan."  # the summary of a task that a later plan left out
 
 
 class Task(Record):

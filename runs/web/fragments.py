@@ -16,13 +16,13 @@ from runs.models import (
     Event,
     Observation,
     Run,
-    TaskStatus,
+    progress_of,
 )
 from runs.services.runs import changes
 from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
-from runs.web.overview import with_progress
+from runs.web.overview import as_rows
 
 _TASKS_SHOWN = 15
 _OUTPUT_END = 2000  # characters from each end of an output; a call's own page has all of it
@@ -71,15 +71,14 @@ def plan(run: Run) -> dict[str, Any]:
     tasks = list(run.tasks.filter(position__gte=first)[:_TASKS_SHOWN])
     return {
         "tasks": tasks,
-        "tasks_done": counts.get(TaskStatus.COMPLETED, 0),
-        "task_count": total,
+        "progress": progress_of(run),
         "tasks_hidden": total - len(tasks),
     }
 
 
 def children(run: Run) -> dict[str, Any]:
     """The runs that it delegated to, with their open cards and their last few decided ones."""
-    runs = list(with_progress(run.descendants().order_by("created_at"))[:100])
+    runs = list(as_rows(run.descendants().order_by("created_at"))[:100])
     cards = Approval.objects.filter(run__in=[child.pk for child in runs])
     closed = cards.exclude(closed_at=None).order_by("-closed_at").values_list("pk", flat=True)[:3]
     shown = cards.filter(Q(closed_at=None) | Q(pk__in=list(closed))).order_by("created_at")

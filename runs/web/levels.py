@@ -1,30 +1,21 @@
-from dataclasses import dataclass
+"""What each autonomy level lets run, in a sentence. `parts/level_help.html` has the details."""
 
-from runs.models import Autonomy, Run, Threshold, Workspace
+from runs.models import Autonomy, Workspace
 
 LEVELS = {
     Autonomy.ADVISORY: "Every call asks, even a read.",
-    Autonomy.SEMI: "Reads and tests run. Changes ask.",
-    Autonomy.FULL: "Changes run too. Deletions, secrets and the network ask.",
+    Autonomy.SEMI: "Reads, tests and formatters run. Other changes ask.",
+    Autonomy.FULL: (
+        "Changes run too. Deleting your own files and using secrets ask, "
+        "and by default so does the network."
+    ),
 }
 
 
-@dataclass(frozen=True)
-class Level:
-    autonomy: Autonomy
-    runs_external: bool
-
-
-def level_in_force(run: Run) -> Level:
-    """The level that the next call of the run's conversation gets, under the workspace's caps."""
-    autonomy = Autonomy(run.conversation.autonomy).within(run.workspace.max_autonomy)
-    threshold = Threshold(run.conversation.threshold).within(run.workspace.max_threshold)
-    return Level(autonomy, autonomy == Autonomy.FULL and threshold == Threshold.EXTERNAL)
-
-
 def levels_in(workspace: Workspace) -> dict[Autonomy, str]:
+    """Return the levels that the workspace allows, each with its sentence."""
     return {
-        level: text
-        for level, text in LEVELS.items()
+        level: sentence
+        for level, sentence in LEVELS.items()
         if level.within(workspace.max_autonomy) == level
     }

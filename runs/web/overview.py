@@ -1,21 +1,23 @@
-"""The list of runs. Those that need a person come first."""
+"""The lists of runs: the Runs page, where those that need a person come first, and Recent runs."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
-from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, Task, TaskStatus
+from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, with_progress
 from runs.services.access import Actor, visible
 from runs.web.frame import actor_of
 from tools.core.text import storable
 
 _PAGE = 40
-_NEEDY = Q(status__in=(RunStatus.WAITING, RunStatus.PAUSED))
+_RECENT = 10
+_FILTERS = ("q", "status", "workspace", "trigger")
+_NEEDS_A_PERSON = Q(status__in=(RunStatus.WAITING, RunStatus.PAUSED))
 
 
 @require_safe
@@ -27,33 +29,45 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def listing(actor: Actor, filters: Mapping[str, str]) -> dict[str, Any]:
-    runs = _matching(actor, filters).order_by("-created_at")
-    given = filters.get("page", "")
-    number = max(int(given), 1) if given.isascii() and given.isdigit() and len(given) < 7 else 1
-    needy = list(with_progress(runs.filter(_NEEDY))[:_PAGE])
-    # A child run is listed only while it needs someone, unless it is searched for.
-    others = runs if filters.get("q") else runs.filter(Q(parent=None) | _NEEDY)
-    others = others.exclude(pk__in=[run.pk for run in needy])
-    rest = list(with_progress(others)[(number - 1) * _PAGE : number * _PAGE + 1])
+    """Return the context of `runs/listing.html`.
+
+    The runs that need a person are listed oldest first, and the others newest first.
+    """
+    runs = _matching(actor, filters)
+    number = _page_number(filters.get("page", ""))
+    start, end = (number - 1) * _PAGE, number * _PAGE
+    waiting = runs.filter(_NEEDS_A_PERSON).order_by("created_at")
+    waiting_count = waiting.count()
+    others = runs.exclude(_NEEDS_A_PERSON).order_by("-created_at")
+    if not filters.get("q"):  # a child run is listed only while it needs someone, or in a search
+        others = others.filter(parent=None)
+    other_rows = list(as_rows(others)[start : end + 1])
+    has_more = len(other_rows) > _PAGE or waiting_count > end
     return {
-        "needy": needy[::-1] if number == 1 else [],
-        "runs": rest[:_PAGE],
-        "filtered": any(filters.get(name) for name in ("q", "status", "workspace")),
-        "newer": number > 1 and _link(filters, number - 1),
-        "older": len(rest) > _PAGE and _link(filters, number + 1),
+        "waiting": list(as_rows(waiting)[start:end]),
+        "waiting_count": waiting_count,
+        "waiting_on_later_pages": max(waiting_count - end, 0),
+        "runs": other_rows[:_PAGE],
+        "filtered": any(filters.get(name) for name in _FILTERS),
+        "previous_page": _link(filters, number - 1) if number > 1 else "",
+        "next_page": _link(filters, number + 1) if has_more else "",
     }
 
 
-def with_progress(runs: QuerySet[Run]) -> QuerySet[Any]:
-    tasks = Task.objects.filter(run=OuterRef("pk")).exclude(status=TaskStatus.SKIPPED).order_by()
-    counted = tasks.values("run").annotate(
-        all=Count("pk"), done=Count("pk", filter=Q(status=TaskStatus.COMPLETED))
-    )
+def recent_runs(actor: Actor, workspace_id: str = "") -> dict[str, Any]:
+    """Return the context of `runs/recent.html`, for one workspace or for all of the actor's."""
+    runs = _matching(actor, {"workspace": workspace_id}).filter(parent=None)
+    return {
+        "recent_runs": list(as_rows(runs.order_by("-created_at"))[:_RECENT]),
+        "recent_workspace": workspace_id,
+    }
+
+
+def as_rows(runs: QuerySet[Run]) -> QuerySet[Any]:
+    """Load all that `runs/row.html` shows, in a constant number of queries."""
     card = Approval.objects.filter(run=OuterRef("pk"), status=CardStatus.PENDING)
     light = runs.select_related("workspace").defer("runbook", "recon", "goal", "result")
-    return light.prefetch_related("promotions").annotate(
-        task_count=Subquery(counted.values("all")),
-        done_count=Subquery(counted.values("done")),
+    return with_progress(light.prefetch_related("promotions")).annotate(
         card_tool=Subquery(card.values("tool")),
         card_risk=Subquery(card.values("risk")),
         card_kind=Subquery(card.values("kind")),
@@ -61,19 +75,22 @@ def with_progress(runs: QuerySet[Run]) -> QuerySet[Any]:
 
 
 def _matching(actor: Actor, filters: Mapping[str, str]) -> QuerySet[Run]:
-    runs = visible(actor, Run)
-    query, status, workspace = (
-        storable(filters.get(name, "")) for name in ("q", "status", "workspace")
-    )
-    for word in query.split()[:10]:
+    given = {name: storable(filters.get(name, "")) for name in _FILTERS}
+    exact = {name: given[name] for name in ("workspace", "trigger") if given[name]}
+    runs = visible(actor, Run).filter(**exact)
+    for word in given["q"].split()[:10]:
         runs = runs.filter(
             Q(title__icontains=word) | Q(goal__icontains=word) | Q(started_by=word) | Q(pk=word)
         )
-    if status:
-        runs = runs.exclude(status__in=FINAL) if status == "active" else runs.filter(status=status)
-    return runs.filter(workspace=workspace) if workspace else runs
+    if given["status"] == "active":
+        return runs.exclude(status__in=FINAL)
+    return runs.filter(status=given["status"]) if given["status"] else runs
+
+
+def _page_number(given: str) -> int:
+    return max(int(given), 1) if given.isascii() and given.isdigit() and len(given) < 7 else 1
 
 
 def _link(filters: Mapping[str, str], number: int) -> str:
-    kept = {name: filters[name] for name in ("q", "status", "workspace") if filters.get(name)}
+    kept = {name: filters[name] for name in _FILTERS if filters.get(name)}
     return "?" + urlencode({**kept, "page": str(number)})

@@ -15,7 +15,7 @@ from runs.services.runs import changes, conversations, reports, steering
 from runs.web import fragments, whole_diff
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, typed, workspace_context
-from runs.web.levels import level_in_force, levels_in
+from runs.web.levels import levels_in
 from runs.web.refusals import go_to, stay_on
 
 _WINDOW = 400  # events on one page of the stream
@@ -29,7 +29,7 @@ def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
         "actor": actor,
         "may_act": may_act,
         "levels": levels_in(run.workspace),
-        "level": level_in_force(run),
+        "level": run.conversation.level_in_force,
         "diff_budget": DiffBudget(),
     }
 

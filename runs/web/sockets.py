@@ -84,6 +84,14 @@ class OverviewPage(PageFollower):
         return self.fragment("runs/listing.html", overview.listing(self.actor, self.query))
 
 
+class RecentRuns(PageFollower):
+    pause = 0.5
+
+    def news(self) -> Messages:
+        context = overview.recent_runs(self.actor, self.query.get("workspace", ""))
+        return self.fragment("runs/recent.html", context)
+
+
 class InboxPage(PageFollower):
     """A card that is decided stays in its place, and new ones are appended."""
 

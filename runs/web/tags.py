@@ -6,7 +6,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from runs.models import Approval, outcome_of
+from runs.models import Approval, outcome_of, progress_of
 from runs.services.access import Actor
 from runs.services.runs import deciding
 from runs.shapes.yaml_reader import as_text
@@ -27,6 +27,7 @@ register.filter("duration", times.duration)
 register.filter("as_text", as_text)
 register.filter("gist", gist_of)
 register.filter("outcome", outcome_of)
+register.filter("progress", progress_of)
 
 
 @register.simple_tag(takes_context=True)

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from runs.data import storage
-from runs.models import Role, Run, Workspace
+from runs.models import Role, Workspace
 from runs.planners.model.settings import configured_model
 from runs.services.access import visible
 from runs.services.runs import starting
@@ -16,7 +16,7 @@ from runs.services.workspaces import example, files, workspaces
 from runs.web import diffs
 from runs.web.frame import actor_of, typed, workspace_context
 from runs.web.levels import LEVELS
-from runs.web.overview import with_progress
+from runs.web.overview import recent_runs
 from runs.web.refusals import go_to
 
 
@@ -26,9 +26,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context = {
         "levels": LEVELS,
         "choices": visible(actor, Workspace, Role.OPERATOR).only("name").order_by("name"),
-        "runs": list(
-            with_progress(visible(actor, Run).filter(parent=None).order_by("-created_at"))[:8]
-        ),
+        **recent_runs(actor),
     }
     return render(request, "home.html", context | _for_the_goal_box())
 
@@ -54,8 +52,7 @@ def create_example(request: HttpRequest) -> HttpResponse:
 @require_safe
 def page(request: HttpRequest, id: str) -> HttpResponse:
     context = workspace_context(actor_of(request), id, "start")
-    runs = context["workspace"].runs.filter(parent=None).order_by("-created_at")
-    context |= {"runs": with_progress(runs)[:12], **_for_the_goal_box()}
+    context |= recent_runs(actor_of(request), id) | _for_the_goal_box()
     return render(request, "workspaces/page.html", context)
 
 

@@ -324,6 +324,7 @@ SOCKETS = {
     "ws/runs/<id>/": "viewer",
     "ws/pages/runs/<id>/": "viewer",
     "ws/pages/runs/": "outsider",
+    "ws/pages/recent/": "outsider",
     "ws/pages/inbox/": "outsider",
     "ws/pages/frame/": "outsider",
     "": "nobody",

@@ -62,10 +62,11 @@ class Permissions:
             grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
         if run and run.tool_limit is not None:
             grants &= set(run.tool_limit)
+        level = conversation.level_in_force
         return cls(
             workspace,
-            Autonomy(conversation.autonomy).within(workspace.max_autonomy),
-            Threshold(conversation.threshold).within(workspace.max_threshold),
+            level.autonomy,
+            level.threshold,
             rules_in_force(workspace, run),
             grants,
             agent,

@@ -11,6 +11,7 @@ from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import calls, cards, tasks
 from runs.engine.state.journal import Journal
 from runs.models import (
+    DROPPED,
     OPEN_TASK,
     Approval,
     Autonomy,
@@ -253,6 +254,7 @@ def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool
         row = rows[task.id]
         _update(row, {**_columns(task), **_cover(row, task, cover), "position": position})
         if row.status not in OPEN_TASK:
+            row.summary = ""
             journal.set_task(row, TaskStatus.PENDING)
     journal.run.tasks.filter(accepted=False).update(accepted=True)
     plan_set = events.PlanSet(
@@ -263,6 +265,7 @@ def _accept(journal: Journal, call: Call, shown: list[ShownTask], *, cover: bool
     )
     journal.emit(plan_set)
     for row in dropped:
+        row.summary = DROPPED
         journal.set_task(row, TaskStatus.SKIPPED)
     calls.observe(journal, call, f"The plan is set. {whats_next(tasks.advance(journal))}", ok=True)
 
