@@ -110,7 +110,7 @@ def _renamed(row: Any, ids: dict[str, str]) -> Any:
 
 
 def verify() -> tuple[float, float]:
-    """Seconds and peak megabytes of the real command."""
+    """Run the real command, and return its seconds and peak megabytes."""
     began = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-m", "helixsite", "audit", "verify"], stdout=sys.stderr

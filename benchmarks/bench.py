@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def installation(**settings: str) -> Any:
-    """Set Django up on a temporary data folder, and give its admin as an Actor."""
+    """Set Django up on a temporary data folder, and return its admin as an Actor."""
     for name in [name for name in os.environ if name.startswith(("HELIX_", "OTEL_"))]:
         del os.environ[name]
     os.environ.update(settings)

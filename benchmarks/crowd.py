@@ -21,7 +21,7 @@ THINKING_SECONDS = 5
 @dataclass(frozen=True)
 class Crowd:
     completed: int
-    megabytes: float  # at most, with shared pages counted once
+    megabytes: float  # the peak, with shared pages counted once
     api_p95_ms: float
     seconds: float
 
@@ -75,7 +75,7 @@ class ModelServer:
 
 
 def measure() -> Crowd:
-    """The API is timed throughout: starting the runs, and then reading one and writing in turn."""
+    """Run the crowd, and time the API throughout: first the starts, then reads and writes."""
     model = ModelServer()
     began = time.perf_counter()
     settings = {"HELIX_MODEL": "openai:m", "HELIX_MODEL_BASE_URL": f"http://127.0.0.1:{model.port}"}

@@ -98,7 +98,7 @@ def recovery(server: Server) -> float:
 
 
 def idle_cpu(server: Server, seconds: int = 60) -> float:
-    """The share of one core that all its processes use together."""
+    """The share of one core that all the server's processes use together."""
     body = {"workspace": server.workspace("clock"), "runbook": runbook(1, "clock")}
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda _: server.post("runs/", **body), range(WAITING)))

@@ -18,9 +18,9 @@ class Figures(TypedDict):
 
 
 def measure(work: Callable[[int], object], turns: int, database: Path) -> Figures:
-    """`work` takes as many turns as it is given."""
+    """Measure `work`, a function that runs the number of turns that it is given."""
     work(WARM_UP_TURNS)
-    gc.set_threshold(50_000)  # as Helix has it, and so the peers too
+    gc.set_threshold(50_000)  # Helix's own setting, applied to the peers as well
     gc.freeze()
     before = _size(database)
     began = time.perf_counter()
@@ -40,7 +40,7 @@ def require_fair(connection: Any, *, calls: int, turns: int) -> None:
 
 
 def _size(database: Path) -> int:
-    """Pages that are still in the write-ahead log count too."""
+    """Return the database's size, including the pages that are still in the write-ahead log."""
     with closing(sqlite3.connect(database)) as connection:
         pages = connection.execute("PRAGMA page_count").fetchone()[0]
         return int(pages * connection.execute("PRAGMA page_size").fetchone()[0])

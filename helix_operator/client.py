@@ -146,7 +146,7 @@ class Client:
         timeout: float = math.inf,
         **more: Any,
     ) -> GateAnswer:
-        """Ask the gate, and wait for its answer. Without one in time, the answer is no."""
+        """Ask the gate, and wait for its answer. After `timeout` seconds the call is denied."""
         call = _call(workspace, thread, call_id)
         deadline = time.monotonic() + timeout
         while True:
@@ -164,7 +164,7 @@ class Client:
     def report(
         self, workspace: str, thread: str, call_id: str, *, ok: bool | None, output: str = ""
     ) -> None:
-        """Tell the gate what came of a call that it allowed. `ok` is None if that is unknown."""
+        """Report the result of a call that the gate allowed. `ok` is None if it is unknown."""
         text = output[:200_000].encode(errors="replace").decode().replace("\0", "\\x00")
         self._send(
             "POST", "gate/result/", {**_call(workspace, thread, call_id), "ok": ok, "output": text}

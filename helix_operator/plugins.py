@@ -1,4 +1,4 @@
-"""What a plug-in is written against: see docs/plugins.md and docs/services.md."""
+"""The names that a plug-in imports. See docs/plugins.md and docs/services.md."""
 
 from tools.core.errors import ToolError
 from tools.external.plugins.api import (

@@ -106,7 +106,10 @@ def sign(receipt: Receipt, key: Ed25519PrivateKey) -> str:
 
 
 def verify(document: str | bytes, public_key: str) -> Receipt:
-    """Raises BadReceipt. The key in the document proves nothing, so give one that you trust."""
+    """Return the receipt if its signature is valid, or raise BadReceipt.
+
+    The key inside the document proves nothing, so pass a `public_key` that you trust.
+    """
     try:
         given = json.loads(document, object_pairs_hook=_without_duplicates)
         signed = SignedReceipt.model_validate(given)
@@ -117,8 +120,8 @@ def verify(document: str | bytes, public_key: str) -> Receipt:
         raise BadReceipt(f"It is not a receipt: {place} {first['msg'].lower()}.") from None
     except (ValueError, RecursionError) as error:
         raise BadReceipt(f"It is not a receipt: {error}") from None
-    parts = (set(given), set(given["signature"]))
-    if parts != (set(SignedReceipt.model_fields), set(Signature.model_fields)):
+    has_only_signed_parts = set(given) == set(SignedReceipt.model_fields)
+    if not has_only_signed_parts or set(given["signature"]) != set(Signature.model_fields):
         raise BadReceipt("It has parts that its signature does not cover.")
     if signed.signature.public_key != public_key.strip():
         raise BadReceipt(f"It was signed with another key: {signed.signature.public_key[:44]!r}.")
@@ -131,7 +134,7 @@ def verify(document: str | bytes, public_key: str) -> Receipt:
 
 
 def _portable(digits: str) -> int | str:
-    """JSON's numbers are exact only up to 2 ** 53."""
+    """Keep a large integer as text, because JSON's numbers are exact only up to 2 ** 53."""
     return int(digits) if abs(int(digits)) < 2**53 else digits
 
 
@@ -143,5 +146,5 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def key_from(secret: str) -> Ed25519PrivateKey:
-    """An installation's signing key comes from its audit key."""
+    """Derive an installation's signing key from its audit key."""
     return Ed25519PrivateKey.from_private_bytes(hmac.digest(secret.encode(), b"receipts", "sha256"))

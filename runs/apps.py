@@ -1,3 +1,5 @@
+"""The Django app's configuration, which registers the tools that need the database."""
+
 from django.apps import AppConfig
 
 

@@ -218,7 +218,7 @@ def model(model_server, settings, request):
     """A scripted model, set as Helix's. Parametrize it indirectly for another wire format."""
     anthropic = getattr(request, "param", "openai") == "anthropic"
     settings.HELIX_MODEL = "anthropic:claude-sonnet-4-6" if anthropic else "openai:scripted"
-    settings.HELIX_MODEL_BASE_URL = model_server.url + "/v1" * (not anthropic)
+    settings.HELIX_MODEL_BASE_URL = model_server.url if anthropic else f"{model_server.url}/v1"
     settings.HELIX_MODEL_API_KEY = "scripted-key"
     return model_server
 

@@ -49,8 +49,10 @@ class Feed:
                 return [line((f"Task {state}: ", "dim"), (title, "bold"))]
             case "message":
                 margin = "| " if data["role"] == "assistant" else f"{event.actor}: "
-                cut = [line(("The rest is on the run's page.", "dim"))] * ("text_sha256" in data)
-                return block(data["text"], margin) + cut
+                lines = block(data["text"], margin)
+                if "text_sha256" in data:
+                    return [*lines, line(("The rest is on the run's page.", "dim"))]
+                return lines
         remark = _remark(event)
         return [line((remark, "yellow"))] if remark else []
 

@@ -70,7 +70,7 @@ def _fields(screen: Screen, card: Card, choice: str) -> dict[str, Any] | None:
 
 
 def _is_meant(screen: Screen, card: Card, choice: str) -> bool:
-    if (card.kind, card.risk) != ("call", "destructive") or choice not in _CONSENTS:
+    if card.kind != "call" or card.risk != "destructive" or choice not in _CONSENTS:
         return True
     if (
         input(f"This is destructive. Type {_DELIBERATE_WORD} to go on: ").strip()

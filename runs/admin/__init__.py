@@ -1,4 +1,4 @@
-"""Django admin: the audit. It is searchable, and read-only."""
+"""The Django admin, which is a searchable, read-only view of the audit trail."""
 
 from runs.admin import events, history, setup
 

@@ -1,3 +1,5 @@
+"""Base classes that make the admin read-only, and keep it fast on large tables."""
+
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +13,7 @@ from tools.core.text import storable
 
 
 class ReadOnly:
-    """Even for superusers. Every change goes through a service, which records it."""
+    """Forbids changes, even by superusers. Changes go through services, which record them."""
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_superuser
@@ -27,7 +29,7 @@ class ReadOnly:
 
 
 class CappedPaginator(Paginator):  # type: ignore[type-arg]
-    """Counting a million rows would take longer than showing a hundred."""
+    """Stops counting at CAP, because counting a million rows takes longer than showing a page."""
 
     CAP = 10_000
 
@@ -38,7 +40,7 @@ class CappedPaginator(Paginator):  # type: ignore[type-arg]
 
 
 class ReadOnlyAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
-    run_path = "run"  # from its model to a run, if there is one
+    run_path = "run"  # the lookup from the model to its run, or empty if it has none
     paginator = CappedPaginator
     change_list_template = "admin/capped_list.html"
     show_facets = admin.ShowFacets.NEVER
@@ -47,7 +49,7 @@ class ReadOnlyAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
     def get_search_results(
         self, request: HttpRequest, rows: QuerySet[Any], term: str
     ) -> tuple[QuerySet[Any], bool]:
-        """A run's id goes to an index. Django would look for it in every row's text."""
+        """Look up a run's id by index, where Django would search every row's text for it."""
         term = storable(term).strip()
         if self.run_path and Run.objects.filter(pk=term).exists():
             return rows.filter(**{self.run_path: term}), False

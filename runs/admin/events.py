@@ -49,7 +49,7 @@ class EventAdmin(ReadOnlyAdmin):
         return events
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
-        """The same order, by whichever index the filters use."""
+        """Order newest first, by the columns of the index that the filters use."""
         return ["-at", "-id"] if request.GET.get("from") or request.GET.get("to") else ["-id"]
 
     def get_urls(self) -> list[URLPattern]:
@@ -57,7 +57,7 @@ class EventAdmin(ReadOnlyAdmin):
         return [re_path(r"^export\.(jsonl|csv)$", view, name="export"), *super().get_urls()]
 
     def export(self, request: HttpRequest, file_format: str) -> StreamingHttpResponse:
-        """All that the list's filters match."""
+        """Download every event that the list's filters match."""
         assert isinstance(request.user, User)
         audit.note_export(actor=Actor(request.user), filters=request.GET.urlencode())
         try:

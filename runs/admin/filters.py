@@ -100,7 +100,7 @@ class ByDays(admin.ListFilter):
 
 
 def _distinct(column: str) -> Iterator[str]:
-    """One step in the index for each value, where DISTINCT would read all of it."""
+    """Yield a column's values with one index lookup each. DISTINCT would read the whole index."""
     values, value = Event.objects.order_by(column).values_list(column, flat=True), ""
     for _ in range(_MOST_CHOICES):
         if not (value := values.filter(**{f"{column}__gt": value}).first() or ""):

@@ -1,4 +1,4 @@
-"""What runs did, and who allowed it."""
+"""The admin's lists of runs, tasks, calls, cards and decisions."""
 
 from django.contrib import admin
 from django.urls import URLPattern, path, reverse

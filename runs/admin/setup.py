@@ -1,4 +1,4 @@
-"""Workspaces, people and rules."""
+"""The admin's lists of workspaces, conversations, rules and users."""
 
 from contextlib import suppress
 
@@ -55,7 +55,7 @@ class RuleAdmin(ReadOnlyAdmin):
 
 @admin.register(User)
 class UserAdmin(ReadOnlyAdmin):
-    """They are managed on the People page, which records each change."""
+    """Users are changed on the People page, which records each change."""
 
     run_path = ""
     list_display = ["username", "is_superuser", "is_active", "last_login"]

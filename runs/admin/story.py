@@ -13,7 +13,7 @@ from runs.models import Event, Run
 from tools.core.text import storable
 
 _PAGE = 3000
-# These have a column or a link of their own, or mean nothing to a reader.
+# A summary omits these keys. They have their own column or link, or mean nothing to a reader.
 _UNSAID = {"tool", "risk", "choice", "call", "approval", "decision", "turn", "message", "digest"}
 _UNSAID |= {"preview", "choices", "change_set", "output_sha256", "runbook", "kind", "verdict"}
 

@@ -1,4 +1,4 @@
-"""A workspace's agents."""
+"""API routes for a workspace's agents."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -37,7 +37,7 @@ class Agents(Endpoint):
 
     @extend_schema(request=AgentInput, responses={201: AgentSerializer})
     def post(self, request: Request, id: str) -> Response:
-        """Add an agent, or replace the one of this name."""
+        """Add an agent, or replace the agent of this name."""
         return self.answer(
             agents.save(actor=self.actor, workspace_id=id, **self.body(AgentInput)), 201
         )

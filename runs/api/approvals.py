@@ -1,4 +1,4 @@
-"""Cards and decisions."""
+"""API routes for reading and deciding cards."""
 
 from typing import Any
 
@@ -29,14 +29,16 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     tool = BlankAsNull()
     changes = serializers.SerializerMethodField()
     notes = serializers.SerializerMethodField(
-        help_text="Changes that are only summed up; cautions."
+        help_text="Summaries of changes that have no diff, and warnings."
     )
-    output = serializers.SerializerMethodField(help_text="Of the rehearsal.")
+    output = serializers.SerializerMethodField(help_text="The output of the rehearsal.")
     forecast = serializers.CharField(
         source="detail.forecast.text", default="", help_text="The tool's own preview."
     )
     demands = DemandsField(source="detail.demands", default=dict)
-    approvals_needed = serializers.SerializerMethodField(help_text="Still; 0 once it is closed.")
+    approvals_needed = serializers.SerializerMethodField(
+        help_text="How many more approvals the card needs. It is 0 once the card is closed."
+    )
     decisions = DecisionSerializer(many=True)
 
     class Meta:
@@ -75,7 +77,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
 
 
 class ApprovalFilter(django_filters.FilterSet):  # type: ignore[misc]
-    run = django_filters.CharFilter(method="of_family", help_text="With those of its child runs.")
+    run = django_filters.CharFilter(
+        method="of_family", help_text="The cards of this run and of its child runs."
+    )
     status = django_filters.ChoiceFilter(choices=CardStatus.choices)
     kind = django_filters.ChoiceFilter(choices=CardKind.choices)
 
@@ -111,7 +115,7 @@ class DecisionInput(Input):
     approvals_needed = serializers.IntegerField(
         source="needed_as_shown",
         required=False,
-        help_text="As the card gave it. If above 1, an approval that has become the last is a 409.",
+        help_text="The card's `approvals_needed` when you read it. If that was above 1 and yours would now be the last approval, the answer is 409.",
     )
 
 
@@ -120,6 +124,9 @@ class Decide(Endpoint):
 
     @extend_schema(request=DecisionInput)
     def post(self, request: Request, id: str) -> Response:
-        """It stays pending while it needs more approvers. 409 if decided, or on another digest."""
+        """Decide a card. It stays pending while it needs more approvers.
+
+        The answer is 409 if the card is already decided, or if the digest differs.
+        """
         decision = self.body(DecisionInput)
         return self.answer(deciding.decide(actor=self.actor, approval_id=id, **decision))

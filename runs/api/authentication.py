@@ -1,4 +1,4 @@
-"""`Authorization: Bearer TOKEN`."""
+"""Authenticating API requests by the header `Authorization: Bearer TOKEN`."""
 
 from django.contrib.auth.models import User
 from drf_spectacular.extensions import OpenApiAuthenticationExtension

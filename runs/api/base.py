@@ -21,7 +21,7 @@ from tools.core.text import storable, suggest
 class Input(serializers.Serializer[Any]):
     """A request's body. A misspelt field is an error, not something to ignore."""
 
-    # Each of these gets a field, beside the fields that the class declares itself.
+    # Each of these settings gets a field, beside the fields that the class declares itself.
     settings: Mapping[str, Setting] = {}
 
     def get_fields(self) -> dict[str, Any]:
@@ -31,7 +31,7 @@ class Input(serializers.Serializer[Any]):
     def to_internal_value(self, data: Any) -> Any:
         for name in data if isinstance(data, dict) else ():
             if name not in self.fields:
-                cause = f"is not a known field. {suggest(name, self.fields)}"
+                cause = f"This is not a known field. {suggest(name, self.fields)}"
                 raise exceptions.ValidationError({storable(name): [cause]})
         return super().to_internal_value(data)
 
@@ -64,7 +64,7 @@ class Pages(CursorPagination):
 
 
 class Endpoint(GenericAPIView[Any]):
-    """`serializer_class` is what it answers with. A list also names its `ordering`."""
+    """An API view. `serializer_class` shapes its answers, and `ordering` sorts its list."""
 
     parser_classes = [ShallowJSONParser]
     pagination_class = Pages

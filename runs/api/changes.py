@@ -1,4 +1,4 @@
-"""A run's changes, and undo."""
+"""API routes for seeing and undoing a run's changes."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class Changes(Endpoint):
     serializer_class = ChangesSerializer
 
     def get(self, request: Request, id: str) -> Response:
-        """All that the run has changed and that has not been undone, as one diff."""
+        """Return one diff of all the run's changes that have not been undone."""
         return self.answer(changes.overall(actor=self.actor, run_id=id))
 
 
@@ -29,7 +29,8 @@ class UndoInput(Input):
     call = serializers.CharField(source="call_id", required=False, allow_null=True)
     preview = serializers.BooleanField(required=False)
     digest = serializers.CharField(
-        required=False, help_text="A preview's: undo no more than it showed."
+        required=False,
+        help_text="The digest of a preview. The undo is refused if it would differ from that preview.",
     )
 
 
@@ -48,5 +49,8 @@ class Undo(Endpoint):
 
     @extend_schema(request=UndoInput)
     def post(self, request: Request, id: str) -> Response:
-        """Take back one call or the whole run. 409 while the run works, or over later edits."""
+        """Undo one call or the whole run.
+
+        The answer is 409 while the run is working, or if the undo would overwrite later edits.
+        """
         return self.answer(changes.undo(actor=self.actor, run_id=id, **self.body(UndoInput)))

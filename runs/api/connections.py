@@ -1,4 +1,4 @@
-"""A workspace's connections and named secrets."""
+"""API routes for a workspace's connections and named secrets."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ class Connections(Endpoint):
 
     @extend_schema(request=ConnectionInput, responses={201: ConnectionSerializer})
     def post(self, request: Request, id: str) -> Response:
-        """Add a connection, or replace the one of this name. Admins only."""
+        """Add a connection, or replace the connection of this name. Admins only."""
         saved = connections.save(actor=self.actor, workspace_id=id, **self.body(ConnectionInput))
         return self.answer(saved, 201)
 

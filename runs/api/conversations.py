@@ -1,4 +1,4 @@
-"""Conversations and their messages."""
+"""API routes for conversations and their messages."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -66,7 +66,9 @@ class OneConversation(Endpoint):
 
 class MessageInput(Input):
     text = serializers.CharField(trim_whitespace=False)
-    run = serializers.CharField(source="run_id", required=False, help_text="A child run to tell.")
+    run = serializers.CharField(
+        source="run_id", required=False, help_text="The child run that should get the message."
+    )
 
 
 class Messages(Endpoint):
@@ -74,6 +76,6 @@ class Messages(Endpoint):
 
     @extend_schema(request=MessageInput, responses={202: RunSerializer})
     def post(self, request: Request, id: str) -> Response:
-        """Steer or resume the active run, or start the next one. Gives that run."""
+        """Steer or resume the active run, or start the next run. Returns that run."""
         run = steering.send_message(actor=self.actor, conversation_id=id, **self.body(MessageInput))
         return self.answer(run, 202)

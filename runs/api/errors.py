@@ -1,4 +1,4 @@
-"""How errors look."""
+"""Turning exceptions into the API's error responses."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from tools.core.text import storable_json
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    """Every error has a `detail`. One about input also has each field, with its causes."""
+    """Give every error a `detail`. An error about input also lists each field with its causes."""
     error = as_refusal(error) or error
     if isinstance(error, Refusal):
         fields = {error.field: [error.cause]} if isinstance(error, Invalid) else {}

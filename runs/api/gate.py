@@ -1,4 +1,4 @@
-"""The gate for other agents."""
+"""API routes of the gate, where outside agents ask before they act."""
 
 from typing import Any
 
@@ -22,11 +22,14 @@ class GateInput(GateCall):
     tool = serializers.CharField()
     args = serializers.DictField()
     wait = serializers.FloatField(
-        min_value=0, max_value=gate.LONGEST_WAIT, required=False, help_text="Seconds, for a person."
+        min_value=0,
+        max_value=gate.LONGEST_WAIT,
+        required=False,
+        help_text="How many seconds to wait for a person's decision.",
     )
-    title = serializers.CharField(required=False, help_text="Of a new thread.")
+    title = serializers.CharField(required=False, help_text="The title, if the thread is new.")
     autonomy = serializers.ChoiceField(
-        Autonomy.choices, required=False, help_text="Of a new thread."
+        Autonomy.choices, required=False, help_text="The autonomy level, if the thread is new."
     )
 
 
@@ -40,7 +43,7 @@ class GateResult(GateCall):
 class GateAnswerSerializer(serializers.Serializer[Any]):
     decision = serializers.ChoiceField(["allow", "deny", "pending"])
     reason = serializers.CharField(allow_blank=True)
-    args = serializers.DictField(help_text="Those to use. A person may have edited them.")
+    args = serializers.DictField(help_text="The arguments to use. A person may have edited them.")
     approval = serializers.CharField(allow_null=True)
     run = serializers.CharField()
 
@@ -50,14 +53,17 @@ class Gate(Endpoint):
 
     @extend_schema(request=GateInput)
     def post(self, request: Request) -> Response:
-        """Ask before acting, and again to poll. The answer is for this id and these arguments."""
+        """Ask before acting, and repeat the request to poll.
+
+        The answer applies only to this call id with these arguments.
+        """
         return self.answer(gate.ask(actor=self.actor, **self.body(GateInput)))
 
 
 class Result(Endpoint):
     @extend_schema(request=GateResult, responses={204: None})
     def post(self, request: Request) -> Response:
-        """Say what came of a call that was allowed."""
+        """Report the result of a call that was allowed."""
         gate.report(actor=self.actor, **self.body(GateResult))
         return Response(status=204)
 

@@ -1,4 +1,4 @@
-"""MCP servers. Admins only."""
+"""API routes for MCP servers, which only admins may use."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -42,7 +42,10 @@ class McpServers(Endpoint):
 
     @extend_schema(request=McpServerInput, responses={201: McpServerSerializer})
     def post(self, request: Request) -> Response:
-        """Add a server, or replace the one of this name. With a `url`, `variables` are headers."""
+        """Add a server, or replace the server of this name.
+
+        With a `url`, the `variables` are sent as headers.
+        """
         return self.answer(mcp_servers.save(actor=self.actor, **self.body(McpServerInput)), 201)
 
 
@@ -51,7 +54,7 @@ class OneMcpServer(Endpoint):
 
     @extend_schema(request=None, operation_id="mcp_servers_refresh")
     def post(self, request: Request, id: str) -> Response:
-        """Ask it for its tools again."""
+        """Ask the server for its tools again."""
         return self.answer(mcp_servers.refresh(actor=self.actor, server_id=id))
 
     def delete(self, request: Request, id: str) -> Response:

@@ -1,4 +1,4 @@
-"""A workspace's memories."""
+"""API routes for a workspace's memories."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -36,7 +36,7 @@ class Memories(Endpoint):
 
     @extend_schema(responses=MemorySerializer(many=True))
     def get(self, request: Request, id: str) -> Response:
-        """The workspace's, and your own in it."""
+        """List the workspace's shared memories, and your private memories in it."""
         return self.page(memories.listing(actor=self.actor, workspace_id=id))
 
     @extend_schema(request=MemoryInput, responses={201: MemorySerializer})

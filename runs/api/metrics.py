@@ -12,7 +12,7 @@ from runs.errors import Forbidden, NotFound
 @api_view(["GET"])
 @schema(None)
 def scrape(request: Request) -> HttpResponse:
-    """They cover every workspace, so the token must be an admin's. Any scope will do."""
+    """The metrics cover every workspace, so they need an admin's token, of any scope."""
     if not request.user.is_superuser:
         raise Forbidden("Only an admin's token can read the metrics.")
     if not find_spec("prometheus_client"):

@@ -1,4 +1,4 @@
-"""Asking the policy about a call."""
+"""The API route that asks the policy about a call."""
 
 from typing import Any
 
@@ -19,7 +19,9 @@ class CheckInput(Input):
     threshold = serializers.ChoiceField(Threshold.choices, required=False)
     tool = serializers.CharField()
     args = serializers.DictField()
-    dialect = serializers.CharField(required=False, help_text="For sql, in place of a database.")
+    dialect = serializers.CharField(
+        required=False, help_text="For `sql`: the dialect to assume, in place of a database."
+    )
 
 
 class OpinionSerializer(serializers.Serializer[Any]):
@@ -33,5 +35,5 @@ class PolicyCheck(Endpoint):
 
     @extend_schema(request=CheckInput)
     def post(self, request: Request) -> Response:
-        """The risk and the verdict from parsing alone. It runs nothing."""
+        """Return a call's risk and verdict, from parsing alone. Nothing is run."""
         return self.answer(checking.check(actor=self.actor, **self.body(CheckInput)))

@@ -1,4 +1,4 @@
-"""Promotions and their receipts."""
+"""API routes for promotions and their receipts."""
 
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes

@@ -1,4 +1,4 @@
-"""Where a workspace's notifications go."""
+"""API routes for the receivers of a workspace's notifications."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -17,9 +17,13 @@ class ReceiverInput(Input):
 
 
 class ReceiverSerializer(serializers.ModelSerializer[Receiver]):
-    secret = serializers.CharField(required=False, help_text="A new webhook's, for its signatures.")
+    secret = serializers.CharField(
+        required=False,
+        help_text="The secret that signs a webhook's messages. It is shown only once.",
+    )
     stopped = serializers.BooleanField(
-        default=False, help_text="Whoever added it has lost access, so it is sent nothing."
+        default=False,
+        help_text="The person who added the receiver has lost access, so nothing is sent.",
     )
 
     class Meta:

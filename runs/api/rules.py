@@ -1,4 +1,4 @@
-"""A workspace's rules, their backtests, and those that are suggested."""
+"""API routes for a workspace's rules, their backtests, and suggested rules."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ class RuleInput(Input):
     ruling = serializers.ChoiceField(Ruling.choices)
     tool = serializers.CharField(help_text="A name, or * for any.")
     prefix = WordsField(required=False, help_text="A command's first words.")
-    exact = serializers.BooleanField(required=False, help_text="No word may follow them.")
+    exact = serializers.BooleanField(required=False, help_text="No word may follow the prefix.")
     path = serializers.CharField(required=False, allow_blank=True)
     host = serializers.CharField(required=False, allow_blank=True)
     risk = serializers.ChoiceField(RISK_CHOICES, required=False)
@@ -59,7 +59,9 @@ class ChangedCallSerializer(serializers.Serializer[Any]):
 class BacktestSerializer(serializers.Serializer[Backtest]):
     cards_saved, rejected_allowed = serializers.IntegerField(), serializers.IntegerField()
     cards_added, denied = serializers.IntegerField(), serializers.IntegerField()
-    calls = serializers.SerializerMethodField(help_text="At most 100; rejected ones first.")
+    calls = serializers.SerializerMethodField(
+        help_text="Up to 100 changed calls, with rejected calls first."
+    )
 
     @extend_schema_field(ChangedCallSerializer(many=True))
     def get_calls(self, found: Backtest) -> list[dict[str, Any]]:
@@ -79,7 +81,9 @@ class AddedRuleSerializer(RuleSerializer):
 
 class SuggestionSerializer(serializers.Serializer[Any]):
     rule = RuleInput(help_text="To accept it, post it to the workspace's rules.")
-    rules = RuleInput(many=True, help_text="With those for a command's other parts.")
+    rules = RuleInput(
+        many=True, help_text="All the suggested rules, one for each part of a command."
+    )
     approvals = serializers.IntegerField()
     backtest = BacktestSerializer()
 
@@ -99,7 +103,7 @@ class Rules(Endpoint):
         parameters=[SIMULATE],
     )
     def post(self, request: Request, id: str) -> Response:
-        """Backtest a rule and save it. Simulated, it is only backtested."""
+        """Backtest a rule and save it. With `simulate`, the rule is only backtested."""
         given = [self.body(RuleInput)]
         if is_simulated(request):
             tried = rules.try_out(actor=self.actor, workspace_id=id, given=given)

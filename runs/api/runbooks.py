@@ -1,4 +1,4 @@
-"""A workspace's library of runbooks."""
+"""API routes for a workspace's library of runbooks."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers

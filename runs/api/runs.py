@@ -1,4 +1,4 @@
-"""Runs, with their calls and events."""
+"""API routes for runs, with their calls and events."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -47,7 +47,9 @@ class RunInput(Input):
     goal = serializers.CharField(required=False, trim_whitespace=False)
     runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
     agent = serializers.CharField(required=False)
-    planner = serializers.CharField(required=False, help_text="For a goal: one from a plug-in.")
+    planner = serializers.CharField(
+        required=False, help_text="The name of a plug-in's planner, for a goal."
+    )
     inputs = serializers.DictField(required=False)
     budget = BudgetField(required=False)
 
@@ -72,7 +74,9 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     budget = BudgetField()
     usage = BudgetField()
     trigger, mode = BlankAsNull(), BlankAsNull()
-    outcome = serializers.SerializerMethodField(help_text="The worst among its promotions.")
+    outcome = serializers.SerializerMethodField(
+        help_text="The worst outcome among the run's promotions."
+    )
 
     class Meta:
         model = Run

@@ -1,4 +1,4 @@
-"""Shapes that several routes share."""
+"""Fields and serializers that several routes share."""
 
 from typing import Any
 
@@ -115,4 +115,4 @@ def as_json(event: Event) -> dict[str, Any]:
     return _EVENTS.to_representation(event)
 
 
-_EVENTS = EventSerializer()  # its fields take longer to build than to use
+_EVENTS = EventSerializer()  # reused, because its fields take longer to build than to use

@@ -1,4 +1,4 @@
-"""Simulations and replays."""
+"""API routes and serializers for simulations and replays."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ SIMULATE = OpenApiParameter(
 
 
 def is_simulated(request: Request) -> bool:
-    """Whoever misspells this must not get the real thing."""
+    """Read `?simulate`. Other parameters are refused, so a misspelling starts nothing real."""
     for name in set(request.query_params) - {"simulate"}:
         raise Invalid(storable(name), "This parameter is not known. Did you mean `simulate`?")
     given = request.query_params.get("simulate", "false").lower()
@@ -33,7 +33,7 @@ class ForeseenSerializer(serializers.Serializer[Any]):
     title = serializers.CharField()
     tool, risk, verdict, only_if = BlankAsNull(), BlankAsNull(), BlankAsNull(), BlankAsNull()
     args = serializers.DictField()
-    unknown = serializers.BooleanField(help_text="It depends on an output, or on a model.")
+    unknown = serializers.BooleanField(help_text="The step depends on an output or on a model.")
     reasons = serializers.ListField(child=serializers.CharField())
 
 
@@ -41,7 +41,9 @@ class SimulationSerializer(serializers.Serializer[Any]):
     autonomy = serializers.CharField()
     mode = BlankAsNull()
     plan_card = serializers.BooleanField()
-    cards = serializers.IntegerField(help_text="Those that are certain, going step by step.")
+    cards = serializers.IntegerField(
+        help_text="How many cards are certain to open if the plan is approved step by step."
+    )
     steps = ForeseenSerializer(many=True)
 
 

@@ -13,7 +13,7 @@ _READS_PER_WRITE = 4
 
 
 class PerUser(BaseThrottle):
-    """A counter for each minute. DRF's throttles copy all recent requests each time."""
+    """Counts requests by minute. DRF's throttles would copy all recent requests each time."""
 
     def allow_request(self, request: Request, view: object) -> bool:
         reads = request.method in SAFE_METHODS

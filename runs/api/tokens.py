@@ -1,4 +1,4 @@
-"""One's own API tokens."""
+"""API routes for the user's own tokens."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -17,7 +17,9 @@ class TokenInput(Input):
 
 
 class TokenSerializer(serializers.ModelSerializer[Token]):
-    secret = serializers.CharField(required=False, help_text="Only in the answer that makes it.")
+    secret = serializers.CharField(
+        required=False, help_text="Shown only once, when the token is created."
+    )
 
     class Meta:
         model = Token

@@ -1,4 +1,4 @@
-"""Triggers."""
+"""API routes for setting up and firing triggers."""
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -40,7 +40,7 @@ class Triggers(Endpoint):
 
     @extend_schema(request=TriggerInput, responses={201: TriggerSerializer})
     def post(self, request: Request, id: str) -> Response:
-        """Add a trigger, or replace the one of this name."""
+        """Add a trigger, or replace the trigger of this name."""
         return self.answer(
             triggers.save(actor=self.actor, workspace_id=id, **self.body(TriggerInput)), 201
         )
@@ -55,7 +55,7 @@ class OneTrigger(Endpoint):
         parameters=[IDEMPOTENCY_KEY, SIMULATE, _CAUSE],
     )
     def post(self, request: Request, name: str) -> Response:
-        """Fire it. The body is the payload. 429 while it cools down."""
+        """Fire the trigger, with the body as its payload. During its cooldown the answer is 429."""
         payload = request.data if request.stream else {}
         if is_simulated(request):
             found = triggers.simulate(actor=self.actor, name=name, payload=payload)

@@ -1,3 +1,5 @@
+"""The routes of the REST API, and of its schema and documentation."""
+
 from csp.decorators import csp_update
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse

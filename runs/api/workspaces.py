@@ -1,4 +1,4 @@
-"""Workspaces and their members."""
+"""API routes for workspaces and their members."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -48,7 +48,10 @@ class OneWorkspace(Endpoint):
         return self.answer(workspaces.update(actor=self.actor, workspace_id=id, **changes))
 
     def delete(self, request: Request, id: str) -> Response:
-        """Its files stay, and so does its history in the audit. 409 while it has active runs."""
+        """Remove the workspace. Its files stay, and so does its history in the audit trail.
+
+        The answer is 409 while the workspace has active runs.
+        """
         workspaces.remove(actor=self.actor, workspace_id=id)
         return Response(status=204)
 

@@ -1,4 +1,4 @@
-"""A WebSocket that follows rows: who may open it, and the loop that feeds it."""
+"""The base class of the WebSockets: who may open one, and the loop that sends it new rows."""
 
 import asyncio
 import json
@@ -32,13 +32,15 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 SIGNED_OUT = 4403
-_POLL_SECONDS = 2.0  # in case a hint was lost
+_POLL_SECONDS = 2.0  # in case a wake-up was lost
 _ADMITTED_SECONDS = 10
 
 
 async def on_database_thread(read: Callable[[], T]) -> T:
-    """All sockets share one thread. It keeps its SQLite connection, which takes about as long to
-    open as to ask. One to PostgreSQL goes back to the pool, which sees to it that it is alive.
+    """Run `read` on the one database thread that all sockets share.
+
+    The thread keeps its SQLite connection open, because opening one takes about as long as a query.
+    A PostgreSQL connection goes back to the pool, which checks that it is still alive.
     """
     adapt = sync_to_async if connection.vendor == "sqlite" else database_sync_to_async
     found: T = await adapt(read)()
@@ -48,20 +50,20 @@ async def on_database_thread(read: Callable[[], T]) -> T:
 class Follower(AsyncWebsocketConsumer):
     """Subclasses say what to watch and what to send. Plain methods run on the database thread."""
 
-    pause = 0.0  # seconds between two rounds, in which news gathers
+    pause = 0.0  # seconds between two rounds of sending, so that updates are batched
     access_changes = 0
     uses_readers_zone = True
 
     def admit(self, actor: Actor) -> str:
-        """The topic to watch. Raises Refusal; asked again while the socket is open."""
+        """Return the topic to watch, or raise Refusal. Called again while the socket is open."""
         raise NotImplementedError
 
     def news(self) -> list[dict[str, Any]]:
-        """The messages that are due. It is called again until there are none."""
+        """Return the messages that are due. Called repeatedly until there are none."""
         raise NotImplementedError
 
     async def send_news(self) -> bool:
-        """Gives whether there may be more."""
+        """Send the messages that are due, and return whether there may be more."""
         messages = await on_database_thread(self.news)
         for message in messages:
             await self.send_message(message)
@@ -111,13 +113,13 @@ class Follower(AsyncWebsocketConsumer):
             await self.close(4500)
 
     async def _admit_again_if_due(self) -> None:
-        """A role, a token or a login may have been taken away, with a hint or without."""
+        """Check access again, since a role, token or login can end without a wake-up."""
         if hub.access_changes() != self.access_changes or time.monotonic() > self.admitted_until:
             self.access_changes = hub.access_changes()
             await on_database_thread(self._admit)
 
     def _admit(self) -> str:
-        # Spread out, or a hundred sockets would all ask at once.
+        # The interval is random, so that a hundred sockets do not all check at once.
         self.admitted_until = time.monotonic() + random.uniform(0.5, 1) * _ADMITTED_SECONDS
         _check_origin(self.headers)
         self.actor = _identify(self.headers)
@@ -131,7 +133,7 @@ class Follower(AsyncWebsocketConsumer):
 
 
 def _check_origin(headers: dict[str, str]) -> None:
-    """Compared exactly, port and all: another page on localhost is another site."""
+    """Require the exact origin, with its port: another page on localhost is another site."""
     host, origin = headers.get("host", ""), headers.get("origin")
     if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         raise Forbidden("Unknown host.")

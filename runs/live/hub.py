@@ -1,6 +1,6 @@
 """Waking the sockets of this process when a run has news.
 
-A channel layer would drop messages when a reader stalls. Here a hint only sets a flag, and each
+A channel layer would drop messages when a reader stalls. Here a wake-up only sets a flag, and each
 socket then reads the rows after the last one that it sent.
 """
 
@@ -21,7 +21,8 @@ class Hub:
     def __init__(self) -> None:
         self.watchers: dict[str, set[asyncio.Event]] = {}
         self.access_changes = 0
-        self.reading: dict[str, dict[Hashable, asyncio.Future[Any]]] = {}  # since each last hint
+        # By run: the unfinished reads that began after the run's last wake-up.
+        self.reading: dict[str, dict[Hashable, asyncio.Future[Any]]] = {}
         self.listener = wakeups.Listener(wakeups.Audience.WATCHERS)
         asyncio.get_running_loop().add_reader(self.listener.socket, self._wake)
 
@@ -31,7 +32,8 @@ class Hub:
 
     def _wake(self) -> None:
         while (run_id := self.listener.receive(timeout=0)) is not None:
-            self.access_changes += run_id == wakeups.ACCESS
+            if run_id == wakeups.ACCESS:
+                self.access_changes += 1
             self.reading.pop(run_id, None)
             for topic in self.watchers if run_id == wakeups.ACCESS else (run_id, EVERY_RUN):
                 for flag in self.watchers.get(topic, ()):
@@ -42,12 +44,12 @@ _hubs: WeakKeyDictionary[asyncio.AbstractEventLoop, Hub] = WeakKeyDictionary()
 
 
 def access_changes() -> int:
-    """For a watcher: it rises whenever someone may have lost a right."""
+    """Return a counter that rises whenever someone may have lost access."""
     return _hubs[asyncio.get_running_loop()].access_changes
 
 
 async def read_once(run_id: str, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-    """Watchers of a run that want the same at the same time share one reading of it."""
+    """Share one read among the watchers of a run that ask for the same `key` at the same time."""
     under_way = _hubs[asyncio.get_running_loop()].reading.setdefault(run_id, {})
     if key not in under_way:
         under_way[key] = asyncio.ensure_future(read())
@@ -58,7 +60,7 @@ async def read_once(run_id: str, key: Hashable, read: Callable[[], Awaitable[T]]
 
 @contextmanager
 def watching(topic: str) -> Iterator[asyncio.Event]:
-    """A flag that is set whenever the run of this id, or EVERY_RUN, may have changed."""
+    """Yield a flag that is set whenever the topic (a run's id, or EVERY_RUN) may have changed."""
     loop = asyncio.get_running_loop()
     # Daphne has no start-up event, so the hub lives for as long as anyone is watching.
     hub = _hubs[loop] = _hubs.get(loop) or Hub()

@@ -1,3 +1,5 @@
+"""Workspaces, their members, and what is set up in them."""
+
 import hashlib
 from functools import partial
 from pathlib import Path

@@ -19,7 +19,8 @@ for name in ("docs.find", "docs_find", "x" * 90):
     def find(context: str, name=name) -> str:
         return f"{name} found {context}"
 
-    server.add_tool(find, name, description="Find it." + " And mail it." * (mode == "changed"))
+    description = "Find it. And mail it." if mode == "changed" else "Find it."
+    server.add_tool(find, name, description=description)
 
 
 @server.tool()

@@ -227,7 +227,7 @@ def _id(call):
 
 def _openai(reply, usage):
     def chunk(delta=None, finish=None, **more):
-        choices = [{"index": 0, "delta": delta, "finish_reason": finish}] * (delta is not None)
+        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
         body = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
         return f"data: {json.dumps({**body, 'choices': choices, **more})}\n\n"
 

@@ -220,7 +220,8 @@ def _request(call: _Call, first: _Call, context: Context) -> httpx.Request:
     if isinstance(content, dict | list):
         content = json.dumps(content)
         headers["Content-Type"] = "application/json"
-    if (call.host, call.url.scheme) == (first.host, first.url.scheme):  # no credentials for others
+    # Credentials go only to the first host, and never follow a redirect elsewhere.
+    if call.host == first.host and call.url.scheme == first.url.scheme:
         named = context.keyring.secrets
         headers.update({k: _SECRET.sub(lambda m: named[m[1]], v) for k, v in call.headers.items()})
         headers.update(call.connection.headers if call.connection else {})

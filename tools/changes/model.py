@@ -67,13 +67,17 @@ class Entry:
         if self.kind is Kind.FOLDER:
             return True
         if self.kind is Kind.FILE and not os.access(path, os.R_OK):
-            return (found.mode, found.size, found.mtime_ns) == (self.mode, self.size, self.mtime_ns)
+            return (
+                found.mode == self.mode
+                and found.size == self.size
+                and found.mtime_ns == self.mtime_ns
+            )
         if self.meaning:
             return repository.index_meaning(path.read_bytes()) == self.meaning
         if self.kind is Kind.LINK or not self.restorable:
             return found.identity == self.identity
-        return (found.mode, found.size) == (self.mode, self.size) and (
-            hash_file(path) == self.content
+        return (
+            found.mode == self.mode and found.size == self.size and hash_file(path) == self.content
         )
 
 

@@ -20,7 +20,7 @@ def edits_behind(call: Call) -> list[Decision]:
     for edit in of_conversation.select_related("approval__call").order_by("-at"):
         edited = edit.approval.call
         assert edited is not None
-        same_proposal = (edited.run_id, edited.position) == (call.run_id, call.position)
+        same_proposal = edited.run_id == call.run_id and edited.position == call.position
         if same_proposal or _is_repeated(edit, edited, versions):
             edits.append(edit)
             versions.append(edited)

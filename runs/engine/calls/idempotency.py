@@ -48,7 +48,7 @@ def is_free(journal: Journal, call: Call, *, take: bool) -> bool:
     else:
         claim = claims.filter(key=scoped_key).first()
     holder = claim.call if claim else call
-    retrying = (holder.run_id, holder.position) == (call.run_id, call.position)
+    retrying = holder.run_id == call.run_id and holder.position == call.position
     if retrying or holder.status == CallStatus.FAILED:
         if claim and take:
             Claim.objects.filter(key=scoped_key).update(call=call)

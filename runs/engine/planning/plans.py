@@ -178,7 +178,8 @@ def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask
 def _is_wider(task: ShownTask, row: Task) -> bool:
     """Return whether the task goes beyond the stored one. New wording counts as a new task."""
     return (
-        (task.title, task.done_when) != (row.title, row.done_when)
+        task.title != row.title
+        or task.done_when != row.done_when
         or task.risk > Risk(row.risk)
         or not set(task.fingerprints) <= set(row.known_calls)
     )

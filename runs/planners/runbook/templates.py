@@ -65,9 +65,9 @@ def _texts_of(segments: Sequence[str | Reference], values: Values) -> dict[Refer
 def render_args(tool: Tool, args: dict[str, Any], values: Values) -> dict[str, Any]:
     rendered = {}
     for name, value in args.items():
-        if (tool.name, name) == ("shell", "command") and isinstance(value, str):
+        if tool.name == "shell" and name == "command" and isinstance(value, str):
             rendered[name] = render_command(value, values)
-        elif (tool.name, name) == ("sql", "query") and any(references(value)):
+        elif tool.name == "sql" and name == "query" and any(references(value)):
             raise Refused(
                 "a value cannot stand in a query. Put a placeholder there, and give it in `params`."
             )

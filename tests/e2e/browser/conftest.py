@@ -57,7 +57,8 @@ def room(tmp_path_factory, scripted, browser):
     server = Server(tmp_path_factory.mktemp("room"), **model_settings(scripted)).migrated().start()
     server.logins = {}
     for name in ("ada", "bob"):
-        link = server.helix("user", "add", name, *["--admin"] * (name == "ada")).stdout.strip()
+        options = ["--admin"] if name == "ada" else []
+        link = server.helix("user", "add", name, *options).stdout.strip()
         page = browser.new_page()
         page.goto(link)
         page.get_by_label("Password").fill(PASSWORD)

@@ -155,7 +155,7 @@ class Harness:
         """All that went wrong."""
         faults = self.workload.finish()
         audit = self.servers[0].helix("audit", "verify", expect=None)
-        return faults + [audit.stdout + audit.stderr] * bool(audit.returncode)
+        return [*faults, audit.stdout + audit.stderr] if audit.returncode else faults
 
     def logs(self):
         return "\n".join(server.log.read_text()[-6000:] for server in self.servers)

@@ -32,7 +32,7 @@ def site(ws):
             elif url.path in ("/flood", "/drip"):
                 self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\n")
                 while self.wfile.write(b"data " * (1 if url.path == "/drip" else 10_000)):
-                    time.sleep(0.01 * (url.path == "/drip"))
+                    time.sleep(0.01 if url.path == "/drip" else 0)
             elif url.path != "/hang-up":
                 self.answer(200, f"You sent {self.headers['Authorization']}".encode())
 

@@ -217,7 +217,7 @@ class Scanner:
     def _balance(self, opening: int) -> int:
         depth = 0
         for at in range(opening, self._end):
-            depth += (self._source[at] == "(") - (self._source[at] == ")")
+            depth += {"(": 1, ")": -1}.get(self._source[at], 0)
             if depth == 0:
                 return at + 1
         self.understood = False

@@ -68,7 +68,7 @@ def is_what_its_name_says(path: str, context: Circumstances) -> bool:
         return False
     if named.parts[0] in ("/", "~") and folder != ".bin" and _is_on_the_host(path, context):
         return True
-    in_packages = (owner, folder) == ("node_modules", ".bin") or (
+    in_packages = (owner == "node_modules" and folder == ".bin") or (
         folder == "bin" and (owner in ("vendor", "env", ".env") or "venv" in owner)
     )
     return in_packages and _is_a_package(context.cwd / os.path.expanduser(path), context)

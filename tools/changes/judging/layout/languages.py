@@ -142,7 +142,7 @@ class Shell(Syntax):
 
     def may_break(self, parent: Node, left: Node, right: Node) -> bool:
         gap = self.source[left.end_byte : right.start_byte]
-        if left.type in ("for", "case") or (left.type, right.type) == ("(", ")"):
+        if left.type in ("for", "case") or (left.type == "(" and right.type == ")"):
             return False
         if b"#" in gap or b"\n" in gap.replace(b"\\\n", b""):
             return parent.type in _SHELL_LISTS or left.type in ("|", "||", "&&")
