@@ -115,7 +115,8 @@ class DecisionInput(Input):
     approvals_needed = serializers.IntegerField(
         source="needed_as_shown",
         required=False,
-        help_text="The card's `approvals_needed` when you read it. If that was above 1 and yours would now be the last approval, the answer is 409.",
+        help_text="The card's `approvals_needed` when you read it. If that was above 1 and "
+        "yours would now be the last approval, the answer is 409.",
     )
 
 

@@ -30,7 +30,7 @@ class UndoInput(Input):
     preview = serializers.BooleanField(required=False)
     digest = serializers.CharField(
         required=False,
-        help_text="The digest of a preview. The undo is refused if it would differ from that preview.",
+        help_text="The digest of a preview. The undo is refused if it would now differ.",
     )
 
 

@@ -116,7 +116,7 @@ def test_a_server_that_finds_the_request_too_long_is_sent_less(ws, model):
 )
 def test_a_reply_that_is_wholly_one_call_is_recovered(ws, model, text, runs):
     model.script(Say(text), finish())
-    assert ws.start(goal="Go").completes().statuses == ["succeeded"] * runs
+    assert ws.start(goal="Go").completes().statuses == (["succeeded"] if runs else [])
 
 
 def test_a_recovered_call_is_gated_as_usual(ws, model):
