@@ -58,11 +58,21 @@ def _is_utf8(data: bytes) -> bool:
         return False
 
 
+def _could_be_unmarked_utf16(data: bytes) -> bool:
+    """Almost any few bytes decode as UTF-16, so it is believed only if most characters are Latin.
+
+    Each of those has one NUL among its two bytes.
+    """
+    characters = len(data) // 2
+    return characters > 1 and data.count(0) > characters / 2
+
+
 def _detect(data: bytes) -> str:
     """The name of the codec that charset-normalizer finds, or UTF-8 if it finds none."""
     from charset_normalizer import from_bytes  # slow to import, and most files never need it
 
-    matches = from_bytes(data, cp_isolation=_LIKELY_ENCODINGS)
+    excluded = [] if _could_be_unmarked_utf16(data) else ["utf_16_le", "utf_16_be"]
+    matches = from_bytes(data, cp_isolation=_LIKELY_ENCODINGS, cp_exclusion=excluded)
     # Not simply `best()`, which takes "Ação" for Russian and a lone "©" for Japanese.
     if any("cp1252" in match.could_be_from_charset for match in matches):
         return "cp1252"

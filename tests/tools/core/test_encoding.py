@@ -30,6 +30,13 @@ def test_a_lone_western_symbol_is_read_as_windows_1252(symbol):
     assert decode(text.encode("cp1252")) == TextFile(text, "cp1252")
 
 
-@pytest.mark.parametrize("data", [bytes(100), b"\x89PNG\0\0", zlib.compress(b"a short text")])
+@pytest.mark.parametrize(
+    "data", [bytes(100), b"\x89PNG\0\0", zlib.compress(b"a short text")]
+)
 def test_a_binary_file_is_not_text(data):
+    assert decode(data) is None
+
+
+@pytest.mark.parametrize("data", [b"\0\xff", b"\0\xffword", b"\x8bN\0\x7f\x91e\xd2k"])
+def test_a_few_binary_bytes_are_not_taken_for_utf16(data):
     assert decode(data) is None
