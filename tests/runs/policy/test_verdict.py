@@ -10,7 +10,7 @@ def rule(ruling):
 
 def decide(risk="write", autonomy="semi", **facts):
     found = verdict(Facts(risk=risk, autonomy=autonomy, **facts))
-    return found.ruling, found.by
+    return found.ruling, found.by.stored(found.rule_ids)
 
 
 @pytest.mark.parametrize(("risk", "autonomy", "threshold", "ruling"), CELLS)

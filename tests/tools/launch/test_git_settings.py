@@ -1,11 +1,10 @@
 """Git in the sandbox acts as it does in the owner's terminal, and gets no credential."""
 
-from dataclasses import replace
-
 import pytest
 
 from tools.git.settings import Setting
 from tools.git.sharing import holds_credential, is_shared
+from tools.sandbox.unconfined import Unconfined
 
 UPPER = '[filter "up"]\nclean = {}\n'
 WORK = "[user]\nemail = work@example.com\n"
@@ -143,7 +142,7 @@ def test_variables_say_where_the_owners_config_is(
     owner.write("xdg/git/config", "[core]\nabbrev = 9")
     monkeypatch.setenv(variable, str(owner.home / value))
     if not confined:
-        bench.sandbox = replace(bench.sandbox, problem="There is none.")
+        bench.sandbox = Unconfined(problem="There is none.", remedy="")
     assert bench.directly("git config core.abbrev").output == "9\n"
 
 
