@@ -32,8 +32,14 @@ class Fit(IntEnum):
     YES = 2
 
 
-def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
-    """Return the strictest ruling that applies. A deny rule that only might apply asks."""
+def match(
+    rules: Sequence[Rule], subject: Subject, expected_writes: Sequence[str] | None = None
+) -> Matched | None:
+    """Return the strictest ruling that applies. A deny rule that only might apply asks.
+
+    `expected_writes` is for a forecast of a command that has yet to be rehearsed, and holds the
+    paths that its text says it writes. The verdict on a real call never uses it.
+    """
     own = [rule for rule in rules if rule.tool in (subject.tool, ANY_TOOL)]
     fits = [
         (rule, _fit(rule, subject, Risk(rule.risk))) for rule in own if rule.ruling != Ruling.ALLOW
@@ -42,7 +48,11 @@ def match(rules: Sequence[Rule], subject: Subject) -> Matched | None:
         return _matched(Ruling.DENY, denying[0])
     if asking := [rule for rule, fit in fits if fit]:
         return _matched(Ruling.ASK, *asking)
-    allowing = [rule for rule in own if rule.ruling == Ruling.ALLOW and _admits(rule, subject)]
+    allowing = [
+        rule
+        for rule in own
+        if rule.ruling == Ruling.ALLOW and _admits(rule, subject, expected_writes)
+    ]
     if whole := [rule for rule in allowing if not rule.prefix]:
         return _matched(Ruling.ALLOW, whole[0])
     # Every part that does something needs a rule of its own.
@@ -125,14 +135,21 @@ def _matched(ruling: Ruling, *rules: Rule) -> Matched:
     )
 
 
-def _admits(rule: Rule, subject: Subject) -> bool:
+def _admits(rule: Rule, subject: Subject, expected_writes: Sequence[str] | None) -> bool:
     """For an allow rule: whether the call stays within all its limits but the prefix."""
-    reach, named = subject.reach, subject.hosts
+    named = subject.hosts
     return (
         subject.risk <= Risk(rule.risk)
-        and (not rule.path or (bool(reach) and all(map(glob(rule.path).match_file, reach))))
+        and (not rule.path or _stays_on_path(rule, subject, expected_writes))
         and (not rule.host or (bool(named) and all(hosts.matches(rule.host, h) for h in named)))
     )
+
+
+def _stays_on_path(rule: Rule, subject: Subject, expected_writes: Sequence[str] | None) -> bool:
+    if expected_writes is None:
+        return bool(subject.reach) and all(map(glob(rule.path).match_file, subject.reach))
+    # Only the rehearsal can tell. A rule that names the command is expected to cover it.
+    return bool(rule.prefix) or all(map(glob(rule.path).match_file, expected_writes))
 
 
 def _begins(part: CommandPart, rule: Rule) -> bool:

@@ -100,6 +100,17 @@ class Permissions:
             **more,
         )
 
+    def expected_facts(self, subject: Subject, assessment: Assessment, **more: Any) -> Facts:
+        """Build the facts for a plan or a simulation, which come before any rehearsal.
+
+        An allow rule with a `path` counts here, although the rehearsal may leave that path.
+        """
+        facts = self.facts(subject, assessment, **more)
+        if not assessment.rehearsed:
+            return facts
+        matched = rules.match(self.rules, subject, expected_writes=assessment.paths)
+        return facts.model_copy(update={"rules": matched})
+
     def rules_that_would_allow(self, subject: Subject, facts: Facts) -> list[Rule]:
         """Return the rules for `approve_for_run`, or none if the call would still ask with them."""
         added = rules.covering(subject)

@@ -206,7 +206,7 @@ def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
         return ShownCall(**given, risk=tool.risk), facts
     mark = fingerprint(tool, call.args, assessment) if call.final else ""
     subject = Subject.of(call.tool, assessment.known_risk, assessment)
-    facts = permissions.facts(subject, assessment, authority=call.authority)
+    facts = permissions.expected_facts(subject, assessment, authority=call.authority)
     return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts
 
 

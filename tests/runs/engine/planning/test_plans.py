@@ -138,3 +138,21 @@ def test_an_approval_does_not_pass_to_a_task_that_was_rewritten(ws, model):
     model.script(plan(task("a", title="Fix a typo")), plan(task("a", title="Rewrite it all")))
     run = ws.start(goal="Go").choose("approve", "plan")
     assert "Rewrite it all" in run.card("plan")["reasons"][0]
+
+
+def test_a_plan_has_no_card_for_a_command_that_a_rule_with_a_path_covers(ws):
+    ws.write("docs/a.md", "old")
+    ws.write("app.py", "old")
+    ws.rule("allow", prefix=["sed"], path="/docs/")
+    assert ws.run(sh("sed -i s/old/new/ docs/a.md")).completes().cards == []
+
+    leaving = ws.run(sh("sed -i s/old/new/ app.py")).rests("waiting")
+    assert [card["kind"] for card in leaving.cards] == ["call"]
+    assert ws.read("app.py") == "old"
+
+
+def test_a_plan_asks_for_a_command_that_a_rule_with_a_path_cannot_cover(ws, counter):
+    ws.rule("allow", path="/docs/", risk="external")
+    assert ws.run(sh("touch docs/a.md")).stands_still() != "waiting"
+    ws.run(sh("touch elsewhere")).card("plan")
+    ws.run(sh(counter.command)).card("plan")  # it cannot be rehearsed
