@@ -44,6 +44,7 @@ class SimulationSerializer(serializers.Serializer[Any]):
     cards = serializers.IntegerField(
         help_text="How many cards are certain to open if the plan is approved step by step."
     )
+    at_least = serializers.BooleanField(help_text="A run may open more cards than `cards`.")
     steps = ForeseenSerializer(many=True)
 
 

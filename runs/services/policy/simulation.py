@@ -35,7 +35,9 @@ from runs.policy.verdict import Facts, verdict
 from runs.services.access import Actor, find
 from runs.shapes import validation
 from runs.shapes.demands import Demands
+from tools.base import Assessment
 from tools.core.errors import Interrupted, Refused
+from tools.core.risk import Risk
 from tools.core.text import storable, storable_json
 from tools.registry import find_tool
 
@@ -56,6 +58,13 @@ class Foreseen:
     reasons: Sequence[str] = ()
     authority: Demands | None = None
     out_of_time: bool = False
+    declared: Risk = Risk.SAFE  # what a plan assumes of a step for the model
+    asks_in_plan: bool = False  # it is known beforehand to ask, so its plan has a card
+    rehearsal_decides: bool = False  # whether it asks depends on the files that it changes
+
+    @property
+    def is_certain(self) -> bool:
+        return not (self.only_if or self.unknown or self.rehearsal_decides)
 
 
 @dataclass(frozen=True)
@@ -68,9 +77,16 @@ class Simulation:
     @property
     def cards(self) -> int:
         """How many cards are certain to open if the plan is approved step by step."""
-        certain = (step for step in self.steps if not (step.only_if or step.unknown))
-        asking = sum(step.verdict == Ruling.ASK for step in certain)
+        asking = sum(step.verdict == Ruling.ASK for step in self.steps if step.is_certain)
         return asking + 1 if self.plan_card else asking
+
+    @property
+    def at_least(self) -> bool:
+        """Whether a run may open more cards than `cards`."""
+        return any(
+            step.unknown or step.rehearsal_decides or (step.only_if and step.verdict == Ruling.ASK)
+            for step in self.steps
+        )
 
 
 @dataclass(frozen=True)
@@ -146,7 +162,7 @@ def _simulate(run: Run, conversation: Conversation) -> Simulation:
     permissions = Permissions.of(conversation, run)
     deadline = time.monotonic() + _SIMULATION_SECONDS
     steps = [_judged(step, run, permissions, deadline) for step in proposed]
-    asks = any(step.verdict == Ruling.ASK and not step.only_if for step in steps)
+    asks = any(step.asks_in_plan and not step.only_if for step in steps)
     return Simulation(permissions.autonomy, run.mode, steps, plan_card=bool(run.runbook) and asks)
 
 
@@ -156,7 +172,11 @@ def _steps_of(script: Script, steps: Sequence[Step], only_if: str) -> Iterator[F
         title = step.title or step.id
         if step.for_a_model:
             yield Foreseen(
-                title, only_if=only_if, unknown=True, reasons=["It is a step for the model."]
+                title,
+                only_if=only_if,
+                unknown=True,
+                declared=Risk.WRITE if step.goal else Risk.SAFE,
+                reasons=["It is a step for the model."],
             )
         for call in script.known_calls(step):
             yield Foreseen(
@@ -185,7 +205,10 @@ def _decisions_of(run: Run) -> Iterator[Foreseen]:
 
 def _judged(step: Foreseen, run: Run, permissions: Permissions, deadline: float) -> Foreseen:
     if not step.tool:
-        return step
+        level = Facts(
+            risk=step.declared, autonomy=permissions.autonomy, threshold=permissions.threshold
+        )
+        return replace(step, asks_in_plan=verdict(level).ruling == Ruling.ASK)
     context = context_for(run.workspace, run)
     context.start_clock(deadline - time.monotonic())
     try:
@@ -203,7 +226,20 @@ def _judged(step: Foreseen, run: Run, permissions: Permissions, deadline: float)
             step, reasons=[f"It would not run: the key {storable(assessment.key)} is used."]
         )
     run.connections = [*run.connections, *assessment.connections]  # the run is never saved
+    return _with_verdict(step, assessment, permissions)
+
+
+def _with_verdict(step: Foreseen, assessment: Assessment, permissions: Permissions) -> Foreseen:
     subject = Subject.of(step.tool, assessment.risk, assessment)
-    ruled = verdict(permissions.facts(subject, assessment, authority=step.authority))
-    reasons = storable_json([*assessment.reasons, ruled.reason])
-    return replace(step, risk=assessment.risk, verdict=ruled.ruling, reasons=reasons)
+    known = Subject.of(step.tool, assessment.known_risk, assessment)
+    ruled = verdict(permissions.expected_facts(subject, assessment, authority=step.authority))
+    in_plan = verdict(permissions.expected_facts(known, assessment, authority=step.authority))
+    at_worst = verdict(permissions.facts(subject, assessment, authority=step.authority))
+    return replace(
+        step,
+        risk=assessment.risk,
+        verdict=ruled.ruling,
+        reasons=storable_json([*assessment.reasons, ruled.reason]),
+        asks_in_plan=in_plan.ruling == Ruling.ASK,
+        rehearsal_decides=in_plan.ruling != at_worst.ruling,
+    )
