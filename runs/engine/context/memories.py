@@ -1,7 +1,5 @@
 """Long-term memory: finding what is relevant, and the two tools with which a run uses it."""
 
-import re
-import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Annotated, Literal
@@ -10,6 +8,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from pydantic import Field
 
+from runs.engine.context import text_search
 from runs.models import Call, Memory
 from tools.base import Assessment, Effect
 from tools.context import Context
@@ -19,10 +18,6 @@ from tools.registry import tool
 
 LONGEST_MEMORY = 4000
 _MOST_SEARCHED = 10_000
-_FILLER = frozenset(
-    {"a", "an", "and", "are", "as", "at", "be", "by", "do", "for", "from", "how", "i", "in", "is"}
-    | {"it", "of", "on", "or", "the", "this", "to", "we", "what", "with"}
-)
 
 
 def within_reach(workspace_id: str, user_id: int | None) -> QuerySet[Memory]:
@@ -35,25 +30,9 @@ def newest(memories: QuerySet[Memory]) -> list[Memory]:
 
 
 def ranked(memories: Sequence[Memory], query: str, limit: int) -> list[Memory]:
-    """Return the memories that match the query, best first, by BM25 over stemmed words.
-
-    The index is built for each search, from only the given memories. It therefore ranks the same on
-    every database, cannot go stale, and cannot leak another user's memories.
-    """
-    words = [
-        word for word in dict.fromkeys(re.findall(r"\w+", query.lower())) if word not in _FILLER
-    ]
-    if not words or not memories:
-        return []
-    with closing(sqlite3.connect(":memory:")) as index:
-        index.execute("CREATE VIRTUAL TABLE m USING fts5(text, tokenize='porter unicode61')")
-        rows = enumerate(memory.text for memory in memories)
-        index.executemany("INSERT INTO m (rowid, text) VALUES (?, ?)", rows)
-        any_word = " OR ".join(f'"{word}"' for word in words[:200])
-        found = index.execute(
-            "SELECT rowid FROM m WHERE m MATCH ? ORDER BY rank, rowid LIMIT ?", (any_word, limit)
-        )
-        return [memories[row] for (row,) in found]
+    """Return the memories that match the query, best first."""
+    found = text_search.best_matches([memory.text for memory in memories], query, limit)
+    return [memories[position] for position in found]
 
 
 def as_lines(memories: Sequence[Memory]) -> str:

@@ -93,3 +93,33 @@ def test_recall_is_ranked():
     texts = ["Tests need a database.", "Database migrations run at night.", "Lunch is at noon."]
     found = ranked([Memory(text=text) for text in texts], "migrate the databases", 5)
     assert [memory.text for memory in found] == [texts[1], texts[0]]
+
+
+NOTES = [
+    "We deploy on Wednesdays.",
+    "毎週火曜日にリリースする。",
+    "The deployment key is with IT.",
+    "배포는 화요일에 한다.",
+    "ปล่อยเวอร์ชันวันอังคาร",
+    "Le café ferme tôt.",
+]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("Wed", [0]),
+        ("deploy", [0, 2]),
+        ("火曜日", [1]),
+        ("火", [1]),
+        ("火曜日の作業を始めて", [1]),
+        ("IT", [2]),
+        ("화요일", [3]),
+        ("อังคาร", [4]),
+        ("cafe", [5]),
+        ('Friday" OR *', []),
+    ],
+)
+def test_a_memory_is_found_by_the_start_of_a_word_and_in_any_script(query, expected):
+    found = ranked([Memory(text=text) for text in NOTES], query, 5)
+    assert [NOTES.index(memory.text) for memory in found] == expected
