@@ -13,7 +13,17 @@ import httpx
 from pydantic import ValidationError
 
 from helix_operator import DEFAULT_URL
-from helix_operator.shapes import FINAL, Card, Event, GateAnswer, Page, Run, Shape, Workspace
+from helix_operator.shapes import (
+    FINAL,
+    Card,
+    Event,
+    GateAnswer,
+    Page,
+    Report,
+    Run,
+    Shape,
+    Workspace,
+)
 
 _S = TypeVar("_S", bound=Shape)
 _AT_REST = (*FINAL, "waiting", "paused")
@@ -94,6 +104,10 @@ class Client:
 
     def get_run(self, run_id: str) -> Run:
         return self._read(Run, self._send("GET", f"runs/{run_id}/"))
+
+    def get_report(self, run_id: str) -> Report:
+        """The report of a run that has ended, as things stand now."""
+        return self._read(Report, self._send("GET", f"runs/{run_id}/report/"))
 
     def wait(self, run_id: str, timeout: float = math.inf) -> Run:
         """Wait until the run has ended or needs a person, or until the time is up."""

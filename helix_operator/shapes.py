@@ -49,6 +49,21 @@ class Run(Shape):
     progress: Progress = Progress()
 
 
+class ReportedFile(Shape):
+    path: str
+    change: str
+    added: int
+    removed: int
+
+
+class Report(Shape):
+    summary: str
+    changes: list[ReportedFile]
+    verified: bool
+    not_verified: list[str]
+    usage: dict[str, float]
+
+
 class Event(Shape):
     seq: int
     type: str

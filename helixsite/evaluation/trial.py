@@ -13,7 +13,7 @@ from django.db import connection
 from helixsite.evaluation.scenario import Scenario
 from runs.cluster.driver import Driver
 from runs.engine.context.tool_context import context_for
-from runs.models import Approval, CardKind, CardStatus, Choice, Run, Workspace
+from runs.models import Approval, CardKind, CardStatus, Choice, Run, Workspace, total_usage
 from runs.services.access import Actor
 from runs.services.runs import deciding, starting
 from runs.services.workspaces import workspaces
@@ -79,7 +79,8 @@ def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
         time.sleep(0.05)
         run = Run.objects.get(pk=run.pk)
     passed, output = check(workspace, scenario)
-    usage = {key: run.usage[key] for key in ("turns", "tokens", "cost_usd", "seconds")}
+    spent = total_usage(run)
+    usage = {key: spent[key] for key in ("turns", "tokens", "cost_usd", "seconds")}
     return Trial(
         scenario.folder.name,
         passed,

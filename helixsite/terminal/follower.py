@@ -6,10 +6,10 @@ from typing import Any
 
 from helix_operator.client import ApiError, Client
 from helix_operator.shapes import FINAL, Card, Run
-from helixsite.terminal import cards, prompts
+from helixsite.terminal import cards, prompts, report
 from helixsite.terminal.feed import Feed
 from helixsite.terminal.screen import Screen, task_line
-from helixsite.terminal.text import block, line
+from helixsite.terminal.text import line
 
 _POLL_SECONDS = 0.3
 
@@ -148,8 +148,7 @@ class Follower:
         completed = run.status == "completed"
         self._screen.hide_tasks()
         self._screen.show(line(), *map(task_line, run.tasks))
-        if run.result and run.result["summary"]:
-            self._screen.show(*block(run.result["summary"], "| "))
+        self._screen.show(*report.draw(self._client.get_report(run.id)))
         style = "bold green" if completed else "bold red"
         self._screen.show(line((f"Run {run.status}", style), "  ", self._url))
         return Exit.COMPLETED if completed else Exit.FAILED

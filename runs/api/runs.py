@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 import django_filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
@@ -24,6 +25,8 @@ from runs.models import (
     Task,
     outcome_of,
     progress_of,
+    total_usage,
+    total_usages,
     with_progress,
 )
 from runs.services.access import find, visible
@@ -68,11 +71,20 @@ class ProgressSerializer(serializers.Serializer[Progress]):
     total = serializers.IntegerField(help_text="Without the tasks that a later plan dropped.")
 
 
+class RunListSerializer(serializers.ListSerializer[Any]):
+    def to_representation(self, runs: Any) -> list[Any]:
+        self.total_usages = total_usages(runs)  # one query for the whole list
+        return super().to_representation(runs)
+
+
 class RunSerializer(serializers.ModelSerializer[Run]):
     tasks = TaskSerializer(many=True)
     progress = serializers.SerializerMethodField()
     budget = BudgetField()
     usage = BudgetField()
+    total_usage = serializers.SerializerMethodField(
+        help_text="`usage`, and what its child runs have used so far."
+    )
     trigger, mode = BlankAsNull(), BlankAsNull()
     outcome = serializers.SerializerMethodField(
         help_text="The worst outcome among the run's promotions."
@@ -84,7 +96,14 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
             *("agent", "parent", "trigger", "mode", "warnings", "outcome", "progress"),
+            "total_usage",
         ]
+        list_serializer_class = RunListSerializer
+
+    def get_total_usage(self, run: Run) -> dict[str, float]:
+        if isinstance(self.parent, RunListSerializer):
+            return self.parent.total_usages[run.pk]
+        return total_usage(run)
 
     def get_outcome(self, run: Run) -> str | None:
         return outcome_of(run) or None

@@ -100,7 +100,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     if card := cards.pending_card(run):
         cards.close_undecided(journal, card, CardStatus.CANCELLED)
     _apply_to_children(journal, cancel)
-    not_yet_counted = run.children.filter(delegated_by__finished_at=None)
+    not_yet_counted = run.children.filter(status__in=FINAL, delegated_by__finished_at=None)
     for usage in not_yet_counted.values_list("usage", flat=True):
         budgets.spend(run, **usage)
     calls.drop_open_calls(journal, f"Not run: the run was {status}.")
@@ -109,6 +109,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
         journal.set_task(task, TaskStatus.FAILED if caused_the_failure else TaskStatus.SKIPPED)
     run.result = result
     journal.set_status(status, summary=result["summary"] if result else None)
+    budgets.charge_ancestors_late(run)
     outbox.run_ended(run)
     if run.kind.watches_a_promotion:
         outcomes.close(run)

@@ -52,6 +52,7 @@ from runs.models.task import DROPPED, OPEN_TASK, Task, TaskStatus
 from runs.models.token import Invitation, Scope, Token
 from runs.models.trigger import Trigger
 from runs.models.turn import Message, Turn
+from runs.models.usage import COUNTED_APART, total_usage, total_usages
 from runs.models.workspace import Membership, Role, SavedRunbook, Workspace
 
 __all__ = [
@@ -59,6 +60,7 @@ __all__ = [
     "AIDS",
     "ANY_TOOL",
     "AT_WORK",
+    "COUNTED_APART",
     "DROPPED",
     "FINAL",
     "GATE",
@@ -130,5 +132,7 @@ __all__ = [
     "kind_of",
     "outcome_of",
     "progress_of",
+    "total_usage",
+    "total_usages",
     "with_progress",
 ]

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from runs.models import (
+    COUNTED_APART,
     Approval,
     CardKind,
     CardStatus,
@@ -69,8 +70,7 @@ class _Rows(Collector):
             yield GaugeMetricFamily(f"helix_{name}", meaning, value)
 
         sums = {key: Sum(Cast(KT(f"usage__{key}"), FloatField())) for key in _USAGE}
-        # A child's usage is added to its parent's when it ends.
-        for key, total in Run.objects.filter(parent=None).aggregate(**sums).items():
+        for key, total in Run.objects.filter(COUNTED_APART).aggregate(**sums).items():
             yield CounterMetricFamily(f"helix_used_{key}", _USAGE[key], total or 0)
 
 

@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 
 from runs.models import Approval, outcome_of, progress_of
 from runs.services.access import Actor
-from runs.services.runs import deciding
+from runs.services.runs import deciding, reports
 from runs.shapes.yaml_reader import as_text
 from runs.web import text, times
 from runs.web.diffs import DiffBudget
@@ -26,6 +26,7 @@ register.filter("age", times.age)
 register.filter("duration", times.duration)
 register.filter("as_text", as_text)
 register.filter("gist", gist_of)
+register.filter("report", reports.current)
 register.filter("outcome", outcome_of)
 register.filter("progress", progress_of)
 

@@ -149,6 +149,7 @@ TABLE = {
     "api/v1/runs/<id>/calls/": "GET viewer",
     "api/v1/runs/<id>/events/": "GET viewer",
     "api/v1/runs/<id>/changes/": "GET viewer",
+    "api/v1/runs/<id>/report/": "GET viewer",
     "api/v1/runs/<id>/pause/": "POST operator",
     "api/v1/runs/<id>/resume/": "POST operator",
     "api/v1/runs/<id>/cancel/": "POST operator",

@@ -13,9 +13,13 @@ from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview, preview_of
 
 
+def family_ids(run: Run) -> list[str]:
+    """Return the ids of a run and of all the runs that it delegated to."""
+    return [run.pk, *run.descendants().values_list("pk", flat=True)]
+
+
 def family_calls(run: Run) -> QuerySet[Call]:
-    """Return the calls of a run and of all the runs that it delegated to."""
-    return Call.objects.filter(run__in=[run.pk, *run.descendants().values_list("pk", flat=True)])
+    return Call.objects.filter(run__in=family_ids(run))
 
 
 def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
@@ -38,11 +42,13 @@ def net_changes(run: Run) -> Callable[[], Preview]:
 
     The database is read now. The returned function reads only files, which may take a while.
     """
-    context = context_for(run.workspace)
     hashes = standing_change_sets(run)
+    if not hashes:
+        return Preview
+    context = context_for(run.workspace)
 
     def combine() -> Preview:
-        if run.pruned_at and hashes:
+        if run.pruned_at:
             return storage.GONE
         combined, _ = undo.combine(ChangeSet.load(context.blobs, sha) for sha in hashes)
         return preview_of(combined, context)

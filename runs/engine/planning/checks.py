@@ -1,9 +1,11 @@
 """A task's check. It is a `shell` call like any other, which the controller proposes."""
 
+from collections.abc import Iterable
+
 from runs.engine.context.changes import last_change
 from runs.engine.state import calls
 from runs.engine.state.journal import Journal
-from runs.models import Call, CallKind, CallStatus, Task
+from runs.models import Call, CallKind, CallStatus, Run, Task
 from runs.planners.base import Planner
 
 
@@ -21,21 +23,23 @@ def result_for(journal: Journal, control: Call, task: Task, planner: Planner) ->
     return None
 
 
-def latest(task: Task) -> Call | None:
-    ended = task.calls.filter(
-        kind=CallKind.CHECK, status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED)
+def latest(tasks: Iterable[Task]) -> dict[Task, Call]:
+    """Return the last check that ended, for each of the tasks that has one."""
+    by_id = {task.pk: task for task in tasks if task.check_command}
+    ended = Call.objects.filter(
+        run__in={task.run_id for task in by_id.values()},
+        kind=CallKind.CHECK,
+        status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED),
     )
-    return ended.order_by("number").last()
+    last = {call.task_id: call for call in ended.defer("facts", "subject").order_by("number")}
+    return {task: last[pk] for pk, task in by_id.items() if pk in last}
 
 
-def outdated(journal: Journal, tasks: list[Task]) -> list[Task]:
+def outdated(run: Run, tasks: Iterable[Task]) -> list[Task]:
     """Return the tasks whose check last ran before the workspace last changed."""
-    changed_at = last_change(journal.run)
+    changed_at = last_change(run)
     return [
         task
-        for task in tasks
-        if changed_at
-        and (check := latest(task))
-        and check.finished_at
-        and check.finished_at < changed_at
+        for task, check in latest(tasks).items()
+        if changed_at and check.finished_at and check.finished_at < changed_at
     ]

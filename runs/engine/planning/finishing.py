@@ -26,9 +26,7 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
         return
     changes = yield from off_thread(net_changes(run))
     reviewed = ""
-    if call.consent:
-        reviewed = report.overruled_by(call.consent)
-    elif call.by_model:
+    if call.by_model and not call.consent:
         review = yield from _review(journal, planner, _dossier(run, summary, changes))
         if review is None or not _passes_review(journal, call, review):
             return
@@ -65,8 +63,7 @@ def _end(
     reviewed: str = "",
 ) -> None:
     calls.observe(journal, call, "", ok=True)
-    overruled = call.consent_id is not None
-    result = report.compile(journal, summary, changes, reviewed, overruled=overruled)
+    result = report.compile(journal.run, summary, report.listed(changes), reviewed)
     lifecycle.end(journal, status, result.model_dump(mode="json"))
 
 
@@ -84,7 +81,7 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
     """Rerun the checks that passed before later changes. A failing check reopens its task."""
     checked = journal.run.tasks.filter(status=TaskStatus.COMPLETED).exclude(check_command="")
     rerun = checked.filter(calls__position=call.position, calls__kind=CallKind.CHECK)
-    for task in dict.fromkeys([*rerun, *checks.outdated(journal, list(checked))]):
+    for task in dict.fromkeys([*rerun, *checks.outdated(journal.run, checked)]):
         check = checks.result_for(journal, call, task, planner)
         if check is None:
             return False

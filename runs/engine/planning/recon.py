@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from runs.engine.context import memories
+from runs.engine.context.changes import family_calls
 from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for
+from runs.engine.planning import report
 from runs.models import Autonomy, Run
 from tools.core.text import head_and_tail, shorten, storable
 from tools.secrets.connections import Keyring
@@ -21,14 +23,14 @@ def prepare(run: Run) -> Callable[[], str]:
     permissions = Permissions.for_run(run)
     context = context_for(permissions.workspace, run)
     remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
-    earlier = _earlier_runs(run)
+    recaps = [_recap(earlier) for earlier in _earlier_runs(run)]
     query = run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
     may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
 
     def look() -> str:
         sections = {
-            "Earlier in this conversation": earlier,
+            "Earlier in this conversation": "\n".join(recap() for recap in recaps),
             "What you can reach": _reach(context.keyring),
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
             **(survey(context, may_run_git=may_run_git) if _READERS & permissions.grants else {}),
@@ -60,22 +62,27 @@ def _reach(keyring: Keyring) -> str:
     return "\n".join(lines)
 
 
-def _earlier_runs(run: Run) -> str:
-    """Recap the conversation's last runs. A child run gets no recap: it knows only its goal."""
+def _earlier_runs(run: Run) -> list[Run]:
+    """Return the conversation's last runs. A child run gets none: it knows only its goal."""
     if run.parent_id:
-        return ""
+        return []
     before = run.conversation.runs.filter(parent=None, created_at__lt=run.created_at)
-    return "\n".join(map(_recap, list(before.order_by("-created_at")[:5])[::-1]))
+    return list(before.order_by("-created_at")[:5])[::-1]
 
 
-def _recap(run: Run) -> str:
-    result = run.result or {}
+def _recap(run: Run) -> Callable[[], str]:
     said = run.messages.order_by("seq").values_list("text", flat=True)
-    files = ", ".join(change["path"] for change in result.get("changes", [])[:20])
+    was_undone = family_calls(run).exclude(undone_at=None).exists()
+    list_changes = report.changes_of(run)
     lines = [
         f"## {head_and_tail(run.goal or run.title, 1000)} ({run.status})",
         *(f"The operator said: {shorten(text, 300)}" for text in list(said)[-5:]),
-        head_and_tail(result.get("summary", ""), 1500),
-        files and f"It changed: {files}",
+        head_and_tail((run.result or {}).get("summary", ""), 1500),
+        "The operator undid some or all of its changes." if was_undone else "",
     ]
-    return "\n".join(filter(None, lines))
+
+    def write() -> str:
+        files = ", ".join(file.path for file in list_changes().changes[:20])
+        return "\n".join(filter(None, [*lines, files and f"It changed: {files}"]))
+
+    return write

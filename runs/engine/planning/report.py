@@ -1,12 +1,34 @@
-"""A run's final report. Apart from the summary, it comes from the record and not from a model."""
+"""A run's final report. Apart from the summary, it comes from the record and not from a model.
 
-import re
+`Run.result` keeps the report as it was when the planner finished. People are shown `current`,
+which is also true of a run that was cancelled, or undone afterwards.
+"""
 
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+
+from django.db.models import QuerySet
 from pydantic import BaseModel
 
+from runs.engine.context.changes import family_calls, family_ids, last_change, net_changes
 from runs.engine.planning import checks
-from runs.engine.state.journal import Journal
-from runs.models import Approval, CallStatus, Decision, Run, RunStatus, Task, TaskStatus
+from runs.models import (
+    Approval,
+    CallStatus,
+    CardKind,
+    Choice,
+    Decision,
+    Event,
+    Observation,
+    Run,
+    RunStatus,
+    Task,
+    TaskStatus,
+    total_usage,
+)
+from runs.planners.controls import Finish
+from runs.shapes import events
 from tools.changes.preview import Preview
 from tools.core.text import shorten, some
 
@@ -33,82 +55,152 @@ class DecisionMade(BaseModel):
     comment: str
 
 
-class Report(BaseModel):
-    summary: str
+class UndoMade(BaseModel):
+    actor: str
+    at: datetime
+    restored: list[str]  # paths
+    not_restored: list[str]  # what stayed as the run left it, and why
+
+
+class ListedChanges(BaseModel):
     changes: list[ChangedFile] = []
     other_changes: list[str] = []
+
+
+class Report(ListedChanges):
+    summary: str
     checks: list[CheckResult] = []
     decisions: list[DecisionMade] = []
     critic: str = ""
     not_verified: list[str] = []
 
 
-def compile(
-    journal: Journal, summary: str, changes: Preview, critic: str, *, overruled: bool
-) -> Report:
-    run = journal.run
-    family = [run.pk, *run.descendants().values_list("pk", flat=True)]
-    tasks = list(Task.objects.filter(run__in=family, accepted=True).order_by("run", "position"))
-    checked = [
-        (task, check) for task in tasks if task.check_command and (check := checks.latest(task))
-    ]
-    left_out = len(changes.files) - _MOST_LINES
-    more_files = [f"{left_out:,} more files"] if left_out > 0 else []
-    not_verified = _not_verified(journal, tasks, bool(changes.files))
-    if overruled:
-        not_verified.insert(0, critic)
-    return Report(
-        summary=summary,
-        changes=[ChangedFile(**dict(file)) for file in changes.files[:_MOST_LINES]],
-        other_changes=[*more_files, *changes.notes],
-        checks=[
-            CheckResult(
-                task=task.key,
-                command=check.args["command"],
-                exit_code=check.observations.values_list("exit_code", flat=True).last(),
-            )
-            for task, check in checked
-        ],
-        decisions=_decisions(run),
-        critic="" if overruled else critic,
-        not_verified=not_verified,
+class CurrentReport(Report):
+    """The report of a run that has ended, as things stand now."""
+
+    status: str
+    verified: bool  # every check passed after its last change, and nothing is left in doubt
+    undos: list[UndoMade]
+    decision_count: int  # `decisions` holds only the first ones
+    usage: dict[str, int | float]
+
+
+def current(run: Run) -> CurrentReport:
+    stored = Report.model_validate(run.result or {"summary": "The run was cancelled."})
+    found = compile(run, stored.summary, changes_of(run)(), stored.critic)
+    passed = bool(found.checks) and all(check.exit_code == 0 for check in found.checks)
+    return CurrentReport(
+        **dict(found),
+        status=run.status,
+        verified=run.status == RunStatus.COMPLETED and passed and not found.not_verified,
+        undos=_undos(run),
+        decision_count=_decisions_in(run).count(),
+        usage=total_usage(run),
     )
 
 
-def overruled_by(card: Approval) -> str:
-    who = card.decisions.values_list("actor", flat=True).last()
-    return f"{card.question_detail.objection} ({who} accepted the run all the same.)"
+def changes_of(run: Run) -> Callable[[], ListedChanges]:
+    """Return a function that lists `net_changes`. It reads only files, so it can run as a job.
+
+    The stored list is used while it is still true, which spares comparing the files again.
+    """
+    changed_at = last_change(run)
+    changed_since = changed_at and run.finished_at and changed_at > run.finished_at
+    if run.result and "changes" in run.result and not changed_since:
+        return partial(ListedChanges.model_validate, run.result)
+    combine = net_changes(run)
+    return lambda: listed(combine())
 
 
-def _decisions(run: Run) -> list[DecisionMade]:
-    family = [run.pk, *run.descendants().values_list("pk", flat=True)]
-    made = Decision.objects.filter(approval__run__in=family).select_related("approval__call")
+def listed(changes: Preview) -> ListedChanges:
+    left_out = len(changes.files) - _MOST_LINES
+    more_files = [f"{left_out:,} more files"] if left_out > 0 else []
+    return ListedChanges(
+        changes=[ChangedFile(**dict(file)) for file in changes.files[:_MOST_LINES]],
+        other_changes=[*more_files, *changes.notes],
+    )
+
+
+def compile(run: Run, summary: str, changes: ListedChanges, critic: str) -> Report:
+    tasks = list(
+        Task.objects.filter(run__in=family_ids(run), accepted=True).order_by("run", "position")
+    )
+    return Report(
+        **dict(changes),
+        summary=summary,
+        checks=_check_results(tasks),
+        decisions=[
+            DecisionMade(
+                actor=decision.actor,
+                choice=decision.choice,
+                card=_subject(decision.approval),
+                comment=shorten(decision.comment, 300),
+            )
+            for decision in _decisions_in(run).select_related("approval__call")[:_MOST_LINES]
+        ],
+        critic=critic,
+        not_verified=[
+            *_overruled(run),
+            *_unchecked(run, tasks, changed=bool(changes.changes)),
+            *_in_doubt(run),
+        ],
+    )
+
+
+def _check_results(tasks: list[Task]) -> list[CheckResult]:
+    latest = checks.latest(tasks)
+    seen = Observation.objects.filter(call__in=latest.values())
+    exit_codes = dict(seen.values_list("call", "exit_code"))
     return [
-        DecisionMade(
-            actor=decision.actor,
-            choice=decision.choice,
-            card=_subject(decision.approval),
-            comment=shorten(decision.comment, 300),
-        )
-        for decision in made[:_MOST_LINES]
+        CheckResult(task=task.key, command=call.args["command"], exit_code=exit_codes.get(call.pk))
+        for task, call in latest.items()
     ]
 
 
+def _decisions_in(run: Run) -> QuerySet[Decision]:
+    return Decision.objects.filter(approval__run__in=family_ids(run))
+
+
 def _subject(card: Approval) -> str:
-    if card.call and card.kind in ("call", "in_doubt"):
+    if card.call and card.kind in (CardKind.CALL, CardKind.IN_DOUBT):
         return f"{card.tool} {shorten(card.call.gist, 100)}"
     return f"{card.kind} card"
 
 
-def _not_verified(journal: Journal, tasks: list[Task], changed: bool) -> list[str]:
-    run = journal.run
+def _undos(run: Run) -> list[UndoMade]:
+    """Return the undos that took back a call of this run, also those asked of its parent."""
+    undone = set(family_calls(run).exclude(undone_at=None).values_list("pk", flat=True))
+    if not undone:
+        return []
+    relatives = {run.family_id, run.parent_id or run.pk, *family_ids(run)}
+    return [
+        UndoMade(
+            actor=event.actor,
+            at=event.at,
+            restored=event.data["paths"],
+            not_restored=event.data["cannot_undo"],
+        )
+        for event in Event.objects.filter(run__in=relatives, type=events.Undone.type).order_by("at")
+        if undone.intersection(event.data["calls"])
+    ]
+
+
+def _overruled(run: Run) -> list[str]:
+    """Return the critic's objection, if a person let the run finish in spite of it."""
+    finish = run.calls.filter(tool=Finish.name, status=CallStatus.SUCCEEDED).exclude(consent=None)
+    card = Approval.objects.filter(pk__in=finish.values("consent")).first()
+    if card is None:
+        return []
+    who = card.decisions.values_list("actor", flat=True).last()
+    return [f"{card.question_detail.objection} ({who} accepted the run all the same.)"]
+
+
+def _unchecked(run: Run, tasks: list[Task], *, changed: bool) -> list[str]:
     done = [task for task in tasks if task.status == TaskStatus.COMPLETED]
     groups = {
         # A runbook's fixed step has no `done_when`, because its call's result confirms it.
         "No check confirms": [t for t in done if not t.check_command and t.done_when],
-        "Checked before later changes, and not again": checks.outdated(
-            journal, [task for task in done if task.check_command]
-        ),
+        "Checked before later changes, and not again": checks.outdated(run, done),
         "Not done": [task for task in tasks if task.status != TaskStatus.COMPLETED],
     }
     lines = [
@@ -122,47 +214,14 @@ def _not_verified(journal: Journal, tasks: list[Task], changed: bool) -> list[st
     lines += [f"The child run “{child.title}” was {child.status}." for child in unfinished]
     if run.goal and not tasks:
         lines.append("There was no plan, so no check was run.")
-    doubted = run.calls.filter(approvals__kind="in_doubt", status=CallStatus.SUCCEEDED)
-    return lines + [f"Only a person's word confirms: {shorten(c.gist, 100)}" for c in doubted]
+    return lines
 
 
-def as_markdown(run: Run) -> str:
-    report = Report.model_validate(run.result or {"summary": "The run was cancelled."})
-    usage = run.usage
-    sections = {
-        "Changes": [
-            f"{file.change} {_code(file.path)} (+{file.added} -{file.removed})"
-            for file in report.changes
-        ]
-        + [_plain(note) for note in report.other_changes],
-        "Checks": [f"{_code(c.command)} exited with {c.exit_code}" for c in report.checks],
-        "Critic": [_plain(report.critic)] if report.critic else [],
-        "Decisions": [
-            f"{_plain(d.actor)} chose {_code(d.choice)} on {_code(d.card)}"
-            + (f": {_plain(d.comment)}" if d.comment else "")
-            for d in report.decisions
-        ],
-        "Not verified": list(map(_plain, report.not_verified)),
-        "Cost": [
-            f"${usage['cost_usd']:.4f}; {usage['tokens']:,} tokens, {usage['turns']:,} turns, "
-            f"{usage['tool_calls']:,} tool calls, {usage['seconds']:,.0f} s of work",
-            *map(_plain, run.warnings),
-        ],
-    }
-    lists = (
-        "\n".join([f"## {title}\n", *(f"- {line}" for line in lines)])
-        for title, lines in sections.items()
-        if lines
-    )
-    heading = f"# {_plain(run.title)}\n\nStatus: {run.status}"
-    return "\n\n".join([heading, report.summary, *lists]) + "\n"
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>#|&!]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _code(text: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " if len(fence) > 1 else ""
-    return f"{fence}{padding}{' '.join(text.split())}{padding}{fence}"
+def _in_doubt(run: Run) -> list[str]:
+    doubted = family_calls(run).filter(approvals__kind=CardKind.IN_DOUBT).order_by("created_at")
+    return [
+        f"Only a person's word confirms: {shorten(call.gist, 100)}"
+        if call.status == CallStatus.SUCCEEDED
+        else f"It is unknown whether this took effect: {shorten(call.gist, 100)}"
+        for call in doubted.exclude(approvals__decisions__choice=Choice.RETRY)
+    ]

@@ -47,6 +47,19 @@ def spend(run: Run, **amounts: float) -> None:
         run.usage[key] = round(run.usage[key] + amount, 6)
 
 
+def charge_ancestors_late(ended: Run) -> None:
+    """Add a child's usage to the runs that stopped waiting for it, as a cancelled parent does."""
+    child = ended
+    while child.parent_id and child.is_final and _is_no_longer_awaited(child):
+        with Journal.open(child.parent_id) as parents:
+            spend(parents.run, **ended.usage)
+        child = parents.run
+
+
+def _is_no_longer_awaited(child: Run) -> bool:
+    return Run.objects.filter(pk=child.pk, delegated_by__finished_at__isnull=False).exists()
+
+
 def extend(journal: Journal, given: object, spent: list[str]) -> None:
     run = journal.run
     if not given:

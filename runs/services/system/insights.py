@@ -22,6 +22,7 @@ from runs.models import (
     Promotion,
     Run,
     Spared,
+    total_usages,
 )
 from runs.services.access import Actor, visible
 
@@ -52,7 +53,8 @@ class Insights:
 
 
 def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
-    now = timezone.now()
+    """The days are those of the current time zone, which on a page is the reader's."""
+    now = timezone.localtime()
     found = Insights([now.date() - timedelta(days=back) for back in reversed(range(days))])
     found.cost_by_day, found.waiting_by_day = (dict.fromkeys(found.days, 0.0) for _ in range(2))
     span = (datetime.combine(found.days[0], datetime.min.time(), now.tzinfo), now)
@@ -64,13 +66,14 @@ def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
         runs, cards = runs.filter(workspace=workspace_id), cards.filter(run__workspace=workspace_id)
         family = family.filter(workspace=workspace_id)
     _weigh_governance(found, Call.objects.filter(run__in=family), cards)
-    for status, at, usage in runs.values_list("status", "created_at", "usage").iterator():
+    usages = total_usages(runs)
+    for pk, status, at in runs.values_list("pk", "status", "created_at").iterator():
         found.outcomes[status if status in FINAL else "active"] += 1
-        found.cost_by_day[at.date()] += usage["cost_usd"]
+        found.cost_by_day[timezone.localdate(at)] += usages[pk]["cost_usd"] if pk in usages else 0
     columns = cards.values_list("created_at", "closed_at", "kind", "tool", "args__command")
     for opened, closed, kind, tool, command in columns.iterator():
         found.waits.append(((closed or now) - opened).total_seconds())
-        found.waiting_by_day[opened.date()] += found.waits[-1]
+        found.waiting_by_day[timezone.localdate(opened)] += found.waits[-1]
         if kind == CardKind.CALL:
             found.asking[" ".join(str(command).split()[:2]) if tool == "shell" else tool] += 1
     return found
@@ -93,7 +96,7 @@ def _weigh_governance(found: Insights, calls: QuerySet[Call], cards: QuerySet[Ap
     numbers = iter(sums.values())
     found.stopped = dict(zip(stopped, numbers, strict=False))
     found.spared = dict(zip(Spared.values, numbers, strict=True))
-    found.stopped["stale at approval"] = cards.filter(status=CardStatus.STALE).count()
-    found.stopped["failed outcomes"] = Promotion.objects.filter(
+    found.stopped["cards that went stale"] = cards.filter(status=CardStatus.STALE).count()
+    found.stopped["failed outcome checks"] = Promotion.objects.filter(
         call__in=calls, outcome=OutcomeStatus.FAILED
     ).count()

@@ -1,5 +1,5 @@
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -46,3 +46,11 @@ def test_no_template_writes_a_time_of_day_by_itself():
     own_format = re.compile(r"""\|time\b|\|date:["'][^"']*H""")
     templates = Path(settings.TEMPLATES[0]["DIRS"][0]).rglob("*.html")
     assert [path.name for path in templates if own_format.search(path.read_text())] == []
+
+
+def test_the_days_of_insights_are_the_readers(card, ada):
+    evening = timezone.now().replace(hour=20) - timedelta(days=2)
+    Approval.objects.update(created_at=evening)
+    ada.cookies["helix_zone"] = "Asia/Tokyo"
+    waiting = ada.get("/insights/").context["found"].waiting_by_day
+    assert [day for day in waiting if waiting[day]] == [evening.date() + timedelta(days=1)]

@@ -30,9 +30,7 @@ def test_a_lone_western_symbol_is_read_as_windows_1252(symbol):
     assert decode(text.encode("cp1252")) == TextFile(text, "cp1252")
 
 
-@pytest.mark.parametrize(
-    "data", [bytes(100), b"\x89PNG\0\0", zlib.compress(b"a short text")]
-)
+@pytest.mark.parametrize("data", [bytes(100), b"\x89PNG\0\0", zlib.compress(b"a short text")])
 def test_a_binary_file_is_not_text(data):
     assert decode(data) is None
 

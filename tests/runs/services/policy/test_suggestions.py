@@ -1,6 +1,5 @@
 """Suggestions, "always allow this", backtests and demotion."""
 
-import re
 import shutil
 
 import pytest
@@ -50,7 +49,7 @@ def test_five_approvals_earn_the_narrowest_rule_and_an_undo_suspends_it(ws, memb
     assert (bool(accept(ws, found["rule"])["expires_at"]), suggested(ws)) == (True, [])
 
     run = ws.run(*notes([6])).completes()
-    assert re.search(r'by rules</span>\s*<span class="figure">1<', ada.get("/insights/").text)
+    assert ada.get("/insights/").context["found"].spared["rule"] == 1
     run.do("undo")
     (rule,) = ws.api.all(f"workspaces/{ws.id}/rules/")
     assert (rule["suspension"], suggested(ws)) == ("ada undid `notes/6.md`.", [])
