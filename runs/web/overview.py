@@ -67,11 +67,12 @@ def as_rows(runs: QuerySet[Run]) -> QuerySet[Any]:
     """Load all that `runs/row.html` shows, in a constant number of queries."""
     card = Approval.objects.filter(run=OuterRef("pk"), status=CardStatus.PENDING)
     light = runs.select_related("workspace").defer("runbook", "recon", "goal", "result")
-    return with_progress(light.prefetch_related("promotions")).annotate(
+    with_card = light.prefetch_related("promotions").annotate(
         card_tool=Subquery(card.values("tool")),
         card_risk=Subquery(card.values("risk")),
         card_kind=Subquery(card.values("kind")),
     )
+    return with_progress(with_card)
 
 
 def _matching(actor: Actor, filters: Mapping[str, str]) -> QuerySet[Run]:
