@@ -33,14 +33,18 @@ make_venv() {
 
 # Usage: ensure_venv EXTRA. Installs again only when the pins or the project's place change.
 ensure_venv() {
-  local extra=$1 wanted stamp=$VENV/helix-$1.stamp
+  local extra=$1 wanted included stamp=$VENV/helix-$1.stamp
   wanted=$({ echo "$ROOT"; cat "$ROOT/pyproject.toml" "$ROOT/constraints.txt"; } | cksum)
   if [ -x "$VENV/bin/python" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then return; fi
   echo "Installing Helix's Python packages into .venv ..." >&2
   "$VENV/bin/python" -m pip --version >/dev/null 2>&1 || make_venv
   (cd "$ROOT" && "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check \
     --constraint constraints.txt --editable ".[$extra]") >&2
-  echo "$wanted" | tee "$stamp" >"$VENV/helix-all.stamp"
+  # Each of these extras includes the ones before it.
+  for included in all quick dev; do
+    echo "$wanted" >"$VENV/helix-$included.stamp"
+    if [ "$included" = "$extra" ]; then break; fi
+  done
 }
 
 install_packages() {

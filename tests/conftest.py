@@ -33,6 +33,7 @@ from tests.support.http import Counter
 from tests.support.model import Model
 from tests.support.server import Server, free_port
 from tests.support.skipping import skip_or_fail
+from tests.support.slow import is_slow
 from tests.support.triggers import EXAMPLE
 from tools.external.plugins import loading, pool
 from tools.external.plugins.catalog import catalog
@@ -52,6 +53,11 @@ def close_another_threads_connection(**_):
     """The test's own thread keeps its one, as connecting takes longer than most requests."""
     if threading.current_thread() is not threading.main_thread():
         connection.close()
+
+
+def pytest_itemcollected(item):
+    if is_slow(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

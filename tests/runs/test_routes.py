@@ -256,6 +256,7 @@ def test_the_table_has_every_route_and_no_other():
     assert {route for route in routes() if not route.startswith("admin/")} == set(TABLE)
 
 
+@pytest.mark.slow
 def test_each_route_admits_exactly_those_whom_the_table_names(world):
     users, ids = world
     wrong = []

@@ -20,6 +20,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::hypothesis.errors.HypothesisWarning")
 def test_no_request_gets_a_server_error_or_an_answer_outside_the_schema(
     idle_ws, start_driver, member, monkeypatch

@@ -30,7 +30,10 @@ class Shop:
         return [note for (note,) in self.ask("SELECT note FROM orders ORDER BY id")]
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+POSTGRES = pytest.param("postgres", marks=pytest.mark.slow)
+
+
+@pytest.fixture(params=["sqlite", POSTGRES])
 def shop(request, ws):
     ws.grant("sql")
     if request.param == "sqlite":
@@ -127,7 +130,7 @@ def test_a_trial_leaves_no_trace(shop):
     assert shop.ask("SELECT id FROM orders WHERE note = 'd'") == [(4,)]
 
 
-@pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+@pytest.mark.parametrize("shop", [POSTGRES], indirect=True)
 def test_postgres_keeps_a_read_from_writing_and_a_trial_from_firing_triggers(shop):
     shop.ask(
         "CREATE SEQUENCE mails;"
@@ -188,7 +191,7 @@ def test_empty_results_and_long_cells_stay_readable(shop):
     assert f"{'x' * 300}…" in shop.run(f"SELECT '{'x' * 400}' AS a FROM orders").completes().output
 
 
-@pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+@pytest.mark.parametrize("shop", [POSTGRES], indirect=True)
 def test_times_are_shown_as_postgres_spells_them(shop):
     run = shop.run("SELECT '1 month'::interval AS a, 'infinity'::timestamp AS b")
     assert "1 mon | infinity" in run.completes().output

@@ -11,6 +11,8 @@ from tests.support.bench import tree
 from tools.changes import apply as applying
 from tools.changes.undo import reverse
 
+pytestmark = pytest.mark.slow  # hundreds of real commands
+
 NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/f", "g", "g/h", "é x"]
 RENAME = "rename($ARGV[0], $ARGV[1]) or die $!"  # mv would fall back on copying
 OPERATIONS = [

@@ -139,6 +139,7 @@ def test_git_commits_as_the_owner_with_the_projects_hooks(bench, git, tmp_path, 
     assert git("log", "--format=%an <%ae>") == "Ada L <ada@example.com>\n"
 
 
+@pytest.mark.slow
 def test_a_network_command_gets_the_hosts_package_settings(bench, monkeypatch):
     asked = []
 
