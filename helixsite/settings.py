@@ -71,7 +71,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "runs.web.accounts.signing_in.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "runs.web.refusals.RefusalMiddleware",
@@ -83,7 +83,7 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["runs.web.tags", "django.templatetags.static"],
+            "builtins": ["runs.web.tags", "runs.web.form_tags", "django.templatetags.static"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -173,6 +173,7 @@ CONTENT_SECURITY_POLICY = {
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "login"
+CSRF_FAILURE_VIEW = "runs.web.accounts.signing_in.csrf_failure"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
@@ -201,7 +202,7 @@ if HELIX_OIDC_ISSUER:
     ]
     MIDDLEWARE.insert(-2, "allauth.account.middleware.AccountMiddleware")
     ACCOUNT_EMAIL_VERIFICATION = "none"
-    SOCIALACCOUNT_ADAPTER = "runs.web.sign_on.Adapter"
+    SOCIALACCOUNT_ADAPTER = "runs.web.accounts.sign_on.Adapter"
     _PROVIDER = {
         "provider_id": "sso",
         "name": HELIX_OIDC_NAME,

@@ -11,13 +11,16 @@ from runs.models import McpServer
 from runs.services.system import mcp_servers
 
 
-class McpServerInput(Input):
-    name = serializers.CharField()
+class McpServerChanges(Input):
     command = WordsField(required=False)
     url = serializers.CharField(required=False)
     variables = texts_by_name()
     plain = texts()
     network = serializers.BooleanField(required=False)
+
+
+class McpServerInput(McpServerChanges):
+    name = serializers.CharField()
 
 
 class McpServerSerializer(serializers.ModelSerializer[McpServer]):
@@ -56,6 +59,12 @@ class OneMcpServer(Endpoint):
     def post(self, request: Request, id: str) -> Response:
         """Ask the server for its tools again."""
         return self.answer(mcp_servers.refresh(actor=self.actor, server_id=id))
+
+    @extend_schema(request=McpServerChanges)
+    def patch(self, request: Request, id: str) -> Response:
+        """Change some of its settings. A variable with the value `(stored)` keeps its value."""
+        changes = self.body(McpServerChanges, partial=True)
+        return self.answer(mcp_servers.update(actor=self.actor, server_id=id, **changes))
 
     def delete(self, request: Request, id: str) -> Response:
         mcp_servers.remove(actor=self.actor, server_id=id)

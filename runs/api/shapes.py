@@ -69,6 +69,8 @@ def field_for(setting: Setting) -> "serializers.Field[Any, Any, Any, Any]":
             return serializers.CharField(allow_blank=setting.allow_blank, **options)
         case Kind.WHOLE_NUMBER:
             return serializers.IntegerField(**options)
+        case Kind.NUMBER:
+            return serializers.FloatField(**options)
         case Kind.FLAG:
             return serializers.BooleanField(**options)
         case Kind.CHOICE:

@@ -1,5 +1,7 @@
 """API routes for setting up and firing triggers."""
 
+from dataclasses import replace
+
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -9,7 +11,8 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.api.runs import IDEMPOTENCY_KEY, RunSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
-from runs.models import Trigger, Workspace
+from runs.errors import Invalid
+from runs.models import Mode, Trigger, Workspace
 from runs.models.setting import settings_of
 from runs.services.access import find
 from runs.services.workspaces import triggers
@@ -21,6 +24,17 @@ _CAUSE = OpenApiParameter(
 
 class TriggerInput(Input):
     settings = settings_of(Trigger)
+
+
+class TriggerChanges(Input):
+    """An empty text or null takes a setting away."""
+
+    settings = {
+        name: replace(setting, allow_blank=setting.column.blank or setting.allow_blank)
+        for name, setting in settings_of(Trigger).items()
+    }
+    runbook = serializers.CharField(source="runbook_id", allow_null=True, allow_blank=True)
+    mode = serializers.ChoiceField(Mode.choices, allow_blank=True)
 
 
 class TriggerSerializer(serializers.ModelSerializer[Trigger]):
@@ -65,6 +79,16 @@ class OneTrigger(Endpoint):
             actor=self.actor, name=name, payload=payload, idempotency_key=key, cause_id=cause
         )
         return self.answer(run, 202)
+
+    @extend_schema(request=TriggerChanges, responses=TriggerSerializer)
+    def patch(self, request: Request, name: str) -> Response:
+        """Change some of its settings. `{"enabled": false}` switches it off."""
+        changes = self.body(TriggerChanges, partial=True)
+        if changes.pop("name", name) != name:
+            raise Invalid("name", "A trigger cannot be renamed. Programs fire it by its name.")
+        return Response(
+            TriggerSerializer(triggers.update(actor=self.actor, name=name, **changes)).data
+        )
 
     def delete(self, request: Request, name: str) -> Response:
         triggers.remove(actor=self.actor, name=name)

@@ -5,19 +5,22 @@ import base64
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
 
-
-def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+HIDDEN = "(stored)"  # is shown in the place of a secret. Sent back, it keeps that secret
 
 
-def unseal(sealed: str) -> str:
+def seal(secret: str, purpose: str = "key") -> str:
+    """Encrypt a secret. It can be decrypted only for the same `purpose`."""
+    return _cipher(purpose).encrypt(secret.encode()).decode() if secret else ""
+
+
+def unseal(sealed: str, purpose: str = "key") -> str:
     """Decrypt a secret. Returns "" if it was sealed under another key, and must be re-entered."""
     try:
-        return _cipher().decrypt(sealed).decode()
+        return _cipher(purpose).decrypt(sealed.encode()).decode()
     except InvalidToken:
         return ""
 
 
-def _cipher() -> Fernet:
-    key = salted_hmac("helix.vault", "key", algorithm="sha256").digest()
+def _cipher(purpose: str) -> Fernet:
+    key = salted_hmac("helix.vault", purpose, algorithm="sha256").digest()
     return Fernet(base64.urlsafe_b64encode(key))

@@ -91,7 +91,8 @@ def draft(
             f"The payload has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}. "
             "Send less.",
         )
-    payload = _redacted(storable_json(payload), context or context_for(workspace))
+    context = context or context_for(workspace)
+    payload = _redacted(storable_json(payload), context)
     fields = payload if isinstance(payload, dict) else {}
     run = new_run.make(
         workspace, cause=cause, started_by=by, trigger=trigger.name, title=trigger.name
@@ -104,7 +105,8 @@ def draft(
         level = Autonomy.FULL if run.mode == Mode.GOVERNED_AUTO else Autonomy.ADVISORY
     elif trigger.runbook:
         run.planner, run.runbook = RUNBOOK, trigger.runbook.text
-        given = {name: fields[name] for name in reader.read(run.runbook).inputs if name in fields}
+        offered = _redacted(trigger.inputs, context) | fields
+        given = {name: offered[name] for name in reader.read(run.runbook).inputs if name in offered}
         _, run.inputs = reader.check_with_inputs(run.runbook, given)
     else:
         run.planner, run.goal = MODEL, trigger.goal
@@ -191,8 +193,11 @@ def _start(firing: _Firing, key: str = "") -> Run:
         with locks.workspace(trigger.workspace_id):
             if earlier := new_run.already_begun(run):
                 return earlier
-            if not row.exists():
+            is_enabled = row.values_list("enabled", flat=True).first()
+            if is_enabled is None:
                 raise Conflict(_NO_SUCH_TRIGGER)
+            if not is_enabled:
+                raise Conflict("The trigger is switched off.")
             _require_within_limits(trigger, run)
             conversation.save()
             new_run.begin(run, conversation)

@@ -4,7 +4,8 @@
   `run_kind` the differences between kinds of run.
 - `task`, `turn`, `call`, `approval`, `promotion` and `gate` record what a run does.
   `progress` counts its tasks.
-- `event` is the audit trail, and `lease` says which drivers are alive.
+- `event` is the audit trail, `lease` says which drivers are alive, and `submission` which forms
+  have been sent.
 - `rule`, `agent`, `connection`, `mcp`, `memory`, `receiver`, `saved_model`, `token` and `trigger`
   hold what people set up.
 - `base` is what the models share, and `statements` precompiles the queries of every step.
@@ -48,6 +49,7 @@ from runs.models.run import (
 )
 from runs.models.run_kind import GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, RunKind, kind_of
 from runs.models.saved_model import ModelRole, SavedModel
+from runs.models.submission import Submission
 from runs.models.task import DROPPED, OPEN_TASK, Task, TaskStatus
 from runs.models.token import Invitation, Scope, Token
 from runs.models.trigger import Trigger
@@ -121,6 +123,7 @@ __all__ = [
     "Scope",
     "Secret",
     "Spared",
+    "Submission",
     "Task",
     "TaskStatus",
     "Threshold",

@@ -25,7 +25,6 @@ Cleaner = Callable[[str, Any], Any]
 @dataclass(frozen=True, kw_only=True)
 class ColumnSetting(Setting):
     column: "models.Field[Any, Any]"
-    between: tuple[int, int] | None
     cleaner: Cleaner | None
     names_folders: bool
     section: str | None
@@ -54,6 +53,7 @@ def setting(
     column: Column,
     kind: Kind | None = None,
     *,
+    label: str = "",
     help: str = "",
     required: bool = False,
     allow_blank: bool = False,
@@ -66,6 +66,7 @@ def setting(
 
     Args:
         kind: What a JSON column holds. Other columns say it by their class.
+        label: What a page calls it. By default, that is the column's name.
         help: Shown in the place of the column's `help_text`.
         between: The lowest and the highest value of a whole number.
         clean: Replaces the usual check for the kind. For a list, it checks each item.
@@ -77,6 +78,7 @@ def setting(
         return ColumnSetting(
             name=column.name,
             kind=kind or _kind_of(column),
+            label=label or str(column.verbose_name).capitalize(),
             help=help or str(column.help_text),
             default=column.get_default(),
             required=required,

@@ -11,6 +11,7 @@ from runs.models.setting import setting
 from runs.models.workspace import SavedRunbook, Workspace
 from runs.shapes import validation
 from runs.shapes.demands import LONGEST_PERIOD
+from runs.shapes.settings import Kind
 
 
 def _name(field: str, value: str) -> str:
@@ -37,6 +38,12 @@ class Trigger(Record):
         models.ForeignKey(SavedRunbook, models.PROTECT, null=True, related_name="triggers"),
         help="The id of a saved runbook.",
     )
+    inputs = setting(
+        models.JSONField(default=dict),
+        Kind.MAPPING,
+        help="Values for the runbook's inputs, which a payload can override.",
+        allow_blank=True,
+    )
     goal = setting(models.TextField(blank=True))
     autonomy = setting(models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI))
     cooldown_seconds = setting(models.PositiveIntegerField(default=0), between=(0, LONGEST_PERIOD))
@@ -45,6 +52,9 @@ class Trigger(Record):
     )
     cron = setting(models.CharField(max_length=200, blank=True), clean=_cron)
     time_zone = setting(models.CharField(max_length=64, default="UTC"), clean=validation.time_zone)
+    enabled = setting(
+        models.BooleanField(default=True), help="While it is off, a trigger starts nothing."
+    )
     next_at = models.DateTimeField(null=True, db_index=True)
     refusals = models.PositiveIntegerField(default=0)
     last_refusal = models.TextField(blank=True)

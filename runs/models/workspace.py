@@ -1,6 +1,5 @@
 """Workspaces, their members, and what is set up in them."""
 
-import hashlib
 from functools import partial
 from pathlib import Path
 
@@ -45,12 +44,14 @@ class Workspace(Record):
     hosts = setting(
         models.JSONField(default=list, help_text="Those that http_request may reach."),
         Kind.LIST,
+        label="Hosts",
         help="The hosts that http_request may reach.",
         clean=validation.host,
     )
     stuck_turns = setting(
         models.PositiveIntegerField(default=5),
-        help="Turns without progress before a run stops.",
+        label="Turns without progress",
+        help="After this many, a run stops and asks a person.",
         between=(1, 1000),
     )
     budget = setting(
@@ -60,10 +61,14 @@ class Workspace(Record):
         section=None,
     )
     max_autonomy = setting(
-        models.CharField(max_length=10, choices=Autonomy, default=Autonomy.FULL), section="caps"
+        models.CharField(max_length=10, choices=Autonomy, default=Autonomy.FULL),
+        label="Highest autonomy level",
+        section="caps",
     )
     max_threshold = setting(
         models.CharField(max_length=10, choices=Threshold, default=Threshold.EXTERNAL),
+        label="Highest risk that may run without a card",
+        help="With write, the network always asks, even at full autonomy.",
         section="caps",
     )
     max_budget = setting(
@@ -74,26 +79,31 @@ class Workspace(Record):
     )
     card_seconds = setting(
         models.PositiveIntegerField(null=True, help_text="Until a card expires."),
-        help="Seconds until a card expires.",
+        label="Seconds until a card expires",
+        help="A card that expires pauses its run.",
         between=(1, LONGEST_PERIOD),
         section="caps",
     )
     mounts = setting(
         models.JSONField(default=list, help_text="Outside folders that runs may read."),
         Kind.LIST,
+        label="Read-only folders",
+        help="Folders outside the workspace that runs may read.",
         names_folders=True,
     )
     variables = setting(
         models.JSONField(default=dict, help_text="Set for every command."),
         Kind.MAPPING,
-        help="Environment variables for every command. Do not put secrets here.",
+        label="Environment variables",
+        help="Every command gets these. Do not put secrets here.",
         allow_blank=True,
         clean=validation.variables,
     )
     secret_patterns = setting(
         models.JSONField(default=list, help_text="Further secret files."),
         Kind.LIST,
-        help="Further secret files, such as *.token.",
+        label="More secret files",
+        help="Patterns, such as *.token, for files that runs must not see.",
         clean=partial(validation.text, limit=200),
     )
     created_at = models.DateTimeField(default=timezone.now)
@@ -144,7 +154,3 @@ class SavedRunbook(Record):
 
     def __str__(self) -> str:
         return self.name
-
-    @property
-    def version(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()[:16]

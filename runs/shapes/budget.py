@@ -15,15 +15,15 @@ _Amount = Annotated[int | float, Field(ge=0, le=10**12)]
 class Budget(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    turns: _Count = 100
-    tool_calls: _Count = 200
-    retries: _Count = 20
-    seconds: _Amount = 3600
-    tokens: _Count = 5_000_000
-    cost_usd: _Amount = 10
+    turns: _Count = Field(100, title="Turns of the planner")
+    tool_calls: _Count = Field(200, title="Tool calls")
+    retries: _Count = Field(20, title="Retries")
+    seconds: _Amount = Field(3600, title="Seconds of work")
+    tokens: _Count = Field(5_000_000, title="Tokens")
+    cost_usd: _Amount = Field(10, title="Cost in US dollars")
 
 
-DEFAULT_BUDGET: Mapping[str, float] = Budget().model_dump()
+DEFAULT_BUDGET: Mapping[str, float] = Budget.model_validate({}).model_dump()
 
 
 def parse_budget(field: str, given: object) -> dict[str, Any]:

@@ -14,14 +14,14 @@ Period = Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)]
 class Demands(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    role: Rank = Field("operator", description="The lowest role that may approve.")
+    role: Rank = Field("operator", title="Lowest role that may approve")
     approvers: Annotated[int, Field(ge=1, le=10, strict=True)] = Field(
-        1, description="How many different people must approve."
+        1, title="Approvers", description="How many different people must approve."
     )
-    not_starter: bool = Field(False, description="Whoever started the run cannot approve.")
-    no_edit: bool = Field(False, description="The card does not offer an edit.")
+    not_starter: bool = Field(False, title="Whoever started the run cannot approve")
+    no_edit: bool = Field(False, title="The card does not offer an edit")
     card_seconds: Annotated[int, Field(ge=1, le=LONGEST_PERIOD, strict=True)] | None = Field(
-        None, description="Seconds until the card expires."
+        None, title="Seconds until the card expires"
     )
 
     @classmethod

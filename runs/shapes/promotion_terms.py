@@ -52,7 +52,7 @@ class Evidence(_Part):
     check: ShellArguments | None = Field(
         None, description="In a runbook, default: that of the task."
     )
-    max_age_seconds: Period = Field(3600, description="How old the evidence may be.")
+    max_age_seconds: Period = Field(3600, title="Seconds for which evidence stays fresh")
 
     @model_validator(mode="before")
     @classmethod
@@ -63,7 +63,7 @@ class Evidence(_Part):
 class OutcomeCheck(_Part):
     check: ShellArguments
     after_seconds: Annotated[int, Field(ge=0, le=LONGEST_PERIOD, strict=True)] = Field(
-        600, description="How long to wait before checking the outcome."
+        600, title="Seconds to wait before checking the outcome"
     )
     rollback: ShellArguments | None = None
 

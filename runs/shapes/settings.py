@@ -15,6 +15,7 @@ from pydantic import BaseModel
 class Kind(Enum):
     TEXT = auto()
     WHOLE_NUMBER = auto()
+    NUMBER = auto()
     FLAG = auto()
     CHOICE = auto()
     LIST = auto()  # of texts
@@ -27,11 +28,13 @@ class Kind(Enum):
 class Setting:
     name: str
     kind: Kind
+    label: str
     help: str = ""
     default: Any = None
     required: bool = False
     nullable: bool = False
     allow_blank: bool = False  # a request may give an empty text, or empty values in a mapping
+    between: tuple[int, int] | None = None  # the lowest and the highest whole number
     choices: Sequence[tuple[str, str]] = ()  # each value with its label
 
     @property
@@ -42,6 +45,7 @@ class Setting:
 JSON_TYPES = {
     Kind.TEXT: "string",
     Kind.WHOLE_NUMBER: "integer",
+    Kind.NUMBER: "number",
     Kind.FLAG: "boolean",
     Kind.LIST: "array",
     Kind.MAPPING: "object",
@@ -61,14 +65,17 @@ def fields_of(model: type[BaseModel], *names: str) -> dict[str, Setting]:
 
 def _describe(name: str, schema: Mapping[str, Any], *, required: bool) -> Setting:
     alternatives = schema.get("anyOf", [schema])
-    [shape] = [each for each in alternatives if each["type"] != "null"]
+    shapes = [each for each in alternatives if each["type"] != "null"]
+    shape = shapes[-1]  # of `int | float`, the wider
     return Setting(
         name=name,
         kind=Kind.CHOICE if "enum" in shape else _KINDS_BY_JSON_TYPE[shape["type"]],
+        label=schema["title"],
         help=schema.get("description", ""),
         default=schema.get("default"),
         required=required,
-        nullable=len(alternatives) > 1,
+        nullable=len(alternatives) > len(shapes),
         allow_blank=not required,
+        between=(shape["minimum"], shape["maximum"]) if "maximum" in shape else None,
         choices=[(value, value) for value in shape.get("enum", ())],
     )

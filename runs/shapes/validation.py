@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from zoneinfo import available_timezones
 
+import httpx
 from django.utils import timezone
 
 from runs.errors import Invalid
@@ -75,6 +76,12 @@ def url(field: str, value: str) -> str:
     address = text(field, value.strip(), limit=2000)
     if not re.fullmatch(r"https?://[^/\s?#]*[^/\s?#@]([/?#]\S*)?", address):
         raise Invalid(field, "Enter an address that begins with http:// or https://.")
+    try:
+        port = httpx.URL(address).port
+    except (httpx.InvalidURL, UnicodeError) as error:
+        raise Invalid(field, f"This address cannot be used. {str(error)[:200]}.") from None
+    if port is not None and not 0 < port < 65536:
+        raise Invalid(field, "The port must be a number from 1 to 65535.")
     return address
 
 

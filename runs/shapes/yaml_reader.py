@@ -36,6 +36,7 @@ _HINTS = {
 class Unreadable(Exception):
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
+        self.line = line
 
 
 class Keyword(str):

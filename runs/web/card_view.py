@@ -10,11 +10,8 @@ from runs.services.runs import deciding
 from runs.services.system import restores
 from runs.shapes import card_words
 from runs.shapes.card_details import PromotionBasis
-from runs.web import fields
-from runs.web.fields import Field
 from runs.web.times import in_words
 from tools.changes.preview import FileChange, Preview
-from tools.core.errors import Refused
 from tools.core.risk import Risk
 from tools.core.text import count, gist_of, some
 
@@ -106,27 +103,6 @@ class CardView:
         if self.card.call_detail.unconfined:
             return "Run it unconfined"
         return "Run the command" if self.card.tool == "shell" else f"Run {self.card.tool}"
-
-    @property
-    def edit_fields(self) -> list[Field]:
-        try:
-            return fields.from_schema(deciding.schema_for_editing(self.card), self.card.args)
-        except Refused:
-            return []
-
-    @property
-    def budget_fields(self) -> list[Field]:
-        budget, usage = self.card.budget_detail.budget, self.card.budget_detail.usage
-        return [
-            Field(
-                key,
-                "number",
-                card_words.offered_budget(budget[key], usage[key]),
-                f"{usage[key]:g} used",
-                True,
-            )
-            for key in self.card.budget_detail.spent
-        ]
 
     @property
     def decisions(self) -> list[tuple[Decision, str]]:

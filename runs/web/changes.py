@@ -1,16 +1,22 @@
 """A run's changes as one diff, and undo."""
 
-from django.http import HttpRequest, HttpResponse
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from runs.models import Run
+from runs.models import Role, Run
 from runs.services.access import find
 from runs.services.runs import changes
 from runs.web import whole_diff
+from runs.web.forms.form import PageForm
+from runs.web.forms.outcome import Done
+from runs.web.forms.page import FormPage
 from runs.web.frame import actor_of
-from runs.web.refusals import FORM_METHODS, go_to
 from runs.web.runs import shared_context
+from tools.core.text import count
 
 
 @require_safe
@@ -24,20 +30,38 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     return render(request, "runs/changes.html", shared_context(actor, run) | context)
 
 
-@FORM_METHODS
-def undo(request: HttpRequest, id: str) -> HttpResponse:
-    actor, asked = actor_of(request), request.method == "POST"
-    run = find(actor, Run, id)
-    plan = changes.undo(
-        actor=actor,
-        run_id=id,
-        call_id=request.GET.get("call"),
-        preview=not asked,
-        digest=request.POST.get("digest", ""),
-    )
-    if asked:
-        return go_to(request, run.get_absolute_url())
-    if whole_diff.is_asked_for(request):
-        return whole_diff.page(request, run, plan.preview)
-    context = {"undo": plan, "workspace": run.workspace}
-    return render(request, "runs/undo.html", shared_context(actor, run) | context)
+class UndoForm(PageForm):
+    digest = forms.CharField(widget=forms.HiddenInput)  # of the calls that the page showed
+
+
+class Undo(FormPage[UndoForm]):
+    template = "runs/undo.html"
+    readable_by_all = True
+
+    def load(self) -> None:
+        self.run = find(self.actor, Run, self.kwargs["id"])
+        self.call_id = self.request.GET.get("call")
+
+    def authorize(self) -> None:
+        find(self.actor, Run, self.run.pk, Role.OPERATOR)
+
+    def make_form(self, data: QueryDict | None) -> UndoForm:
+        return UndoForm(data)
+
+    def get(self, request: HttpRequest, **address: str) -> HttpResponse:
+        if not whole_diff.is_asked_for(request):
+            return super().get(request, **address)
+        self.load()
+        return whole_diff.page(request, self.run, self._undo(preview=True).preview)
+
+    def context(self) -> dict[str, Any]:
+        shown = {"undo": self._undo(preview=True), "workspace": self.run.workspace}
+        return shared_context(self.actor, self.run) | shown
+
+    def submit(self, form: UndoForm) -> Done:
+        undone = self._undo(digest=form.cleaned_data["digest"])
+        message = f"The undo is done. It restored {count(len(undone.preview.files), 'file')}."
+        return Done(self.run.get_absolute_url(), message)
+
+    def _undo(self, **options: Any) -> changes.Undo:
+        return changes.undo(actor=self.actor, run_id=self.run.pk, call_id=self.call_id, **options)

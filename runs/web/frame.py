@@ -1,6 +1,5 @@
 """What surrounds every page: the navigation, and the alerts."""
 
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +8,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
-from runs.errors import Invalid
 from runs.models import (
     FINAL,
     Approval,
@@ -23,6 +21,7 @@ from runs.models import (
 )
 from runs.services.access import Actor, find, role_in, visible
 from runs.services.system import health
+from runs.web import tabs
 from runs.web.diffs import DiffBudget
 from runs.web.levels import levels_in
 from tools.sandbox.base import Sandbox
@@ -33,26 +32,15 @@ def actor_of(request: HttpRequest) -> Actor:
     return Actor(request.user)
 
 
-def typed(request: HttpRequest, name: str) -> str:
-    """A form's text. Browsers send every line ending as CRLF."""
-    return request.POST.get(name, "").replace("\r\n", "\n")
-
-
-def expiry(request: HttpRequest) -> datetime | None:
-    """From a form's `days`."""
-    if not (days := typed(request, "days").strip()):
-        return None
-    if not (days.isdecimal() and len(days) < 6 and int(days)):
-        raise Invalid("days", "must be a whole number of days.")
-    return timezone.now() + timedelta(days=int(days))
-
-
 def workspace_context(actor: Actor, workspace_id: str, tab: str = "") -> dict[str, Any]:
     workspace = find(actor, Workspace, workspace_id)
     role = role_in(actor, workspace.pk) or Role.VIEWER
     return {
         "workspace": workspace,
         "tab": tab,
+        "tab_title": (tabs.DAILY | tabs.SETTINGS).get(tab, ""),
+        "daily_tabs": tabs.DAILY,
+        "settings_tabs": tabs.SETTINGS,
         "levels": levels_in(workspace),
         "may_act": role.includes(Role.OPERATOR),
         "may_manage": role.includes(Role.OWNER),

@@ -2,24 +2,29 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django import forms
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
-from runs.models import SavedRunbook
-from runs.planners.runbook import reader
+from runs.errors import Invalid, Refusal
+from runs.models import Role, SavedRunbook
+from runs.planners.runbook import inputs, reader
 from runs.planners.runbook.format import Input, Runbook
-from runs.services.access import find
 from runs.services.policy import simulation
 from runs.services.runs import starting
-from runs.services.workspaces import runbooks
-from runs.web import fields
-from runs.web.fields import Field
-from runs.web.frame import actor_of, typed, workspace_context
-from runs.web.refusals import FORM_METHODS, go_to
+from runs.services.versions import Changed, Version, digest_of
+from runs.services.workspaces import dependents, problems, runbooks
+from runs.shapes.yaml_reader import as_text
+from runs.web.forms import generated
+from runs.web.forms.fields import ExactTextField, NumberField, TextArea, TextField
+from runs.web.forms.form import PageForm
+from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
+from runs.web.forms.outcome import Done
+from runs.web.frame import actor_of, workspace_context
+from runs.web.levels import levels_in
 
-_KINDS = {"string": "text", "integer": "number", "number": "number", "boolean": "checkbox"}
 _TEMPLATE = """\
 name: Count the lines
 description: Replace this with what the runbook is for.
@@ -31,89 +36,190 @@ tasks:
     args:
       command: wc -l -- ${{ inputs.file }}
 """
+_FEWEST_LINES = 16
+
+
+class EditorForm(PageForm):
+    text = TextField(label="Runbook", strip=False, help_text="YAML. It is checked when you save.")
+
+    submit_label = "Check and save"
+    error_fields = {"runbook": "text"}
+    error_line = 0
+
+    def report(self, refusal: Refusal) -> None:
+        super().report(refusal)
+        if isinstance(refusal, reader.InvalidRunbook):
+            self.error_line = refusal.line
+
+    @property
+    def line_count(self) -> int:
+        return max(str(self["text"].value() or "").count("\n") + 1, _FEWEST_LINES)
+
+    @property
+    def line_numbers(self) -> tuple[str, str]:
+        """The numbers before the line of the error, and those after it."""
+        numbers = [f"{number}\n" for number in range(1, self.line_count + 1)]
+        return "".join(numbers[: max(self.error_line - 1, 0)]), "".join(numbers[self.error_line :])
+
+    @property
+    def editor(self) -> str:
+        """The box is as tall as its text, so the numbers beside it need no script."""
+        attributes = {"rows": str(self.line_count + 1), "wrap": "off", "spellcheck": "false"}
+        return self["text"].as_widget(attrs={"class": "code", **attributes})
+
+
+class RunForm(PageForm):
+    submit_label = "Run the runbook"
+    preview_buttons = {"simulate": "Simulate"}
+
+    def __init__(self, data: QueryDict | None, saved: SavedRunbook, runbook: Runbook) -> None:
+        super().__init__(data)
+        self.declared = runbook.inputs
+        for name, declared in runbook.inputs.items():
+            self.fields[f"field.{name}"] = _input_field(name, declared)
+        self.fields["autonomy"] = generated.level_field(levels_in(saved.workspace))
+
+    def inputs(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[f"field.{name}"] for name in self.declared}
 
 
 @require_safe
 def library(request: HttpRequest, id: str) -> HttpResponse:
     context = workspace_context(actor_of(request), id, "runbooks")
+    listed = context["workspace"].runbooks.all()
+    context["library"] = [(saved, problems.with_runbook(saved)) for saved in listed]
     return render(request, "runbooks/library.html", context)
 
 
-@FORM_METHODS
-def add(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    if request.method == "POST":
-        saved = runbooks.add(actor=actor, workspace_id=id, text=typed(request, "text"))
-        return go_to(request, reverse("runbook", args=[saved.pk]))
-    context = workspace_context(actor, id, "runbooks") | {"text": _TEMPLATE}
-    return render(request, "runbooks/editor.html", context)
+class AddRunbook(WorkspacePage[EditorForm]):
+    template = "runbooks/editor.html"
+    title = "New runbook"
+    tab = "runbooks"
+    role = Role.OPERATOR
 
+    def make_form(self, data: QueryDict | None) -> EditorForm:
+        return EditorForm(data, initial={"text": _TEMPLATE})
 
-@FORM_METHODS
-def edit(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    if request.method == "POST":
-        runbooks.edit(
-            actor=actor,
-            runbook_id=id,
-            text=typed(request, "text"),
-            version=typed(request, "version"),
+    def submit(self, form: EditorForm) -> Done:
+        saved = runbooks.add(
+            actor=self.actor, workspace_id=self.workspace.pk, new=True, **form.cleaned_data
         )
-        return go_to(request, reverse("runbook", args=[id]))
-    saved = find(actor, SavedRunbook, id)
-    context = workspace_context(actor, saved.workspace_id, "runbooks")
-    return render(request, "runbooks/editor.html", context | {"saved": saved, "text": saved.text})
+        return Done(reverse("runbook", args=[saved.pk]), f"The runbook “{saved.name}” is saved.")
 
 
-@require_POST
-def remove(request: HttpRequest, id: str) -> HttpResponse:
-    saved = runbooks.remove(actor=actor_of(request), runbook_id=id)
-    return go_to(request, reverse("runbooks", args=[saved.workspace_id]))
+class EditRunbook(WorkspacePage[EditorForm]):
+    template = "runbooks/editor.html"
+    tab = "runbooks"
+    role = Role.OPERATOR
+
+    def load(self) -> None:
+        self.saved = self.load_row(SavedRunbook)
+        self.title = f"Edit {self.saved.name}"
+        self.back = reverse("runbook", args=[self.saved.pk])
+
+    def make_form(self, data: QueryDict | None) -> EditorForm:
+        return EditorForm(data, initial={"text": self.saved.text})
+
+    def version(self) -> Version:
+        return Version.of(self.saved, ["text"])
+
+    def submit(self, form: EditorForm) -> Done:
+        saved = runbooks.edit(
+            actor=self.actor, runbook_id=self.saved.pk, expected=self.expected, **form.cleaned_data
+        )
+        return Done(self.back, f"The runbook “{saved.name}” is saved.")
 
 
-@FORM_METHODS
-def page(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    saved = find(actor, SavedRunbook, id)
-    runbook = reader.read(saved.text)
-    if request.method == "POST":
-        given: dict[str, Any] = {
-            "workspace_id": saved.workspace_id,
-            "autonomy": request.POST.get("autonomy"),
-            "runbook": saved.text,
-            "inputs": fields.read(_inputs(runbook), request.POST),
+class RemoveRunbook(WorkspaceConfirmation):
+    tab = "runbooks"
+    role = Role.OPERATOR
+    button = "Delete the runbook"
+    explanation = "Its text is deleted from the library. Its runs and their history stay."
+
+    def load(self) -> None:
+        self.saved = self.load_row(SavedRunbook)
+        self.title = f"Delete the runbook “{self.saved.name}”?"
+        if self.saved.triggers.exists():
+            self.button = ""
+            self.explanation = "It cannot be deleted yet. Change or remove its triggers first."
+
+    def find_dependents(self) -> list[str]:
+        return dependents.of_runbook(self.saved)
+
+    def confirm(self) -> Done:
+        runbooks.remove(actor=self.actor, runbook_id=self.saved.pk)
+        return Done(self.back, f"The runbook “{self.saved.name}” is deleted.")
+
+
+class RunRunbook(WorkspacePage[RunForm]):
+    """A runbook's page. It opens even if the runbook cannot run, so that it can be mended."""
+
+    template = "runbooks/page.html"
+    tab = "runbooks"
+    role = Role.OPERATOR
+    readable_by_all = True
+
+    def load(self) -> None:
+        self.saved = self.load_row(SavedRunbook)
+        try:
+            self.runbook = reader.outline(self.saved.text)
+        except Invalid:
+            self.runbook = Runbook.model_construct(tasks=[])
+
+    def make_form(self, data: QueryDict | None) -> RunForm:
+        return RunForm(data, self.saved, self.runbook)
+
+    def context(self) -> dict[str, Any]:
+        triggers = self.saved.triggers.filter(enabled=True)
+        return super().context() | {
+            "saved": self.saved,
+            "runbook": self.runbook,
+            "shown": self._digest(),
+            "problem": problems.with_runbook(self.saved),
+            "broken": [(each, why) for each in triggers if (why := problems.with_trigger(each))],
         }
-        if "simulate" not in request.POST:
-            return go_to(request, starting.start(actor=actor, **given).get_absolute_url())
-        shown = {"found": simulation.of_runbook(actor=actor, **given), "subject": saved.name}
-        return render(
-            request,
-            "simulation.html",
-            workspace_context(actor, saved.workspace_id, "runbooks") | shown,
-        )
-    context = {"saved": saved, "runbook": runbook, "fields": _inputs(runbook)}
-    return render(
-        request,
-        "runbooks/page.html",
-        workspace_context(actor, saved.workspace_id, "runbooks") | context,
-    )
+
+    def submit(self, form: RunForm) -> Done:
+        if form.data.get("shown", self._digest()) != self._digest():
+            raise Changed("Nothing was started: the runbook has been edited. Read it again first.")
+        return Done(starting.start(actor=self.actor, **self._request(form)).get_absolute_url())
+
+    def preview(self, form: RunForm) -> HttpResponse:
+        found = simulation.of_runbook(actor=self.actor, **self._request(form))
+        context = self.context() | {"found": found, "subject": self.saved.name}
+        return render(self.request, "simulation.html", context)
+
+    def _digest(self) -> str:
+        return digest_of(self.saved.text)
+
+    def _request(self, form: RunForm) -> dict[str, Any]:
+        return {
+            "workspace_id": self.workspace.pk,
+            "autonomy": form.cleaned_data["autonomy"],
+            "runbook": self.saved.text,
+            "inputs": form.inputs(),
+        }
 
 
-def _inputs(runbook: Runbook) -> list[Field]:
-    return [
-        Field(
-            name,
-            _kind(declared),
-            declared.default,
-            declared.description,
-            required=True,
-            choices=declared.choices,
-        )
-        for name, declared in runbook.inputs.items()
-    ]
-
-
-def _kind(declared: Input) -> str:
+def _input_field(name: str, declared: Input) -> forms.Field:
+    default = declared.default
+    options: dict[str, Any] = {
+        "label": name.replace("_", " ").capitalize(),
+        "help_text": declared.description,
+        "initial": None if default is None else as_text(default),
+    }
     if declared.choices:
-        return "select"
-    return "area" if "\n" in str(declared.default) else _KINDS[declared.type]
+        choices = [(choice, choice) for choice in declared.choices]
+        first = [("", "Choose…")] if default is None else []
+        return forms.ChoiceField(
+            choices=first + choices, required="" not in declared.choices, **options
+        )
+    if declared.type == "boolean":
+        options["initial"] = default is not None and inputs.convert(declared, default)
+        return forms.BooleanField(required=False, **options)
+    if declared.type == "integer":
+        return forms.IntegerField(**options)
+    if declared.type == "number":
+        return NumberField(**options)
+    # A box of one line would drop the line breaks of a text that is pasted into it.
+    return ExactTextField(required=default is None, widget=TextArea(rows=1, code=True), **options)

@@ -1,4 +1,4 @@
-"""A run's page, and what can be done on it."""
+"""A run's page, and the pages and files that belong to it."""
 
 from typing import Any
 
@@ -6,17 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.utils.safestring import mark_safe
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from runs.data import storage
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
-from runs.services.runs import changes, conversations, reports, steering
+from runs.services.runs import changes, reports
 from runs.web import fragments, whole_diff
 from runs.web.diffs import DiffBudget
-from runs.web.frame import actor_of, typed, workspace_context
+from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import levels_in
-from runs.web.refusals import go_to, stay_on
 
 _WINDOW = 400  # events on one page of the stream
 
@@ -88,36 +87,3 @@ def call_page(request: HttpRequest, id: str) -> HttpResponse:
         return whole_diff.page(request, call.run, preview)
     context = {"call": call, "run": call.run, "workspace": call.run.workspace, "preview": preview}
     return render(request, "runs/call.html", context)
-
-
-@require_POST
-def steer(request: HttpRequest, id: str, action: str) -> HttpResponse:
-    service = {"pause": steering.pause, "resume": steering.resume, "cancel": steering.cancel}[
-        action
-    ]
-    return stay_on(request, service(actor=actor_of(request), run_id=id).get_absolute_url())
-
-
-@require_POST
-def set_level(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    run = find(actor, Run, id)
-    conversations.update(
-        actor=actor,
-        conversation_id=run.conversation_id,
-        autonomy=request.POST.get("autonomy"),
-        threshold=request.POST.get("threshold"),
-    )
-    return stay_on(request, run.get_absolute_url())
-
-
-@require_POST
-def say(request: HttpRequest, id: str) -> HttpResponse:
-    actor = actor_of(request)
-    run = find(actor, Run, id)
-    text = typed(request, "text")
-    reached = steering.send_message(
-        actor=actor, conversation_id=run.conversation_id, text=text, run_id=run.pk
-    )
-    shown_here = run.pk in (reached.pk, reached.parent_id, reached.root_id)
-    return (stay_on if shown_here else go_to)(request, reached.get_absolute_url())

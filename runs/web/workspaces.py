@@ -1,78 +1,78 @@
-"""The home page and a workspace's first page, where work is started, and its files."""
+"""Making a workspace, and the tabs that only show something: its runs and its files."""
 
-from typing import Any
-
-from django.http import HttpRequest, HttpResponse
+from django import forms
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
-from runs.data import storage
-from runs.models import Role, Workspace
-from runs.planners.model.settings import configured_model
-from runs.services.access import visible
-from runs.services.runs import starting
 from runs.services.workspaces import example, files, workspaces
-from runs.web import diffs
-from runs.web.frame import actor_of, typed, workspace_context
-from runs.web.levels import LEVELS
-from runs.web.overview import recent_runs
-from runs.web.refusals import go_to
+from runs.web import diffs, overview
+from runs.web.forms.fields import code_input
+from runs.web.forms.form import PageForm
+from runs.web.forms.outcome import Done
+from runs.web.forms.page import ButtonPage, FormPage
+from runs.web.frame import actor_of, workspace_context
 
 
-@require_safe
-def home(request: HttpRequest) -> HttpResponse:
-    actor = actor_of(request)
-    context = {
-        "levels": LEVELS,
-        "choices": visible(actor, Workspace, Role.OPERATOR).only("name").order_by("name"),
-        **recent_runs(actor),
+class EmptyFolderForm(PageForm):
+    name = forms.CharField(max_length=200)
+
+    submit_label = "New project"
+
+
+class OwnFolderForm(PageForm):
+    name = forms.CharField(label="Workspace name", max_length=200)
+    path = forms.CharField(label="Folder", widget=code_input("/srv/projects/shop"))
+
+    submit_label = "Add the workspace"
+
+
+def ways_to_begin() -> dict[str, PageForm]:
+    """Return the context of `workspaces/ways_to_begin.html`."""
+    action = reverse("create-workspace")
+    return {
+        "empty_folder_form": EmptyFolderForm(action=action),
+        "own_folder_form": OwnFolderForm(action=action),
     }
-    return render(request, "home.html", context | _for_the_goal_box())
 
 
 @require_safe
 def new(request: HttpRequest) -> HttpResponse:
-    return render(request, "workspaces/new.html")
+    return render(request, "workspaces/new.html", ways_to_begin())
 
 
-@require_POST
-def create(request: HttpRequest) -> HttpResponse:
-    name, path = typed(request, "name"), typed(request, "path").strip()
-    workspace = workspaces.create(actor=actor_of(request), name=name, path=path or None)
-    return go_to(request, reverse("workspace", args=[workspace.pk]))
+class CreateWorkspace(FormPage[PageForm]):
+    title = "New project"
+    back = "/workspaces/new/"
+    embedded = True
+
+    def make_form(self, data: QueryDict | None) -> PageForm:
+        return OwnFolderForm(data) if data and "path" in data else EmptyFolderForm(data)
+
+    def submit(self, form: PageForm) -> Done:
+        workspace = workspaces.create(actor=self.actor, distinct=True, **form.cleaned_data)
+        location = reverse("workspace", args=[workspace.pk])
+        return Done(location, f"The workspace {workspace.name} is ready.")
 
 
-@require_POST
-def create_example(request: HttpRequest) -> HttpResponse:
-    runbook = example.create(actor=actor_of(request))
-    return go_to(request, reverse("runbook", args=[runbook.pk]))
+class CreateExample(ButtonPage):
+    title = "Create the example workspace"
+    back = "/workspaces/new/"
+
+    def submit(self, form: PageForm) -> Done:
+        runbook = example.create(actor=self.actor)
+        location = reverse("runbook", args=[runbook.pk])
+        return Done(location, "The example is ready. Run its runbook to see Helix at work.")
 
 
 @require_safe
-def page(request: HttpRequest, id: str) -> HttpResponse:
-    context = workspace_context(actor_of(request), id, "start")
-    context |= recent_runs(actor_of(request), id) | _for_the_goal_box()
-    return render(request, "workspaces/page.html", context)
-
-
-@require_POST
-def remove(request: HttpRequest, id: str) -> HttpResponse:
-    workspaces.remove(actor=actor_of(request), workspace_id=id)
-    return go_to(request, reverse("home"))
-
-
-@require_POST
-def start(request: HttpRequest) -> HttpResponse:
-    run = starting.start(
-        actor=actor_of(request),
-        workspace_id=typed(request, "workspace"),
-        autonomy=request.POST.get("autonomy"),
-        goal=typed(request, "goal"),
-        agent=typed(request, "agent"),
-        planner=typed(request, "planner"),
-    )
-    return go_to(request, run.get_absolute_url())
+def run_page(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    context = workspace_context(actor, id, "workspace-runs")
+    filters = {"workspace": id, "page": request.GET.get("page", "")}
+    context |= overview.listing(actor, filters) | {"filtered": False}
+    return render(request, "workspaces/runs.html", context)
 
 
 @require_safe
@@ -87,7 +87,3 @@ def file_page(request: HttpRequest, id: str) -> HttpResponse:
         "rows": diffs.DiffBudget().rows_of_file(sight.text, sight.path),
     }
     return render(request, "workspaces/files.html", workspace_context(actor, id, "files") | context)
-
-
-def _for_the_goal_box() -> dict[str, Any]:
-    return {"has_model": configured_model() is not None, "planners": storage.plugins().planners}

@@ -15,12 +15,15 @@ from runs.audit.chain import sha256
 from runs.models import (
     Agent,
     GateRequest,
+    Invitation,
     McpServer,
+    Membership,
     Memory,
     Promotion,
     Receiver,
     Rule,
     SavedConnection,
+    SavedModel,
     SavedRunbook,
     Secret,
     Token,
@@ -34,6 +37,12 @@ PEOPLE = ("anonymous", "outsider", "viewer", "operator", "owner", "admin")
 BOOK = runbook(sh("ls"))
 AT_THE_GATE = {"workspace": "{workspaces}", "thread": "t", "call_id": "c"}
 
+
+def form(who):
+    """A page that is only a form is open to those who may send it."""
+    return f"GET {who}, POST {who}"
+
+
 # For each method: the least of PEOPLE who may, and a body that is good enough to be judged.
 # `<id>` is filled in by the word before it, and a value in braces by its name.
 TABLE = {
@@ -41,22 +50,27 @@ TABLE = {
     "healthz": "GET anonymous",
     "metrics": "GET admin",
     "login/": "GET anonymous, POST anonymous",
-    "logout/": "POST anonymous",
+    "logout/": "GET anonymous, POST anonymous",
     "setup/<key>/": "GET nobody, POST nobody",  # there already is an admin
     "invitation/<key>/": "GET anonymous, POST anonymous",
-    "password/<uidb64>/<token>/": "GET anonymous, POST anonymous",
+    "password/<uidb64>/<token>/": "GET nobody, POST nobody",  # the link is a wrong one
     "account/": "GET outsider",
-    "account/password/": "POST outsider",
-    "account/tokens/": "POST outsider",
-    "tokens/<id>/revoke/": "POST admin",  # the token is the admin's
-    "people/": "GET admin, POST admin",
-    "people/invite/": "POST admin",
-    "models/": "GET admin, POST admin",
+    "account/password/": form("outsider"),
+    "account/tokens/": form("outsider"),
+    "tokens/<id>/revoke/": form("admin"),  # the token is the admin's
+    "people/": "GET admin",
+    "people/invite/": form("admin"),
+    "people/<username>/link/": form("admin"),
+    "people/<username>/<change>/": form("admin"),
+    "invitations/<id>/withdraw/": form("admin"),
+    "models/": form("admin"),
+    "models/<id>/edit/": form("admin"),
+    "models/<id>/remove/": form("admin"),
     "inbox/": "GET outsider",
     "insights/": "GET outsider",
-    "start/": ("POST operator", {"workspace": "{workspaces}"}),
+    "start/": ("GET outsider, POST operator", {"workspace": "{workspaces}"}),
     "cards/<id>/": "GET viewer",
-    "cards/<id>/decide/": "POST operator",
+    "cards/<id>/decide/": form("operator"),
     "calls/<id>/": "GET viewer",
     "runs/": "GET outsider",
     "runs/<id>/": "GET viewer",
@@ -64,16 +78,16 @@ TABLE = {
     "runs/<id>/undo/": "GET viewer, POST operator",
     "runs/<id>/tasks/": "GET viewer",
     "runs/<id>/report.md": "GET viewer",
-    "runs/<id>/level/": "POST operator",
-    "runs/<id>/say/": "POST operator",
-    "runs/<id>/<action>/": "POST operator",
-    "workspaces/": "POST outsider",
+    "runs/<id>/level/": form("operator"),
+    "runs/<id>/say/": form("operator"),
+    "runs/<id>/<action>/": form("operator"),
+    "workspaces/": form("outsider"),
     "workspaces/new/": "GET outsider",
-    "workspaces/example/": "POST outsider",
+    "workspaces/example/": form("outsider"),
     "workspaces/<id>/": "GET viewer",
     "workspaces/<id>/files/": "GET viewer",
     "workspaces/<id>/runbooks/": "GET viewer",
-    "workspaces/<id>/runbooks/new/": "GET viewer, POST operator",
+    "workspaces/<id>/runbooks/new/": form("operator"),
     "workspaces/<id>/memories/": "GET viewer, POST operator",
     "workspaces/<id>/agents/": "GET viewer, POST owner",
     "workspaces/<id>/tools/": "GET viewer, POST owner",
@@ -81,26 +95,29 @@ TABLE = {
     "workspaces/<id>/members/": "GET viewer, POST owner",
     "workspaces/<id>/notifications/": "GET viewer, POST operator",
     "workspaces/<id>/settings/": "GET viewer, POST owner",
-    "workspaces/<id>/remove/": "POST owner",
+    "workspaces/<id>/remove/": form("owner"),
     "workspaces/<id>/connections/": "GET viewer, POST admin",
-    "workspaces/<id>/secrets/": "POST owner",
-    "connections/<id>/remove/": "POST owner",
-    "secrets/<id>/remove/": "POST owner",
+    "workspaces/<id>/secrets/": form("owner"),
+    "connections/<id>/remove/": form("owner"),
+    "secrets/<id>/remove/": form("owner"),
     "extensions/": "GET admin, POST admin",
     "api/v1/workspaces/<id>/connections/": ("GET viewer, POST admin", {"name": "a"}),
     "api/v1/workspaces/<id>/secrets/": ("GET viewer, POST owner", {"name": "A", "value": "b"}),
     "api/v1/connections/<id>/": "DELETE owner",
     "api/v1/secrets/<id>/": "DELETE owner",
     "api/v1/mcp-servers/": ("GET admin, POST admin", {"name": "a"}),
-    "api/v1/mcp-servers/<id>/": "POST admin, DELETE admin",
+    "api/v1/mcp-servers/<id>/": "POST admin, PATCH admin, DELETE admin",
     "workspaces/<id>/triggers/": "GET viewer, POST owner",
-    "triggers/<name>/": "POST operator",
+    "triggers/<name>/": "GET viewer, POST operator",
+    "triggers/<name>/edit/": form("owner"),
+    "triggers/<name>/remove/": form("owner"),
+    "triggers/<name>/<position>/": form("owner"),
     "runs/<id>/replay/": "GET viewer",
     "api/v1/runs/<id>/replay/": "GET viewer",
     "api/v1/workspaces/<id>/runbooks/": ("GET viewer, POST operator", {"text": BOOK}),
     "api/v1/runbooks/<id>/": "DELETE operator",
     "api/v1/workspaces/<id>/triggers/": ("GET viewer, POST owner", {"name": "a"}),
-    "api/v1/triggers/<name>/": "POST operator, DELETE owner",
+    "api/v1/triggers/<name>/": "POST operator, PATCH owner, DELETE owner",
     "api/v1/gate/": ("POST operator", {**AT_THE_GATE, "tool": "helix_plan", "args": {}}),
     "api/v1/gate/result/": ("POST operator", {**AT_THE_GATE, "ok": True}),
     "api/v1/gate/withdraw/": ("POST operator", AT_THE_GATE),
@@ -111,13 +128,24 @@ TABLE = {
     "api/v1/runs/<id>/promotions/": "GET viewer",
     "api/v1/workspaces/<id>/suggestions/": "GET viewer",
     "api/v1/approvals/<id>/suggestion/": "GET viewer",
-    "rules/<id>/remove/": "POST owner",
-    "receivers/<id>/": "POST owner",
+    "rules/<id>/remove/": form("owner"),
+    "receivers/<id>/": form("owner"),
     "runbooks/<id>/": "GET viewer, POST operator",
-    "runbooks/<id>/edit/": "GET viewer, POST operator",
-    "runbooks/<id>/remove/": "POST operator",
-    "memories/<id>/": "POST operator",
-    "agents/<id>/remove/": "POST owner",
+    "runbooks/<id>/edit/": form("operator"),
+    "runbooks/<id>/remove/": form("operator"),
+    "memories/<id>/": form("operator"),
+    "memories/<id>/remove/": form("operator"),
+    "workspaces/<id>/runs/": "GET viewer",
+    "connections/<id>/edit/": form("admin"),
+    "secrets/<id>/edit/": form("owner"),
+    "memberships/<id>/edit/": form("owner"),
+    "memberships/<id>/remove/": form("owner"),
+    "receivers/<id>/remove/": form("owner"),
+    "mcp-servers/<id>/edit/": form("admin"),
+    "mcp-servers/<id>/refresh/": form("admin"),
+    "mcp-servers/<id>/remove/": form("admin"),
+    "agents/<id>/edit/": form("owner"),
+    "agents/<id>/remove/": form("owner"),
     "api/v1/": "GET nobody, POST nobody, PATCH nobody, PUT nobody, DELETE nobody",
     "api/v1/schema/": "GET anonymous",
     "api/v1/docs/": "GET anonymous",
@@ -220,6 +248,12 @@ def world(idle_ws, start_driver, api_for, member):
         "members": "viewer",
         "run": run.id,
         run.id: "pause",
+        "people": "viewer",
+        "viewer": "promote",
+        "a": "off",  # after the trigger's name
+        "invitations": Invitation.objects.get().pk,
+        "models": SavedModel.objects.create(name="ollama:a").pk,
+        "memberships": Membership.objects.get(role="viewer").pk,
     }
     return users, ids
 
@@ -265,10 +299,7 @@ def test_each_route_admits_exactly_those_whom_the_table_names(world):
         for method in ("GET", "POST", "PATCH", "PUT", "DELETE"):
             if method not in least:
                 answer = attempt(ids, route, method, users["admin"])
-                if answer.status_code != 405 and route not in (
-                    "login/",
-                    "password/<uidb64>/<token>/",
-                ):
+                if answer.status_code != 405 and route != "login/":
                     wrong.append((route, method, "has no rule", answer.status_code))
                 continue
             allowed = PEOPLE[PEOPLE.index(least[method]) :] if least[method] in PEOPLE else ()

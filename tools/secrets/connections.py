@@ -33,17 +33,27 @@ class Connection(BaseModel):
 
     name: str
     description: str = Field("", description="The model is told this.")
-    programs: list[str] = Field([], description="The commands that get it.")
-    hosts: list[str] = Field([], description="As name, *.name or name:port.")
-    variables: dict[str, str] = Field({}, description="Set for its commands.")
-    plain: list[str] = Field([], description="The variables and headers that are not secret.")
-    files: list[str] = Field([], description="Credential files of this machine, read-only.")
+    programs: list[str] = Field([], description="The commands that get this connection.")
+    hosts: list[str] = Field([], description="Each is a name, *.name or name:port.")
+    variables: dict[str, str] = Field({}, description="They are set for its commands.")
+    plain: list[str] = Field(
+        [],
+        title="Names that are not secret",
+        description="The variables and headers whose values may be shown.",
+    )
+    files: list[str] = Field(
+        [], title="Credential files", description="Files of this machine that it may read."
+    )
     contents: dict[str, str] = Field({}, description="Variables that name a file with this text.")
-    sockets: list[str] = Field([], description="Unix sockets of this machine.")
+    sockets: list[str] = Field([], description="Unix sockets of this machine that it may use.")
     folders: list[str] = Field([], description="Folders of this machine that it may change.")
-    headers: dict[str, str] = Field({}, description="Sent with http_request to its hosts.")
-    reads: list[str] = Field([], description="The requests that only read, as GET /api/*.")
-    development: bool = Field(False, description="It also serves tests and framework commands.")
+    headers: dict[str, str] = Field({}, description="http_request sends them to its hosts.")
+    reads: list[str] = Field([], title="Requests that only read", description="Such as GET /api/*.")
+    development: bool = Field(
+        False,
+        title="For development",
+        description="Tests and a framework's commands also get this connection.",
+    )
 
     @property
     def is_database(self) -> bool:

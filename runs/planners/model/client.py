@@ -25,6 +25,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from runs.planners.base import Unavailable
+from runs.planners.model.providers import provider_of
 from runs.planners.model.request import SMALLEST_CONTEXT, Request, reply_tokens, room_in
 from runs.planners.model.settings import ModelChoice
 from tools.core.text import shorten
@@ -112,13 +113,12 @@ def _showing(so_far: Callable[[], str], show: Callable[[str], None]) -> Iterator
 @lru_cache(maxsize=16)
 def _connect(choice: ModelChoice) -> Model:
     """Return the cached model. That is safe because all requests use the same event loop."""
-    provider, _, name = choice.name.partition(":")
+    provider, name = provider_of(choice.name), choice.name.partition(":")[2]
     options = {"base_url": choice.base_url, "api_key": choice.api_key}
     if choice.base_url and provider == "openai":
         # Compatible servers speak /chat/completions, and must never be sent OPENAI_API_KEY.
         provider = "openai-chat"
         options["api_key"] = choice.api_key or "none"
-    provider = {"gemini": "google", "google-gla": "google"}.get(provider, provider)
     if provider == "ollama":
         server = choice.base_url or "http://localhost:11434"
         options["base_url"] = server.removesuffix("/v1") + "/v1"

@@ -19,19 +19,31 @@ _TYPES: dict[str, TypeAdapter[Any]] = {
 
 
 def bind(runbook: Runbook, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A value of the right type for every input."""
+    """Return a value of the right type for every input."""
+    _require_known(runbook, given)
+    return {name: _value_of(runbook, name, given.get(name)) for name in runbook.inputs}
+
+
+def check_some(runbook: Runbook, given: Mapping[str, Any]) -> None:
+    """Check the values that are given, and do not mind the inputs that are left out."""
+    _require_known(runbook, given)
+    for name, value in given.items():
+        _value_of(runbook, name, value)
+
+
+def _require_known(runbook: Runbook, given: Mapping[str, Any]) -> None:
     for name in given:
         if name not in runbook.inputs:
-            cause = f"This runbook has no input {storable(name)!r}."
+            cause = f"{storable(name)!r} is not an input of this runbook."
             raise Invalid("inputs", f"{cause} {suggest(name, runbook.inputs)}")
-    values = {}
-    for name, declared in runbook.inputs.items():
-        value = declared.default if given.get(name) is None else given[name]
-        try:
-            values[name] = convert(declared, value)
-        except Refused as error:
-            raise Invalid("inputs", f"The input {name} {error}") from None
-    return values
+
+
+def _value_of(runbook: Runbook, name: str, given: Any) -> Any:
+    declared = runbook.inputs[name]
+    try:
+        return convert(declared, declared.default if given is None else given)
+    except Refused as error:
+        raise Invalid("inputs", f"The input {name} {error}") from None
 
 
 def convert(declared: Input, value: Any) -> Any:

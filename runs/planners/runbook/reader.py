@@ -24,6 +24,26 @@ _SECONDS_FOR_CHECKS = 8  # the largest ordinary runbook takes a third of that
 _remembered: WeakValueDictionary[str, Runbook] = WeakValueDictionary()  # what `read` has cached
 
 
+class InvalidRunbook(Invalid):
+    def __init__(self, error: Unreadable) -> None:
+        super().__init__("runbook", f"Correct {error}")
+        self.line = error.line
+
+
+@lru_cache(maxsize=256)
+def outline(text: str) -> Runbook:
+    """Parse a runbook without checking its steps. A saved runbook may have lost a tool since."""
+    try:
+        return _parse(yaml_reader.read(text))
+    except Unreadable as error:
+        raise InvalidRunbook(error) from None
+
+
+def check(text: str) -> Runbook:
+    """Like `read`, but against the tools that exist now, and not from a cache."""
+    return _read(text, None)[0]
+
+
 @lru_cache(maxsize=64)
 def read(text: str) -> Runbook:
     """Parse and check a runbook. Raises Invalid, with the line and the cause."""
@@ -54,7 +74,7 @@ def _read(text: str, given: Mapping[str, Any] | None) -> tuple[Runbook, dict[str
         values = None if given is None else inputs.bind(runbook, given)
         _Checker(document, runbook, values).steps(runbook.tasks, ("tasks",), set())
     except Unreadable as error:
-        raise Invalid("runbook", f"Correct {error}") from None
+        raise InvalidRunbook(error) from None
     except TooComplex:
         raise Invalid(
             "runbook", "The runbook takes too long to check. Move long commands to scripts."

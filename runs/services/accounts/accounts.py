@@ -9,7 +9,7 @@ from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
-from django.utils.http import urlsafe_base64_encode
+from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 
 from runs import locks
 from runs.audit import ledger
@@ -108,6 +108,20 @@ def password_link(user: User, *, by: str = HELIX) -> str:
         ledger.record(by, revocation.LINK_MADE, user=user.username)
     uid = urlsafe_base64_encode(str(user.pk).encode())
     return reverse("set-password", args=[uid, revocation.password_links.make_token(user)])
+
+
+def user_named_in_link(uid: str) -> User | None:
+    try:
+        return User.objects.filter(pk=int(urlsafe_base64_decode(uid))).first()
+    except ValueError:
+        return None
+
+
+def user_of_password_link(uid: str, token: str) -> User:
+    user = user_named_in_link(uid)
+    if user is None or not revocation.password_links.check_token(user, token):
+        raise NotFound("This link has been used, or has expired. Sign in, or ask for a new link.")
+    return user
 
 
 def needs_setup() -> bool:

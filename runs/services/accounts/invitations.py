@@ -49,6 +49,11 @@ def still_open() -> QuerySet[Invitation]:
     return by_an_admin.filter(expires_at__gt=timezone.now()).order_by("pk")
 
 
+def find_invitation(actor: Actor, invitation_id: str) -> Invitation:
+    require_admin(actor, "withdraw an invitation")
+    return _one(still_open().filter(pk=storable(invitation_id)))
+
+
 def revoke(*, actor: Actor, invitation_id: str) -> None:
     require_admin(actor, "withdraw an invitation")
     with _using_up(still_open().filter(pk=storable(invitation_id))) as invitation:
@@ -64,8 +69,12 @@ def accept(*, key: str, username: str, password: str) -> User:
         inviter = Actor(invitation.inviter)
         user = accounts.add_user(username=username, password=password, by=inviter.name)
         if invitation.workspace_id:
-            place = {"workspace_id": invitation.workspace_id, "role": invitation.role}
-            members.set_role(actor=inviter, username=user.username, **place)
+            members.set_role(
+                actor=inviter,
+                workspace_id=invitation.workspace_id,
+                username=user.username,
+                role=invitation.role,
+            )
         _record(user.username, "invitation.accepted", invitation)
     return user
 

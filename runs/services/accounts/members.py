@@ -6,21 +6,34 @@ from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Channel, Membership, Role, Workspace
 from runs.services.access import Actor, find
 from runs.services.accounts import accounts
+from runs.services.versions import Version, require_unchanged
 from runs.shapes import validation
 from tools.core.text import storable
 
 
-def set_role(*, actor: Actor, workspace_id: str, username: str, role: str) -> Membership:
-    """Add a member, or change a member's role."""
+def set_role(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    username: str,
+    role: str,
+    new: bool = False,
+    expected: Version | None = None,
+) -> Membership:
+    """Add a member or, unless `new` is set, change a member's role."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     role = validation.one_of("role", role, Role)
+    is_member = workspace.memberships.filter(user__username=storable(username)).exists()
     try:
-        user = accounts.find_user(username)
+        user = accounts.find_user(username, active_only=not is_member)
     except NotFound:
         raise Invalid(
             "username", f"There is no user {username[:60]!r}. An admin can invite them."
         ) from None
     with locks.workspace(workspace.pk):
+        require_unchanged(expected)
+        if new and (member := workspace.memberships.filter(user=user).first()):
+            raise Invalid("username", f"That name is taken: {username} is {member.role} here.")
         before = _leaving(workspace, username, stays_owner=role == Role.OWNER)
         member, _ = workspace.memberships.update_or_create(user=user, defaults={"role": role})
         if before != role:
@@ -46,8 +59,14 @@ def _leaving(workspace: Workspace, username: str, *, stays_owner: bool) -> str |
 
     Call it under the workspace's lock, so that two owners cannot remove each other.
     """
-    roles = dict(workspace.memberships.values_list("user__username", "role"))
-    before = roles.pop(username, None)
-    if before == Role.OWNER and not stays_owner and Role.OWNER not in roles.values():
-        raise Conflict(f"{username} is the only owner. Make someone else an owner first.")
+    members = workspace.memberships
+    before = members.filter(user__username=username).values_list("role", flat=True).first()
+    other_owners = members.filter(role=Role.OWNER, user__is_active=True).exclude(
+        user__username=username
+    )
+    if before == Role.OWNER and not stays_owner and not other_owners.exists():
+        raise Conflict(
+            f"Without {username}, the workspace has no owner who can sign in. "
+            "Make someone else an owner first."
+        )
     return before

@@ -48,14 +48,20 @@ def create(
     return token, secret
 
 
-def revoke(*, actor: Actor, token_id: str) -> None:
-    """Revoke one of the actor's tokens, or anyone's for an admin. Its open sockets close too."""
+def find_token(actor: Actor, token_id: str) -> Token:
+    """Return one of the actor's own tokens. An admin can reach anyone's."""
     require_unlimited(actor)
     tokens = Token.objects.all() if actor.is_admin else Token.objects.filter(user=actor.user)
+    if not (token := tokens.filter(pk=storable(token_id)).first()):
+        raise NotFound("There is no such token.")
+    return token
+
+
+def revoke(*, actor: Actor, token_id: str) -> None:
+    """Revoke one of the actor's tokens, or anyone's for an admin. Its open sockets close too."""
     with transaction.atomic():
-        if not (token := tokens.filter(pk=storable(token_id)).first()):
-            raise NotFound("There is no such token.")
-        tokens.filter(pk=token.pk).delete()
+        token = find_token(actor, token_id)
+        Token.objects.filter(pk=token.pk).delete()
         _record(actor.name, "token.revoked", token)
 
 

@@ -12,11 +12,14 @@ from runs.data import vault
 from runs.errors import Invalid, NotFound
 from runs.models import ModelRole, SavedModel
 from runs.planners.base import Unavailable
+from runs.planners.model import providers
 from runs.planners.model.asking import ask
 from runs.planners.model.request import SMALLEST_CONTEXT, Request
 from runs.planners.model.settings import ModelChoice
 from runs.services.access import Actor, require_admin
+from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
+from tools.core.text import storable
 
 _PATIENCE = 45
 
@@ -31,12 +34,21 @@ def save(
     context: float | None = None,
     input_price: float | None = None,
     output_price: float | None = None,
+    new: bool = False,
+    expected: Version | None = None,
     dry_run: bool = False,
 ) -> SavedModel:
-    """Add a model, or change the model of this name. Without `api_key`, the stored key stays."""
+    """Add a model or, unless `new` is set, change the model of this name.
+
+    Without `api_key`, the stored key stays.
+    """
     require_admin(actor, "set a model")
     name = validation.model_name("name", name)
-    saved = SavedModel.objects.filter(name=name).first() or SavedModel(name=name)
+    providers.require_usable("name", name)
+    namesakes = SavedModel.objects.filter(name=name)
+    if new:
+        require_free(namesakes)
+    saved = namesakes.first() or SavedModel(name=name)
     base_url = base_url.strip() and validation.url("base_url", base_url).rstrip("/")
     if api_key := api_key.strip():
         if not re.fullmatch(r"[!-~]{1,2000}", api_key):
@@ -61,16 +73,24 @@ def save(
     if not dry_run:
         with transaction.atomic():
             locks.in_order(SavedModel.objects.all())
+            require_unchanged(expected)
+            if new:
+                require_free(namesakes)
             SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
             saved.save()
             ledger.record(actor.name, "model.saved", name=name, role=role, base_url=base_url)
     return saved
 
 
-def remove(*, actor: Actor, model_id: str) -> None:
-    require_admin(actor, "remove a model")
-    if not (saved := SavedModel.objects.filter(pk=validation.text("id", model_id)).first()):
+def find_model(actor: Actor, model_id: str) -> SavedModel:
+    require_admin(actor, "manage the models")
+    if not (saved := SavedModel.objects.filter(pk=storable(model_id)).first()):
         raise NotFound("There is no such model.")
+    return saved
+
+
+def remove(*, actor: Actor, model_id: str) -> None:
+    saved = find_model(actor, model_id)
     with transaction.atomic():
         saved.delete()
         ledger.record(actor.name, "model.removed", name=saved.name)

@@ -4,17 +4,20 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from django.db.models import QuerySet
 
 from runs import locks
 from runs.audit import ledger
 from runs.data import vault
+from runs.data.vault import HIDDEN
 from runs.engine.context import mcp_tools
 from runs.engine.context.tool_context import context_for
 from runs.errors import Invalid, NotFound, Refusal
 from runs.models import McpServer, Workspace
 from runs.services.access import Actor, require_admin
+from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
 from tools.core.errors import ToolError
 from tools.core.text import storable
@@ -36,6 +39,7 @@ def save(
     plain: Sequence[str] = (),
     network: bool = False,
     new: bool = False,
+    expected: Version | None = None,
 ) -> McpServer:
     """Add a server or, unless `new` is set, replace the server of this name.
 
@@ -44,7 +48,7 @@ def save(
     require_admin(actor, "add an MCP server")
     words = validation.words("command", command)
     if bool(words) == bool(url.strip()):
-        raise Invalid("command", "Give either `command` or `url`.")
+        raise Invalid("command", "Give either a command or a URL.")
     server = mcp.Server(
         name=validation.name("name", name, 24),
         command=words,
@@ -55,12 +59,15 @@ def save(
         plain=[name for name in variables or {} if name in plain],
         network=network,
     )
-    if new and McpServer.objects.filter(name=name).exists():
-        raise Invalid(
-            "name", "This name is taken. Choose another, or first remove the server that has it."
-        )
+    namesakes = McpServer.objects.filter(name=name)
+    if new:
+        require_free(namesakes)
     offers = _discover(server)
     with locks.atomic():
+        locks.in_order(namesakes)
+        require_unchanged(expected)
+        if new:
+            require_free(namesakes)
         sealed = {"sealed": vault.seal(server.model_dump_json())}
         saved, _ = McpServer.objects.update_or_create(name=name, defaults=sealed)
         mcp_tools.remember(saved, offers, actor.name)
@@ -68,16 +75,57 @@ def save(
     return saved
 
 
+def update(
+    *, actor: Actor, server_id: str, expected: Version | None = None, **changes: Any
+) -> McpServer:
+    """Change some of the settings that `save` takes. Tools that stay the same keep their grants.
+
+    A variable whose value is HIDDEN keeps its stored value, unless the server has moved.
+    """
+    saved = find_server(actor, server_id)
+    old = _settings_of(saved)
+    settings = old.model_dump() | changes
+    if changes.get("command") or changes.get("url"):
+        settings["command"] = validation.words("command", changes.get("command", ()))
+        settings["url"] = changes.get("url", "").strip()
+    else:
+        settings["command"], settings["url"] = old.command, old.url
+    has_moved = settings["command"] != old.command or settings["url"] != old.url
+    given = changes.get("variables", shown(saved)["variables"])
+    kept = [name for name, value in given.items() if value == HIDDEN]
+    for name in kept:
+        if name not in old.variables:
+            raise Invalid("variables", f"{name} has no stored value to keep. Enter its value.")
+        if has_moved:
+            cause = "A stored secret is never given to another command or address."
+            raise Invalid("variables", f"Enter the value of {name} again. {cause}")
+        if name in settings["plain"]:
+            raise Invalid("plain", f"{name} is stored as a secret. Enter its value again first.")
+    settings["variables"] = {**given, **{name: old.variables[name] for name in kept}}
+    return save(actor=actor, expected=expected or Version.of(saved, ["sealed"]), **settings)
+
+
+def shown(saved: McpServer) -> dict[str, Any]:
+    """Return the settings that an admin may read again."""
+    server = _settings_of(saved)
+    variables = {
+        name: value if name in server.plain else HIDDEN for name, value in server.variables.items()
+    }
+    return {"variables": variables, "plain": server.plain, "network": server.network}
+
+
 def refresh(*, actor: Actor, server_id: str) -> McpServer:
-    saved = _find(actor, server_id)
+    saved = find_server(actor, server_id)
     if not (settings := vault.unseal(saved.sealed)):
-        raise Refusal("This server was stored under another secret key. Add it again.")
+        raise Refusal(
+            "This server was stored under another secret key. Edit it to enter its settings again."
+        )
     mcp_tools.remember(saved, _discover(mcp.Server.model_validate_json(settings)), actor.name)
-    return _find(actor, server_id)
+    return find_server(actor, server_id)
 
 
 def remove(*, actor: Actor, server_id: str) -> None:
-    saved = _find(actor, server_id)
+    saved = find_server(actor, server_id)
     with locks.atomic():
         mcp_tools.remember(saved, [], actor.name)
         saved.delete()
@@ -86,14 +134,20 @@ def remove(*, actor: Actor, server_id: str) -> None:
 
 def where(saved: McpServer) -> str:
     """Return only the server's program or host, because arguments and paths may hold keys."""
-    server = mcp.Server.model_validate_json(vault.unseal(saved.sealed) or '{"name": ""}')
+    server = _settings_of(saved)
     return "".join(server.command[:1]) or validation.host_of(server.url)
 
 
-def _find(actor: Actor, server_id: str) -> McpServer:
+def find_server(actor: Actor, server_id: str) -> McpServer:
     if saved := listing(actor=actor).filter(pk=storable(server_id)).first():
         return saved
     raise NotFound("There is no such MCP server.")
+
+
+def _settings_of(saved: McpServer) -> mcp.Server:
+    """Settings that were stored under another secret key are gone."""
+    unsealed = vault.unseal(saved.sealed)
+    return mcp.Server.model_validate_json(unsealed) if unsealed else mcp.Server(name=saved.name)
 
 
 def _discover(server: mcp.Server) -> list[mcp.Offer]:

@@ -7,6 +7,7 @@ from runs.audit import ledger
 from runs.errors import Invalid
 from runs.models import Agent, Role, Workspace
 from runs.services.access import Actor, find
+from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
 from tools.core.text import suggest
 
@@ -20,8 +21,13 @@ def save(
     instructions: str = "",
     model: str = "",
     tools: Sequence[str] | None = None,
+    new: bool = False,
+    expected: Version | None = None,
 ) -> Agent:
-    """Add an agent, or replace the agent of this name. By default it has all granted tools."""
+    """Add an agent or, unless `new` is set, replace the agent of this name.
+
+    By default it has all granted tools.
+    """
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     validation.name("name", name)
     for tool in tools or ():
@@ -35,6 +41,9 @@ def save(
         "tools": list(dict.fromkeys(workspace.grants if tools is None else tools)),
     }
     with locks.workspace(workspace.pk):
+        require_unchanged(expected)
+        if new:
+            require_free(workspace.agents.filter(name=name))
         agent, _ = workspace.agents.update_or_create(name=name, defaults=fields)
         ledger.record(actor.name, "agent.saved", workspace.pk, name=name, **fields)
     return agent

@@ -10,16 +10,17 @@ from urllib.parse import urlsplit
 from runs import locks
 from runs.audit import ledger
 from runs.data import storage, vault
+from runs.data.vault import HIDDEN
 from runs.engine.context.tool_context import keyring_of
 from runs.errors import Invalid
 from runs.models import Role, SavedConnection, Secret, Workspace
 from runs.services.access import Actor, find, require_admin
+from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
 from tools.core.text import storable
 from tools.core.validation import InvalidArguments, parse_arguments
 from tools.secrets.connections import Connection, secrets_in_variable
 
-HIDDEN = "(stored)"  # shown in place of a value; sending it back keeps the stored value
 _WITH_VALUES = ("variables", "contents", "headers")
 # The presets' own variables. They are not secret, unless a connection's `plain` list omits them.
 _PLAIN_BY_DEFAULT = frozenset(
@@ -83,23 +84,25 @@ def save(
     name: str,
     preset: str = "",
     new: bool = False,
+    old_name: str = "",
+    expected: Version | None = None,
     **fields: Any,
 ) -> SavedConnection:
     """Add a connection or, unless `new` is set, replace the connection of this name.
 
     `fields` override the preset's values. Without `plain`, each value stays plain or secret as it
-    was.
+    was. With `old_name`, the connection of that name is changed and gets `name`.
     """
     workspace = find(actor, Workspace, workspace_id)
     require_admin(actor, "define a connection")
     if preset and preset not in PRESETS:
         raise Invalid("preset", f"Choose one of these presets: {', '.join(PRESETS)}.")
-    if new and workspace.connections.filter(name=storable(name)).exists():
-        raise Invalid(
-            "name", "This name is taken. Choose another, or change the connection that has it."
-        )
+    old_name = old_name or name
+    namesakes = workspace.connections.filter(name=storable(name))
+    if must_be_free := new or name != old_name:
+        require_free(namesakes)
     given = {**PRESETS.get(preset, {}), **fields, "name": validation.name("name", name)}
-    old = keyring_of(workspace).connections.get(name)
+    old = keyring_of(workspace).connections.get(old_name)
     kept = set()
     for field in _WITH_VALUES:
         values = {**PRESETS.get(preset, {}).get(field, {}), **fields.get(field, {})}
@@ -115,8 +118,13 @@ def save(
     stays_without_marks = old is not None and not old.has_marks and fields.get("plain") is None
     stored = connection.model_dump_json(exclude={"plain"} if stays_without_marks else None)
     with locks.workspace(workspace.pk):
-        sealed = {"sealed": vault.seal(stored)}
-        saved, _ = workspace.connections.update_or_create(name=name, defaults=sealed)
+        require_unchanged(expected)
+        if must_be_free:
+            require_free(namesakes)
+        values = {"name": name, "sealed": vault.seal(stored)}
+        saved, _ = workspace.connections.update_or_create(name=old_name, defaults=values)
+        if name != old_name:
+            ledger.record(actor.name, "connection.removed", workspace.pk, name=old_name)
         ledger.record(actor.name, "connection.saved", workspace.pk, **shown(connection))
     return saved
 
@@ -158,14 +166,26 @@ def plain_by_default(variables: Mapping[str, str]) -> list[str]:
     ]
 
 
-def set_secret(*, actor: Actor, workspace_id: str, name: str, value: str) -> Secret:
+def set_secret(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    name: str,
+    value: str,
+    new: bool = False,
+    expected: Version | None = None,
+) -> Secret:
+    """Add a secret or, unless `new` is set, replace the value of the secret of this name."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
-    validation.variables("name", {name: value})
-    if len(value) < 8 or len(name) > 100:
+    validation.variables("name", {validation.text("name", name, limit=100): value})
+    if len(value) < 8:
         raise Invalid(
             "value", "Use at least 8 characters. Hiding a shorter secret would garble all output."
         )
     with locks.workspace(workspace.pk):
+        require_unchanged(expected)
+        if new:
+            require_free(workspace.secrets.filter(name=name))
         secret, _ = workspace.secrets.update_or_create(
             name=name, defaults={"sealed": vault.seal(value)}
         )

@@ -2,11 +2,13 @@
 
 from django.db.models import QuerySet
 
+from runs import locks
 from runs.engine.context import memories
 from runs.engine.context.tool_context import context_for
 from runs.errors import Invalid, NotFound
 from runs.models import Memory, MemoryKind, Role, Workspace
 from runs.services.access import Actor, find
+from runs.services.versions import Version, require_unchanged
 from runs.shapes import validation
 
 
@@ -32,27 +34,34 @@ def add(
 
 
 def edit(
-    *, actor: Actor, memory_id: str, text: str | None = None, kind: str | None = None
+    *,
+    actor: Actor,
+    memory_id: str,
+    text: str | None = None,
+    kind: str | None = None,
+    expected: Version | None = None,
 ) -> Memory:
-    memory = _find(actor, memory_id)
-    return _write(memory, memory.text if text is None else text, kind or memory.kind)
+    memory = find_memory(actor, memory_id)
+    return _write(memory, memory.text if text is None else text, kind or memory.kind, expected)
 
 
 def remove(*, actor: Actor, memory_id: str) -> Memory:
-    memory = _find(actor, memory_id)
+    memory = find_memory(actor, memory_id)
     Memory.objects.filter(pk=memory.pk).delete()
     return memory
 
 
-def _find(actor: Actor, memory_id: str) -> Memory:
+def find_memory(actor: Actor, memory_id: str) -> Memory:
     if find(actor, Memory, memory_id).user_id not in (None, actor.user.pk):
         raise NotFound(f"There is no memory {memory_id[:40]!r}.")
     return find(actor, Memory, memory_id, Role.OPERATOR)
 
 
-def _write(memory: Memory, text: str, kind: str) -> Memory:
+def _write(memory: Memory, text: str, kind: str, expected: Version | None = None) -> Memory:
     text = validation.text("text", text.strip(), limit=memories.LONGEST_MEMORY)
     memory.text = context_for(memory.workspace).redactor.redact(text)
     memory.kind = validation.one_of("kind", kind, MemoryKind)
-    memory.save()
+    with locks.workspace(memory.workspace_id):
+        require_unchanged(expected)
+        memory.save()
     return memory

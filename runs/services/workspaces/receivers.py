@@ -32,8 +32,12 @@ def add(
     channel: str,
     address: str,
     topics: Sequence[str] = tuple(Topic.values),
+    new: bool = False,
 ) -> tuple[Receiver, str]:
-    """Return the receiver and, for a webhook, its signing secret, which is shown only once."""
+    """Return the receiver and, for a webhook, its signing secret, which is shown only once.
+
+    With `new`, an address that already gets this workspace's notifications is refused.
+    """
     receiver = Receiver(
         workspace=find(actor, Workspace, workspace_id, Role.OPERATOR),
         user=actor.user,
@@ -51,13 +55,16 @@ def add(
     secret = channels.new_secret() if channel == Channel.WEBHOOK else ""
     receiver.sealed_address, receiver.sealed_secret = vault.seal(address), vault.seal(secret)
     with locks.workspace(receiver.workspace_id):
+        alike = receiver.workspace.receivers.filter(channel=channel, label=receiver.label)
+        if new and any(vault.unseal(each.sealed_address) == address for each in alike):
+            raise Invalid("address", "That address is a receiver already.")
         receiver.save()
         ledger.record(actor.name, "receiver.added", receiver.workspace_id, receiver=str(receiver))
     return receiver, secret
 
 
 def remove(*, actor: Actor, receiver_id: str) -> Receiver:
-    receiver = _find(actor, receiver_id)
+    receiver = find_receiver(actor, receiver_id)
     with locks.workspace(receiver.workspace_id):
         locks.delete(Receiver.objects.filter(pk=receiver.pk))
         ledger.record(actor.name, "receiver.removed", receiver.workspace_id, receiver=str(receiver))
@@ -66,7 +73,7 @@ def remove(*, actor: Actor, receiver_id: str) -> Receiver:
 
 def try_out(*, actor: Actor, receiver_id: str) -> Receiver:
     """Queue a test message. Deliveries that were given up get one more attempt."""
-    receiver = _find(actor, receiver_id)
+    receiver = find_receiver(actor, receiver_id)
     if not Receiver.entitled().filter(pk=receiver.pk).exists():
         raise Conflict(f"Nothing is sent: {receiver.user}, who added it, has lost access here.")
     notice = outbox.Notice(
@@ -83,7 +90,7 @@ def try_out(*, actor: Actor, receiver_id: str) -> Receiver:
     return receiver
 
 
-def _find(actor: Actor, receiver_id: str) -> Receiver:
+def find_receiver(actor: Actor, receiver_id: str) -> Receiver:
     own = find(actor, Receiver, receiver_id).user_id == actor.user.pk and not actor.is_limited
     return find(actor, Receiver, receiver_id, Role.VIEWER if own else Role.OWNER)
 

@@ -1,5 +1,6 @@
 """A workspace's triggers: setting them up, and firing them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from cronsim import CronSimError
@@ -10,34 +11,65 @@ from runs import locks
 from runs.audit import ledger
 from runs.data import storage
 from runs.engine import triggers
+from runs.engine.context.tool_context import context_for
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Role, Run, Trigger, Workspace
 from runs.models.setting import settings_of
+from runs.planners.runbook import inputs, reader
 from runs.services.access import Actor, find, require_admin, visible
 from runs.services.policy import simulation
 from runs.services.policy.simulation import Simulation
+from runs.services.versions import Version, require_free, require_unchanged
 from tools.core.text import storable, suggest
 
 # The keys are attribute names, so a runbook is given as `runbook_id`.
 SETTINGS = {setting.column.attname: setting for setting in settings_of(Trigger).values()}
 
 
-def save(*, actor: Actor, workspace_id: str, **settings: Any) -> Trigger:
-    """Add a trigger, or replace the workspace's trigger of this name. See SETTINGS for the keys."""
-    trigger = Trigger(workspace=find(actor, Workspace, workspace_id, Role.OWNER), **settings)
-    for name, setting in SETTINGS.items():
-        setattr(trigger, name, setting.clean(getattr(trigger, name)))
-    _check_target(actor, trigger)
-    _schedule(trigger)
+def save(*, actor: Actor, workspace_id: str, new: bool = False, **settings: Any) -> Trigger:
+    """Add a trigger or, unless `new` is set, replace the workspace's trigger of this name.
+
+    See SETTINGS for the keys. A replacement that does not name `enabled` or `inputs` keeps them.
+    """
+    workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    trigger = Trigger(workspace=workspace, **settings)
+    namesakes = Trigger.objects.filter(name=storable(trigger.name))
+    if new:
+        require_free(namesakes)
+    elif old := namesakes.filter(workspace=workspace).first():
+        trigger.enabled = settings.get("enabled", old.enabled)
+        if trigger.runbook_id == old.runbook_id:
+            trigger.inputs = settings.get("inputs", old.inputs)
+    _check(actor, trigger, given=settings)
     try:
-        with locks.workspace(trigger.workspace_id):
-            if old := trigger.workspace.triggers.filter(name=trigger.name).first():
+        with locks.workspace(workspace.pk):
+            if new:
+                require_free(namesakes)
+            if old := namesakes.filter(workspace=workspace).first():
                 trigger.pk, trigger._state.adding = old.pk, False
-            trigger.save()
-            about = {name: value for name in SETTINGS if (value := getattr(trigger, name))}
-            ledger.record(actor.name, "trigger.saved", trigger.workspace_id, **about)
+            _store(actor, trigger)
     except IntegrityError:
         raise Conflict("Another workspace has a trigger of this name.") from None
+    return trigger
+
+
+def update(*, actor: Actor, name: str, expected: Version | None = None, **changes: Any) -> Trigger:
+    """Change some settings of a trigger, and leave the others as they are."""
+    trigger = named(actor, name, Role.OWNER)
+    # The checks are made outside the lock, so the trigger must not change while they run.
+    expected = expected or Version.of(trigger, list(SETTINGS))
+    if changes.get("runbook_id", trigger.runbook_id) != trigger.runbook_id:
+        trigger.inputs = {}
+    for setting, value in changes.items():
+        setattr(trigger, setting, value)
+    if changes == {"enabled": False}:  # even a trigger that is broken can be switched off
+        trigger.next_at = None
+    else:
+        _check(actor, trigger, given=changes)
+    trigger.refusals, trigger.last_refusal = 0, ""
+    with locks.workspace(trigger.workspace_id):
+        require_unchanged(expected)
+        _store(actor, trigger)
     return trigger
 
 
@@ -72,6 +104,30 @@ def named(actor: Actor, name: str, role: Role = Role.VIEWER) -> Trigger:
     return find(actor, Trigger, found.pk, role)
 
 
+def _store(actor: Actor, trigger: Trigger) -> None:
+    trigger.save()
+    about = {name: value for name in SETTINGS if (value := getattr(trigger, name))}
+    about["enabled"] = trigger.enabled
+    ledger.record(actor.name, "trigger.saved", trigger.workspace_id, **about)
+
+
+def _check(actor: Actor, trigger: Trigger, given: Mapping[str, Any]) -> None:
+    for name, setting in SETTINGS.items():
+        setattr(trigger, name, setting.clean(getattr(trigger, name)))
+    _check_target(actor, trigger)
+    if given.get("inputs"):
+        _check_inputs(trigger)
+    _schedule(trigger)
+
+
+def _check_inputs(trigger: Trigger) -> None:
+    if not trigger.runbook:
+        raise Invalid("inputs", "Only a runbook takes inputs. Leave them empty.")
+    inputs.check_some(reader.read(trigger.runbook.text), trigger.inputs)
+    redactor = context_for(trigger.workspace).redactor
+    trigger.inputs = {name: redactor.redact(value) for name, value in trigger.inputs.items()}
+
+
 def _check_target(actor: Actor, trigger: Trigger) -> None:
     trigger.runbook_id = trigger.runbook_id or None
     if sum(map(bool, (trigger.service, trigger.runbook_id, trigger.goal))) != 1:
@@ -102,8 +158,9 @@ def _schedule(trigger: Trigger) -> None:
     try:
         if len(trigger.cron.split()) > 5:
             raise ValueError("Seconds cannot be given")
-        trigger.next_at = triggers.next_time(trigger, timezone.now())
+        next_at = triggers.next_time(trigger, timezone.now())
     except (CronSimError, ValueError) as error:
         raise Invalid("cron", f"{error}. Use five fields, as in 30 6 * * 1-5.") from None
-    if trigger.cron:
+    trigger.next_at = next_at if trigger.enabled else None
+    if trigger.cron and trigger.enabled:
         triggers.draft(trigger, {})  # a scheduled run has no payload, so check that none is needed

@@ -14,7 +14,8 @@ from runs.data import storage
 from runs.errors import Conflict, Invalid
 from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
 from runs.models.setting import settings_of
-from runs.services.access import Actor, find, require_admin, require_unlimited
+from runs.services.access import Actor, find, require_admin, require_unlimited, visible
+from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes.settings import Kind
 from tools.core.risk import Risk
 from tools.core.text import storable, suggest
@@ -24,10 +25,13 @@ from tools.registry import all_tools, tools_named
 SETTINGS = settings_of(Workspace)
 
 
-def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any) -> Workspace:
+def create(
+    *, actor: Actor, name: str, path: str | None = None, distinct: bool = False, **settings: Any
+) -> Workspace:
     """Create a workspace, in a new empty folder unless `path` is given.
 
-    `settings` are the same as for `update`.
+    `settings` are the same as for `update`. With `distinct`, neither the name nor the folder may
+    be that of another workspace which the actor can see.
     """
     require_unlimited(actor)
     workspace = Workspace()
@@ -36,6 +40,8 @@ def create(*, actor: Actor, name: str, path: str | None = None, **settings: Any)
         actor, workspace, {"name": name, **settings, **({} if path is None else {"path": path})}
     )
     with transaction.atomic():
+        if distinct:
+            _require_distinct(actor, workspace)
         if path is None:
             workspace.path = str(storage.workspaces_folder() / workspace.pk)
         workspace.save()
@@ -59,7 +65,15 @@ def register(*, path: str) -> Workspace:
     return workspace
 
 
-def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
+def update(
+    *,
+    actor: Actor,
+    workspace_id: str,
+    expected: Version | None = None,
+    distinct: bool = False,
+    **changes: Any,
+) -> Workspace:
+    """With `distinct`, a new name must not be that of another workspace which the actor sees."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     changes = _with_settled_grants(actor, workspace, changes)
     before = {field: getattr(workspace, field) for field in changes}
@@ -69,8 +83,11 @@ def update(*, actor: Actor, workspace_id: str, **changes: Any) -> Workspace:
         raise Conflict(
             "The workspace's runs refer to files in its folder, so the path cannot change."
         )
+    if distinct and "name" in was:
+        require_free(visible(actor, Workspace).filter(name=workspace.name))
     if was:
         with locks.workspace(workspace.pk):
+            require_unchanged(expected)
             workspace.save(update_fields=list(was))
             _lower_conversations(workspace)
             now = {field: getattr(workspace, field) for field in was}
@@ -95,6 +112,13 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
         ):
             locks.delete(rows.filter(workspace=workspace))
         ledger.record(actor.name, "workspace.removed", workspace.pk, name=workspace.name)
+
+
+def _require_distinct(actor: Actor, workspace: Workspace) -> None:
+    others = visible(actor, Workspace)
+    require_free(others.filter(name=workspace.name))
+    if other := others.filter(path=workspace.path).first():
+        raise Invalid("path", f"That folder is already the workspace {other.name}.")
 
 
 def _record_creation(who: str, workspace: Workspace) -> None:

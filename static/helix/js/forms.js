@@ -1,31 +1,45 @@
-// Sends a form marked data-quiet without leaving the page, and shows a refusal inside it.
-// A button marked data-loud answers with a page of its own.
+// Forms work without this. It sends those marked data-quiet, which are on live pages, without
+// leaving the page, and it asks before a form marked data-guard is left unsaved.
 
-export function sendFormsQuietly() {
+export function improveForms() {
   document.addEventListener("submit", (event) => {
-    if (!event.target.matches("[data-quiet]") || event.submitter?.matches("[data-loud]")) return;
+    const form = event.target;
+    if (form.matches("[data-guard]")) form.dataset.guard = "";
+    if (!form.matches("[data-quiet]")) return;
     event.preventDefault();
-    if (!event.target.ariaBusy) send(event.target, event.submitter);
+    if (!form.ariaBusy) send(form, event.submitter);
   });
   document.addEventListener("change", ({ target }) => {
     if (target.matches("[data-auto] select")) target.form.requestSubmit();
   });
+  document.addEventListener("input", ({ target }) => {
+    if (target.form?.matches("[data-guard]")) target.form.dataset.guard = "unsaved";
+  });
+  window.addEventListener("beforeunload", (event) => {
+    if (document.querySelector("[data-guard=unsaved]")) event.preventDefault();
+  });
+  // The second click of a double click would only cut off the answer to the first.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+  });
+  document.querySelector("[aria-invalid=true]")?.focus();
 }
 
 async function send(form, button) {
-  form.querySelector(":scope > :is(.error, .success)")?.remove();
+  form.querySelectorAll(".error").forEach((error) => error.remove());
   form.ariaBusy = "true";
   form.dataset.sent = "";
   const cleared = form.matches("[data-clear]") && form.querySelector("textarea");
   const sent = cleared?.value;
   const answer = await post(form, button);
   form.ariaBusy = null;
+  // A form that can be sent again and again needs a new token each time.
+  if (cleared && answer.submission) form.elements.submission.value = answer.submission;
   if (answer.error && answer.location) return location.assign(answer.location);
   if (answer.error) {
     delete form.dataset.sent;
-    return say(form, "error", answer.error);
+    return showError(form, answer);
   }
-  if (answer.notice) say(form, "success", answer.notice);
   if (form.matches("[data-close]")) form.closest("details").open = false;
   // More may have been typed while this was on its way.
   if (cleared && cleared.value.startsWith(sent)) cleared.value = cleared.value.slice(sent.length);
@@ -36,7 +50,7 @@ async function send(form, button) {
 async function post(form, button) {
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
   const body = new URLSearchParams(new FormData(form, button));
-  // Pieces that came over the socket carry no token, and the cookie changes at each sign-in.
+  // Fragments that came over the socket carry no CSRF token, and the cookie changes at each sign-in.
   const cookie = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
   body.set("csrfmiddlewaretoken", cookie?.[1] ?? document.querySelector("[name=csrf-token]").content);
   try {
@@ -49,9 +63,10 @@ async function post(form, button) {
   }
 }
 
-function say(form, className, textContent) {
-  const role = className === "error" ? "alert" : "status";
-  const message = Object.assign(document.createElement("p"), { className, role, textContent });
-  form.append(message);
+function showError(form, { error, field }) {
+  const message = Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: error });
+  const control = field && form.matches(".stack") && form.elements[field];
+  if (control) control.after(message);
+  else form.append(message);
   message.scrollIntoView({ block: "nearest" });
 }

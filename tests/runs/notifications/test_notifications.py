@@ -135,7 +135,7 @@ def bobs_mail(idle_ws, api_for, settings, mailoutbox):
 
 @pytest.mark.parametrize("loss", ["demote", "disable"])
 def test_no_notice_is_written_for_someone_who_lost_access(ws, bobs_mail, ada, loss):
-    ada.post("/people/", {loss: "bob"})
+    ada.post(f"/people/bob/{loss}/")
     ws.run(step("list_files")).completes()
     assert not Delivery.objects.exists()
 
@@ -144,7 +144,7 @@ def test_no_notice_is_written_for_someone_who_lost_access(ws, bobs_mail, ada, lo
 def test_a_queued_notice_is_dropped_once_access_is_lost(ws, bobs_mail, ada, loss, request):
     ws.run(step("list_files")).completes()
     assert Delivery.objects.exists()
-    ada.post("/people/", {loss: "bob"})
+    ada.post(f"/people/bob/{loss}/")
     request.getfixturevalue("post")
     until(lambda: not Delivery.objects.exists())
     assert bobs_mail == []
@@ -152,7 +152,7 @@ def test_a_queued_notice_is_dropped_once_access_is_lost(ws, bobs_mail, ada, loss
 
 def test_a_former_admin_who_is_a_member_still_gets_mail(ws, bobs_mail, ada, member, post):
     member("bob", "viewer")
-    ada.post("/people/", {"demote": "bob"})
+    ada.post("/people/bob/demote/")
     ws.run(step("list_files")).completes()
     assert until(lambda: bobs_mail)[0].to == ["bob@example.com"]
 
@@ -166,7 +166,7 @@ def test_a_webhook_stops_visibly_when_its_maker_loses_access(
     shared = subscribe(ws, channel, "http://127.0.0.1:9/shared")
     if not maker_recorded:
         Receiver.objects.update(user=None)
-    ada.post("/people/", {"demote": "bob"})
+    ada.post("/people/bob/demote/")
     ws.run(step("list_files")).completes()
     assert ada.post(f"/receivers/{bobs['id']}/").status_code == 409
     assert [delivery.receiver_id for delivery in Delivery.objects.all()] == [shared["id"]]

@@ -23,8 +23,8 @@ def test_following_a_link_changes_nothing(ws, ada, method):
         f"/cards/{card['id']}/": 200,
         f"/runs/{run.id}/": 200,
         "/inbox/": 200,
-        f"/cards/{card['id']}/decide/": 405,
-        f"/runs/{run.id}/cancel/": 405,
+        f"/cards/{card['id']}/decide/": 302,
+        f"/runs/{run.id}/cancel/": 302,
     }.items():
         assert ada.generic(method, url + query).status_code == status
     api_link = f"/api/v1/approvals/{card['id']}/decision/{query}"

@@ -5,30 +5,9 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from runs.models import Agent, Memory, Run, SavedModel, SavedRunbook, Workspace
-from tests.support.api import runbook, sh, step
-from tests.support.model import Fail, Say, finish
-
-KEY = "sk-a-key-of-the-page"
-
-
-def test_a_model_is_tested_saved_and_used_and_its_key_is_never_shown(ws, ada, model_server):
-    form = {"name": "openai:paged", "role": "planner", "base_url": model_server.url, "api_key": KEY}
-    model_server.script(Fail(401, f"bad {KEY}"), Say("OK"), finish())
-    refused = ada.post("/models/", {**form, "test": ""})
-    assert ("refused the API key" in refused.text, KEY in refused.text) == (True, False)
-    assert "answers" in ada.post("/models/", {**form, "test": ""}, follow=True).text
-    assert not SavedModel.objects.exists()
-
-    ada.post("/models/", form)
-    ada.post("/models/", {**form, "api_key": "", "input_price": "2"})
-    assert KEY not in ada.get("/models/").text + str(list(SavedModel.objects.values()))
-    assert ws.start(goal="Go").completes().data["usage"]["cost_usd"] > 0
-    assert model_server.requests[-1].headers["Authorization"] == f"Bearer {KEY}"
-    elsewhere = ada.post(
-        "/models/", {**form, "api_key": "", "base_url": f"{model_server.url}/other"}
-    )
-    assert "Enter the key again" in elsewhere.text
+from runs.models import Agent, Memory, Workspace
+from tests.support.api import runbook, step
+from tests.support.forms import open_form, submit
 
 
 def test_an_operator_sees_but_does_not_manage(idle_ws, api_for):
@@ -47,38 +26,36 @@ def test_an_operator_sees_but_does_not_manage(idle_ws, api_for):
 
 def test_settings_tools_agents_and_memories_are_kept(idle_ws, ada):
     base = f"/workspaces/{idle_ws.id}"
-    form = {
-        "field.name": "Shop",
-        "field.stuck_turns": "7",
-        "field.variables": "A=1=2\r\n",
-        "field.turns": "9",
-    }
-    assert "NAME=value" in ada.post(f"{base}/settings/", {**form, "field.variables": "A"}).text
-    ada.post(f"{base}/settings/", form)
-    ada.post(f"{base}/tools/", {"tools": ["read_file", "recall"]})
+    form = {"name": "Shop", "stuck_turns": "7", "variables": "A=1=2\n", "budget.turns": "9"}
+    submit(ada, f"{base}/settings/", "Save", **form)
+    submit(ada, f"{base}/tools/", "Save", tools=["read_file", "recall"])
     saved = Workspace.objects.get()
     assert (saved.name, saved.stuck_turns, saved.variables) == ("Shop", 7, {"A": "1=2"})
     assert (saved.budget, saved.grants) == ({"turns": 9}, ["read_file", "recall"])
 
-    assert ada.post(f"{base}/agents/", {"name": "x", "tools": ["shell"]}).status_code == 400
-    ada.post(f"{base}/agents/", {"name": "reader", "tools": ["read_file"]})
-    ada.post(f"/agents/{Agent.objects.get(tools=['read_file']).pk}/remove/")
-    ada.post(f"{base}/memories/", {"text": "Tea at four", "kind": "fact", "scope": "user"})
-    ada.post(f"/memories/{Memory.objects.get().pk}/", {"text": "Tea at five", "kind": "fact"})
+    assert submit(ada, f"{base}/agents/", "Add", name="x", tools=["shell"]).status_code == 400
+    submit(ada, f"{base}/agents/", "Add", name="reader", tools=["read_file"])
+    submit(ada, f"/agents/{Agent.objects.get(tools=['read_file']).pk}/remove/", "Remove")
+    submit(ada, f"{base}/memories/", "Remember it", text="Tea at four", scope="user")
+    submit(ada, f"/memories/{Memory.objects.get().pk}/", "Save", text="Tea at five")
     assert "Tea at five" in ada.get(f"{base}/memories/?q=teas").text
-    ada.post(f"/memories/{Memory.objects.get().pk}/", {"remove": ""})
+    submit(ada, f"/memories/{Memory.objects.get().pk}/remove/", "Remove")
     assert (Agent.objects.count(), Memory.objects.count()) == (0, 0)
 
 
-def test_two_edits_of_one_runbook_do_not_overwrite_each_other(idle_ws, ada):
-    ada.post(f"/workspaces/{idle_ws.id}/runbooks/new/", {"text": runbook(sh("ls"))})
-    saved = SavedRunbook.objects.get()
-    edits = [{"text": runbook(sh(command)), "version": saved.version} for command in ("pwd", "id")]
-    assert [ada.post(f"/runbooks/{saved.pk}/edit/", edit).status_code for edit in edits] == [
-        302,
-        409,
-    ]
-    assert "pwd" in SavedRunbook.objects.get().text
+def test_tabs_of_settings_and_tools_do_not_conflict_with_each_other(idle_ws, ada):
+    base = f"/workspaces/{idle_ws.id}"
+    settings = open_form(ada, f"{base}/settings/", "Save")
+    submit(ada, f"{base}/tools/", "Save", tools=["wait"])
+    assert settings.send({"name": "Shop"}).status_code == 302
+    assert Workspace.objects.get(name="Shop").grants == ["wait"]
+
+
+def test_a_conflict_shows_what_the_other_person_saved(idle_ws, ada):
+    old_tab = open_form(ada, f"/workspaces/{idle_ws.id}/settings/", "Save")
+    idle_ws.set(max_autonomy="semi")
+    conflict = old_tab.send({"name": "Shop"}).context["form"]
+    assert dict(conflict.stored_instead) == {"Name": "project", "Highest autonomy level": "semi"}
 
 
 @pytest.mark.parametrize(
@@ -139,14 +116,3 @@ def test_a_long_run_opens_with_as_many_queries_as_a_short_one(ws, ada):
     assert counts[0] == counts[1]
     assert "Earlier steps" in page.text
     assert "t1<" in ada.get(f"/runs/{run.id}/tasks/").text
-
-
-def test_a_runbooks_form_needs_what_has_no_default(idle_ws, ada):
-    inputs = {"where": {"choices": ["prod", "staging"]}, "note": {"default": "one\ntwo"}, "who": {}}
-    ada.post(f"/workspaces/{idle_ws.id}/runbooks/new/", {"text": runbook(sh("ls"), inputs=inputs)})
-    url = f"/runbooks/{SavedRunbook.objects.get().pk}/"
-    assert all(part in ada.get(url).text for part in ("Choose…", "one\ntwo</textarea>"))
-    form = {"field.where": "staging", "field.note": "one\r\ntwo", "field.who": ""}
-    assert "who is required" in ada.post(url, form).text
-    ada.post(url, {**form, "field.who": "me"})
-    assert Run.objects.get().inputs == {"where": "staging", "note": "one\ntwo", "who": "me"}

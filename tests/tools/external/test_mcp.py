@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from runs.data import vault
+from runs.models import McpServer
 from tests.support import programs
 from tests.support.api import step
+from tests.support.forms import submit
 from tests.support.paths import DATA
 from tests.support.server import free_port, processes_with
 from tools.external import mcp
@@ -88,3 +91,22 @@ def test_a_server_that_exits_or_never_answers_fails_only_its_own_run(
     assert said in run.rests("failed").output
     assert said in add(ws, 400, command=command(home))["detail"]
     assert not processes_with(str(home))
+
+
+def test_an_edit_keeps_secrets_and_grants_and_moves_no_secret_elsewhere(idle_ws, ada, home):
+    variables = {"TOKEN": "the-first-token", "OTHER": "another-secret"}
+    server = add(idle_ws, command=command(home), variables=variables)
+    idle_ws.set(tool_risks={server["tools"][0]: "safe"})
+    edit = f"/mcp-servers/{server['id']}/edit/"
+    assert "the-first-token" not in ada.get(edit).text
+    submit(ada, edit, "Save", variables="TOKEN=the-second-token\nOTHER=(stored)")
+    stored = mcp.Server.model_validate_json(vault.unseal(McpServer.objects.get().sealed))
+    assert stored.variables == {"TOKEN": "the-second-token", "OTHER": "another-secret"}
+    assert stored.command == command(home)
+    assert server["tools"][0] in idle_ws.api.get(f"workspaces/{idle_ws.id}/")["grants"]
+
+    route = f"mcp-servers/{server['id']}/"
+    assert "variables" in idle_ws.api.patch(route, {"url": "http://127.0.0.1:9/"}, 400)
+    assert "plain" in idle_ws.api.patch(route, {"plain": ["TOKEN"]}, 400)
+    asked = ada.get(f"/mcp-servers/{server['id']}/remove/").text
+    assert f"The workspace project loses {server['tools'][0]}" in asked

@@ -8,6 +8,7 @@ from runs.data import vault
 from runs.engine.context.tool_context import keyring_of
 from runs.models import Event, SavedConnection, Workspace
 from tests.support.api import sh, step
+from tests.support.forms import submit
 from tools.external import mcp
 from tools.secrets.connections import Connection, Keyring
 from tools.secrets.redaction import Redactor
@@ -128,8 +129,7 @@ def test_a_client_that_sends_no_marks_changes_none(idle_ws):
 
 def test_emptying_the_list_on_the_page_makes_every_value_secret(idle_ws, ada):
     idle_ws.connect("db", variables={"PGHOST": "db.example"})
-    form = {"field.name": "db", "field.variables": "PGHOST=db.example", "field.plain": ""}
-    ada.post(f"/workspaces/{idle_ws.id}/connections/", form)
+    submit(ada, f"/connections/{listed(idle_ws)['id']}/edit/", "Save", plain="")
     assert listed(idle_ws)["variables"] == {"PGHOST": "(stored)"}
 
 

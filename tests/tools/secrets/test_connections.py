@@ -7,6 +7,7 @@ from runs.engine.context.tool_context import keyring_of
 from runs.models import Event, SavedConnection, Secret, Workspace
 from tests.support.api import sh
 from tests.support.bench import Bench
+from tests.support.forms import submit
 from tools.core.errors import Refused
 from tools.registry import find_tool
 from tools.secrets.connections import Connection, Keyring
@@ -149,21 +150,19 @@ def test_a_named_secret_asks_each_time_and_is_never_shown(ws, sandbox):
 def test_the_page_keeps_what_it_does_not_show(idle_ws, ada, member):
     url = f"/workspaces/{idle_ws.id}/connections/"
     assert "PGPASSWORD=" in ada.get(url, {"preset": "postgres"}).text
-    form = {
-        "field.name": "db",
-        "field.programs": "psql",
-        "field.variables": f"PGHOST=db.example\r\nPGPASSWORD={TOKEN}",
+    new = {
+        "name": "db",
+        "variables": f"PGHOST=db.example\nPGPASSWORD={TOKEN}",
+        "file_variable": "PGSSLKEY",
+        "file_text": f"{TOKEN}-key",
     }
-    ada.post(url, {**form, "content_name": "PGSSLKEY", "content_secret": f"{TOKEN}-key"})
-    page = ada.get(url).text
-    assert ("PGHOST=db.example\nPGPASSWORD=(stored)" in page, TOKEN in page) == (True, False)
-    kept = {
-        "field.variables": "PGHOST=other\nPGPASSWORD=(stored)",
-        "content_name": "PGSSLKEY",
-        "content_secret": "(stored)",
-    }
-    ada.post(url, {**form, **kept})
-    assert "is taken" in ada.post(url, {**form, "new": ""}, follow=True).text
+    submit(ada, f"{url}?preset=postgres", "Save the connection", **new)
+    edit = f"/connections/{SavedConnection.objects.get().pk}/edit/"
+    page = ada.get(edit).text
+    assert "PGHOST=db.example\nPGPASSWORD=(stored)" in page
+    assert TOKEN not in page
+    submit(ada, edit, "Save", variables="PGHOST=other\nPGPASSWORD=(stored)")
+    assert "is taken" in submit(ada, f"{url}?preset=postgres", "Save the connection", **new).text
     stored = keyring_of(Workspace.objects.get()).connections["db"]
     assert (stored.variables, stored.contents) == (
         {"PGHOST": "other", "PGPASSWORD": TOKEN},

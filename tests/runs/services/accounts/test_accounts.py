@@ -14,7 +14,7 @@ from tests.support.browser import PASSWORD
 
 
 def invite(ada, **form):
-    return ada.post("/people/invite/", form).context["secret"]
+    return ada.post("/people/invite/", {"role": "viewer", **form}).context["done"].secret
 
 
 def test_an_invitation_works_once_and_only_by_its_form(idle_ws, ada):
@@ -32,7 +32,7 @@ def test_an_invitation_can_expire_or_be_withdrawn(ada):
     expired = invite(ada)
     Invitation.objects.update(expires_at=timezone.now())
     withdrawn = invite(ada)
-    ada.post("/people/", {"withdraw": Invitation.objects.latest("expires_at").pk})
+    ada.post(f"/invitations/{Invitation.objects.latest('expires_at').pk}/withdraw/")
     assert [Client().get(link).status_code for link in (expired, withdrawn)] == [404, 404]
 
 
@@ -72,7 +72,7 @@ def test_a_token_is_hashed_expires_and_can_be_revoked(api, ada):
             "/api/v1/runs/", headers={"Authorization": f"Bearer {secret}"}
         ).is_success
 
-    brief = ada.post("/account/tokens/", {"scope": "full", "days": "1"}).context["secret"]
+    brief = ada.post("/account/tokens/", {"scope": "full", "days": "1"}).context["done"].secret
     lasting = api.post("tokens/", {"label": "CI"}, 201)
     assert (works(brief), works(lasting["secret"])) == (True, True)
     assert brief not in str(list(Token.objects.values())) + ada.get("/account/").text
@@ -98,13 +98,13 @@ def test_the_api_limits_each_users_rate(api, api_for, settings):
 
 def test_an_account_that_is_switched_off_can_do_nothing(ada, api_for):
     bob = api_for("bob")
-    ada.post("/people/", {"disable": "bob"})
+    ada.post("/people/bob/disable/")
     bob.get("runs/", 401)
 
 
 def switch_off_and_on(ada, name):
-    ada.post("/people/", {"disable": name})
-    ada.post("/people/", {"enable": name})
+    ada.post(f"/people/{name}/disable/")
+    ada.post(f"/people/{name}/enable/")
 
 
 def browser_of(user):
@@ -114,7 +114,7 @@ def browser_of(user):
 
 
 def sets_a_password(link):
-    return Client().get(link, follow=True).context["validlink"]
+    return Client().get(link).status_code == 200
 
 
 @pytest.mark.parametrize("way", ["on the page", "in the database"])
@@ -123,11 +123,11 @@ def test_switching_an_account_on_revives_no_session_token_or_link(ada, api_for, 
     browser, link = browser_of(bob.user), accounts.password_link(User.objects.get(username="bob"))
     assert sets_a_password(link)
     if way == "on the page":
-        ada.post("/people/", {"disable": "bob"})
+        ada.post("/people/bob/disable/")
     else:
         User.objects.filter(username="bob").update(is_active=False)
     assert not sets_a_password(link)
-    ada.post("/people/", {"enable": "bob"})
+    ada.post("/people/bob/enable/")
     bob.get("runs/", 401)
     assert browser.get("/inbox/").status_code == 302
     assert not sets_a_password(link)
@@ -136,7 +136,7 @@ def test_switching_an_account_on_revives_no_session_token_or_link(ada, api_for, 
 def test_an_account_that_is_switched_on_again_can_begin_afresh(ada, api_for):
     accounts.password_link(accounts.add_user(username="bob", password=PASSWORD))
     switch_off_and_on(ada, "bob")
-    assert sets_a_password(ada.post("/people/", {"link": "bob"}).context["secret"])
+    assert sets_a_password(ada.post("/people/bob/link/").context["done"].secret)
     assert sign_in(PASSWORD)[0].get("/inbox/").status_code == 200
     api_for("bob").get("runs/")
 
@@ -148,7 +148,7 @@ def test_switching_an_account_off_or_on_signs_nobody_else_out(ada, api_for):
     uid = urlsafe_base64_encode(str(carol.user.pk).encode())
     link = f"/password/{uid}/{default_token_generator.make_token(carol.user)}/"
     switch_off_and_on(ada, "bob")
-    ada.post("/people/", {"enable": "carol"})
+    ada.post("/people/carol/enable/")
     carol.get("runs/")
     assert browser.get("/inbox/").status_code == 200
     assert sets_a_password(link)
@@ -157,17 +157,17 @@ def test_switching_an_account_off_or_on_signs_nobody_else_out(ada, api_for):
 @pytest.mark.parametrize(("take", "give"), [("disable", "enable"), ("demote", "promote")])
 def test_the_links_that_an_admin_made_end_with_their_role(ada, api_for, take, give):
     bobs = browser_of(api_for("bob", admin=True).user)
-    invitation, link = invite(bobs), bobs.post("/people/", {"link": "ada"}).context["secret"]
-    ada.post("/people/", {take: "bob"})
+    invitation, link = invite(bobs), bobs.post("/people/ada/link/").context["done"].secret
+    ada.post(f"/people/bob/{take}/")
     assert not sets_a_password(link)
-    ada.post("/people/", {give: "bob"})
+    ada.post(f"/people/bob/{give}/")
     assert not sets_a_password(link)
     assert Client().get(invitation).status_code == 404
 
 
 @pytest.mark.parametrize("button", ["demote", "disable"])
 def test_the_last_admin_stays(ada, button):
-    assert ada.post("/people/", {button: "ada"}).status_code == 409
+    assert ada.post(f"/people/ada/{button}/").status_code == 409
     assert User.objects.get(is_superuser=True, is_active=True)
 
 
@@ -187,3 +187,23 @@ def test_a_removed_workspace_keeps_its_files_and_its_history(ws, ada):
     ws.api.delete(f"workspaces/{ws.id}/")
     assert (ws.api.all("workspaces/"), ws.api.all("runs/"), ws.read("a")) == ([], [], "kept")
     assert "kept" in ada.get(f"/admin/runs/run/{run.id}/story/").text
+
+
+def test_an_owner_who_is_switched_off_does_not_count_as_the_last_one(idle_ws, ada, member):
+    member("olga", "owner")
+    ada.post("/people/olga/disable/")
+    base = f"workspaces/{idle_ws.id}/members/"
+    idle_ws.api.delete(f"{base}ada/", 409)
+    idle_ws.api.post(base, {"username": "ada", "role": "viewer"}, 409)
+    idle_ws.api.delete(f"{base}olga/")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [("demote", "ada is no longer an admin"), ("disable", "ada is switched off")],
+)
+def test_an_admin_who_gives_up_their_own_access_is_told_what_happened(ada, api_for, change, said):
+    api_for("bob", admin=True)
+    answer = ada.post(f"/people/ada/{change}/", follow=True)
+    assert answer.status_code == 200
+    assert said in answer.text

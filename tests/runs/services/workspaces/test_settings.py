@@ -6,6 +6,7 @@ from runs.errors import Invalid
 from runs.models import Trigger, Workspace
 from runs.models.setting import settings_of
 from runs.shapes.demands import Demands
+from tests.support.forms import open_form, submit
 from tools.secrets.connections import Connection
 
 NUMBERS = [
@@ -48,14 +49,25 @@ def test_a_column_that_is_not_a_setting_cannot_be_set(idle_ws):
 )
 def test_a_page_has_a_field_for_each_declared_setting(idle_ws, ada, page, names):
     html = ada.get(f"/workspaces/{idle_ws.id}/{page}", follow=True).text
-    assert [name for name in names if f'name="field.{name}"' not in html] == []
+    assert [name for name in names if f'name="{name}"' not in html] == []
 
 
 def test_an_emptied_field_clears_only_a_setting_that_can_be_empty(idle_ws, ada):
     idle_ws.set(hosts=["example.com"], card_seconds=60, stuck_turns=9)
-    form = {"field.name": "Shop", "field.hosts": "", "field.card_seconds": ""}
-    ada.post(f"/workspaces/{idle_ws.id}/settings/", {**form, "field.stuck_turns": ""})
+    form = open_form(ada, f"/workspaces/{idle_ws.id}/settings/", "Save")
+    assert form.send({"stuck_turns": ""}).status_code == 400
+    form.send({"hosts": "", "card_seconds": ""})
     saved = Workspace.objects.get()
     assert saved.hosts == []
     assert saved.card_seconds is None
     assert saved.stuck_turns == 9
+
+
+def test_saving_the_page_untouched_changes_no_setting(idle_ws, ada):
+    variables = {"LINES": "one\ntwo=2", "PADDED": " x ", "QUOTED": '"x"', "EMPTY": ""}
+    idle_ws.set(
+        variables=variables, budget={"cost_usd": 0.5, "seconds": 60}, max_budget={"turns": 0}
+    )
+    before = idle_ws.api.get(f"workspaces/{idle_ws.id}/")
+    assert "are saved" in submit(ada, f"/workspaces/{idle_ws.id}/settings/", "Save").text
+    assert idle_ws.api.get(f"workspaces/{idle_ws.id}/") == before

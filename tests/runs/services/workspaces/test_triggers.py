@@ -198,7 +198,7 @@ def test_a_simulation_reaches_no_tool(orders, shop, sandbox, ada, request):
     assert [(s["tool"], s["args"], s["verdict"]) for s in found["steps"]] == [
         ("retry_order", {"order": 7}, "ask")
     ]
-    assert "At least 3 cards" in ada.post(page, {"simulate": ""}).text
+    assert "At least 3 cards" in ada.post(page, {"simulate": "", "autonomy": "semi"}).text
     assert (
         "Only if the model chooses retry"
         in ada.post("/triggers/orders.failed/", {"simulate": "", "payload": '{"order": 1}'}).text

@@ -1,0 +1,61 @@
+"""Why a saved runbook or a trigger would fail to start, although it was valid when it was saved."""
+
+from runs.data import storage
+from runs.errors import Invalid
+from runs.models import SavedRunbook, Trigger, Workspace
+from runs.planners.model.settings import configured_model
+from runs.planners.runbook import inputs, reader
+from runs.planners.runbook.format import Step
+from tools.registry import tools_named
+
+
+def steps_of(saved: SavedRunbook) -> list[Step]:
+    try:
+        return list(reader.outline(saved.text).all_steps())
+    except Invalid:
+        return []
+
+
+def with_runbook(saved: SavedRunbook) -> str:
+    """Return a sentence, or "" if nothing is known to be wrong."""
+    try:
+        steps = list(reader.outline(saved.text).all_steps())
+    except Invalid as error:
+        return error.cause
+    agents = set(saved.workspace.agents.values_list("name", flat=True))
+    tools = tools_named({step.tool for step in steps})
+    for step in steps:
+        if step.agent and step.agent not in agents:
+            return f"The step {step.id} names the agent {step.agent}, which does not exist."
+        if step.tool and step.tool not in tools:
+            return f"The step {step.id} uses the tool {step.tool}, which does not exist."
+        if step.tool and step.tool not in saved.workspace.grants:
+            return f"The step {step.id} uses the tool {step.tool}, which is not granted here."
+    return ""
+
+
+def with_trigger(trigger: Trigger) -> str:
+    if trigger.service and trigger.service not in storage.plugins().services:
+        return f"No plug-in has the service {trigger.service} any more."
+    if trigger.goal and configured_model() is None:
+        return "Its goal needs a model, and none is set."
+    if not trigger.runbook:
+        return ""
+    if problem := with_runbook(trigger.runbook):
+        return f"Its runbook cannot run. {problem}"
+    runbook = reader.outline(trigger.runbook.text)
+    given = {name: value for name, value in trigger.inputs.items() if name in runbook.inputs}
+    try:
+        if trigger.cron:
+            inputs.bind(runbook, given)
+        else:  # a payload can give the rest
+            inputs.check_some(runbook, given)
+    except Invalid as error:
+        return f"{error.cause} Give the trigger a value for it."
+    return ""
+
+
+def broken_triggers(workspace: Workspace) -> list[tuple[Trigger, str]]:
+    """Return each trigger that is switched on but cannot start its run, with the reason."""
+    triggers = workspace.triggers.filter(enabled=True).select_related("runbook__workspace")
+    return [(trigger, problem) for trigger in triggers if (problem := with_trigger(trigger))]

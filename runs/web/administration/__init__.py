@@ -1,0 +1,1 @@
+"""The admins' pages for the whole installation: models, extensions and people."""

@@ -1,0 +1,44 @@
+"""The page that asks before something is removed, and names what depends on it."""
+
+from functools import cached_property
+from typing import Any
+
+from django.http import QueryDict
+
+from runs.services.versions import Changed, digest_of
+from runs.web.forms.form import PageForm
+from runs.web.forms.outcome import Done
+from runs.web.forms.page import FormPage
+
+
+class ConfirmationPage(FormPage[PageForm]):
+    """`load` sets the `title`, which is the question, and the `button`, which is the answer."""
+
+    template = "forms/confirmation.html"
+    button = "Remove"
+    explanation = ""
+
+    def find_dependents(self) -> list[str]:
+        """Return a sentence for each thing that is affected."""
+        return []
+
+    def confirm(self) -> Done:
+        raise NotImplementedError
+
+    @cached_property
+    def dependents(self) -> list[str]:
+        return self.find_dependents()
+
+    def make_form(self, data: QueryDict | None) -> PageForm:
+        return PageForm(data)
+
+    def context(self) -> dict[str, Any]:
+        return {**super().context(), "shown": self._digest()}
+
+    def submit(self, form: PageForm) -> Done:
+        if form.data.get("shown", self._digest()) != self._digest():
+            raise Changed("Nothing was done: this has changed since you opened the page.")
+        return self.confirm()
+
+    def _digest(self) -> str:
+        return digest_of([self.title, self.explanation, self.dependents])

@@ -1,0 +1,109 @@
+"""The home page and a workspace's first page, where a goal is started."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from runs.data import storage
+from runs.models import MODEL, Role, Workspace
+from runs.planners.model.settings import configured_model
+from runs.services.access import Actor, find, visible
+from runs.services.runs import starting
+from runs.services.workspaces import problems
+from runs.web.forms import generated
+from runs.web.forms.fields import TextArea, TextField
+from runs.web.forms.form import PageForm
+from runs.web.forms.outcome import Done
+from runs.web.forms.page import FormPage
+from runs.web.frame import actor_of, workspace_context
+from runs.web.levels import LEVELS, levels_in
+from runs.web.overview import recent_runs
+from runs.web.workspaces import ways_to_begin
+
+
+class GoalForm(PageForm):
+    goal = TextField(widget=TextArea("What should Helix do?", rows=3), strip=False)
+    workspace = forms.ChoiceField(label="In")
+    agent = forms.ChoiceField(required=False)
+    planner = forms.ChoiceField(required=False)
+
+    submit_label = "Start"
+
+    def __init__(
+        self, actor: Actor, workspace: Workspace | None, data: QueryDict | None = None
+    ) -> None:
+        """Without a `workspace`, the form offers all in which the actor may start a run."""
+        super().__init__(data, action=reverse("start"))
+        self.fields["goal"].widget.attrs["data-slash"] = True
+        self.fields["autonomy"] = generated.level_field(
+            levels_in(workspace) if workspace else LEVELS
+        )
+        own = visible(actor, Workspace, Role.OPERATOR).order_by("name")
+        self.workspaces = list(own.values_list("pk", "name"))
+        self.offer("workspace", self.workspaces)
+        agents = list(workspace.agents.values_list("name", "name")) if workspace else []
+        self._offer_if_any("agent", ("", "none"), agents)
+        planners = [(name, name) for name in storage.plugins().planners]
+        self._offer_if_any("planner", ("", MODEL), planners)
+        if workspace:
+            self.fields["workspace"].widget = forms.HiddenInput()
+            self.initial["workspace"] = workspace.pk
+
+    @property
+    def has_model(self) -> bool:
+        return configured_model() is not None
+
+    @property
+    def options(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name != "goal"]
+
+    def _offer_if_any(
+        self, name: str, default: tuple[str, str], others: list[tuple[str, str]]
+    ) -> None:
+        # A choice that an old tab sent must be refused, not dropped, if it no longer exists.
+        if others or self.data.get(name):
+            self.offer(name, [default, *others])
+        else:
+            del self.fields[name]
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    recent, form = recent_runs(actor), GoalForm(actor, None)
+    if recent["recent_runs"]:
+        form.initial["workspace"] = recent["recent_runs"][0].workspace_id
+    return render(request, "home.html", {"form": form, **recent, **ways_to_begin()})
+
+
+@require_safe
+def workspace_page(request: HttpRequest, id: str) -> HttpResponse:
+    actor = actor_of(request)
+    context = workspace_context(actor, id, "workspace") | recent_runs(actor, id)
+    workspace = context["workspace"]
+    context |= {"form": GoalForm(actor, workspace), "broken": problems.broken_triggers(workspace)}
+    return render(request, "workspaces/page.html", context)
+
+
+class StartGoal(FormPage[GoalForm]):
+    template = "workspaces/start.html"
+    embedded = True
+    workspace: Workspace | None = None
+
+    def make_form(self, data: QueryDict | None) -> GoalForm:
+        if data is not None:
+            self.workspace = find(self.actor, Workspace, data.get("workspace", ""), Role.OPERATOR)
+        return GoalForm(self.actor, self.workspace, data)
+
+    def context(self) -> dict[str, Any]:
+        assert self.workspace
+        return workspace_context(self.actor, self.workspace.pk, "workspace")
+
+    def submit(self, form: GoalForm) -> Done:
+        given = dict(form.cleaned_data)
+        run = starting.start(actor=self.actor, workspace_id=given.pop("workspace"), **given)
+        return Done(run.get_absolute_url())

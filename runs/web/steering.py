@@ -1,0 +1,82 @@
+"""The forms on a run's page: pause, resume and cancel, the autonomy level, and a message."""
+
+from django import forms
+from django.http import QueryDict
+
+from runs.errors import Conflict
+from runs.models import Autonomy, Role, Run, Threshold
+from runs.services.access import find
+from runs.services.runs import conversations, steering
+from runs.web.forms.fields import TextField
+from runs.web.forms.form import PageForm
+from runs.web.forms.outcome import Done
+from runs.web.forms.page import ButtonPage, F, FormPage
+
+_ACTIONS = {"pause": steering.pause, "resume": steering.resume, "cancel": steering.cancel}
+
+
+class _RunPage(FormPage[F]):
+    embedded = True
+
+    def load(self) -> None:
+        self.run = find(self.actor, Run, self.kwargs["id"])
+        self.back = self.run.get_absolute_url()
+
+    def authorize(self) -> None:
+        find(self.actor, Run, self.run.pk, Role.OPERATOR)
+
+
+class Steer(ButtonPage, _RunPage[PageForm]):
+    """Each action asks for a state, so a repeat changes nothing and the form needs no token."""
+
+    def load(self) -> None:
+        super().load()
+        self.title = f"{self.kwargs['action'].capitalize()} {self.run.title}"
+
+    def submit(self, form: PageForm) -> Done:
+        try:
+            _ACTIONS[self.kwargs["action"]](actor=self.actor, run_id=self.run.pk)
+        except Conflict as state:  # such as "The run is already cancelled."
+            return Done(self.back, warning=state.message)
+        return Done(self.back, stay=True)
+
+
+class LevelForm(PageForm):
+    autonomy = forms.ChoiceField(choices=[("", "As it is"), *Autonomy.choices], required=False)
+    threshold = forms.ChoiceField(choices=[("", "As it is"), *Threshold.choices], required=False)
+
+
+class SetLevel(_RunPage[LevelForm]):
+    title = "Set the autonomy level"
+
+    def make_form(self, data: QueryDict | None) -> LevelForm:
+        return LevelForm(data)
+
+    def submit(self, form: LevelForm) -> Done:
+        chosen = {name: value for name, value in form.cleaned_data.items() if value}
+        conversations.update(actor=self.actor, conversation_id=self.run.conversation_id, **chosen)
+        return Done(self.back, stay=True)
+
+
+class MessageForm(PageForm):
+    text = TextField(label="Message", strip=False)
+
+    submit_label = "Send"
+    error_fields = {"goal": "text"}
+
+
+class SendMessage(_RunPage[MessageForm]):
+    title = "Send a message"
+
+    def make_form(self, data: QueryDict | None) -> MessageForm:
+        return MessageForm(data)
+
+    def submit(self, form: MessageForm) -> Done:
+        reached = steering.send_message(
+            actor=self.actor,
+            conversation_id=self.run.conversation_id,
+            text=form.cleaned_data["text"],
+            run_id=self.run.pk,
+        )
+        is_shown_here = self.run.pk in (reached.pk, reached.parent_id, reached.root_id)
+        return Done(reached.get_absolute_url(), stay=is_shown_here)

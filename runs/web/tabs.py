@@ -1,0 +1,14 @@
+"""A workspace's tabs. Each key is the name of the page's route."""
+
+DAILY = {"workspace": "Start", "workspace-runs": "Runs", "runbooks": "Runbooks", "files": "Files"}
+SETTINGS = {
+    "settings": "General",
+    "tools": "Tools",
+    "rules": "Rules",
+    "agents": "Agents",
+    "memories": "Memories",
+    "triggers": "Triggers",
+    "connections": "Connections",
+    "members": "Members",
+    "notifications": "Notifications",
+}

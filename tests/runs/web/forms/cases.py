@@ -1,0 +1,406 @@
+"""How to use each form, by the name of its route. `test_every_form.py` tries them all."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.contrib.auth.models import User
+
+from runs.models import Invitation, Membership, Token
+from runs.services.access import Actor
+from runs.services.accounts import accounts, invitations
+from runs.services.system import language_models
+from tests.support.api import runbook, sh, step
+from tests.support.browser import PASSWORD
+from tests.support.forms import open_form
+from tests.support.paths import ROOT
+
+NEW_PASSWORD = {"new_password1": "another phrase", "new_password2": "another phrase"}
+
+
+@dataclass
+class Case:
+    page: str  # where the form is shown. `{w.NAME}` stands for something of the World
+    button: str
+    values: dict = field(default_factory=dict)
+    bad: dict = field(default_factory=dict)  # one field, with a value that is refused
+    taken: dict = field(default_factory=dict)  # one field, with a name that exists
+    meanwhile: Callable | None = None  # what someone else does to the record
+    signed_in: bool = True
+    stores_nothing: bool = False
+
+
+class World:
+    """Each thing is made when a case first names it."""
+
+    def __init__(self, ws, client, start_driver, tmp_path):
+        self.ws, self.api, self.client = ws, ws.api, client
+        self.start_driver, self.tmp_path = start_driver, tmp_path
+        self.base = f"/workspaces/{ws.id}"
+
+    def add(self, kind, **body):
+        return self.api.post(f"workspaces/{self.ws.id}/{kind}/", body, 201)
+
+    @cached_property
+    def agent(self):
+        return self.add("agents", name="reader")["id"]
+
+    @cached_property
+    def memory(self):
+        return self.add("memories", text="Tea at four")["id"]
+
+    @cached_property
+    def runbook(self):
+        inputs = {"count": {"type": "integer", "default": 1}}
+        return self.add("runbooks", text=runbook(sh("ls"), name="List", inputs=inputs))["id"]
+
+    @cached_property
+    def trigger(self):
+        return self.add("triggers", name="nightly", runbook=self.runbook)["name"]
+
+    @cached_property
+    def connection(self):
+        return self.ws.connect("db", variables={"TOKEN": "a-long-secret"})["id"]
+
+    @cached_property
+    def other_connection(self):
+        return self.ws.connect("cache")["name"]
+
+    @cached_property
+    def secret(self):
+        return self.add("secrets", name="NPM_TOKEN", value="a-long-secret")["id"]
+
+    @cached_property
+    def rule(self):
+        return self.ws.rule("deny")["id"]
+
+    @cached_property
+    def receiver(self):
+        return self.add("receivers", channel="slack", address="http://127.0.0.1:9/taken")["id"]
+
+    @cached_property
+    def bob(self):
+        return accounts.add_user(username="bob", password=PASSWORD)
+
+    @cached_property
+    def member(self):
+        self.add("members", username=self.bob.username, role="viewer")
+        return Membership.objects.get(user=self.bob).pk
+
+    @cached_property
+    def token(self):
+        self.api.post("tokens/", {"label": "CI"}, 201)
+        return Token.objects.get(label="CI").pk
+
+    @cached_property
+    def invitation_link(self):
+        return invitations.create(actor=Actor(self.api.user))
+
+    @cached_property
+    def invitation(self):
+        return self.invitation_link and Invitation.objects.get().pk
+
+    @cached_property
+    def password_link(self):
+        return accounts.password_link(self.bob)
+
+    @cached_property
+    def setup_link(self):
+        User.objects.update(is_superuser=False)
+        return accounts.setup_link()
+
+    @cached_property
+    def own_password(self):
+        self.api.user.set_password(PASSWORD)
+        self.api.user.save()
+        self.client.force_login(self.api.user)
+        return PASSWORD
+
+    def save_model(self, **settings):
+        return language_models.save(actor=Actor(self.api.user), name="ollama:small", **settings)
+
+    @cached_property
+    def model(self):
+        return self.save_model(role="planner").pk
+
+    @cached_property
+    def server_command(self):
+        (self.tmp_path / "mcp").mkdir()
+        (self.tmp_path / "mcp/mode").write_text("")
+        script = self.tmp_path / "mcp/server.py"
+        script.write_text((ROOT / "tests/data/mcp_server.py").read_text())
+        return f"{sys.executable} {script} {script.parent}"
+
+    @cached_property
+    def server(self):
+        body = {"name": "docs", "command": self.server_command}
+        return self.api.post("mcp-servers/", body, 201)["id"]
+
+    @cached_property
+    def backtest(self):
+        form = open_form(self.client, f"{self.base}/rules/", "Backtest the rule")
+        return form.send({"prefix": "git push"})["Location"]
+
+    @cached_property
+    def goal_run(self):
+        return self.model and self.ws.start(goal="Go").id
+
+    @cached_property
+    def waiting_run(self):
+        driver = self.start_driver()
+        run = self.ws.run(step("write_file", path="a", content="a"))
+        run.card()
+        driver.stop()
+        return run.id
+
+    @cached_property
+    def ended_run(self):
+        driver = self.start_driver()
+        run = self.ws.run(step("write_file", path="a", content="a"), autonomy="full").completes()
+        driver.stop()
+        return run.id
+
+    @cached_property
+    def other_workspace(self):
+        return self.api.workspace_of_its_own() and "own"
+
+
+CASES = {
+    "logout": Case("/", "Sign out", stores_nothing=True),
+    "setup": Case(
+        "{w.setup_link}",
+        "Create the admin",
+        {"username": "eve", "password": PASSWORD},
+        bad={"username": "e v e"},
+        taken={"username": "ADA"},
+        signed_in=False,
+    ),
+    "invitation": Case(
+        "{w.invitation_link}",
+        "Create your account",
+        {"username": "eve", "password": PASSWORD},
+        bad={"password": "123"},
+        taken={"username": "ada"},
+        signed_in=False,
+    ),
+    "set-password": Case(
+        "{w.password_link}",
+        "Set the password",
+        NEW_PASSWORD,
+        bad={"new_password2": "differs"},
+        signed_in=False,
+    ),
+    "start": Case("/?{w.model}", "Start", {"goal": "Tidy up"}, bad={"goal": " "}),
+    "decide": Case(
+        "/runs/{w.waiting_run}/",
+        "Submit the edit",
+        {"field.content": "b"},
+        bad={"field.path": "a\0"},
+    ),
+    "undo": Case("/runs/{w.ended_run}/undo/", "Restore"),
+    "set-level": Case("/runs/{w.waiting_run}/", "advisory"),
+    "say": Case("/runs/{w.goal_run}/", "Send", {"text": "Hurry"}, bad={"text": " "}),
+    "steer": Case("/runs/{w.waiting_run}/", "Cancel run"),
+    "create-workspace": Case(
+        "/workspaces/new/",
+        "New project",
+        {"name": "Shop"},
+        bad={"name": "x" * 201},
+        taken={"name": "project"},
+    ),
+    "create-example": Case("/workspaces/new/", "Create the example"),
+    "add-runbook": Case(
+        "{w.base}/runbooks/new/?{w.runbook}",
+        "Check and save",
+        bad={"text": "tasks: 3"},
+        taken={"text": runbook(sh("pwd"), name="List")},
+    ),
+    "runbook": Case("/runbooks/{w.runbook}/", "Run the runbook", bad={"field.count": "1.5"}),
+    "edit-runbook": Case(
+        "/runbooks/{w.runbook}/edit/",
+        "Check and save",
+        {"text": runbook(sh("pwd"))},
+        bad={"text": "tasks: 3"},
+        meanwhile=lambda w: open_form(w.client, f"/runbooks/{w.runbook}/edit/", "Check").send(
+            {"text": runbook(sh("id"))}
+        ),
+    ),
+    "remove-runbook": Case(
+        "/runbooks/{w.runbook}/remove/", "Delete the runbook", meanwhile=lambda w: w.trigger
+    ),
+    "settings": Case(
+        "{w.base}/settings/",
+        "Save the settings",
+        {"name": "Shop"},
+        bad={"variables": "A"},
+        taken={"name": "{w.other_workspace}"},
+        meanwhile=lambda w: w.ws.set(max_autonomy="semi"),
+    ),
+    "remove-workspace": Case(
+        "{w.base}/remove/", "Remove the workspace", meanwhile=lambda w: w.secret
+    ),
+    "tools": Case(
+        "{w.base}/tools/",
+        "Save the tools",
+        {"tools": ["shell", "wait"]},
+        meanwhile=lambda w: w.ws.set(grants=["read_file"]),
+    ),
+    "rules": Case(
+        "{w.base}/rules/", "Backtest the rule", bad={"prefix": "a && b"}, stores_nothing=True
+    ),
+    "backtest": Case("{w.backtest}", "Save the rule"),
+    "remove-rule": Case("/rules/{w.rule}/remove/", "Remove the rule"),
+    "agents": Case(
+        "{w.base}/agents/?{w.agent}",
+        "Add the agent",
+        {"name": "writer"},
+        bad={"model": "gpt"},
+        taken={"name": "reader"},
+    ),
+    "edit-agent": Case(
+        "/agents/{w.agent}/edit/",
+        "Save the agent",
+        {"description": "Reads"},
+        bad={"model": "gpt"},
+        meanwhile=lambda w: w.add("agents", name="reader", tools=[]),
+    ),
+    "remove-agent": Case(
+        "/agents/{w.agent}/remove/",
+        "Remove the agent",
+        meanwhile=lambda w: w.add("runbooks", text=runbook({"goal": "Go", "agent": "reader"})),
+    ),
+    "memories": Case(
+        "{w.base}/memories/", "Remember it", {"text": "Tea"}, bad={"text": "x" * 9999}
+    ),
+    "edit-memory": Case(
+        "/memories/{w.memory}/",
+        "Save",
+        {"text": "Tea at five"},
+        bad={"text": ""},
+        meanwhile=lambda w: w.api.patch(f"memories/{w.memory}/", {"text": "Coffee"}),
+    ),
+    "remove-memory": Case(
+        "/memories/{w.memory}/remove/",
+        "Remove the memory",
+        meanwhile=lambda w: w.api.patch(f"memories/{w.memory}/", {"text": "Coffee"}),
+    ),
+    "triggers": Case(
+        "{w.base}/triggers/?{w.trigger}",
+        "Save the trigger",
+        {"name": "weekly", "goal": "Go"},
+        bad={"cron": "often"},
+        taken={"name": "nightly"},
+    ),
+    "trigger": Case("{w.base}/triggers/?{w.trigger}", "Fire it", bad={"payload": "{{"}),
+    "edit-trigger": Case(
+        "/triggers/{w.trigger}/edit/",
+        "Save the trigger",
+        {"cron": "0 3 * * *"},
+        bad={"inputs": "count=many"},
+        meanwhile=lambda w: w.api.patch(f"triggers/{w.trigger}/", {"autonomy": "advisory"}),
+    ),
+    "remove-trigger": Case("/triggers/{w.trigger}/remove/", "Remove the trigger"),
+    "switch-trigger": Case("{w.base}/triggers/?{w.trigger}", "Switch off"),
+    "connections": Case(
+        "{w.base}/connections/?preset=other&{w.connection}",
+        "Save the connection",
+        {"name": "api"},
+        bad={"hosts": "no such host"},
+        taken={"name": "db"},
+    ),
+    "edit-connection": Case(
+        "/connections/{w.connection}/edit/",
+        "Save the connection",
+        {"name": "orders"},
+        bad={"reads": "DELETE /"},
+        taken={"name": "{w.other_connection}"},
+        meanwhile=lambda w: w.ws.connect("db", programs=["mysql"]),
+    ),
+    "remove-connection": Case("/connections/{w.connection}/remove/", "Remove the connection"),
+    "set-secret": Case(
+        "{w.base}/connections/?{w.secret}",
+        "Save the secret",
+        {"name": "KEY", "value": "another-secret"},
+        bad={"value": "short"},
+        taken={"name": "NPM_TOKEN"},
+    ),
+    "edit-secret": Case(
+        "/secrets/{w.secret}/edit/",
+        "Save the secret",
+        {"value": "another-secret"},
+        bad={"value": "short"},
+        meanwhile=lambda w: w.add("secrets", name="NPM_TOKEN", value="a-third-secret"),
+    ),
+    "remove-secret": Case("/secrets/{w.secret}/remove/", "Remove the secret"),
+    "members": Case(
+        "{w.base}/members/",
+        "Add the member",
+        {"username": "{w.bob}"},
+        bad={"username": "nobody"},
+        taken={"username": "ada"},
+    ),
+    "edit-member": Case(
+        "/memberships/{w.member}/edit/",
+        "Save the role",
+        {"role": "owner"},
+        meanwhile=lambda w: w.add("members", username="bob", role="operator"),
+    ),
+    "remove-member": Case("/memberships/{w.member}/remove/", "Remove the member"),
+    "notifications": Case(
+        "{w.base}/notifications/?{w.receiver}",
+        "Add the receiver",
+        {"channel": "slack", "address": "http://127.0.0.1:9/hook"},
+        bad={"address": "http://127.0.0.1:99999/"},
+        taken={"address": "http://127.0.0.1:9/taken"},
+    ),
+    "try-receiver": Case("{w.base}/notifications/?{w.receiver}", "Send a test"),
+    "remove-receiver": Case("/receivers/{w.receiver}/remove/", "Remove the receiver"),
+    "change-password": Case(
+        "/account/?{w.own_password}",
+        "Change the password",
+        {"old_password": PASSWORD, **NEW_PASSWORD},
+        bad={"old_password": "wrong"},
+    ),
+    "create-token": Case("/account/", "Create a token", bad={"days": "0"}),
+    "revoke-token": Case("/tokens/{w.token}/revoke/", "Revoke the token"),
+    "models": Case(
+        "/models/?{w.model}",
+        "Save",
+        {"name": "ollama:large", "api_key": "a-key"},
+        bad={"name": "opnai:large"},
+        taken={"name": "ollama:small"},
+    ),
+    "edit-model": Case(
+        "/models/{w.model}/edit/",
+        "Save",
+        {"context": "9000"},
+        bad={"base_url": "http://127.0.0.1:port/v1"},
+        meanwhile=lambda w: w.save_model(role="planner", input_price=1),
+    ),
+    "remove-model": Case(
+        "/models/{w.model}/remove/",
+        "Remove the model",
+        meanwhile=lambda w: w.add("agents", name="small", model="ollama:small"),
+    ),
+    "extensions": Case(
+        "/extensions/?{w.server}",
+        "Add the server",
+        {"name": "more", "command": "{w.server_command}"},
+        bad={"command": "'unclosed"},
+        taken={"name": "docs"},
+    ),
+    "edit-server": Case(
+        "/mcp-servers/{w.server}/edit/",
+        "Save the server",
+        {"variables": "TOKEN=a-long-secret"},
+        bad={"variables": "TOKEN=(stored)"},
+        meanwhile=lambda w: w.api.patch(f"mcp-servers/{w.server}/", {"variables": {"A": "b"}}),
+    ),
+    "refresh-server": Case("/extensions/?{w.server}", "List its tools again", stores_nothing=True),
+    "remove-server": Case("/mcp-servers/{w.server}/remove/", "Remove the server"),
+    "invite": Case("/people/", "Make an invitation link", bad={"note": "x" * 201}),
+    "password-link": Case("/people/", "Password link"),
+    "change-account": Case("/people/{w.bob}/disable/", "Switch off"),
+    "withdraw-invitation": Case("/invitations/{w.invitation}/withdraw/", "Withdraw"),
+}

@@ -1,0 +1,62 @@
+import pytest
+
+from runs.models import SavedModel
+from tests.support.forms import form_in, open_form, submit
+from tests.support.model import Fail, Say, finish
+
+KEY = "sk-a-key-of-the-page"
+
+
+def test_a_model_is_tested_saved_and_used_and_its_key_is_never_shown(ws, ada, model_server):
+    model_server.script(Fail(401, f"bad {KEY}"), Say("OK"), finish())
+    typed = {"name": "openai:paged", "base_url": model_server.url, "api_key": KEY}
+    refused = open_form(ada, "/models/", "Save").send(typed, "Test connection")
+    assert "refused the API key" in refused.text
+    tested = form_in(refused, "Save").send(button="Test connection")
+    assert "answers" in tested.text
+    assert not SavedModel.objects.exists()
+
+    form_in(tested, "Save").send(button="Save")
+    edit = f"/models/{SavedModel.objects.get().pk}/edit/"
+    submit(ada, edit, "Save", input_price="2")
+    seen = [refused.text, tested.text, ada.get(edit).text, str(list(SavedModel.objects.values()))]
+    assert KEY not in "".join(seen)
+    assert ws.start(goal="Go").completes().data["usage"]["cost_usd"] > 0
+    assert model_server.requests[-1].headers["Authorization"] == f"Bearer {KEY}"
+    assert "Enter the key again" in submit(ada, edit, "Save", base_url=f"{model_server.url}/b").text
+
+
+def test_a_known_model_of_each_hosted_provider_can_be_picked(ada):
+    offered = dict(ada.get("/models/").context["form"].fields["known"].choices[1:])
+    assert list(offered) == ["Anthropic", "OpenAI", "Google"]
+    for models in offered.values():
+        submit(ada, "/models/", "Save", known=models[0][0])
+    assert SavedModel.objects.count() == 3
+
+
+def test_only_the_first_model_becomes_the_planner_without_being_asked(ada):
+    submit(ada, "/models/", "Save", name="ollama:first")
+    submit(ada, "/models/", "Save", name="ollama:second")
+    assert SavedModel.objects.get(role="planner").name == "ollama:first"
+    said = submit(ada, "/models/", "Save", name="ollama:third", role="planner").text
+    assert "ollama:first is no longer the planner" in said
+
+
+@pytest.mark.parametrize(
+    ("typed", "field", "cause"),
+    [
+        ({"name": "opnai:gpt"}, "name", "Did you mean &#x27;openai"),
+        ({"base_url": "http://127.0.0.1:80a/v1"}, "base_url", "port"),
+        ({"base_url": "http://127.0.0.1:70000/v1"}, "base_url", "port"),
+        ({"base_url": "http://[::1/v1"}, "base_url", "cannot be used"),
+        ({"context": "5"}, "context", "Enter a number"),
+    ],
+)
+@pytest.mark.parametrize("button", ["Save", "Test connection"])
+def test_a_mistyped_model_never_displaces_the_planner(ada, typed, field, cause, button):
+    submit(ada, "/models/", "Save", name="ollama:working")
+    values = {"name": "openai:new", "role": "planner", **typed}
+    answer = open_form(ada, "/models/", "Save").send(values, button)
+    assert form_in(answer, "Save").invalid_names == [field]
+    assert cause in answer.text
+    assert SavedModel.objects.get().name == "ollama:working"
