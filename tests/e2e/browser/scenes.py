@@ -19,6 +19,7 @@ from tests.support.server import Server
 from tests.support.waiting import until
 
 TABS = (
+    "runs",
     "runbooks",
     "runbooks/new",
     "triggers",
@@ -133,6 +134,44 @@ def full_pages(server, model, folder):
         for tab in ("files", "memories", "agents", "rules", "triggers", "notifications")
     )
     yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
+    yield from long_names(ws.api, model, folder)
+
+
+def long_names(api, model, folder):
+    """A workspace in which every name is as long as it may be, with the forms that edit things."""
+    long = "unbroken_" * 6
+    (folder / (long * 2)).mkdir()
+    ws = api.workspace(folder / (long * 2))
+
+    def add(kind, **body):
+        return api.post(f"workspaces/{ws.id}/{kind}/", body, 201)
+
+    agent = add("agents", name=long, description=long * 3, instructions=long * 9)
+    steps = sh(f"echo {long * 2}"), {"goal": long * 2, "agent": long}
+    inputs = {
+        long: {"default": long * 2, "description": long},
+        "dry_run": {"type": "boolean", "default": True},
+    }
+    saved = add("runbooks", text=runbook(*steps, name=long * 2, inputs=inputs))
+    add("triggers", name=long, runbook=saved["id"], cron="0 3 1 1 *")
+    add("memories", text=long * 4)
+    add("secrets", name=long, value="a-long-secret")
+    add("receivers", channel="slack", address=f"{model.url}/{long}", topics=["ended"])
+    connection = ws.connect(
+        long, hosts=[f"{long.replace('_', '-')}x.example"], description=long * 3
+    )
+    ws.rule("ask", "*", path=f"{long * 2}/")
+    yield "long-remove-agent", f"/agents/{agent['id']}/remove/"
+    yield "long-edit-agent", f"/agents/{agent['id']}/edit/"
+    yield "long-agents", f"/workspaces/{ws.id}/agents/"
+    api.delete(f"agents/{agent['id']}/")
+    yield "long-runbook", f"/runbooks/{saved['id']}/"
+    yield "long-edit-runbook", f"/runbooks/{saved['id']}/edit/"
+    yield "long-edit-trigger", f"/triggers/{long}/edit/"
+    yield "long-edit-connection", f"/connections/{connection['id']}/edit/"
+    for tab in ("", "runbooks/", "triggers/", "memories/", "connections/", "rules/", "files/"):
+        yield f"long-{tab or 'start'}", f"/workspaces/{ws.id}/{tab}"
+    yield "long-home", "/"
 
 
 def promotions(ws):

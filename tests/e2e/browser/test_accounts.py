@@ -26,7 +26,7 @@ def test_an_invited_person_gives_the_second_approval_and_it_is_audited(server, n
     bob.get_by_role("button", name="Create your account").click()
 
     ada.goto(f"{server.url}/workspaces/{ws.id}/rules/")
-    ada.get_by_label("Tool").select_option("*")
+    ada.get_by_label("Tool", exact=True).select_option("*")
     ada.get_by_label("Path matches").fill("prod/")
     ada.get_by_text("Who must approve").click()
     ada.get_by_label("Approvers").fill("2")
@@ -46,6 +46,7 @@ def test_an_invited_person_gives_the_second_approval_and_it_is_audited(server, n
     bob.get_by_role("button", name="Apply 1 change").click()
     run.reaches("completed")
 
+    ada.get_by_text("Account: ada").click()
     ada.get_by_role("link", name="Audit").click()
     ada.locator("#changelist-filter").get_by_role("link", name="bob").click()
     with ada.expect_download() as download:
@@ -105,9 +106,23 @@ def test_single_sign_on_signs_a_person_in(server, new_page, provider):
 
     ada = new_page()
     sign_in_first(ada, server.migrated().start())
-    ada.get_by_role("link", name="Account").click()
+    ada.get_by_text("Account: ada").click()
+    ada.get_by_role("link", name="Password and tokens").click()
     expect(sign_on("first", ada)).to_contain_text("It is connected")
-    expect(sign_on("first")).to_contain_text(re.compile(r"Sign out ada\s.*Nothing needs you", re.S))
-    expect(sign_on("namesake")).to_contain_text("Sign out ada-2")
+    expect(sign_on("first")).to_contain_text(re.compile(r"Account: ada\s.*Nothing needs you", re.S))
+    expect(sign_on("namesake")).to_contain_text("Account: ada-2")
     for subject in ("stranger", "unverified"):
         expect(sign_on(subject)).to_contain_text("verified e-mail address at example.com")
+
+
+def test_a_provider_that_is_down_gives_a_page_that_leads_on(server, new_page):
+    server.env |= {
+        "HELIX_OIDC_ISSUER": f"http://127.0.0.1:{free_port()}",
+        "HELIX_OIDC_CLIENT_ID": "helix",
+    }
+    page = new_page()
+    page.goto(f"{server.migrated().start().url}/login/")
+    page.get_by_role("button", name="single sign-on").click()
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.get_by_role("link", name="Sign in").click()
+    expect(page.get_by_label("Password")).to_be_visible()

@@ -1,0 +1,70 @@
+"""What only a real browser shows of the forms: double clicks, reloads, the editor and old tabs."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.api import runbook, sh
+
+BOTH = pytest.mark.parametrize("scripts", [True, False], ids=["scripts", "no scripts"])
+
+
+@pytest.fixture
+def saved(ws):
+    body = {"text": runbook(sh("true"), name="Nothing")}
+    return ws.api.post(f"workspaces/{ws.id}/runbooks/", body, 201)["id"]
+
+
+@BOTH
+def test_a_double_click_starts_one_run(ws, visit, saved, scripts):
+    page = visit(f"/runbooks/{saved}/", java_script_enabled=scripts)
+    with page.expect_response(lambda answer: answer.request.method == "POST"):
+        page.get_by_role("button", name="Run the runbook").dblclick(delay=20)
+    page.wait_for_url("**/runs/*/")
+    assert len(ws.api.all(f"runs/?workspace={ws.id}")) == 1
+
+
+def test_reloading_a_new_token_makes_no_second_one(ws, visit):
+    page = visit("/account/")
+    page.get_by_label("What it is for").fill("Reloaded")
+    page.get_by_role("button", name="Create a token").click()
+    secret = page.locator("#secret").input_value()
+    page.reload()
+    expect(page.locator("#secret")).to_have_value(secret)
+    assert [token["label"] for token in ws.api.all("tokens/")].count("Reloaded") == 1
+
+
+@BOTH
+def test_the_editor_marks_the_very_line_of_an_error(visit, saved, scripts):
+    page = visit(f"/runbooks/{saved}/edit/", java_script_enabled=scripts)
+    lines = ["name: A", *["# " + "long " * 80] * 30, "tasks:", "  - id: a", "    tool: shel"]
+    page.get_by_label("Runbook", exact=True).fill("\n".join(lines))
+    page.get_by_role("button", name="Check and save").click()
+    expect(page.get_by_role("alert")).to_contain_text("line 34")
+    mark, box = page.locator(".editor mark"), page.locator(".editor textarea")
+    expect(mark).to_have_text("34")
+    line_height = mark.bounding_box()["height"]
+    assert (mark.bounding_box()["y"] - box.bounding_box()["y"]) // line_height == 33
+    assert box.bounding_box()["height"] > 34 * line_height
+
+
+def test_the_editor_numbers_new_lines_and_asks_before_unsaved_text_is_left(visit, saved):
+    page = visit(f"/runbooks/{saved}/edit/")
+    page.get_by_label("Runbook", exact=True).click()
+    page.keyboard.insert_text("#\n" * 40)
+    expect(page.locator(".editor .numbers")).to_contain_text("41")
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    with page.expect_event("dialog"):
+        page.get_by_role("link", name="Cancel").click(no_wait_after=True)
+    assert asked == ["beforeunload"]
+    expect(page.get_by_label("Runbook", exact=True)).to_be_visible()
+
+
+def test_an_old_tab_of_settings_undoes_nobodys_caps(ws, visit):
+    page = visit(f"/workspaces/{ws.id}/settings/")
+    ws.set(max_autonomy="advisory")
+    page.get_by_label("Turns without progress").fill("9")
+    page.get_by_role("button", name="Save the settings").click()
+    expect(page.locator(".conflict")).to_contain_text("advisory")
+    expect(page.get_by_label("Turns without progress")).to_have_value("9")
+    assert ws.api.get(f"workspaces/{ws.id}/")["max_autonomy"] == "advisory"
