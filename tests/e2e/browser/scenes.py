@@ -261,7 +261,7 @@ def shoot(page, url, path, size):
     page.set_viewport_size(size)
     page.goto(url)
     page.locator("#connection[data-state=live]").wait_for()
-    page.screenshot(path=path)
+    page.screenshot(path=path, full_page=True)
 
 
 if __name__ == "__main__":
