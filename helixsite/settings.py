@@ -47,6 +47,7 @@ ROOT_URLCONF = "helixsite.urls"
 ASGI_APPLICATION = "helixsite.asgi.application"
 TIME_ZONE = "UTC"
 USE_I18N = False
+FORMAT_MODULE_PATH = "helixsite.formats"
 INSTALLED_APPS = [
     "django.contrib.admin.apps.SimpleAdminConfig",  # filled by urls.py, not by every command
     "django.contrib.auth",

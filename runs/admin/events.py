@@ -10,11 +10,13 @@ from django.contrib.auth.models import User
 from django.core.handlers.asgi import ASGIRequest
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, StreamingHttpResponse
+from django.template.loader import render_to_string
 from django.urls import URLPattern, re_path, reverse
 from django.utils.html import format_html
 
-from runs.admin import filters, story
+from runs.admin import filters
 from runs.admin.base import ReadOnlyAdmin
+from runs.admin.summaries import summary
 from runs.audit import export
 from runs.errors import Refusal
 from runs.models import Event, Run, Workspace
@@ -26,7 +28,7 @@ from tools.core.text import shorten
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     change_list_template = "admin/event_list.html"
-    list_display = ["when", "actor", "where", "what"]
+    list_display = ["time", "actor", "where", "what"]
     list_filter = [
         filters.ByDays,
         filters.ByTrail,
@@ -37,7 +39,6 @@ class EventAdmin(ReadOnlyAdmin):
         filters.ByTool,
     ]
     search_fields = ["type", "text"]
-    search_help_text = "A run's id, or words in the events. Words are looked for in every event."
     sortable_by = ()
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
@@ -63,19 +64,19 @@ class EventAdmin(ReadOnlyAdmin):
         try:
             chunks = export.chunks(self.get_changelist_instance(request).queryset, file_format)
         except IncorrectLookupParameters:
-            raise Refusal("One of the filters cannot be read.") from None
+            raise Refusal("One of the filters is not valid. Go back and set it again.") from None
         return StreamingHttpResponse(
             _on_demand(chunks) if isinstance(request, ASGIRequest) else chunks,
             content_type=export.MEDIA_TYPES[file_format],
             headers={"Content-Disposition": f'attachment; filename="helix-audit.{file_format}"'},
         )
 
-    def when(self, event: Event) -> str:
-        return f"{event.at:%Y-%m-%d\u00a0%H:%M:%S}"
+    def time(self, event: Event) -> str:
+        return render_to_string("admin/time.html", {"moment": event.at})
 
     def what(self, event: Event) -> str:
         kind = " ".join(filter(None, (event.choice, event.risk, event.tool)))
-        said = shorten(story.summary(event), 200)
+        said = shorten(summary(event), 200)
         return format_html("{} <b>{}</b><br>{}", event.type, kind, said)
 
     @admin.display(description="run and workspace")

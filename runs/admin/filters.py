@@ -1,13 +1,14 @@
 """Filters on events that stay quick at millions of rows."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 
 from runs.audit.ledger import RUN_CREATED
 from runs.models import Choice, Event, Workspace
@@ -61,10 +62,10 @@ class ByDecision(_Equals):
 
 
 class ByTrail(admin.SimpleListFilter):
-    title, parameter_name = "trail", "trail"
+    title, parameter_name = "kind of event", "trail"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Sequence[tuple[str, str]]:
-        return [("settings", "rules, grants, members, levels and tokens")]
+        return [("settings", "changes to settings and access")]
 
     def queryset(self, request: HttpRequest, rows: QuerySet[Event]) -> QuerySet[Event]:
         return rows.filter(run=None).exclude(type=RUN_CREATED) if self.value() else rows
@@ -88,11 +89,12 @@ class ByDays(admin.ListFilter):
         return iter(())
 
     def queryset(self, request: HttpRequest, rows: QuerySet[Event]) -> QuerySet[Event]:
+        zone = timezone.get_current_timezone()
         for name, lookup, moment in (("from", "at__gte", time.min), ("to", "at__lte", time.max)):
             try:
                 if day := self.days[name]:
                     rows = rows.filter(
-                        **{lookup: datetime.combine(date.fromisoformat(day), moment, UTC)}
+                        **{lookup: datetime.combine(date.fromisoformat(day), moment, zone)}
                     )
             except ValueError as error:
                 raise IncorrectLookupParameters(error) from None

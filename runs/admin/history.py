@@ -62,7 +62,7 @@ class TaskAdmin(ReadOnlyAdmin):
 class CallAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "run", "risk", "verdict", "decided_by", "status", "created_at"]
     list_filter = ["risk", "status", "verdict", "kind", "created_at"]
-    search_fields = ["=id", "tool", "args"]
+    search_fields = ["=id", "tool", "args", "subject__changed"]
     ordering = ["-id"]
     inlines = [ObservationInline]
 
@@ -80,7 +80,7 @@ class ObservationAdmin(ReadOnlyAdmin):
 class ApprovalAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "run", "risk", "status", "created_at"]
     list_filter = ["kind", "status", "risk", "created_at"]
-    search_fields = ["=id", "tool", "args", "reasons"]
+    search_fields = ["=id", "tool", "args", "reasons", "detail__paths"]
     ordering = ["-id"]
     readonly_fields = ["changes_shown"]
     inlines = [DecisionInline]

@@ -10,7 +10,8 @@ from django_q import admin as queue_admin
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
 from runs.models import Conversation, Membership, Rule, Workspace
 
-admin.site.site_header = admin.site.site_title = "Helix admin"
+admin.site.site_header = admin.site.site_title = "Helix audit"
+admin.site.index_title = "Who did and allowed what"
 admin.site.has_permission = lambda request: request.user.is_superuser  # type: ignore[method-assign]
 
 # A django-q2 schedule can call any function, which would be a way around the policy.

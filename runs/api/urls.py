@@ -6,6 +6,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.authentication import SessionAuthentication
 
 from runs.api import (
     agents,
@@ -40,7 +41,11 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 # Swagger UI sets styles from its script.
 docs = csp_update({"style-src": ["'unsafe-inline'"]})(
-    SpectacularSwaggerSplitView.as_view(url_name="api:schema")
+    SpectacularSwaggerSplitView.as_view(
+        url_name="api:schema",
+        template_name="api_docs.html",
+        authentication_classes=[SessionAuthentication],  # only to show the reader's alerts
+    )
 )
 
 app_name = "api"

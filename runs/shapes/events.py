@@ -8,6 +8,9 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, ClassVar
 
+MOST_PATHS = 500
+_LONGEST_PATH = 200
+
 
 @dataclass(kw_only=True)
 class RunEvent:
@@ -16,6 +19,11 @@ class RunEvent:
     def data(self) -> dict[str, Any]:
         optional = _optional_fields(self.__class__)  # type: ignore[arg-type]
         return {k: v for k, v in vars(self).items() if v is not None or k not in optional}
+
+
+def first_paths(paths: Sequence[str]) -> list[str] | None:
+    """Return the paths that an event names, so that the audit can be searched for a file."""
+    return [path[-_LONGEST_PATH:] for path in paths[:MOST_PATHS]] or None
 
 
 @cache
@@ -153,6 +161,7 @@ class CallStatusChanged(RunEvent):
     why: str | None = None
     output_sha256: str | None = None
     change_set: str | None = None
+    paths: Sequence[str] | None = None  # the files that it changed
 
 
 @dataclass(kw_only=True)
@@ -232,6 +241,7 @@ class CardOpened(RunEvent):
     choices: Sequence[str]
     reasons: Sequence[str]
     preview: str
+    paths: Sequence[str] | None = None  # the files that the card's call would change
 
 
 @dataclass(kw_only=True)

@@ -6,11 +6,13 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from runs.models import Approval, outcome_of, progress_of
+from runs.models import Approval, Run, outcome_of, progress_of
 from runs.services.access import Actor
 from runs.services.runs import deciding, reports
+from runs.services.workspaces import example
 from runs.shapes.yaml_reader import as_text
 from runs.web import text, times
+from runs.web.card_view import CardView
 from runs.web.diffs import DiffBudget
 from tools.changes.preview import FileChange
 from tools.core.text import gist_of
@@ -55,6 +57,16 @@ def replacement_rows(context: template.Context, call: dict[str, Any]) -> SafeStr
 def obstacle_for(card: Approval, actor: Actor) -> str:
     """Why this operator cannot approve the card, if so."""
     return str(deciding.why_not_approve(actor, card) or "")
+
+
+@register.filter
+def next_steps_for(run: Run, actor: Actor) -> list[example.NextStep]:
+    return example.next_steps(actor=actor, run=run)
+
+
+@register.filter
+def card_view(card: Approval) -> CardView:
+    return CardView(card)
 
 
 @register.filter

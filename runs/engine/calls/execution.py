@@ -149,6 +149,7 @@ class Execution:
             remark=outcome.remark,
             exit_code=outcome.exit_code,
             status=CallStatus.CANCELLED if cancelled else None,
+            changed=outcome.paths if self.call.applied_at else (),
         )
 
     def _commit_intent(self, effect: Effect, delay: float = 0) -> None:
@@ -168,13 +169,15 @@ class Execution:
         if outcome.ok and call.risk != Risk.SAFE:
             run.just_rejected = ""
         if outcome.interrupted and effect is Effect.IRREVERSIBLE and run.request != Request.CANCEL:
-            self._put_in_doubt(outcome.text)
+            self._put_in_doubt(outcome.text, outcome.paths)
         else:
             self.conclude(outcome)
             triggers.emit(self.journal, firings)
 
-    def _put_in_doubt(self, output: str) -> None:
-        calls.observe(self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT)
+    def _put_in_doubt(self, output: str, paths: Sequence[str] = ()) -> None:
+        calls.observe(
+            self.journal, self.call, output, ok=False, status=CallStatus.IN_DOUBT, changed=paths
+        )
         changed = [_ALREADY_CHANGED] if self.call.tally else []
         cards.open_card(
             self.journal,
@@ -240,6 +243,7 @@ def _apply(
     result = Outcome(shown.ok, shown.output, shown.exit_code, shown.remark, change_set, preview)
     return replace(
         result,
+        paths=shown.paths,
         own=own_files(changes, context.created),
         tally=shown.tally(changes),
         shift=changes.shift(),

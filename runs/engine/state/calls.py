@@ -1,6 +1,6 @@
 """Making calls, finding the next one, and ending them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -87,6 +87,7 @@ def observe(
     remark: str = "",
     exit_code: int | None = None,
     status: CallStatus | None = None,
+    changed: Sequence[str] = (),
 ) -> None:
     """End a call with its result."""
     output = storable(output)
@@ -98,7 +99,7 @@ def observe(
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
     ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
     progress.note_result(journal.run, call, output, ok=ok, ran=ran)
-    journal.set_call(call, status, output=output)
+    journal.set_call(call, status, output=output, changed=changed)
 
 
 def transcript_of(check: Call) -> str:

@@ -71,6 +71,7 @@ def open_card(
         choices=card.choices,
         reasons=card.reasons,
         preview=card.preview,
+        paths=events.first_paths(card.call_detail.paths),
     )
     card.seq = journal.emit(opened)
     card.save()

@@ -1,7 +1,7 @@
 """The one way in which a run changes: under its lock, and together with its events."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from datetime import datetime
@@ -174,8 +174,18 @@ class Journal:
         task.save()
         self.emit(events.TaskStatusChanged(task=task.key, status=status))
 
-    def set_call(self, call: Call, status: CallStatus, *, output: str | None = None) -> None:
-        """Set a call's status and save the call. Pass `output` if it has just got a result."""
+    def set_call(
+        self,
+        call: Call,
+        status: CallStatus,
+        *,
+        output: str | None = None,
+        changed: Sequence[str] = (),
+    ) -> None:
+        """Set a call's status and save the call.
+
+        If it has just got a result, pass its `output` and the paths that it `changed`.
+        """
         transitions.require(transitions.CALL_TRANSITIONS, call.status, status)
         is_news = call.status != status or not call.seq
         call.status = status
@@ -185,7 +195,7 @@ class Journal:
         if is_news and call.kind != CallKind.CONTROL:
             if call.finished_at:
                 spans.call_ended(self.run, call)
-            seq = self.emit(_event_for(call, output))
+            seq = self.emit(_event_for(call, output, changed))
             call.seq = call.seq or seq
         statements.save(call)
 
@@ -221,7 +231,7 @@ class Journal:
         return {name: values[name] for name in _COLUMNS} | copies
 
 
-def _event_for(call: Call, output: str | None) -> events.CallStatusChanged:
+def _event_for(call: Call, output: str | None, changed: Sequence[str]) -> events.CallStatusChanged:
     event = events.CallStatusChanged(
         call=call.pk, tool=call.tool, status=call.status, risk=call.risk
     )
@@ -233,6 +243,7 @@ def _event_for(call: Call, output: str | None) -> events.CallStatusChanged:
     if output is not None:
         event.output_sha256 = chain.sha256(output)
         event.change_set = call.change_set if call.applied_at else None
+        event.paths = events.first_paths(changed)
     return event
 
 

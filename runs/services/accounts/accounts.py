@@ -81,11 +81,12 @@ def update_user(
             revocation.end_own_access(user, by=actor.name)
         if switched or admin not in (None, user.is_superuser):
             revocation.end_access_given_by(user, by=actor.name)
+        was = {"admin": user.is_superuser, "active": user.is_active}
         user.is_staff = user.is_superuser = user.is_superuser if admin is None else admin
         user.is_active = user.is_active if active is None else active
         user.save(update_fields=["is_staff", "is_superuser", "is_active"])
         state = {"admin": user.is_superuser, "active": user.is_active}
-        ledger.record(actor.name, "user.changed", user=username, **state)
+        ledger.record(actor.name, "user.changed", user=username, **state, was=was)
     return user
 
 

@@ -115,7 +115,10 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
     with locks.workspace(run.workspace_id), Journal.open(run.pk, actor.name) as journal:
         call_fields.note_as_undone(plan.calls)
         undone = events.Undone(
-            calls=plan.calls, preview=preview, paths=paths[:100], cannot_undo=plan.cannot_undo
+            calls=plan.calls,
+            preview=preview,
+            paths=events.first_paths(paths) or [],
+            cannot_undo=plan.cannot_undo,
         )
         journal.emit(undone)
         if paths and not journal.run.is_final:

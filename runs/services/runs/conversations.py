@@ -34,6 +34,7 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
                     journal.emit(events.ConversationChanged(**changes))
             Conversation.objects.filter(pk=conversation.pk).update(**changes)
             about = {"conversation": conversation.pk, "title": conversation.title, **changes}
+            about["was"] = {key: getattr(conversation, key) for key in changes}
             ledger.record(actor.name, "conversation.changed", conversation.workspace_id, **about)
         conversation.refresh_from_db()
     return conversation

@@ -21,7 +21,6 @@ def open_example(page, server):
 
 
 def approve_the_repair(page, source):
-    page.get_by_role("button", name="Go step by step").click()
     card = page.locator(".card.call.pending")
     expect(card.locator(".added mark")).to_have_text("round")
     assert "round(" not in source.read_text()
@@ -39,8 +38,10 @@ def test_a_few_clicks_repair_the_example(server, new_page):
     expect(page.locator("#run-header")).to_contain_text("runbook")
     page.evaluate("window.neverReloaded = true")
     approve_the_repair(page, source)
-    expect(page.locator(".step .word")).to_have_text(["failed", "ok", "ok"])
+    expect(page.locator(".step .word")).to_have_text(["failed", "ok", "ok", "ok"])
     expect(page.locator(".task .word")).to_have_text(["completed", "completed"])
+    expect(page.locator(".report .verified")).to_have_text("Verified")
+    expect(page.locator(".next-steps a")).to_have_text(["Set a model", "Add a folder"])
 
 
 def test_a_goal_does_the_same_and_its_text_streams(server, new_page, model_server):
@@ -56,6 +57,7 @@ def test_a_goal_does_the_same_and_its_text_streams(server, new_page, model_serve
     expect(page.locator(".thinking")).to_have_text("Looking")
     page.evaluate("window.neverReloaded = true")
     script[0].hold.set()
+    page.get_by_role("button", name="Go step by step").click()
     approve_the_repair(page, source)
     expect(page.locator(".report strong").first).to_have_text("rounded")
 

@@ -1,0 +1,1 @@
+"""How Django itself writes a time, which it does only in the lists and records of the admin."""
