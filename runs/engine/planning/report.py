@@ -7,7 +7,9 @@ which is also true of a run that was cancelled, or undone afterwards.
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from typing import cast
 
+from django.core.cache import cache
 from django.db.models import QuerySet
 from pydantic import BaseModel
 
@@ -102,14 +104,16 @@ def current(run: Run) -> CurrentReport:
 def changes_of(run: Run) -> Callable[[], ListedChanges]:
     """Return a function that lists `net_changes`. It reads only files, so it can run as a job.
 
-    The stored list is used while it is still true, which spares comparing the files again.
+    Comparing the files may be slow, and a live page asks often. So the stored list is used while
+    it is still true, and a new list is cached until the next undo.
     """
     changed_at = last_change(run)
     changed_since = changed_at and run.finished_at and changed_at > run.finished_at
     if run.result and "changes" in run.result and not changed_since:
         return partial(ListedChanges.model_validate, run.result)
     combine = net_changes(run)
-    return lambda: listed(combine())
+    key = f"changes:{run.pk}:{changed_at and changed_at.isoformat()}:{bool(run.pruned_at)}"
+    return lambda: cast(ListedChanges, cache.get_or_set(key, lambda: listed(combine())))
 
 
 def listed(changes: Preview) -> ListedChanges:
