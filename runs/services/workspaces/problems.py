@@ -42,7 +42,7 @@ def with_trigger(trigger: Trigger) -> str:
     if not trigger.runbook:
         return ""
     if problem := with_runbook(trigger.runbook):
-        return f"Its runbook cannot run. {problem}"
+        return f"Its runbook needs mending. {problem}"
     runbook = reader.outline(trigger.runbook.text)
     given = {name: value for name, value in trigger.inputs.items() if name in runbook.inputs}
     try:
