@@ -46,7 +46,7 @@ def waiting_run(actor: Any, length: int) -> Any:
 def work_on(actor: Any, run: Any) -> dict[str, Callable[[], object]]:
     from django.test import Client
 
-    from runs.web.sockets import RunPage
+    from runs.web.run_sockets import RunPage
 
     browser = Client(headers={"host": "localhost"})
     browser.force_login(actor.user)
@@ -57,9 +57,9 @@ def work_on(actor: Any, run: Any) -> dict[str, Callable[[], object]]:
 
     def update() -> None:
         socket = RunPage()
-        socket.actor, socket.run, socket.run_id = actor, run, run.pk
+        socket.actor, socket.run, socket.role, socket.query = actor, run, None, {}
         socket.after = last_change.seq - 1
-        assert socket.news()[0]["pieces"]
+        assert socket.news()[0]["fragments"]
 
     return {"Open the page": open_page, "A live update": update}
 

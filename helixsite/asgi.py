@@ -15,7 +15,8 @@ def _build() -> Any:
     from django.urls import path, re_path
 
     from runs.api.sockets import RunEvents
-    from runs.web.sockets import FramePage, InboxPage, OverviewPage, RecentRuns, RunPage
+    from runs.web.run_sockets import CallPage, CardPage, ChangesPage, RunPage, TasksPage
+    from runs.web.sockets import FramePage, InboxPage, OverviewPage, RecentRuns
 
     class Refuse(AsyncWebsocketConsumer):
         async def connect(self) -> None:
@@ -24,6 +25,10 @@ def _build() -> Any:
     consumers: dict[str, Any] = {
         "ws/runs/<id>/": RunEvents,
         "ws/pages/runs/<id>/": RunPage,
+        "ws/pages/runs/<id>/tasks/": TasksPage,
+        "ws/pages/runs/<id>/changes/": ChangesPage,
+        "ws/pages/cards/<id>/": CardPage,
+        "ws/pages/calls/<id>/": CallPage,
         "ws/pages/runs/": OverviewPage,
         "ws/pages/recent/": RecentRuns,
         "ws/pages/inbox/": InboxPage,

@@ -1,10 +1,11 @@
-"""The limit on the size of a request, and finding a client's address behind a proxy."""
+"""The limit on a request's size, the session's cookie, and a client's address behind a proxy."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 
 from django.conf import settings
+from django.contrib.sessions import middleware as sessions
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
@@ -24,6 +25,20 @@ def refuse_large_requests(get_response: Handler) -> Handler:
         return get_response(request)
 
     return middleware
+
+
+class SessionMiddleware(sessions.SessionMiddleware):
+    """Never delete the session's cookie in answer to a request that only reads.
+
+    Changing the password gives the browser a new cookie. A request that left with the old one, such
+    as that of a live page, may be answered later. Django's answer would then delete the new cookie.
+    """
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        response = super().process_response(request, response)
+        if request.method in ("GET", "HEAD") and request.session.is_empty():
+            response.cookies.pop(settings.SESSION_COOKIE_NAME, None)
+        return response
 
 
 def client_address(request: HttpRequest) -> str | None:

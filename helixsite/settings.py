@@ -68,7 +68,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "helixsite.middleware.refuse_large_requests",
     "runs.live.zones.use_readers_zone",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "helixsite.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from runs.data import storage
-from runs.models import Approval, CardKind, CardStatus, Decision
+from runs.models import Approval, CardKind, CardStatus, Decision, RunStatus
 from runs.services.runs import deciding
 from runs.services.system import restores
 from runs.shapes import card_words
@@ -47,7 +47,7 @@ class CardView:
         return restores.caution_for(self.card)
 
     @property
-    def grounds(self) -> PromotionBasis | None:
+    def promotion(self) -> PromotionBasis | None:
         return self.card.call_detail.promotion
 
     @cached_property
@@ -69,10 +69,23 @@ class CardView:
         return deciding.approvals_needed(self.card)
 
     @property
-    def standing(self) -> str:
-        """Of an open card: how many approvals it still needs, and until when."""
+    def only_needs_confirming(self) -> bool:
+        return deciding.only_needs_confirming(self.card)
+
+    @property
+    def run_is_paused(self) -> bool:
+        return self.card.run.status == RunStatus.PAUSED
+
+    @property
+    def still_needed(self) -> str:
+        """How many approvals an open card still needs, and when it expires."""
         sentences = []
-        if self.card.decisions.all():
+        if self.only_needs_confirming:
+            sentences.append(
+                "An approver has regained their role, so this card now has enough approvals. "
+                "Any approver can confirm it, which takes effect at once."
+            )
+        elif self.card.decisions.all():
             sentences.append(f"It needs {count(self.approvals_needed, 'more approval')}.")
             if self.approvals_needed == 1:
                 sentences.append("That is the last one, and takes effect at once.")

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from runs.models import Role, Run
 from runs.services.access import find
 from runs.services.runs import changes
-from runs.web import whole_diff
+from runs.web import versions, whole_diff
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import FormPage
@@ -23,10 +23,11 @@ from tools.core.text import count
 def page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     run = find(actor, Run, id)
+    version = versions.of_changes(run)
     preview = changes.overall(actor=actor, run_id=id)
     if whole_diff.is_asked_for(request):
         return whole_diff.page(request, run, preview)
-    context = {"preview": preview, "workspace": run.workspace}
+    context = {"preview": preview, "version": version, "workspace": run.workspace}
     return render(request, "runs/changes.html", shared_context(actor, run) | context)
 
 

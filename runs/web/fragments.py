@@ -1,6 +1,6 @@
-"""The keyed pieces of a run's page. The first view and each live update use the same ones."""
+"""The fragments of a run's page. The first view and each live update use the same ones."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,19 +11,29 @@ from django.template.loader import render_to_string
 from runs.models import (
     OPEN_TASK,
     Approval,
-    Call,
     CallKind,
+    CallStatus,
+    CardStatus,
     Event,
     Observation,
     Run,
     progress_of,
 )
-from runs.services.runs import changes
+from runs.services.runs import changes, steering
 from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
 from runs.web.overview import as_rows
 
+# The parts of the page around the stream. `surroundings` gives their context.
+SURROUNDINGS = tuple(
+    f"runs/{name}.html"
+    for name in (
+        *("header", "children", "ending", "later", "composer"),
+        *("plan", "promotions", "changed", "meters", "siblings"),
+    )
+)
+_EVENTS_ON_A_PAGE = 400
 _TASKS_SHOWN = 15
 _OUTPUT_END = 2000  # characters from each end of an output; a call's own page has all of it
 
@@ -34,8 +44,39 @@ class Fragment:
     context: dict[str, Any] = field(default_factory=dict)
     seq: int = 0  # its place in the stream, if it is a part of that
 
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.template, self.seq
+
     def render(self, shared: dict[str, Any]) -> str:
         return render_to_string(self.template, shared | self.context)
+
+
+@dataclass(frozen=True)
+class Window:
+    """The events whose steps a page shows. Without `last`, it goes on to show new ones."""
+
+    first: int = 1
+    last: int | None = None
+
+    @classmethod
+    def of(cls, run: Run, until: str) -> "Window":
+        """Return the window that ends at the event `until`, or else at the run's latest."""
+        last = min(_seq(until) or run.seq, run.seq)
+        return cls(max(last - _EVENTS_ON_A_PAGE + 1, 1), last if last < run.seq else None)
+
+    @classmethod
+    def from_query(cls, query: Mapping[str, str]) -> "Window":
+        return cls(_seq(query.get("first", "")) or 1, _seq(query.get("last", "")))
+
+    @property
+    def condition(self) -> Q:
+        from_first = Q(seq__gte=self.first)
+        return from_first & Q(seq__lte=self.last) if self.last else from_first
+
+
+def _seq(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 @dataclass(frozen=True)
@@ -51,7 +92,22 @@ class Meter:
         return f"{self.used:,.0f} / {self.limit:,.0f}"
 
 
-def meters(run: Run) -> list[Meter]:
+def surroundings(run: Run) -> dict[str, Any]:
+    """Return the context of the templates in `SURROUNDINGS`."""
+    top_level = Run.objects.filter(conversation=run.conversation_id, parent=None)
+    siblings = list(top_level.only("title", "started_by", "created_at").order_by("created_at"))
+    return {
+        "meters": _meters(run),
+        "changing": changes.latest(run),
+        "siblings": siblings,
+        "later": [other for other in siblings if other.created_at > run.created_at][:3],
+        "message_is_read": steering.message_would_be_read(run),
+        **_plan(run),
+        **_children(run),
+    }
+
+
+def _meters(run: Run) -> list[Meter]:
     """A runbook's own steps use no turns, tokens or money."""
     names = {"cost_usd": "cost", "tool_calls": "tool calls", "seconds": "seconds of work"}
     for_models = ("turns", "tokens", "cost_usd")
@@ -62,8 +118,8 @@ def meters(run: Run) -> list[Meter]:
     ]
 
 
-def plan(run: Run) -> dict[str, Any]:
-    """Of a long plan, only the part around the task in progress."""
+def _plan(run: Run) -> dict[str, Any]:
+    """Return the plan. Of a long one, only the tasks around the one in progress are shown."""
     counts = dict(run.tasks.order_by().values_list("status").annotate(Count("status")))
     total = sum(counts.values())
     passed = total - sum(counts.get(status, 0) for status in OPEN_TASK)
@@ -76,51 +132,72 @@ def plan(run: Run) -> dict[str, Any]:
     }
 
 
-def children(run: Run) -> dict[str, Any]:
-    """The runs that it delegated to, with their open cards and their last few decided ones."""
+def _children(run: Run) -> dict[str, Any]:
+    """Return the child runs, with their open cards and their last few decided cards."""
     runs = list(as_rows(run.descendants().order_by("created_at"))[:100])
     cards = Approval.objects.filter(run__in=[child.pk for child in runs])
     closed = cards.exclude(closed_at=None).order_by("-closed_at").values_list("pk", flat=True)[:3]
-    shown = cards.filter(Q(closed_at=None) | Q(pk__in=list(closed))).order_by("created_at")
-    return {"children": runs, "child_cards": inbox.views(shown)}
+    shown = cards.filter(Q(closed_at=None) | Q(pk__in=list(closed)))
+    return {"children": runs, "child_cards": inbox.views(shown, 2 * inbox.AT_ONCE)}
 
 
-def later_runs(run: Run) -> QuerySet[Run]:
-    following = Run.objects.filter(
-        conversation=run.conversation_id, parent=None, created_at__gt=run.created_at
-    )
-    return following.only("title", "started_by").order_by("created_at")[:3]
-
-
-def stream(run: Run, first: int, last: int) -> list[Fragment]:
-    """What happened between two of the run's events, in a constant number of queries."""
-    span = Q(seq__gte=first, seq__lte=last)
+def stream(run: Run, window: Window) -> list[Fragment]:
+    """Return what happened in the window, in a constant number of queries."""
+    span = window.condition & Q(seq__lte=run.seq)
     notices = run.events.filter(span, type__in=NOTICE_TYPES)
-    return _in_order(_rows(run, span & Q(run=run), span, span), _notices(notices))
+    return _in_order(_steps(run, span), _cards(run, span), _texts(run, span), _notices(notices))
 
 
-def changed_by(run: Run, events: Sequence[Event]) -> list[Fragment]:
-    """The pieces that these events made or changed."""
+def changed_by(run: Run, events: Sequence[Event], window: Window) -> list[Fragment]:
+    """Return the fragments in the window that these events made or changed."""
 
     def named(key: str) -> Q:
         return Q(pk__in={event.data[key] for event in events if event.data.get(key)})
 
+    calls = named("call")
+    if any(event.type == "undo" for event in events):
+        calls |= Q(undone_at__isnull=False)
     span = Q(seq__gte=events[0].seq, seq__lte=events[-1].seq)
-    undone = Q(pk__in=[call for e in events if e.type == "undo" for call in e.data["calls"][-200:]])
-    rows = _rows(run, named("call") | undone, named("approval"), span)
-    return _in_order(rows, _notices(events)) + _surroundings(run, events)
+    return _in_order(
+        _steps(run, calls & window.condition),
+        _cards(run, named("approval") & window.condition),
+        _texts(run, span & window.condition),
+        _notices(event for event in events if event.seq <= (window.last or event.seq)),
+    )
 
 
-def _rows(run: Run, calls: Q, cards: Q, said: Q) -> list[Fragment]:
-    steps = Call.objects.filter(calls).exclude(kind=CallKind.CONTROL).defer("facts")
-    steps = steps.prefetch_related(Prefetch("observations", _ends_of_outputs()))
-    asked = run.approvals.filter(cards).select_related("call__turn").prefetch_related("decisions")
-    turns = run.turns.filter(said).exclude(text="", reasoning="").defer("prompt", "transcript")
+def unsettled(run: Run, window: Window) -> list[Fragment]:
+    """Return the fragments of the stream that can change without an event that names them.
+
+    A pause shows on the running step and on the open card, and a change of roles on that card.
+    The undo of a child's call may be an event of its parent.
+    """
+    calls = Q(finished_at=None, status=CallStatus.RUNNING)
+    if run.parent_id:
+        calls |= Q(undone_at__isnull=False)
+    open_card = Q(status=CardStatus.PENDING) & window.condition
+    return _steps(run, calls & window.condition) + _cards(run, open_card, content_is_on_page=True)
+
+
+def _steps(run: Run, which: Q) -> list[Fragment]:
+    calls = run.calls.filter(which).exclude(kind=CallKind.CONTROL).defer("facts")
+    calls = calls.prefetch_related(Prefetch("observations", _ends_of_outputs()))
+    return [Fragment("runs/step.html", {"call": call}, call.seq) for call in calls]
+
+
+def _cards(run: Run, which: Q, **context: Any) -> list[Fragment]:
+    cards = run.approvals.filter(which).select_related("call__turn").prefetch_related("decisions")
     return [
-        *(Fragment("runs/step.html", {"call": call}, call.seq) for call in steps),
-        *(Fragment("cards/card.html", {"view": CardView(card)}, card.seq) for card in asked),
+        Fragment("cards/card.html", {"view": CardView(card), **context}, card.seq) for card in cards
+    ]
+
+
+def _texts(run: Run, which: Q) -> list[Fragment]:
+    """Return what the model said, and the messages that people sent."""
+    turns = run.turns.filter(which).exclude(text="", reasoning="").defer("prompt", "transcript")
+    return [
         *(Fragment("runs/turn.html", {"turn": turn}, turn.seq) for turn in turns),
-        *(Fragment("runs/message.html", {"message": m}, m.seq) for m in run.messages.filter(said)),
+        *(Fragment("runs/message.html", {"message": m}, m.seq) for m in run.messages.filter(which)),
     ]
 
 
@@ -143,17 +220,3 @@ def _in_order(*groups: list[Fragment]) -> list[Fragment]:
     return sorted(
         (fragment for group in groups for fragment in group), key=lambda fragment: fragment.seq
     )
-
-
-def _surroundings(run: Run, events: Sequence[Event]) -> list[Fragment]:
-    types = {event.type for event in events}
-    fragments = [Fragment("runs/meters.html", {"meters": meters(run)})]
-    if types & {"run.status", "run.request", "conversation.changed", "handoff", "promotion"}:
-        fragments += [Fragment("runs/header.html"), Fragment("runs/ending.html")]
-    if "promotion" in types:
-        fragments.append(Fragment("runs/promotions.html"))
-    if "undo" in types or any("change_set" in event.data for event in events):
-        fragments.append(Fragment("runs/changed.html", {"changing": changes.latest(run)}))
-    if types & {"plan", "task.status"} or any(e.data.get("kind") == "plan" for e in events):
-        fragments.append(Fragment("runs/plan.html", plan(run)))
-    return fragments

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.http import urlencode
 
 from runs.models import (
     FINAL,
@@ -20,11 +21,14 @@ from runs.models import (
     Workspace,
 )
 from runs.services.access import Actor, find, role_in, visible
+from runs.services.runs import deciding
 from runs.services.system import health
 from runs.web import tabs
 from runs.web.diffs import DiffBudget
 from runs.web.levels import levels_in
 from tools.sandbox.base import Sandbox
+
+_ADMIN, _NO_ACCESS = "admin", "none"
 
 
 def actor_of(request: HttpRequest) -> Actor:
@@ -44,25 +48,43 @@ def workspace_context(actor: Actor, workspace_id: str, tab: str = "") -> dict[st
         "levels": levels_in(workspace),
         "may_act": role.includes(Role.OPERATOR),
         "may_manage": role.includes(Role.OWNER),
-        "recent": workspace.runs.filter(parent=None)
-        .only("title", "status", "workspace")
-        .order_by("-created_at")[:6],
     }
-
-
-def open_cards(actor: Actor) -> QuerySet[Approval]:
-    """Those that the actor may answer, oldest first."""
-    cards = visible(actor, Approval, Role.OPERATOR).filter(status=CardStatus.PENDING)
-    return cards.order_by("created_at")
 
 
 class Frame:
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
 
+    def socket_url(self, workspace_id: str = "", run_id: str = "") -> str:
+        """Return the address of the frame's socket, for a page of this workspace and run."""
+        query = {"workspace": workspace_id, "run": run_id, "access": self._access(workspace_id)}
+        return f"/ws/pages/frame/?{urlencode(query)}"
+
+    def access_change(self, workspace_id: str, as_rendered: str) -> str:
+        """Say how the actor's access has changed since the page was rendered, if it has."""
+        now = self._access(workspace_id)
+        if as_rendered in ("", now):
+            return ""
+        if now == _NO_ACCESS:
+            return "You no longer have access to this workspace."
+        if _ADMIN in (now, as_rendered):
+            return "You are now an admin." if now == _ADMIN else "You are no longer an admin."
+        return f"Your role in this workspace is now {now}."
+
+    def _access(self, workspace_id: str) -> str:
+        if workspace_id and not visible(self.actor, Workspace).filter(pk=workspace_id).exists():
+            return _NO_ACCESS
+        if self.actor.is_admin:
+            return _ADMIN
+        return role_in(self.actor, workspace_id) or "user"
+
+    @cached_property
+    def cards(self) -> QuerySet[Approval]:
+        return deciding.cards_waiting_for(self.actor)
+
     @cached_property
     def card_count(self) -> int:
-        return open_cards(self.actor).count()
+        return self.cards.count()
 
     @cached_property
     def stuck(self) -> list[Approval]:
@@ -71,13 +93,13 @@ class Frame:
 
     @cached_property
     def failed_outcomes(self) -> list[Run]:
-        """Their watchers, until someone has seen to each."""
+        """The runs that found a promotion's outcome to have failed, until each has ended."""
         failed = visible(self.actor, Run).filter(watched__outcome=OutcomeStatus.FAILED)
         return list(failed.exclude(status__in=FINAL).only("title").order_by("created_at")[:3])
 
     @cached_property
     def suspended(self) -> list[Rule]:
-        """The earned rules that the actor accepted, until they remove them."""
+        """The suspended rules among the earned ones that the actor saved."""
         own = visible(self.actor, Rule, Role.OWNER).filter(earned=True, created_by=self.actor.name)
         return list(own.filter(expires_at__gt=timezone.now()).exclude(suspension="")[:3])
 

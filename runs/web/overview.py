@@ -16,6 +16,7 @@ from tools.core.text import storable
 
 _PAGE = 40
 _RECENT = 10
+_IN_SIDEBAR = 6
 _FILTERS = ("q", "status", "workspace", "trigger")
 _NEEDS_A_PERSON = Q(status__in=(RunStatus.WAITING, RunStatus.PAUSED))
 
@@ -61,6 +62,12 @@ def recent_runs(actor: Actor, workspace_id: str = "") -> dict[str, Any]:
         "recent_runs": list(as_rows(runs.order_by("-created_at"))[:_RECENT]),
         "recent_workspace": workspace_id,
     }
+
+
+def recent_links(actor: Actor, workspace_id: str, open_run_id: str) -> dict[str, Any]:
+    """Return the context of `runs/recent_links.html`: a workspace's last runs, in the sidebar."""
+    runs = visible(actor, Run).filter(workspace=workspace_id, parent=None).only("title")
+    return {"links": runs.order_by("-created_at")[:_IN_SIDEBAR], "open_run_id": open_run_id}
 
 
 def as_rows(runs: QuerySet[Run]) -> QuerySet[Any]:

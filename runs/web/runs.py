@@ -11,18 +11,16 @@ from django.views.decorators.http import require_safe
 from runs.data import storage
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
-from runs.services.runs import changes, reports
-from runs.web import fragments, whole_diff
+from runs.services.runs import reports
+from runs.web import fragments, versions, whole_diff
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import levels_in
 
-_WINDOW = 400  # events on one page of the stream
-
 
 def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
     role = role_in(actor, run.workspace_id)
-    may_act = role and role.includes(Role.OPERATOR)
+    may_act = role is not None and role.includes(Role.OPERATOR)
     return {
         "run": run,
         "actor": actor,
@@ -37,23 +35,10 @@ def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
 def page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     run = find(actor, Run, id)
-    until = request.GET.get("until", "")
-    last = min(int(until), run.seq) if until.isdecimal() and len(until) < 10 else run.seq
-    first = max(last - _WINDOW + 1, 1)
+    window = fragments.Window.of(run, request.GET.get("until", ""))
     shared = shared_context(actor, run) | {"csrf_token": get_token(request)}
-    stream = "".join(fragment.render(shared) for fragment in fragments.stream(run, first, last))
-    others = run.conversation.runs.filter(parent=None).only("title", "status", "conversation")
-    context = {
-        "stream": mark_safe(stream),
-        "earlier": first - 1,
-        "latest": last == run.seq,
-        "meters": fragments.meters(run),
-        "changing": changes.latest(run),
-        "later": fragments.later_runs(run),
-        "siblings": others.order_by("created_at"),
-        **fragments.plan(run),
-        **fragments.children(run),
-    }
+    stream = "".join(fragment.render(shared) for fragment in fragments.stream(run, window))
+    context = {"stream": mark_safe(stream), "window": window, **fragments.surroundings(run)}
     return render(
         request, "runs/page.html", workspace_context(actor, run.workspace_id) | shared | context
     )
@@ -62,7 +47,8 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
 @require_safe
 def task_page(request: HttpRequest, id: str) -> HttpResponse:
     run = find(actor_of(request), Run, id)
-    return render(request, "runs/tasks.html", {"run": run, "workspace": run.workspace})
+    context = {"run": run, "workspace": run.workspace, "version": versions.of_tasks(run)}
+    return render(request, "runs/tasks.html", context)
 
 
 @require_safe
@@ -86,4 +72,4 @@ def call_page(request: HttpRequest, id: str) -> HttpResponse:
     if whole_diff.is_asked_for(request):
         return whole_diff.page(request, call.run, preview)
     context = {"call": call, "run": call.run, "workspace": call.run.workspace, "preview": preview}
-    return render(request, "runs/call.html", context)
+    return render(request, "runs/call.html", context | {"version": versions.of_call(call)})

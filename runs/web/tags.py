@@ -6,14 +6,24 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from runs.models import Approval, Run, outcome_of, progress_of
+from runs.models import (
+    Approval,
+    Call,
+    CallStatus,
+    CardStatus,
+    Run,
+    RunStatus,
+    outcome_of,
+    progress_of,
+)
 from runs.services.access import Actor
 from runs.services.runs import deciding, reports
 from runs.services.workspaces import example
 from runs.shapes.yaml_reader import as_text
-from runs.web import text, times
+from runs.web import overview, text, times
 from runs.web.card_view import CardView
 from runs.web.diffs import DiffBudget
+from runs.web.frame import Frame
 from tools.changes.preview import FileChange
 from tools.core.text import gist_of
 
@@ -53,9 +63,21 @@ def replacement_rows(context: template.Context, call: dict[str, Any]) -> SafeStr
     return budget.rows_of_replacement(old, new, str(args.get("path")))
 
 
+@register.simple_tag
+def frame_socket(frame: Frame, workspace_id: str = "", run_id: str = "") -> str:
+    return frame.socket_url(workspace_id, run_id)
+
+
+@register.inclusion_tag("runs/recent_links.html")
+def recent_links(frame: Frame, workspace_id: str, open_run_id: str = "") -> dict[str, Any]:
+    return overview.recent_links(frame.actor, workspace_id, open_run_id)
+
+
 @register.filter
 def obstacle_for(card: Approval, actor: Actor) -> str:
-    """Why this operator cannot approve the card, if so."""
+    """Why this operator cannot approve the card, or nothing if they can or it is closed."""
+    if card.status != CardStatus.PENDING:
+        return ""
     return str(deciding.why_not_approve(actor, card) or "")
 
 
@@ -67,6 +89,13 @@ def next_steps_for(run: Run, actor: Actor) -> list[example.NextStep]:
 @register.filter
 def card_view(card: Approval) -> CardView:
     return CardView(card)
+
+
+@register.filter
+def status_in(call: Call, run: Run) -> str:
+    """The status to show for a call. A `wait` is stored as running even in a paused run."""
+    is_held_up = call.status == CallStatus.RUNNING and run.status == RunStatus.PAUSED
+    return "paused" if is_held_up else call.status
 
 
 @register.filter

@@ -356,6 +356,10 @@ def test_a_limited_token_does_only_what_its_scope_says(world, scope):
 SOCKETS = {
     "ws/runs/<id>/": "viewer",
     "ws/pages/runs/<id>/": "viewer",
+    "ws/pages/runs/<id>/tasks/": "viewer",
+    "ws/pages/runs/<id>/changes/": "viewer",
+    "ws/pages/cards/<id>/": "viewer",
+    "ws/pages/calls/<id>/": "viewer",
     "ws/pages/runs/": "outsider",
     "ws/pages/recent/": "outsider",
     "ws/pages/inbox/": "outsider",
@@ -373,9 +377,8 @@ def test_each_socket_admits_those_whom_the_table_names_and_no_foreign_origin(wor
     @async_to_sync
     async def opens(route, cookie, origin):
         headers = [(b"host", b"localhost:8000"), (b"origin", origin), (b"cookie", cookie.encode())]
-        socket = WebsocketCommunicator(
-            application, f"/{route.replace('<id>', ids['runs'])}?since=0", headers
-        )
+        path = re.sub(r"(\w+)/<id>", lambda match: f"{match[1]}/{ids[match[1]]}", route)
+        socket = WebsocketCommunicator(application, f"/{path}", headers)
         opened, _ = await socket.connect(30)
         await socket.disconnect(timeout=30)
         return opened

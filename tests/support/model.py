@@ -31,6 +31,8 @@ class Say:
     usage: object = "honest"  # or None, or (input, output)
     cut_off: bool = False
     hold: threading.Event | None = None  # the stream stalls after its text until this is set
+    tokens: list | None = None  # how the text is split, in OpenAI's format
+    pace: threading.Semaphore | None = None  # each token, and the end of the text, waits for it
 
 
 @dataclass
@@ -233,7 +235,12 @@ def _openai(reply, usage):
 
     yield chunk({"role": "assistant"})
     yield from (chunk({"reasoning_content": piece}) for piece in _pieces(reply.reasoning))
-    yield from (chunk({"content": piece}) for piece in _pieces(reply.text))
+    for piece in reply.tokens or _pieces(reply.text):
+        if reply.pace:
+            reply.pace.acquire(timeout=60)
+        yield chunk({"content": piece})
+    if reply.pace:
+        reply.pace.acquire(timeout=60)
     if reply.hold:
         reply.hold.wait(60)
     for index, call in enumerate(reply.calls):

@@ -101,7 +101,9 @@ def _authority(journal: Journal, call: Call) -> Authority:
             kind=CardKind.PLAN, decisions__choice=Choice.APPROVE
         )
         card = approved.order_by("seq").last()
-    given = Decision.objects.filter(approval=card) if card else ()
+    decisions = Decision.objects.filter(approval=card) if card else ()
+    # A person who confirmed their own earlier approval is still only one approver.
+    given = {decision.actor: decision for decision in decisions}.values()
     return Authority(
         started_by=journal.run.started_by,
         decided_by=call.decided_by,

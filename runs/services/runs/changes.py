@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from django.db.models import QuerySet
 
 from runs import locks
 from runs.audit.chain import sha256
 from runs.engine import lifecycle
-from runs.engine.context.changes import family_calls, net_changes, standing
+from runs.engine.context.changes import family_calls, last_change, net_changes, standing
 from runs.engine.context.tool_context import context_for
 from runs.engine.promotions import suspension
 from runs.engine.state import call_fields
@@ -44,6 +45,11 @@ class Undo:
 def overall(*, actor: Actor, run_id: str) -> Preview:
     """Return one diff of all the run's changes that have not been undone."""
     return net_changes(find(actor, Run, run_id))()
+
+
+def last_changed_at(run: Run) -> datetime | None:
+    """Return when the run or one of its children last changed a file, or had a change undone."""
+    return last_change(run)
 
 
 def latest(run: Run) -> QuerySet[Call]:

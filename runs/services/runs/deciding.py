@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.engine import decisions
@@ -10,8 +11,8 @@ from runs.engine.context.assessing import tool_for
 from runs.engine.context.tool_context import context_for
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Forbidden, Invalid
-from runs.models import Approval, CardStatus, Choice, Decision, Role
-from runs.services.access import Actor, find, require_unlimited, role_in
+from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Role
+from runs.services.access import Actor, find, require_unlimited, role_in, visible
 from runs.shapes import validation
 from runs.shapes.demands import NONE
 from tools.core.text import UNSTORABLE, storable_json
@@ -97,13 +98,28 @@ def record(
         decisions.resolve(journal, card, decision)
 
 
+def cards_waiting_for(actor: Actor) -> QuerySet[Approval]:
+    """Return the open cards that the actor can move on, oldest first.
+
+    That leaves out a card that they have already approved or may not approve.
+    """
+    cards = visible(actor, Approval, Role.OPERATOR).filter(status=CardStatus.PENDING)
+    demanding = cards.filter(kind=CardKind.CALL, detail__has_key="demands").select_related("run")
+    light = demanding.defer("args", "run__runbook", "run__recon").prefetch_related(
+        "decisions__user"
+    )
+    for_others = [card.pk for card in light if why_not_approve(actor, card)]
+    return cards.exclude(pk__in=for_others).order_by("created_at")
+
+
 def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None:
     """Return the error that stops this operator from approving the card, or None."""
     if card.demands == NONE:
         return None
     if not _qualifies(actor, card):
         return Forbidden(f"This card needs the approval of {card.demands.who}.")
-    if any(earlier.user_id == actor.user.pk for earlier in card.decisions.all()):
+    has_approved = any(earlier.user_id == actor.user.pk for earlier in card.decisions.all())
+    if has_approved and not only_needs_confirming(card):
         return Conflict("You have approved this card. It now needs someone else.")
     return None
 
@@ -116,14 +132,25 @@ def approvals_needed(card: Approval) -> int:
     """
     if card.demands.approvers == 1:
         return 1
-    givers = [earlier.user for earlier in card.decisions.all()]
-    counted = [user for user in givers if user and user.is_active and _qualifies(Actor(user), card)]
-    return max(card.demands.approvers - len(counted), 1)
+    return max(card.demands.approvers - _approvals_that_count(card), 1)
+
+
+def only_needs_confirming(card: Approval) -> bool:
+    """Whether a pending card has all its approvals, because an approver has regained their role.
+
+    One of its approvers may then confirm it, as there may be nobody else left to ask.
+    """
+    return _approvals_that_count(card) >= card.demands.approvers
 
 
 def schema_for_editing(card: Approval) -> dict[str, Any]:
     """Return the JSON schema of a call's arguments. Raises Refused if its tool is gone."""
     return tool_for(card.run, card.tool, card.args).schema
+
+
+def _approvals_that_count(card: Approval) -> int:
+    approvers = {earlier.user for earlier in card.decisions.all() if earlier.user}
+    return sum(1 for user in approvers if user.is_active and _qualifies(Actor(user), card))
 
 
 def _would_be_last(actor: Actor, card: Approval) -> bool:

@@ -11,6 +11,7 @@ from runs.engine.state import cards
 from runs.engine.state.journal import Journal
 from runs.models import (
     FINAL,
+    OPEN_TASK,
     CardKind,
     CardStatus,
     Choice,
@@ -59,6 +60,23 @@ def send_message(
     last = conversation.runs.order_by("created_at").values_list("planner", flat=True).last()
     planner = last if last in storage.plugins().planners else None
     return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)
+
+
+def message_would_be_read(run: Run) -> bool:
+    """Whether a message that is sent on this run's page now would have any effect on the work.
+
+    It would start a run, answer a card, or reach a planner that reads messages. In a runbook, only
+    a step that has a goal reads them.
+    """
+    if not run.kind.takes_messages:
+        return False
+    listener = _listener(run.conversation, run.pk)
+    if listener is None or listener.kind.pursues_a_goal:
+        return True
+    if listener.approvals.filter(status=CardStatus.PENDING, kind__in=_ANSWERABLE).exists():
+        return True
+    # A runbook's task has a `done_when` only if its step has a goal.
+    return listener.tasks.filter(status__in=OPEN_TASK).exclude(done_when="").exists()
 
 
 def _listener(conversation: Conversation, run_id: str | None) -> Run | None:

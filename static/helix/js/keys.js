@@ -6,29 +6,29 @@
 
 const FIELDS = "input:not([type=checkbox]), textarea, select, [contenteditable]";
 // Whether the last key was "g", so that the next key names a page.
-let going = false;
+let afterG = false;
 // Whether a sentence is being typed outside any field. Its letters are not meant as shortcuts.
-let typingAstray = false;
+let typingOutsideField = false;
 // How the focus last moved by a key: "tab" or "shortcut". It is empty after any other text.
 let movedBy = "";
 
 export function listenForKeys() {
   document.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
-    if (["Escape", "Tab"].includes(event.key)) typingAstray = false;
+    if (["Escape", "Tab"].includes(event.key)) typingOutsideField = false;
     if (event.key === "Tab") movedBy = "tab";
     else if (event.key === "Enter") onEnter(event);
     else if (event.target.matches(FIELDS)) leaveOnEscape(event);
     else if (!(event.ctrlKey || event.metaKey || event.altKey)) onPlainKey(event);
   });
-  document.addEventListener("pointerdown", () => (typingAstray = false));
+  document.addEventListener("pointerdown", () => (typingOutsideField = false));
 }
 
 const ACTIONS = {
-  g: () => (going = true),
+  g: () => (afterG = true),
   j: () => move(1),
   k: () => move(-1),
-  a: () => (picked() ? reach("a") : pick(document.querySelector(".card.pending"))),
+  a: () => (picked() ? reach("a") : pick(document.querySelector(".card.pending:not(.for-others)"))),
   e: () => reach("e"),
   d: () => reach("d"),
   o: () => document.activeElement.closest(".card")?.querySelector("[data-open]")?.click(),
@@ -81,10 +81,10 @@ function onPlainKey(event) {
   }
   if (!isText || (event.repeat && !"jk".includes(key))) return;
   const action = shortcutFor(key);
-  going = false;
+  afterG = false;
   movedBy = action ? "shortcut" : "";
   if (!action) {
-    if (key !== " ") typingAstray = true; // a space scrolls the page, or presses a button
+    if (key !== " ") typingOutsideField = true; // a space scrolls the page, or presses a button
     return;
   }
   event.preventDefault();
@@ -92,8 +92,8 @@ function onPlainKey(event) {
 }
 
 function shortcutFor(key) {
-  if (typingAstray && key !== "?") return undefined;
-  if (!going) return ACTIONS[key];
+  if (typingOutsideField && key !== "?") return undefined;
+  if (!afterG) return ACTIONS[key];
   const link = document.querySelector(`[data-go="${CSS.escape(key)}"]`);
   return link ? () => link.click() : undefined;
 }

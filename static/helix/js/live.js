@@ -1,64 +1,112 @@
-// Follows a socket, and puts the pieces of HTML that it sends in their places.
+// Follows a socket, and puts the fragments of HTML that it sends in their places.
+import { showConnection, watchAlerts } from "./connection.js";
 import { morph } from "./morph.js";
 import { announce } from "./notify.js";
 
-const states = new Map();
+// The text that a model or a command has written so far: [whose it is, the text].
+let liveText = ["", ""];
 
 export function follow(root) {
   const tail = root.querySelector("[data-tail]");
   let delay = 250;
 
   function connect() {
-    const url = new URL(root.dataset.socket, location);
-    url.protocol = url.protocol.replace("http", "ws");
-    if (root.dataset.seq) url.searchParams.set("after", root.dataset.seq);
-    const socket = new WebSocket(url);
+    const socket = new WebSocket(addressFor(root));
+    const keepUpWith = versionFollower(root, () => socket.close());
     socket.onopen = () => {
       delay = 250;
-      show(root, "live");
+      showConnection(root, "live");
     };
-    let parts = [];
-    socket.onmessage = ({ data }) => {
-      let message = JSON.parse(data);
-      if ("part" in message) {
-        // The server splits a message that is too long for the socket.
-        parts.push(message.part);
-        if (!message.last) return;
-        message = JSON.parse(parts.join(""));
-        parts = [];
-      }
+    socket.onmessage = joiningParts((message) => {
+      if (message.version) keepUpWith(message.version);
       following(tail, () => receive(root, message));
-    };
+      showConnection(root, "live");
+    });
     socket.onclose = async () => {
-      if (states.get(root) !== "signed out") show(root, "reconnecting");
-      if (await signedOut()) show(root, "signed out");
+      showConnection(root, "reconnecting");
+      if (await signedOut()) showConnection(root, "signed out");
       setTimeout(connect, (delay = Math.min(delay * 2, 4000)));
     };
   }
 
   if (!location.hash) tail?.scrollIntoView({ block: "nearest" });
+  showConnection(root, "connecting");
+  watchAlerts(root);
   connect();
 }
 
-// A refused socket does not say why. A page does, by sending us to the login.
+// The address tells the server what the page already has.
+function addressFor(root) {
+  const url = new URL(root.dataset.socket, location);
+  url.protocol = url.protocol.replace("http", "ws");
+  if (root.dataset.seq) url.searchParams.set("after", root.dataset.seq);
+  if ("namesCards" in root.dataset) {
+    const lastClosed = [...root.querySelectorAll(".card.closed")].slice(-50);
+    const cards = [...root.querySelectorAll(".card.pending"), ...lastClosed];
+    url.searchParams.set("cards", cards.map((card) => card.id.replace("card-", "")).join(","));
+  }
+  return url;
+}
+
+// The server splits a message that is too long for the socket.
+function joiningParts(handle) {
+  let parts = [];
+  return ({ data }) => {
+    const message = JSON.parse(data);
+    if (!("part" in message)) return handle(message);
+    parts.push(message.part);
+    if (!message.last) return;
+    const whole = parts.join("");
+    parts = [];
+    handle(JSON.parse(whole));
+  };
+}
+
+// Some sockets send only the page's version. The page then fetches itself, one request at a time.
+function versionFollower(root, onFailure) {
+  let newest;
+  let queue = Promise.resolve();
+  async function refresh() {
+    if (newest === root.dataset.version) return;
+    const response = await fetch(location.href, { redirect: "error" });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    morph(root, page.getElementById(root.id));
+    showLiveText(root);
+  }
+  return (version) => {
+    newest = version;
+    queue = queue.then(refresh).catch(onFailure);
+  };
+}
+
+// A socket that is refused does not say why. A page does, by redirecting to the login.
 async function signedOut() {
-  const response = await fetch("/workspaces/new/", { method: "HEAD", redirect: "manual" }).catch(() => null);
+  const response = await fetch("/account/", { method: "HEAD", redirect: "manual" }).catch(() => null);
   return response?.type === "opaqueredirect";
 }
 
-function receive(root, { seq, pieces = [], live, count, cards }) {
-  for (const { html, append } of pieces) {
+function receive(root, { seq, fragments = [], remove = [], live, count, cards }) {
+  for (const { html, append } of fragments) {
     const template = Object.assign(document.createElement("template"), { innerHTML: html });
     const fresh = template.content.firstElementChild;
     const old = document.getElementById(fresh.id);
     if (old) replace(old, fresh);
     else if (append) document.getElementById("stream").append(fresh);
   }
+  for (const id of remove) document.getElementById(id)?.remove();
   if (seq) root.dataset.seq = seq;
   if (cards) announce(count, cards);
-  for (const element of live ? root.querySelectorAll("[data-live]") : []) {
+  if (live) liveText = live;
+  showLiveText(root);
+}
+
+function showLiveText(root) {
+  const [owner, text] = liveText;
+  for (const element of root.querySelectorAll("[data-live]")) {
+    const wanted = element.dataset.live === owner ? text : "";
+    if (element.textContent === wanted) continue;
     const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 40;
-    element.textContent = element.dataset.live === live[0] ? live[1] : "";
+    element.textContent = wanted;
     if (atEnd) element.scrollTop = element.scrollHeight;
   }
 }
@@ -66,7 +114,8 @@ function receive(root, { seq, pieces = [], live, count, cards }) {
 function replace(old, fresh) {
   const focused = document.activeElement.closest(".card, .run-row");
   const closing = old.matches(".card.pending") && !fresh.matches(".pending");
-  const [height, theirs] = [old.offsetHeight, !old.querySelector("[data-sent]")];
+  const decidedElsewhere = closing && !old.querySelector("[data-sent]");
+  const heightToKeep = decidedElsewhere ? old.offsetHeight : 0;
   const typingIn = document.activeElement;
   const drafts = [...old.querySelectorAll("form:not([data-sent]) :is(textarea, input:not([type=hidden]))")]
     .filter((field) => (field.value !== field.defaultValue || field === typingIn) && field.type !== "checkbox")
@@ -75,7 +124,7 @@ function replace(old, fresh) {
   for (const [field, card] of drafts) {
     if (card && !field.isConnected) keepDraft(card, field.value, field === typingIn);
   }
-  if (closing) holdStill(old, theirs && height);
+  if (closing) holdStill(old, heightToKeep);
   if (focused && document.activeElement === document.body) {
     const again = document.getElementById(focused.id);
     (again?.querySelector("[data-item]") ?? again)?.focus({ preventScroll: true });
@@ -114,11 +163,4 @@ function following(tail, change) {
   const aiming = document.querySelector(".choices:hover:not(:has([data-sent]))");
   change();
   if (top > 0 && top < bottom + 40 && !aiming) tail.scrollIntoView({ block: "nearest" });
-}
-
-function show(root, state) {
-  states.set(root, state);
-  const worst = ["signed out", "reconnecting", "live"].find((each) => [...states.values()].includes(each));
-  const indicator = document.getElementById("connection");
-  indicator.textContent = indicator.dataset.state = worst;
 }

@@ -8,22 +8,23 @@ export function morph(old, fresh) {
     return;
   }
   if (fresh.matches("[data-unchanged]")) return;
-  const theirs = (name) => (name === "open" && old.className === fresh.className) || ["aria-busy", "data-sent"].includes(name);
+  // The reader opens panels, and forms.js marks a form that is being sent.
+  const setInBrowser = (name) => (name === "open" && old.className === fresh.className) || ["aria-busy", "data-sent"].includes(name);
   for (const { name } of [...old.attributes]) {
-    if (!fresh.hasAttribute(name) && !theirs(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !setInBrowser(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value && !theirs(name)) old.setAttribute(name, value);
+    if (old.getAttribute(name) !== value && !setInBrowser(name)) old.setAttribute(name, value);
   }
   if (!old.matches("[data-live]")) morphChildren(old, fresh);
 }
 
 function morphChildren(old, fresh) {
-  const wanted = [...fresh.childNodes].filter(counts);
+  const wanted = [...fresh.childNodes].filter(isMorphed);
   const keys = new Set(wanted.map((node) => node.id));
   const keyed = new Map();
   const others = [];
-  for (const node of [...old.childNodes].filter(counts)) {
+  for (const node of [...old.childNodes].filter(isMorphed)) {
     if (!node.id) others.push(node);
     else if (keys.has(node.id)) keyed.set(node.id, node);
     else node.remove();
@@ -47,7 +48,7 @@ function take(nodes, like) {
   return index < 0 ? null : nodes.splice(index, 1)[0];
 }
 
-// The token is in the first view of a form only, and a kept draft was never the server's.
-function counts(node) {
+// A fragment from a socket has no CSRF token, and the server knows nothing of a kept draft.
+function isMorphed(node) {
   return !node.matches?.("[name=csrfmiddlewaretoken], .draft");
 }

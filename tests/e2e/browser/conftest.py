@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -90,7 +92,7 @@ def visit(room, new_page):
         page = new_page(storage_state=room.logins[who], **options)
         page.goto(room.url + path)
         if options.get("java_script_enabled", True):
-            expect(page.locator("#connection")).to_have_text("live")
+            expect(page.locator("#connection")).to_have_text(re.compile("live|connected"))
         return page
 
     return go

@@ -221,7 +221,7 @@ def test_an_open_page_stays_signed_out_after_its_account_is_switched_off_and_on(
     carol.get_by_label("Password").fill(PASSWORD)
     carol.get_by_label("Once more").fill(PASSWORD)
     carol.get_by_role("button", name="Set the password").click()
-    expect(carol.locator("#connection")).to_have_text("live")
+    expect(carol.locator("#connection")).to_have_attribute("data-state", "live")
     row = visit("/people/").locator(".entry", has_text="carol")
     row.get_by_role("button", name="Switch off").click()
     row.get_by_role("button", name="Switch on").click()

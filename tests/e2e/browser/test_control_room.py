@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import sh, step
 from tests.support.browser import PASSWORD, PHONE
-from tests.support.model import use
+from tests.support.model import done, finish, plan, use
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -33,8 +33,11 @@ def test_two_operators_see_each_others_decisions_and_no_words_are_lost(ws, visit
     expect(ada).to_have_title("Inbox · Helix")
 
 
-def test_a_draft_focus_scroll_and_open_panels_survive_updates(ws, visit):
-    run = ws.run(*[sh(f"echo {n}") for n in range(40)], sh("touch a"), *[sh("echo more")] * 5)
+def test_a_draft_focus_scroll_and_open_panels_survive_updates(ws, visit, scripted):
+    commands = [*(f"echo {n}" for n in range(40)), "touch a", *(f"echo and {n}" for n in range(5))]
+    calls = [use("shell", command=command) for command in commands]
+    scripted.script([plan("work"), *calls], done("work"), finish())
+    run = ws.start(goal="Do many things")
     card = run.card()
     page = visit(f"/runs/{run.id}/")
     page.get_by_text("Reject…").click()
@@ -65,7 +68,7 @@ def test_after_a_restart_the_page_catches_up_with_nothing_missing_or_doubled(roo
     room.start()
     expect(page.locator("[data-status]")).to_have_text("completed", timeout=60_000)
     expect(page.locator("#connection")).to_have_text("live")
-    ids = "pieces => pieces.map(piece => [piece.id, piece.className])"
+    ids = "steps => steps.map(step => [step.id, step.className])"
     live = page.locator("#stream > *").evaluate_all(ids)
     page.reload()
     assert live == page.locator("#stream > *").evaluate_all(ids)

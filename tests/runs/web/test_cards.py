@@ -114,3 +114,49 @@ def test_a_card_that_regains_an_approval_can_still_be_approved(ws, member, clien
     needed = re.search(r'name="approvals_needed"\s+value="(\d+)"', page)[1]
     assert post_choice(client, card, "approve", approvals_needed=needed).status_code == 302
     run.completes()
+
+
+def two_approvals_with_a_role_lost_between(ws, member):
+    ws.rule("ask", "write_file", demands={"approvers": 2})
+    carol = member("carol")
+    run = ws.run(step("write_file", path="a", content="a"))
+    run.seen_by(carol).approve()
+    members = f"workspaces/{ws.id}/members/"
+    ws.api.post(members, {"username": "carol", "role": "viewer"}, 201)
+    run.approve()
+    ws.api.post(members, {"username": "carol", "role": "operator"}, 201)
+    return run
+
+
+def test_a_card_that_regains_an_approval_can_be_confirmed_by_an_approver(ws, ada, member):
+    run = two_approvals_with_a_role_lost_between(ws, member)
+    assert "Any approver can confirm it" in ada.get("/inbox/").text
+    assert post_choice(ada, run.card(), "approve", approvals_needed="1").status_code == 302
+    run.completes()
+
+
+@pytest.mark.parametrize("demands", [{"approvers": 2}, {"not_starter": True}])
+def test_a_card_that_needs_someone_else_says_so_and_leaves_your_inbox(ws, ada, member, demands):
+    ws.rule("ask", "write_file", demands=demands)
+    bob = Client()
+    bob.force_login(member("bob").user)
+    run = ws.run(step("write_file", path="a", content="a"))
+    card = run.card()
+    if "approvers" in demands:
+        run.approve()
+    assert "needs someone else</span>" in ada.get(f"/runs/{run.id}/").text
+    inbox = ada.get("/inbox/")
+    assert card["id"] not in inbox.text
+    assert inbox.context["frame"].card_count == 0
+    assert "1 open card needs someone else" in inbox.text
+    assert card["id"] in bob.get("/inbox/").text
+
+
+def test_a_card_says_that_its_run_is_paused_before_and_after_the_decision(ws, ada):
+    run = ws.run(step("write_file", path="a", content="a"))
+    card = run.card()
+    run.do("pause")
+    for url in ("/inbox/", f"/runs/{run.id}/", f"/cards/{card['id']}/"):
+        assert "The run is paused." in ada.get(url).text
+    run.decide(card, "approve")
+    assert "Open the run to resume it" in ada.get(f"/cards/{card['id']}/").text

@@ -1,0 +1,136 @@
+"""The sockets of a run's page, and of the pages of its cards, calls, tasks and changes."""
+
+import time
+from typing import Any
+
+from django.db.models import Count, Max, Sum
+
+from runs.data import storage
+from runs.models import Approval, Call, Event, Run
+from runs.services.access import Actor, find, role_in
+from runs.web import fragments, versions
+from runs.web.card_view import CardView
+from runs.web.fragments import Fragment, Window
+from runs.web.runs import shared_context
+from runs.web.sockets import Messages, PageFollower
+
+_EVENTS_AT_ONCE = 200
+_AGES_SECONDS = 10  # how often "3 min ago" is brought up to date
+
+
+class RunFollower(PageFollower):
+    """Follows the run that its route names, or the run of the card or call that it names."""
+
+    model: type[Run | Approval | Call] = Run
+
+    def admit(self, actor: Actor) -> str:
+        found: Any = find(actor, self.model, self.scope["url_route"]["kwargs"]["id"])
+        self.id: str = found.pk
+        self.run: Run = found if self.model is Run else found.run
+        self.role = role_in(actor, self.run.workspace_id)
+        return self.run.pk
+
+    def fresh_run(self) -> Run:
+        light = Run.objects.defer("runbook", "recon")
+        return light.select_related("conversation__workspace", "workspace").get(pk=self.run.pk)
+
+    def conversation_changed(self) -> bool:
+        """Whether anything but the passing of time may have changed what the page shows.
+
+        A run's page also shows its children, the other runs of its conversation, and the level.
+        """
+        state = Run.objects.filter(conversation=self.run.conversation_id).aggregate(
+            events=Sum("seq"), revision=Max("workspace__revision"), children=Count("parent")
+        )
+        if state["children"]:  # their rows say how old they are
+            state["time"] = time.monotonic() // _AGES_SECONDS
+        return self.has_changed("conversation", (state, self.role, self.access_changes))
+
+
+class RunPage(RunFollower):
+    """The stream follows the run's events. All else is rendered again, and sent if it differs."""
+
+    pause = 0.03
+    child_cards_sent: frozenset[str] = frozenset()
+
+    def news(self) -> Messages:
+        messages = self._stream()
+        if self.conversation_changed():
+            messages += self._surroundings()
+        return messages + self.if_changed("live", {"live": storage.read_live(self.run.pk)})
+
+    @property
+    def window(self) -> Window:
+        return Window.from_query(self.query)
+
+    def _stream(self) -> Messages:
+        due = Event.objects.filter(run=self.run.pk, seq__gt=self.after).order_by("seq")
+        events = list(due[:_EVENTS_AT_ONCE])
+        if not events:
+            return []
+        run = self.fresh_run()
+        shared, seen, self.after = shared_context(self.actor, run), self.after, events[-1].seq
+        changed = []
+        for fragment in fragments.changed_by(run, events, self.window):
+            self.last_seen.pop(fragment.key, None)
+            changed.append({"html": fragment.render(shared), "append": fragment.seq > seen})
+        return [{"seq": self.after, "fragments": changed}]
+
+    def _surroundings(self) -> Messages:
+        run = self.fresh_run()
+        context = shared_context(self.actor, run) | fragments.surroundings(run)
+        # The content of a card never changes and may be large, so it is sent only once.
+        open_now = frozenset(view.card.pk for view in context["child_cards"] if view.pending)
+        context["child_cards_on_page"] = self.child_cards_sent & open_now
+        self.child_cards_sent = open_now
+        parts = [*map(Fragment, fragments.SURROUNDINGS), *fragments.unsettled(run, self.window)]
+        rendered = {part.key: part.render(context) for part in parts}
+        changed = [{"html": html} for key, html in rendered.items() if self.has_changed(key, html)]
+        return [{"fragments": changed}] if changed else []
+
+
+class CardPage(RunFollower):
+    model = Approval
+    pause = 0.1
+
+    def news(self) -> Messages:
+        if not self.conversation_changed():
+            return []
+        card = Approval.objects.get(pk=self.id)
+        context = {"view": CardView(card), "whole": True, "content_is_on_page": True}
+        return self.fragment("cards/card.html", shared_context(self.actor, card.run) | context)
+
+
+class VersionedPage(RunFollower):
+    """For a page that may be slow to render, which must not hold up the other sockets.
+
+    The socket sends only the page's version. When that changes, the page fetches itself again.
+    """
+
+    pause = 1.0
+
+    def version(self) -> str:
+        raise NotImplementedError
+
+    def news(self) -> Messages:
+        return self.if_changed("version", {"version": self.version()})
+
+
+class TasksPage(VersionedPage):
+    def version(self) -> str:
+        return versions.of_tasks(self.fresh_run())
+
+
+class ChangesPage(VersionedPage):
+    def version(self) -> str:
+        return versions.of_changes(self.fresh_run())
+
+
+class CallPage(VersionedPage):
+    model = Call
+
+    def version(self) -> str:
+        return versions.of_call(Call.objects.defer("args", "facts", "subject").get(pk=self.id))
+
+    def news(self) -> Messages:
+        return super().news() + self.if_changed("live", {"live": storage.read_live(self.run.pk)})
