@@ -1,5 +1,6 @@
 """The sockets of a run's page, and of the pages of its cards, calls, tasks and changes."""
 
+import re
 import time
 from typing import Any
 
@@ -10,11 +11,13 @@ from runs.models import Approval, Call, Event, Run
 from runs.services.access import Actor, find, role_in
 from runs.web import fragments, versions
 from runs.web.card_view import CardView
+from runs.web.forms.submission import TOKEN
 from runs.web.fragments import Fragment, Window
 from runs.web.runs import shared_context
 from runs.web.sockets import Messages, PageFollower
 
 _EVENTS_AT_ONCE = 200
+_FORM_TOKEN = re.compile(f'name="{TOKEN}" value="[^"]*"')  # it is new in every rendering
 _AGES_SECONDS = 10  # how often "3 min ago" is brought up to date
 
 
@@ -28,7 +31,7 @@ class RunFollower(PageFollower):
         self.id: str = found.pk
         self.run: Run = found if self.model is Run else found.run
         self.role = role_in(actor, self.run.workspace_id)
-        return self.run.pk
+        return str(self.run.pk)
 
     def fresh_run(self) -> Run:
         light = Run.objects.defer("runbook", "recon")
@@ -84,8 +87,11 @@ class RunPage(RunFollower):
         context["child_cards_on_page"] = self.child_cards_sent & open_now
         self.child_cards_sent = open_now
         parts = [*map(Fragment, fragments.SURROUNDINGS), *fragments.unsettled(run, self.window)]
-        rendered = {part.key: part.render(context) for part in parts}
-        changed = [{"html": html} for key, html in rendered.items() if self.has_changed(key, html)]
+        changed = []
+        for part in parts:
+            html = part.render(context)
+            if self.has_changed(part.key, _FORM_TOKEN.sub("", html)):
+                changed.append({"html": html})
         return [{"fragments": changed}] if changed else []
 
 

@@ -48,7 +48,7 @@ function take(nodes, like) {
   return index < 0 ? null : nodes.splice(index, 1)[0];
 }
 
-// A fragment from a socket has no CSRF token, and the server knows nothing of a kept draft.
+// A form keeps its tokens, so that sending it again counts as a repeat. A kept draft stays too.
 function isMorphed(node) {
-  return !node.matches?.("[name=csrfmiddlewaretoken], .draft");
+  return !node.matches?.("[name=csrfmiddlewaretoken], [name=submission], .draft");
 }

@@ -226,4 +226,4 @@ def test_long_names_and_addresses_fit_on_a_phone(room, visit, scripted, tmp_path
         if page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]:
             too_wide.append((path, page.evaluate(TOO_WIDE)))
     run.do("cancel")
-    assert too_wide == []
+    assert not too_wide, "\n".join(map(str, too_wide))
