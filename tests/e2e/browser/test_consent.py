@@ -201,9 +201,9 @@ def test_every_page_of_a_conversation_shows_the_level_in_force(ws, visit):
 
     def expect_level(text):
         for page in pages:
-            expect(page.locator("#level summary")).to_have_text(f"Autonomy {text}")
+            expect(page.locator("#level > summary")).to_have_text(f"Autonomy {text}")
 
-    here.locator("#level summary").click()
+    here.locator("#level > summary").click()
     here.locator("#level [value=full]").click()
     expect_level("full")
     run.set_level(threshold="external")
