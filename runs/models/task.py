@@ -51,3 +51,7 @@ class Task(Record):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def was_dropped(self) -> bool:
+        return self.status == TaskStatus.SKIPPED and self.summary == DROPPED

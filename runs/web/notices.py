@@ -18,7 +18,8 @@ def _plan(data: Data, who: str) -> str:
 
 def _status(data: Data, who: str) -> str:
     if data["status"] == RunStatus.PAUSED:
-        return f"Paused{f' by {who}' * (who != HELIX)}. {data.get('reason', '')}".strip()
+        paused = "Paused." if who == HELIX else f"Paused by {who}."
+        return f"{paused} {data.get('reason', '')}".strip()
     return str(data.get("reason", ""))
 
 
@@ -44,9 +45,9 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "delegated": lambda data, who: f"Delegated to {count(len(data['runs']), 'child run')}.",
     "emitted": lambda data, who: f"Fired the trigger {data['trigger']}.",
     "evidence.wanted": lambda data, who: (
-        f"There is no fresh evidence “{data['name']}”, so its check runs."
+        f"The check “{data['name']}” has no recent pass on these files, so it runs now."
     ),
-    "pruned": lambda data, who: "Retention has removed its outputs and file contents.",
+    "pruned": lambda data, who: "This run is old, so its outputs and file contents were removed.",
     "handoff": lambda data, who: f"Handed over to {data['agent']}. {data['reason']}",
 }
 NOTICE_TYPES = tuple(_WORDING)

@@ -4,7 +4,7 @@ import re
 
 from runs.engine.planning.report import CurrentReport, UndoMade, current
 from runs.errors import Conflict
-from runs.models import Run
+from runs.models import Run, progress_of
 from runs.services.access import Actor, find
 from tools.core.text import count, some
 
@@ -17,8 +17,9 @@ def of_run(*, actor: Actor, run_id: str) -> CurrentReport:
 
 def as_markdown(*, actor: Actor, run_id: str) -> str:
     run = _ended(actor, run_id)
-    report = current(run)
+    report, progress = current(run), progress_of(run)
     sections = {
+        "Tasks": [f"{progress} done"] if progress.total else [],
         "Changes": _changes(report),
         "Undone": [line for undo in report.undos for line in _undo(undo)],
         "Checks": [

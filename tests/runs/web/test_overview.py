@@ -13,7 +13,8 @@ def test_a_cancelled_run_has_the_same_progress_everywhere(ws, ada):
     run.card()
     run.do("cancel")
     assert run.data["progress"] == {"done": 2, "total": 3}
-    assert "2 of 3" in ada.get(f"/runs/{run.id}/").text
+    for part in ("", "tasks/", "report.md"):
+        assert "2 of 3 done" in ada.get(f"/runs/{run.id}/{part}").text
     for url in ("/", "/runs/", f"/workspaces/{ws.id}/"):
         assert "2/3" in ada.get(url).text
 
