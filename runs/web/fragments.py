@@ -18,6 +18,7 @@ from runs.models import (
     Observation,
     Run,
     progress_of,
+    total_usage,
 )
 from runs.services.runs import changes, steering
 from runs.web import inbox
@@ -111,10 +112,11 @@ def _meters(run: Run) -> list[Meter]:
     """A runbook's own steps use no turns, tokens or money."""
     names = {"cost_usd": "cost", "tool_calls": "tool calls", "seconds": "seconds of work"}
     for_models = ("turns", "tokens", "cost_usd")
+    usage = total_usage(run)
     return [
-        Meter(names.get(key, key), run.usage[key], limit)
+        Meter(names.get(key, key), usage[key], limit)
         for key, limit in run.budget.items()
-        if key not in for_models or run.kind.pursues_a_goal or run.usage["tokens"]
+        if key not in for_models or run.kind.pursues_a_goal or usage["tokens"]
     ]
 
 
@@ -134,7 +136,7 @@ def _plan(run: Run) -> dict[str, Any]:
 
 def _children(run: Run) -> dict[str, Any]:
     """Return the child runs, with their open cards and their last few decided cards."""
-    runs = list(as_rows(run.descendants().order_by("created_at"))[:100])
+    runs = as_rows(run.descendants().order_by("created_at"), 0, 100)
     cards = Approval.objects.filter(run__in=[child.pk for child in runs])
     closed = cards.exclude(closed_at=None).order_by("-closed_at").values_list("pk", flat=True)[:3]
     shown = cards.filter(Q(closed_at=None) | Q(pk__in=list(closed)))

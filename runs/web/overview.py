@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
-from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, with_progress
+from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, total_usages, with_progress
 from runs.services.access import Actor, visible
 from runs.web.frame import actor_of
 from tools.core.text import storable
@@ -42,10 +42,10 @@ def listing(actor: Actor, filters: Mapping[str, str]) -> dict[str, Any]:
     others = runs.exclude(_NEEDS_A_PERSON).order_by("-created_at")
     if not filters.get("q"):  # a child run is listed only while it needs someone, or in a search
         others = others.filter(parent=None)
-    other_rows = list(as_rows(others)[start : end + 1])
+    other_rows = as_rows(others, start, end + 1)
     has_more = len(other_rows) > _PAGE or waiting_count > end
     return {
-        "waiting": list(as_rows(waiting)[start:end]),
+        "waiting": as_rows(waiting, start, end),
         "waiting_count": waiting_count,
         "waiting_on_later_pages": max(waiting_count - end, 0),
         "runs": other_rows[:_PAGE],
@@ -59,7 +59,7 @@ def recent_runs(actor: Actor, workspace_id: str = "") -> dict[str, Any]:
     """Return the context of `runs/recent.html`, for one workspace or for all of the actor's."""
     runs = _matching(actor, {"workspace": workspace_id}).filter(parent=None)
     return {
-        "recent_runs": list(as_rows(runs.order_by("-created_at"))[:_RECENT]),
+        "recent_runs": as_rows(runs.order_by("-created_at"), 0, _RECENT),
         "recent_workspace": workspace_id,
     }
 
@@ -70,7 +70,7 @@ def recent_links(actor: Actor, workspace_id: str, open_run_id: str) -> dict[str,
     return {"links": runs.order_by("-created_at")[:_IN_SIDEBAR], "open_run_id": open_run_id}
 
 
-def as_rows(runs: QuerySet[Run]) -> QuerySet[Any]:
+def as_rows(runs: QuerySet[Run], start: int, end: int) -> list[Any]:
     """Load all that `runs/row.html` shows, in a constant number of queries."""
     card = Approval.objects.filter(run=OuterRef("pk"), status=CardStatus.PENDING)
     light = runs.select_related("workspace").defer("runbook", "recon", "goal", "result")
@@ -79,7 +79,11 @@ def as_rows(runs: QuerySet[Run]) -> QuerySet[Any]:
         card_risk=Subquery(card.values("risk")),
         card_kind=Subquery(card.values("kind")),
     )
-    return with_progress(with_card)
+    rows: list[Any] = list(with_progress(with_card)[start:end])
+    usages = total_usages(rows)
+    for row in rows:
+        row.cost = usages[row.pk]["cost_usd"]
+    return rows
 
 
 def _matching(actor: Actor, filters: Mapping[str, str]) -> QuerySet[Run]:

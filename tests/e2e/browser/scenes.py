@@ -189,6 +189,9 @@ def promotions(ws):
     release.approve().completes()
     (promotion,) = ws.api.all(f"runs/{release.id}/promotions/")
     until(lambda: ws.api.all(f"approvals/?run={promotion['watcher']}"))
+    yield "audit", "/admin/"
+    yield "audit-events", "/admin/runs/event/"
+    yield "audit-story", f"/admin/runs/run/{release.id}/story/"
     yield "run-outcome", f"/runs/{release.id}/"
     yield "run-rollback", f"/runs/{promotion['watcher']}/"
 
@@ -260,7 +263,8 @@ def main(target):
 def shoot(page, url, path, size):
     page.set_viewport_size(size)
     page.goto(url)
-    page.locator("#connection[data-state=live]").wait_for()
+    if page.locator("#connection").count():  # the audit's pages have no frame
+        page.locator("#connection[data-state=live]").wait_for()
     page.screenshot(path=path, full_page=True)
 
 

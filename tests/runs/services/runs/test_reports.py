@@ -101,6 +101,8 @@ def test_a_runs_cost_counts_each_descendant_once_from_start_to_end(ws, priced, a
     assert run.data["total_usage"]["cost_usd"] == pytest.approx(spent)
     assert ws.api.all("runs/")[-1]["total_usage"]["turns"] == 3
     assert ada.get("/insights/").context["cost"].total == f"${spent:.2f}"
+    assert f"${spent:.2f} / $10.00" in ada.get(f"/runs/{run.id}/").text
+    assert f">${spent:.2f}<" in ada.get("/runs/").text
 
     leaf.choose("answer", "question", comment="That one")
     assert report(run.reaches("completed"))["usage"]["turns"] == 6
