@@ -1,15 +1,17 @@
 """The pipeline that every call takes, whoever proposed it. There is no second one.
 
-1. The arguments are validated.
-2. Grants and deny rules are checked.
-3. The tool assesses the call: its risk, and a preview of its effect.
-4. The policy gives its verdict.
-5. If the verdict is to ask, a card opens. After an approval, the call starts again at step 1.
-6. The intent is committed.
+1. The arguments are validated (`advance`).
+2. Grants and deny rules are checked, and the budget is charged (`_admit`).
+3. The tool assesses the call: its risk, and a preview of its effect (`previews`).
+4. The policy gives its verdict (`_decide`). A promotion's evidence is gathered just before.
+5. If the verdict is to ask, a card opens (`consent`).
+6. The intent is committed (`execution`).
 7. The tool executes.
 8. The observation is committed.
+9. The task is evaluated, when the planner says that it is done (`runs.engine.planning.controls`).
 
-Steps 6 to 8 are in `execution`.
+After an approval, the call starts again at step 1. If its card showed a change set, steps 3 to 5
+are then left out, so that exactly that change set is applied.
 """
 
 from functools import partial
@@ -22,7 +24,7 @@ from runs.engine.calls.files_seen import seen_before
 from runs.engine.calls.previews import CallPreview
 from runs.engine.context.assessing import tool_for
 from runs.engine.context.changes import standing_change_sets
-from runs.engine.context.permissions import permissions_in, what_spared
+from runs.engine.context.permissions import permissions_in, what_saved_a_card
 from runs.engine.context.tool_context import context_for
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
@@ -93,7 +95,7 @@ class Pipeline:
         context.history = standing_change_sets(run) if assessment.needs_history else ()
 
     def run(self) -> Steps[None]:
-        if not self._is_admitted():  # step 2
+        if not self._admit():  # step 2
             return
         for _ in range(_MOST_ATTEMPTS):
             try:
@@ -122,19 +124,21 @@ class Pipeline:
         if approval:
             staleness.require_unchanged(approval, preview)
 
-        # Step 4: the verdict. A denial comes first, so that no evidence is gathered in vain.
+        # Step 2 again, now that the effect is known, so that no evidence is gathered in vain.
         changed = preview.proposed.touched if preview.proposed else None
         subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
         facts = self._facts(subject, preview.paths)
-        if not (self._has_plan_for(subject.risk) and self._is_not_denied(subject, facts)):
+        if not (self._pass_plan_gate(subject.risk) and self._pass_deny_rules(subject, facts)):
             return
+
+        # A promotion needs its evidence, and a capability its idempotency key.
         if not (yield from terms.terms_are_met(subject, approval)):
             return
         if not (yield from idempotency.get_ready(journal, call)):
             return
 
-        # Step 5: the card, if it takes one.
-        if not self._may_run(preview, subject, facts):
+        # Steps 4 and 5: the verdict, and the card if it is to ask.
+        if not self._decide(preview, subject, facts):
             return
 
         # Steps 6 to 8: intent, effect and observation.
@@ -155,8 +159,8 @@ class Pipeline:
             self.terms.go_ahead()
             yield from self.execution.apply()
 
-    def _is_admitted(self) -> bool:
-        """What has to hold before the call is even previewed."""
+    def _admit(self) -> bool:
+        """Check what has to hold before the call is even previewed, and charge the budget."""
         journal, call = self.journal, self.call
         if call.phase is Phase.PREVIEWED:  # it is back from a card, and a rule may be new
             subject = Subject(**call.subject or {})
@@ -165,7 +169,7 @@ class Pipeline:
             subject = Subject.of(call.tool, self.assessment.known_risk, self.assessment)
         facts = self._facts(subject)
         if not (
-            self._is_not_denied(subject, facts) and idempotency.is_free(journal, call, take=False)
+            self._pass_deny_rules(subject, facts) and idempotency.is_free(journal, call, take=False)
         ):
             return False
         consent.lapse_unless_it_meets(call, facts.demands)
@@ -174,9 +178,9 @@ class Pipeline:
                 return False
             budgets.spend(journal.run, tool_calls=1)
             call_fields.note_start(call)
-        return self._has_plan_for(self.assessment.known_risk)
+        return self._pass_plan_gate(self.assessment.known_risk)
 
-    def _is_not_denied(self, subject: Subject, facts: Facts) -> bool:
+    def _pass_deny_rules(self, subject: Subject, facts: Facts) -> bool:
         ruled = verdict(facts)
         if ruled.ruling != Ruling.DENY:
             return True
@@ -184,7 +188,7 @@ class Pipeline:
         calls.observe(self.journal, self.call, ruled.reason, ok=False, status=CallStatus.DENIED)
         return False
 
-    def _has_plan_for(self, risk: Risk) -> bool:
+    def _pass_plan_gate(self, risk: Risk) -> bool:
         """Before there is a plan, a model may only read."""
         call = self.call
         only_reads = risk is Risk.SAFE or (risk is Risk.SECRET and self.effect is Effect.NONE)
@@ -195,12 +199,12 @@ class Pipeline:
         calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)
         return False
 
-    def _may_run(self, preview: CallPreview, subject: Subject, facts: Facts) -> bool:
+    def _decide(self, preview: CallPreview, subject: Subject, facts: Facts) -> bool:
         """Three cases need no new card, whatever the policy says. Otherwise the policy decides."""
         if self._fails_harmlessly(preview, facts):
             self._overrule(subject, facts, _FAILS_HARMLESSLY)
             return True
-        if self._is_approved(preview, facts):
+        if self._use_approval(preview, facts):
             return True
         if self._is_covered_by_its_edit(preview, facts):
             self._overrule(subject, facts, _EDITED)
@@ -218,7 +222,7 @@ class Pipeline:
         is_advisory = self.permissions.autonomy == Autonomy.ADVISORY
         return not (self.assessment.risk.always_asks or is_advisory or a_rule_asks)
 
-    def _is_approved(self, preview: CallPreview, facts: Facts) -> bool:
+    def _use_approval(self, preview: CallPreview, facts: Facts) -> bool:
         call, approval = self.call, consent.approval_of(self.call)
         if approval is None:
             return False
@@ -246,11 +250,11 @@ class Pipeline:
         self._record(subject, facts, ruled)
         if ruled.ruling == Ruling.ASK:
             for_run = self.permissions.rules_that_would_allow(subject, facts)
-            grounds = self.terms.grounds
+            basis = self.terms.basis
             demands = edits.with_inherited_demands(call, facts.demands)
-            consent.ask_for(self.journal, call, preview, ruled, demands, for_run, grounds)
+            consent.ask_for(self.journal, call, preview, ruled, demands, for_run, basis)
             return False
-        call_fields.note_what_spared_it(call, what_spared(ruled, facts, self.assessment))
+        call_fields.note_what_saved_a_card(call, what_saved_a_card(ruled, facts, self.assessment))
         if ruled.by is DecidedBy.PLAN:
             tasks.use_up_cover(call)
         return ruled.ruling == Ruling.ALLOW

@@ -140,7 +140,7 @@ def rules_in_force(workspace: Workspace, run: Run | None = None) -> list[Rule]:
     return list(workspace.rules.filter(own, unexpired, suspension=""))
 
 
-def what_spared(decided: Verdict, facts: Facts, assessment: Assessment) -> str:
+def what_saved_a_card(decided: Verdict, facts: Facts, assessment: Assessment) -> str:
     """Return what saved an allowed call from needing a card: a rule, a rehearsal, or nothing."""
     if decided.by is DecidedBy.RULE:
         cause = Spared.RULE

@@ -47,7 +47,7 @@ class PromotionTerms:
             or planner.is_evidence(self.call)
             or self._is_among(self.checks)
         )
-        self.grounds: PromotionBasis | None = None
+        self.basis: PromotionBasis | None = None
 
     def before_it_runs(self) -> Steps[None]:
         """If the call may serve as evidence, record the state of the workspace that it checks."""
@@ -77,13 +77,13 @@ class PromotionTerms:
         proofs = evidence.gather(self.journal, self.call, wanted, state)
         outcomes = dict.fromkeys(terms.outcome for terms in all_terms if terms.outcome)
         in_order = sorted(outcomes, key=lambda outcome: outcome.after_seconds)
-        self.grounds = PromotionBasis(state=state, evidence=proofs or (), outcomes=in_order)
+        self.basis = PromotionBasis(state=state, evidence=proofs or (), outcomes=in_order)
         return proofs is not None
 
     def go_ahead(self) -> None:
         """Store the evidence on the call. Use this in the transaction that commits its intent."""
-        if self.grounds:
-            call_fields.set_promotion_basis(self.call, self.grounds)
+        if self.basis:
+            call_fields.set_promotion_basis(self.call, self.basis)
 
     def _is_exempt(self) -> bool:
         """Return whether the rules' terms do not apply to this call.

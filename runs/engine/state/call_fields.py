@@ -76,7 +76,7 @@ def note_as_duplicate(call: Call, why: str) -> None:
     call.verdict, call.decided_by, call.why = "", DecidedBy.KEY.stored(), why
 
 
-def note_what_spared_it(call: Call, spared: str) -> None:
+def note_what_saved_a_card(call: Call, spared: str) -> None:
     call.spared = spared
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from runs.models import Agent, Run
+from runs.models import Agent, DecidedBy, Run
 from runs.planners import controls
 from runs.planners.base import Dossier, Planner, Reply, Reviewing, Scene, Thinking, Unavailable
 from runs.planners.model import critic, prompts
@@ -60,7 +60,7 @@ class ModelPlanner(Planner):
         """Return whether the model keeps talking or writing without a plan, as small models do."""
         if scene.task:
             return False
-        refused = self.run.calls.filter(decided_by="no plan")
+        refused = self.run.calls.filter(decided_by=DecidedBy.NO_PLAN)
         too_early = set(refused.values_list("turn__seq", flat=True))
         lost = [not each.results or each.seq in too_early for each in self._window.exchanges]
         if lost.count(True) < 2 or not lost[-1]:
