@@ -22,7 +22,7 @@ from tools.changes.model import (
 from tools.changes.roles import GIT_INDEX, is_disposable, role_of
 from tools.context import Context
 from tools.core.errors import ToolError
-from tools.git import repository
+from tools.git import index
 from tools.workspace.paths import Place
 
 
@@ -169,5 +169,5 @@ def _keep(
     if not entry.mode & stat.S_IRUSR and source.is_relative_to(context.scratch):
         source.chmod(entry.mode | stat.S_IRUSR)
     sha = context.blobs.put_file(source)
-    meaning = repository.index_meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
+    meaning = index.meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
     return replace(entry, content=sha, meaning=meaning)

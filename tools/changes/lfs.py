@@ -10,7 +10,7 @@ from dataclasses import replace
 from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder
 from tools.classifier.reading import Part
 from tools.core.blobs import Blobs
-from tools.git import repository
+from tools.git.settings import read_config
 
 _STORE = re.compile(r"(^|/)\.git/(modules/.+/)?lfs(/|$)")
 _FORMAT_VERSION = ("lfs.repositoryformatversion", "0")
@@ -76,7 +76,7 @@ def _is_housekeeping(change: Change, blobs: Blobs) -> bool:
 
 def _settings(entry: Entry, blobs: Blobs) -> set[tuple[str, str]] | None:
     readable = entry.kind is Kind.FILE and entry.restorable
-    return repository.read_config(blobs.read(entry.content)) if readable else None
+    return read_config(blobs.read(entry.content)) if readable else None
 
 
 def _texts(hook: str) -> list[str]:

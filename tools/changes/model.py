@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tools.core.blobs import Blobs, hash_file
-from tools.git import repository
+from tools.git import index
 
 UNDO_LIMIT = 1_000_000_000
 NOT_OWN = "-"  # in the record of the files that a run has made, in place of a hash
@@ -73,7 +73,7 @@ class Entry:
                 and found.mtime_ns == self.mtime_ns
             )
         if self.meaning:
-            return repository.index_meaning(path.read_bytes()) == self.meaning
+            return index.meaning(path.read_bytes()) == self.meaning
         if self.kind is Kind.LINK or not self.restorable:
             return found.identity == self.identity
         return (

@@ -10,6 +10,7 @@ from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.git import repository
 from tools.git.risky_settings import runs_program
+from tools.git.settings import read_config
 from tools.workspace.names import REPORT_FILE, REPORT_FOLDERS, is_cache
 
 _BUILT = re.compile(r"(^|/)([^/]+\.egg-info(/.*)?|[^/]+\.(o|class|tsbuildinfo))\Z", re.DOTALL)
@@ -97,4 +98,4 @@ def _makes_git_run_code(name: str, before: Entry | None, after: Entry | None, bl
 
 def _settings(entry: Entry, blobs: Blobs) -> set[tuple[str, str]] | None:
     readable = entry.kind is Kind.FILE and entry.restorable
-    return repository.read_config(blobs.read(entry.content)) if readable else None
+    return read_config(blobs.read(entry.content)) if readable else None

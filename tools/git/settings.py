@@ -1,5 +1,6 @@
 """Reading git's config files: those of the account that runs Helix, and a repository's own."""
 
+import io
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+from dulwich.config import ConfigFile
 from dulwich.ignore import match_pattern
 
 _DEEPEST_INCLUDE = 10  # git's own limit
@@ -91,6 +93,19 @@ def in_force(settings: list[Setting], git_folder: Path, branch: str) -> dict[str
                 yield from applying(setting.included)
 
     return {setting.key: setting.value for setting in applying(settings)}
+
+
+def read_config(data: bytes) -> set[tuple[str, str]] | None:
+    """The `(section.key, value)` pairs of a config file, or None if it cannot be read."""
+    try:
+        config = ConfigFile.from_file(io.BytesIO(data), expand_includes=False)
+    except ValueError:
+        return None
+    return {
+        (os.fsdecode(b".".join((*section, key))), os.fsdecode(value))
+        for section in config.sections()
+        for key, value in config.items(section)
+    }
 
 
 def read_small_file(path: Path) -> bytes:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tools.core.risk import Finding, Risk
+from tools.git.location import Repository, find_repository
 
 PRIVATE_TMP = Path("/tmp")
 SYSTEM_FOLDERS = tuple(
@@ -95,6 +96,10 @@ class WorkspacePaths:
     def cache(self) -> Path:
         """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
         return self.helix_home / "caches" / self.key
+
+    @property
+    def repository(self) -> Repository | None:
+        return find_repository(self.root, self.helix_home)
 
     def locate(self, path: str, cwd: Path | None = None) -> Place:
         """Where `path` leads on the host. Links are followed, dangling ones too."""
