@@ -108,7 +108,7 @@ def preview_of(changes: ChangeSet, context: Context) -> Preview:
 
     For changes that are only proposed, this raises Interrupted on a cancel or a timeout.
     """
-    context.also_redact(_secrets_in(changes, context))
+    context.also_redact(secrets_in(changes, context))
     return Preview(files=_files(changes, context), notes=_notes(changes))
 
 
@@ -127,7 +127,7 @@ def _stop_if_proposing(context: Context) -> None:
         context.checkpoint()
 
 
-def _secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
+def secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
     """The values in the secret files of a change set, on either side."""
     values: dict[str, str] = {}
     for change in changes.changes:
