@@ -81,7 +81,7 @@ def test_output_streams_while_a_command_runs_and_the_run_can_be_undone(server, n
     expect(page.locator(".step .live")).to_have_text("halfway")
     (server.home / "scratch" / run.id / "tmp" / "go").touch()
     expect(page.locator("[data-status]")).to_have_text("completed")
-    page.get_by_role("link", name="All, and undo").click()
+    page.get_by_role("link", name="See all or undo").click()
     page.get_by_role("link", name="Undo the run").click()
     page.get_by_role("button", name="Restore 1 file").click()
     expect(page.locator(".step")).to_contain_text("undone")
