@@ -206,6 +206,7 @@ def test_signing_out_elsewhere_shows_on_an_open_page(room, new_page):
     expect(page.locator("#connection")).to_have_text("live")
     other = page.context.new_page()
     other.goto(room.url)
+    other.get_by_text("Account: bob").click()
     other.get_by_role("button", name="Sign out").click()
     expect(page.locator("#connection")).to_have_text("signed out")
 

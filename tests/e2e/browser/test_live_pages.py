@@ -162,9 +162,9 @@ def test_a_live_page_never_deletes_the_cookie_of_a_changed_password(room, new_pa
     copy.locator("[name=old_password]").fill(PASSWORD)
     for name in ("new_password1", "new_password2"):
         copy.locator(f"[name={name}]").fill("another long phrase")
-    with page.expect_response(lambda response: response.request.method == "HEAD") as probe:
-        copy.locator("[name=new_password2]").press("Enter")
-    assert "sessionid" not in probe.value.all_headers().get("set-cookie", "")
+    copy.locator("[name=new_password2]").press("Enter")
+    expect(page.locator("#connection")).to_have_text("signed out")
+    assert "helix_session" in [cookie["name"] for cookie in page.context.cookies()]
 
     expect(copy.get_by_text("Your password is changed")).to_be_visible()
     page.context.add_cookies(copy.context.cookies())
