@@ -22,6 +22,7 @@ export function improveForms() {
   document.addEventListener("click", (event) => {
     if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
   });
+  document.querySelector(".error[autofocus]")?.scrollIntoView({ block: "center" });
   document.querySelector("[aria-invalid=true]")?.focus();
 }
 

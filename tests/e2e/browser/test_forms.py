@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import runbook, sh
+from tests.support.browser import PHONE
 
 BOTH = pytest.mark.parametrize("scripts", [True, False], ids=["scripts", "no scripts"])
 
@@ -68,3 +69,13 @@ def test_an_old_tab_of_settings_undoes_nobodys_caps(ws, visit):
     expect(page.locator(".conflict")).to_contain_text("advisory")
     expect(page.get_by_label("Turns without progress")).to_have_value("9")
     assert ws.api.get(f"workspaces/{ws.id}/")["max_autonomy"] == "advisory"
+
+
+@BOTH
+def test_an_error_far_down_a_page_is_in_view(ws, visit, scripts):
+    page = visit(f"/workspaces/{ws.id}/triggers/", java_script_enabled=scripts, viewport=PHONE)
+    page.get_by_label("Name", exact=True).fill("far-down")
+    page.get_by_label("Or a goal").fill("Tidy up")
+    page.get_by_label("Schedule").fill("often")
+    page.get_by_role("button", name="Save the trigger").click()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
