@@ -11,7 +11,7 @@ from runs.services.system import mcp_servers
 from runs.services.versions import Version
 from runs.services.workspaces import dependents
 from runs.web.administration.base import AdminConfirmation, AdminPage
-from runs.web.forms.fields import LinesField, PairsField, code_input
+from runs.web.forms.fields import LinesField, PairsField, SecretArea, code_input
 from runs.web.forms.form import PageForm, Section
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import ButtonPage
@@ -23,15 +23,17 @@ class ServerForm(PageForm):
     command = forms.CharField(
         required=False,
         help_text="A program that speaks MCP over stdio. It runs in the sandbox.",
-        widget=code_input("mcp-server-git"),
+        widget=code_input("mcp-server-git", autocomplete="off"),
     )
     url = forms.CharField(
         label="Or its URL",
         required=False,
         help_text="For a server that speaks streamable HTTP.",
-        widget=code_input(),
+        widget=code_input(autocomplete="off"),
     )
-    variables = PairsField(help_text="One NAME=value per line. With a URL, they are headers.")
+    variables = PairsField(
+        help_text="One NAME=value per line. With a URL, they are headers.", widget=SecretArea()
+    )
     plain = LinesField(
         label="Names that are not secret",
         help_text="One per line. The values of all others are never shown again.",

@@ -42,7 +42,7 @@ class ModelForm(PageForm):
         label="Address",
         required=False,
         help_text="Only for a server of your own.",
-        widget=code_input("http://127.0.0.1:8080/v1"),
+        widget=code_input("http://127.0.0.1:8080/v1", autocomplete="off"),
     )
     context = forms.IntegerField(
         label="Context, in tokens", required=False, widget=forms.NumberInput(_LOOKED_UP)

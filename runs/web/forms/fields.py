@@ -34,6 +34,14 @@ class TextArea(forms.Textarea):
         return super().get_context(name, value, {"rows": rows, **(attrs or {})})
 
 
+class SecretArea(TextArea):
+    """For text that may hold secrets. The browser does not fill it in again after Back."""
+
+    def __init__(self) -> None:
+        super().__init__(code=True)
+        self.attrs["autocomplete"] = "off"
+
+
 class TextField(forms.CharField):
     """A text of several lines. Browsers send every line ending as CRLF, and this gives LF."""
 

@@ -14,7 +14,7 @@ from runs.services.versions import Version
 from runs.services.workspaces import connections, dependents
 from runs.shapes.settings import fields_of
 from runs.web.forms import generated
-from runs.web.forms.fields import TextArea, TextField, code_input
+from runs.web.forms.fields import SecretArea, TextField, code_input
 from runs.web.forms.form import PageForm, Section
 from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
@@ -36,7 +36,7 @@ class ConnectionForm(PageForm):
         widget=code_input(),
     )
     file_text = TextField(
-        label="That file's text", required=False, strip=False, widget=TextArea(code=True)
+        label="That file's text", required=False, strip=False, widget=SecretArea()
     )
 
     submit_label = "Save the connection"
@@ -44,6 +44,8 @@ class ConnectionForm(PageForm):
     def __init__(self, data: QueryDict | None, values: dict[str, Any]) -> None:
         super().__init__(data, initial=values)
         self.fields.update(generated.from_settings(_SETTINGS))
+        for name in ("variables", "headers"):
+            self.fields[name].widget = SecretArea()
         self.file_names = list(values.get("contents", {}))
         for name in self.file_names:
             self.fields[f"file.{name}"] = TextField(
@@ -51,7 +53,7 @@ class ConnectionForm(PageForm):
                 required=False,
                 strip=False,
                 initial=values["contents"][name],
-                widget=TextArea(code=True),
+                widget=SecretArea(),
             )
         files = [[f"file.{name}"] for name in self.file_names]
         self.layout = [

@@ -79,3 +79,14 @@ def test_an_error_far_down_a_page_is_in_view(ws, visit, scripts):
     page.get_by_label("Schedule").fill("often")
     page.get_by_role("button", name="Save the trigger").click()
     expect(page.get_by_role("alert")).to_be_in_viewport()
+
+
+def test_going_back_does_not_show_a_saved_secret_again(ws, visit):
+    page = visit(f"/workspaces/{ws.id}/connections/?preset=other")
+    page.get_by_label("Name", exact=True).fill("api")
+    page.get_by_label("Variables", exact=True).press_sequentially("KEY=a-long-secret")
+    page.get_by_role("button", name="Save the connection").click()
+    expect(page.get_by_text("The connection api is added.")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("api")
+    expect(page.get_by_label("Variables", exact=True)).to_have_value("")
