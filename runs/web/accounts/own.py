@@ -79,6 +79,13 @@ class ChangePassword(FormPage[PasswordForm]):
         accounts.note_change(self.actor.user, "password_set")
         return Done(self.back, "Your password is changed, and your other browsers are signed out.")
 
+    def repeat(self, done: Done) -> HttpResponse:
+        """The browser may have dropped the first answer, and with it the session's new cookie."""
+        user = User.objects.get(pk=self.actor.user.pk)
+        if user.check_password(self.request.POST.get("new_password1", "")):
+            auth.update_session_auth_hash(self.request, user)
+        return super().repeat(done)
+
 
 class CreateToken(FormPage[TokenForm]):
     title = "Create an API token"

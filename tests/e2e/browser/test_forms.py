@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import runbook, sh
-from tests.support.browser import PHONE
+from tests.support.browser import PASSWORD, PHONE
 
 BOTH = pytest.mark.parametrize("scripts", [True, False], ids=["scripts", "no scripts"])
 
@@ -90,3 +90,19 @@ def test_going_back_does_not_show_a_saved_secret_again(ws, visit):
     page.go_back()
     expect(page.get_by_label("Name", exact=True)).to_have_value("api")
     expect(page.get_by_label("Variables", exact=True)).to_have_value("")
+
+
+def test_a_double_click_that_changes_the_password_does_not_sign_out(room, new_page):
+    page = new_page(java_script_enabled=False)
+    page.goto(room.helix("user", "add", "cy").stdout.strip())
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_label("Once more").fill(PASSWORD)
+    page.get_by_role("button", name="Set the password").click()
+    page.wait_for_url(f"{room.url}/")
+    page.goto(f"{room.url}/account/")
+    page.get_by_label("Current password").fill(PASSWORD)
+    for label in ("New password", "Once more"):
+        page.get_by_label(label).fill("another phrase")
+    page.get_by_role("button", name="Change the password").dblclick(delay=60)
+    expect(page.get_by_text("Your password is changed")).to_be_visible()
+    expect(page).to_have_url(f"{room.url}/account/")
