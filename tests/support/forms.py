@@ -101,6 +101,7 @@ class _Forms(HTMLParser):
         elif tag == "input":
             kind = attributes.get("type", "text")
             value = attributes.get("value", "on" if kind == "checkbox" else "")
+            value = value.replace("\n", "") if kind == "text" else value
             is_sent = kind not in ("checkbox", "radio") or "checked" in attributes
             self.form.controls.append(Control(name, kind, value, is_sent, attributes))
         elif tag in ("textarea", "button"):

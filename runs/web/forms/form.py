@@ -52,6 +52,13 @@ class PageForm(forms.Form):
         self.version = ""  # of the record, when the person began to edit it
         self.newer_version = ""  # if the record has changed since
 
+    def full_clean(self) -> None:
+        super().full_clean()
+        entered = getattr(self, "cleaned_data", {})
+        for name in self.fields.keys() & self.initial.keys() & entered.keys():
+            if _is_untouched(self[name], entered[name]):
+                entered[name] = self.initial[name]
+
     def report(self, refusal: Refusal) -> None:
         """Show a service's refusal beside the field that it is about, or else above the form."""
         name = self.field_at_fault(refusal) if isinstance(refusal, Invalid) else None
@@ -100,6 +107,16 @@ class PageForm(forms.Form):
             for field in differing
             if getattr(field.field.widget, "input_type", "") != "password"
         ]
+
+
+def _is_untouched(field: forms.BoundField, entered: Any) -> bool:
+    """It is no edit that ticks lose their order, or that a box of one line drops line breaks."""
+    stored = field.initial
+    if isinstance(field.field, forms.MultipleChoiceField):
+        return set(entered) == set(stored)
+    if field.widget_type == "text" and isinstance(stored, str):
+        return bool(entered == stored.replace("\r", "").replace("\n", "").strip())
+    return False
 
 
 def _has_own_value(field: forms.BoundField) -> bool:

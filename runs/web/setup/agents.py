@@ -12,6 +12,7 @@ from runs.web.forms.fields import TextArea, TextField, code_input
 from runs.web.forms.form import PageForm, Section
 from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
+from tools.core.text import some
 
 _EDITABLE = ("description", "instructions", "model", "tools")
 
@@ -35,6 +36,9 @@ class AgentForm(PageForm):
     ) -> None:
         super().__init__(data, initial=initial)
         self.offer("tools", [(name, name) for name in workspace.grants])
+        if revoked := [name for name in initial["tools"] if name not in workspace.grants]:
+            hint = f"Saving takes away {some(revoked)}, which the workspace no longer grants."
+            self.fields["tools"].help_text = hint
 
 
 class Agents(WorkspacePage[AgentForm]):

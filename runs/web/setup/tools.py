@@ -70,10 +70,10 @@ class ToolsForm(PageForm):
 
     def changes(self) -> dict[str, Any]:
         risks = {name: self.cleaned_data[f"risk.{name}"] for name in self.by_risk}
-        return {
-            "grants": self.cleaned_data["tools"],
-            "tool_risks": {name: risk for name, risk in risks.items() if risk},
-        }
+        risks = {name: risk for name, risk in risks.items() if risk}
+        granted = [*self.cleaned_data["tools"], *risks]
+        kept = [name for name in self.workspace.grants if name in granted]  # in their old order
+        return {"grants": list(dict.fromkeys(kept + granted)), "tool_risks": risks}
 
 
 class Tools(WorkspacePage[ToolsForm]):

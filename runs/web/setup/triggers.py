@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from runs.data import storage
-from runs.models import Mode, Role, Trigger, Workspace
+from runs.models import Autonomy, Mode, Role, Trigger, Workspace
 from runs.services.access import require_admin
 from runs.services.versions import Version
 from runs.services.workspaces import dependents, problems, triggers
@@ -74,7 +74,10 @@ class TriggerForm(PageForm):
     ) -> None:
         super().__init__(data, **options)
         self.offer("runbook_id", [("", "none"), *workspace.runbooks.values_list("pk", "name")])
-        self.fields["autonomy"] = generated.level_field(levels_in(workspace))
+        levels = levels_in(workspace)
+        if (stored := self.initial.get("autonomy")) and stored not in levels:
+            levels[Autonomy(stored)] = f"The workspace caps this at {workspace.max_autonomy}."
+        self.fields["autonomy"] = generated.level_field(levels)
         services = list(storage.plugins().services) if for_admin else []
         if services:
             self.offer("service", [("", "none"), *((name, name) for name in services)])
@@ -150,7 +153,6 @@ class EditTrigger(_TriggerPage[TriggerForm]):
 
     def make_form(self, data: QueryDict | None) -> TriggerForm:
         initial = {name: getattr(self.trigger, name) for name in _EDITABLE}
-        initial["autonomy"] = self.trigger.level_in_force.value
         form = TriggerForm(data, self.workspace, for_admin=self.actor.is_admin, initial=initial)
         del form.fields["name"]
         return form

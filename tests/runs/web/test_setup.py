@@ -116,3 +116,10 @@ def test_a_long_run_opens_with_as_many_queries_as_a_short_one(ws, ada):
     assert counts[0] == counts[1]
     assert "Earlier steps" in page.text
     assert "t1<" in ada.get(f"/runs/{run.id}/tasks/").text
+
+
+def test_an_agents_form_names_the_revoked_tools_that_saving_takes_away(idle_ws, ada):
+    body = {"name": "reader", "tools": ["shell", "wait"]}
+    agent = idle_ws.api.post(f"workspaces/{idle_ws.id}/agents/", body, 201)
+    idle_ws.set(grants=["shell"])
+    assert "Saving takes away wait" in ada.get(f"/agents/{agent['id']}/edit/").text

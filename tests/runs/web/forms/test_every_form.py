@@ -10,7 +10,19 @@ from django.test import Client
 from django.urls import resolve
 from django.utils.html import escape
 
-from runs.models import Submission
+from runs.data import vault
+from runs.models import (
+    Agent,
+    McpServer,
+    Membership,
+    Memory,
+    SavedConnection,
+    SavedModel,
+    SavedRunbook,
+    Submission,
+    Trigger,
+    Workspace,
+)
 from runs.web.forms.page import FormPage
 from runs.web.urls import urlpatterns
 from tests.runs.web.forms.cases import CASES, World
@@ -29,6 +41,15 @@ def stored():
     for user in rows["User"]:
         del user["last_login"]
     return rows
+
+
+def settings_stored():
+    """Without the audit trail, and decrypted, since each encryption of a text differs."""
+    models = [Workspace, Agent, Memory, Trigger, SavedRunbook, Membership, SavedModel]
+    sealed = [row.sealed for model in (SavedConnection, McpServer) for row in model.objects.all()]
+    return [row | {"revision": ""} for model in models for row in model.objects.values()] + list(
+        map(vault.unseal, sealed)
+    )
 
 
 @contextmanager
@@ -152,6 +173,19 @@ def test_a_form_refuses_bad_input_and_a_taken_name_and_is_done_once(route, world
 @pytest.mark.parametrize("route", [route for route in FORM_ROUTES if CASES[route].meanwhile])
 def test_a_form_refuses_a_record_that_changed_meanwhile(route, world):
     Trial(route, world).refuses_a_stale_version()
+
+
+@pytest.mark.parametrize(
+    "route", ["settings", "tools", *(route for route in FORM_ROUTES if route.startswith("edit-"))]
+)
+def test_saving_an_untouched_form_changes_nothing(route, world):
+    world.ws.set(name="two\nlines", max_autonomy="advisory")
+    world.api.patch(f"triggers/{world.trigger}/", {"autonomy": "full", "inputs": {"count": "2"}})
+    world.add("agents", name="reader", description="two\nlines", tools=["shell", "read_file"])
+    form, before = Trial(route, world).open(), settings_stored()
+    answer = form.send()
+    assert answer.status_code == (400 if route == "edit-secret" else 302)
+    assert settings_stored() == before
 
 
 @pytest.mark.parametrize(
