@@ -14,7 +14,7 @@ from runs.planners.runbook import inputs, reader
 from runs.planners.runbook.format import Input, Runbook
 from runs.services.policy import simulation
 from runs.services.runs import starting
-from runs.services.versions import Changed, Version, digest_of
+from runs.services.versions import Version
 from runs.services.workspaces import dependents, problems, runbooks
 from runs.shapes.yaml_reader import as_text
 from runs.web.forms import generated
@@ -158,6 +158,7 @@ class RunRunbook(WorkspacePage[RunForm]):
     tab = "runbooks"
     role = Role.OPERATOR
     readable_by_all = True
+    changed_message = "Nothing was started: the runbook has been edited. Read it again first."
 
     def load(self) -> None:
         self.saved = self.load_row(SavedRunbook)
@@ -169,28 +170,25 @@ class RunRunbook(WorkspacePage[RunForm]):
     def make_form(self, data: QueryDict | None) -> RunForm:
         return RunForm(data, self.saved, self.runbook)
 
+    def subject(self) -> str:
+        return self.saved.text
+
     def context(self) -> dict[str, Any]:
         triggers = self.saved.triggers.filter(enabled=True)
         return super().context() | {
             "saved": self.saved,
             "runbook": self.runbook,
-            "shown": self._digest(),
             "problem": problems.with_runbook(self.saved),
             "broken": [(each, why) for each in triggers if (why := problems.with_trigger(each))],
         }
 
     def submit(self, form: RunForm) -> Done:
-        if form.data.get("shown", self._digest()) != self._digest():
-            raise Changed("Nothing was started: the runbook has been edited. Read it again first.")
         return Done(starting.start(actor=self.actor, **self._request(form)).get_absolute_url())
 
     def preview(self, form: RunForm) -> HttpResponse:
         found = simulation.of_runbook(actor=self.actor, **self._request(form))
         context = self.context() | {"found": found, "subject": self.saved.name}
         return render(self.request, "simulation.html", context)
-
-    def _digest(self) -> str:
-        return digest_of(self.saved.text)
 
     def _request(self, form: RunForm) -> dict[str, Any]:
         return {

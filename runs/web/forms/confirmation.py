@@ -5,7 +5,6 @@ from typing import Any
 
 from django.http import QueryDict
 
-from runs.services.versions import Changed, digest_of
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import FormPage
@@ -32,13 +31,8 @@ class ConfirmationPage(FormPage[PageForm]):
     def make_form(self, data: QueryDict | None) -> PageForm:
         return PageForm(data)
 
-    def context(self) -> dict[str, Any]:
-        return {**super().context(), "shown": self._digest()}
+    def subject(self) -> Any:
+        return [self.title, self.explanation, self.dependents]
 
     def submit(self, form: PageForm) -> Done:
-        if form.data.get("shown", self._digest()) != self._digest():
-            raise Changed("Nothing was done: this has changed since you opened the page.")
         return self.confirm()
-
-    def _digest(self) -> str:
-        return digest_of([self.title, self.explanation, self.dependents])

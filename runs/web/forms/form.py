@@ -51,6 +51,7 @@ class PageForm(forms.Form):
         self.action = action
         self.version = ""  # of the record, when the person began to edit it
         self.newer_version = ""  # if the record has changed since
+        self.shown = ""  # a digest of the page's `subject`
 
     def full_clean(self) -> None:
         super().full_clean()

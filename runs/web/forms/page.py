@@ -16,7 +16,7 @@ from django.views import View
 from runs.errors import Forbidden, Refusal
 from runs.services.access import Actor
 from runs.services.system import submissions
-from runs.services.versions import Changed, Version, require_unchanged
+from runs.services.versions import Changed, Version, digest_of, require_unchanged
 from runs.web.forms import submission, unsent
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done, respond
@@ -37,6 +37,8 @@ class FormPage(View, Generic[F]):
     readable_by_all = False
     # True for a form that another page draws. Its own address shows it only with an error.
     embedded = False
+    # The refusal when `subject` is no longer what the person saw.
+    changed_message = "Nothing was done: this has changed since you opened the page."
 
     def load(self) -> None:
         """Find what the address names. Raises NotFound."""
@@ -49,6 +51,10 @@ class FormPage(View, Generic[F]):
 
     def version(self) -> Version | None:
         """Return the state of the record that the form edits, if it edits one."""
+        return None
+
+    def subject(self) -> Any:
+        """Return what the form acts on without editing it, such as the runbook that it starts."""
         return None
 
     def submit(self, form: F) -> Done:
@@ -139,6 +145,8 @@ class FormPage(View, Generic[F]):
         try:
             # First, as old input may be invalid for that reason. The service checks in its lock.
             require_unchanged(self.expected)
+            if form.data.get("shown", form.shown) != form.shown:
+                raise Changed(self.changed_message)
             if not form.is_valid():
                 return self.show(form, 400)
             if any(button in form.data for button in form.preview_buttons):
@@ -160,6 +168,8 @@ class FormPage(View, Generic[F]):
         if version := self.version():
             seen = data and (data.get("overwrite") or data.get("version"))
             form.version = seen or version.digest
+        if (subject := self.subject()) is not None:
+            form.shown = digest_of(subject)
         return form
 
     def _may_submit(self) -> bool:

@@ -9,9 +9,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from runs.data import storage
+from runs.errors import Invalid
 from runs.models import Autonomy, Mode, Role, Trigger, Workspace
 from runs.services.access import require_admin
-from runs.services.versions import Version
+from runs.services.versions import Version, digest_of
 from runs.services.workspaces import dependents, problems, triggers
 from runs.web.forms import generated
 from runs.web.forms.confirmation import ConfirmationPage
@@ -98,9 +99,12 @@ class FireForm(PageForm):
         help_text="As JSON. It may be left empty.", widget=TextArea(rows=1, code=True)
     )
 
-    submit_label = "Fire it"
     preview_buttons = {"simulate": "Simulate"}
     error_fields = {"inputs": "payload"}
+
+    def __init__(self, trigger: Trigger, data: QueryDict | None = None) -> None:
+        super().__init__(data, action=reverse("trigger", args=[trigger.name]))
+        self.shown = digest_of(_what_it_starts(trigger))
 
     def clean_payload(self) -> Any:
         payload = self.cleaned_data["payload"]
@@ -117,11 +121,7 @@ class Triggers(WorkspacePage[TriggerForm]):
 
     def context(self) -> dict[str, Any]:
         listed = [
-            (
-                each,
-                problems.with_trigger(each),
-                FireForm(action=reverse("trigger", args=[each.name])),
-            )
+            (each, problems.with_trigger(each), FireForm(each))
             for each in self.workspace.triggers.select_related("runbook__workspace")
         ]
         return super().context() | {"triggers": listed, "address": storage.address()}
@@ -171,17 +171,28 @@ class SwitchTrigger(ButtonPage, _TriggerPage[PageForm]):
 
     def submit(self, form: PageForm) -> Done:
         name, position = self.trigger.name, self.kwargs["position"]
-        triggers.update(actor=self.actor, name=name, enabled=position == "on")
+        enabled = position == "on"
+        try:
+            if self.trigger.enabled != enabled:
+                triggers.update(actor=self.actor, name=name, enabled=enabled)
+        except Invalid as problem:
+            warning = f"The trigger {name} stays off. {problem.cause} Edit the trigger first."
+            return Done(self.back, warning=warning)
         return Done(self.back, f"The trigger {name} is switched {position}.")
 
 
 class FireTrigger(_TriggerPage[FireForm]):
-    title = "Fire the trigger {}"
+    template = "workspaces/fire_trigger.html"
+    changed_message = "Nothing was started: the trigger or its runbook has changed. Check it first."
     role = Role.VIEWER  # who may simulate. The service lets only an operator fire it
     embedded = True
 
     def make_form(self, data: QueryDict | None) -> FireForm:
-        return FireForm(data)
+        return FireForm(self.trigger, data)
+
+    def context(self) -> dict[str, Any]:
+        shown = {"trigger": self.trigger, "problem": problems.with_trigger(self.trigger)}
+        return super().context() | shown
 
     def submit(self, form: FireForm) -> Done:
         run = triggers.emit(actor=self.actor, name=self.trigger.name, **form.cleaned_data)
@@ -207,3 +218,9 @@ class RemoveTrigger(ConfirmationPage, _TriggerPage[PageForm]):
     def confirm(self) -> Done:
         triggers.remove(actor=self.actor, name=self.trigger.name)
         return Done(self.back, f"The trigger {self.trigger.name} is removed.")
+
+
+def _what_it_starts(trigger: Trigger) -> list[Any]:
+    runbook = trigger.runbook.text if trigger.runbook else ""
+    target = [runbook, trigger.inputs, trigger.goal, trigger.service, trigger.mode]
+    return [trigger.pk, trigger.level_in_force, *target]

@@ -106,3 +106,30 @@ def test_a_runbook_whose_tool_is_gone_can_be_edited_and_deleted(save, ada):
     assert submit(ada, page, "Run the runbook").status_code == 400
     submit(ada, f"{page}remove/", "Delete the runbook")
     assert not SavedRunbook.objects.exists()
+
+
+def test_an_old_tab_says_that_the_runbook_was_edited_even_if_its_inputs_no_longer_fit(save, ada):
+    address = save()
+    old_tab = open_form(ada, address, "Run the runbook")
+    submit(ada, f"{address}edit/", "Check and save", text=runbook(sh("id"), inputs={"who": {}}))
+    assert "the runbook has been edited" in old_tab.send().text
+
+
+def test_an_old_tab_does_not_fire_a_trigger_whose_runbook_was_edited(save, idle_ws, ada):
+    address = save()
+    schedule(idle_ws)
+    old_tab = open_form(ada, f"/workspaces/{idle_ws.id}/triggers/", "Fire it")
+    submit(ada, f"{address}edit/", "Check and save", text=runbook(sh("id")))
+    refused = old_tab.send()
+    assert not Run.objects.exists()
+    form_in(refused, "Fire it").send()
+    assert Run.objects.count() == 1
+
+
+def test_a_schedule_that_lacks_an_input_stays_off_and_says_how_to_mend_it(save, idle_ws, ada):
+    address, triggers = save(), f"/workspaces/{idle_ws.id}/triggers/"
+    schedule(idle_ws)
+    assert "0 3 * * *" in submit(ada, triggers, "Switch off").text
+    submit(ada, f"{address}edit/", "Check and save", text=runbook(sh("id"), inputs={"who": {}}))
+    said = submit(ada, triggers, "Switch on").text
+    assert "stays off. The input who is required. Edit the trigger first." in said

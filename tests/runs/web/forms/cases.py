@@ -292,7 +292,12 @@ CASES = {
         bad={"cron": "often"},
         taken={"name": "nightly"},
     ),
-    "trigger": Case("{w.base}/triggers/?{w.trigger}", "Fire it", bad={"payload": "{{"}),
+    "trigger": Case(
+        "{w.base}/triggers/?{w.trigger}",
+        "Fire it",
+        bad={"payload": "{{"},
+        meanwhile=lambda w: w.api.patch(f"triggers/{w.trigger}/", {"inputs": {"count": "9"}}),
+    ),
     "edit-trigger": Case(
         "/triggers/{w.trigger}/edit/",
         "Save the trigger",
