@@ -8,7 +8,7 @@ token in an outcome can be read only by whoever sends that very form again.
 import json
 import time
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -37,7 +37,7 @@ class Earlier:
     """What came of the first sending."""
 
     outcome: dict[str, Any]
-    age: timedelta
+    age: timedelta  # when the repeat arrived, however long it then had to wait
 
 
 def claim(fingerprint: str) -> Earlier | None:
@@ -45,13 +45,14 @@ def claim(fingerprint: str) -> Earlier | None:
 
     A repeat waits for the first sending to end, and returns its outcome.
     """
-    Submission.objects.filter(created_at__lt=timezone.now() - _KEPT_FOR).delete()
+    arrived = timezone.now()
+    Submission.objects.filter(created_at__lt=arrived - _KEPT_FOR).delete()
     while True:
         row, is_first = Submission.objects.get_or_create(key=_key(fingerprint))
         if is_first:
             return None
         if row.sealed_outcome:
-            return _read(row, fingerprint)
+            return _read(row, fingerprint, arrived)
         if timezone.now() - row.created_at > _LONGEST_ACTION:
             raise OutcomeUnknown
         time.sleep(_POLL_SECONDS)
@@ -73,12 +74,12 @@ def abandon(fingerprint: str) -> None:
 
 def look_up(fingerprint: str) -> Earlier | None:
     row = _row(fingerprint).exclude(sealed_outcome="").first()
-    return _read(row, fingerprint) if row else None
+    return _read(row, fingerprint, timezone.now()) if row else None
 
 
-def _read(row: Submission, fingerprint: str) -> Earlier:
+def _read(row: Submission, fingerprint: str, arrived: datetime) -> Earlier:
     outcome = json.loads(vault.unseal(row.sealed_outcome, fingerprint))
-    return Earlier(outcome, timezone.now() - row.created_at)
+    return Earlier(outcome, arrived - row.created_at)
 
 
 def _row(fingerprint: str) -> QuerySet[Submission]:

@@ -11,9 +11,12 @@ from runs.services.system.submissions import Earlier
 from runs.web.forms.submission import new_token
 from runs.web.refusals import by_script
 
-_DOUBLE_CLICK = timedelta(seconds=10)
+_DOUBLE_CLICK = timedelta(seconds=3)
 _SECRET_SHOWN_FOR = timedelta(minutes=5)
-_REPEATED = "You had already sent this form, so it was not done a second time."
+_REPEATED = (
+    "You had already sent this form, so it was not done a second time. "
+    "To do it again, open the form afresh."
+)
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,10 @@ class Done:
         done = cls(**earlier.outcome)
         if earlier.age < _DOUBLE_CLICK:
             return done
-        if done.secret and earlier.age > _SECRET_SHOWN_FOR:
-            return cls(done.location, warning=f"{_REPEATED} Its secret is not shown again.")
+        if not done.secret:  # its message may no longer be true
+            return cls(done.location, warning=_REPEATED, stay=done.stay)
+        if earlier.age > _SECRET_SHOWN_FOR:
+            return cls(done.location, warning=f"The secret is not shown again. {_REPEATED}")
         return replace(done, warning=_REPEATED)
 
 

@@ -162,3 +162,12 @@ def test_a_role_that_was_lost_in_mid_form_does_not_lose_the_text(idle_ws, member
     answer = form.send({"text": "A long thought"})
     assert answer.status_code == 404
     assert "A long thought" in answer.text
+
+
+def test_a_repeat_after_going_back_does_not_claim_what_is_no_longer_so(idle_ws, ada):
+    idle_ws.api.post(f"workspaces/{idle_ws.id}/triggers/", {"name": "t", "goal": "Go"}, 201)
+    old_page = open_form(ada, f"/workspaces/{idle_ws.id}/triggers/", "Switch off")
+    old_page.send(follow=True)
+    idle_ws.api.patch("triggers/t/", {"enabled": True})
+    age_by(seconds=5)
+    assert "is switched off" not in old_page.send(follow=True).text
