@@ -152,7 +152,7 @@ def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavail
     said = shorten(str(getattr(error, "body", None) or error) or type(error).__name__, 500)
     said = said.replace(choice.api_key, "[redacted]") if choice.api_key else said
     status = getattr(error, "status_code", None)
-    where = f"The model {choice.name}" + (f" at {choice.base_url}" if choice.base_url else "")
+    where = f"The model {choice.name}" + (f" at {choice.shown_address}" if choice.base_url else "")
     if status in (401, 403):
         advice = "Check it on the Models page, or in the environment."
         return Unavailable(

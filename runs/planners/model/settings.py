@@ -1,5 +1,6 @@
 """Which model to ask, and where. What is set on the page comes before the environment."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -34,6 +35,10 @@ class ModelChoice:
         return cls(saved.name, saved.base_url, key, saved.context, *prices)
 
     @property
+    def shown_address(self) -> str:
+        return without_password(self.base_url)
+
+    @property
     def is_local(self) -> bool:
         """Whether it is on an OpenAI-compatible server that is not OpenAI's."""
         provider = self.name.partition(":")[0]
@@ -42,6 +47,11 @@ class ModelChoice:
     @property
     def window(self) -> int:
         return self.context or min(_known_context(self.name), _LARGEST_USEFUL_CONTEXT)
+
+
+def without_password(address: str) -> str:
+    """A server behind a proxy can have an address such as https://ada:password@host/v1."""
+    return re.sub(r"^(https?://[^/?#:]*:)[^/?#]*@", rf"\1{vault.HIDDEN}@", address)
 
 
 def configured_model() -> ModelChoice | None:

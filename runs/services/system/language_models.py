@@ -15,7 +15,7 @@ from runs.planners.base import Unavailable
 from runs.planners.model import providers
 from runs.planners.model.asking import ask
 from runs.planners.model.request import SMALLEST_CONTEXT, Request
-from runs.planners.model.settings import ModelChoice
+from runs.planners.model.settings import ModelChoice, without_password
 from runs.services.access import Actor, require_admin
 from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
@@ -49,7 +49,7 @@ def save(
     if new:
         require_free(namesakes)
     saved = namesakes.first() or SavedModel(name=name)
-    base_url = base_url.strip() and validation.url("base_url", base_url).rstrip("/")
+    base_url = _address(base_url.strip(), stored=saved.base_url)
     if api_key := api_key.strip():
         if not re.fullmatch(r"[!-~]{1,2000}", api_key):
             raise Invalid(
@@ -78,7 +78,8 @@ def save(
                 require_free(namesakes)
             SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
             saved.save()
-            ledger.record(actor.name, "model.saved", name=name, role=role, base_url=base_url)
+            shown = without_password(base_url)
+            ledger.record(actor.name, "model.saved", name=name, role=role, base_url=shown)
     return saved
 
 
@@ -108,6 +109,15 @@ def try_out(choice: ModelChoice) -> str:
         sent.cancel()
         return f"The model {choice.name} did not answer within {_PATIENCE} seconds."
     return ""
+
+
+def _address(given: str, *, stored: str) -> str:
+    if given == without_password(stored):
+        return stored
+    if vault.HIDDEN in given:
+        cause = "Enter the password again. A stored password is never sent to another address."
+        raise Invalid("base_url", cause)
+    return given and validation.url("base_url", given).rstrip("/")
 
 
 def _within(field: str, value: float, least: float) -> float:

@@ -8,7 +8,12 @@ from django.http import HttpResponse, QueryDict
 from runs.errors import Invalid, Refusal
 from runs.models import ModelRole, SavedModel
 from runs.planners.model import providers
-from runs.planners.model.settings import ModelChoice, configured_model, from_environment
+from runs.planners.model.settings import (
+    ModelChoice,
+    configured_model,
+    from_environment,
+    without_password,
+)
 from runs.services.system import language_models
 from runs.services.versions import Version
 from runs.services.workspaces import dependents
@@ -102,8 +107,7 @@ class _ModelPage(AdminPage[F]):
         message = f"{saved.name} is saved as the {role}." if role else f"{saved.name} is saved."
         if before and before != saved:
             message += f" {before.name} is no longer the {role}."
-        warning = "" if configured_model() else "No model is the planner, so no goal can run."
-        return Done(self.back, message, warning)
+        return Done(self.back, message, _warning_about(saved))
 
     def preview(self, form: F) -> HttpResponse:
         tried = self.save(form, dry_run=True)
@@ -121,7 +125,9 @@ class Models(_ModelPage[NewModelForm]):
 
     def context(self) -> dict[str, Any]:
         return {
-            "saved_models": SavedModel.objects.all(),
+            "saved_models": [
+                (each, without_password(each.base_url)) for each in SavedModel.objects.all()
+            ],
             "environment": from_environment(),
             "providers": providers.OFFERED,
         }
@@ -138,7 +144,9 @@ class EditModel(_ModelPage[ModelForm]):
         self.title = f"Edit {self.saved.name}"
 
     def make_form(self, data: QueryDict | None) -> ModelForm:
-        form = ModelForm(data, initial={name: getattr(self.saved, name) for name in _SHOWN_AGAIN})
+        initial = {name: getattr(self.saved, name) for name in _SHOWN_AGAIN}
+        initial["base_url"] = without_password(self.saved.base_url)
+        form = ModelForm(data, initial=initial)
         if self.saved.sealed_key:
             form.fields["api_key"].help_text = "A key is stored. Leave this empty to keep it."
         return form
@@ -171,3 +179,14 @@ class RemoveModel(AdminConfirmation):
     def confirm(self) -> Done:
         language_models.remove(actor=self.actor, model_id=self.saved.pk)
         return Done(self.back, f"{self.saved.name} is removed.")
+
+
+def _warning_about(saved: SavedModel) -> str:
+    if not configured_model():
+        return "No model is the planner, so no goal can run."
+    if not saved.sealed_key and not ModelChoice.of(saved).is_local:
+        return (
+            f"No API key is stored for {saved.name}. It works only if the server's environment "
+            "has one. To find out, edit the model and press Test connection."
+        )
+    return ""

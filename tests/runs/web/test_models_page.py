@@ -1,6 +1,6 @@
 import pytest
 
-from runs.models import SavedModel
+from runs.models import Event, SavedModel
 from tests.support.forms import form_in, open_form, submit
 from tests.support.model import Fail, Say, finish
 
@@ -60,3 +60,21 @@ def test_a_mistyped_model_never_displaces_the_planner(ada, typed, field, cause, 
     assert form_in(answer, "Save").invalid_names == [field]
     assert cause in answer.text
     assert SavedModel.objects.get().name == "ollama:working"
+
+
+def test_a_password_in_an_address_is_kept_but_never_shown_again(ada, model_server):
+    model_server.script(Fail(401, "no"))
+    address = model_server.url.replace("//", "//ada:sunshine@")
+    listed = submit(ada, "/models/", "Save", name="openai:proxied", base_url=address)
+    edit = f"/models/{SavedModel.objects.get().pk}/edit/"
+    tested = open_form(ada, edit, "Save").send(button="Test connection")
+    submit(ada, edit, "Save", input_price="2")
+    assert "sunshine" not in listed.text + tested.text + str(list(Event.objects.values()))
+    assert SavedModel.objects.get().base_url == address
+    moved = submit(ada, edit, "Save", base_url="http://ada:(stored)@127.0.0.1:9")
+    assert "Enter the password again" in moved.text
+
+
+def test_a_hosted_model_that_is_saved_without_a_key_gets_a_warning(ada):
+    assert "No API key" not in submit(ada, "/models/", "Save", name="ollama:local").text
+    assert "No API key" in submit(ada, "/models/", "Save", name="anthropic:hosted").text
