@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from difflib import get_close_matches
 from zoneinfo import available_timezones
 
 import httpx
@@ -46,8 +47,11 @@ def whole_number(field: str, value: object, least: int, most: int) -> int:
 
 def time_zone(field: str, value: str) -> str:
     if value != "UTC" and value not in (zones := available_timezones()):
-        nearest = suggest(value, zones)[:100]
-        raise Invalid(field, f"Unknown time zone. Use a name such as Europe/Paris. {nearest}")
+        city = f"/{value.strip().replace(' ', '_')}".lower()
+        near = sorted(zone for zone in zones if zone.lower().endswith(city))
+        near = near or get_close_matches(value[:100], zones, n=1)
+        hint = f" Did you mean {near[0]!r}?" if near else ""
+        raise Invalid(field, f"Unknown time zone. Use a name such as Europe/Paris.{hint}")
     return value
 
 

@@ -100,6 +100,8 @@ def find_user(username: str, *, active_only: bool = True) -> User:
     user = User.objects.filter(username=storable(username)).first()
     if user and (user.is_active or not active_only):
         return user
+    if user:
+        raise NotFound(f"The account {user} is switched off. An admin can switch it on.")
     raise NotFound(f"There is no user {username!r}. Add one with: helix user add NAME")
 
 

@@ -27,9 +27,8 @@ def set_role(
     try:
         user = accounts.find_user(username, active_only=not is_member)
     except NotFound:
-        raise Invalid(
-            "username", f"There is no user {username[:60]!r}. An admin can invite them."
-        ) from None
+        cause = f"There is no user {username[:60]!r}, or their account is switched off."
+        raise Invalid("username", f"{cause} An admin can invite them or switch it on.") from None
     with locks.workspace(workspace.pk):
         require_unchanged(expected)
         if new and (member := workspace.memberships.filter(user=user).first()):

@@ -11,6 +11,10 @@ from runs.audit.chain import sha256
 from runs.errors import Invalid, Refusal
 from tools.core.text import shorten, storable
 
+_NO_LONGER_OFFERED = (
+    "What you had chosen is no longer offered. Check this, and send the form again."
+)
+
 
 @dataclass(frozen=True)
 class Section:
@@ -77,6 +81,7 @@ class PageForm(forms.Form):
         field = self.fields[name]
         assert isinstance(field, forms.ChoiceField)
         field.choices = choices
+        field.error_messages["invalid_choice"] = _NO_LONGER_OFFERED
 
     def make_read_only(self) -> None:
         for field in self.fields.values():

@@ -5,7 +5,9 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from runs.errors import Invalid
 from runs.models import Agent, Workspace
+from runs.planners.model import providers
 from runs.services.versions import Version
 from runs.services.workspaces import agents, dependents
 from runs.web.forms.fields import TextArea, TextField, code_input
@@ -39,6 +41,15 @@ class AgentForm(PageForm):
         if revoked := [name for name in initial["tools"] if name not in workspace.grants]:
             hint = f"Saving takes away {some(revoked)}, which the workspace no longer grants."
             self.fields["tools"].help_text = hint
+
+    def clean_model(self) -> str:
+        name: str = self.cleaned_data["model"]
+        if ":" in name and name != self.initial.get("model"):
+            try:
+                providers.require_usable("model", name)
+            except Invalid as error:
+                raise forms.ValidationError(error.cause) from None
+        return name
 
 
 class Agents(WorkspacePage[AgentForm]):

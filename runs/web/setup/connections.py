@@ -19,6 +19,7 @@ from runs.web.forms.form import PageForm, Section
 from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
 from runs.web.setup.secrets import SecretForm
+from tools.core.text import some
 from tools.secrets.connections import Connection
 
 _SETTINGS = {name: each for name, each in fields_of(Connection).items() if name != "contents"}
@@ -81,6 +82,13 @@ class ConnectionForm(PageForm):
         contents = {name: _kept_or(text) for name, text in contents.items()}
         return {name: given[name] for name in _SETTINGS} | {"contents": contents}
 
+    def warning(self) -> str:
+        """Name the values that were left empty, since a connection does not store those."""
+        given = self.settings()
+        values = given["variables"] | given["headers"] | given["contents"]
+        empty = [name for name, value in values.items() if not value]
+        return f"These had no value, so the connection lacks them: {some(empty)}." if empty else ""
+
     def field_at_fault(self, refusal: Invalid) -> str:
         if refusal.field == "contents":
             return f"file.{self.file_names[0]}" if self.file_names else "file_variable"
@@ -114,7 +122,7 @@ class Connections(WorkspacePage[ConnectionForm]):
         saved = connections.save(
             actor=self.actor, workspace_id=self.workspace.pk, new=True, **form.settings()
         )
-        return Done(self.back, f"The connection {saved.name} is added.")
+        return Done(self.back, f"The connection {saved.name} is added.", form.warning())
 
 
 class EditConnection(WorkspacePage[ConnectionForm]):
@@ -145,7 +153,8 @@ class EditConnection(WorkspacePage[ConnectionForm]):
         left_behind = (
             [] if saved.name == old_name else dependents.of_named(self.workspace, old_name)
         )
-        return Done(self.back, f"The connection {saved.name} is saved.", " ".join(left_behind))
+        warning = " ".join([*left_behind, form.warning()]).strip()
+        return Done(self.back, f"The connection {saved.name} is saved.", warning)
 
 
 class RemoveConnection(WorkspaceConfirmation):

@@ -80,6 +80,8 @@ class RuleForm(PageForm):
         given = self.cleaned_data
         if given.get("rollback") and not given.get("outcome"):
             self.add_error("outcome", "A rollback needs a command that checks the outcome.")
+        if not all(name and command.strip() for name, command in given.get("evidence", {}).items()):
+            self.add_error("evidence", "Give each line a name and a command, as in tests=pytest.")
         return given
 
     def rule(self) -> dict[str, Any]:

@@ -123,3 +123,26 @@ def test_an_agents_form_names_the_revoked_tools_that_saving_takes_away(idle_ws, 
     agent = idle_ws.api.post(f"workspaces/{idle_ws.id}/agents/", body, 201)
     idle_ws.set(grants=["shell"])
     assert "Saving takes away wait" in ada.get(f"/agents/{agent['id']}/edit/").text
+
+
+@pytest.mark.parametrize(
+    ("page", "button", "typed", "said"),
+    [
+        ("agents/", "Add", {"name": "a", "model": "antropic:x"}, "There is no provider"),
+        ("agents/", "Add", {"name": "a", "tools": ["revoked"]}, "no longer offered"),
+        ("rules/", "Backtest", {"evidence": "tests="}, "a name and a command"),
+        ("triggers/", "Save", {"name": "t", "goal": "Go", "time_zone": "new york"}, "America/New_"),
+        ("connections/?preset=git", "Save the connection", {}, "lacks them: GH_TOKEN."),
+    ],
+)
+def test_a_slip_is_named_in_plain_words(idle_ws, ada, page, button, typed, said):
+    assert said in submit(ada, f"/workspaces/{idle_ws.id}/{page}", button, **typed).text
+
+
+def test_an_account_that_is_switched_off_is_not_only_called_unknown(idle_ws, ada, api_for):
+    bob = api_for("bob").user
+    bob.is_active = False
+    bob.save()
+    adding = submit(ada, f"/workspaces/{idle_ws.id}/members/", "Add the member", username="bob")
+    assert "account is switched off" in adding.text
+    assert "The account bob is switched off" in ada.post("/people/bob/link/").text
