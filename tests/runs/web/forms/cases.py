@@ -320,7 +320,7 @@ CASES = {
         {"name": "orders"},
         bad={"reads": "DELETE /"},
         taken={"name": "{w.other_connection}"},
-        meanwhile=lambda w: w.ws.connect("db", programs=["mysql"]),
+        meanwhile=lambda w: w.ws.connect("db", variables={"TOKEN": "a-newer-secret"}),
     ),
     "remove-connection": Case("/connections/{w.connection}/remove/", "Remove the connection"),
     "set-secret": Case(
