@@ -1,13 +1,15 @@
 """A compact picture of a workspace, for a planner that has not seen it."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from tools.context import Context
 from tools.core.encoding import decode
-from tools.core.text import head_and_tail
+from tools.core.text import head_and_tail, storable
 from tools.core.tree import walk
+from tools.git.settings import read_small_file
 from tools.invoke import invoke
 from tools.registry import find_tool
 from tools.workspace.ignored import ignored_folders
@@ -87,10 +89,21 @@ def _test_commands(names: list[str], manifests: dict[str, str]) -> Iterator[str]
 
 
 def _git_state(context: Context, may_run_git: bool) -> str:
-    if not (context.root / ".git").exists():
+    repository = context.workspace_paths.repository
+    if repository is None:
         return "This is not a git repository."
-    if not (may_run_git and context.sandbox.works):
-        return _read(context, ".git/HEAD").replace("ref: refs/heads/", "On the branch ")[:200]
-    # Git runs programs that the repository's config names, so this is a rehearsal, never applied.
-    context.proposing = True
-    return invoke(find_tool("shell"), {"command": _GIT_STATE, "timeout": 20}, context).output[:3000]
+    if may_run_git and context.sandbox.works:
+        # Git runs programs that the repository's config names, so this is a rehearsal.
+        context.proposing = True
+        arguments = {"command": _GIT_STATE, "timeout": 20}
+        state = invoke(find_tool("shell"), arguments, context).output[:3000]
+    else:
+        head = read_small_file(repository.git_dir / "HEAD").decode(errors="replace")
+        branch = re.fullmatch(r"ref: refs/heads/(\S{1,200})\s*", head)
+        state = f"On the branch {context.redactor.redact(branch[1])}" if branch else "On no branch"
+    if not repository.prefix:
+        return state
+    return (
+        f"The workspace is the folder {storable(repository.prefix)} of a larger repository. Git "
+        f"works here, but cannot change the files outside this folder.\n{state}"
+    )

@@ -5,21 +5,22 @@ either its "before" or its "after", and applying again finishes the rest.
 """
 
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tools.changes import databases
 from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder, look
-from tools.changes.roles import GIT_OBJECT
 from tools.core.blobs import Blobs, sync_folder
 from tools.core.errors import Stale, ToolError
 from tools.core.text import some
 from tools.core.tree import remove
+from tools.git.names import GIT_OBJECT
 from tools.workspace.names import is_cache
 from tools.workspace.paths import WorkspacePaths
 
@@ -29,11 +30,18 @@ _SECOND_NS = 1_000_000_000
 
 @contextmanager
 def workspace_lock(workspace_paths: WorkspacePaths) -> Iterator[None]:
-    """The lock that every apply and undo holds. The kernel frees it if its holder dies."""
+    """The lock that every apply and undo holds. The kernel frees it if its holder dies.
+
+    It covers the workspace's repository, which other workspaces may share.
+    """
     folder = workspace_paths.helix_home / "locks"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / workspace_paths.key).open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    keys = [workspace_paths.key]
+    if repository := workspace_paths.repository:
+        keys.append("git-" + hashlib.sha256(bytes(repository.common_dir)).hexdigest()[:32])
+    with ExitStack() as held:
+        for key in keys:
+            fcntl.flock(held.enter_context((folder / key).open("w")), fcntl.LOCK_EX)
         yield
 
 

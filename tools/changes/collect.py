@@ -19,10 +19,11 @@ from tools.changes.model import (
     look,
     same,
 )
-from tools.changes.roles import GIT_INDEX, is_disposable, role_of
+from tools.changes.roles import is_disposable, role_of
 from tools.context import Context
 from tools.core.errors import ToolError
 from tools.git import index
+from tools.git.names import GIT_INDEX
 from tools.workspace.paths import Place
 
 

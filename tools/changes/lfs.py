@@ -10,9 +10,10 @@ from dataclasses import replace
 from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder
 from tools.classifier.reading import Part
 from tools.core.blobs import Blobs
+from tools.git.names import GIT_FOLDER
 from tools.git.settings import read_config
 
-_STORE = re.compile(r"(^|/)\.git/(modules/.+/)?lfs(/|$)")
+_STORE = re.compile(GIT_FOLDER + r"/((worktrees/[^/]+/)?modules/.+/)?lfs(/|$)")
 _FORMAT_VERSION = ("lfs.repositoryformatversion", "0")
 _HOOKS = ("pre-push", "post-checkout", "post-commit", "post-merge")
 _NOT_FOUND = (

@@ -57,7 +57,8 @@ def own_files(changes: ChangeSet, created: Mapping[str, str]) -> dict[str, str]:
 
 
 def uses_stash(changes: ChangeSet) -> bool:
-    return any(change.path.endswith(".git/logs/refs/stash") for change in changes.changes)
+    in_git = (change.path for change in changes.changes if change.role is PathRole.GIT)
+    return any(path.endswith("/logs/refs/stash") for path in in_git)
 
 
 def is_own(change: Change, created: Mapping[str, str]) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tools.changes import unsigned
+from tools.changes import git_summary, unsigned
 from tools.changes.databases import database_of
 from tools.changes.diff import unified
 from tools.changes.losses import lost_files
@@ -109,7 +109,7 @@ def preview_of(changes: ChangeSet, context: Context) -> Preview:
     For changes that are only proposed, this raises Interrupted on a cancel or a timeout.
     """
     context.also_redact(secrets_in(changes, context))
-    return Preview(files=_files(changes, context), notes=_notes(changes))
+    return Preview(files=_files(changes, context), notes=_notes(changes, context))
 
 
 def _has_unlisted_work(changes: ChangeSet) -> bool:
@@ -177,14 +177,18 @@ def _listed(changes: ChangeSet) -> dict[str, Change]:
     }
 
 
-def _notes(changes: ChangeSet) -> tuple[str, ...]:
+def _notes(changes: ChangeSet, context: Context) -> tuple[str, ...]:
     hidden = Counter(c.role for c in changes.changes if not is_folder(c.after or c.before))
+    if in_git := git_summary.of(changes, context):
+        del hidden[PathRole.GIT]
     summed = (
         f"{count(hidden[role], 'file')} changed in {what}"
         for role, what in ((PathRole.GIT, "git's internals"), (PathRole.CACHE, "caches"))
         if hidden[role]
     )
-    return (*unsigned.notes(changes), *summed, *map(storable, changes.unrecorded))
+    # A commit that was not recorded may also lie between two that were.
+    unrecorded = (note for note in map(storable, changes.unrecorded) if note not in in_git)
+    return (*unsigned.notes(changes), *in_git, *summed, *unrecorded)
 
 
 def _describe(

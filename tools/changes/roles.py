@@ -9,6 +9,7 @@ from tools.changes.model import NOT_OWN, Entry, Kind, PathRole, is_folder
 from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.git import repository
+from tools.git.names import GIT_DIR
 from tools.git.risky_settings import runs_program
 from tools.git.settings import read_config
 from tools.workspace.names import REPORT_FILE, REPORT_FOLDERS, is_cache
@@ -34,11 +35,8 @@ _LOADED_UNASKED = re.compile(
 )
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages)/")
 _GIT = re.compile(r"(^|/)\.git(/|$)", re.IGNORECASE)
-_GIT_DIR = r"(^|/)\.git/((modules|worktrees)/.+/)?"
-_HOOK = re.compile(_GIT_DIR + r"(hooks(/.*)?|commondir)$(?<!\.sample)", re.IGNORECASE | re.DOTALL)
-_CONFIG = re.compile(_GIT_DIR + r"config(\.worktree)?$", re.IGNORECASE | re.DOTALL)
-GIT_INDEX = re.compile(_GIT_DIR + "index$")
-GIT_OBJECT = re.compile(_GIT_DIR + "(objects/|lfs(/|$))")
+_HOOK = re.compile(GIT_DIR + r"(hooks(/.*)?|commondir)$(?<!\.sample)", re.IGNORECASE | re.DOTALL)
+_CONFIG = re.compile(GIT_DIR + r"config(\.worktree)?$", re.IGNORECASE | re.DOTALL)
 
 
 def is_loaded_unasked(name: str) -> bool:
@@ -53,7 +51,7 @@ def is_disposable(name: str, root: Path) -> bool:
 def role_of(name: str, before: Entry | None, after: Entry | None, context: Context) -> PathRole:
     """The role of a changed path that is not a cache."""
     root, blobs = context.root, context.blobs
-    if _GIT.search(name):
+    if _GIT.search(name) or _is_in_outer_repository(name, context):
         return PathRole.HOOK if _makes_git_run_code(name, before, after, blobs) else PathRole.GIT
     if not is_output(name, context):
         return PathRole.SOURCE
@@ -80,6 +78,11 @@ def is_output(name: str, context: Context) -> bool:
         context.created.get(m, NOT_OWN) == NOT_OWN and os.path.exists(context.root / m)
         for m in manifests
     )
+
+
+def _is_in_outer_repository(name: str, context: Context) -> bool:
+    outer = context.workspace_paths.outer_repository if os.path.isabs(name) else None
+    return outer is not None and Path(name).is_relative_to(outer.common_dir)
 
 
 def _makes_git_run_code(name: str, before: Entry | None, after: Entry | None, blobs: Blobs) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tools.changes.apply import conflicts
 from tools.changes.model import Change, ChangeSet, PathRole, is_folder, look, same
-from tools.changes.roles import GIT_OBJECT
+from tools.git.names import GIT_OBJECT
 from tools.workspace.names import is_cache
 
 _TERRAFORM_STATE = re.compile(r"\.tfstate(\.[^/]*)?$|(^|/)terraform\.tfstate\.d(/|$)")

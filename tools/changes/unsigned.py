@@ -19,14 +19,11 @@ from tools.core.allowance import TooComplex
 from tools.core.blobs import Blobs
 from tools.core.isolation import isolated
 from tools.core.text import some, storable
+from tools.git.location import find_repository
+from tools.git.names import as_record
 from tools.git.settings import is_true, read_small_file
 from tools.secrets import git_signing
 
-_RECORD = re.compile(
-    r"((?:.*/)?\.git(?:/modules/.+?)?)/"
-    r"(objects/(?:\w\w/\w+|pack/[\w-]+\.(?:pack|idx))|packed-refs|(?:logs/)?refs/.+"
-    r"|(?:worktrees/[^/]+/)?(?:FETCH_)?HEAD)"
-)
 _TIP = re.compile(r"refs/(heads|remotes|tags)/.+|(worktrees/[^/]+/)?HEAD")
 _SIGNED_TAG = re.compile(r"^-----BEGIN (\w+ SIGNATURE|SIGNED MESSAGE)-----$", re.MULTILINE)
 _FETCHING = r"clone:|fetch\b"
@@ -73,13 +70,15 @@ def _find(
     """`written` maps each path that changed to a file with its new content."""
     repositories: dict[str, dict[str, Path]] = defaultdict(dict)
     for name, source in written.items():
-        found = _RECORD.fullmatch(name)
+        found = as_record(name)
         # Git refreshes the time of an object that it has already.
-        if found and not (found[2].startswith("objects/") and name in existed):
-            repositories[found[1]][found[2]] = source
+        if found and not (found[1].startswith("objects/") and name in existed):
+            repositories[found[0]][found[1]] = source
     unsigned: list[str] = []
+    own = find_repository(root) if repositories else None
     for folder, files in repositories.items():
-        settings = git_signing.settings_for(root / folder)
+        is_own = own is not None and own.common_dir == root / folder
+        settings = git_signing.settings_for(own.git_dir if own and is_own else root / folder)
         if not any(is_true(settings.get(key, "")) for key in git_signing.SWITCHES):
             continue
         prefix = f"{folder}/"
@@ -132,7 +131,7 @@ class _NewRecords:
     def unsigned_commits(self) -> list[str]:
         """Not stashes or notes, which git never signs, and not the commits that were fetched."""
         made = self._reachable(self._references().values())
-        tips = re.findall(r"^\w+", self._text("FETCH_HEAD"), re.MULTILINE)
+        tips = re.findall(r"^\w+", self._fetch_head(), re.MULTILINE)
         # A commit that is made, pushed and then fetched back is still this command's.
         fetched = self._reachable([*tips, *self._logged(_FETCHING)]).keys() - self._logged(_MAKING)
         return [
@@ -142,7 +141,7 @@ class _NewRecords:
         ]
 
     def unsigned_tags(self, *, lightweight: bool) -> Iterator[str]:
-        fetched = self._text("FETCH_HEAD")
+        fetched = self._fetch_head()
         for name, target in sorted(self._references().items()):
             tag = name.removeprefix("refs/tags/")
             if tag == name or not target or f"\ttag '{tag}' of " in fetched:
@@ -153,6 +152,10 @@ class _NewRecords:
                     yield tag
             elif lightweight:
                 yield tag
+
+    def _fetch_head(self) -> str:
+        """Each linked worktree has its own."""
+        return "\n".join(self._text(name) for name in self.files if name.endswith("FETCH_HEAD"))
 
     def _references(self) -> dict[str, str]:
         """The target of each branch, tag or HEAD that the command may have moved."""
@@ -166,7 +169,7 @@ class _NewRecords:
     def _logged(self, message: str) -> set[str]:
         """The commits that a reference moved to, by the reflog entries with such a message."""
         entry = re.compile(rf"^\w+ (\w+) [^\t\n]*\t(?:{message})", re.MULTILINE)
-        logs = (self._text(name) for name in self.files if name.startswith("logs/"))
+        logs = (self._text(name) for name in self.files if "/logs/" in f"/{name}")
         return {sha for log in logs for sha in entry.findall(log)}
 
     def _reachable(self, tips: Iterable[str]) -> dict[str, str]:

@@ -20,6 +20,8 @@ def state_of(root: Path, folder: str = "") -> str:
     Untracked caches and test reports are left out. Installed packages count by size and time.
     """
     lines = []
+    if not folder and not os.path.lexists(root / ".git") and (head := repository.head_of(root)):
+        lines.append(f".git\0{head}")
     for name, entry in walk(root, folder, lambda name: _is_git(name) or is_cache(name)):
         if _is_git(name):
             lines.append(f"{name}\0{repository.head_of(Path(entry.path).parent)}")

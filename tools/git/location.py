@@ -13,6 +13,7 @@ from tools.git import index
 from tools.git.settings import read_config, read_small_file
 
 _MANAGED_WORKSPACES = "workspaces"  # the folder for them in Helix's data
+_NO_PROJECTS = tuple(map(Path, ("/etc", "/tmp", "/usr", "/usr/local", "/var")))
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def repository_at(folder: Path) -> Repository | None:
     if not os.path.isfile(git_dir / "HEAD"):
         return None
     top = _configured_top(git_dir)
-    if git_dir == folder / ".git" and top in folder.parents:
+    if git_dir == folder / ".git" and top and top in folder.parents:
         return Repository(top, git_dir, git_dir, str(folder.relative_to(top)))
     if common_dir := _common_dir(git_dir, folder):
         return Repository(folder, git_dir, common_dir)
@@ -65,7 +66,7 @@ def _above(root: Path) -> Repository | None:
     """A folder that merely lies under someone's repository, as under dotfiles, is no part of it."""
     folder = next((folder for folder in root.parents if os.path.lexists(folder / ".git")), None)
     found = repository_at(folder) if folder else None
-    if found is None or found.top in (_real(Path.home()), Path("/")):
+    if found is None or _real(Path.home()).is_relative_to(found.top) or found.top in _NO_PROJECTS:
         return None
     if found.git_dir.stat().st_uid not in (os.getuid(), root.stat().st_uid):
         return None  # anyone can create /tmp/.git

@@ -38,8 +38,11 @@ def tracks_files_in(root: Path, folder: str) -> bool:
 
 def head_of(folder: Path) -> str:
     """The commit that the repository of `folder` is at. Empty if there is none."""
-    if not (found := find_repository(folder)):
-        return ""
+    found = find_repository(folder)
+    return commit_of(found) if found else ""
+
+
+def commit_of(found: Repository) -> str:
     try:
         return DiskRefsContainer(found.common_dir, found.git_dir)[Ref(b"HEAD")].decode()
     except Exception:  # dulwich raises all sorts for a damaged file

@@ -53,7 +53,7 @@ def user_folder() -> Path:
 
 def system_folder() -> Path:
     """Where git looks for the machine's `gitconfig` and `gitattributes` files."""
-    prefix = Path(_git_program() or "/usr/bin/git").parent.parent
+    prefix = Path(git_program() or "/usr/bin/git").parent.parent
     return Path("/etc") if prefix == Path("/usr") else prefix / "etc"
 
 
@@ -68,8 +68,10 @@ def of_owner() -> list[Setting]:
 
 
 def of_repository(git_folder: Path) -> list[Setting]:
+    """`git_folder` may be that of a linked worktree, which shares the main one's config."""
+    shared = git_folder.parent.parent if git_folder.parent.name == "worktrees" else git_folder
     try:
-        return _load(git_folder / "config", 0, [])
+        return _load(shared / "config", 0, []) + _load(git_folder / "config.worktree", 0, [])
     except InvalidConfig:
         return []  # git reads that file itself, and says what is wrong with it
 
@@ -172,7 +174,7 @@ def _parse(data: bytes) -> tuple[tuple[str, str], ...] | None:
     Dulwich loses the order of sections, which decides whether an include overrides a setting. So
     git parses the text. It is given no repository and follows no include, so it runs nothing.
     """
-    if not (program := _git_program()):
+    if not (program := git_program()):
         return ()
     listed = subprocess.run(
         [program, "config", "--file", "-", "--no-includes", "--null", "--list"],
@@ -189,7 +191,7 @@ def _parse(data: bytes) -> tuple[tuple[str, str], ...] | None:
 
 
 @lru_cache(maxsize=1)
-def _git_program() -> str:
+def git_program() -> str:
     """The system's git comes first, because a folder on PATH can lie in a workspace."""
     found = shutil.which("git", path=os.defpath) or shutil.which("git")
     return os.path.realpath(found) if found else ""

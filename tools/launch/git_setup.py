@@ -33,6 +33,8 @@ _HELIX_SETTINGS = (
     # Housekeeping in the background would be cut off, and would swell the change set.
     Setting("gc.auto", "0"),
     Setting("maintenance.auto", "false"),
+    # The sandbox does not show the repository's other worktrees, so git would think them gone.
+    Setting("gc.worktreepruneexpire", "never"),
 )
 
 
@@ -58,6 +60,8 @@ def set_up(
     translated = [*_Translator(files, view).translate(settings), *_HELIX_SETTINGS]
     config = files.store("gitconfig", _as_file(translated))
     variables = variables | {"GIT_CONFIG_GLOBAL": config, "GIT_CONFIG_NOSYSTEM": "1"}
+    if _prefix(context).parts:  # the workspace is a mount point, where git would stop looking
+        variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
     if any(map(git_signing.asks_for_signatures, possible)):
         variables |= _signing(repositories, connections, files, variables)
     view = replace(view, settings=(*view.settings, *files.shown))
@@ -131,7 +135,8 @@ class _Translator:
         key, value = setting.key, setting.value
         files = self.files
         if key == "core.excludesfile":
-            ours = "".join(f"{pattern}\n" for pattern in self.view.ignored).encode()
+            patterns = (*_all_but(_prefix(files.context)), *self.view.ignored)
+            ours = os.fsencode("".join(f"{pattern}\n" for pattern in patterns))
             return files.store("gitignore", ours + files.read(setting) + self._masked_files())
         if key == "core.attributesfile":
             return files.store("gitattributes", self._attributes(setting))
@@ -171,7 +176,8 @@ class _Translator:
         """Git must not commit, stash or clean away the empty stand-in of a masked file."""
         root = self.files.context.root
         names = (path.relative_to(root) for path in self.view.masked if path.is_relative_to(root))
-        return os.fsencode("".join(f"\n/{_literal(str(name))}" for name in names))
+        prefix = _prefix(self.files.context)
+        return os.fsencode("".join(f"\n/{_literal(str(prefix / name))}" for name in names))
 
     def _attributes(self, setting: Setting) -> bytes:
         """Git must not show a secret file's earlier values, which we cannot know and redact."""
@@ -181,6 +187,20 @@ class _Translator:
         examples = [f"*.{end} !diff" for end in ("example", "sample", "template", "dist", "pub")]
         system = git_settings.read_small_file(git_settings.system_folder() / "gitattributes")
         return b"\n".join([system, self.files.read(setting), *map(os.fsencode, hidden + examples)])
+
+
+def _prefix(context: Context) -> Path:
+    repository = context.workspace_paths.repository
+    return Path(repository.prefix if repository else "")
+
+
+def _all_but(folder: Path) -> Iterator[str]:
+    """Patterns that ignore all of a work tree except one folder."""
+    way = ""
+    for name in folder.parts:
+        yield f"{way}/*"
+        way += f"/{_literal(name)}"
+        yield f"!{way}/"
 
 
 def _without_credential(setting: Setting) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tools.classifier.reading import Access
 from tools.context import Context
+from tools.launch import outer_repository
 from tools.launch.toolchains import PACKAGE_STORES, outermost, toolchains
 from tools.sandbox.base import Bind, Blank, Layer, Mount
 from tools.workspace.paths import PRIVATE_TMP, Zone
@@ -43,6 +44,8 @@ class View:
     lent: tuple[Bind, ...] = ()  # a connection's files
     ignored: tuple[str, ...] = ()  # further patterns for git to ignore
     home: Path | None = None  # in place of the run's own
+    git_folder: Bind | Layer | None = None  # one outside the workspace, which is else read-only
+    runs_git: bool = False
 
 
 def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
@@ -52,6 +55,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
     if home == Path("/"):
         del private[home]
+    outer = workspace_paths.outer_repository
     programs = toolchains(workspace_paths)
     read_only = [*programs, *_stores(context, view), *view.settings, *workspace_paths.mounts]
     writable = [opening(access) for access in view.named if access.writes]
@@ -63,6 +67,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
         *read_only,
         *writable,
         *(bind.target for bind in view.lent),
+        *([outer.common_dir] if outer else []),
         workspace_paths.root,
         home,
     ):
@@ -73,12 +78,20 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     for target, source in private.items():
         source.mkdir(parents=True, exist_ok=True)
         mounts.append(Bind(source, target, writable=True))
+    if outer and outer.prefix and not any(map(outer.top.is_relative_to, read_only + writable)):
+        mounts += outer_repository.surroundings(outer, context)
+        # Git may pass through other commits, as in a rebase, and has to write their files.
+        read_only_at_last += [] if view.runs_git else [outer.top]
     mounts += [Bind.in_place(path) for path in read_only]
     mounts += [Bind.in_place(path, writable=True) for path in writable]
     mounts += view.lent
     if any(workspace_paths.helix_home.is_relative_to(path) for path in read_only + writable):
         mounts.append(Blank(workspace_paths.helix_home))
         read_only_at_last.insert(0, workspace_paths.helix_home)
+    if outer:
+        mounts += (
+            [view.git_folder] if view.git_folder else outer_repository.read_only(outer, context)
+        )
     mounts.append(view.workspace)
     mounts += _masks(context, [*view.masked, *_beside_programs(context, programs)])
     return mounts, read_only_at_last

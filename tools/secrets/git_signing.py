@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tools.classifier.reading import Nature, Part
 from tools.git import settings as git_settings
+from tools.git.location import find_repository
 from tools.git.settings import InvalidConfig, Setting, is_true
 from tools.secrets.connections import Connection
 
@@ -29,9 +30,11 @@ _SIGNING_ERROR = re.compile(
 
 def repositories(root: Path) -> list[Path]:
     """The git folders of the workspace, of the projects directly in it and of its submodules."""
-    patterns = ("*/.git/config", ".git/modules/*/config")
-    inner = [(root / name).parent for each in patterns for name in glob(each, root_dir=root)]
-    return [root / ".git", *sorted(inner)[:_MOST_REPOSITORIES]]
+    found = find_repository(root)
+    own = found.git_dir if found else root / ".git"
+    inner = [(root / name).parent for name in glob("*/.git/config", root_dir=root)]
+    inner += [(own / name).parent for name in glob("modules/*/config", root_dir=own)]
+    return [own, *sorted(inner)[:_MOST_REPOSITORIES]]
 
 
 def settings_for(git_folder: Path) -> dict[str, str]:

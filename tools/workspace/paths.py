@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tools.core.risk import Finding, Risk
 from tools.git.location import Repository, find_repository
+from tools.git.names import IN_GIT
 
 PRIVATE_TMP = Path("/tmp")
 SYSTEM_FOLDERS = tuple(
@@ -100,6 +101,16 @@ class WorkspacePaths:
     @property
     def repository(self) -> Repository | None:
         return find_repository(self.root, self.helix_home)
+
+    @property
+    def outer_repository(self) -> Repository | None:
+        """The repository, if its git folder lies outside the workspace and commands may see it."""
+        found = self.repository
+        if found is None or found.common_dir.is_relative_to(self.root):
+            return None
+        # A bare repository that holds its worktrees would show all of them.
+        apart = not any(p.is_relative_to(found.common_dir) for p in (self.root, self.helix_home))
+        return found if apart and IN_GIT.search(str(found.common_dir)) else None
 
     def locate(self, path: str, cwd: Path | None = None) -> Place:
         """Where `path` leads on the host. Links are followed, dangling ones too."""

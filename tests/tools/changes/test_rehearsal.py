@@ -188,7 +188,7 @@ def test_a_renamed_folder_is_shown_as_renames_and_git_agrees(repository, git):
     assert [(f.old_path, f.path, f.change) for f in tried.preview.files] == [
         ("src/app.py", "lib/app.py", "renamed")
     ]
-    assert tried.preview.notes[0].endswith("changed in git's internals")
+    assert tried.preview.notes[0].startswith("New commit ")
     assert git("log", "--format=%s") == "Move\nFirst\n"
     assert git("status", "--short") == git("fsck") == ""
 

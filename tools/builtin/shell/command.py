@@ -76,6 +76,11 @@ class Command:
         return any(map(through_connections.runs_project_code, self.reading.parts))
 
     @property
+    def runs_git(self) -> bool:
+        invocations = (each for part in self.reading.parts for each in part.invocations)
+        return any(each.words[0] == "git" for each in invocations)
+
+    @property
     def uses_project_programs(self) -> bool:
         """Whether the project's own programs are put on the command's PATH.
 

@@ -32,6 +32,7 @@ def launch(
             view = replace(view, lent=lent.mounts, home=lent.home if guarded else None)
             if command.only_reads:
                 variables["PGOPTIONS"] = variables.get("PGOPTIONS", "") + credentials.READ_ONLY
+        view = replace(view, runs_git=command.runs_git)
         line = [bash(), "-c", command.text, "bash"]
         spec = spec_for(line, context, view, variables, command.connections)
         return running.run(spec, context, grace=grace)
@@ -49,7 +50,7 @@ def connection_hint(command: Command, context: Context, ended: Ended) -> str:
 
 
 def _signing_hint(command: Command, context: Context) -> str:
-    settings = git_signing.settings_for(context.root / ".git")
+    settings = git_signing.settings_for(git_signing.repositories(context.root)[0])
     if git_signing.lends_key(command.connections, settings):
         return ""  # git's own message says what is wrong with the key
     problem = "Git could not sign, because the sandbox has no signing key."

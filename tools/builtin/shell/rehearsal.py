@@ -17,6 +17,7 @@ from tools.builtin.shell.launch import connection_hint, launch, report
 from tools.changes import lfs, unsigned
 from tools.changes.capture import overlay
 from tools.changes.capture.caches import GIT_IGNORES, Caches
+from tools.changes.capture.git_layer import GitLayer, Written
 from tools.changes.capture.mirror import Mirror, scan
 from tools.changes.collect import Touch, caches_among, changed_since, collect
 from tools.changes.judging import outputs
@@ -108,12 +109,13 @@ class _Rehearsal:
             work.mkdir()
             lower = [root, *self._cache_layers()]
             started_ns = time.time_ns()
-            ended = self._launch(Layer(lower, upper, work, root))
+            git = GitLayer.of(self.context, layer / "git", on_overlay=True)
+            ended = self._launch(Layer(lower, upper, work, root), git)
             if ended.interruption:
                 return _Attempt(ended, ChangeSet(), [])
             touches = list(overlay.touches(upper, root))
             existed = partial(overlay.existed, root=root, tree=tree, started_ns=started_ns)
-            return self._conclude(ended, touches, existed, started_ns)
+            return self._conclude(ended, touches, git, existed, started_ns)
         finally:
             remove(layer)
 
@@ -124,18 +126,22 @@ class _Rehearsal:
         original = scan(root)
         mirror.refresh(original, self.context.checkpoint, self._cache_layers())
         copied = scan(mirror.folder)
-        ended = self._launch(Bind(mirror.folder, root, writable=True))
+        git = GitLayer.of(self.context, self.context.scratch / "git-layer", on_overlay=False)
+        ended = self._launch(Bind(mirror.folder, root, writable=True), git)
         touches = list(mirror.rehearsed(copied))
         try:
             if ended.interruption:
                 return _Attempt(ended, ChangeSet(), [])
-            return self._conclude(ended, touches, original.__contains__, started_ns)
+            return self._conclude(ended, touches, git, original.__contains__, started_ns)
         finally:
             mirror.forget([touch.name for touch in touches])
+            if git:
+                git.remove()
 
-    def _launch(self, workspace: Bind | Layer) -> Ended:
+    def _launch(self, workspace: Bind | Layer, git: GitLayer | None) -> Ended:
         command, context = self.command, self.context
-        view = View(workspace, self.masked, ignored=GIT_IGNORES)
+        git_folder = git.prepare(context) if git else None
+        view = View(workspace, self.masked, ignored=GIT_IGNORES, git_folder=git_folder)
         with ExitStack() as stack:
             stack.enter_context(repeats.attempt_at(self.call, context))
             if context.is_evidence:
@@ -152,10 +158,22 @@ class _Rehearsal:
         return [] if self.context.is_evidence else Caches.of(self.context).layers()
 
     def _conclude(
-        self, ended: Ended, touches: list[Touch], existed: Callable[[str], bool], started_ns: int
+        self,
+        ended: Ended,
+        touches: list[Touch],
+        git: GitLayer | None,
+        existed: Callable[[str], bool],
+        started_ns: int,
     ) -> _Attempt:
         root = self.context.root
-        changes = collect(touches, self.context)
+        in_git = git.written() if git else Written()
+        if in_git.siblings:
+            raise ToolError(
+                "Nothing was changed: git would have changed files outside the workspace: "
+                f"{some(in_git.siblings)}. The workspace is only a subfolder of its repository, so "
+                "a person has to do this, or make the whole repository a workspace."
+            )
+        changes = collect([*touches, *in_git.touches], self.context)
         changes = unsigned.noted_in(changes, root, self.context.blobs, started_ns / 1e9)
         changes = lfs.without_housekeeping(changes, self.command.reading.parts, self.context.blobs)
         caches = caches_among(touches, root)
@@ -165,6 +183,7 @@ class _Rehearsal:
             if touch.before is None and touch.name not in caches and existed(touch.name)
         ]
         moved = vanished + changed_since(started_ns, changes, root)
+        moved += [change.path for change in changes.changes if change.path in in_git.moved]
         kept = Caches.of(self.context)
         touched = [touch for touch in touches if touch.name in caches]
         kept.drop_deleted(touched)

@@ -6,6 +6,7 @@ from tools.base import Result
 from tools.builtin.shell import private_files
 from tools.builtin.shell.command import Command
 from tools.builtin.shell.launch import connection_hint, launch, report
+from tools.changes.capture import git_in_place
 from tools.changes.capture.recording import recording
 from tools.context import Context
 from tools.core.risk import Risk
@@ -13,21 +14,42 @@ from tools.core.text import some
 from tools.launch.mounts import View, bindable, opening, outside
 from tools.launch.private_folders import PrivateFolders
 from tools.launch.running import Ended
-from tools.sandbox.base import Bind
+from tools.sandbox.base import Bind, Layer
+from tools.sandbox.process import DidNotStart
 from tools.secrets.secret_files import SecretFiles
 
 
 def run_directly(command: Command, context: Context) -> Result:
     if command.connections and command.only_reads and not command.runs_project_code:
         return report(run_on_workspace(command, context, read_only=True))
-    ended, changes = recording(context, lambda: run_on_workspace(command, context))
+    ended, changes = recording(context, lambda: _run_with_git_folder(command, context))
     hints = [connection_hint(command, context, ended)]
     if ended.exit_code:
         hints.append(_hint_at_hidden_files(command, context))
-    return replace(report(ended, hint="\n".join(filter(None, hints))), changes=changes)
+    result = report(ended, hint="\n".join(filter(None, hints)))
+    warnings = (f"[{warning}.]" for warning in git_in_place.finish(context).unrecorded)
+    return replace(result, changes=changes, remark="\n".join([result.remark, *warnings]).strip())
 
 
-def run_on_workspace(command: Command, context: Context, *, read_only: bool = False) -> Ended:
+def _run_with_git_folder(command: Command, context: Context) -> Ended:
+    git_folder = git_in_place.begin(context, on_overlay=context.sandbox.overlay)
+    try:
+        return run_on_workspace(command, context, git_folder=git_folder)
+    except DidNotStart:
+        if not isinstance(git_folder, Layer):
+            raise
+    # Not every file system can carry an overlay.
+    git_folder = git_in_place.begin(context, on_overlay=False)
+    return run_on_workspace(command, context, git_folder=git_folder)
+
+
+def run_on_workspace(
+    command: Command,
+    context: Context,
+    *,
+    read_only: bool = False,
+    git_folder: Bind | Layer | None = None,
+) -> Ended:
     context.scratch.mkdir(parents=True, exist_ok=True)
     reading = command.reading
     for access in reading.accesses:
@@ -49,6 +71,7 @@ def run_on_workspace(command: Command, context: Context, *, read_only: bool = Fa
         masked=tuple(path for path in secrets.to_mask() if path not in named),
         network=reading.network,
         named=outside(reading.accesses),
+        git_folder=git_folder,
     )
     guard = PrivateFolders(context.scratch).guarded(
         shown=set(private_files.named_by(command, context)),

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tools.changes.collect import Touch, Version
 from tools.changes.model import is_folder
-from tools.changes.roles import GIT_OBJECT
 from tools.core.tree import is_bulk, walk
+from tools.git.names import GIT_OBJECT
 from tools.workspace.listing import Listing
 
 

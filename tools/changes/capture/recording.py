@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from tools.changes import unsigned
-from tools.changes.capture.mirror import Mirror, Scan, as_scan, differing, scan, sum_up
+from tools.changes import git_summary, unsigned
+from tools.changes.capture import git_in_place
+from tools.changes.capture.mirror import Mirror, Scan, Stamp, as_scan, differing, scan, sum_up
 from tools.changes.collect import collect
 from tools.changes.model import ChangeSet
 from tools.context import Context
 from tools.core.tree import replace_file
+from tools.git.names import GIT_OBJECT, IN_GIT, as_record
+from tools.git.records import Sides
 from tools.workspace.ignored import ignored_folders
 from tools.workspace.names import is_cache
 
@@ -33,12 +36,14 @@ def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
     """Call `work`, and return its result with what changed in the workspace meanwhile."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     _note(context).unlink(missing_ok=True)
+    git_in_place.forget(context)
     files = scan(context.root)
     ignored = _Ignored(ignored_folders(context.root))
     kept = {
         name: stamp
         for name, stamp in files.items()
-        if not ignored.folder_of(name, files) and stamp.size <= _LARGEST_KEPT
+        if not (folder := ignored.folder_of(name, files)) or _tells_of_git(name, folder, stamp)
+        if stamp.size <= _LARGEST_KEPT
     }
     _mirror(context).refresh(kept, context.checkpoint)
     start = _Start(context.idempotency_key, files, ignored.found)
@@ -82,8 +87,34 @@ def _changes_since(start: _Start, context: Context) -> ChangeSet:
     changes = collect(_mirror(context).remembered(listed, before, after), context)
     started = _note(context).stat().st_mtime
     not_signed = unsigned.in_workspace(summed, before, context.root, started)
-    changes = replace(changes, unsigned=not_signed)
-    return replace(changes, unrecorded=sum_up(summed, before, after))
+    if in_git := _name_commits(summed, before, after, context):
+        summed = {name: folder for name, folder in summed.items() if not IN_GIT.search(folder)}
+    outside = git_in_place.finish(context)
+    return ChangeSet(
+        tuple(sorted((*changes.changes, *outside.changes), key=lambda change: change.path)),
+        unrecorded=(*outside.unrecorded, *in_git, *sum_up(summed, before, after)),
+        unsigned=(*not_signed, *outside.unsigned),
+    )
+
+
+def _tells_of_git(name: str, ignored_folder: str, stamp: Stamp) -> bool:
+    """Git's refs and index are not recorded, but what became of them is put into words."""
+    if not IN_GIT.search(ignored_folder) or GIT_OBJECT.search(name):
+        return False
+    return stamp.is_folder or as_record(name) is not None
+
+
+def _name_commits(summed: dict[str, str], before: Scan, after: Scan, context: Context) -> list[str]:
+    earlier = _mirror(context).folder
+    changed = {
+        name: Sides(
+            earlier / name if name in before else None,
+            context.root / name if name in after else None,
+        )
+        for name, folder in summed.items()
+        if IN_GIT.search(folder) and not (after.get(name) or before[name]).is_folder
+    }
+    return git_summary.of_files(changed, context)
 
 
 class _Ignored:

@@ -2,7 +2,7 @@
 
 import re
 
-from tools.changes import undo
+from tools.changes import git_summary, undo
 from tools.changes.judging import outputs
 from tools.changes.judging.in_git import GitCopies
 from tools.changes.judging.layout import only_layout_differs
@@ -13,9 +13,13 @@ from tools.classifier.reading import Nature, Purpose, Removal
 from tools.context import Context
 from tools.core.risk import Finding, Risk
 from tools.core.text import count, size, some
+from tools.git.names import GIT_DIR, GIT_FOLDER
 
 _ANY_PURPOSE = Purpose()
 _FOR_REPORTS = re.compile(r"(^|/)[^/]*(report|result|coverage|artifact)", re.IGNORECASE)
+# Without one of these, a repository or a linked worktree is no longer one.
+_REPOSITORY = re.compile(rf"{GIT_FOLDER}(/worktrees/[^/]+)?/HEAD$|^\.git$")
+_OBJECT = re.compile(GIT_DIR + "objects/(?!info/)")
 _LARGEST_FORMATTED = 5_000_000
 
 
@@ -30,7 +34,7 @@ def judge(
         return tuple(Finding(Risk.DESTRUCTIVE, reason) for reason in dangers)
     if purpose.only_checks and (reason := _why_harmless(real, context, purpose)):
         return (Finding(Risk.SAFE, reason),)
-    return (Finding(Risk.WRITE, _what_it_writes(real)),)
+    return (Finding(Risk.WRITE, _what_it_writes(real, context)),)
 
 
 def _dangers(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str]:
@@ -42,7 +46,7 @@ def _dangers(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str
     ]
     hooks = [change.path for change in changes.changes if change.role is PathRole.HOOK]
     from_git = [c.path for c in existing if c.role is PathRole.GIT and c.after is None]
-    repositories = [p.removesuffix("/HEAD") for p in from_git if f"/{p}".endswith("/.git/HEAD")]
+    repositories = [path.removesuffix("/HEAD") for path in from_git if _REPOSITORY.search(path)]
     records = [path for path in from_git if not path.endswith(".lock")]
     replaced = sum(c.before.size for c in existing if c.before and c.role is not PathRole.CACHE)
 
@@ -66,7 +70,7 @@ def _dangers(changes: ChangeSet, context: Context, purpose: Purpose) -> list[str
 
 def _loses_objects(changes: ChangeSet) -> bool:
     """`git gc` deletes objects too, but only as it writes a pack that holds them."""
-    objects = [c for c in changes.changes if ".git/objects/" in c.path and "/info/" not in c.path]
+    objects = [c for c in changes.changes if _OBJECT.search(c.path)]
     deletes = any(c.after is None and not is_folder(c.before) for c in objects)
     return deletes and not any(c.after and c.path.endswith(".pack") for c in objects)
 
@@ -141,11 +145,14 @@ def _is_reformatted(change: Change, context: Context) -> bool:
     return only_layout_differs(change.path, old, new, context.checkpoint)
 
 
-def _what_it_writes(changes: list[Change]) -> str:
+def _what_it_writes(changes: list[Change], context: Context) -> str:
     listed = [change for change in changes if change.role.listed]
     files = [c.path for c in listed if not is_folder(c.after or c.before)]
     if files:
         return f"changes {count(len(files), 'file')}: {some(files)}"
     if listed:
         return f"changes folders: {some([change.path for change in listed])}"
-    return "changes git's own records"
+    if in_git := git_summary.of(ChangeSet(tuple(changes)), context):
+        more = f"; and {len(in_git) - 3} more" if len(in_git) > 3 else ""
+        return f"changes the repository: {'; '.join(in_git[:3])}{more}"
+    return "changes git's own records, but no commit, branch or tag"

@@ -1,0 +1,52 @@
+"""What a command sees of a repository whose git folder lies outside the workspace."""
+
+import os
+from itertools import islice
+from pathlib import Path
+
+from tools.context import Context
+from tools.core.tree import walk
+from tools.git import settings, siblings
+from tools.git.location import Repository
+from tools.sandbox.base import Bind, Blank, Mount
+
+# The files in the folders above a subfolder that decide what git does in it.
+_GITS_FILES = (".gitignore", ".gitattributes", ".lfsconfig", ".pre-commit-config.yaml")
+_MOST_HOOK_FILES = 100
+
+
+def read_only(repository: Repository, context: Context) -> list[Mount]:
+    """The git folder, for a program that is given no layer over it."""
+    mounts: list[Mount] = [Bind.in_place(repository.common_dir)]
+    if repository.prefix:
+        index = repository.git_dir / "index"
+        mounts.append(Bind(siblings.marked_copy(index, repository, context.scratch), index))
+    return mounts
+
+
+def surroundings(repository: Repository, context: Context) -> list[Mount]:
+    """The work tree around a subfolder. It is empty but for git's own files."""
+    top = repository.top
+    paths = [top / ".git"]
+    paths += (top / each / name for each in Path(repository.prefix).parents for name in _GITS_FILES)
+    paths += _hooks(repository, context.root)
+    shown = [
+        path
+        for path in paths
+        if os.path.realpath(path) == str(path) and os.path.isfile(path)
+        if not context.workspace_paths.is_secret(str(path))
+    ]
+    return [Blank(top), *map(Bind.in_place, shown)]
+
+
+def _hooks(repository: Repository, root: Path) -> list[Path]:
+    """The files in a folder of hooks that the project keeps in its work tree."""
+    own = settings.of_repository(repository.git_dir)
+    if not (value := {each.key: each.value for each in own}.get("core.hookspath")):
+        return []
+    folder = Path(os.path.normpath(repository.top / value))
+    if folder.name == "_":  # Husky's hooks there run the scripts one folder up
+        folder = folder.parent
+    if not folder.is_relative_to(repository.top) or root.is_relative_to(folder):
+        return []
+    return [folder / name for name, _ in islice(walk(folder), _MOST_HOOK_FILES)]
