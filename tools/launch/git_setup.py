@@ -60,7 +60,8 @@ def set_up(
     translated = [*_Translator(files, view).translate(settings), *_HELIX_SETTINGS]
     config = files.store("gitconfig", _as_file(translated))
     variables = variables | {"GIT_CONFIG_GLOBAL": config, "GIT_CONFIG_NOSYSTEM": "1"}
-    if _prefix(context).parts:  # the workspace is a mount point, where git would stop looking
+    if (repository := context.workspace_paths.repository) and repository.prefix:
+        # The workspace is a mount point, where git would stop looking for its repository.
         variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
     if any(map(git_signing.asks_for_signatures, possible)):
         variables |= _signing(repositories, connections, files, variables)
@@ -129,15 +130,31 @@ class _Translator:
         for setting in filter(is_shared, settings):
             if (value := self._value(setting)) is not None:
                 yield replace(setting, value=value)
+            if setting.key == "core.excludesfile":
+                yield from self._ignoring_siblings(setting)
+
+    def _ignoring_siblings(self, setting: Setting) -> Iterator[Setting]:
+        """In a subfolder's repository, and in no other, git ignores the rest of the work tree."""
+        files = self.files
+        repository = files.context.workspace_paths.repository
+        if repository and repository.prefix:
+            ignored = self._ignore_file(setting, Path(repository.prefix))
+            included = files.store("gitconfig", _as_file([replace(setting, value=ignored)]))
+            yield Setting(f"includeif.gitdir:{_literal(str(repository.git_dir))}.path", included)
+
+    def _ignore_file(self, setting: Setting, prefix: Path) -> str:
+        patterns = (*_all_but(prefix), *self.view.ignored)
+        ours = os.fsencode("".join(f"{pattern}\n" for pattern in patterns))
+        return self.files.store(
+            "gitignore", ours + self.files.read(setting) + self._masked_files(prefix)
+        )
 
     def _value(self, setting: Setting) -> str | None:
         """The setting's value in the sandbox, or None to leave the setting out."""
         key, value = setting.key, setting.value
         files = self.files
         if key == "core.excludesfile":
-            patterns = (*_all_but(_prefix(files.context)), *self.view.ignored)
-            ours = os.fsencode("".join(f"{pattern}\n" for pattern in patterns))
-            return files.store("gitignore", ours + files.read(setting) + self._masked_files())
+            return self._ignore_file(setting, Path())
         if key == "core.attributesfile":
             return files.store("gitattributes", self._attributes(setting))
         if holds_credential(setting):
@@ -172,11 +189,10 @@ class _Translator:
             return str(INSIDE / "lfs.storage-must-be-in-the-workspace")
         return ""
 
-    def _masked_files(self) -> bytes:
+    def _masked_files(self, prefix: Path) -> bytes:
         """Git must not commit, stash or clean away the empty stand-in of a masked file."""
         root = self.files.context.root
         names = (path.relative_to(root) for path in self.view.masked if path.is_relative_to(root))
-        prefix = _prefix(self.files.context)
         return os.fsencode("".join(f"\n/{_literal(str(prefix / name))}" for name in names))
 
     def _attributes(self, setting: Setting) -> bytes:
@@ -187,11 +203,6 @@ class _Translator:
         examples = [f"*.{end} !diff" for end in ("example", "sample", "template", "dist", "pub")]
         system = git_settings.read_small_file(git_settings.system_folder() / "gitattributes")
         return b"\n".join([system, self.files.read(setting), *map(os.fsencode, hidden + examples)])
-
-
-def _prefix(context: Context) -> Path:
-    repository = context.workspace_paths.repository
-    return Path(repository.prefix if repository else "")
 
 
 def _all_but(folder: Path) -> Iterator[str]:
