@@ -7,7 +7,7 @@ export function numberLines(editor) {
     const before = box.value.split("\n").slice(0, Number(marked.textContent) - 1);
     const start = before.reduce((length, line) => length + line.length + 1, 0);
     box.setSelectionRange(start, start);
-    marked.scrollIntoView({ block: "nearest" });
+    marked.scrollIntoView({ block: "center" });
   }
   let lines = box.value.split("\n").length;
   const fewest = Math.min(box.rows - 1, 16);

@@ -36,13 +36,15 @@ def test_reloading_a_new_token_makes_no_second_one(ws, visit):
 
 @BOTH
 def test_the_editor_marks_the_very_line_of_an_error(visit, saved, scripts):
-    page = visit(f"/runbooks/{saved}/edit/", java_script_enabled=scripts)
+    page = visit(f"/runbooks/{saved}/edit/", java_script_enabled=scripts, viewport=PHONE)
     lines = ["name: A", *["# " + "long " * 80] * 30, "tasks:", "  - id: a", "    tool: shel"]
     page.get_by_label("Runbook", exact=True).fill("\n".join(lines))
     page.get_by_role("button", name="Check and save").click()
     expect(page.get_by_role("alert")).to_contain_text("line 34")
     mark, box = page.locator(".editor mark"), page.locator(".editor textarea")
     expect(mark).to_have_text("34")
+    mark.scroll_into_view_if_needed()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
     line_height = mark.bounding_box()["height"]
     assert (mark.bounding_box()["y"] - box.bounding_box()["y"]) // line_height == 33
     assert box.bounding_box()["height"] > 34 * line_height
