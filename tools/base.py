@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tools.changes.draft_facts import ReviewFacts
 from tools.changes.model import ChangeSet
 from tools.classifier.reading import Part
 from tools.context import Context
@@ -71,6 +72,8 @@ class Assessment:
     dangerous: bool = False  # it is destructive, though `risk` says secret
     approval: Asking | None = None
     key: str = ""  # of all calls with this key in a workspace, only one takes effect
+    stays_inside: bool = False  # it can change nothing but the files under the run's root
+    merges_a_draft: bool = False
     delay: float = 0  # seconds for which the run sleeps before the function is called
 
     @property
@@ -116,6 +119,8 @@ class Result:
     findings: tuple[Finding, ...] = ()  # the risk of `changes`
     interrupted: bool = False  # it was stopped part-way
     emitted: Sequence[tuple[str, Any]] = ()  # triggers to fire, with their payloads
+    review: ReviewFacts | None = None  # only from `merge`
+    also_named: tuple[str, ...] = ()  # paths that rules must see, although `changes` lacks them
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tools.base import Forecast, Result, Tool
 from tools.changes.capture.recording import recorded_so_far
+from tools.changes.draft_facts import ReviewFacts
 from tools.changes.losses import own_files
 from tools.changes.model import PathRole
 from tools.changes.preview import Tally, preview_of
@@ -43,6 +44,7 @@ class Outcome:
     interrupted: bool = False  # stopped part-way: what it did to the world is unknown
     refused: bool = False
     emitted: Sequence[tuple[str, Any]] = ()
+    review: ReviewFacts | None = None
 
     @property
     def text(self) -> str:
@@ -129,6 +131,8 @@ def _finish(context: Context, returned: Any) -> Outcome:
         remark,
         interrupted=result.interrupted,
         emitted=result.emitted,
+        touched=result.also_named,
+        review=result.review,
     )
     if preview is None:
         return outcome
@@ -139,7 +143,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         change_set=result.changes.store(context.blobs),
         preview=preview.store(context.blobs),
         paths=preview.paths,
-        touched=(*preview.paths, ".git/") if changes_git else preview.paths,
+        touched=(*preview.paths, *result.also_named, *([".git/"] if changes_git else [])),
         created=preview.created,
         own=own_files(result.changes, context.created),
         tally=preview.tally(result.changes),

@@ -10,7 +10,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -32,17 +32,21 @@ _SECOND_NS = 1_000_000_000
 def workspace_lock(workspace_paths: WorkspacePaths) -> Iterator[None]:
     """The lock that every apply and undo holds. The kernel frees it if its holder dies.
 
-    It covers the workspace's repository, which other workspaces may share.
+    It covers the workspace's repository, which other workspaces may share. Nobody shares a draft's.
     """
-    folder = workspace_paths.helix_home / "locks"
-    folder.mkdir(parents=True, exist_ok=True)
-    keys = [workspace_paths.key]
-    if repository := workspace_paths.repository:
-        keys.append("git-" + hashlib.sha256(bytes(repository.common_dir)).hexdigest()[:32])
+    files = [lock_file_of(workspace_paths)]
+    files[0].parent.mkdir(parents=True, exist_ok=True)
+    if not workspace_paths.origin and (repository := workspace_paths.repository):
+        key = hashlib.sha256(bytes(repository.common_dir)).hexdigest()[:32]
+        files.append(files[0].with_name(f"git-{key}"))
     with ExitStack() as held:
-        for key in keys:
-            fcntl.flock(held.enter_context((folder / key).open("w")), fcntl.LOCK_EX)
+        for file in files:
+            fcntl.flock(held.enter_context(file.open("w")), fcntl.LOCK_EX)
         yield
+
+
+def lock_file_of(workspace_paths: WorkspacePaths) -> Path:
+    return workspace_paths.helix_home / "locks" / workspace_paths.key
 
 
 def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = False) -> None:
@@ -66,6 +70,18 @@ def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = Fals
         _perform([c for c in undone if c.after is None or c.after.restorable], root, blobs)
         raise ToolError(f"Nothing was applied: {error.strerror}: {error.filename}") from error
     _remove_caches(changes, root)
+
+
+def overwrite(entries: Mapping[str, Entry | None], root: Path, blobs: Blobs) -> None:
+    """Make paths hold these entries, whatever they hold now. This is only for filling a draft."""
+    wanted = {name: entry for name, entry in entries.items() if entry is None or entry.restorable}
+    for name in [name for name, entry in wanted.items() if entry]:
+        for parent in map(str, Path(name).parents[:-1]):
+            if not is_folder(wanted.get(parent, look(root / parent))):
+                wanted[parent] = Entry(Kind.FOLDER, 0o755)
+    _perform(
+        [Change(name, look(root / name), wanted[name]) for name in sorted(wanted)], root, blobs
+    )
 
 
 def _remove_caches(changes: ChangeSet, root: Path) -> None:

@@ -16,6 +16,7 @@ class Interrupted(ToolError):
 class Stale(Exception):
     """The workspace has changed since the change set was made. Nothing was applied."""
 
-    def __init__(self, moved: list[str]) -> None:
+    def __init__(self, moved: list[str], explanation: str = "") -> None:
         super().__init__(", ".join(moved))
         self.moved = moved
+        self.explanation = explanation  # for a person, if the paths alone do not explain it

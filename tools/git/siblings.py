@@ -3,14 +3,11 @@
 The other files, the subfolder's siblings, are absent in the sandbox, and `git commit -a` would
 record that as their deletion. So the command gets an index that marks them "skip-worktree".
 
-Git edits the index, as only git keeps all of its extensions. It is given an empty repository for
-this, with no config and no hooks, so it runs nothing.
+Git edits the index, as only git keeps all of its extensions.
 """
 
 import os
 import shutil
-import subprocess
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +16,8 @@ from tools.core.blobs import hash_file
 from tools.core.errors import ToolError
 from tools.core.tree import remove
 from tools.git.location import Repository
-from tools.git.settings import git_program
+from tools.git.neutral import neutral_git
 
-_SECONDS = 60
 _SKIPPED, _ORDINARY = b"S", b"H"  # tags of `git ls-files -t`
 
 
@@ -81,24 +77,8 @@ def _mark(index: Path, repository: Repository, option: str, names: Iterable[byte
 
 
 def _git(index: Path, repository: Repository, arguments: list[str], given: bytes = b"") -> bytes:
-    with tempfile.TemporaryDirectory() as empty:
-        Path(empty, "refs").mkdir()
-        Path(empty, "HEAD").write_text("ref: refs/heads/none\n")
-        variables = {
-            "GIT_DIR": empty,
-            "GIT_INDEX_FILE": str(index),
-            "GIT_OBJECT_DIRECTORY": str(repository.common_dir / "objects"),
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
-        try:
-            return subprocess.run(
-                [git_program(), *arguments],
-                input=given,
-                capture_output=True,
-                cwd=empty,
-                env=variables,
-                timeout=_SECONDS,
-                check=True,
-            ).stdout
-        except subprocess.SubprocessError:
-            raise UnreadableIndex(f"Git cannot read the index of {repository.top}.") from None
+    try:
+        with neutral_git(index=index, objects=repository.common_dir / "objects") as git:
+            return git(*arguments, input=given)
+    except ToolError:
+        raise UnreadableIndex(f"Git cannot read the index of {repository.top}.") from None

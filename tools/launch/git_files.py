@@ -54,7 +54,9 @@ class GitFiles:
         for entry in (*folder.glob("*"), *folder.glob("hooks/*")):
             if entry.is_symlink() and entry.is_file():
                 self._show(entry.resolve(), setting)
-        around = replace(self.context.workspace_paths, root=folder.resolve(), mounts=())
+        around = replace(
+            self.context.workspace_paths, root=folder.resolve(), mounts=(), origin=None
+        )
         secret = list(SecretFiles.find(around).paths)
         if any(map(holds_credential, settings.of_repository(folder))):
             secret.append(around.root / "config")
@@ -82,7 +84,7 @@ class GitFiles:
 
     def is_visible(self, path: Path) -> bool:
         workspace_paths = self.context.workspace_paths
-        folders = (*SYSTEM_FOLDERS, workspace_paths.root, *workspace_paths.mounts, *self.shown)
+        folders = (*SYSTEM_FOLDERS, workspace_paths.seen_at, *workspace_paths.mounts, *self.shown)
         return any(path.is_relative_to(folder) for folder in folders)
 
     def _show(self, path: Path, setting: Setting) -> bool:

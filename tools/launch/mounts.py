@@ -68,7 +68,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
         *writable,
         *(bind.target for bind in view.lent),
         *([outer.common_dir] if outer else []),
-        workspace_paths.root,
+        workspace_paths.seen_at,
         home,
     ):
         _clear_way(target, private)
@@ -93,8 +93,24 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
             [view.git_folder] if view.git_folder else outer_repository.read_only(outer, context)
         )
     mounts.append(view.workspace)
+    mounts += _not_in_the_draft(context, view)
     mounts += _masks(context, [*view.masked, *_beside_programs(context, programs)])
     return mounts, read_only_at_last
+
+
+def _not_in_the_draft(context: Context, view: View) -> list[Bind]:
+    """A draft's commands get the originals of what was not copied, read-only."""
+    if (origin := context.workspace_paths.origin) is None:
+        return []
+    unmasked = [name for name in origin.secrets if context.root / name not in view.masked]
+    pairs = [(origin.root / name, context.root / name) for name in (*origin.left_out, *unmasked)]
+    return [
+        Bind(original, stand_in)
+        for original, stand_in in pairs
+        if all(
+            path.exists() and os.path.realpath(path) == str(path) for path in (original, stand_in)
+        )
+    ]
 
 
 def outside(accesses: tuple[Access, ...]) -> tuple[Access, ...]:

@@ -26,9 +26,14 @@ def spec_for(
         return Spec(command, context.root, git_setup.without_sandbox() | variables)
     view, variables = git_setup.set_up(context, view, variables, connections)
     mounts, read_only_at_last = mounts_for(context, view)
+    workspace_paths = context.workspace_paths
+    if workspace_paths.origin:  # a draft is seen at its workspace's own path
+        root, seen_at = str(workspace_paths.root), str(workspace_paths.seen_at)
+        mounts = [replace(each, target=workspace_paths.as_seen(each.target)) for each in mounts]
+        variables = {name: value.replace(root, seen_at) for name, value in variables.items()}
     return Spec(
         command,
-        context.root,
+        workspace_paths.seen_at,
         variables,
         mounts,
         read_only_at_last,

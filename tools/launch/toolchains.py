@@ -62,11 +62,11 @@ def _exposable(paths: Iterable[Path], workspace_paths: WorkspacePaths) -> list[P
 
 def may_expose(path: Path, workspace_paths: WorkspacePaths) -> bool:
     """Whether a path exists, is not visible anyway, and holds no home or data folder."""
-    visible = (*SYSTEM_FOLDERS, workspace_paths.root, workspace_paths.helix_home)
+    visible = (*SYSTEM_FOLDERS, workspace_paths.seen_at, workspace_paths.helix_home)
     private = (
         Path.home(),
         workspace_paths.helix_home,
-        workspace_paths.root,
+        workspace_paths.seen_at,
         Path("/tmp"),
         Path("/etc"),
     )

@@ -33,6 +33,8 @@ class SecretFiles:
             for listing in tree.values()
             for name in listing.secrets
         }
+        if origin := workspace_paths.origin:
+            found |= {origin.root / name for name in origin.secrets}
         paths = tuple(sorted(path for path in found if os.path.isfile(path)))
         return cls(workspace_paths, paths, trees[workspace_paths.root])
 

@@ -17,6 +17,7 @@ PRIVATE_TMP = Path("/tmp")
 SYSTEM_FOLDERS = tuple(
     Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 )
+_MOST_LINKS = 40  # the kernel's own limit
 _DEVICES = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+)")
 
 # Secret files that are mostly settings. Masked, they would send npm to the wrong registry and
@@ -78,6 +79,15 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The folder that a draft is a copy of, and what was not copied."""
+
+    root: Path
+    secrets: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class WorkspacePaths:
     """A workspace's folder, its mounts and Helix's data. All paths are absolute and resolved."""
 
@@ -87,6 +97,19 @@ class WorkspacePaths:
     secret_patterns: tuple[str, ...] = ()
     private_tmp: bool = False
     private_home: bool = False
+    origin: Origin | None = None  # set if `root` is a draft
+
+    @property
+    def seen_at(self) -> Path:
+        """Where commands and planners see `root`. A draft appears at its workspace's own path."""
+        return self.origin.root if self.origin else self.root
+
+    def as_seen(self, path: Path) -> Path:
+        is_in_a_draft = self.origin and path.is_relative_to(self.root)
+        return self.seen_at / path.relative_to(self.root) if is_in_a_draft else path
+
+    def is_not_in_the_draft(self, place: Place) -> bool:
+        return self.origin is not None and place.name in self.origin.secrets
 
     @property
     def key(self) -> str:
@@ -96,7 +119,7 @@ class WorkspacePaths:
     @property
     def cache(self) -> Path:
         """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
-        return self.helix_home / "caches" / self.key
+        return self.root.parent / "cache" if self.origin else self.helix_home / "caches" / self.key
 
     @property
     def repository(self) -> Repository | None:
@@ -106,7 +129,7 @@ class WorkspacePaths:
     def outer_repository(self) -> Repository | None:
         """The repository, if its git folder lies outside the workspace and commands may see it."""
         found = self.repository
-        if found is None or found.common_dir.is_relative_to(self.root):
+        if found is None or self.origin or found.common_dir.is_relative_to(self.root):
             return None
         # A bare repository that holds its worktrees would show all of them.
         apart = not any(p.is_relative_to(found.common_dir) for p in (self.root, self.helix_home))
@@ -115,15 +138,38 @@ class WorkspacePaths:
     def locate(self, path: str, cwd: Path | None = None) -> Place:
         """Where `path` leads on the host. Links are followed, dangling ones too."""
         named = (cwd or self.root) / os.path.expanduser(path)
-        real = Path(os.path.realpath(named))
+        real = self._resolve_in_draft(named) if self.origin else Path(os.path.realpath(named))
         zone = self._zone(real)
         name = str(real.relative_to(self.root) if zone is Zone.WORKSPACE else real)
         secret = self.is_secret(name) or self.is_secret(os.path.normpath(path))
+        if self.origin and zone is Zone.WORKSPACE and name in self.origin.secrets:
+            real = self.origin.root / name
         return Place(real, name, zone, secret and not os.path.isdir(real))
+
+    def _resolve_in_draft(self, named: Path) -> Path:
+        """Follow links and `..` as a command would, which sees the draft in place of its origin."""
+        seen, pending = Path("/"), list(reversed(self.as_seen(named).parts[1:]))
+        links_left = _MOST_LINKS
+        while pending:
+            name = pending.pop()
+            seen = seen.parent if name == ".." else seen / name
+            if links_left and os.path.islink(link := self._on_the_host(seen)):
+                links_left -= 1
+                target = seen.parent / os.readlink(link)
+                seen = Path("/")
+                pending += reversed(target.parts[1:])
+        return self._on_the_host(seen)
+
+    def _on_the_host(self, seen: Path) -> Path:
+        assert self.origin
+        left_out = (self.origin.root / name for name in self.origin.left_out)
+        if not seen.is_relative_to(self.seen_at) or any(map(seen.is_relative_to, left_out)):
+            return seen
+        return self.root / seen.relative_to(self.seen_at)
 
     def locate_for_command(self, path: str, cwd: Path | None = None) -> Place:
         """Like `locate`, for a command, which also has devices, programs and private folders."""
-        named = Path(os.path.normpath((cwd or self.root) / os.path.expanduser(path)))
+        named = Path(os.path.normpath(self.as_seen((cwd or self.root) / os.path.expanduser(path))))
         if _DEVICES.fullmatch(str(named)):
             return Place(named, str(named), Zone.PRIVATE)
         place = self.locate(path, cwd)
@@ -133,7 +179,7 @@ class WorkspacePaths:
             return Place(place.path, place.name, Zone.SYSTEM, place.secret)
         # A path that leaves the workspace by a link or by `..` is outside, wherever it ends up.
         start = named if path.startswith(("/", "~")) else cwd or self.root
-        wandered = start.is_relative_to(self.root)
+        wandered = self.as_seen(start).is_relative_to(self.seen_at)
         if not wandered and not place.secret and self._is_private(named):
             return Place(named, str(named), Zone.PRIVATE)
         return place
@@ -149,6 +195,8 @@ class WorkspacePaths:
     def _zone(self, real: Path) -> Zone:
         if real.is_relative_to(self.root):
             return Zone.WORKSPACE
+        if self.origin and real.is_relative_to(self.origin.root):
+            return Zone.MOUNT  # a folder that was left out of the draft
         if real.is_relative_to(self.helix_home):
             return Zone.HELIX
         if any(real.is_relative_to(mount) for mount in self.mounts):

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -28,7 +29,10 @@ def assess_writing(context: Context, path: str, **_: object) -> Assessment:
     place = context.workspace_paths.locate(path)
     if place.zone is Zone.MOUNT:
         return _assess(place, place.writing(), f"{place.name} is in a read-only mount.")
-    return _assess(place, place.writing())
+    if context.workspace_paths.is_not_in_the_draft(place):
+        reason = f"{place.name} is a secret file, which a draft can read but not change."
+        return _assess(place, place.writing(), reason)
+    return replace(_assess(place, place.writing()), stays_inside=place.zone is Zone.WORKSPACE)
 
 
 def _assess(place: Place, finding: Finding, forbidden: str = "") -> Assessment:

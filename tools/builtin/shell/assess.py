@@ -82,6 +82,7 @@ def assess_command(command: Command, context: Context, *, rehearsed: bool) -> As
         outside=bool(outside(accesses)),
         pinned=tuple(dict.fromkeys(place.name for place in pinned)),
         rehearsed=rehearsed,
+        stays_inside=rehearsed,
         risk_before_rehearsal=_known_risk(command, context) if rehearsed else None,
         floor=_floor(reading.parts) if rehearsed else None,
         needs_history=Removal.RESTORE in command.purpose.removals,

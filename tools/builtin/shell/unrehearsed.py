@@ -54,7 +54,8 @@ def run_on_workspace(
     reading = command.reading
     for access in reading.accesses:
         context.redact_contents_of(access.place)
-    named = {access.place.path for access in reading.accesses}
+    # In a draft, a secret file's place is the original's, and its stand-in is what is masked.
+    named = {path for a in reading.accesses for path in (a.place.path, context.root / a.place.name)}
     # Naming a folder does not name the secret files in it.
     opened = [
         path for path in map(opening, outside(reading.accesses)) if path.is_dir() and bindable(path)

@@ -62,7 +62,11 @@ def _assess(context: Context, database: str, query: str, params: Params) -> Asse
     file = (assess_reading if assessed.effect is Effect.NONE else assess_writing)(context, database)
     raised = [Finding(file.risk, f"It {file.reasons[0]}.")] if file.risk.always_asks else []
     return replace(
-        assessed.raised_by(raised), forbidden=file.forbidden, paths=file.paths, outside=file.outside
+        assessed.raised_by(raised),
+        forbidden=file.forbidden,
+        paths=file.paths,
+        outside=file.outside,
+        stays_inside=file.stays_inside,
     )
 
 

@@ -23,7 +23,7 @@ from tools.registry import own_tools
 
 logger = logging.getLogger(__name__)
 
-_BUILT_IN_PLANNERS = ("model", "runbook", "service", "gate", "outcome")
+_BUILT_IN_PLANNERS = ("model", "runbook", "service", "gate", "outcome", "draft-review")
 
 
 @dataclass(frozen=True)

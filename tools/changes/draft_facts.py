@@ -1,0 +1,57 @@
+"""What a card shows about a draft, beside its own change set. The card's digest covers it."""
+
+from pydantic import BaseModel
+
+
+class StoredChanges(BaseModel):
+    """A change set and its preview, by their hashes. Both are empty if there are no changes."""
+
+    change_set: str = ""
+    preview: str = ""
+    files: int = 0
+
+
+class Commit(BaseModel):
+    id: str
+    author: str
+    subject: str
+
+
+class CheckOnDraft(BaseModel):
+    command: str
+    passed: bool
+    is_current: bool  # it ran on the very files that are under review
+
+
+class UnreviewedChanges(BaseModel):
+    """For a call that leaves the draft, and may run what is in it."""
+
+    state: str  # a hash of the draft's changes
+    changes: StoredChanges
+    changes_git_hooks: bool = False  # or config that makes git run a program
+
+
+class ReviewFacts(BaseModel):
+    state: str  # a hash of the draft's changes and commits
+    own: StoredChanges  # the draft against its start. It has no preview
+    conflicts: list[str] = []
+    # From the folder's version of each conflict to the one that `revise` puts into the draft.
+    conflict_changes: StoredChanges = StoredChanges()
+    combined: list[str] = []  # the files that were merged with newer edits in the folder
+    ignored: StoredChanges = (
+        StoredChanges()
+    )  # git ignores these, so they are applied only if picked
+    since_last_review: StoredChanges | None = None  # None for a first review
+    commits: list[Commit] = []  # the oldest first
+    commit_count: int = 0
+    checks: list[CheckOnDraft] = []
+    left_out: list[str] = []  # sentences
+    branch: str = ""  # a free name for a branch
+    why_no_branch: str = ""
+    own_work: list[str] = []  # files whose uncommitted edits by a person the run has committed
+    only_in_commits: list[str] = []  # files that a commit changes, and the diff does not
+
+    @property
+    def stored_changes(self) -> list[StoredChanges]:
+        since = [self.since_last_review] if self.since_last_review else []
+        return [self.own, self.conflict_changes, self.ignored, *since]

@@ -1,0 +1,8 @@
+"""Drafts: a conversation's private copy of its workspace, and bringing its changes back.
+
+- `folder` is a draft on the disk. `copying` makes one, and `repositories` gives it its own git.
+- `changes` finds what differs from the draft's start, and `merging` fits that onto the workspace
+  as it is now. `branching` puts it on a branch instead, with `plumbing` and `packing`.
+- `opened` is one look at a draft, `review` works out all that its review shows, and `tool` is the
+  tool `merge`.
+"""

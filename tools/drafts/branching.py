@@ -1,0 +1,213 @@
+"""Putting a draft's work on a new branch of the workspace's repository.
+
+The branch has the draft's commits, and one more that makes its files exactly those that were
+reviewed. It reaches the repository as a change set: a pack of the new objects, and one ref.
+"""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tools.changes.model import Change, Entry, Kind, is_folder, look
+from tools.core.errors import ToolError
+from tools.core.text import some, storable
+from tools.drafts.folder import DraftFolder
+from tools.drafts.plumbing import Plumbing, quoted
+from tools.drafts.three_way import merge_text
+from tools.workspace.names import is_cache
+
+SUBMODULE = "160000"
+# A file in a commit: its mode and its object's id. None stands for no file.
+Blob = tuple[str, str] | None
+
+
+class NoBranch(ToolError):
+    """The draft cannot be put on a branch. The message says why."""
+
+
+@dataclass
+class BranchPlan:
+    """How one repository's branch gets its last commit. Paths are relative to git's folder."""
+
+    git: Plumbing
+    at_start: dict[str, Blob]
+    whole: dict[str, Entry | None] = field(default_factory=dict)  # as they are in the draft
+    separated: dict[str, tuple[Entry, bytes]] = field(default_factory=dict)  # the run's edits only
+    reset: set[str] = field(default_factory=set)  # committed, but not a part of the review
+    own_work: set[str] = field(default_factory=set)  # the person's uncommitted work, committed
+    only_in_commits: set[str] = field(default_factory=set)
+
+
+def plan_branch(git: Plumbing, changes: Mapping[str, Change], draft: DraftFolder) -> BranchPlan:
+    """`changes` are this repository's reviewed files, by path. Raises NoBranch or GitFailed."""
+    at_start, at_head = _files_in(git, git.start.commit), _files_in(git, git.head)
+    committed = {name for name in at_start | at_head if at_start.get(name) != at_head.get(name)}
+    plan = BranchPlan(git, at_start)
+    for name, change in changes.items():
+        git.context.checkpoint()
+        before, after = _unless_a_folder(change.before), _unless_a_folder(change.after)
+        was_clean = _is_stored_as(git, name, before, at_start.get(name))
+        if not was_clean and name in committed:
+            plan.own_work.add(name)
+        if was_clean or name in committed or before is None or after is None:
+            plan.whole[name] = after
+        else:
+            plan.separated[name] = _without_own_work(git, name, before, after, at_start.get(name))
+    for name in committed - changes.keys():
+        is_as_committed = not name.startswith("../") and _holds(git, name, at_head.get(name))
+        (plan.own_work if is_as_committed else plan.reset).add(name)
+    touched = _touched_by_commits(git)
+    _require_nothing_private(git, touched, draft)
+    plan.only_in_commits = touched - changes.keys() - plan.own_work - _submodules(at_start, at_head)
+    return plan
+
+
+def commit(plan: BranchPlan, submodules: Mapping[str, str], message: str) -> str:
+    """Return the branch's tip. `submodules` are the tips of the repositories in this one."""
+    git, head = plan.git, plan.git.head
+    entries: dict[str, Blob] = {name: plan.at_start.get(name) for name in plan.reset}
+    entries |= _store(plan)
+    entries |= {
+        name: (SUBMODULE, tip)
+        for name, tip in submodules.items()
+        if name in _submodules(plan.at_start)
+    }
+    git("read-tree", head or "--empty")
+    none = ("0", "0" * len(git("hash-object", "--stdin").strip()))
+    # Removals come first, as a file may be taking a folder's place.
+    lines = [
+        os.fsencode(f"{' '.join(entry or none)}\t{_from_the_top(git, name)}\0")
+        for name, entry in sorted(entries.items(), key=lambda item: item[1] is not None)
+    ]
+    git("update-index", "--add", "--replace", "-z", "--index-info", input=b"".join(lines))
+    tree = git("write-tree").decode().strip()
+    if head and tree == git("rev-parse", f"{head}^{{tree}}").decode().strip():
+        return head
+    parents = ["-p", head] if head else []
+    made = git("commit-tree", "--no-gpg-sign", *parents, tree, input=f"{message}\n".encode())
+    return made.decode().strip()
+
+
+def expected_paths(plan: BranchPlan) -> set[str]:
+    """The only paths, from the repository's top, in which the branch may differ from the start."""
+    names = {*plan.whole, *plan.separated, *plan.own_work, *_submodules(plan.at_start)}
+    return {_from_the_top(plan.git, name) for name in names}
+
+
+def _store(plan: BranchPlan) -> dict[str, Blob]:
+    """Write the files as git's objects, through the repository's filters, such as LFS."""
+    git = plan.git
+    stored: dict[str, Blob] = dict.fromkeys(plan.whole)
+    files = {name: e for name, e in plan.whole.items() if e and e.kind is Kind.FILE}
+    # Git reads these paths from the top of the repository.
+    listed = b"".join(quoted(_from_the_top(git, name)) + b"\n" for name in files)
+    ids = git("hash-object", "-w", "--stdin-paths", input=listed).decode().split()
+    for (name, entry), object_id in zip(files.items(), ids, strict=True):
+        stored[name] = (_mode_of(entry), object_id)
+    for name, link in plan.whole.items():
+        if link and link.kind is Kind.LINK:
+            written = git("hash-object", "-w", "--stdin", input=os.fsencode(link.content))
+            stored[name] = (_mode_of(link), written.decode().strip())
+    for name, (entry, data) in plan.separated.items():
+        written = git("hash-object", "-w", "--stdin", f"--path={name}", input=data)
+        stored[name] = (_mode_of(entry), written.decode().strip())
+    return stored
+
+
+def _without_own_work(
+    git: Plumbing, name: str, before: Entry, after: Entry, committed: Blob
+) -> tuple[Entry, bytes]:
+    """Make the run's edits to the committed version of a file that had uncommitted edits."""
+    if committed and before.restorable and before.kind is after.kind is Kind.FILE:
+        blobs = git.context.blobs
+        clean = git("cat-file", "--filters", f"--path={_from_the_top(git, name)}", committed[1])
+        merged = merge_text(blobs.read(before.content), blobs.read(after.content), clean)
+        if merged and merged.is_clean:
+            return after, merged.data
+    raise NoBranch(
+        f"The run's changes to {storable(name)} build on work that was not committed when the "
+        "draft was made. A branch would have to hold that work too. Ask the agent to commit it."
+    )
+
+
+def _files_in(git: Plumbing, commit_id: str) -> dict[str, Blob]:
+    files: dict[str, Blob] = {}
+    for line in git.names("ls-tree", "-r", "-z", "--full-tree", commit_id) if commit_id else ():
+        about, _, name = line.partition("\t")
+        mode, _, object_id = about.split()
+        files[_from_the_folder(git, name)] = (mode, object_id)
+    return files
+
+
+def _touched_by_commits(git: Plumbing) -> set[str]:
+    if git.head in ("", git.start.commit):
+        return set()
+    since = [f"^{git.start.commit}"] if git.start.commit else []
+    options = ["-z", "--format=", "--name-only", "--no-renames", "--no-relative", "--cc", "--root"]
+    return {_from_the_folder(git, name) for name in git.names("log", *options, git.head, *since)}
+
+
+def _require_nothing_private(git: Plumbing, touched: set[str], draft: DraftFolder) -> None:
+    names = [os.path.join(git.start.folder, name) for name in sorted(touched)]
+    private = [
+        storable(name)
+        for name in names
+        if name in draft.start.secrets
+        or is_cache(name)
+        or any(draft.stays_in_the_draft(str(folder)) for folder in Path(name).parents[:-1])
+    ]
+    if private:
+        raise NoBranch(
+            f"The draft's commits hold secret files, caches or installed packages: {some(private)}."
+        )
+
+
+def _is_stored_as(git: Plumbing, name: str, entry: Entry | None, stored: Blob) -> bool:
+    """Whether a commit has this very content."""
+    if entry is None or stored is None or not entry.restorable:
+        return entry is None and stored is None
+    is_link = entry.kind is Kind.LINK
+    data = os.fsencode(entry.content) if is_link else git.context.blobs.read(entry.content)
+    plain_id = hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    if plain_id == stored[1]:
+        return True
+    # Git may have converted the file's line endings, or stored a pointer in its place.
+    options = ["--no-filters"] if is_link else [f"--path={name}"]
+    return git("hash-object", "--stdin", *options, input=data).decode().strip() == stored[1]
+
+
+def _holds(git: Plumbing, name: str, stored: Blob) -> bool:
+    """Whether the draft's file is as a commit has it."""
+    path = git.folder / name
+    if stored and stored[0] == SUBMODULE:
+        return False  # `commit` sets it, from the submodule's own branch
+    entry = look(path) if os.path.realpath(path.parent) == str(path.parent) else None
+    if entry and entry.kind is Kind.FILE:
+        entry = replace(entry, content=git.context.blobs.put_file(path))
+    return _is_stored_as(git, name, _unless_a_folder(entry), stored)
+
+
+def _submodules(*commits: Mapping[str, Blob]) -> set[str]:
+    return {
+        name for each in commits for name, blob in each.items() if blob and blob[0] == SUBMODULE
+    }
+
+
+def _unless_a_folder(entry: Entry | None) -> Entry | None:
+    return None if is_folder(entry) else entry
+
+
+def _mode_of(entry: Entry) -> str:
+    if entry.kind is Kind.LINK:
+        return "120000"
+    return "100755" if entry.mode & 0o100 else "100644"
+
+
+def _from_the_top(git: Plumbing, name: str) -> str:
+    return os.path.normpath(os.path.join(git.start.prefix, name))
+
+
+def _from_the_folder(git: Plumbing, name: str) -> str:
+    return os.path.relpath(f"/{name}", f"/{git.start.prefix}") if git.start.prefix else name

@@ -1,0 +1,120 @@
+"""What differs in a draft from its start.
+
+Which paths differ is found by looking at the copy, so nothing can change there unnoticed. What a
+path held at the start comes from the first change set that touched it, or else from the workspace,
+if that still has the very same file.
+"""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tools.changes.collect import Touch, Version, collect
+from tools.changes.model import MODE_BITS, Change, ChangeSet, Entry, Kind, PathRole, look, same
+from tools.context import Context
+from tools.core.blobs import Blobs
+from tools.drafts.folder import DraftFolder, Stamps
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A change set that was applied to a draft."""
+
+    change_set: str
+    stands: bool = True  # false if it was undone
+    # It brought in the workspace's newer versions, which are the start of those paths from then on.
+    rebases: bool = False
+
+
+@dataclass(frozen=True)
+class History:
+    """All that is known to have been applied to a draft, in order."""
+
+    applied: Sequence[Applied]
+
+    def net(self, blobs: Blobs) -> ChangeSet:
+        """Return each path that was ever touched, with its start and its last known state."""
+        net: dict[str, Change] = {}
+        unrecorded: list[str] = []
+        for each in self.applied:
+            changes = ChangeSet.load(blobs, each.change_set)
+            unrecorded += changes.unrecorded
+            for change in changes.changes:
+                known = net.get(change.path, replace(change, after=change.before))
+                before = change.before if each.rebases and each.stands else known.before
+                after = change.after if each.stands else known.after
+                # A later, harmless edit of git's config does not take back an earlier one.
+                role = known.role if known.role is PathRole.HOOK else change.role
+                net[change.path] = Change(change.path, before, after, role)
+        kept = (net[name] for name in sorted(net) if net[name].role is not PathRole.CACHE)
+        return ChangeSet(tuple(kept), tuple(unrecorded))
+
+
+@dataclass(frozen=True)
+class DraftChanges:
+    files: ChangeSet  # what can leave the draft
+    hooks: ChangeSet  # git's hooks, and config that runs a program
+    dependency_folders: tuple[str, ...]  # those in which something changed
+
+
+def changes_in(draft: DraftFolder, history: History, context: Context) -> DraftChanges:
+    """`context` is the draft's."""
+    known = history.net(context.blobs)
+    starts = {change.path: change.before for change in known.changes}
+    then, now = draft.stamps_at_start(), draft.stamps_now()
+    differing = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
+    recorded = {name for name in starts if not _folder_that_keeps(name, draft)}
+    touches = []
+    for name in (differing | recorded) - set(draft.start.secrets):
+        context.checkpoint()
+        before = (
+            _stored(starts[name], context) if name in starts else _at_start(name, then, context)
+        )
+        touches.append(Touch(name, before, Version.at(draft.tree / name) if name in now else None))
+    files = [change for change in collect(touches, context).changes if change.role.listed]
+    changed = [change for change in known.changes if not same(change.before, change.after)]
+    return DraftChanges(
+        files=ChangeSet(tuple(change for change in files if change.role is not PathRole.HOOK)),
+        hooks=ChangeSet(tuple(change for change in changed if change.role is PathRole.HOOK)),
+        dependency_folders=_dependency_folders(changed, known.unrecorded, draft),
+    )
+
+
+def _folder_that_keeps(name: str, draft: DraftFolder) -> str:
+    """Return the folder of git or of packages that holds a path, or "" if there is none."""
+    ways = [*map(str, reversed(Path(name).parents[:-1])), name]
+    return next((way for way in ways if draft.stays_in_the_draft(way)), "")
+
+
+def _dependency_folders(
+    changed: Sequence[Change], unrecorded: Sequence[str], draft: DraftFolder
+) -> tuple[str, ...]:
+    summed_up = (sentence.rpartition(" changed in ")[2].rstrip("/") for sentence in unrecorded)
+    folders = {_folder_that_keeps(name, draft) for name in (*(c.path for c in changed), *summed_up)}
+    return tuple(
+        sorted(f for f in folders if os.path.basename(f) not in ("", ".git", "__pycache__"))
+    )
+
+
+def _stored(entry: Entry | None, context: Context) -> Version | None:
+    if entry is None:
+        return None
+    has_content = entry.kind is Kind.FILE and entry.restorable
+    return Version(entry, context.blobs.path(entry.content) if has_content else None)
+
+
+def _at_start(name: str, then: Stamps, context: Context) -> Version | None:
+    """For a path that changed without a change set, as a database does."""
+    if name not in then:
+        return None
+    mode, size, mtime_ns = then[name]
+    if stat.S_ISDIR(mode):
+        return Version(Entry(Kind.FOLDER, mode & MODE_BITS), None)
+    original = context.workspace_paths.seen_at / name
+    if look(original):
+        status = original.lstat()
+        if (status.st_mode, status.st_size, status.st_mtime_ns) == then[name]:
+            return Version.at(original)
+    return Version(Entry(Kind.FILE, mode & MODE_BITS, "", size, mtime_ns), None)

@@ -1,0 +1,91 @@
+"""A draft's folder: the copy, and what Helix noted when it made the copy."""
+
+import json
+import stat
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tools.core.tree import is_bulk, replace_file, walk
+
+# A path's mode, size and time of last change. A copy keeps all three.
+Stamps = dict[str, tuple[int, int, int]]
+
+
+@dataclass(frozen=True)
+class StartOfRepository:
+    """A git repository of the draft, as it was copied."""
+
+    folder: str  # where its `.git` is in the draft; "" for the root
+    prefix: str  # where that folder is in the repository; not "" if the workspace is a subfolder
+    commit: str  # "" if it had none
+
+
+@dataclass(frozen=True)
+class Start:
+    secrets: tuple[str, ...] = ()  # the secret files, of which the draft has empty stand-ins
+    left_out: tuple[str, ...] = ()  # the folders that were not copied
+    repositories: tuple[StartOfRepository, ...] = ()
+    size: int = 0  # in bytes
+
+
+@dataclass(frozen=True)
+class DraftFolder:
+    path: Path
+
+    @property
+    def tree(self) -> Path:
+        return self.path / "tree"
+
+    @property
+    def is_ready(self) -> bool:
+        return self._start_file.exists() and self.tree.is_dir()
+
+    @property
+    def start(self) -> Start:
+        try:
+            return _read_start(self._start_file, self._start_file.stat().st_mtime_ns)
+        except FileNotFoundError:
+            return Start()
+
+    def mark_as_ready(self, start: Start) -> None:
+        """This comes last, so a copy that a crash cut off is never taken for a draft."""
+        replace_file(self._start_file, json.dumps(asdict(start)).encode())
+
+    def settings_of(self, repository: StartOfRepository) -> Path:
+        """Where the repository's config is kept as it was, out of any command's reach."""
+        return self.path / "git" / repository.folder / ".git"
+
+    def stamps_now(self) -> Stamps:
+        """Stamp all that could ever leave the draft."""
+        stamps = {}
+        for name, entry in walk(self.tree, prune=self.stays_in_the_draft):
+            status = entry.stat(follow_symlinks=False)
+            if stat.S_ISDIR(status.st_mode):
+                if not self.stays_in_the_draft(name):
+                    stamps[name] = (status.st_mode, 0, 0)
+            elif entry.name.lower() != ".git":
+                stamps[name] = (status.st_mode, status.st_size, status.st_mtime_ns)
+        return stamps
+
+    def stamps_at_start(self) -> Stamps:
+        stored = json.loads((self.path / "stamps.json").read_bytes())
+        return {name: (mode, size, time) for name, (mode, size, time) in stored.items()}
+
+    def note_stamps(self) -> None:
+        replace_file(self.path / "stamps.json", json.dumps(self.stamps_now()).encode())
+
+    def stays_in_the_draft(self, folder: str) -> bool:
+        """Whether a folder holds git's internals or installed packages."""
+        return is_bulk(folder.lower()) or (self.tree / folder / "pyvenv.cfg").exists()
+
+    @property
+    def _start_file(self) -> Path:
+        return self.path / "start.json"
+
+
+@lru_cache(maxsize=256)
+def _read_start(file: Path, _version: int) -> Start:
+    stored = json.loads(file.read_bytes())
+    repositories = tuple(StartOfRepository(**each) for each in stored["repositories"])
+    return Start(tuple(stored["secrets"]), tuple(stored["left_out"]), repositories, stored["size"])

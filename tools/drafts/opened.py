@@ -1,0 +1,130 @@
+"""One look at a draft: what it has changed, and what git makes of that."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from tools.changes.draft_facts import Commit, StoredChanges, UnreviewedChanges
+from tools.changes.model import Change, ChangeSet, is_folder
+from tools.changes.preview import preview_of
+from tools.context import Context
+from tools.core.text import shorten, storable
+from tools.drafts.changes import DraftChanges, History, changes_in
+from tools.drafts.folder import DraftFolder, StartOfRepository
+from tools.drafts.plumbing import GitFailed, Plumbing, plumbing_for, repository_of
+from tools.git import repository
+from tools.workspace.names import is_report
+
+_MOST_COMMITS = 1000
+_WITHOUT_GIT = StartOfRepository("", "", "")
+
+
+@dataclass(frozen=True)
+class OpenDraft:
+    folder: DraftFolder
+    history: History
+    context: Context  # the draft's
+
+    @cached_property
+    def changes(self) -> DraftChanges:
+        return changes_in(self.folder, self.history, self.context)
+
+    @cached_property
+    def state(self) -> str:
+        """A hash that is the same only for the same files, hooks and commits."""
+        changes = (*self.changes.files.changes, *self.changes.hooks.changes)
+        files = [
+            (c.path, c.before and c.before.identity, c.after and c.after.identity) for c in changes
+        ]
+        return hashlib.sha256(ascii([files, self._moved_heads]).encode()).hexdigest()
+
+    @property
+    def differs_from_its_start(self) -> bool:
+        """A test's report that git ignores is not worth a review."""
+        names = {change.path for change in self.changes.files.changes}
+        if self._moved_heads or not all(map(is_report, names)):
+            return True
+        return bool(names - self.ignored)
+
+    @cached_property
+    def ignored(self) -> set[str]:
+        """The changed paths that git ignores. Without a repository, `.gitignore` still counts."""
+        ignored = set()
+        for start, changes in self.by_repository(self.changes.files).items():
+            # Git takes a name that ends in a slash for a folder's, even if it has been deleted.
+            asked = {
+                f"./{name}/"
+                if is_folder(change.after or change.before)
+                else f"./{name}": change.path
+                for name, change in changes.items()
+            }
+            listed = b"".join(os.fsencode(name) + b"\0" for name in asked)
+            # It exits with 1 if it ignores nothing. After any failure, all the files are shown.
+            with self.git(start or _WITHOUT_GIT) as git, suppress(GitFailed):
+                found = git.names("check-ignore", "--no-index", "-z", "--stdin", input=listed)
+                ignored |= {asked[name] for name in found}
+        return {name for name in ignored if not repository.is_tracked(self.folder.tree, name)}
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        """The commits of the draft's current branch since its start, the oldest first."""
+        commits = []
+        for start, head in self._moved_heads:
+            since = [f"^{start.commit}"] if start.commit else []
+            options = ["-z", "--format=%H%n%an%n%s", "--reverse", f"--max-count={_MOST_COMMITS}"]
+            with self.git(start) as git, suppress(GitFailed):
+                commits += [
+                    self._commit(e, start) for e in git.names("log", *options, head, *since)
+                ]
+        return commits
+
+    def unreviewed(self) -> UnreviewedChanges:
+        changes = (*self.changes.hooks.changes, *self.changes.files.changes)
+        return UnreviewedChanges(
+            state=self.state,
+            changes=store(ChangeSet(changes), self.context),
+            changes_git_hooks=bool(self.changes.hooks),
+        )
+
+    def by_repository(
+        self, changes: ChangeSet
+    ) -> dict[StartOfRepository | None, dict[str, Change]]:
+        """Group changes by the repository that holds them, with their paths in its folder."""
+        groups: dict[StartOfRepository | None, dict[str, Change]] = defaultdict(dict)
+        for change in changes.changes:
+            start = repository_of(change.path, self.folder.start.repositories)
+            groups[start][change.path.removeprefix(f"{start.folder}/" if start else "")] = change
+        return groups
+
+    @contextmanager
+    def git(self, start: StartOfRepository) -> Iterator[Plumbing]:
+        with plumbing_for(start, self.folder, self.context) as git:
+            yield git
+
+    @cached_property
+    def _moved_heads(self) -> list[tuple[StartOfRepository, str]]:
+        starts = self.folder.start.repositories
+        heads = [(start, Plumbing(self.context, start).head) for start in starts]
+        return [(start, head) for start, head in heads if head not in ("", start.commit)]
+
+    def _commit(self, entry: str, start: StartOfRepository) -> Commit:
+        commit_id, author, subject = storable(self.context.redactor.redact(entry)).split("\n", 2)
+        where = f"{storable(start.folder)}: " if start.folder else ""
+        return Commit(
+            id=commit_id, author=shorten(author, 100), subject=shorten(where + subject, 300)
+        )
+
+
+def store(changes: ChangeSet, context: Context) -> StoredChanges:
+    if not changes:
+        return StoredChanges()
+    preview = preview_of(changes, context)
+    return StoredChanges(
+        change_set=changes.store(context.blobs),
+        preview=preview.store(context.blobs),
+        files=len(preview.files),
+    )

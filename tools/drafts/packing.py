@@ -1,0 +1,98 @@
+"""The change set that adds a branch to one of the workspace's repositories."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from dulwich.refs import DiskRefsContainer, Ref, check_ref_format
+
+from tools.changes.model import Change, Entry, Kind, PathRole
+from tools.context import Context
+from tools.core.blobs import hash_file
+from tools.core.text import some, storable
+from tools.core.tree import walk
+from tools.drafts.branching import BranchPlan, NoBranch, expected_paths
+from tools.drafts.plumbing import Plumbing
+from tools.git.location import Repository
+from tools.sandbox.base import Bind
+
+_THEIR_OBJECTS = Path("/tmp/their-objects")
+
+
+def why_not_a_branch_name(name: str, found: Repository) -> str:
+    """Return what is wrong with a name for a new branch of this repository, or ""."""
+    ref = os.fsencode(f"refs/heads/{name}")
+    if name == "HEAD" or name.startswith("-") or len(ref) > 200 or not check_ref_format(Ref(ref)):
+        return f"Git does not allow a branch to be named {name[:60]!r}."
+    for other in DiskRefsContainer(found.common_dir).allkeys():
+        if (other + b"/").startswith(ref + b"/") or ref.startswith(other + b"/"):
+            return f"The branch {storable(os.fsdecode(other).removeprefix('refs/heads/'))} exists."
+    return ""
+
+
+def branch_changes(
+    plan: BranchPlan, tip: str, name: str, found: Repository, context: Context
+) -> list[Change]:
+    """`context` is the workspace's. Raises NoBranch or GitFailed."""
+    git = plan.git
+    files = {
+        **{f"objects/pack/{file.name}": file for file in _verified_pack(plan, tip, found)},
+        **dict(_large_files(git, found)),
+    }
+    entries = {
+        path: Entry(Kind.FILE, 0o444, context.blobs.put_file(file), file.stat().st_size)
+        for path, file in files.items()
+        if not (found.common_dir / path).exists()
+    }
+    ref = f"{tip}\n".encode()
+    entries[f"refs/heads/{name}"] = Entry(Kind.FILE, 0o644, context.blobs.put(ref), len(ref))
+    inside = found.common_dir.is_relative_to(context.root)
+    git_dir = found.common_dir.relative_to(context.root) if inside else found.common_dir
+    return [
+        Change(str(git_dir / path), None, entry, PathRole.GIT) for path, entry in entries.items()
+    ]
+
+
+def _verified_pack(plan: BranchPlan, tip: str, found: Repository) -> list[Path]:
+    """Pack what the repository lacks, and check the branch with that pack and nothing of the draft.
+
+    A command may have put anything into the draft's objects, under any name.
+    """
+    git = plan.git
+    known = {each.decode() for each in DiskRefsContainer(found.common_dir).as_dict().values()}
+    wanted = "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known)]).encode()
+    listing = ["rev-list", "--objects", "--no-object-names", "--stdin"]
+    objects = git(listing[0], "--ignore-missing", *listing[1:], input=wanted)
+    pack = git("pack-objects", "--stdout", "--quiet", input=objects)
+    (git.tmp / "verified/pack").mkdir(parents=True)
+
+    def with_their_objects(*arguments: str, input: bytes = b"") -> bytes:
+        variables = {
+            "GIT_OBJECT_DIRECTORY": "/tmp/verified",
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(_THEIR_OBJECTS),
+        }
+        mounts = [Bind(found.common_dir / "objects", _THEIR_OBJECTS)]
+        return git(*arguments, input=input, variables=variables, mounts=mounts)
+
+    if objects:
+        with_their_objects("index-pack", "--stdin", "--strict", input=pack)
+    with_their_objects(*listing, "--quiet", input=wanted)
+    if start := git.start.commit:
+        differing = with_their_objects("diff-tree", "-r", "-z", "--name-only", start, tip)
+        names = {os.fsdecode(name) for name in differing.split(b"\0") if name}
+        if unseen := sorted(map(storable, names - expected_paths(plan))):
+            raise NoBranch(f"The branch would change files that no review showed: {some(unseen)}.")
+    return [
+        file for file in (git.tmp / "verified/pack").iterdir() if file.suffix in (".pack", ".idx")
+    ]
+
+
+def _large_files(git: Plumbing, found: Repository) -> Iterator[tuple[str, Path]]:
+    """Yield the files of Git LFS that the repository lacks. Each is named by its hash."""
+    for git_dir in (git.folder / ".git", git.tmp / "git"):
+        for name, entry in walk(git_dir, "lfs/objects"):
+            path = Path(entry.path)
+            is_own_file = entry.is_file() and os.path.realpath(path) == entry.path
+            is_new = is_own_file and not (found.common_dir / name).exists()
+            if is_new and hash_file(path) == entry.name:
+                yield name, path
