@@ -1,6 +1,7 @@
 """The one order in which locks are taken, so that no two transactions wait for each other.
 
-1. A workspace's file lock, for an apply or an undo. It is never taken inside a transaction.
+1. A draft's file lock and then its workspace's, for an apply, an undo or a copy. Neither is ever
+   taken inside a transaction.
 2. A row that belongs to the installation, such as an account or an MCP server with its tools.
 3. The workspace. Its lock covers all that its runs share: conversations, triggers, claims, rules,
    members and every other setting.

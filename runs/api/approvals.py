@@ -39,6 +39,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     approvals_needed = serializers.SerializerMethodField(
         help_text="How many more approvals the card needs. It is 0 once the card is closed."
     )
+    conflicts = serializers.SerializerMethodField(
+        help_text="On a review: the files in which the draft and the folder conflict."
+    )
     decisions = DecisionSerializer(many=True)
 
     class Meta:
@@ -49,6 +52,7 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
                 "tool",
                 "args",
                 "changes",
+                "conflicts",
                 "notes",
                 "output",
                 "forecast",
@@ -63,6 +67,10 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
     @extend_schema_field(FileChangeSerializer(many=True))
     def get_changes(self, card: Approval) -> Any:
         return FileChangeSerializer(storage.preview(card.preview).files, many=True).data
+
+    def get_conflicts(self, card: Approval) -> list[str]:
+        review = card.call_detail.review
+        return review.conflicts if review else []
 
     def get_approvals_needed(self, card: Approval) -> int:
         return deciding.approvals_needed(card) if card.status == CardStatus.PENDING else 0
@@ -106,12 +114,25 @@ class OneApproval(Endpoint):
         return self.answer(find(self.actor, Approval, id))
 
 
+class LineNoteInput(Input):
+    path = serializers.CharField(trim_whitespace=False)
+    line = serializers.IntegerField()
+    text = serializers.CharField(trim_whitespace=False)
+
+
 class DecisionInput(Input):
     choice = serializers.ChoiceField(Choice.choices)
     digest = serializers.CharField()
     comment = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
     args = serializers.DictField(required=False, help_text="For `edit`: all the arguments.")
     budget = BudgetField(required=False, help_text="For `extend`: new totals.")
+    paths = serializers.ListField(
+        child=serializers.CharField(trim_whitespace=False),
+        required=False,
+        help_text="For `approve` on a review: apply only these files.",
+    )
+    branch = serializers.CharField(required=False, help_text="For `branch`: its name.")
+    notes = LineNoteInput(many=True, required=False, help_text="For `revise` on a review.")
     approvals_needed = serializers.IntegerField(
         source="needed_as_shown",
         required=False,

@@ -20,9 +20,12 @@ class LevelInput(Input):
 
 class ConversationInput(LevelInput):
     workspace = serializers.CharField(source="workspace_id")
+    draft = serializers.BooleanField(required=False, help_text="Work in a private copy.")
 
 
 class ConversationSerializer(serializers.ModelSerializer[Conversation]):
+    draft = serializers.BooleanField(source="in_draft")
+
     class Meta:
         model = Conversation
         fields = [
@@ -33,6 +36,8 @@ class ConversationSerializer(serializers.ModelSerializer[Conversation]):
             "threshold",
             "stuck_turns",
             "agent",
+            "draft",
+            "forked_from",
             "created_at",
         ]
 

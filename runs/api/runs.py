@@ -47,6 +47,9 @@ class RunInput(Input):
     conversation = serializers.CharField(source="conversation_id", required=False)
     workspace = serializers.CharField(source="workspace_id", required=False)
     autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
+    draft = serializers.BooleanField(
+        required=False, allow_null=True, help_text="With `workspace`: work in a private copy."
+    )
     goal = serializers.CharField(required=False, trim_whitespace=False)
     runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
     agent = serializers.CharField(required=False)
@@ -96,7 +99,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
             *("agent", "parent", "trigger", "mode", "warnings", "outcome", "progress"),
-            "total_usage",
+            *("total_usage", "draft"),
         ]
         list_serializer_class = RunListSerializer
 

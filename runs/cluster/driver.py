@@ -69,6 +69,7 @@ class Driver:
         self.next_sweep = self.next_renewal = self.next_tidy = 0.0
         self.lenient_until = 0.0  # until then, other drivers keep their runs without a lease
         self.schedules = timers.Schedules()
+        self.drafts = timers.DraftTidying()
 
     @property
     def shutting_down(self) -> bool:
@@ -97,6 +98,7 @@ class Driver:
             self._abandon(list(self.sessions.values()))
             listener.close()
             self.schedules.finish(settings.HELIX_DRAIN_SECONDS)
+            self.drafts.finish(settings.HELIX_DRAIN_SECONDS)
 
     def _tick(self) -> None:
         news = self._wait()
@@ -149,10 +151,12 @@ class Driver:
         session.resumed = session.starting_over = False
         if job is None:
             del self.sessions[session.run_id]
-            if run.status == RunStatus.SLEEPING or run.parent_id:
+            if run.status == RunStatus.SLEEPING or run.parent_id or run.draft_id:
                 self.next_sweep = 0
             if run.is_final:
                 executor.start(Job(partial(remove, storage.scratch_folder(run.pk))))
+            if run.is_final and run.draft_id:
+                self.drafts.due_at = 0
         elif self.draining and job.repeatable:
             self._hand_back(session)
         else:
@@ -184,6 +188,7 @@ class Driver:
         if now >= self.next_tidy:
             self.next_tidy = now + _TIDY_SECONDS
             _tidy_scratch()
+        self.drafts.tend()
 
     def _claim(self) -> None:
         if len(self.ready) >= _BATCH:  # this driver is busy, and another may have no work

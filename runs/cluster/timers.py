@@ -1,6 +1,7 @@
-"""Whatever is due at a time: sleeping runs, expiring cards and schedules."""
+"""Whatever is due at a time: sleeping runs, expiring cards, schedules and tidying drafts."""
 
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from datetime import datetime
@@ -12,14 +13,25 @@ from django.utils import timezone
 
 from runs.cluster import executor
 from runs.engine import triggers
+from runs.engine.drafts import closing
 from runs.engine.jobs import Job
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
-from runs.models import ACTIVE, Approval, CardStatus, Run, RunStatus, Trigger, statements
+from runs.models import (
+    ACTIVE,
+    Approval,
+    CardStatus,
+    Run,
+    RunStatus,
+    Trigger,
+    drafts_folder,
+    statements,
+)
 
 logger = logging.getLogger(__name__)
 
 _AT_ONCE = 100
+_TIDY_DRAFTS_SECONDS = 1.5
 
 
 def _earliest(rows: Callable[[], QuerySet[Any]], column: str) -> statements.Query[Any]:
@@ -110,5 +122,33 @@ def _fire_schedules() -> None:
         triggers.fire_those_due()
     except Exception:
         logger.exception("Firing the schedules failed, and the next sweep will try again")
+    finally:
+        connection.close()
+
+
+class DraftTidying:
+    """Removes the copies of drafts that have ended. That takes a while, so it is done as a job."""
+
+    def __init__(self) -> None:
+        self.tidying: Future[None] | None = None
+        self.due_at = 0.0
+
+    def tend(self) -> None:
+        if (self.tidying and not self.tidying.done()) or time.monotonic() < self.due_at:
+            return
+        self.due_at = time.monotonic() + _TIDY_DRAFTS_SECONDS
+        if drafts_folder().is_dir():
+            self.tidying = executor.start(Job(_tidy_drafts))
+
+    def finish(self, seconds: float) -> None:
+        if self.tidying:
+            wait([self.tidying], seconds)
+
+
+def _tidy_drafts() -> None:
+    try:
+        closing.tidy()
+    except Exception:
+        logger.exception("Tidying the drafts failed, and the next sweep will try again")
     finally:
         connection.close()

@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from runs.engine import lifecycle
 from runs.engine.calls import pipeline
+from runs.engine.context.permissions import permissions_in
+from runs.engine.drafts import entering
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.planning import controls, recon, turns
 from runs.engine.state import budgets, call_fields, calls, cards, tasks
@@ -26,14 +28,17 @@ def control(journal: Journal) -> Steps[None]:
     if warm_up := planner.warm_up():
         yield from off_thread(warm_up)
     created = calls.marked_paths(run, Mark.CREATED)
+    needs_its_draft = permissions_in(journal).in_draft
     lifecycle.honour_request(journal)
     call = calls.next_call(run)
     while run.status == RunStatus.RUNNING:
         between_calls = call is None or call.phase is not Phase.COMMITTED
         if between_calls and journal.draining:
             journal.set_status(RunStatus.QUEUED, reason=HANDED_BACK)
-        elif between_calls and not os.path.isdir(run.folder):
-            cards.ask(journal, f"The folder {run.folder} is gone. Restore it, then answer.")
+        elif between_calls and not os.path.isdir(run.workspace.root):
+            cards.ask(journal, f"The folder {run.workspace.root} is gone. Restore it, then answer.")
+        elif needs_its_draft:
+            needs_its_draft = not (yield from entering.enter(journal))
         elif planner.wants_recon and not run.recon:
             run.recon = yield from off_thread(recon.prepare(run))
         elif call is None:

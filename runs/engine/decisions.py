@@ -6,6 +6,7 @@ from typing import Any
 from runs.engine import lifecycle
 from runs.engine.context.assessing import assess_within_limit, tool_for
 from runs.engine.context.tool_context import context_for
+from runs.engine.drafts import closing, reviews
 from runs.engine.planning import finishing, plans
 from runs.engine.promotions import outcomes
 from runs.engine.state import budgets, call_fields, calls, cards, progress
@@ -18,6 +19,7 @@ from runs.models import (
     CardKind,
     Choice,
     Decision,
+    DraftStatus,
     Mark,
     Rule,
     Ruling,
@@ -31,15 +33,23 @@ from tools.core.errors import Interrupted, Refused
 def resolve(journal: Journal, card: Approval, decision: Decision) -> None:
     """Save the decision and carry it out. Raises Invalid, which rolls back the transaction."""
     run, choice = journal.run, Choice(decision.choice)
-    if choice in (Choice.ANSWER, Choice.REVISE) and not decision.comment.strip():
+    has_notes = card.kind == CardKind.REVIEW and reviews.choices_in(decision).notes
+    if choice in (Choice.ANSWER, Choice.REVISE) and not (decision.comment.strip() or has_notes):
         cause = "Write your answer." if choice == Choice.ANSWER else "Say what should change."
         raise Invalid("comment", cause)
     cards.close_as_decided(journal, card, decision)
     _save(journal, decision)
-    if choice == Choice.STOP:
+    if choice == Choice.DISCARD:
+        closing.close_with_its_run(journal, DraftStatus.DISCARDED)
+    if choice in (Choice.STOP, Choice.DISCARD):
         lifecycle.end(journal, RunStatus.CANCELLED)
         return
-    _carry_out_choice(journal, card, decision)
+    if card.kind != CardKind.REVIEW:
+        _carry_out_choice(journal, card, decision)
+    elif choice == Choice.REVISE:
+        reviews.send_back(journal, card, decision)
+    else:
+        _approve(journal, card, decision)  # the run ends, so only the record gets a comment
     if run.status == RunStatus.WAITING:
         # An outside agent gets the rejection as its answer, and goes on by itself.
         pauses = choice == Choice.REJECT and run.kind.pauses_after_a_no

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from runs.engine.drafts import closing
 from runs.engine.promotions import outcomes
 from runs.engine.state import budgets, calls, cards
 from runs.engine.state.journal import Journal
@@ -107,6 +108,8 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     for task in run.tasks.filter(status__in=OPEN_TASK):
         caused_the_failure = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
         journal.set_task(task, TaskStatus.FAILED if caused_the_failure else TaskStatus.SKIPPED)
+    if run.draft_id and run.parent_id is None:
+        closing.close_if_merged(journal)
     run.result = result
     journal.set_status(status, summary=result["summary"] if result else None)
     budgets.charge_ancestors_late(run)

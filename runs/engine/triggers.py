@@ -113,7 +113,9 @@ def draft(
         if payload:
             run.goal += f"\n\n{as_data(payload)}"
     level = level.within(workspace.max_autonomy)
-    return run, Conversation(workspace=workspace, title=run.title, autonomy=level)
+    return run, Conversation(
+        workspace=workspace, title=run.title, autonomy=level, in_draft=trigger.draft
+    )
 
 
 def prepare(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Steps[Firings]:

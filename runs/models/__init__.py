@@ -1,7 +1,7 @@
 """Helix's tables, with one module for each concept. They hold state, and no business logic.
 
-- `workspace`, `conversation` and `run` say where work happens. `level` has the autonomy levels, and
-  `run_kind` the differences between kinds of run.
+- `workspace`, `conversation`, `draft` and `run` say where work happens. `level` has the autonomy
+  levels, and `run_kind` the differences between kinds of run.
 - `task`, `turn`, `call`, `approval`, `promotion` and `gate` record what a run does.
   `progress` counts its tasks.
 - `event` is the audit trail, `lease` says which drivers are alive, and `submission` which forms
@@ -12,7 +12,7 @@
 """
 
 from runs.models.agent import Agent
-from runs.models.approval import Approval, CardKind, CardStatus, Choice, Decision
+from runs.models.approval import FOR_A_CALL, Approval, CardKind, CardStatus, Choice, Decision
 from runs.models.call import (
     AIDS,
     OPEN_CALL,
@@ -27,6 +27,7 @@ from runs.models.call import (
 )
 from runs.models.connection import SavedConnection, Secret
 from runs.models.conversation import Conversation
+from runs.models.draft import Draft, DraftStatus, drafts_folder, folder_of_draft
 from runs.models.event import HELIX, Event, Ledger
 from runs.models.gate import GateRequest
 from runs.models.lease import Lease
@@ -47,7 +48,16 @@ from runs.models.run import (
     Run,
     RunStatus,
 )
-from runs.models.run_kind import GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, RunKind, kind_of
+from runs.models.run_kind import (
+    DRAFT_REVIEW,
+    GATE,
+    MODEL,
+    OUTCOME,
+    RUNBOOK,
+    SERVICE,
+    RunKind,
+    kind_of,
+)
 from runs.models.saved_model import ModelRole, SavedModel
 from runs.models.submission import Submission
 from runs.models.task import DROPPED, OPEN_TASK, Task, TaskStatus
@@ -63,8 +73,10 @@ __all__ = [
     "ANY_TOOL",
     "AT_WORK",
     "COUNTED_APART",
+    "DRAFT_REVIEW",
     "DROPPED",
     "FINAL",
+    "FOR_A_CALL",
     "GATE",
     "HELIX",
     "MODEL",
@@ -88,6 +100,8 @@ __all__ = [
     "DecidedBy",
     "Decision",
     "Delivery",
+    "Draft",
+    "DraftStatus",
     "Event",
     "GateRequest",
     "Invitation",
@@ -132,6 +146,8 @@ __all__ = [
     "Trigger",
     "Turn",
     "Workspace",
+    "drafts_folder",
+    "folder_of_draft",
     "kind_of",
     "outcome_of",
     "progress_of",

@@ -20,6 +20,11 @@ class CardKind(models.TextChoices):
     STUCK = "stuck"
     BUDGET = "budget"
     IN_DOUBT = "in_doubt"
+    REVIEW = "review"
+
+
+# The kinds of card on which a person consents to a call.
+FOR_A_CALL = (CardKind.CALL, CardKind.REVIEW)
 
 
 class CardStatus(models.TextChoices):
@@ -42,6 +47,8 @@ class Choice(models.TextChoices):
     HAPPENED = "happened"
     RETRY = "retry"
     STOP = "stop"
+    BRANCH = "branch"
+    DISCARD = "discard"
 
 
 class Approval(Record):
@@ -85,7 +92,7 @@ class Approval(Record):
 
     @cached_property
     def call_detail(self) -> CallDetail:
-        """The details of a call card. For a card of another kind, every field is empty."""
+        """The details of a call card or a review. For another kind, every field is empty."""
         return CallDetail.model_validate(self.detail)
 
     @property

@@ -33,11 +33,12 @@ class CallKind(models.TextChoices):
     TOOL = "tool"
     CHECK = "check"  # a task's check, which the controller proposes
     EVIDENCE = "evidence"  # a promotion's check, which the controller proposes too
+    MERGE = "merge"  # it brings a draft into the workspace, when the planner has finished
     CONTROL = "control"  # a call that acts on the run itself, such as `helix_plan`
 
 
 # The kinds of call that the controller adds on behalf of a planner's call.
-AIDS = (CallKind.CHECK, CallKind.EVIDENCE)
+AIDS = (CallKind.CHECK, CallKind.EVIDENCE, CallKind.MERGE)
 
 
 class Spared(models.TextChoices):
@@ -76,6 +77,8 @@ class DecidedBy(StrEnum):
     CODE = "code"
     NO_EFFECT = "no effect"
     EDIT = "edit"
+    DRAFT = "draft"  # it only changes a draft
+    REVIEW = "review"  # it brings a draft into the workspace
     KEY = "key"  # another call has the same idempotency key
 
     def stored(self, rule_ids: Sequence[str] = ()) -> str:

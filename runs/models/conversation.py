@@ -16,6 +16,15 @@ class Conversation(Record):
     stuck_turns = models.PositiveIntegerField(null=True, help_text="Empty: the workspace's.")
     agent = models.CharField(max_length=60, blank=True, help_text="The one that its next run gets.")
     thread = models.CharField(max_length=64, blank=True, db_index=True, help_text="At the gate.")
+    in_draft = models.BooleanField(default=False, help_text="Its runs work in a private copy.")
+    forked_from = models.ForeignKey(
+        "runs.Call",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="The last step of another conversation that it shares.",
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from runs.models.base import Record
 from runs.models.conversation import Conversation
+from runs.models.draft import Draft, folder_of_draft
 from runs.models.level import Mode
 from runs.models.run_kind import RunKind, kind_of
 from runs.models.workspace import Workspace
@@ -43,6 +44,9 @@ class Run(Record):
 
     conversation = models.ForeignKey(Conversation, models.PROTECT, related_name="runs")
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="runs")
+    draft = models.ForeignKey(
+        Draft, models.PROTECT, null=True, related_name="runs", help_text="Set when it begins work."
+    )
     title = models.CharField(max_length=200)
     planner = models.CharField(max_length=100)
     goal = models.TextField(blank=True)
@@ -130,7 +134,7 @@ class Run(Record):
     @property
     def folder(self) -> Path:
         """The folder in which the run's calls work. Use this instead of `workspace.root`."""
-        return self.workspace.root
+        return folder_of_draft(self.draft_id).tree if self.draft_id else self.workspace.root
 
     @property
     def is_final(self) -> bool:

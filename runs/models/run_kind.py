@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 # The planners that Helix has itself. Any other name is that of a plug-in.
 MODEL, RUNBOOK, SERVICE, GATE, OUTCOME = "model", "runbook", "service", "gate", "outcome"
+DRAFT_REVIEW = "draft-review"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ _FOR_A_GOAL = RunKind(pursues_a_goal=True)
 _KINDS = {
     RUNBOOK: RunKind(),
     SERVICE: RunKind(shows_a_plan=False),
+    DRAFT_REVIEW: RunKind(shows_a_plan=False),
     OUTCOME: RunKind(watches_a_promotion=True, shows_a_plan=False),
     GATE: RunKind(
         helix_runs_its_calls=False,

@@ -46,6 +46,9 @@ class Trigger(Record):
     )
     goal = setting(models.TextField(blank=True))
     autonomy = setting(models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI))
+    draft = setting(
+        models.BooleanField(default=False), help="Its runs work in a draft, which a person reviews."
+    )
     cooldown_seconds = setting(models.PositiveIntegerField(default=0), between=(0, LONGEST_PERIOD))
     cooldown_by = setting(
         models.CharField(max_length=100, blank=True, help_text="A key of the payload.")

@@ -106,6 +106,13 @@ class Workspace(Record):
         help="Patterns, such as *.token, for files that runs must not see.",
         clean=partial(validation.text, limit=200),
     )
+    draft_excludes = setting(
+        models.JSONField(default=list, help_text="Folders that drafts share, read-only."),
+        Kind.LIST,
+        label="Folders left out of drafts",
+        help="Large folders, such as data/, that are not copied. A draft can still read them.",
+        clean=validation.inner_folder,
+    )
     created_at = models.DateTimeField(default=timezone.now)
     revision = models.CharField(max_length=20, default=new_id, help_text="New with every change.")
     removed_at = models.DateTimeField(null=True, help_text="From then on only the audit shows it.")

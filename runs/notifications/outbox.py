@@ -27,6 +27,8 @@ def card_opened(run: Run, card: Approval) -> None:
     detail = shorten(card.reasons[0], 500) if card.reasons else ""
     if card.kind in (CardKind.CALL, CardKind.IN_DOUBT):
         detail = f"{card.risk} {card.tool}: {gist_of(card.args)}\n{detail}"
+    if card.kind == CardKind.REVIEW:
+        detail = f"A draft is ready for review.\n{shorten(card.args.get('summary', ''), 500)}"
     data = {"approval": card.pk, "kind": card.kind, "risk": card.risk or None}
     post(
         run, Topic.NEEDS_PERSON, "approval.opened", "Needs you", detail, f"/cards/{card.pk}/", data

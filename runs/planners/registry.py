@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from runs.models import GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, Run
+from runs.models import DRAFT_REVIEW, GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, Run
 from runs.planners.base import Planner
+from runs.planners.draft_review import DraftReviewPlanner
 from runs.planners.gate import GatePlanner
 from runs.planners.model.planner import ModelPlanner
 from runs.planners.outcome import OutcomePlanner
@@ -17,6 +18,7 @@ BUILT_IN: dict[str, Callable[[Run], Planner]] = {
     SERVICE: ServicePlanner,
     GATE: GatePlanner,
     OUTCOME: OutcomePlanner,
+    DRAFT_REVIEW: DraftReviewPlanner,
 }
 
 

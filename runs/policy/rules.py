@@ -138,6 +138,8 @@ def _matched(ruling: Ruling, *rules: Rule) -> Matched:
 def _admits(rule: Rule, subject: Subject, expected_writes: Sequence[str] | None) -> bool:
     """For an allow rule: whether the call stays within all its limits but the prefix."""
     named = subject.hosts
+    if subject.merges_a_draft and (rule.tool == ANY_TOOL or subject.risk > Risk.WRITE):
+        return False
     return (
         subject.risk <= Risk(rule.risk)
         and (not rule.path or _stays_on_path(rule, subject, expected_writes))

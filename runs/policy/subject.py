@@ -33,6 +33,7 @@ class Subject(BaseModel):
     hosts: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # the paths in its arguments
     changed: tuple[str, ...] | None = None  # None if only a real run can show what it changes
+    merges_a_draft: bool = False
 
     @classmethod
     def of(
@@ -58,6 +59,7 @@ class Subject(BaseModel):
             hosts=assessment.hosts,
             named=tuple(dict.fromkeys(assessment.paths + assessment.reads)),
             changed=None if changed is None else tuple(changed),
+            merges_a_draft=assessment.merges_a_draft,
         )
 
     @property

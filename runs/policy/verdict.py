@@ -52,6 +52,10 @@ class Facts(BaseModel):
     authority: Demands | None = None  # the approvers that its runbook requires
     outside: bool = False  # it names a path of this machine that the workspace was not given
     private_files: bool = False  # it would load files of the run that nobody has approved
+    stays_in_a_draft: bool = False  # it changes only a draft, which is reviewed as a whole
+    leaves_with_hooks: bool = False  # it leaves a draft whose git hooks or config were changed
+    merges_a_draft: bool = False
+    has_conflicts: bool = False  # the draft that it merges conflicts with the folder
 
     @property
     def demands(self) -> Demands:
@@ -74,7 +78,13 @@ class Verdict:
 
 def verdict(facts: Facts) -> Verdict:
     """Return the first verdict that applies. The order of the checks is the policy."""
-    return _denial(facts) or _must_ask(facts) or _exception_to_level(facts) or _by_level(facts)
+    return (
+        _denial(facts)
+        or _must_ask(facts)
+        or _must_ask_in_a_draft(facts)
+        or _exception_to_level(facts)
+        or _by_level(facts)
+    )
 
 
 def _denial(facts: Facts) -> Verdict | None:
@@ -93,7 +103,7 @@ def _denial(facts: Facts) -> Verdict | None:
 
 def _must_ask(facts: Facts) -> Verdict | None:
     """Reasons to ask that no allow rule overrides."""
-    if facts.risk.always_asks:
+    if facts.risk.always_asks and not facts.stays_in_a_draft:
         return Verdict(Ruling.ASK, DecidedBy.RISK, f"A {facts.risk} call always asks.")
     if facts.autonomy == Autonomy.ADVISORY:
         return Verdict(Ruling.ASK, DecidedBy.LEVEL, "At advisory, every call asks.")
@@ -116,10 +126,22 @@ def _must_ask(facts: Facts) -> Verdict | None:
     return None
 
 
+def _must_ask_in_a_draft(facts: Facts) -> Verdict | None:
+    if facts.leaves_with_hooks:
+        reason = "Git's hooks or config were changed in the draft, and nobody has seen that."
+        return Verdict(Ruling.ASK, DecidedBy.DRAFT, reason)
+    if facts.has_conflicts:
+        return Verdict(Ruling.ASK, DecidedBy.REVIEW, "The draft conflicts with the folder.")
+    return None
+
+
 def _exception_to_level(facts: Facts) -> Verdict | None:
     """Reasons to allow or to ask that take precedence over the autonomy level."""
     if by_rule := _by_rule(facts, Ruling.ALLOW):
         return by_rule
+    if facts.merges_a_draft:
+        reason = "Nothing in the folder has changed yet. A draft is reviewed at every level."
+        return Verdict(Ruling.ASK, DecidedBy.REVIEW, reason)
     if facts.approval_auto and facts.autonomy == Autonomy.FULL and facts.risk <= Risk(facts.cap):
         return Verdict(
             Ruling.ALLOW, DecidedBy.CAPABILITY, "It is automatic, in the mode governed_auto."
@@ -127,6 +149,8 @@ def _exception_to_level(facts: Facts) -> Verdict | None:
     if facts.unconfined:
         reason = f"It would run unconfined, without a sandbox: {facts.unconfined}"
         return Verdict(Ruling.ASK, DecidedBy.SANDBOX, reason)
+    if facts.stays_in_a_draft:
+        return Verdict(Ruling.ALLOW, DecidedBy.DRAFT, "It changes only the draft.")
     if facts.planned:
         return Verdict(Ruling.ALLOW, DecidedBy.PLAN, "The approved plan covers it.")
     if facts.opaque:

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Model, QuerySet
 
 from runs.errors import Forbidden, NotFound
-from runs.models import Approval, Call, Membership, Promotion, Role, Scope, Token, Workspace
+from runs.models import Approval, Call, Draft, Membership, Promotion, Role, Scope, Token, Workspace
 from tools.core.text import storable
 
 Row = TypeVar("Row", bound=Model)
@@ -17,6 +17,7 @@ _ROUTES: dict[type[Model], str] = {
     Workspace: "pk",
     Call: "run__workspace",
     Approval: "run__workspace",
+    Draft: "conversation__workspace",
     Promotion: "run__workspace",
 }
 

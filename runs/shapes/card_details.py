@@ -9,6 +9,7 @@ from helix_operator.receipts import Proof
 from runs.shapes.demands import NONE, Demands
 from runs.shapes.promotion_terms import OutcomeCheck
 from tools.base import PrivateFiles
+from tools.changes.draft_facts import ReviewFacts, StoredChanges, UnreviewedChanges
 from tools.core.risk import Risk
 
 
@@ -50,11 +51,33 @@ class CallDetail(Detail):
     promotion: PromotionBasis | None = None
     private_files: PrivateFiles | None = None
     previewed: bool = False  # the card shows the call's whole effect, which may be empty
+    draft: UnreviewedChanges | None = None  # for a call that leaves a draft
+    review: ReviewFacts | None = None  # for the call that merges one
+
+    @property
+    def stored_changes(self) -> list[StoredChanges]:
+        """The change sets that it names, beside the card's own."""
+        unreviewed = [self.draft.changes] if self.draft else []
+        return [*unreviewed, *(self.review.stored_changes if self.review else ())]
 
     def stored(self) -> dict[str, Any]:
         """Return the JSON to store, without the empty values."""
         values = super().stored() | {"demands": self.demands.stored()}
         return {key: value for key, value in values.items() if value}
+
+
+class LineNote(BaseModel):
+    path: str
+    line: int  # in the draft's version of the file
+    text: str
+
+
+class ReviewChoices(BaseModel):
+    """What a decision on a review says beside its choice. It is stored as `Decision.args`."""
+
+    paths: list[str] | None = None  # for `approve`. None stands for the whole diff
+    branch: str | None = None
+    notes: list[LineNote] | None = None  # for `revise`
 
 
 class ShownCall(BaseModel):

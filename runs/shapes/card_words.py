@@ -11,6 +11,7 @@ TITLES = {
     "stuck": "The run is stuck",
     "budget": "The budget is spent",
     "in_doubt": "Did this happen?",
+    "review": "Review the draft",
 }
 
 
@@ -35,6 +36,8 @@ CHOICES = {
     "happened": ChoiceWords("h", "it happened", "confirmed that it happened"),
     "retry": ChoiceWords("t", "try again", "chose to try again"),
     "stop": ChoiceWords("x", "stop the run", "stopped the run"),
+    "branch": ChoiceWords("b", "make a branch", "put it on a branch"),
+    "discard": ChoiceWords("d", "discard the draft", "discarded the draft"),
 }
 
 _REPLACED_BY_DIFF = {"write_file": ("path", "content"), "edit_file": ("path", "old", "new")}

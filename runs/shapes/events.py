@@ -90,6 +90,22 @@ class RunPruned(RunEvent):
     type = "pruned"
 
 
+@dataclass(kw_only=True)
+class DraftEntered(RunEvent):
+    """From here on, the run works in this draft."""
+
+    type = "draft.entered"
+    draft: str
+
+
+@dataclass(kw_only=True)
+class DraftClosed(RunEvent):
+    type = "draft.closed"
+    draft: str
+    status: str
+    branch: str | None = None
+
+
 # Planning
 
 

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from difflib import get_close_matches
+from pathlib import PurePosixPath
 from zoneinfo import available_timezones
 
 import httpx
@@ -66,6 +67,16 @@ def future(field: str, moment: datetime | None) -> datetime | None:
     if moment is not None and moment <= timezone.now():
         raise Invalid(field, "That time is in the past. Choose a later one.")
     return moment
+
+
+def inner_folder(field: str, value: str) -> str:
+    """Return the path of a folder in a workspace, relative to it and without a trailing slash."""
+    path = PurePosixPath(text(field, value.strip(), limit=500))
+    if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+        raise Invalid(
+            field, f"{value[:60]!r} is not a folder of the project. Write it like data/raw."
+        )
+    return str(path)
 
 
 def host(field: str, value: str) -> str:

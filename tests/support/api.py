@@ -97,8 +97,10 @@ class Workspace:
     def seen_by(self, api):
         return Workspace(api, self.id, self.root)
 
-    def start(self, autonomy="semi", threshold="write", **body):
+    def start(self, autonomy="semi", threshold="write", draft=False, **body):
         level = {"workspace": self.id, "autonomy": autonomy, "threshold": threshold}
+        if draft:
+            level["draft"] = True
         conversation = self.api.post("conversations/", level, 201)["id"]
         return Run(self.api, self.api.post("runs/", {"conversation": conversation, **body}, 202))
 
@@ -210,6 +212,27 @@ class Run:
     def say(self, text):
         route = f"conversations/{self.conversation}/messages/"
         return Run(self.api, self.api.post(route, {"text": text}, 202))
+
+    def review(self):
+        """The open review. On the way to it, a plan is approved whole."""
+        self.rests("waiting")
+        (card,) = self.api.all(f"approvals/?run={self.id}&status=pending")
+        if card["kind"] == "plan":
+            self.decide(card, "approve")
+            return self.review()
+        assert card["kind"] == "review", card
+        return card
+
+    def end_review(self, choice, **fields):
+        self.decide(self.review(), choice, **fields)
+        return self
+
+    def draft(self, expect=200):
+        return self.api.get(f"conversations/{self.conversation}/draft/", expect)
+
+    def ask_for_review(self):
+        route = f"conversations/{self.conversation}/draft/review/"
+        return Run(self.api, self.api.post(route, expect=202))
 
     def set_level(self, **level):
         self.api.patch(f"conversations/{self.conversation}/", level)

@@ -33,17 +33,19 @@ class NeutralGit:
 
     def run(self, *arguments: str, input: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Raises ToolError only if git is missing, or takes too long."""
+        if not (program := git_program()):
+            raise ToolError("Git is not installed.")
         try:
             return subprocess.run(
-                [git_program(), *arguments],
+                [program, *arguments],
                 input=input,
                 capture_output=True,
                 cwd=self.folder,
                 env=self.variables,
                 timeout=_SECONDS,
             )
-        except (FileNotFoundError, subprocess.TimeoutExpired) as error:
-            raise ToolError(f"Git could not be run: {error}") from None
+        except subprocess.TimeoutExpired:
+            raise ToolError(f"git {arguments[0]} took more than {_SECONDS} s.") from None
 
 
 @contextmanager

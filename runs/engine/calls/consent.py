@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from runs.engine.calls.previews import CallPreview
+from runs.engine.drafts import reviews
+from runs.engine.drafts.copies import draft_of
 from runs.engine.state import call_fields, cards
 from runs.engine.state.journal import Journal
 from runs.models import Approval, Call, CardKind, Choice, DecidedBy, Rule
 from runs.policy import rules
 from runs.policy.verdict import Verdict
+from runs.shapes import events
 from runs.shapes.card_details import CallDetail, OfferedRule, PromotionBasis, ShownForecast
 from runs.shapes.demands import NONE, Demands
 from tools.core.risk import Risk
@@ -39,14 +42,25 @@ def ask_for(
         Choice.REVISE: call.by_model,
         Choice.REJECT: True,
     }
+    detail = _detail(preview, demands, rules_for_run, promotion)
+    if review := preview.review:
+        offered = {
+            Choice.APPROVE: not review.conflicts,
+            Choice.BRANCH: not review.why_no_branch,
+            Choice.REVISE: True,
+            Choice.DISCARD: True,
+        }
+        checks = reviews.checks_on(draft_of(journal.run))
+        detail.review = review.model_copy(update={"checks": checks})
+        detail.paths, detail.rules = detail.paths[: events.MOST_PATHS], []
     call_fields.withdraw_consent(call)
     cards.open_card(
         journal,
-        CardKind.CALL,
+        CardKind.REVIEW if review else CardKind.CALL,
         [choice for choice, is_offered in offered.items() if is_offered],
         call=call,
         reasons=_reasons(call, preview, verdict, demands),
-        detail=_detail(preview, demands, rules_for_run, promotion),
+        detail=detail,
     )
 
 
@@ -86,6 +100,7 @@ def _detail(
         promotion=promotion,
         private_files=assessment.private_files,
         previewed=preview.proposed is not None,
+        draft=preview.unreviewed,
     )
 
 

@@ -10,6 +10,7 @@ from django.db import connection, transaction
 
 from runs.engine import triggers
 from runs.engine.context.assessing import assess_within_limit
+from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import budgets, call_fields, calls, cards
 from runs.engine.state.journal import Fenced, Journal
@@ -17,6 +18,7 @@ from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, 
 from tools import invoke
 from tools.base import Assessment, Effect, Forecast, Tool
 from tools.changes.apply import apply, workspace_lock
+from tools.changes.draft_facts import UnreviewedChanges
 from tools.changes.losses import own_files
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview
@@ -47,22 +49,28 @@ class Execution:
         if self.tool.quick_to_assess or self.tool.predicate is None:
             assessment, fingerprint = work(self._new_context())
         else:
-            assessment, fingerprint = yield from self._job(work)
+            assessment, fingerprint = yield from self.job(work)
         call_fields.identify(self.call, fingerprint=fingerprint, key=assessment.key)
         return assessment
 
     def pin(self, names: Sequence[str]) -> Steps[dict[str, str]]:
         """Hash the named files, so that a later change to them makes the card stale."""
-        return (yield from self._job(lambda context: invoke.pin(context, names)))
+        return (yield from self.job(lambda context: invoke.pin(context, names)))
 
     def state(self) -> Steps[str]:
-        """Hash the contents of the whole workspace."""
-        return (yield from self._job(lambda context: state_of(context.root)))
+        """Hash the contents of the whole folder that the run works in."""
+        folder = self.journal.run.folder
+        return (yield from self.job(lambda context: state_of(folder)))
+
+    def unreviewed_changes(self) -> Steps[UnreviewedChanges]:
+        """Find what the run's draft has changed so far."""
+        copy = copy_of(self.journal.run)
+        return (yield from self.job(lambda context: copy.open(context).unreviewed()))
 
     def foresee(self) -> Steps[Forecast]:
         """Have the tool predict the effect of a call that cannot be rehearsed."""
         self.journal.set_call(self.call, CallStatus.RUNNING)
-        return (yield from self._job(partial(invoke.foresee, self.tool, self.call.args)))
+        return (yield from self.job(partial(invoke.foresee, self.tool, self.call.args)))
 
     def propose(self) -> Steps[Outcome]:
         """Have the tool work out its change set. This touches nothing, so it needs no intent."""
@@ -72,7 +80,7 @@ class Execution:
             return invoke.invoke(self.tool, self.call.args, context)
 
         self.journal.set_call(self.call, CallStatus.RUNNING)
-        return (yield from self._job(work))
+        return (yield from self.job(work))
 
     def execute(self, effect: Effect, delay: float = 0) -> Steps[None]:
         """Commit the intent, then run the tool. With a `delay`, the run sleeps first."""
@@ -88,7 +96,7 @@ class Execution:
                 fence()
             return invoke.invoke(self.tool, call.args, context)
 
-        outcome = yield from self._job(work, repeatable=effect is Effect.NONE)
+        outcome = yield from self.job(work, repeatable=effect is Effect.NONE)
         yield from self._finish(outcome, effect)
 
     def _finish(self, outcome: Outcome, effect: Effect) -> Steps[None]:
@@ -98,7 +106,7 @@ class Execution:
             self.journal.unsaved[call.pk] = outcome
         unknown = outcome.interrupted and effect is Effect.IRREVERSIBLE
         if unknown and self.tool.reconcile and self.journal.run.request != Request.CANCEL:
-            found = yield from self._job(partial(invoke.reconcile, self.tool, call.args))
+            found = yield from self.job(partial(invoke.reconcile, self.tool, call.args))
             if found is None:
                 outcome = Outcome(False, outcome.output, remark="[It did not take effect.]")
             elif not found.interrupted:
@@ -109,7 +117,7 @@ class Execution:
         """Apply the call's change set. Raises Stale, in which case nothing was applied."""
         self._commit_intent(Effect.CHANGE_SET)
         work = partial(_apply, self.call.change_set, self.call.preview, self._fence(), resuming)
-        outcome = yield from self._job(work, repeatable=False)
+        outcome = yield from self.job(work, repeatable=False)
         yield from self._record_outcome(outcome, Effect.CHANGE_SET)
 
     def recover(self) -> Steps[None]:
@@ -129,7 +137,7 @@ class Execution:
                 )
             return
         if effect is Effect.IRREVERSIBLE:
-            found = yield from self._job(partial(invoke.reconcile, self.tool, self.call.args))
+            found = yield from self.job(partial(invoke.reconcile, self.tool, self.call.args))
             if found is not None:
                 yield from self._record_outcome(found, effect)
                 return
@@ -195,7 +203,7 @@ class Execution:
     def _new_context(self) -> Context:
         return self.context.for_an_attempt(self.call.key or self.call.pk)
 
-    def _job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
+    def job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
         """Do `work` off the database thread, and charge its time to the call and the budget."""
         context = self._new_context()
         began = time.monotonic()

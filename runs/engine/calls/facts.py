@@ -1,11 +1,10 @@
 """Gathering the facts on one call of a run, for the policy's verdict."""
 
-from collections.abc import Sequence
-
+from runs.engine.calls.previews import CallPreview, changes_only_its_root
 from runs.engine.context.permissions import Permissions
 from runs.engine.promotions import outcomes
 from runs.engine.state import calls
-from runs.models import Call, Mark, Run
+from runs.models import Autonomy, Call, Mark, Run
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts
 from runs.shapes.demands import Demands
@@ -20,10 +19,12 @@ def facts_on(
     assessment: Assessment,
     permissions: Permissions,
     *,
-    paths: Sequence[str] = (),
+    preview: CallPreview | None = None,
     demanded: Demands | None = None,
 ) -> Facts:
-    """`paths` are those that it changes. `demanded` is what its runbook requires of its card."""
+    """`demanded` is what the call's runbook requires of its card."""
+    paths = preview.paths if preview else ()
+    unreviewed, review = (preview.unreviewed, preview.review) if preview else (None, None)
     rejected = calls.marked_paths(run, Mark.REJECTED) if paths else {}
     return permissions.facts(
         subject,
@@ -33,7 +34,19 @@ def facts_on(
         ask_again=call.ask_again,
         planned=_is_in_approved_plan(call) or outcomes.is_covered_probe(run, call),
         authority=demanded,
+        stays_in_a_draft=_is_left_to_the_review(run, subject, assessment, permissions),
+        leaves_with_hooks=bool(unreviewed and unreviewed.changes_git_hooks),
+        has_conflicts=bool(review and review.conflicts),
     )
+
+
+def _is_left_to_the_review(
+    run: Run, subject: Subject, assessment: Assessment, permissions: Permissions
+) -> bool:
+    wants_each_step = run.step_by_step and permissions.autonomy != Autonomy.FULL
+    if run.draft_id is None or wants_each_step or permissions.autonomy == Autonomy.ADVISORY:
+        return False
+    return changes_only_its_root(assessment, subject.risk)
 
 
 def _is_in_approved_plan(call: Call) -> bool:

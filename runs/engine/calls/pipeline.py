@@ -17,7 +17,7 @@ are then left out, so that exactly that change set is applied.
 from functools import partial
 
 from runs.data import storage
-from runs.engine.calls import consent, edits, idempotency, previews, staleness
+from runs.engine.calls import consent, edits, idempotency, merges, previews, staleness
 from runs.engine.calls.execution import Execution
 from runs.engine.calls.facts import facts_on
 from runs.engine.calls.files_seen import seen_before
@@ -25,13 +25,25 @@ from runs.engine.calls.previews import CallPreview
 from runs.engine.context.assessing import tool_for
 from runs.engine.context.changes import standing_change_sets
 from runs.engine.context.permissions import permissions_in, what_saved_a_card
-from runs.engine.context.tool_context import context_for
+from runs.engine.context.tool_context import context_in
+from runs.engine.drafts import reviews
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
 from runs.engine.promotions.terms import PromotionTerms
 from runs.engine.state import budgets, call_fields, calls, tasks
 from runs.engine.state.journal import Journal
-from runs.models import Approval, Autonomy, Call, CallStatus, DecidedBy, Phase, Request, Ruling
+from runs.models import (
+    Approval,
+    Autonomy,
+    Call,
+    CallKind,
+    CallStatus,
+    CardKind,
+    DecidedBy,
+    Phase,
+    Request,
+    Ruling,
+)
 from runs.planners.base import Planner
 from runs.planners.model.prompts import READ_ONLY
 from runs.policy.subject import Subject
@@ -48,13 +60,16 @@ _NO_PLAN = Verdict(Ruling.DENY, DecidedBy.NO_PLAN, "Before there is a plan, a mo
 
 def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, str]) -> Steps[None]:
     """Take a call as far as it can go now. `created` are the files that the run has made."""
-    context = context_for(permissions_in(journal).workspace, journal.run)
+    run, is_a_merge = journal.run, call.kind == CallKind.MERGE
+    # A merge is the one call that a run in a draft makes on the workspace's own folder.
+    root = None if is_a_merge else run.draft_id
+    context = context_in(root, permissions_in(journal).workspace, run)
     context.created = created
     context.show_output = partial(storage.write_live, call.run_id, call.pk)
     try:
         if call.flaw:
             raise Refused(call.flaw)
-        tool = tool_for(journal.run, call.tool, call.args)
+        tool = reviews.merge_tool(run) if is_a_merge else tool_for(run, call.tool, call.args)
         execution = Execution(journal, call, tool, context, created)
         if call.phase is Phase.COMMITTED:
             # The intent is stored, so it no longer matters what the arguments look like now.
@@ -100,13 +115,13 @@ class Pipeline:
         for _ in range(_MOST_ATTEMPTS):
             try:
                 approval = consent.approval_of(self.call)
-                if approval and approval.change_set:
+                if approval and (approval.change_set or approval.kind == CardKind.REVIEW):
                     yield from self._apply_as_approved(approval)
                 else:
                     yield from self._attempt(approval)
                 return
             except Stale as stale:
-                staleness.start_over(self.journal, self.call, stale.moved)
+                staleness.start_over(self.journal, self.call, stale)
         message = "Nothing was applied: the files that this call changes keep changing."
         calls.observe(self.journal, self.call, message, ok=False)
 
@@ -127,7 +142,7 @@ class Pipeline:
         # Step 2 again, now that the effect is known, so that no evidence is gathered in vain.
         changed = preview.proposed.touched if preview.proposed else None
         subject = Subject.of(call.tool, Risk(call.risk), self.assessment, changed)
-        facts = self._facts(subject, preview.paths)
+        facts = self._facts(subject, preview)
         if not (self._pass_plan_gate(subject.risk) and self._pass_deny_rules(subject, facts)):
             return
 
@@ -155,14 +170,19 @@ class Pipeline:
     def _apply_as_approved(self, approval: Approval) -> Steps[None]:
         """Steps 6 to 8, with exactly the change set that the card showed. Raises Stale."""
         assert self.call.subject is not None
-        if (yield from self.terms.terms_are_met(Subject(**self.call.subject), approval)):
-            self.terms.go_ahead()
-            yield from self.execution.apply()
+        if not (yield from self.terms.terms_are_met(Subject(**self.call.subject), approval)):
+            return
+        is_a_review = approval.kind == CardKind.REVIEW
+        if is_a_review and not (yield from merges.take_chosen_changes(self.execution, approval)):
+            return
+        self.terms.go_ahead()
+        yield from self.execution.apply()
 
     def _admit(self) -> bool:
         """Check what has to hold before the call is even previewed, and charge the budget."""
         journal, call = self.journal, self.call
-        if call.phase is Phase.PREVIEWED:  # it is back from a card, and a rule may be new
+        is_reviewed = call.consent is not None and call.consent.kind == CardKind.REVIEW
+        if call.phase is Phase.PREVIEWED or is_reviewed:  # back from a card, and a rule may be new
             subject = Subject(**call.subject or {})
         else:
             call_fields.set_risk(call, self.assessment.risk, self.assessment.reasons)
@@ -259,7 +279,7 @@ class Pipeline:
             tasks.use_up_cover(call)
         return ruled.ruling == Ruling.ALLOW
 
-    def _facts(self, subject: Subject, paths: tuple[str, ...] = ()) -> Facts:
+    def _facts(self, subject: Subject, preview: CallPreview | None = None) -> Facts:
         declared = self.terms.declared
         return facts_on(
             self.journal.run,
@@ -267,7 +287,7 @@ class Pipeline:
             subject,
             self.assessment,
             self.permissions,
-            paths=paths,
+            preview=preview,
             demanded=declared.authority if declared else None,
         )
 

@@ -7,6 +7,7 @@ from runs.engine.jobs import Steps
 from runs.engine.state import call_fields
 from runs.models import Approval, Autonomy, Call
 from tools.base import Assessment, Effect, Forecast
+from tools.changes.draft_facts import ReviewFacts, UnreviewedChanges
 from tools.core.risk import Risk
 from tools.core.text import shorten
 from tools.invoke import Outcome
@@ -21,6 +22,11 @@ class CallPreview:
     proposed: Outcome | None  # None if only a real run can show what the call does
     pins: dict[str, str]  # the hashes of the files that the call names, by path
     forecast: Forecast | None = None
+    unreviewed: UnreviewedChanges | None = None  # set for a call that leaves a draft
+
+    @property
+    def review(self) -> ReviewFacts | None:
+        return self.proposed.review if self.proposed else None
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -60,7 +66,23 @@ def find_out(
         risk = max([Risk(call.risk), *(finding.risk for finding in forecast.findings)])
         reasons = [*(finding.reason for finding in forecast.findings), *call.reasons]
         call_fields.set_risk(call, risk, reasons)
-    return CallPreview(assessment, effect, proposed, pins, forecast)
+    unreviewed = None
+    if execution.journal.run.draft_id and _leaves_a_draft(call, assessment):
+        unreviewed = yield from execution.unreviewed_changes()
+    return CallPreview(assessment, effect, proposed, pins, forecast, unreviewed)
+
+
+def changes_only_its_root(assessment: Assessment, risk: Risk) -> bool:
+    """Whether all of a call's risk lies in what it does to the files that the run works on."""
+    reaches_out = assessment.outside or assessment.connections or assessment.unconfined
+    return assessment.stays_inside and risk in (Risk.WRITE, Risk.DESTRUCTIVE) and not reaches_out
+
+
+def _leaves_a_draft(call: Call, assessment: Assessment) -> bool:
+    risk = Risk(call.risk)
+    if call.finished_at or assessment.merges_a_draft or risk is Risk.SAFE:
+        return False
+    return not changes_only_its_root(assessment, risk)
 
 
 def _set_risk_from_changes(call: Call, parsed: Assessment, proposed: Outcome) -> None:

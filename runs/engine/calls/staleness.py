@@ -4,8 +4,6 @@ If the card showed a change set, `tools.changes.apply` notices instead, under th
 Both raise Stale.
 """
 
-from collections.abc import Sequence
-
 from runs.engine.calls import consent
 from runs.engine.calls.previews import CallPreview
 from runs.engine.state import call_fields, cards
@@ -21,16 +19,16 @@ def require_unchanged(card: Approval, preview: CallPreview) -> None:
         raise Stale(moved)
 
 
-def start_over(journal: Journal, call: Call, moved: Sequence[str]) -> None:
+def start_over(journal: Journal, call: Call, stale: Stale) -> None:
     """Reset a stale call, so that it is previewed again and needs a new approval."""
     if card := consent.approval_of(call):
-        cards.close_as_stale(journal, card, moved)
+        cards.close_as_stale(journal, card, stale.moved)
         call_fields.withdraw_consent(call)
-        call_fields.ask_again(
-            call,
-            f"{some(moved)} changed after the last card was made, so that card went stale and "
-            "nothing was applied.",
+        went_stale = (
+            f"{some(stale.moved)} changed after the last card was made, so that card went stale "
+            "and nothing was applied."
         )
+        call_fields.ask_again(call, stale.explanation or went_stale)
     call_fields.take_back_intent(call)
 
 
@@ -39,6 +37,8 @@ def _moved_since(card: Approval, preview: CallPreview) -> list[str]:
     if shown.previewed:  # the card said that the call changes nothing
         return list(preview.paths)
     moved = [name for name in shown.pins | pins if shown.pins.get(name) != pins.get(name)]
+    if shown.draft and preview.unreviewed and shown.draft.state != preview.unreviewed.state:
+        moved.append("The draft")
     if shown.private_files != preview.assessment.private_files:
         moved.append("What it uses in /tmp or HOME")
     if shown.forecast and preview.forecast and shown.forecast.essence != preview.forecast.identity:

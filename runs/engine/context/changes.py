@@ -1,13 +1,13 @@
-"""The changes of a run, and of the runs that it delegated to, that are in the workspace now."""
+"""The changes of a run, and of the runs that it delegated to, that have not been undone."""
 
 from collections.abc import Callable
 from datetime import datetime
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
-from runs.models import Call, Run
+from runs.models import Call, CallKind, Draft, DraftStatus, Run
 from tools.changes import undo
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview, preview_of
@@ -28,12 +28,23 @@ def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
 
 
 def standing_change_sets(run: Run) -> list[str]:
-    return list(standing(family_calls(run)).values_list("change_set", flat=True))
+    """Return what the run has changed. Once its draft is merged, that is what the merge applied."""
+    calls = family_calls(run)
+    if run.draft_id:
+        merges = calls.filter(kind=CallKind.MERGE, applied_at__isnull=False, run__draft__branch="")
+        calls = merges if merges.exists() else calls.exclude(kind=CallKind.MERGE)
+    return list(standing(calls).values_list("change_set", flat=True))
 
 
 def last_change(run: Run) -> datetime | None:
-    changing = family_calls(run).filter(tally__isnull=False)
-    times = changing.aggregate(applied=Max("applied_at"), undone=Max("undone_at"))
+    return last_change_by(family_calls(run))
+
+
+def last_change_by(calls: QuerySet[Call]) -> datetime | None:
+    """A merge only moves changes that were made earlier, so it counts only if it is undone."""
+    times = calls.filter(tally__isnull=False).aggregate(
+        applied=Max("applied_at", filter=~Q(kind=CallKind.MERGE)), undone=Max("undone_at")
+    )
     return max(filter(None, times.values()), default=None)
 
 
@@ -54,3 +65,29 @@ def net_changes(run: Run) -> Callable[[], Preview]:
         return preview_of(combined, context)
 
     return combine
+
+
+def whereabouts(run: Run) -> str:
+    """Return a sentence on where the changes of a run in a draft are now. It is "" in place."""
+    draft = Draft.objects.filter(pk=run.draft_id).first() if run.draft_id else None
+    if draft is None:
+        return ""
+    merges = Call.objects.filter(run__draft=draft, kind=CallKind.MERGE, applied_at__isnull=False)
+    merge = merges.first()
+    if merge and merge.undone_at:
+        return "The draft was merged, and that has been undone. A fork brings the work back."
+    match draft.status:
+        case DraftStatus.MERGED:
+            by = "" if merge is None or merge.run_id == run.family_id else " by a later run"
+            if draft.remainder:
+                return f"Some files were applied to the folder{by}. The rest stayed in a draft."
+            return f"The draft was applied to the folder{by}."
+        case DraftStatus.BRANCHED:
+            return f"The work is on the branch {draft.branch}. The folder's files are unchanged."
+        case DraftStatus.DISCARDED:
+            return "The draft was discarded. Nothing of it reached the folder."
+        case DraftStatus.UNCHANGED:
+            return "The draft had nothing to review, so the folder is unchanged."
+    if merge:
+        return "The draft has been merged."
+    return "The changes are in a draft, and not in the folder."

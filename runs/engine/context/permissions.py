@@ -45,6 +45,7 @@ class Permissions:
     stuck_turns: int
     kind: RunKind
     mode: str = ""  # set only for the run of a service
+    in_draft: bool = False
 
     @classmethod
     def for_run(cls, run: Run) -> "Permissions":
@@ -73,6 +74,7 @@ class Permissions:
             conversation.stuck_turns or workspace.stuck_turns,
             run.kind if run else RunKind(),
             run.mode if run else "",
+            conversation.in_draft,
         )
 
     def has_granted(self, tool: str) -> bool:
@@ -87,7 +89,8 @@ class Permissions:
             risk=subject.risk,
             autonomy=self.autonomy,
             threshold=self.threshold,
-            granted=self.has_granted(subject.tool),
+            granted=subject.merges_a_draft or self.has_granted(subject.tool),
+            merges_a_draft=subject.merges_a_draft,
             forbidden=assessment.forbidden or only_suggests,
             approval_required=assessment.approval is Asking.REQUIRED,
             approval_auto=assessment.approval is Asking.AUTO and self.mode == Mode.GOVERNED_AUTO,

@@ -7,14 +7,14 @@ from pathlib import Path
 from django.conf import settings
 
 from runs.data import storage, vault
-from runs.models import Run, SavedConnection, SavedModel, Secret, Workspace
+from runs.models import Run, SavedConnection, SavedModel, Secret, Workspace, folder_of_draft
 from tools.context import Context
 from tools.core.risk import Risk
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import SWITCHED_OFF, find_sandbox
 from tools.secrets.connections import Connection, Keyring
-from tools.workspace.paths import WorkspacePaths
+from tools.workspace.paths import Origin, WorkspacePaths
 
 
 def sandbox() -> Sandbox:
@@ -51,14 +51,25 @@ def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute:
 
 def context_for(workspace: Workspace, run: Run | None = None) -> Context:
     """Build a tool's context. Without a run there is no private HOME, so `~` is the real one."""
+    return context_in(run.draft_id if run else None, workspace, run)
+
+
+def context_in(draft_id: str | None, workspace: Workspace, run: Run | None = None) -> Context:
+    """Build a context whose root is this draft, or the workspace's own folder for None."""
     confinement = sandbox()
+    root, origin = workspace.root, None
+    if draft_id:
+        folder = folder_of_draft(draft_id)
+        start = folder.start
+        root, origin = folder.tree, Origin(workspace.root, start.secrets, start.left_out)
     workspace_paths = WorkspacePaths(
-        root=run.folder if run else workspace.root,
+        root=root,
         helix_home=storage.home(),
         mounts=tuple(map(Path, workspace.mounts)),
         secret_patterns=tuple(workspace.secret_patterns),
         private_tmp=confinement.works,
         private_home=confinement.works and run is not None,
+        origin=origin,
     )
     return Context(
         workspace_paths=workspace_paths,

@@ -2,11 +2,22 @@
 
 from runs.engine import lifecycle
 from runs.engine.context.changes import family_calls, net_changes
-from runs.engine.jobs import Steps, off_thread
-from runs.engine.planning import checks, model_requests, report
+from runs.engine.drafts import closing
+from runs.engine.jobs import Steps, lock_workspace, off_thread
+from runs.engine.planning import checks, handing_in, model_requests, report
 from runs.engine.state import budgets, call_fields, calls, cards, tasks
 from runs.engine.state.journal import Journal
-from runs.models import Approval, Call, CallKind, CallStatus, Decision, Run, RunStatus, TaskStatus
+from runs.models import (
+    Approval,
+    Call,
+    CallKind,
+    CallStatus,
+    Decision,
+    DraftStatus,
+    Run,
+    RunStatus,
+    TaskStatus,
+)
 from runs.planners.base import Dossier, Planner, Review
 from runs.planners.controls import Ask, Delegate
 from runs.shapes import events
@@ -21,6 +32,9 @@ _MOST_OBJECTIONS = 2
 def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Steps[None]:
     """Complete the run, or raise Refused. The call stays open during a check or a card."""
     run = journal.run
+    if handing_in.owns_a_draft(run) and (merge := handing_in.merge_for(call)):
+        yield from _finish_after_merge(journal, call, merge)
+        return
     _require_nothing_open(run, call)
     if call.by_model and not _checks_still_pass(journal, call, planner):
         return
@@ -32,8 +46,31 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
             return
         _require_nothing_open(run, call)
         reviewed = review.reason
-    if not run.request:  # a pause or a cancel that came meanwhile goes first
-        _end(journal, call, RunStatus.COMPLETED, summary, changes, reviewed)
+    needs_a_merge = handing_in.owns_a_draft(run) and (yield from handing_in.has_changes(journal))
+    if run.request:  # a pause or a cancel that came meanwhile goes first
+        return
+    if needs_a_merge:
+        _require_nothing_open(run, call)
+        handing_in.propose_merge(journal, call, summary, reviewed)
+        return
+    if handing_in.owns_a_draft(run):
+        closing.close_with_its_run(journal, DraftStatus.UNCHANGED)
+    _end(journal, call, RunStatus.COMPLETED, summary, changes, reviewed)
+
+
+def _finish_after_merge(journal: Journal, call: Call, merge: Call) -> Steps[None]:
+    """End the run, or raise Refused so that its model goes on in the draft."""
+    run, is_merged = journal.run, merge.status == CallStatus.SUCCEEDED
+    if not is_merged and (call.by_model or merge.status != CallStatus.REJECTED):
+        raise Refused(handing_in.why_not_merged(merge))
+    changes = yield from off_thread(net_changes(run))
+    yield from lock_workspace()  # for a run that follows
+    if not is_merged:  # it was sent back to a planner that cannot be told, such as a runbook
+        handing_in.follow_up(run, merge.note, f"Revise: {run.conversation.title}")
+    elif late := handing_in.late_messages(merge):
+        handing_in.follow_up(run, "\n\n".join(late), late[0].strip().partition("\n")[0])
+    summary, critic = merge.args["summary"], merge.args["critic"]
+    _end(journal, call, RunStatus.COMPLETED, summary, changes, critic)
 
 
 def fail(journal: Journal, call: Call, summary: str) -> Steps[None]:

@@ -50,6 +50,12 @@ _APPLIED_WITHOUT_A_DIFF = (
 )
 
 
+_REVIEWED_AT_THE_END = (
+    "If you approve the whole plan, the work goes on in a draft, and you review all its changes at "
+    "the end. Calls that leave the draft still ask, unless the plan shows them."
+)
+
+
 def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     """Accept the plan, or open its card. Raises Refused."""
     run = journal.run
@@ -67,13 +73,14 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     reasons = _weakened_checks(shown, present)
     if not run.step_by_step:
         asking = [task for task in shown if task.asks]
-        reasons += [f"“{task.title}” would ask. {task.asks}" for task in asking[:5]]
+        would_ask = "would ask outside a draft" if run.draft_id else "would ask"
+        reasons += [f"“{task.title}” {would_ask}. {task.asks}" for task in asking[:5]]
     if not reasons:
         _accept(journal, call, shown, cover=False)
         return
     may_approve_whole = permissions.autonomy != Autonomy.ADVISORY and not run.step_by_step
     if may_approve_whole:
-        reasons.append(_APPLIED_WITHOUT_A_DIFF)
+        reasons.append(_REVIEWED_AT_THE_END if run.draft_id else _APPLIED_WITHOUT_A_DIFF)
     offered = {
         Choice.APPROVE: may_approve_whole,
         Choice.STEP_BY_STEP: True,

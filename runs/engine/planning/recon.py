@@ -3,15 +3,20 @@
 from collections.abc import Callable
 
 from runs.engine.context import memories
-from runs.engine.context.changes import family_calls
+from runs.engine.context.changes import family_calls, whereabouts
 from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for
-from runs.engine.planning import report
-from runs.models import Autonomy, Run
+from runs.engine.planning import forked_history, report
+from runs.models import DRAFT_REVIEW, Autonomy, Run
 from tools.core.text import head_and_tail, shorten, storable
 from tools.secrets.connections import Keyring
 from tools.survey import survey
 
+_IN_A_DRAFT = (
+    "You work in a draft: a private copy of the workspace, at the workspace's own path. Edit, "
+    "delete, branch and commit freely. When you finish, a person reviews all your changes at once, "
+    "so remove scratch files first. Installed packages and git's config never leave the draft."
+)
 _READERS = {"read_file", "list_files", "search", "shell"}
 
 
@@ -24,12 +29,15 @@ def prepare(run: Run) -> Callable[[], str]:
     context = context_for(permissions.workspace, run)
     remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
     recaps = [_recap(earlier) for earlier in _earlier_runs(run)]
+    inherited = "" if run.parent_id else forked_history.as_text(run.conversation)
     query = run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
     may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
 
     def look() -> str:
         sections = {
+            "Where you work": _IN_A_DRAFT if run.draft_id else "",
+            "Before this conversation was forked": inherited,
             "Earlier in this conversation": "\n".join(recap() for recap in recaps),
             "What you can reach": _reach(context.keyring),
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
@@ -67,6 +75,7 @@ def _earlier_runs(run: Run) -> list[Run]:
     if run.parent_id:
         return []
     before = run.conversation.runs.filter(parent=None, created_at__lt=run.created_at)
+    before = before.exclude(planner=DRAFT_REVIEW)
     return list(before.order_by("-created_at")[:5])[::-1]
 
 
@@ -79,6 +88,7 @@ def _recap(run: Run) -> Callable[[], str]:
         *(f"The operator said: {shorten(text, 300)}" for text in list(said)[-5:]),
         head_and_tail((run.result or {}).get("summary", ""), 1500),
         "The operator undid some or all of its changes." if was_undone else "",
+        whereabouts(run),
     ]
 
     def write() -> str:

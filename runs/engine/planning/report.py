@@ -13,7 +13,13 @@ from django.core.cache import cache
 from django.db.models import QuerySet
 from pydantic import BaseModel
 
-from runs.engine.context.changes import family_calls, family_ids, last_change, net_changes
+from runs.engine.context.changes import (
+    family_calls,
+    family_ids,
+    last_change,
+    net_changes,
+    whereabouts,
+)
 from runs.engine.planning import checks
 from runs.models import (
     Approval,
@@ -85,6 +91,7 @@ class CurrentReport(Report):
     undos: list[UndoMade]
     decision_count: int  # `decisions` holds only the first ones
     usage: dict[str, int | float]
+    whereabouts: str  # for a run in a draft: where its changes are now
 
 
 def current(run: Run) -> CurrentReport:
@@ -98,6 +105,7 @@ def current(run: Run) -> CurrentReport:
         undos=_undos(run),
         decision_count=_decisions_in(run).count(),
         usage=total_usage(run),
+        whereabouts=whereabouts(run),
     )
 
 

@@ -55,6 +55,7 @@ def _inherited(cause: Run, fields: dict[str, Any]) -> dict[str, Any]:
             "parent": cause,
             "root_id": cause.family_id,
             "depth": cause.depth + 1,
+            "draft_id": cause.draft_id,
             "planner": cause.planner,
             "step_by_step": cause.step_by_step,
         }

@@ -9,13 +9,21 @@ from django.db.models import QuerySet
 from runs import locks
 from runs.audit.chain import sha256
 from runs.engine import lifecycle
-from runs.engine.context.changes import family_calls, last_change, net_changes, standing
-from runs.engine.context.tool_context import context_for
+from runs.engine.context.changes import (
+    family_calls,
+    last_change,
+    net_changes,
+    standing,
+    whereabouts,
+)
+from runs.engine.context.tool_context import context_in
+from runs.engine.drafts import reviews
+from runs.engine.drafts.copies import Copy, draft_of
 from runs.engine.promotions import suspension
 from runs.engine.state import call_fields
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Invalid
-from runs.models import AT_WORK, Call, Role, Run
+from runs.models import ACTIVE, AT_WORK, Call, CallKind, Role, Run, folder_of_draft
 from runs.services.access import Actor, find
 from runs.shapes import events
 from runs.shapes.demands import NONE
@@ -47,6 +55,11 @@ def overall(*, actor: Actor, run_id: str) -> Preview:
     return net_changes(find(actor, Run, run_id))()
 
 
+def where_they_are(run: Run) -> str:
+    """Return a sentence on where a run's changes are, or "" if it works in place."""
+    return whereabouts(run)
+
+
 def last_changed_at(run: Run) -> datetime | None:
     """Return when the run or one of its children last changed a file, or had a change undone."""
     return last_change(run)
@@ -75,13 +88,16 @@ def undo(
         raise Conflict("Retention has removed this run's file contents, so it cannot be undone.")
     if call_id is not None and not family_calls(run).filter(pk=storable(call_id)).exists():
         raise Invalid("call", "That call is not part of this run. Choose one of the run's calls.")
-    context = context_for(run.workspace)
+    draft_id, undoable = _where_to_undo(run, call_id)
+    context = context_in(draft_id, run.workspace)
     with workspace_lock(context.workspace_paths):
         _require_at_rest(Run.objects.get(pk=run.pk))
+        if _where_to_undo(run, call_id)[0] != draft_id:
+            raise Conflict("Nothing was undone: the draft has just ended. Look at the undo again.")
         calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
-        applied = list(standing(calls))
+        applied = list(standing(undoable & calls))
         sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
-        earlier = family_calls(run).exclude(undone_at=None).values_list("change_set", flat=True)
+        earlier = undoable.exclude(undone_at=None).values_list("change_set", flat=True)
         undone = (ChangeSet.load(context.blobs, sha) for sha in earlier)
         reversal = reverse(sets, context.root, undone)
         plan = Undo(
@@ -101,6 +117,30 @@ def undo(
         if applied:
             _carry_out(actor, run, plan, reversal.changes, context)
     return replace(plan, done=True)
+
+
+def _where_to_undo(run: Run, call_id: str | None) -> tuple[str | None, QuerySet[Call]]:
+    """Return the draft that holds the run's changes, or None for the folder, and their calls."""
+    calls = family_calls(run)
+    if run.draft_id is None:
+        return None, calls
+    draft, merges = draft_of(run), calls.filter(kind=CallKind.MERGE, applied_at__isnull=False)
+    if merges.exists():
+        if call_id and not merges.filter(pk=call_id).exists():
+            raise Conflict("That step was made in a draft, which has been merged. Undo the merge.")
+        return None, merges
+    if not draft.is_open:
+        raise Conflict(f"There is nothing to undo here. {whereabouts(run)}")
+    if draft.runs.filter(calls__kind=CallKind.MERGE, calls__applied_at__isnull=False).exists():
+        raise Conflict("A later run has merged this draft. Undo that run.")
+    if draft.conflicts_to_write or draft.runs.filter(status__in=AT_WORK).exists():
+        raise Conflict("A run is at work in this draft. Pause it first.")
+    if not folder_of_draft(draft.pk).is_ready:
+        try:
+            Copy.of(draft, run.workspace).make()
+        except ToolError as error:
+            raise Conflict(storable(str(error))) from None
+    return draft.pk, calls
 
 
 def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
@@ -131,6 +171,10 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
             lifecycle.tell(journal, f"I undid your changes to {some(paths, 20)}.")
         undone_calls = Call.objects.filter(pk__in=plan.calls)
         suspension.after_an_undo(run, undone_calls, actor.name)
+    if context.workspace_paths.origin:
+        for waiting in Run.objects.filter(draft=run.draft_id, parent=None, status__in=ACTIVE):
+            with Journal.open(waiting.pk, actor.name) as journal:
+                reviews.make_anew(journal, f"{actor.name} undid changes in the draft.")
 
 
 def _require_at_rest(run: Run) -> None:

@@ -9,17 +9,29 @@ from runs.errors import Invalid
 from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
 from runs.models.setting import settings_of
 from runs.services.access import Actor, find
+from runs.services.runs import drafts
 from runs.shapes import events, validation
 
 
-def create(*, actor: Actor, workspace_id: str, **settings: Any) -> Conversation:
+def create(
+    *, actor: Actor, workspace_id: str, draft: bool = False, **settings: Any
+) -> Conversation:
     """Create a conversation. `settings` are the same as for `update`."""
     workspace = find(actor.as_starter, Workspace, workspace_id, Role.OPERATOR)
+    conversation = prepare(workspace, draft=draft, **settings)
+    conversation.save()
+    return conversation
+
+
+def prepare(workspace: Workspace, *, draft: bool, **settings: Any) -> Conversation:
+    """Check the settings, and return the conversation unsaved. Hold no lock, as it may be slow."""
     values = {
         "autonomy": Autonomy.SEMI.within(workspace.max_autonomy),
         **_clean(workspace, **settings),
     }
-    return Conversation.objects.create(workspace=workspace, **values)
+    if draft:
+        drafts.require_possible(workspace)
+    return Conversation(workspace=workspace, in_draft=draft, **values)
 
 
 def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversation:

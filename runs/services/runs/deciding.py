@@ -1,5 +1,6 @@
 """Deciding a card. A decision names the card and its digest, is atomic, and is used once."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -9,15 +10,17 @@ from runs.engine import decisions
 from runs.engine.calls import edits
 from runs.engine.context.assessing import tool_for
 from runs.engine.context.tool_context import context_for
+from runs.engine.drafts import reviews
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Forbidden, Invalid
-from runs.models import Approval, CardKind, CardStatus, Choice, Decision, Role
+from runs.models import FOR_A_CALL, Approval, CardKind, CardStatus, Choice, Decision, Role
 from runs.services.access import Actor, find, require_unlimited, role_in, visible
+from runs.services.runs import review_choices
 from runs.shapes import validation
 from runs.shapes.demands import NONE
-from tools.core.text import UNSTORABLE, storable_json
+from tools.core.text import UNSTORABLE, some, storable_json
 
-_CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN)
+_CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN, Choice.BRANCH)
 
 
 class BecameLast(Conflict):
@@ -33,15 +36,19 @@ def decide(
     comment: str = "",
     args: dict[str, Any] | None = None,
     budget: dict[str, Any] | None = None,
+    paths: Sequence[str] | None = None,
+    branch: str | None = None,
+    notes: Sequence[Mapping[str, Any]] | None = None,
     needed_as_shown: int = 1,
 ) -> Approval:
     """Decide a card. `needed_as_shown` is how many approvals it needed when the actor read it."""
     card = find(actor, Approval, approval_id, Role.OPERATOR)
     if comment := validation.text("comment", comment, required=False):
         comment = context_for(card.run.workspace).redactor.redact(comment)
+    _require_pending(card)
     if choice == Choice.EDIT and choice in card.choices and args is not None:
-        _require_pending(card)
         decisions.require_valid_edit(card, args)
+    chosen = review_choices.checked(card, choice, paths=paths, branch=branch, notes=notes)
     with Journal.open(card.run_id, actor.name) as journal:
         card.refresh_from_db()  # under the run's lock, so only one decider finds it pending
         _require_pending(card)
@@ -52,7 +59,16 @@ def decide(
                 "Your approval was not added. Someone else has approved meanwhile, so yours "
                 "would be the last and take effect at once. Approve again to confirm that."
             )
-        record(journal, actor, card, choice=choice, comment=comment, args=args, budget=budget)
+        record(
+            journal,
+            actor,
+            card,
+            choice=choice,
+            comment=comment,
+            args=args,
+            budget=budget,
+            chosen=chosen,
+        )
     return card
 
 
@@ -65,10 +81,12 @@ def record(
     comment: str = "",
     args: dict[str, Any] | None = None,
     budget: dict[str, Any] | None = None,
+    chosen: dict[str, Any] | None = None,
 ) -> None:
     """Record a decision on a pending card of the journal's run.
 
-    Any operator may reject a card, whatever the card demands of its approvers.
+    Any operator may reject a card, whatever the card demands of its approvers. `chosen` is what
+    was picked on a review.
     """
     require_unlimited(actor)
     if card.expires_at and card.expires_at <= timezone.now():  # the sweep has yet to close it
@@ -87,11 +105,13 @@ def record(
         choice=choice,
         digest=card.digest,
         comment=comment,
-        args=args,
+        args=chosen or args,
         budget=budget,
     )
     if choice in _CONSENT and (obstacle := why_not_approve(actor, card)):
         raise obstacle
+    if choice in _CONSENT and card.kind == CardKind.REVIEW:
+        _require_the_same_effect(card, decision)
     if choice in _CONSENT and approvals_needed(card) > 1:
         decisions.endorse(journal, card, decision)
     else:
@@ -104,7 +124,7 @@ def cards_waiting_for(actor: Actor) -> QuerySet[Approval]:
     That leaves out a card that they have already approved or may not approve.
     """
     cards = visible(actor, Approval, Role.OPERATOR).filter(status=CardStatus.PENDING)
-    demanding = cards.filter(kind=CardKind.CALL, detail__has_key="demands").select_related("run")
+    demanding = cards.filter(kind__in=FOR_A_CALL, detail__has_key="demands").select_related("run")
     light = demanding.defer("args", "run__runbook", "run__recon").prefetch_related(
         "decisions__user"
     )
@@ -146,6 +166,19 @@ def only_needs_confirming(card: Approval) -> bool:
 def schema_for_editing(card: Approval) -> dict[str, Any]:
     """Return the JSON schema of a call's arguments. Raises Refused if its tool is gone."""
     return tool_for(card.run, card.tool, card.args).schema
+
+
+def _require_the_same_effect(card: Approval, decision: Decision) -> None:
+    """All approvers of a review have to approve the same thing."""
+    for earlier in card.decisions.all():
+        if (earlier.choice, earlier.args) == (decision.choice, decision.args):
+            continue
+        chosen = reviews.choices_in(earlier)
+        what = f"only {some(chosen.paths, 10)}" if chosen.paths else "applying the whole diff"
+        what = f"the branch {chosen.branch}" if chosen.branch else what
+        raise Conflict(
+            f"{earlier.actor} has approved {what}. Approve the same, or ask for a new review."
+        )
 
 
 def _approvals_that_count(card: Approval) -> int:

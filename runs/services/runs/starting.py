@@ -33,13 +33,14 @@ def start(
     budget: Mapping[str, Any] | None = None,
     agent: str | None = None,
     planner: str | None = None,
+    draft: bool | None = None,
     idempotency_key: str = "",
 ) -> Run:
     """Start a run in a conversation, or in a new conversation of a workspace.
 
     Repeating a request with the same `idempotency_key` returns the same run.
     """
-    workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy)
+    workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy, draft)
     request = [
         conversation_id,
         workspace_id,
@@ -50,6 +51,7 @@ def start(
         budget,
         agent,
         planner,
+        *([draft] if draft else []),  # so that a request without it keeps its hash
     ]
     run = new_run.make(workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
@@ -66,13 +68,15 @@ def start(
             "workspace",
             f"The workspace's folder, {workspace.path}, does not exist. Restore it first.",
         )
+    made = None
+    if conversation_id is None:
+        made = conversations.prepare(workspace, draft=bool(draft), autonomy=autonomy)
+        conversation_id = made.pk
     try:
         with locks.workspace(workspace.pk):
-            if conversation_id is None:
-                made = conversations.create(
-                    actor=actor, workspace_id=workspace.pk, autonomy=autonomy
-                )
-                conversation_id = made.pk
+            if made:
+                find(actor.as_starter, Workspace, workspace.pk, Role.OPERATOR)  # it may be removed
+                made.save()
             _enqueue(run, conversation_id)
     except IntegrityError:  # another request used the same key at the same moment
         if earlier := new_run.already_begun(run):
@@ -87,7 +91,11 @@ def require_ours(conversation: Conversation) -> None:
 
 
 def _workspace(
-    actor: Actor, conversation_id: str | None, workspace_id: str | None, autonomy: str | None
+    actor: Actor,
+    conversation_id: str | None,
+    workspace_id: str | None,
+    autonomy: str | None,
+    draft: bool | None,
 ) -> Workspace:
     if conversation_id is None:
         if workspace_id is None:
@@ -101,6 +109,9 @@ def _workspace(
         )
     if autonomy not in (None, conversation.autonomy):
         raise Invalid("autonomy", "The conversation sets the autonomy level. Change it there.")
+    if draft not in (None, conversation.in_draft):
+        where = "in a draft" if conversation.in_draft else "in place"
+        raise Invalid("draft", f"The conversation works {where}. Start a new one to change that.")
     return conversation.workspace
 
 

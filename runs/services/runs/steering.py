@@ -10,6 +10,7 @@ from runs.engine.context.tool_context import context_for
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
 from runs.models import (
+    DRAFT_REVIEW,
     FINAL,
     OPEN_TASK,
     CardKind,
@@ -26,7 +27,7 @@ from runs.services.runs import conversations, deciding, starting
 from runs.shapes import validation
 from tools.core.text import storable
 
-_ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK)
+_ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK, CardKind.REVIEW)
 
 
 def pause(*, actor: Actor, run_id: str) -> Run:
@@ -44,7 +45,7 @@ def cancel(*, actor: Actor, run_id: str) -> Run:
 def send_message(
     *, actor: Actor, conversation_id: str, text: str, run_id: str | None = None
 ) -> Run:
-    """Answer a question, resume a paused run, or leave the text for the next turn.
+    """Answer a question, revise a review, resume a paused run, or leave the text for the next turn.
 
     If no run is active, the text becomes the goal of a new run. `run_id` names a child run that
     should get the text.
@@ -57,7 +58,8 @@ def send_message(
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text)
                 return journal.run
-    last = conversation.runs.order_by("created_at").values_list("planner", flat=True).last()
+    earlier = conversation.runs.exclude(planner=DRAFT_REVIEW).order_by("created_at")
+    last = earlier.values_list("planner", flat=True).last()
     planner = last if last in storage.plugins().planners else None
     return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)
 
@@ -101,6 +103,8 @@ def _deliver(journal: Journal, actor: Actor, text: str) -> None:
     card = cards.pending_card(run)
     if card and Choice.ANSWER in card.choices:
         deciding.record(journal, actor, card, choice=Choice.ANSWER, comment=text)
+    elif card and card.kind == CardKind.REVIEW:
+        deciding.record(journal, actor, card, choice=Choice.REVISE, comment=text)
     else:
         lifecycle.tell(journal, text)
     if run.status == RunStatus.PAUSED or run.request == Request.PAUSE:

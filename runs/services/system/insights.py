@@ -9,11 +9,11 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from runs.models import (
-    AIDS,
     FINAL,
     OUTCOME,
     Approval,
     Call,
+    CallKind,
     CallStatus,
     CardKind,
     CardStatus,
@@ -89,7 +89,11 @@ def _weigh_governance(found: Insights, calls: QuerySet[Call], cards: QuerySet[Ap
     }
     counted = [*stopped.values(), *(Q(spared=cause) for cause in Spared)]
     sums = calls.aggregate(
-        checking=Sum("seconds", filter=Q(kind__in=AIDS) | Q(run__planner=OUTCOME), default=0),
+        checking=Sum(
+            "seconds",
+            filter=Q(kind__in=(CallKind.CHECK, CallKind.EVIDENCE)) | Q(run__planner=OUTCOME),
+            default=0,
+        ),
         **{f"n{at}": Count("pk", filter=condition) for at, condition in enumerate(counted)},
     )
     found.checking = sums.pop("checking")

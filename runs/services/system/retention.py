@@ -13,9 +13,10 @@ from django.utils import timezone
 
 from runs.audit import ledger
 from runs.data import storage
+from runs.engine.drafts.history import given_to
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict
-from runs.models import Approval, Call, Event, Observation, Run
+from runs.models import Approval, Call, Draft, DraftStatus, Event, Observation, Run
 from runs.shapes import events
 from tools.changes.model import ChangeSet
 from tools.core.tree import remove
@@ -41,10 +42,13 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
             "Check HELIX_DATABASE_URL, and run `helix audit verify`."
         )
     old = Run.objects.filter(Q(root=None) | Q(root__finished_at__lt=before), finished_at__lt=before)
+    open_drafts = Draft.objects.filter(status=DraftStatus.OPEN)
+    old = old.exclude(draft__in=open_drafts)  # a draft's start is known from its calls
     due = list(old.filter(pruned_at=None).values_list("pk", flat=True))
     for run_id in [] if dry_run else due:
         _empty(run_id)
     kept = set(_blobs_of(Run.objects.filter(pruned_at=None).exclude(pk__in=old)))
+    kept.update(_blobs_of_drafts(Draft.objects.exclude(closed_at__lt=before)))
     unused_since = (timezone.now() - _IN_USE_FOR).timestamp()
     sizes = [
         size
@@ -73,18 +77,37 @@ def _empty(run_id: str) -> None:
 
 
 def _blobs_of(runs: QuerySet[Run]) -> Iterator[str]:
-    blobs = storage.blobs()
     named = (
         model.objects.filter(run__in=runs).exclude(preview="").values_list("change_set", "preview")
         for model in (Call, Approval)
     )
     for change_set, preview in set(chain(*named)):
-        yield from (change_set, preview)
-        with suppress(FileNotFoundError):
-            for change in ChangeSet.load(blobs, change_set).changes:
-                yield from (entry.content for entry in (change.before, change.after) if entry)
+        yield preview
+        yield from _blobs_in(change_set)
+    of_drafts = Approval.objects.filter(run__in=runs, detail__has_any_keys=["draft", "review"])
+    for card in of_drafts.iterator():
+        for stored in card.call_detail.stored_changes:
+            yield stored.preview
+            yield from _blobs_in(stored.change_set)
     for event in Event.objects.filter(run__in=runs, type=events.UndoStarted.type):
         yield event.data["preview"]
+
+
+def _blobs_of_drafts(drafts: QuerySet[Draft]) -> Iterator[str]:
+    for draft in drafts.iterator():
+        for given in given_to(draft):
+            yield from _blobs_in(given.change_set)
+        yield from _blobs_in(draft.remainder)
+
+
+def _blobs_in(change_set: str) -> Iterator[str]:
+    """Yield the hash of a change set, and those of the contents that it names."""
+    if not change_set:
+        return
+    yield change_set
+    with suppress(FileNotFoundError):
+        for change in ChangeSet.load(storage.blobs(), change_set).changes:
+            yield from (entry.content for entry in (change.before, change.after) if entry)
 
 
 def _remove(path: Path, unused_since: float, dry_run: bool) -> int | None:

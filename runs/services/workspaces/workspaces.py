@@ -12,7 +12,18 @@ from runs import locks
 from runs.audit import ledger
 from runs.data import storage
 from runs.errors import Conflict, Invalid
-from runs.models import FINAL, HELIX, Autonomy, Invitation, Membership, Role, Threshold, Workspace
+from runs.models import (
+    FINAL,
+    HELIX,
+    Autonomy,
+    Draft,
+    DraftStatus,
+    Invitation,
+    Membership,
+    Role,
+    Threshold,
+    Workspace,
+)
 from runs.models.setting import settings_of
 from runs.services.access import Actor, find, require_admin, require_unlimited, visible
 from runs.services.versions import Version, require_free, require_unchanged
@@ -101,6 +112,10 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
     with locks.workspace(workspace.pk):
         if workspace.runs.exclude(status__in=FINAL).exists():
             raise Conflict("The workspace has runs that have not ended. Cancel them first.")
+        if Draft.objects.filter(
+            conversation__workspace=workspace, status=DraftStatus.OPEN
+        ).exists():
+            raise Conflict("The workspace has open drafts. Review or discard them first.")
         Workspace.objects.filter(pk=workspace.pk).update(removed_at=timezone.now())
         for rows in (
             workspace.memberships,

@@ -1,0 +1,86 @@
+"""A draft's copy on the disk: making it when it is needed, and looking into it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from runs.engine.context.tool_context import context_in
+from runs.engine.drafts.history import history_of
+from runs.models import Draft, Run, Workspace, folder_of_draft
+from tools.changes.apply import overwrite, workspace_lock
+from tools.changes.model import ChangeSet
+from tools.context import Context
+from tools.core.tree import remove
+from tools.drafts.changes import History
+from tools.drafts.copying import CopyPlan, copy_workspace, plan_copy
+from tools.drafts.folder import DraftFolder
+from tools.drafts.opened import OpenDraft
+from tools.drafts.tool import Merger
+
+
+def plan_for(context: Context, leave_out: Sequence[str]) -> CopyPlan:
+    """`context` is the workspace's. Raises ToolError if it cannot have a draft, and says why."""
+    return plan_copy(context, leave_out, settings.HELIX_DRAFT_LIMIT_MB * 1_000_000)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """All that is needed to work on a draft's files. Its methods do not use the database."""
+
+    folder: DraftFolder
+    history: History
+    conflicts_to_write: str
+    leave_out: Sequence[str]
+    of_workspace: Context
+    of_draft: Context  # it knows what was left out only if the copy was ready when it was built
+
+    @classmethod
+    def of(cls, draft: Draft, workspace: Workspace, run: Run | None = None) -> "Copy":
+        return cls(
+            folder_of_draft(draft.pk),
+            history_of(draft),
+            draft.conflicts_to_write,
+            workspace.draft_excludes,
+            context_in(None, workspace, run),
+            context_in(draft.pk, workspace, run),
+        )
+
+    def make(self) -> None:
+        """Copy the workspace, unless that is done. Raises ToolError, and then leaves nothing."""
+        with workspace_lock(self.of_draft.workspace_paths):
+            if self.folder.is_ready:
+                return
+            context = self.of_workspace
+            try:
+                plan = plan_for(context, self.leave_out)
+                with workspace_lock(context.workspace_paths):
+                    copy_workspace(self.folder, plan, context, self.history.net(context.blobs))
+            except BaseException:
+                remove(self.folder.path)
+                raise
+
+    def write_conflicts(self) -> None:
+        """Put the conflicts of the last review into the draft, for the agent to resolve."""
+        blobs = self.of_draft.blobs
+        changes = ChangeSet.load(blobs, self.conflicts_to_write).changes
+        with workspace_lock(self.of_draft.workspace_paths):
+            overwrite({change.path: change.after for change in changes}, self.folder.tree, blobs)
+
+    def open(self, job: Context) -> OpenDraft:
+        """Look at the draft until `job` is stopped or out of time."""
+        return self.merger.open(job)
+
+    @property
+    def merger(self) -> Merger:
+        return Merger(self.folder, self.history, self.of_draft)
+
+
+def copy_of(run: Run) -> Copy:
+    """Return the copy of the draft that a run works in, as the database now describes it."""
+    return Copy.of(draft_of(run), run.workspace, run)
+
+
+def draft_of(run: Run) -> Draft:
+    assert run.draft_id
+    return Draft.objects.get(pk=run.draft_id)

@@ -1,0 +1,52 @@
+"""Giving a run its conversation's draft, with a copy that is ready to work in."""
+
+from runs.engine.drafts import closing
+from runs.engine.drafts.copies import Copy, copy_of, draft_of
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.state import cards
+from runs.engine.state.journal import Journal
+from runs.models import Draft, DraftStatus, folder_of_draft
+from runs.shapes import events
+from tools.core.errors import Interrupted, ToolError
+from tools.core.text import storable
+
+
+def enter(journal: Journal) -> Steps[bool]:
+    """Return whether the run can work in its draft now. If it never can, a card says why."""
+    try:
+        if journal.run.draft_id is None:
+            yield from _choose_draft(journal)
+        yield from _prepare_copy(journal)
+    except Interrupted:  # by a cancel, or because the worker is stopping
+        return False
+    except ToolError as error:
+        cards.ask(journal, f"{storable(str(error))}\n\nAnswer to try again.")
+        return False
+    return True
+
+
+def _choose_draft(journal: Journal) -> Steps[None]:
+    """Go on in the draft that an earlier run left changes in. Otherwise begin a new one."""
+    run = journal.run
+    drafts = Draft.objects.filter(conversation=run.conversation_id, status=DraftStatus.OPEN)
+    draft = drafts.first()
+    if draft and draft.runs.exists():
+        copy = Copy.of(draft, run.workspace, run)
+        if (yield from off_thread(lambda: closing.is_unchanged(copy), stop=copy.of_draft.stop)):
+            closing.close(draft, DraftStatus.UNCHANGED)
+    # It is read again, because a person may have discarded it meanwhile.
+    run.draft = drafts.first() or Draft.objects.create(conversation_id=run.conversation_id)
+    journal.emit(events.DraftEntered(draft=run.draft.pk))
+
+
+def _prepare_copy(journal: Journal) -> Steps[None]:
+    draft = draft_of(journal.run)
+    row, folder = Draft.objects.filter(pk=draft.pk), folder_of_draft(draft.pk)
+    if not folder.is_ready:
+        copy = copy_of(journal.run)
+        yield from off_thread(copy.make, stop=copy.of_workspace.stop)
+    if draft.size != folder.start.size:
+        row.update(size=folder.start.size)
+    if draft.conflicts_to_write:
+        yield from off_thread(copy_of(journal.run).write_conflicts, repeatable=False)
+        row.update(conflicts_to_write="")

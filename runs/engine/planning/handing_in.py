@@ -1,0 +1,70 @@
+"""The end of a run in a draft: its changes go to a merge call, and come back if that fails."""
+
+from django.utils import timezone
+
+from runs.engine.drafts import closing
+from runs.engine.drafts.copies import copy_of
+from runs.engine.jobs import Steps, off_thread
+from runs.engine.state import calls, new_run
+from runs.engine.state.journal import Journal
+from runs.models import MODEL, Call, CallKind, Message, Run
+from tools.core.text import shorten
+from tools.drafts import tool
+
+
+def owns_a_draft(run: Run) -> bool:
+    """A child run shares its parent's draft, and leaves the review to the parent."""
+    return run.draft_id is not None and run.parent_id is None
+
+
+def merge_for(finish: Call) -> Call | None:
+    """Return the merge call that was made for the planner's last call, if there is one."""
+    made = Call.objects.filter(run=finish.run_id, position=finish.position, kind=CallKind.MERGE)
+    return made.order_by("number").last()
+
+
+def has_changes(journal: Journal) -> Steps[bool]:
+    copy = copy_of(journal.run)
+    return not (yield from off_thread(lambda: closing.is_unchanged(copy)))
+
+
+def propose_merge(journal: Journal, finish: Call, summary: str, critic: str) -> None:
+    """The call runs before `finish` is carried out again. It does not count against the budget."""
+    args = {"summary": summary, "critic": critic}
+    calls.derive(
+        journal,
+        finish,
+        kind=CallKind.MERGE,
+        tool=tool.NAME,
+        args=args,
+        task=None,
+        turn_id=None,
+        started_at=timezone.now(),
+    )
+
+
+def why_not_merged(merge: Call) -> str:
+    said = "".join(seen.text for seen in merge.observations.reverse()[:1])
+    return merge.note or f"The draft was not merged, and still has its changes. {said}"
+
+
+def late_messages(merge: Call) -> list[str]:
+    """Return what people said while the merge was under way, too late for this run."""
+    unheard = Message.objects.filter(run=merge.run_id, heard=False, seq__gt=merge.seq)
+    if merge.consent:
+        unheard = unheard.filter(seq__gt=merge.consent.decisions.latest("seq").seq)
+    return list(unheard.order_by("seq").values_list("text", flat=True))
+
+
+def follow_up(run: Run, goal: str, title: str) -> None:
+    """Queue the conversation's next run. Hold the workspace's lock."""
+    planner = run.planner if run.kind.pursues_a_goal else MODEL
+    following = new_run.make(
+        run.workspace,
+        cause=run,
+        goal=goal,
+        title=shorten(title, 120),
+        planner=planner,
+        agent=run.agent,
+    )
+    new_run.begin(following, run.conversation)

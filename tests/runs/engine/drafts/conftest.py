@@ -1,0 +1,19 @@
+import pytest
+
+from tests.support.drafts import LINES
+
+
+@pytest.fixture(autouse=True)
+def needs_the_sandbox(sandbox):
+    pass
+
+
+@pytest.fixture
+def project(ws, git):
+    """A workspace that is a repository with one commit."""
+    ws.write("a.txt", LINES)
+    ws.write("src/b.txt", "b\n")
+    ws.write(".gitignore", "*.log\n.env\nnode_modules/\n")
+    git("add", ".")
+    git("commit", "-m", "First")
+    return ws
