@@ -74,7 +74,7 @@ def test_a_bad_run_is_refused_and_nothing_is_created(idle_ws, model):
         ({"goal": "Go", "budget": {"turns": -1}}, "budget", "turns"),
         ({"goal": "Go", "budget": {"seconds": "long"}}, "budget", "seconds"),
         ({"runbook": runbook(step("nope"))}, "runbook", "line 3"),
-        ({"runbook": LIST, "inputs": {"x": 1}}, "inputs", "has no input"),
+        ({"runbook": LIST, "inputs": {"x": 1}}, "inputs", "is not an input"),
     ]:
         assert cause in api.post("runs/", {"workspace": idle_ws.id, **fields}, 400)[field][0]
     idle_ws.root.rmdir()

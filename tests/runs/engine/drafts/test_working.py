@@ -146,7 +146,8 @@ def test_a_workspace_that_is_too_large_is_refused_until_a_folder_is_left_out(pro
     assert "draft_excludes" in str(refusal)
     assert copies() == []
     project.set(draft_excludes=["data/"])
-    run = in_draft(project, "wc -c < data/big; echo x > data/big || echo kept").completes()
+    run = in_draft(project, "wc -c < data/big; echo x > data/big || echo kept")
+    run.choose("approve", "plan").completes()
     assert run.output.split()[0] == "2000000"
     assert (project / "data/big").stat().st_size == 2_000_000
 
