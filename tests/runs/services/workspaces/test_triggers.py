@@ -234,7 +234,7 @@ def test_a_replay_shows_where_verdicts_differ_and_reaches_no_tool(ws, sandbox, a
     assert Event.objects.count() == events
     ws.rule("deny", "*", path="made")  # which only the recorded rehearsal can tell
     assert differences() == [("shell", "ask", "deny")]
-    assert "1 verdict differs" in ada.get(f"/runs/{run.id}/replay/").text
+    assert "1 call would get a different verdict" in ada.get(f"/runs/{run.id}/replay/").text
 
 
 def test_an_exception_after_the_effect_is_reconciled_and_not_repeated(orders, shop, plugin):
