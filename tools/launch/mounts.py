@@ -18,8 +18,14 @@ from tools.workspace.paths import PRIVATE_TMP, Zone
 _ETC_FILES = (
     *("ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "localtime", "os-release"),
     *("services", "protocols", "mime.types", "gai.conf", "ssl/openssl.cnf"),
+    *("timezone", "debian_version", "lsb-release", "papersize", "magic"),
 )
-_ETC_FOLDERS = ("alternatives", "fonts", "maven", "php", "java-*")
+# Debian keeps parts of these programs in /etc, and they do not start without them.
+_ETC_FOLDERS = (
+    *("alternatives", "fonts", "maven", "php", "java-*", "chromium", "chromium.d", "firefox-esr"),
+    *("R", "texmf", "ImageMagick-*", "ghostscript", "libreoffice", "groovy", "mono", "dotnet"),
+    *("groff", "xml", "sgml"),
+)
 _ETC_ONLINE = (
     "resolv.conf",
     "hosts",
@@ -41,7 +47,7 @@ class View:
     network: bool = False
     settings: tuple[Path, ...] = ()  # the host's package settings
     named: tuple[Access, ...] = ()  # outside paths that a person approved
-    lent: tuple[Bind, ...] = ()  # a connection's files
+    lent: tuple[Bind, ...] = ()  # a connection's files, and pre-commit's installed hooks
     ignored: tuple[str, ...] = ()  # further patterns for git to ignore
     home: Path | None = None  # in place of the run's own
     git_folder: Bind | Layer | None = None  # one outside the workspace, which is else read-only

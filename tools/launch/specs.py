@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tools.context import Context
-from tools.launch import environment, git_setup
+from tools.launch import environment, git_setup, pre_commit
 from tools.launch.mounts import View, mounts_for
 from tools.sandbox.base import Network, Spec
 from tools.secrets.connections import Connection
@@ -25,6 +25,7 @@ def spec_for(
     if not context.sandbox.works:
         return Spec(command, context.root, git_setup.without_sandbox() | variables)
     view, variables = git_setup.set_up(context, view, variables, connections)
+    view, variables = pre_commit.set_up(context, view, variables)
     mounts, read_only_at_last = mounts_for(context, view)
     workspace_paths = context.workspace_paths
     if workspace_paths.origin:  # a draft is seen at its workspace's own path

@@ -7,6 +7,7 @@ from functools import lru_cache
 from glob import glob
 from pathlib import Path
 
+from tools.launch.linked_programs import started_from
 from tools.workspace.paths import SYSTEM_FOLDERS, WorkspacePaths
 
 _MANAGER_MARKS = ("shims", "versions", "installs")
@@ -43,7 +44,7 @@ def installation_of(program: str, workspace_paths: WorkspacePaths) -> list[Path]
     """What has to be visible for a program that an admin has named by its path."""
     path = Path(program)
     prefixes = [_prefix(path.parent), _prefix(path.resolve().parent)]
-    bases = _bases_of(path.parent / "python")
+    bases = bases_of(path.parent / "python")
     return outermost(_exposable([path, *prefixes, *bases], workspace_paths))
 
 
@@ -52,7 +53,23 @@ def _of_the_host(
     workspace_paths: WorkspacePaths, entries: tuple[Path, ...], _minute: int
 ) -> list[Path]:
     in_home = (Path.home() / name for name in _IN_HOME)
-    return outermost(_exposable([*map(_prefix, entries), *in_home], workspace_paths))
+    folders = {os.path.realpath(entry): entry for entry in entries}.values()
+    elsewhere = {
+        _installation(program)
+        for folder in folders
+        for program in started_from(folder, workspace_paths.root)
+        if not program.is_relative_to("/etc") and not workspace_paths.is_secret(str(program))
+    }
+    return outermost(_exposable([*map(_prefix, entries), *in_home, *elsewhere], workspace_paths))
+
+
+def _installation(program: Path) -> Path:
+    """What a program that is not on PATH itself needs. Its folder may hold anything else."""
+    for folder in reversed(program.parents):
+        if folder.parent == Path("/opt") or folder.match("lib/node_modules"):
+            return folder
+    prefix = _prefix(program.parent)
+    return program if prefix == program.parent else prefix
 
 
 def _exposable(paths: Iterable[Path], workspace_paths: WorkspacePaths) -> list[Path]:
@@ -106,10 +123,11 @@ def _base_interpreters(root: Path) -> Iterator[Path]:
     """
     for pattern in ("*/pyvenv.cfg", "*/.venv/pyvenv.cfg"):
         for settings in glob(pattern, root_dir=root, include_hidden=True):
-            yield from _bases_of((root / settings).parent / "bin" / "python")
+            yield from bases_of((root / settings).parent / "bin" / "python")
 
 
-def _bases_of(link: Path) -> Iterator[Path]:
+def bases_of(link: Path) -> Iterator[Path]:
+    """The Python installations that a virtual environment's `bin/python` leads to."""
     for _ in range(8):
         if not link.is_symlink():
             break
