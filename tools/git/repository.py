@@ -4,23 +4,42 @@ Git runs programs that a repository's config names, so it is never started on a 
 outside the sandbox.
 """
 
+import os
+import time
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from dulwich.refs import DiskRefsContainer, Ref
 
+from tools.core.tree import SETTLED_NS
 from tools.git import index
 from tools.git.ignore_files import IgnoreFiles
-from tools.git.location import Repository, find_repository, repository_at
+from tools.git.location import Repository, find_repository
 
 
 def holding(root: Path, name: str) -> tuple[Repository, str] | None:
     """The nearest repository of a path in the workspace, and the path as that one knows it."""
-    for folder in Path(name).parents:
-        found = repository_at(root / folder) if folder.parts else find_repository(root)
-        if found:
-            return found, found.name_of(str(Path(name).relative_to(folder)))
-    return None
+    folder = name
+    while folder := os.path.dirname(folder).rstrip("/"):
+        if os.path.lexists(f"{root}/{folder}/.git") and (inner := _found(f"{root}/{folder}")):
+            return inner, inner.name_of(name.removeprefix(f"{folder}/"))
+    own = _found(str(root))
+    return (own, own.name_of(name)) if own else None
+
+
+def _found(folder: str) -> Repository | None:
+    """A change set asks about thousands of paths, so an answer is kept for a moment."""
+    try:
+        version = os.lstat(f"{folder}/.git").st_ctime_ns
+    except OSError:
+        version = 0
+    return _found_recently(folder, version, time.monotonic_ns() // SETTLED_NS)
+
+
+@lru_cache(maxsize=16)
+def _found_recently(folder: str, _version: int, _moment: int) -> Repository | None:
+    return find_repository(Path(folder))
 
 
 def is_tracked(root: Path, name: str) -> bool:

@@ -167,9 +167,10 @@ def test_a_command_that_is_not_rehearsed_commits_and_pushes(place, owner):
 
 
 @both_kinds
-def test_a_commit_survives_a_crash_before_it_was_applied(place, owner, monkeypatch):
+@pytest.mark.parametrize("cut_off_in", ["collect", "apply"])
+def test_a_commit_survives_a_crash_before_it_was_applied(place, owner, monkeypatch, cut_off_in):
     with monkeypatch.context() as patch:
-        patch.setattr(git_in_place, "apply", lambda *_, **__: 1 / 0)
+        patch.setattr(git_in_place, cut_off_in, lambda *_, **__: 1 / 0)
         place.directly(COMMIT, network=True)
     assert owner.run("git log --format=%s") == "First\n"
 
@@ -321,3 +322,25 @@ def test_a_repository_that_is_also_a_mount_can_be_committed_to(place, owner):
     place.rehearse(COMMIT).apply()
 
     assert owner.run("git status --porcelain") == "?? web/untracked\n"
+
+
+@in_a_subfolder
+def test_a_rebase_may_pass_through_other_versions_of_siblings(place, owner):
+    owner.run("echo new > ../../web/page.html && touch ../../web/added && git add -A :/")
+    owner.run("git commit -qm Page")
+
+    place.rehearse(f"{COMMIT} && git rebase -q --force-rebase HEAD~2 && git status -s").apply()
+
+    assert owner.run("git status --short && git log --format=%s") == "Add y\nPage\nFirst\n"
+
+
+@in_a_subfolder
+def test_a_sparse_checkout_stays_sparse(place, owner):
+    owner.run("cd ../.. && git sparse-checkout set --sparse-index services")
+
+    place.rehearse(f"git switch -c fix && {COMMIT}").apply()
+
+    assert (
+        owner.run("git status --short && git show --format= --name-only --relative") == "new.py\n"
+    )
+    assert owner.run("cd ../.. && git ls-files -t | grep ^S") == "S web/page.html\n"

@@ -22,6 +22,7 @@ from tools.workspace.names import is_cache, is_report
 from tools.workspace.paths import Zone
 
 _MOST_REASONS = 12
+_CHECKOUTS = [("git", verb) for verb in ("pull", "merge", "rebase", "switch", "checkout", "reset")]
 
 
 def assess(context: Context, **arguments: Any) -> Assessment:
@@ -36,6 +37,7 @@ def assess(context: Context, **arguments: Any) -> Assessment:
             "sandbox, on the real workspace."
         )
         reasons += git_signing.warnings(context.root, command.reading.parts, command.connections)
+        reasons += _warn_of_siblings(command, context)
     if opened := {str(opening(a)) for a in outside(command.reading.accesses) if a.writes}:
         reasons.append(f"To write there, it gets all of {some(sorted(opened))}.")
     if context.sandbox.works and needs:
@@ -48,6 +50,18 @@ def identity_of(arguments: Mapping[str, Any], network: bool) -> list[object]:
     """What makes two shell calls the same."""
     asked = [sorted(arguments[name]) for name in ("secrets", "connections")]
     return [arguments["command"].strip(), network, *asked]
+
+
+def _warn_of_siblings(command: Command, context: Context) -> list[str]:
+    """Only a rehearsal can be refused for changing files beside a subfolder."""
+    outer = context.workspace_paths.outer_repository
+    invocations = (each for part in command.reading.parts for each in part.invocations)
+    if not (outer and outer.prefix and any(each.words[:2] in _CHECKOUTS for each in invocations)):
+        return []
+    return [
+        f"The workspace is a subfolder of {outer.top}. Git cannot update the files outside the "
+        "workspace, so any that it changes will show as modified there."
+    ]
 
 
 def _with_what_nobody_approved(found: Assessment, command: Command, context: Context) -> Assessment:
