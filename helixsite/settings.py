@@ -85,7 +85,12 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["runs.web.tags", "runs.web.form_tags", "django.templatetags.static"],
+            "builtins": [
+                "runs.web.tags",
+                "runs.web.form_tags",
+                "runs.web.viewer.tags",
+                "django.templatetags.static",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -6,6 +6,7 @@
   `progress` counts its tasks.
 - `event` is the audit trail, `lease` says which drivers are alive, and `submission` which forms
   have been sent.
+- `marks` has what a person marks while reading changes.
 - `rule`, `agent`, `connection`, `mcp`, `memory`, `receiver`, `saved_model`, `token` and `trigger`
   hold what people set up.
 - `base` is what the models share, and `statements` precompiles the queries of every step.
@@ -32,6 +33,7 @@ from runs.models.event import HELIX, Event, Ledger
 from runs.models.gate import GateRequest
 from runs.models.lease import Lease
 from runs.models.level import Autonomy, Level, Mode, Threshold
+from runs.models.marks import PickedFile, UnsentNote, ViewedFile
 from runs.models.mcp import McpServer, McpTool
 from runs.models.memory import Memory, MemoryKind
 from runs.models.progress import Progress, progress_of, with_progress
@@ -121,6 +123,7 @@ __all__ = [
     "OutcomeStatus",
     "PathMark",
     "Phase",
+    "PickedFile",
     "Progress",
     "Promotion",
     "Receiver",
@@ -145,6 +148,8 @@ __all__ = [
     "Topic",
     "Trigger",
     "Turn",
+    "UnsentNote",
+    "ViewedFile",
     "Workspace",
     "drafts_folder",
     "folder_of_draft",

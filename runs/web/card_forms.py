@@ -88,7 +88,21 @@ class ExtendForm(DecisionForm):
         return self.own_fields[0].name if refusal.field == "budget" else refusal.field
 
 
+class ReviewForm(DecisionForm):
+    """The picked files and the notes are not in it. They were saved one by one."""
+
+    picks_as_shown = forms.CharField(required=False, widget=forms.HiddenInput)
+    branch = forms.CharField(required=False)
+
+    def decision(self) -> dict[str, Any]:
+        """Return the arguments of `reviewing.decide`."""
+        given = self.cleaned_data
+        return super().decision() | {name: given[name] for name in ("picks_as_shown", "branch")}
+
+
 def form_for(card: Approval, choice: str, data: QueryDict | None = None) -> DecisionForm:
+    if card.kind == CardKind.REVIEW:
+        return ReviewForm(card, data)
     if choice == Choice.EDIT and choice in card.choices:
         return EditForm(card, data)
     if choice == Choice.EXTEND and card.kind == CardKind.BUDGET:

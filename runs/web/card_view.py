@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from runs.data import storage
+from django.http import Http404, HttpRequest
+from django.urls import reverse
+
 from runs.models import Approval, CardKind, CardStatus, Decision, RunStatus
-from runs.services.runs import deciding
+from runs.services.runs import comparisons, deciding
+from runs.services.runs.comparisons import Comparison
 from runs.services.system import restores
 from runs.shapes import card_words
 from runs.shapes.card_details import PromotionBasis
 from runs.web.times import in_words
+from runs.web.viewer.viewer import Viewer
 from tools.changes.preview import FileChange, Preview
 from tools.core.risk import Risk
 from tools.core.text import count, gist_of, some
@@ -19,6 +23,7 @@ from tools.core.text import count, gist_of, some
 @dataclass(frozen=True)
 class CardView:
     card: Approval
+    request: HttpRequest | None = None  # given on the card's own page
 
     @property
     def pending(self) -> bool:
@@ -39,8 +44,43 @@ class CardView:
         return self.card.kind == CardKind.CALL and destroys
 
     @cached_property
+    def comparisons(self) -> dict[str, Comparison]:
+        return comparisons.on_card(self.card)
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.comparisons[""]
+
+    @property
     def preview(self) -> Preview:
-        return storage.preview(self.card.preview)
+        return self.comparison.preview
+
+    @property
+    def shown(self) -> str:
+        """The name of the changes that the page's address asks for. The card's own have none."""
+        return self.request.GET.get("set", "") if self.request else ""
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        if self.shown not in self.comparisons:
+            raise Http404
+        shown = (self.comparisons[self.shown], self.card.run, self._address)
+        on_a_call = self.card.kind != CardKind.REVIEW
+        if self.request:
+            return Viewer.on_page(self.request, *shown, unfolds_generated=on_a_call)
+        return Viewer(*shown, unfolds_generated=on_a_call)
+
+    @property
+    def viewer_of_draft(self) -> Viewer | None:
+        """For a call that leaves its draft: the changes that nobody has reviewed."""
+        if "draft" not in self.comparisons:
+            return None
+        shown = (self.comparisons["draft"], self.card.run, self._address)
+        return Viewer(*shown, {"set": "draft"}, unfolds_generated=True)
+
+    @property
+    def _address(self) -> str:
+        return reverse("card", args=[self.card.pk])
 
     @property
     def caution(self) -> str:
@@ -50,9 +90,9 @@ class CardView:
     def promotion(self) -> PromotionBasis | None:
         return self.card.call_detail.promotion
 
-    @cached_property
+    @property
     def lost(self) -> list[FileChange]:
-        return [file for file in self.preview.files if file.lost]
+        return self.comparison.outline.lost
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -9,13 +9,15 @@ from django.views.decorators.http import require_safe
 
 from runs.models import Role, Run
 from runs.services.access import find
-from runs.services.runs import changes
-from runs.web import versions, whole_diff
+from runs.services.runs import changes, comparisons
+from runs.web import versions
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import FormPage
 from runs.web.frame import actor_of
 from runs.web.runs import shared_context
+from runs.web.viewer import answers
+from runs.web.viewer.viewer import Viewer
 from tools.core.text import count
 
 
@@ -24,10 +26,11 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     run = find(actor, Run, id)
     version = versions.of_changes(run)
-    preview = changes.overall(actor=actor, run_id=id)
-    if whole_diff.is_asked_for(request):
-        return whole_diff.page(request, run, preview)
-    context = {"preview": preview, "version": version, "workspace": run.workspace}
+    comparison, is_in_place = comparisons.of_run(run), run.draft_id is None
+    viewer = Viewer.on_page(request, comparison, run, request.path, browsable=is_in_place)
+    if answers.is_asked_for(request):
+        return answers.answer(request, viewer)
+    context = {"viewer": viewer, "version": version, "workspace": run.workspace}
     return render(request, "runs/changes.html", shared_context(actor, run) | context)
 
 
@@ -50,19 +53,23 @@ class Undo(FormPage[UndoForm]):
         return UndoForm(data)
 
     def get(self, request: HttpRequest, **address: str) -> HttpResponse:
-        if not whole_diff.is_asked_for(request):
+        if not answers.is_asked_for(request):
             return super().get(request, **address)
         self.load()
-        return whole_diff.page(request, self.run, self._undo(preview=True).preview)
+        return answers.answer(request, self._viewer(self._undo(preview=True)))
 
     def context(self) -> dict[str, Any]:
-        shown = {"undo": self._undo(preview=True), "workspace": self.run.workspace}
+        undo = self._undo(preview=True)
+        shown = {"undo": undo, "viewer": self._viewer(undo), "workspace": self.run.workspace}
         return shared_context(self.actor, self.run) | shown
 
     def submit(self, form: UndoForm) -> Done:
         undone = self._undo(digest=form.cleaned_data["digest"])
         message = f"The undo is done. It restored {count(len(undone.preview.files), 'file')}."
         return Done(self.run.get_absolute_url(), message)
+
+    def _viewer(self, undo: changes.Undo) -> Viewer:
+        return Viewer.on_page(self.request, undo.comparison, self.run, self.request.path)
 
     def _undo(self, **options: Any) -> changes.Undo:
         return changes.undo(actor=self.actor, run_id=self.run.pk, call_id=self.call_id, **options)

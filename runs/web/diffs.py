@@ -2,11 +2,12 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache, partial
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
 
 from django.utils.safestring import SafeString, mark_safe
 from pygments import token
@@ -16,9 +17,9 @@ from pygments.util import ClassNotFound
 
 from runs.web.text import visible
 from tools.changes.diff import unified
-from tools.changes.preview import FileChange
 from tools.core.allowance import TooComplex, never_stop, time_limit
 from tools.core.isolation import isolated
+from tools.core.text import count
 
 _HUNK = re.compile(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
 _WORD = re.compile(r"\w+|\s+|.")
@@ -42,6 +43,8 @@ _COLOURS = (
 )
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
+_BLANK = '<div class="row blank"></div>'
+
 _Rows = Callable[[str, str, bool], SafeString]
 
 
@@ -55,6 +58,16 @@ class _Line:
     marked: set[int] = field(default_factory=set)
 
 
+@dataclass(frozen=True)
+class Layout:
+    side_by_side: bool = False
+    # HTML to put below a line, by its number in the new text.
+    below: Mapping[int, str] = field(default_factory=dict)
+
+
+_UNIFIED = Layout()
+
+
 class DiffBudget:
     """The time and the room that all the diffs of one page, or of one live update, may take.
 
@@ -66,26 +79,26 @@ class DiffBudget:
         self.seconds = seconds  # of the processor's time
         self.room = room  # in characters of HTML
 
-    def rows_of_files(
-        self, files: Iterable[FileChange], *, listed: bool = False
-    ) -> list[tuple[FileChange, SafeString | None]]:
-        """A card that is `listed` among others leaves at least half of the room to them."""
-        share = min(self.room // 2, _HTML_FOR_A_LISTED_CARD) if listed else self.room
-        kept_for_others = self.room - share
+    @contextmanager
+    def for_a_listed_card(self) -> Iterator[None]:
+        """A card that is listed among others leaves at least half of the room to them."""
+        kept_for_others = self.room - min(self.room // 2, _HTML_FOR_A_LISTED_CARD)
         self.room -= kept_for_others
-        shown = [(file, self.rows_of_diff(file.diff, file.path)) for file in files]
-        self.room += kept_for_others
-        return shown
+        try:
+            yield
+        finally:
+            self.room += kept_for_others
 
-    def rows_of_diff(self, diff: str, path: str) -> SafeString | None:
+    def rows_of_diff(self, diff: str, path: str, layout: Layout = _UNIFIED) -> SafeString | None:
         """None if the diff is empty, or if there is no room for it."""
         plain_size = len(diff) + diff.count("\n") * _HTML_AROUND_A_ROW
         if not diff or plain_size > self.room:
             return None
+        draw = partial(_diff_rows, layout)
         # Colours and marks about double the size.
-        rows = self._rich(_diff_rows, diff, path) if 2 * plain_size <= self.room else None
+        rows = self._rich(draw, diff, path) if 2 * plain_size <= self.room else None
         if rows is None or len(rows) > self.room:
-            rows = _diff_rows(diff, path, False)
+            rows = draw(diff, path, False)
         fits = len(rows) <= self.room  # spelling out invisible characters takes more room
         self.room = max(self.room - len(rows), 0)
         return rows if fits else None
@@ -125,7 +138,7 @@ def _timed(rows: _Rows, text: str, path: str) -> tuple[SafeString, float]:
     return html, time.process_time() - started
 
 
-def _diff_rows(diff: str, path: str, rich: bool) -> SafeString:
+def _diff_rows(layout: Layout, diff: str, path: str, rich: bool) -> SafeString:
     lexer = _lexer(path.rpartition("/")[2]) if rich else None
     # Where every line ends in CRLF that is no news. Where only some do, it is.
     body = diff.split("\n")[2:-1]
@@ -135,15 +148,31 @@ def _diff_rows(diff: str, path: str, rich: bool) -> SafeString:
     for hunk in _hunks(body):
         numbers = [line.old for line in hunk if line.old]
         if numbers and (skipped := numbers[0] - shown_to - 1):
-            rows.append(_fold(f"{skipped:,} unchanged line{'s' * (skipped > 1)}"))
+            rows.append(_fold(count(skipped, "unchanged line")))
         shown_to = numbers[-1] if numbers else shown_to
         if lexer:
             _colour([line for line in hunk if line.sign in " -"], lexer)
             _colour([line for line in hunk if line.sign in " +"], lexer)
         if rich:
             _mark_words(hunk)
-        rows += map(_row, hunk)
+        lines = _pairs(hunk) if layout.side_by_side else ((_row(line), line.new) for line in hunk)
+        rows += (html + layout.below.get(number or 0, "") for html, number in lines)
     return mark_safe("".join(rows))
+
+
+def _pairs(hunk: list[_Line]) -> Iterator[tuple[str, int | None]]:
+    """Each old line beside the new line that takes its place, with the number of the latter."""
+    for unchanged, group in groupby(hunk, key=lambda line: line.sign == " "):
+        lines = list(group)
+        old = lines if unchanged else [line for line in lines if line.sign == "-"]
+        new = lines if unchanged else [line for line in lines if line.sign == "+"]
+        for left, right in zip_longest(old, new):
+            sides = "".join(_row(line) if line else _BLANK for line in (left, right))
+            yield f'<div class="pair">{sides}</div>', right.new if right else None
+        for earlier, line in pairwise(lines):
+            if line.sign not in _KINDS:  # "No newline at end of file"
+                side = {"-": "Before: ", "+": "After: "}.get(earlier.sign, "")
+                yield _fold(side + line.text.strip()), None
 
 
 def _file_rows(text: str, path: str, rich: bool) -> SafeString:

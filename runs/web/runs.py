@@ -8,14 +8,15 @@ from django.shortcuts import render
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
-from runs.data import storage
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
-from runs.services.runs import reports
-from runs.web import fragments, versions, whole_diff
+from runs.services.runs import comparisons, reports
+from runs.web import fragments, versions
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import levels_in
+from runs.web.viewer import answers
+from runs.web.viewer.viewer import Viewer
 
 
 def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
@@ -68,8 +69,9 @@ def receipt_file(request: HttpRequest, id: str) -> HttpResponse:
 @require_safe
 def call_page(request: HttpRequest, id: str) -> HttpResponse:
     call = find(actor_of(request), Call, id)
-    preview = storage.preview(call.preview)
-    if whole_diff.is_asked_for(request):
-        return whole_diff.page(request, call.run, preview)
-    context = {"call": call, "run": call.run, "workspace": call.run.workspace, "preview": preview}
+    comparison = comparisons.stored(call.change_set, call.preview)
+    viewer = Viewer.on_page(request, comparison, call.run, request.path)
+    if answers.is_asked_for(request):
+        return answers.answer(request, viewer)
+    context = {"call": call, "run": call.run, "workspace": call.run.workspace, "viewer": viewer}
     return render(request, "runs/call.html", context | {"version": versions.of_call(call)})

@@ -1,6 +1,5 @@
 """Template filters and tags."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from django import template
@@ -10,6 +9,7 @@ from runs.models import (
     Approval,
     Call,
     CallStatus,
+    CardKind,
     CardStatus,
     Run,
     RunStatus,
@@ -24,7 +24,7 @@ from runs.web import overview, text, times
 from runs.web.card_view import CardView
 from runs.web.diffs import DiffBudget
 from runs.web.frame import Frame
-from tools.changes.preview import FileChange
+from runs.web.review_view import ReviewView
 from tools.core.text import gist_of
 
 register = template.Library()
@@ -41,15 +41,6 @@ register.filter("gist", gist_of)
 register.filter("report", reports.current)
 register.filter("outcome", outcome_of)
 register.filter("progress", progress_of)
-
-
-@register.simple_tag(takes_context=True)
-def with_diff_rows(
-    context: template.Context, files: Iterable[FileChange], listed: bool = False
-) -> list[tuple[FileChange, SafeString | None]]:
-    """Each file with the rows of its diff, or with None where the page has no room for them."""
-    budget: DiffBudget = context["diff_budget"]
-    return budget.rows_of_files(files, listed=listed)
 
 
 @register.simple_tag(takes_context=True)
@@ -89,6 +80,11 @@ def next_steps_for(run: Run, actor: Actor) -> list[example.NextStep]:
 @register.filter
 def card_view(card: Approval) -> CardView:
     return CardView(card)
+
+
+@register.filter
+def review_for(view: CardView, actor: Actor) -> ReviewView | None:
+    return ReviewView(view, actor) if view.card.kind == CardKind.REVIEW else None
 
 
 @register.filter

@@ -31,6 +31,7 @@ from runs.web.setup import (
     tools,
     triggers,
 )
+from runs.web.viewer import marking
 
 _without_login = [
     path("healthz", health.healthz),
@@ -56,6 +57,11 @@ _runs = [
     path("insights/", insights.page, name="insights"),
     path("cards/<id>/", cards.page, name="card"),
     path("cards/<id>/decide/", cards.Decide.as_view(), name="decide"),
+    path("cards/<id>/review-again/", cards.ReviewAgain.as_view(), name="review-again"),
+    path("cards/<id>/pick/", marking.PickFile.as_view(), name="pick-file"),
+    path("cards/<id>/notes/", marking.AddNote.as_view(), name="add-note"),
+    path("cards/<id>/notes/<note>/", marking.RewordNote.as_view(), name="reword-note"),
+    path("cards/<id>/notes/<note>/remove/", marking.RemoveNote.as_view(), name="remove-note"),
     path("cards/<id>/always-allow/", rules.always_allow, name="always-allow"),
     path("calls/<id>/", runs.call_page, name="call"),
     path("calls/<id>/receipt.json", runs.receipt_file, name="receipt"),
@@ -63,6 +69,7 @@ _runs = [
     path("runs/<id>/", runs.page, name="run"),
     path("runs/<id>/changes/", changes.page, name="changes"),
     path("runs/<id>/undo/", changes.Undo.as_view(), name="undo"),
+    path("runs/<id>/viewed/", marking.MarkViewed.as_view(), name="mark-viewed"),
     path("runs/<id>/tasks/", runs.task_page, name="tasks"),
     path("runs/<id>/report.md", runs.report_file, name="report"),
     path("runs/<id>/replay/", replay.page, name="replay"),

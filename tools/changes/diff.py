@@ -1,5 +1,6 @@
 """Unified diffs, in a time that grows in step with the length of the texts."""
 
+import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,10 +10,11 @@ from rapidfuzz.distance import Indel
 
 from tools.core.allowance import Checkpoint, never_stop
 
-_CONTEXT = 3
+CONTEXT = 3  # unchanged lines that are shown around an edit
 # Finding the fewest edits takes quadratic time, during which no other thread runs. So longer texts
 # are matched this many lines at a time, which takes some 20 ms.
 _WINDOW = 10_000
+_NEW_START = re.compile(r"@@ -\S+ \+(\d+)")
 
 
 @dataclass(slots=True)
@@ -26,15 +28,32 @@ class _Edit:
 
 
 def unified(
-    old: str, new: str, old_name: str, new_name: str, checkpoint: Checkpoint = never_stop
+    old: str,
+    new: str,
+    old_name: str,
+    new_name: str,
+    checkpoint: Checkpoint = never_stop,
+    around: int = CONTEXT,
 ) -> str:
     """`checkpoint` is called as the work goes on, and can end it by raising."""
     before, after = _lines(old), _lines(new)
     hunks = StringIO()
-    for edits in _nearby(_edits(before, after, checkpoint)):
+    for edits in _nearby(_edits(before, after, checkpoint), around):
         checkpoint()
-        hunks.writelines(_hunk(edits, before, after))
+        hunks.writelines(_hunk(edits, before, after, around))
     return f"--- {old_name}\n+++ {new_name}\n{hunks.getvalue()}" if hunks.tell() else ""
+
+
+def new_lines(diff: str) -> dict[int, str]:
+    """The lines of the new text that a unified diff shows, by their numbers."""
+    lines, number = {}, 0
+    for row in diff.split("\n")[2:]:
+        if header := _NEW_START.match(row):
+            number = int(header[1])
+        elif row[:1] in (" ", "+"):
+            lines[number] = row[1:].removesuffix("\r")
+            number += 1
+    return lines
 
 
 def _lines(text: str) -> list[str]:
@@ -102,11 +121,11 @@ def _matching_blocks(
         old_start, new_start = old_end, new_end
 
 
-def _nearby(edits: Iterator[_Edit]) -> Iterator[list[_Edit]]:
+def _nearby(edits: Iterator[_Edit], around: int) -> Iterator[list[_Edit]]:
     """Groups the edits whose lines of context would touch."""
     group: list[_Edit] = []
     for edit in edits:
-        if group and edit.old_start - group[-1].old_end > 2 * _CONTEXT:
+        if group and edit.old_start - group[-1].old_end > 2 * around:
             yield group
             group = []
         group.append(edit)
@@ -114,9 +133,9 @@ def _nearby(edits: Iterator[_Edit]) -> Iterator[list[_Edit]]:
         yield group
 
 
-def _hunk(edits: list[_Edit], before: list[str], after: list[str]) -> Iterator[str]:
+def _hunk(edits: list[_Edit], before: list[str], after: list[str], around: int) -> Iterator[str]:
     first, last = edits[0], edits[-1]
-    above, below = min(_CONTEXT, first.old_start), min(_CONTEXT, len(before) - last.old_end)
+    above, below = min(around, first.old_start), min(around, len(before) - last.old_end)
     old_span = _span(first.old_start - above, last.old_end + below)
     new_span = _span(first.new_start - above, last.new_end + below)
     yield f"@@ -{old_span} +{new_span} @@\n"

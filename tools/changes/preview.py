@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tools.changes import git_summary, unsigned
 from tools.changes.databases import database_of
-from tools.changes.diff import unified
+from tools.changes.diff import CONTEXT, unified
 from tools.changes.losses import lost_files
 from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder
 from tools.context import Context
@@ -22,6 +22,8 @@ from tools.workspace.names import is_report
 _LARGEST_DIFFED = 2_000_000
 _ALL_DIFFS = 10_000_000
 _SECONDS_FOR_ALL_DIFFS = 3.0
+NOT_TEXT = "binary or too large to show"
+_SKIPPED = "not shown, as"
 _LOCK_FILE = re.compile(r"(\.lock|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum))$")
 
 Verb = Literal["created", "modified", "deleted", "renamed"]
@@ -38,6 +40,12 @@ class FileChange(BaseModel):
     removed: int = 0
     note: str = ""  # what a diff cannot say: a size, a mode, a link's target
     lost: bool = False
+    built: bool = False  # it is build output
+
+    @property
+    def was_skipped(self) -> bool:
+        """Whether the preview had no time or room for its diff. `describe_alone` can make it."""
+        return not self.diff and _SKIPPED in self.note
 
     @property
     def is_generated(self) -> bool:
@@ -110,6 +118,17 @@ def preview_of(changes: ChangeSet, context: Context) -> Preview:
     """
     context.also_redact(secrets_in(changes, context))
     return Preview(files=_files(changes, context), notes=_notes(changes, context))
+
+
+def describe_alone(
+    file: FileChange, change: Change, context: Context, checkpoint: Checkpoint, *, whole: bool
+) -> FileChange:
+    """Compare one file of a preview again. With `whole`, the diff has every line of the file.
+
+    The context must redact the values that `secrets_in` finds in the change set.
+    """
+    around = _LARGEST_DIFFED if whole else CONTEXT
+    return _describe(change, context, file.lost, checkpoint, with_diff=True, around=around)
 
 
 def _has_unlisted_work(changes: ChangeSet) -> bool:
@@ -192,7 +211,13 @@ def _notes(changes: ChangeSet, context: Context) -> tuple[str, ...]:
 
 
 def _describe(
-    change: Change, context: Context, lost: bool, checkpoint: Checkpoint, *, with_diff: bool
+    change: Change,
+    context: Context,
+    lost: bool,
+    checkpoint: Checkpoint,
+    *,
+    with_diff: bool,
+    around: int = CONTEXT,
 ) -> FileChange:
     before, after = change.before, change.after
     name = storable(change.path)
@@ -200,10 +225,11 @@ def _describe(
     notes = [_mode_note(before, after), _kind_note(before, after)]
     try:
         checkpoint()
-        diff = _diff(change, context, checkpoint) if with_diff else None
-        why_no_diff = "binary or too large to show"
+        diff = _diff(change, context, checkpoint, around) if with_diff else None
+        no_room = f"{_SKIPPED} the other diffs take all the room"
+        why_no_diff = NOT_TEXT if with_diff else no_room
     except TooComplex:
-        diff, why_no_diff = None, "not shown, as comparing all the files would take too long"
+        diff, why_no_diff = None, f"{_SKIPPED} comparing all the files would take too long"
     if diff is None:
         notes.append(" → ".join(size(entry.size) for entry in (before, after) if entry))
         notes.append(why_no_diff)
@@ -219,10 +245,11 @@ def _describe(
         removed=signs["-"],
         note=storable(", ".join(filter(None, notes))),
         lost=lost,
+        built=change.role is PathRole.BUILD,
     )
 
 
-def _diff(change: Change, context: Context, checkpoint: Checkpoint) -> str | None:
+def _diff(change: Change, context: Context, checkpoint: Checkpoint, around: int) -> str | None:
     """None if either side is binary or too large."""
     old, new = _text(change.before, context), _text(change.after, context)
     if old is None or new is None:
@@ -230,7 +257,7 @@ def _diff(change: Change, context: Context, checkpoint: Checkpoint) -> str | Non
     name = storable(change.path)
     old_name = f"a/{name}" if change.before else "/dev/null"
     new_name = f"b/{name}" if change.after else "/dev/null"
-    return unified(old, new, old_name, new_name, checkpoint)
+    return unified(old, new, old_name, new_name, checkpoint, around)
 
 
 def _content(entry: Entry | None, blobs: Blobs) -> bytes | None:

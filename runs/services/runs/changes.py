@@ -25,6 +25,8 @@ from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Invalid
 from runs.models import ACTIVE, AT_WORK, Call, CallKind, Role, Run, folder_of_draft
 from runs.services.access import Actor, find
+from runs.services.runs import comparisons
+from runs.services.runs.comparisons import Comparison
 from runs.shapes import events
 from runs.shapes.demands import NONE
 from tools.base import Effect
@@ -40,10 +42,14 @@ from tools.core.text import shorten, some, storable
 @dataclass(frozen=True)
 class Undo:
     calls: Sequence[str]
-    preview: Preview  # what is restored
+    comparison: Comparison  # what is restored
     conflicts: Sequence[str]  # files with later edits; any conflict prevents the whole undo
     cannot_undo: Sequence[str]
     done: bool = False
+
+    @property
+    def preview(self) -> Preview:
+        return self.comparison.preview
 
     @property
     def digest(self) -> str:
@@ -102,7 +108,7 @@ def undo(
         reversal = reverse(sets, context.root, undone)
         plan = Undo(
             calls=[call.pk for call in applied],
-            preview=preview_of(reversal.changes, context),
+            comparison=comparisons.of_changes(reversal.changes, run),
             conflicts=[storable(path) for path in reversal.conflicts],
             cannot_undo=[*map(storable, reversal.cannot), *_beyond_the_workspace(calls)],
         )
@@ -144,7 +150,7 @@ def _where_to_undo(run: Run, call_id: str | None) -> tuple[str | None, QuerySet[
 
 
 def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
-    preview = plan.preview.store(context.blobs)
+    preview = preview_of(changes, context).store(context.blobs)
     # Record the intent first, so that the audit trail has it even after a crash half-way.
     with Journal.open(run.pk, actor.name) as journal:
         _require_at_rest(journal.run)

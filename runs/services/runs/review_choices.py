@@ -16,7 +16,7 @@ from tools.core.text import shorten, some
 from tools.drafts.packing import why_not_a_branch_name
 from tools.git.location import find_repository
 
-_MOST_NOTES = 500
+MOST_NOTES = 500
 
 
 def checked(
@@ -68,8 +68,8 @@ def _branch(card: Approval, given: str | None) -> str:
 
 
 def _notes(card: Approval, given: Sequence[Mapping[str, Any]]) -> list[LineNote]:
-    if len(given) > _MOST_NOTES:
-        raise Invalid("notes", f"Send at most {_MOST_NOTES} notes at once.")
+    if len(given) > MOST_NOTES:
+        raise Invalid("notes", f"Send at most {MOST_NOTES} notes at once.")
     try:
         notes = [LineNote.model_validate(note) for note in given]
     except ValidationError:

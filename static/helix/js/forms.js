@@ -44,6 +44,7 @@ async function send(form, button) {
   if (form.matches("[data-close]")) form.closest("details").open = false;
   // More may have been typed while this was on its way.
   if (cleared && cleared.value.startsWith(sent)) cleared.value = cleared.value.slice(sent.length);
+  if (!form.dispatchEvent(new Event("sent", { bubbles: true, cancelable: true }))) return;
   if (answer.location) location.assign(answer.location);
   else if (form.closest("[data-reload]")) location.reload();
 }

@@ -3,6 +3,9 @@
 // People type in the belief that a field has the focus, and end with Enter or Ctrl+Enter. No such
 // text may approve a card or submit an edit. So the shortcuts only move the focus and open forms,
 // Ctrl+Enter only sends a comment, an answer or a message, and consent has its own key: Alt+Enter.
+// A form marked data-harmless decides nothing, so these rules leave it alone.
+import { REVIEW_KEYS } from "./review.js";
+import { VIEWER_KEYS } from "./viewer.js";
 
 const FIELDS = "input:not([type=checkbox]), textarea, select, [contenteditable]";
 // Whether the last key was "g", so that the next key names a page.
@@ -25,6 +28,8 @@ export function listenForKeys() {
 }
 
 const ACTIONS = {
+  ...(document.querySelector(".viewer.full") ? { ...VIEWER_KEYS, ...REVIEW_KEYS } : {}),
+  ...(document.querySelector(".choices [data-key=b]") ? { b: () => reach("b") } : {}),
   g: () => (afterG = true),
   j: () => move(1),
   k: () => move(-1),
@@ -45,6 +50,7 @@ function onEnter(event) {
     if (!repeat) button.click();
     return;
   }
+  if (target.closest("[data-harmless]")) return;
   // The browser itself would submit the form of an input, and press a button that has the focus.
   const unintended = repeat || withControl || movedBy === "shortcut";
   if (target.matches(".card :is(input, select)") || (target.matches(".card button") && unintended)) {
@@ -60,13 +66,14 @@ function buttonToPress({ target, altKey, ctrlKey, metaKey, shiftKey }) {
     return target.matches("button") ? target : firstOfForm;
   }
   if (target.matches(".composer textarea") && !shiftKey) return firstOfForm;
-  const takesText = target.matches(target.closest(".card") ? "textarea[name=comment]" : FIELDS);
+  const takesText = target.matches(target.closest(".card") ? "textarea:is([name=comment], [data-harmless] *)" : FIELDS);
   return withControl && takesText ? firstOfForm : null;
 }
 
 function leaveOnEscape({ key, target }) {
   if (key !== "Escape") return;
-  if (target.closest(".card")) target.closest(".card").focus();
+  const holder = target.closest(".full .change, .card");
+  if (holder) holder.focus();
   else target.blur();
 }
 
@@ -74,7 +81,7 @@ function onPlainKey(event) {
   const { key, target } = event;
   const isText = [...key].length === 1 || key === "Dead";
   const pressesButton = key === " " && movedBy === "tab";
-  if (target.matches(".card button") && (isText || key === "Escape") && !pressesButton) {
+  if (target.matches(".card button:not([data-harmless] *)") && (isText || key === "Escape") && !pressesButton) {
     // The rest of what is being typed must not find a button under it.
     event.preventDefault();
     target.closest(".card").focus({ preventScroll: true });
@@ -104,7 +111,7 @@ function picked() {
 
 function pick(item) {
   item?.focus({ preventScroll: true });
-  item?.scrollIntoView({ block: "nearest" });
+  item?.scrollIntoView({ block: item.matches(".change") ? "start" : "nearest" });
 }
 
 function move(direction) {
@@ -122,5 +129,5 @@ function reach(key) {
   const panel = control.parentElement;
   const onlyOpens = panel.matches(".confirm:not([open])"); // a destructive card takes one more step
   panel.open = true;
-  (onlyOpens ? control : panel.querySelector("textarea, select, input:not([type=hidden]), button")).focus();
+  (onlyOpens ? control : panel.querySelector("textarea, select, input:not([type=hidden]), button") ?? control).focus();
 }

@@ -4,10 +4,14 @@ import { improveForms } from "./forms.js";
 import { listenForKeys } from "./keys.js";
 import { follow } from "./live.js";
 import { offerNotifications } from "./notify.js";
+import { improveReview } from "./review.js";
+import { improveViewers } from "./viewer.js";
 
 document.documentElement.classList.add("scripted");
 improveForms();
 document.querySelectorAll("[data-editor]").forEach(numberLines);
+improveViewers();
+improveReview();
 listenForKeys();
 offerNotifications();
 document.querySelectorAll("[data-socket]").forEach(follow);

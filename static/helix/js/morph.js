@@ -8,6 +8,7 @@ export function morph(old, fresh) {
     return;
   }
   if (fresh.matches("[data-unchanged]")) return;
+  if (fresh.dataset.shows && fresh.dataset.shows === old.dataset.shows) return; // it may have fetched more
   // The reader opens panels, and forms.js marks a form that is being sent.
   const setInBrowser = (name) => (name === "open" && old.className === fresh.className) || ["aria-busy", "data-sent"].includes(name);
   for (const { name } of [...old.attributes]) {

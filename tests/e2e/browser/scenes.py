@@ -4,6 +4,7 @@ The accessibility test visits them, and `scripts/screenshots` takes their pictur
 """
 
 import shutil
+import subprocess
 import sys
 import tempfile
 from itertools import chain
@@ -13,8 +14,10 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.api import runbook, sh, step
 from tests.support.browser import PHONE, QUIET, chromium, sign_in_first
+from tests.support.drafts import in_draft, work
 from tests.support.model import Model, Say, done, finish, plan, task, use
 from tests.support.paths import ROOT
+from tests.support.pictures import png
 from tests.support.server import Server
 from tests.support.waiting import until
 
@@ -134,7 +137,61 @@ def full_pages(server, model, folder):
         for tab in ("files", "memories", "agents", "rules", "triggers", "notifications")
     )
     yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
+    yield from viewers(ws.api, model, folder)
+    yield from reviews(ws.api, model, folder)
     yield from long_names(ws.api, model, folder)
+
+
+RESTYLE = """\
+sed -i 's/return int(/return round(/' shop/total.py
+cp assets/.next assets/logo.png
+mkdir -p shop/tax docs; mv README.md docs/README.md; rm exports/march.csv
+printf 'RATES = {"de": 19}\\n\\n\\ndef rate(land):\\n    return RATES[land]\\n' > shop/tax/eu.py
+seq 40 > uv.lock"""
+
+
+def varied_project(api, folder):
+    """A workspace in which `RESTYLE` makes every kind of change."""
+    ws = api.workspace(Path(shutil.copytree(ROOT / "example/project", folder)))
+    ws.write("assets/logo.png", png((200, 90, 60)))
+    ws.write("assets/.next", png((70, 110, 220)))
+    ws.write("exports/march.csv", "order,total\n1,2379\n")
+    return ws
+
+
+def viewers(api, model, folder):
+    run = varied_project(api, folder / "store").run(sh(RESTYLE))
+    yield "viewer-card", f"/cards/{run.card()['id']}/"
+    yield "viewer-in-run", f"/runs/{run.id}/"
+    run.approve().completes()
+    yield "viewer-side-by-side", f"/runs/{run.id}/changes/?layout=split"
+    yield "viewer-one-file", f"/runs/{run.id}/changes/?diff=shop/total.py&whole=1"
+
+
+def reviews(api, model, folder):
+    ws = varied_project(api, folder / "market")
+    ws.write(".gitignore", "*.log\n__pycache__/\n")
+    git = ["git", "-C", ws.root, "-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
+        subprocess.run([*git, *words], check=True)
+    commit = "git add -A; git -c user.name=Helix -c user.email=h@example.com commit -qm"
+    commands = RESTYLE, f"{commit} 'Round the total, and add tax rates'", "echo done > build.log"
+    *steps, _ = work(*commands, check="python3 -m unittest")
+    summary = "`total()` now **rounds** to the nearest cent. I also added a table of tax rates."
+    model.script(*steps, finish(summary))
+    run = ws.start(goal="Round totals and add tax", draft=True, autonomy="full")
+    first = run.review()
+    yield "review", f"/cards/{first['id']}/"
+    yield "review-in-run", f"/runs/{run.id}/"
+    model.script(*work("echo '# Rates are percentages.' >> shop/tax/eu.py", name="explain"))
+    notes = [{"path": "shop/tax/eu.py", "line": 1, "text": "Say what unit these are in."}]
+    ws.write("shop/total.py", ws.read("shop/total.py").replace("return int(", "return abs("))
+    run.decide(first, "revise", comment="Nearly there.", notes=notes)
+    second = run.review()
+    yield "review-sent-back", f"/cards/{first['id']}/?find=eu.py"
+    yield "review-conflict", f"/cards/{second['id']}/?set=conflicts"
+    pushing = in_draft(ws, "echo tidy >> README.md", "git push origin main")
+    yield "review-unreviewed", f"/cards/{pushing.card()['id']}/"
 
 
 def long_names(api, model, folder):

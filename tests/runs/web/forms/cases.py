@@ -7,14 +7,17 @@ from functools import cached_property
 
 from django.contrib.auth.models import User
 
+from runs.engine.context.tool_context import sandbox
 from runs.models import Invitation, Membership, Token
 from runs.services.access import Actor
 from runs.services.accounts import accounts, invitations
 from runs.services.system import language_models
 from tests.support.api import runbook, sh, step
 from tests.support.browser import PASSWORD
+from tests.support.drafts import in_draft
 from tests.support.forms import open_form
 from tests.support.paths import ROOT
+from tests.support.skipping import skip_or_fail
 
 NEW_PASSWORD = {"new_password1": "another phrase", "new_password2": "another phrase"}
 
@@ -155,6 +158,20 @@ class World:
         return run.id
 
     @cached_property
+    def review(self):
+        if not sandbox().works:
+            skip_or_fail("A draft needs the sandbox.")
+        driver = self.start_driver()
+        card = in_draft(self.ws, "echo a > a").review()
+        driver.stop()
+        return card["id"]
+
+    @cached_property
+    def noted(self):
+        open_form(self.client, f"/cards/{self.review}/", "Save the note").send({"text": "Why?"})
+        return self.review
+
+    @cached_property
     def ended_run(self):
         driver = self.start_driver()
         run = self.ws.run(step("write_file", path="a", content="a"), autonomy="full").completes()
@@ -199,6 +216,14 @@ CASES = {
         bad={"field.path": "a\0"},
     ),
     "undo": Case("/runs/{w.ended_run}/undo/", "Restore"),
+    "mark-viewed": Case("/runs/{w.ended_run}/changes/", "Viewed"),
+    "pick-file": Case("/cards/{w.review}/", "Include"),
+    "add-note": Case("/cards/{w.review}/", "Save the note", {"text": "Why?"}, bad={"line": "99"}),
+    "reword-note": Case(
+        "/cards/{w.noted}/", "Save the new text", {"text": "No"}, bad={"text": " "}
+    ),
+    "remove-note": Case("/cards/{w.noted}/", "Remove"),
+    "review-again": Case("/cards/{w.review}/", "Check the folder again"),
     "set-level": Case("/runs/{w.waiting_run}/", "advisory"),
     "say": Case("/runs/{w.goal_run}/", "Send", {"text": "Hurry"}, bad={"text": " "}),
     "steer": Case("/runs/{w.waiting_run}/", "Cancel run"),
