@@ -185,6 +185,8 @@ class Call(Record):
 
     @property
     def gist(self) -> str:
+        if self.kind == CallKind.MERGE:
+            return gist_of({"text": self.args.get("summary", "")})
         return gist_of(self.args)
 
     @property

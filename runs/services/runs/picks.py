@@ -85,12 +85,11 @@ def pick(*, actor: Actor, approval_id: str, path: str, taken: bool) -> None:
     if path != ALL_OTHERS and not (selection.diff.get(path) or selection.ignored.get(path)):
         raise Invalid("path", "The review has no change to that file.")
     own = {"user": actor.user, "draft_id": card.run.draft_id}
+    earlier = PickedFile.objects.filter(**own)
     with transaction.atomic():
-        earlier = PickedFile.objects.filter(**own)
-        if path != ALL_OTHERS:
-            earlier = earlier.filter(path=path)
-        elif taken:
-            earlier = earlier.filter(taken=False)  # an ignored file that was picked stays so
-        earlier.delete()
-        if path != ALL_OTHERS or not taken:
+        # Taking all the files leaves the ignored ones as they were picked.
+        overruled = earlier if path == ALL_OTHERS else earlier.filter(path=path)
+        overruled.exclude(taken=taken).delete()
+        is_the_default = path == ALL_OTHERS and taken
+        if not is_the_default and not earlier.filter(path=path).exists():
             PickedFile.objects.create(**own, path=path, taken=taken)
