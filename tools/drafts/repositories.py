@@ -15,6 +15,7 @@ from tools.drafts.folder import DraftFolder, StartOfRepository
 from tools.git import repository
 from tools.git.location import Repository, find_repository
 from tools.git.neutral import neutral_git
+from tools.git.settings import quoted
 from tools.workspace.paths import WorkspacePaths
 
 # What belongs to other checkouts, or would lead back to the original.
@@ -66,11 +67,13 @@ def _adjust_config(git_dir: Path, found: Repository) -> None:
         to_the_top = "/".join([".."] * (1 + len(Path(found.prefix).parts)))
         settings += ["bare = false", f"worktree = {to_the_top}"]
     added = "\n[core]\n" + "".join(f"\t{setting}\n" for setting in settings)
+    if found.prefix:  # `find_repository` cannot tell this from the draft's own path
+        added += f"[helix]\n\tprefix = {quoted(found.prefix)}\n"
     for file in (git_dir / "config", git_dir / "config.worktree"):
         if file.is_file():
             text = file.read_bytes()
             file.unlink()  # it may be a link to the original's
-            file.write_bytes(text + added.encode())
+            file.write_bytes(text + os.fsencode(added))
 
 
 def _hide_what_is_outside(index: Path, found: Repository) -> None:

@@ -12,6 +12,8 @@ from pathlib import Path
 from tools.git import index
 from tools.git.settings import read_config, read_small_file
 
+# A draft of a subfolder lies under another name than its index knows, so its config has that name.
+_PREFIX_SETTING = "helix.prefix"
 _MANAGED_WORKSPACES = "workspaces"  # the folder for them in Helix's data
 _NO_PROJECTS = tuple(map(Path, ("/etc", "/tmp", "/usr", "/usr/local", "/var")))
 
@@ -54,7 +56,8 @@ def repository_at(folder: Path) -> Repository | None:
         return None
     top = _configured_top(git_dir)
     if git_dir == folder / ".git" and top and top in folder.parents:
-        return Repository(top, git_dir, git_dir, str(folder.relative_to(top)))
+        prefix = _setting(git_dir, _PREFIX_SETTING) or str(folder.relative_to(top))
+        return Repository(top, git_dir, git_dir, prefix)
     if common_dir := _common_dir(git_dir, folder):
         return Repository(folder, git_dir, common_dir)
     if git_dir.is_relative_to(folder) or top == folder:
@@ -88,16 +91,20 @@ def _common_dir(git_dir: Path, top: Path) -> Path | None:
 
 
 def _configured_top(git_dir: Path) -> Path | None:
-    for name in ("config.worktree", "config"):
-        if value := _core_worktree(read_small_file(git_dir / name)):
-            return _real(git_dir / value)
-    return None
+    value = _setting(git_dir, "core.worktree")
+    return _real(git_dir / value) if value else None
+
+
+def _setting(git_dir: Path, key: str) -> str:
+    own, shared = (
+        _parse(read_small_file(git_dir / name)) for name in ("config.worktree", "config")
+    )
+    return own.get(key) or shared.get(key, "")
 
 
 @lru_cache(maxsize=64)
-def _core_worktree(config: bytes) -> str:
-    pairs = sorted(read_config(config) or ())
-    return next((value for key, value in pairs if key.lower() == "core.worktree"), "")
+def _parse(config: bytes) -> dict[str, str]:
+    return {key.lower(): value for key, value in sorted(read_config(config) or ())}
 
 
 def _is_helix_data(folder: Path, helix_home: Path) -> bool:

@@ -71,5 +71,6 @@ def commit_of(found: Repository) -> str:
 def folder_ignorer(root: Path) -> Callable[[str], bool]:
     """Tells whether the `.gitignore` files in and above `root` ignore a folder in it."""
     found = find_repository(root)
-    manager = IgnoreFiles(str(found.top if found else root))
-    return lambda name: bool(manager.is_ignored((found.name_of(name) if found else name) + "/"))
+    top = found.top if found and root.is_relative_to(found.top) else root
+    manager = IgnoreFiles(str(top))
+    return lambda name: bool(manager.is_ignored(f"{root.relative_to(top) / name}/"))

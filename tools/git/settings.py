@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -44,6 +45,11 @@ class Setting:
 
 def is_true(value: str) -> bool:
     return value.lower() not in _FALSE
+
+
+def quoted(value: str) -> str:
+    """A value or a subsection, as a config file has it."""
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", value).replace("\n", "\\n") + '"'
 
 
 def user_folder() -> Path:

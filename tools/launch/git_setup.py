@@ -13,7 +13,7 @@ from pathlib import Path
 from tools.context import Context
 from tools.git import settings as git_settings
 from tools.git.risky_settings import runs_program
-from tools.git.settings import InvalidConfig, Setting, flattened, is_true
+from tools.git.settings import InvalidConfig, Setting, flattened, is_true, quoted
 from tools.git.sharing import holds_credential, is_shared
 from tools.launch.git_files import INSIDE, GitFiles
 from tools.launch.mounts import View
@@ -140,7 +140,8 @@ class _Translator:
         if repository and repository.prefix:
             ignored = self._ignore_file(setting, Path(repository.prefix))
             included = files.store("gitconfig", _as_file([replace(setting, value=ignored)]))
-            yield Setting(f"includeif.gitdir:{_literal(str(repository.git_dir))}.path", included)
+            git_dir = files.context.workspace_paths.as_seen(repository.git_dir)
+            yield Setting(f"includeif.gitdir:{_literal(str(git_dir))}.path", included)
 
     def _ignore_file(self, setting: Setting, prefix: Path) -> str:
         patterns = (*_all_but(prefix), *self.view.ignored)
@@ -231,15 +232,9 @@ def _refusal(reason: str) -> str:
 def _as_file(settings: Iterable[Setting]) -> bytes:
     lines = []
     for setting in settings:
-        subsection = f" {_quoted(setting.subsection)}" if setting.subsection else ""
-        lines.append(
-            f"[{setting.section}{subsection}]\n\t{setting.name} = {_quoted(setting.value)}"
-        )
+        subsection = f" {quoted(setting.subsection)}" if setting.subsection else ""
+        lines.append(f"[{setting.section}{subsection}]\n\t{setting.name} = {quoted(setting.value)}")
     return os.fsencode("\n".join([*lines, ""]))
-
-
-def _quoted(value: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", value).replace("\n", "\\n") + '"'
 
 
 def _literal(name: str) -> str:

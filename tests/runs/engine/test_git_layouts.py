@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.api import sh
+from tests.support.drafts import in_draft
 from tests.support.model import done, finish, plan, use
 
 pytestmark = pytest.mark.usefixtures("sandbox", "driver")
@@ -56,3 +57,22 @@ def test_the_card_of_a_pull_says_that_siblings_are_not_updated(subfolder):
     card = subfolder.run(sh("git pull origin main"), autonomy="full").card()
 
     assert "cannot update the files outside the workspace" in str(card)
+
+
+def test_in_a_draft_git_adds_neither_a_masked_file_nor_a_deletion(subfolder):
+    subfolder.write(".env", "TOKEN=abcdef123456\n")
+
+    run = in_draft(subfolder, "touch new.py && git add -A && git status --short")
+    run.review()
+
+    assert run.output.split() == ["A", "new.py"]
+
+
+def test_in_a_draft_a_tracked_secret_file_is_not_masked(subfolder, git):
+    subfolder.write("secrets.json", "{}\n")
+    git("add", "-A")
+    git("commit", "-qm", "Settings")
+
+    run = in_draft(subfolder, "git status --short && echo clean").completes()
+
+    assert run.output == "clean\n"
