@@ -43,12 +43,15 @@ class SecretFiles:
 
     def to_mask(self) -> list[Path]:
         """Those that a sandbox hides. Hiding a tracked file would make git commit it empty."""
-        root = self.workspace_paths.root
+        root, origin = self.workspace_paths.root, self.workspace_paths.origin
+        # A draft's commands may stage anything unasked, which must not bring them the original.
+        stand_ins = {root / name for name in origin.secrets} if origin else set()
         return [
             path
             for path in self.paths
             if not is_configuration(path.name)
-            if any(path.is_relative_to(mount) for mount in self.workspace_paths.mounts)
+            if path in stand_ins
+            or any(path.is_relative_to(mount) for mount in self.workspace_paths.mounts)
             or (
                 path.is_relative_to(root)
                 and not repository.is_tracked(root, str(path.relative_to(root)))

@@ -167,3 +167,11 @@ def test_undo_takes_a_step_back_in_the_draft_and_the_review_is_made_anew(project
     run.review()
     run.do("undo", {"call": run.calls[1]["id"]})
     assert changed(run.review()) == {"c.txt": "created"}
+
+
+def test_staging_a_secret_files_stand_in_does_not_unmask_it(project):
+    project.write(".env", "TOKEN=abcdef123456\n")
+    project.write("measure.sh", "wc -c .env")
+    run = in_draft(project, "git add -f .", "sh measure.sh")
+    run.stands_still()
+    assert run.output == "0 .env\n"
