@@ -25,8 +25,26 @@ def hosts_in(words: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(host.lower() for host in found))
 
 
+def in_urls(text: str) -> list[str]:
+    """The hosts in a text's URLs, as `name` or `name:port`."""
+    found = ("".join(match).lower() for match in _IN_URL.findall(text))
+    return list(dict.fromkeys(filter(is_one_host, found)))
+
+
 def matches(pattern: str, host: str) -> bool:
     """`example.com` is that name on any port, and `*.example.com` any name below it."""
     if not re.search(r":\d+$", pattern):
         host = re.sub(r":\d+$", "", host)
     return host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern
+
+
+def split(host: str) -> tuple[str, int | None]:
+    """Return the name and the port of `name` or `name:port`."""
+    found = re.fullmatch(r"(.*):(\d+)", host)
+    return (found[1], int(found[2])) if found else (host, None)
+
+
+def is_one_host(host: str) -> bool:
+    """Whether it is `name` or `name:port`, with no wildcard."""
+    is_well_formed = len(host) <= 260 and PATTERN.fullmatch(host) and not host.startswith("*")
+    return bool(is_well_formed) and split(host)[1] != 0 and (split(host)[1] or 0) < 65536

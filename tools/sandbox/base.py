@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from tools.sandbox.process import Process
+from tools.sandbox.process import DidNotStart, Process
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,14 @@ class Network(Enum):
 
 
 @dataclass(frozen=True)
+class Namespaces:
+    """A private network that is there already. Both paths are in /proc."""
+
+    user: str  # the user namespace that owns it
+    net: str
+
+
+@dataclass(frozen=True)
 class Spec:
     """One program, and all that it gets beside the system's own programs and libraries."""
 
@@ -58,7 +66,7 @@ class Spec:
     mounts: Sequence[Mount] = ()  # a later one covers an earlier one
     # These become read-only last, once the mounts inside them have their mount points.
     read_only_at_last: Sequence[Path] = ()
-    network: Network = Network.NONE
+    network: Network | Namespaces = Network.NONE
     most_processes: int = 8192  # stops a fork bomb between two measurements of the real limit
 
 
@@ -91,3 +99,10 @@ class Sandbox(ABC):
     @abstractmethod
     def without_effects(self) -> tuple[str, ...]:
         """The words to put before a trusted program, so that it can read but change nothing."""
+
+    def as_owner_of_networks(self) -> tuple[str, ...]:
+        """The words to put before a trusted program, so that it can make network namespaces.
+
+        Raises DidNotStart if this sandbox could not join one.
+        """
+        raise DidNotStart(self.problem or "This sandbox cannot join a private network.")

@@ -1,6 +1,7 @@
 """The sandbox on Linux. No other file knows bubblewrap's flags."""
 
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -12,7 +13,17 @@ from typing import IO
 
 import psutil
 
-from tools.sandbox.base import Bind, Blank, CommandLine, Layer, Mount, Network, Sandbox, Spec
+from tools.sandbox.base import (
+    Bind,
+    Blank,
+    CommandLine,
+    Layer,
+    Mount,
+    Namespaces,
+    Network,
+    Sandbox,
+    Spec,
+)
 from tools.sandbox.process import SAY_STARTED, DidNotStart, Process, bash
 from tools.workspace.paths import SYSTEM_FOLDERS
 
@@ -76,6 +87,12 @@ class Bubblewrap(Sandbox):
         mounts = ("--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/run")
         return (self.program, *isolation, *mounts, "--")
 
+    def as_owner_of_networks(self) -> tuple[str, ...]:
+        _nsenter()
+        rights = ("--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_NET_ADMIN")
+        low_ports = ("--cap-add", "CAP_NET_BIND_SERVICE")
+        return (self.program, "--unshare-user", *rights, *low_ports, "--dev-bind", "/", "/", "--")
+
     def _arguments(self, spec: Spec) -> list[str]:
         arguments = self._isolation(spec.network)
         for mount in spec.mounts:
@@ -85,14 +102,18 @@ class Bubblewrap(Sandbox):
             arguments += ["--remount-ro", str(folder)]
         return [*arguments, "--chdir", str(spec.cwd)]
 
-    def _isolation(self, network: Network) -> list[str]:
+    def _isolation(self, network: Network | Namespaces) -> list[str]:
         arguments = [self.program, "--unshare-all", "--unshare-user", "--die-with-parent"]
         # Without these two, a command that root runs could remount its read-only folders.
         arguments += ["--cap-drop", "ALL"]
         if self.can_forbid_namespaces:
             arguments.append("--disable-userns")
-        if network is Network.HOST:
+        if network is not Network.NONE:
             arguments.append("--share-net")
+        if isinstance(network, Namespaces):
+            # The sandbox's user namespace is below the owner's, so it cannot change the network.
+            joined = [f"--user={network.user}", f"--net={network.net}", "--preserve-credentials"]
+            arguments = [_nsenter(), *joined, "--", *arguments]
         for folder in SYSTEM_FOLDERS:
             if folder.is_symlink():
                 arguments += ["--symlink", os.readlink(folder), str(folder)]
@@ -112,6 +133,12 @@ class _ConfinedProcess(Process):
 
     def left_children(self) -> bool:
         return b"helix:children" in self._messages
+
+
+def _nsenter() -> str:
+    if program := shutil.which("nsenter", path=os.defpath) or shutil.which("nsenter"):
+        return program
+    raise DidNotStart("nsenter is not installed. It is a part of util-linux.")
 
 
 def _flags_for(mount: Mount) -> list[str]:
