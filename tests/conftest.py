@@ -21,6 +21,7 @@ from django.dispatch import receiver
 
 from runs.audit import ledger
 from runs.cluster.driver import Driver
+from runs.cluster.keeper.server import Keeper
 from runs.data import storage
 from runs.models import Run
 from runs.services.access import Actor
@@ -31,6 +32,7 @@ from tests.support.bench import Bench
 from tests.support.git import Owner
 from tests.support.http import Counter
 from tests.support.model import Model
+from tests.support.network import Site, serving
 from tests.support.server import Server, free_port
 from tests.support.skipping import skip_or_fail
 from tests.support.slow import is_slow
@@ -131,6 +133,14 @@ def start_driver(transactional_db, settings):
     yield lambda **options: threads.append(DriverThread(**options)) or threads[-1]
     for thread in threads:
         thread.stop()
+
+
+@pytest.fixture
+def keeper(transactional_db):
+    """The keeper of background processes that the drivers in this process ask."""
+    started = Keeper("tests")
+    yield started
+    started.close()
 
 
 @pytest.fixture
@@ -304,3 +314,15 @@ def shop(monkeypatch):
 
         retries.url = f"http://127.0.0.1:{port}"
         yield retries
+
+
+@pytest.fixture
+def site():
+    with serving(Site()) as server:
+        yield server
+
+
+@pytest.fixture
+def other_site():
+    with serving(Site()) as server:
+        yield server

@@ -1,6 +1,6 @@
 """What a tool is, and the values that pass between it and the controller."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -57,6 +57,8 @@ class Assessment:
     paths: tuple[str, ...] = ()  # the paths that it would change, or read if it only reads
     reads: tuple[str, ...] = ()  # further paths that it names
     hosts: tuple[str, ...] = ()  # the hosts that it names
+    reach: tuple[str, ...] | None = None  # all that the gateway lets it reach; None without one
+    package_sources: tuple[str, ...] = ()  # those of them that it gets for being an install
     outside: bool = False  # it names a path of this machine that the workspace was not given
     pinned: tuple[str, ...] = ()  # workspace files whose contents an approval is bound to
     identity: object = None  # what makes two calls the same, if that is not all their arguments
@@ -119,6 +121,7 @@ class Result:
     findings: tuple[Finding, ...] = ()  # the risk of `changes`
     interrupted: bool = False  # it was stopped part-way
     emitted: Sequence[tuple[str, Any]] = ()  # triggers to fire, with their payloads
+    hosts: Mapping[str, bool] = field(default_factory=dict)  # whether the gateway allowed each
     review: ReviewFacts | None = None  # only from `merge`
     also_named: tuple[str, ...] = ()  # paths that rules must see, although `changes` lacks them
 

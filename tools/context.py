@@ -9,9 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tools.background import Processes, SharedLoopback
 from tools.core.blobs import Blobs
 from tools.core.errors import Interrupted, Refused
 from tools.core.risk import Risk
+from tools.network.permits import Listed
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
 from tools.secrets.connections import Keyring
@@ -50,6 +52,9 @@ class Context:
     # What a model has been shown of the file that it replaces. None: no model wrote the call.
     seen: Sequence[Seen] | None = None
     is_evidence: bool = False  # a promotion may rest on its result
+    listed: Listed | None = None  # None if an approved command shares the host's network
+    shown_hosts: Collection[str] | None = None  # those on which the call's verdict was given
+    processes: Processes | None = None  # set for a run in a draft
     limits: Limits = field(default_factory=Limits)
     proposing: bool = False  # there is no verdict yet: the function may only return a change set
     run_id: str = ""
@@ -70,6 +75,10 @@ class Context:
     @cached_property
     def secret_files(self) -> SecretFiles:
         return SecretFiles.find(self.workspace_paths)
+
+    @cached_property
+    def shared_loopback(self) -> SharedLoopback | None:
+        return self.processes.shared_loopback() if self.processes else None
 
     @cached_property
     def redactor(self) -> Redactor:

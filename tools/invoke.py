@@ -45,6 +45,7 @@ class Outcome:
     refused: bool = False
     emitted: Sequence[tuple[str, Any]] = ()
     review: ReviewFacts | None = None
+    hosts: Mapping[str, bool] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -133,6 +134,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         emitted=result.emitted,
         touched=result.also_named,
         review=result.review,
+        hosts={_clean(context, host): allowed for host, allowed in result.hosts.items()},
     )
     if preview is None:
         return outcome

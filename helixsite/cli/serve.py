@@ -100,6 +100,7 @@ def _announce(listener: socket.socket) -> None:
 
     host, port = listener.getsockname()[:2]
     storage.remember_address(f"http://{listening.host_name(listener)}:{port}")
+    storage.note_own_port(port)
     address = storage.address()
     click.echo(f"Helix is starting at {address}/ with its data in {settings.HELIX_HOME}")
     if host in ("0.0.0.0", "::") and not settings.HELIX_URL:

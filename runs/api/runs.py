@@ -173,6 +173,11 @@ class ObservationSerializer(serializers.ModelSerializer[Observation]):
         fields = ["ok", "output", "exit_code", "at"]
 
 
+class HostSerializer(serializers.Serializer[Any]):
+    host = serializers.CharField()
+    allowed = serializers.BooleanField()
+
+
 class CallSerializer(serializers.ModelSerializer[Call]):
     task = serializers.CharField(source="task.key", allow_null=True)
     risk = BlankAsNull()
@@ -181,12 +186,15 @@ class CallSerializer(serializers.ModelSerializer[Call]):
     why = BlankAsNull()
     note = BlankAsNull()
     observations = ObservationSerializer(many=True)
+    hosts = HostSerializer(
+        many=True, source="tried_hosts", help_text="What it reached or was refused, at the gateway."
+    )
 
     class Meta:
         model = Call
         fields = [
             *("id", "task", "kind", "tool", "args", "risk", "reasons", "verdict", "decided_by"),
-            *("why", "status", "note", "observations", "seconds"),
+            *("why", "status", "note", "observations", "seconds", "hosts"),
             *("started_at", "finished_at", "undone_at"),
         ]
 

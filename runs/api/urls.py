@@ -19,6 +19,7 @@ from runs.api import (
     mcp_servers,
     memories,
     policy,
+    processes,
     promotions,
     receivers,
     reports,
@@ -80,6 +81,10 @@ urlpatterns = [
     path("conversations/<str:id>/draft/patch/", drafts.Patch.as_view()),
     path("conversations/<str:id>/draft/review/", drafts.AskForReview.as_view()),
     path("conversations/<str:id>/fork/", drafts.Fork.as_view()),
+    path("conversations/<str:id>/processes/", processes.Processes.as_view()),
+    path(
+        "conversations/<str:id>/processes/<str:process_id>/stop/", processes.StopProcess.as_view()
+    ),
     path("drafts/", drafts.OpenDrafts.as_view()),
     path("runs/", runs.Runs.as_view()),
     path("runs/<str:id>/", runs.OneRun.as_view()),

@@ -18,6 +18,8 @@ class WorkspaceInput(Input):
 
 
 class WorkspaceSerializer(serializers.ModelSerializer[Workspace]):
+    package_hosts = serializers.ListField(child=serializers.CharField(), source="package_sources")
+
     class Meta:
         model = Workspace
         fields = ["id", *WorkspaceInput.settings, "created_at"]

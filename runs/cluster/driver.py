@@ -26,6 +26,7 @@ from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
 from runs.data import storage
 from runs.engine.controller import HANDED_BACK
+from runs.engine.drafts import processes
 from runs.engine.jobs import Job
 from runs.errors import DATABASE_TROUBLE
 from runs.models import FINAL, Request, Run, RunStatus
@@ -182,6 +183,7 @@ class Driver:
         now = time.monotonic()
         if now >= self.lenient_until:
             leases.release_orphans(self.lease)
+            processes.mark_the_lost()
         timer = min(filter(None, [timers.fire_those_due(), self.schedules.tend()]), default=None)
         until_timer = (timer - timezone.now()).total_seconds() if timer else _POLL_SECONDS
         self.next_sweep = min(now + min(until_timer, _POLL_SECONDS), self.next_renewal)

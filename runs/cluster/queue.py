@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from runs.engine.drafts import processes
 from runs.engine.state.journal import Journal
 from runs.models import ACTIVE, Lease, Run, RunStatus, statements
 
@@ -15,8 +16,14 @@ AT_ONCE = 20
 _LIMITS_BY_CRASHES = {2: 16, 3: 1}  # {number of crashes: most runs with at least that many}
 
 
-def _ready() -> QuerySet[Run]:
-    """Return the queued runs that may start. A conversation's later runs wait for the first."""
+def _ready(cluster: str) -> QuerySet[Run]:
+    """Return the queued runs that this worker may start.
+
+    A conversation's later runs wait for the first. One with background processes stays with the
+    worker that keeps them.
+    """
+    kept_elsewhere = processes.running().filter(draft__conversation=OuterRef("conversation"))
+    kept_elsewhere = kept_elsewhere.exclude(keeper=cluster)
     created = OuterRef("created_at")
     ahead = Run.objects.filter(
         Q(created_at__lt=created) | Q(created_at=created, pk__lt=OuterRef("pk")),
@@ -24,15 +31,16 @@ def _ready() -> QuerySet[Run]:
         status__in=ACTIVE,
         parent=None,
     )
-    return Run.objects.filter(~Exists(ahead) | Q(depth__gt=0), status=RunStatus.QUEUED)
+    in_turn = ~Exists(ahead) | Q(depth__gt=0)
+    return Run.objects.filter(in_turn, ~Exists(kept_elsewhere), status=RunStatus.QUEUED)
 
 
 _WORKSPACES = statements.Query(
     lambda: Run.objects.filter(status=RunStatus.QUEUED).values_list("workspace").distinct()
 )
 _OLDEST = statements.Query(
-    lambda workspace: (
-        _ready()
+    lambda workspace, cluster: (
+        _ready(cluster)
         .filter(workspace=workspace)
         .order_by("crashes", "created_at")
         .values_list("pk", "crashes")[:AT_ONCE]
@@ -49,7 +57,7 @@ def claim(lease: Lease, held: Collection[Run], most: int = AT_ONCE) -> list[Jour
         return []
     shares = Counter(run.workspace_id for run in held)
     crashes = [run.crashes for run in held if run.crashes]
-    waiting = {workspace: _OLDEST.rows(workspace) for (workspace,) in workspaces}
+    waiting = {workspace: _OLDEST.rows(workspace, lease.cluster) for (workspace,) in workspaces}
     claimed: list[Journal] = []
     while len(claimed) < most and any(waiting.values()):
         workspace = min((each for each in waiting if waiting[each]), key=shares.__getitem__)

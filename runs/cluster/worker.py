@@ -19,6 +19,7 @@ from django_q.tasks import async_task
 from runs.cluster import sentinel
 from runs.cluster.broker import WakingBroker
 from runs.cluster.driver import drive
+from runs.cluster.keeper.server import Keeper
 from runs.cluster.lifeline import Lifeline
 from runs.errors import DATABASE_TROUBLE
 from runs.models import Lease, statements
@@ -46,10 +47,12 @@ def run_worker() -> int:
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: worker.stop.set())
     threading.Thread(target=Sender().run, name="sender", daemon=True).start()  # after the fork
+    keeper = Keeper(worker.cluster)
     try:
         return worker.watch()
     finally:
         worker.wind_down()
+        keeper.close()
 
 
 class Worker:

@@ -48,6 +48,18 @@ def remember_address(url: str) -> None:
     (home() / "address").write_text(url)
 
 
+def note_own_port(port: int) -> None:
+    """Note that this process serves Helix on a port of this machine, for as long as it lives."""
+    folder = wakeups.folder_for_sockets() / "ports"
+    folder.mkdir(exist_ok=True)
+    (folder / str(port)).write_text(str(os.getpid()))
+
+
+def own_ports() -> list[int]:
+    files = (wakeups.folder_for_sockets() / "ports").glob("*")
+    return [int(file.name) for file in files if Path("/proc", file.read_text() or "0").exists()]
+
+
 def workspaces_folder() -> Path:
     return home() / "workspaces"
 

@@ -2,8 +2,8 @@
 
 - `workspace`, `conversation`, `draft` and `run` say where work happens. `level` has the autonomy
   levels, and `run_kind` the differences between kinds of run.
-- `task`, `turn`, `call`, `approval`, `promotion` and `gate` record what a run does.
-  `progress` counts its tasks.
+- `task`, `turn`, `call`, `approval`, `process`, `promotion` and `gate` record what a run
+  does. `progress` counts its tasks.
 - `event` is the audit trail, `lease` says which drivers are alive, and `submission` which forms
   have been sent.
 - `marks` has what a person marks while reading changes.
@@ -36,6 +36,7 @@ from runs.models.level import Autonomy, Level, Mode, Threshold
 from runs.models.marks import PickedFile, UnsentNote, ViewedFile
 from runs.models.mcp import McpServer, McpTool
 from runs.models.memory import Memory, MemoryKind
+from runs.models.process import Process, ProcessStatus
 from runs.models.progress import Progress, progress_of, with_progress
 from runs.models.promotion import OutcomeStatus, Promotion, outcome_of
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
@@ -67,7 +68,7 @@ from runs.models.token import Invitation, Scope, Token
 from runs.models.trigger import Trigger
 from runs.models.turn import Message, Turn
 from runs.models.usage import COUNTED_APART, total_usage, total_usages
-from runs.models.workspace import Membership, Role, SavedRunbook, Workspace
+from runs.models.workspace import Membership, Network, Role, SavedRunbook, Workspace
 
 __all__ = [
     "ACTIVE",
@@ -119,11 +120,14 @@ __all__ = [
     "Message",
     "Mode",
     "ModelRole",
+    "Network",
     "Observation",
     "OutcomeStatus",
     "PathMark",
     "Phase",
     "PickedFile",
+    "Process",
+    "ProcessStatus",
     "Progress",
     "Promotion",
     "Receiver",

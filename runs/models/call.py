@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum, StrEnum, auto
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -143,6 +144,7 @@ class Call(Record):
     )
     checked_at = models.DateTimeField(null=True, help_text="When it met that state.")
     grounds = models.JSONField(null=True, help_text="Of a promotion; set with its intent.")
+    hosts = models.JSONField(null=True, help_text="Each that it reached, or was refused.")
     undone_at = models.DateTimeField(null=True)
 
     seconds = models.FloatField(default=0, help_text="Of work, not of waiting.")
@@ -182,6 +184,10 @@ class Call(Record):
     @property
     def decider(self) -> DecidedBy | None:
         return DecidedBy.from_stored(self.decided_by) if self.decided_by else None
+
+    @property
+    def tried_hosts(self) -> list[dict[str, Any]]:
+        return self.hosts or []
 
     @property
     def gist(self) -> str:

@@ -13,11 +13,17 @@ from runs.models.setting import setting
 from runs.shapes import validation
 from runs.shapes.demands import LONGEST_PERIOD
 from runs.shapes.settings import Kind
+from tools.launch import package_sources
 from tools.registry import DEFAULT_GRANTS
 
 
 def default_grants() -> list[str]:
     return list(DEFAULT_GRANTS)
+
+
+class Network(models.TextChoices):
+    OPEN = "open", "Open: an approved command can reach any host, this machine included"
+    LISTED = "listed", "Listed: a command reaches only the hosts that its card shows"
 
 
 class Workspace(Record):
@@ -47,6 +53,19 @@ class Workspace(Record):
         label="Hosts",
         help="The hosts that http_request may reach.",
         clean=validation.host,
+    )
+    network = setting(
+        models.CharField(max_length=10, choices=Network, default=Network.OPEN),
+        help="In a draft, the network is always listed.",
+        section=None,
+    )
+    package_hosts = setting(
+        models.JSONField(null=True, help_text="Empty: those of this machine's settings."),
+        Kind.LIST,
+        label="Package sources",
+        help="The hosts that an install reaches. With null, they follow this machine's settings.",
+        clean=validation.host,
+        section=None,
     )
     stuck_turns = setting(
         models.PositiveIntegerField(default=5),
@@ -123,6 +142,11 @@ class Workspace(Record):
     @property
     def root(self) -> Path:
         return Path(self.path)
+
+    @property
+    def package_sources(self) -> list[str]:
+        chosen = self.package_hosts
+        return list(package_sources.of_this_machine() if chosen is None else chosen)
 
 
 class Role(models.TextChoices):

@@ -15,7 +15,7 @@ class Scene:
 
     task: Task | None  # the one in progress
     agent: Agent | None
-    nudge: str  # set while the run is close to being stopped as stuck
+    nudge: str  # Helix's own news: a background process has ended, or the run is nearly stuck
     tools: Mapping[str, Tool]  # the granted ones
     show_text: Callable[[str], None]  # what the planner has written so far, for watchers
 

@@ -48,11 +48,12 @@ def match(
         return _matched(Ruling.DENY, denying[0])
     if asking := [rule for rule, fit in fits if fit]:
         return _matched(Ruling.ASK, *asking)
-    allowing = [
+    admitting = [
         rule
         for rule in own
         if rule.ruling == Ruling.ALLOW and _admits(rule, subject, expected_writes)
     ]
+    allowing = [rule for rule in admitting if _has_its_hosts(rule, admitting, subject)]
     if whole := [rule for rule in allowing if not rule.prefix]:
         return _matched(Ruling.ALLOW, whole[0])
     # Every part that does something needs a rule of its own.
@@ -136,14 +137,25 @@ def _matched(ruling: Ruling, *rules: Rule) -> Matched:
 
 
 def _admits(rule: Rule, subject: Subject, expected_writes: Sequence[str] | None) -> bool:
-    """For an allow rule: whether the call stays within all its limits but the prefix."""
-    named = subject.hosts
+    """For an allow rule: whether the call stays within its risk and its path."""
     if subject.merges_a_draft and (rule.tool == ANY_TOOL or subject.risk > Risk.WRITE):
         return False
-    return (
-        subject.risk <= Risk(rule.risk)
-        and (not rule.path or _stays_on_path(rule, subject, expected_writes))
-        and (not rule.host or (bool(named) and all(hosts.matches(rule.host, h) for h in named)))
+    return subject.risk <= Risk(rule.risk) and (
+        not rule.path or _stays_on_path(rule, subject, expected_writes)
+    )
+
+
+def _has_its_hosts(rule: Rule, admitting: Sequence[Rule], subject: Subject) -> bool:
+    """Allow rules that differ only in their hosts add up.
+
+    A command can reach hosts that it does not name, unless it is behind the gateway.
+    """
+    if not rule.host:
+        return True
+    reached = subject.hosts if subject.tool == "http_request" else subject.reachable
+    alike = [each for each in admitting if (each.prefix, each.exact) == (rule.prefix, rule.exact)]
+    return any(hosts.matches(rule.host, host) for host in reached) and all(
+        any(hosts.matches(each.host, host) for each in alike if each.host) for host in reached
     )
 
 
@@ -173,9 +185,12 @@ def _fit(rule: Rule, subject: Subject, lowest: Risk) -> Fit:
 
 
 def _host_fit(rule: Rule, subject: Subject) -> Fit:
-    if not rule.host or any(hosts.matches(rule.host, host) for host in subject.hosts):
+    named = (*subject.hosts, *subject.reachable)
+    if not rule.host or any(hosts.matches(rule.host, host) for host in named):
         return Fit.YES
-    return Fit.MAYBE if hosts.UNKNOWN in subject.hosts else Fit.NO
+    # A wildcard or a host with no port may take in the rule's.
+    could_reach = any(hosts.matches(pattern, rule.host) for pattern in subject.reachable)
+    return Fit.MAYBE if could_reach or hosts.UNKNOWN in subject.hosts else Fit.NO
 
 
 def _prefix_fit(rule: Rule, parts: Sequence[CommandPart]) -> Fit:

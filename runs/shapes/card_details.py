@@ -51,6 +51,9 @@ class CallDetail(Detail):
     promotion: PromotionBasis | None = None
     private_files: PrivateFiles | None = None
     previewed: bool = False  # the card shows the call's whole effect, which may be empty
+    through_gateway: bool = False  # it can reach only these hosts:
+    hosts: list[str] = []
+    package_sources: list[str] = []  # those of them that it gets for being an install
     draft: UnreviewedChanges | None = None  # for a call that leaves a draft
     review: ReviewFacts | None = None  # for the call that merges one
 

@@ -106,6 +106,18 @@ class DraftClosed(RunEvent):
     branch: str | None = None
 
 
+@dataclass(kw_only=True)
+class ProcessChanged(RunEvent):
+    """A background process that a call of this run started has a new status, port or host."""
+
+    type = "process"
+    call: str
+    name: str
+    status: str
+    summary: str
+    hosts: Sequence[Mapping[str, Any]] | None = None
+
+
 # Planning
 
 
@@ -178,6 +190,7 @@ class CallStatusChanged(RunEvent):
     output_sha256: str | None = None
     change_set: str | None = None
     paths: Sequence[str] | None = None  # the files that it changed
+    hosts: Sequence[Mapping[str, Any]] | None = None  # what it reached or was refused
 
 
 @dataclass(kw_only=True)

@@ -116,6 +116,11 @@ def _deliver(path: str, text: str) -> None:
         pass
 
 
+def folder_for_sockets() -> Path:
+    """A folder of this machine's own, whose path is short enough for a Unix socket."""
+    return _folder(settings.HELIX_HOME)
+
+
 @cache
 def _folder(home: Path) -> Path:
     # Hosts that share the data folder cannot reach each other's sockets.

@@ -48,6 +48,7 @@ class Part:
     removal: Removal | None = None  # set if that is all that makes it destructive
     too_complex: bool = False  # reading it was given up, so it may do more than we can tell
     starts_tests: bool = False  # even if its options make it load other code
+    network: bool = False
 
     @property
     def is_known(self) -> bool:

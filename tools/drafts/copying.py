@@ -10,10 +10,10 @@ from tools.changes.apply import overwrite
 from tools.changes.model import Change, ChangeSet, PathRole
 from tools.context import Context
 from tools.core.errors import ToolError
+from tools.core.files import copy_tree, size_of
 from tools.core.text import size
 from tools.core.tree import remove
-from tools.drafts import repositories
-from tools.drafts.files import copy_tree, size_of
+from tools.drafts import git_programs, repositories
 from tools.drafts.folder import DraftFolder, Start
 from tools.git import repository
 from tools.git.location import Repository
@@ -100,6 +100,7 @@ def copy_workspace(draft: DraftFolder, plan: CopyPlan, context: Context, known: 
     starts = [repositories.note_start(found, draft, at) for at, found in plan.repositories.items()]
     overwrite({change.path: change.after for change in changes}, draft.tree, context.blobs)
     draft.note_stamps()
+    git_programs.note(draft, starts)
     draft.mark_as_ready(Start(plan.secrets, plan.left_out, tuple(starts), plan.size))
 
 

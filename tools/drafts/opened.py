@@ -13,6 +13,7 @@ from tools.changes.model import Change, ChangeSet, is_folder
 from tools.changes.preview import preview_of
 from tools.context import Context
 from tools.core.text import shorten, storable
+from tools.drafts import git_programs
 from tools.drafts.changes import DraftChanges, History, changes_in
 from tools.drafts.folder import DraftFolder, StartOfRepository
 from tools.drafts.plumbing import GitFailed, Plumbing, plumbing_for, repository_of
@@ -84,10 +85,11 @@ class OpenDraft:
 
     def unreviewed(self) -> UnreviewedChanges:
         changes = (*self.changes.hooks.changes, *self.changes.files.changes)
+        programs = git_programs.changed(self.folder)
         return UnreviewedChanges(
-            state=self.state,
+            state=hashlib.sha256(ascii([self.state, programs]).encode()).hexdigest(),
             changes=store(ChangeSet(changes), self.context),
-            changes_git_hooks=bool(self.changes.hooks),
+            changes_git_hooks=bool(self.changes.hooks or programs),
         )
 
     def by_repository(

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tools.core.allowance import Checkpoint
-from tools.drafts.files import copy_tree, size_of
+from tools.core.files import copy_tree, size_of
 from tools.drafts.folder import DraftFolder, StartOfRepository
 from tools.git import repository
 from tools.git.location import Repository, find_repository

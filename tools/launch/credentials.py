@@ -29,22 +29,29 @@ class Loan:
 def lend(connections: Sequence[Connection], context: Context, *, confined: bool) -> Iterator[Loan]:
     folder = Path(tempfile.mkdtemp(dir=context.scratch, prefix="loan-"))
     try:
-        (files := folder / "files").mkdir()
-        (folder / "home").mkdir()
-        seen_at = _INSIDE if confined else files
-        variables: dict[str, str] = {}
-        mounts = [Bind(files, _INSIDE)]
-        for connection in connections:
-            context.also_redact(connection.secret_values())
-            variables |= connection.variables
-            mounts += _mounts(connection, context)
-            for name, text in connection.contents.items():
-                (files / name).touch(0o600)
-                (files / name).write_text(text.removesuffix("\n") + "\n")  # ssh needs it
-                variables[name] = str(seen_at / name)
-        yield Loan(variables, tuple(mounts), folder / "home")
+        yield write_loan(connections, context, folder, confined=confined)
     finally:
         remove(folder)
+
+
+def write_loan(
+    connections: Sequence[Connection], context: Context, folder: Path, *, confined: bool
+) -> Loan:
+    """Put the loan's files into an empty folder, which the caller removes."""
+    (files := folder / "files").mkdir()
+    (folder / "home").mkdir()
+    seen_at = _INSIDE if confined else files
+    variables: dict[str, str] = {}
+    mounts = [Bind(files, _INSIDE)]
+    for connection in connections:
+        context.also_redact(connection.secret_values())
+        variables |= connection.variables
+        mounts += _mounts(connection, context)
+        for name, text in connection.contents.items():
+            (files / name).touch(0o600)
+            (files / name).write_text(text.removesuffix("\n") + "\n")  # ssh needs it
+            variables[name] = str(seen_at / name)
+    return Loan(variables, tuple(mounts), folder / "home")
 
 
 def _mounts(connection: Connection, context: Context) -> Iterator[Bind]:

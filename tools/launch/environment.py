@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.context import Context
+from tools.launch.package_sources import SETTINGS_FILES
 from tools.launch.toolchains import may_expose, search_path, virtual_environment
 from tools.secrets.redaction import secret_values
 
@@ -33,11 +34,6 @@ _UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     "npm_config_update_notifier": "false",
 }
-_PACKAGE_SETTINGS = (
-    *("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf"),
-    *("/etc/uv/uv.toml", "~/.config/uv/uv.toml", "/etc/npmrc", "~/.npmrc", "~/.yarnrc"),
-    *("~/.cargo/config.toml", "~/.m2/settings.xml", "~/.config/go/env", "~/.gemrc"),
-)
 _LOCATION_SETTING = re.compile(
     r"^.*(cert|ca_?(file|info|bundle)|links|index|constraint).*", re.I | re.M
 )
@@ -72,7 +68,7 @@ def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
 
 def package_settings(context: Context) -> PackageSettings:
     inherited = {k: v for k, v in os.environ.items() if _INHERITED_ONLINE.fullmatch(k)}
-    files = [path for name in _PACKAGE_SETTINGS if os.path.isfile(path := Path(name).expanduser())]
+    files = [path for name in SETTINGS_FILES if os.path.isfile(path := Path(name).expanduser())]
     text = "\n".join(
         [f"{name}={value}" for name, value in inherited.items()]
         + [path.read_text(errors="replace") for path in files if os.access(path, os.R_OK)]

@@ -1,7 +1,8 @@
 """Running one command to its end, within the call's time and limits."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from tools.context import Context
 from tools.core.errors import Interrupted
@@ -17,6 +18,7 @@ class Ended:
     exit_code: int
     left_children: bool
     interruption: str  # why we stopped it, if we did
+    hosts: Mapping[str, bool] = field(default_factory=dict)  # whether the gateway allowed each
 
 
 def run(spec: Spec, context: Context, *, grace: float = 0) -> Ended:

@@ -38,6 +38,7 @@ def spec_for(
         variables,
         mounts,
         read_only_at_last,
-        network=Network.HOST if view.network else Network.NONE,
+        # Under `listed`, the caller adds the gateway. If it does not, there is no network at all.
+        network=Network.HOST if view.network and not context.listed else Network.NONE,
         most_processes=context.limits.processes * 16,
     )

@@ -169,6 +169,7 @@ class Execution:
         firings = yield from triggers.prepare(run, outcome.emitted)
         if self.journal.unsaved:
             transaction.on_commit(self.journal.unsaved.clear)
+        call_fields.note_hosts(call, outcome.hosts)
         if outcome.change_set:
             call_fields.note_as_applied(call, outcome)
             run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"

@@ -80,7 +80,8 @@ def changes_only_its_root(assessment: Assessment, risk: Risk) -> bool:
 
 def _leaves_a_draft(call: Call, assessment: Assessment) -> bool:
     risk = Risk(call.risk)
-    if call.finished_at or assessment.merges_a_draft or risk is Risk.SAFE:
+    only_reads_it = risk is Risk.SAFE and assessment.reach is None
+    if call.finished_at or assessment.merges_a_draft or only_reads_it:
         return False
     return not changes_only_its_root(assessment, risk)
 

@@ -39,6 +39,9 @@ def _moved_since(card: Approval, preview: CallPreview) -> list[str]:
     moved = [name for name in shown.pins | pins if shown.pins.get(name) != pins.get(name)]
     if shown.draft and preview.unreviewed and shown.draft.state != preview.unreviewed.state:
         moved.append("The draft")
+    reach = preview.assessment.reach
+    if shown.through_gateway and (reach is None or not set(reach) <= set(shown.hosts)):
+        moved.append("What it can reach")
     if shown.private_files != preview.assessment.private_files:
         moved.append("What it uses in /tmp or HOME")
     if shown.forecast and preview.forecast and shown.forecast.essence != preview.forecast.identity:

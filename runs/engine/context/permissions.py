@@ -63,6 +63,8 @@ class Permissions:
             grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
         if run and run.tool_limit is not None:
             grants &= set(run.tool_limit)
+        if "shell" in grants and conversation.in_draft:
+            grants |= {"process"}
         level = conversation.level_in_force
         return cls(
             workspace,

@@ -3,13 +3,24 @@
 import time
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from runs.data import storage, vault
-from runs.models import Run, SavedConnection, SavedModel, Secret, Workspace, folder_of_draft
+from runs.keeper import client
+from runs.models import (
+    Network,
+    Run,
+    SavedConnection,
+    SavedModel,
+    Secret,
+    Workspace,
+    folder_of_draft,
+)
 from tools.context import Context
 from tools.core.risk import Risk
+from tools.network.permits import Destination, Listed, OwnAddresses
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import SWITCHED_OFF, find_sandbox
@@ -49,6 +60,19 @@ def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute:
     return Keyring({connection.name: connection for connection in connections}, secrets, hosts)
 
 
+def _listed(workspace: Workspace) -> Listed:
+    chosen = workspace.package_hosts
+    return Listed(None if chosen is None else tuple(chosen), _own_addresses(int(time.monotonic())))
+
+
+@lru_cache(maxsize=1)
+def _own_addresses(_second: int) -> OwnAddresses:
+    url = urlsplit(settings.HELIX_URL)
+    port = url.port or (443 if url.scheme == "https" else 80)
+    public = (str(Destination(url.hostname, port)),) if url.hostname else ()
+    return OwnAddresses(tuple(storage.own_ports()), public)
+
+
 def context_for(workspace: Workspace, run: Run | None = None) -> Context:
     """Build a tool's context. Without a run there is no private HOME, so `~` is the real one."""
     return context_in(run.draft_id if run else None, workspace, run)
@@ -82,6 +106,10 @@ def context_in(draft_id: str | None, workspace: Workspace, run: Run | None = Non
         keyring=keyring_of(workspace),
         risks={name: Risk(risk) for name, risk in workspace.tool_risks.items()},
         hidden=_own_secrets(int(time.monotonic() / 5)),
+        listed=_listed(workspace) if draft_id or workspace.network == Network.LISTED else None,
+        processes=client.for_a_driver(run.driver, draft_id)
+        if run and run.driver and draft_id
+        else None,
         limits=Limits(
             memory=settings.HELIX_COMMAND_MEMORY_MB * 1_000_000,
             processes=settings.HELIX_COMMAND_PROCESSES,

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from runs import locks
 from runs.data import storage
+from runs.engine.drafts import processes
 from runs.engine.drafts.copies import Copy, draft_of
 from runs.engine.drafts.history import given_now
 from runs.engine.state.journal import Journal
@@ -56,6 +57,10 @@ def close_if_merged(journal: Journal) -> None:
             Draft.objects.create(conversation_id=run.conversation_id, given=given)
 
 
+def has_processes(draft_id: str | None) -> bool:
+    return processes.running().filter(draft=draft_id).exists()
+
+
 def is_unchanged(copy: Copy) -> bool:
     if not copy.folder.is_ready:
         return not copy.history.applied
@@ -78,7 +83,8 @@ def remove_copy(draft_id: str) -> None:
     folder = folder_of_draft(draft_id)
     paths = WorkspacePaths(folder.tree, storage.home(), origin=Origin(folder.tree))
     with workspace_lock(paths):
-        if not Draft.objects.filter(pk=draft_id, status=DraftStatus.OPEN).exists():
+        is_open = Draft.objects.filter(pk=draft_id, status=DraftStatus.OPEN).exists()
+        if not is_open and not has_processes(draft_id):  # their keeper is about to stop them
             remove(folder.path)
             lock_file_of(paths).unlink(missing_ok=True)
 
@@ -94,7 +100,8 @@ def _idle() -> QuerySet[Draft]:
     Whatever changes a draft adds an event to one of its runs, and so gives it a new `version`.
     """
     at_work = Run.objects.filter(conversation=OuterRef("conversation"), status__in=ACTIVE)
-    drafts = Draft.objects.filter(~Exists(at_work), status=DraftStatus.OPEN)
+    in_use = processes.running().filter(draft=OuterRef("pk"))
+    drafts = Draft.objects.filter(~Exists(at_work), ~Exists(in_use), status=DraftStatus.OPEN)
     return drafts.annotate(version=Sum("runs__seq")).filter(version__isnull=False)
 
 

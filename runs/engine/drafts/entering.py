@@ -30,7 +30,7 @@ def _choose_draft(journal: Journal) -> Steps[None]:
     run = journal.run
     drafts = Draft.objects.filter(conversation=run.conversation_id, status=DraftStatus.OPEN)
     draft = drafts.first()
-    if draft and draft.runs.exists():
+    if draft and draft.runs.exists() and not closing.has_processes(draft.pk):
         copy = Copy.of(draft, run.workspace, run)
         if (yield from off_thread(lambda: closing.is_unchanged(copy), stop=copy.of_draft.stop)):
             closing.close(draft, DraftStatus.UNCHANGED)

@@ -53,7 +53,7 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
         _require_nothing_open(run, call)
         handing_in.propose_merge(journal, call, summary, reviewed)
         return
-    if handing_in.owns_a_draft(run):
+    if handing_in.owns_a_draft(run) and not closing.has_processes(run.draft_id):
         closing.close_with_its_run(journal, DraftStatus.UNCHANGED)
     _end(journal, call, RunStatus.COMPLETED, summary, changes, reviewed)
 

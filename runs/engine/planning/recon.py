@@ -6,6 +6,7 @@ from runs.engine.context import memories
 from runs.engine.context.changes import family_calls, whereabouts
 from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for
+from runs.engine.drafts import processes
 from runs.engine.planning import forked_history, report
 from runs.models import DRAFT_REVIEW, Autonomy, Run
 from tools.core.text import head_and_tail, shorten, storable
@@ -30,13 +31,15 @@ def prepare(run: Run) -> Callable[[], str]:
     remembered = memories.newest(memories.within_reach(run.workspace_id, run.user_id))
     recaps = [_recap(earlier) for earlier in _earlier_runs(run)]
     inherited = "" if run.parent_id else forked_history.as_text(run.conversation)
+    of_the_draft = processes.running().filter(draft=run.draft_id) if run.draft_id else ()
+    running = [f"The background process {each.summary}" for each in of_the_draft]
     query = run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
     may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
 
     def look() -> str:
         sections = {
-            "Where you work": _IN_A_DRAFT if run.draft_id else "",
+            "Where you work": "\n".join([_IN_A_DRAFT, *running]) if run.draft_id else "",
             "Before this conversation was forked": inherited,
             "Earlier in this conversation": "\n".join(recap() for recap in recaps),
             "What you can reach": _reach(context.keyring),

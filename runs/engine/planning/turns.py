@@ -4,6 +4,7 @@ from functools import partial
 
 from runs.data import storage
 from runs.engine.context.permissions import permissions_in
+from runs.engine.drafts import processes
 from runs.engine.jobs import Steps
 from runs.engine.planning import model_requests
 from runs.engine.state import budgets, calls, progress, tasks
@@ -22,11 +23,13 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
     nudge = progress.check_before_turn(journal, permissions.stuck_turns) if run.watch else ""
     if nudge is None:  # the run is stuck, and waits at a card
         return None
+    ended = processes.untold(run)
+    news = [f"The background process {each.summary}" for each in ended]
     scene = Scene(
         task=tasks.in_progress(run),
         agent=permissions.agent,
         tools=tools_named(permissions.grants),
-        nudge=nudge,
+        nudge="\n".join(filter(None, [*news, nudge])),
         show_text=partial(storage.write_live, run.pk, "turn"),
     )
     with model_requests.handling_outages(journal):
@@ -36,6 +39,7 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
                 return None
             reply = yield from model_requests.think(journal, reply)
         turn = _record(journal, reply.thought) if reply.thought else None
+        processes.note_as_told(ended)
         if turn and turn.transcript:
             progress.begin_turn(run, permissions.stuck_turns)
         model_turn = turn if turn and turn.transcript else None

@@ -3,8 +3,9 @@
 The functions are in the order of the pipeline. Only the journal changes a call's status.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.utils import timezone
 
@@ -123,6 +124,14 @@ def note_as_applied(call: Call, outcome: Outcome) -> None:
     call.applied_at = timezone.now()
     if outcome.tally and not outcome.tally.only_caches:
         call.tally = outcome.tally.model_dump(exclude={"only_caches"})
+
+
+def note_hosts(call: Call, tried: Mapping[str, bool]) -> None:
+    call.hosts = as_host_records(tried) or None
+
+
+def as_host_records(tried: Mapping[str, bool]) -> list[dict[str, Any]]:
+    return [{"host": host, "allowed": allowed} for host, allowed in tried.items()]
 
 
 def set_progress_mark(call: Call, mark: str) -> None:

@@ -244,6 +244,7 @@ def _event_for(call: Call, output: str | None, changed: Sequence[str]) -> events
         event.output_sha256 = chain.sha256(output)
         event.change_set = call.change_set if call.applied_at else None
         event.paths = events.first_paths(changed)
+        event.hosts = call.hosts
     return event
 
 

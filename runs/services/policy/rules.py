@@ -15,7 +15,7 @@ from runs import locks
 from runs.audit import ledger
 from runs.engine.context.permissions import rules_in_force
 from runs.errors import Invalid
-from runs.models import GateRequest, Role, Rule, Ruling, Workspace
+from runs.models import GateRequest, Network, Role, Rule, Ruling, Workspace
 from runs.policy import rules
 from runs.services.access import Actor, find
 from runs.services.policy.backtests import FIGURES, Backtest, backtest
@@ -128,11 +128,12 @@ def draft(
         raise Invalid("exact", "Only a rule that allows a prefix can be exact. Turn this off.")
     if rule.demands and ruling != Ruling.ASK:
         raise Invalid("demands", "Only a rule that asks can make demands of a card. Remove them.")
-    if ruling == Ruling.ALLOW and rule.host and tool != "http_request":
+    is_confined = tool == "shell" and workspace.network == Network.LISTED
+    if ruling == Ruling.ALLOW and rule.host and tool != "http_request" and not is_confined:
         raise Invalid(
             "host",
-            "Only http_request can be allowed by host, because a command can reach hosts that it "
-            "does not name. Leave the host empty.",
+            "Only http_request can be allowed by host, and shell if the workspace's network is "
+            "listed. Otherwise a command can reach hosts that it does not name.",
         )
     return rule
 

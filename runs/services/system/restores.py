@@ -7,8 +7,19 @@ from django.utils import timezone
 from runs.audit import ledger
 from runs.data import storage
 from runs.engine import triggers
+from runs.engine.drafts import processes
 from runs.engine.state.journal import Journal
-from runs.models import ACTIVE, AT_WORK, HELIX, Approval, Run, RunStatus, Trigger, Workspace
+from runs.models import (
+    ACTIVE,
+    AT_WORK,
+    HELIX,
+    Approval,
+    ProcessStatus,
+    Run,
+    RunStatus,
+    Trigger,
+    Workspace,
+)
 from runs.shapes import events
 from tools.core.text import count
 
@@ -30,6 +41,8 @@ def settle(old_home: Path, made_at: str) -> list[str]:
     for trigger in Trigger.objects.filter(next_at__lte=(now := timezone.now())):
         trigger.next_at = triggers.next_time(trigger, now)
         trigger.save(update_fields=["next_at"])
+    for key in list(processes.running().values_list("pk", flat=True)):
+        processes.end(key, ProcessStatus.LOST)
     unfinished = dict(Run.objects.filter(status__in=ACTIVE).values_list("pk", "status"))
     for run_id in unfinished:
         _hold(run_id)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tools.base import Assessment, Effect
-from tools.builtin.shell import forecasts, private_files
+from tools.builtin.shell import destinations, forecasts, private_files
 from tools.builtin.shell.command import Command
 from tools.changes.judging import outputs
 from tools.changes.model import NOT_OWN
@@ -13,10 +13,12 @@ from tools.changes.roles import is_output
 from tools.classifier.reading import Access, Nature, Part, Removal
 from tools.context import Context
 from tools.core import hosts
+from tools.core.errors import Refused
 from tools.core.risk import Finding, Risk
 from tools.core.text import shorten, some, storable
 from tools.core.tree import walk
 from tools.launch.mounts import opening, outside
+from tools.network.namespaces import why_no_private_networks
 from tools.secrets import git_signing
 from tools.workspace.names import is_cache, is_report
 from tools.workspace.paths import Zone
@@ -28,13 +30,28 @@ _CHECKOUTS = [("git", verb) for verb in ("pull", "merge", "rebase", "switch", "c
 def assess(context: Context, **arguments: Any) -> Assessment:
     context.refuse_redacted(arguments["command"])
     command = Command.read(context, **arguments)
+    _require_what_it_needs(command, context)
     needs = command.needs()
-    found = assess_command(command, context, rehearsed=context.sandbox.works and not needs)
+    rehearsed = context.sandbox.works and not needs and not command.background
+    found = assess_command(command, context, rehearsed=rehearsed)
+    if command.stays_in_a_draft(context):
+        return _as_a_change_to_the_draft(
+            found, command, identity_of(arguments, command.reading.network)
+        )
     reasons = []
+    if command.background:
+        reasons.append("It keeps running after this call, with all that this card gives it.")
+    if needs and (shared := context.shared_loopback):
+        reasons.append(
+            f"Background processes can change the draft meanwhile: {some(shared.names)}."
+        )
+    if arguments["hosts"] and not context.listed:
+        reasons.append("The workspace's network is open, so it can reach any other host too.")
     if context.sandbox.works and needs:
+        where = "in the draft" if context.workspace_paths.origin else "on the real workspace"
         reasons.append(
             f"It needs {' and '.join(needs)}, so it cannot be rehearsed: it will run in the "
-            "sandbox, on the real workspace."
+            f"sandbox, {where}."
         )
         reasons += git_signing.warnings(context.root, command.reading.parts, command.connections)
         reasons += _warn_of_siblings(command, context)
@@ -43,13 +60,47 @@ def assess(context: Context, **arguments: Any) -> Assessment:
     if context.sandbox.works and needs:
         found = _with_what_nobody_approved(found, command, context)
     identity = identity_of(arguments, command.reading.network)
+    if command.destinations:  # so that a plan does not cover a push to a remote that has changed
+        identity += destinations.of_git_remotes(command.reading.parts, context)
     return replace(found, reasons=(*found.reasons, *map(storable, reasons)), identity=identity)
 
 
 def identity_of(arguments: Mapping[str, Any], network: bool) -> list[object]:
     """What makes two shell calls the same."""
     asked = [sorted(arguments[name]) for name in ("secrets", "connections")]
-    return [arguments["command"].strip(), network, *asked]
+    # These two are left out when empty, so that a stored plan still knows its calls.
+    newer = [{name: arguments[name]} for name in ("hosts", "background") if arguments[name]]
+    return [arguments["command"].strip(), network, *asked, *newer]
+
+
+def _require_what_it_needs(command: Command, context: Context) -> None:
+    if command.background and not context.workspace_paths.origin:
+        raise Refused(
+            "background: a process can outlive its call only in a draft, and this run works in "
+            "place. Start it, use it and end it in one command."
+        )
+    if not (command.background or command.destinations):
+        return
+    if problem := why_no_private_networks(context.sandbox):
+        what = "start a background process" if command.background else "use the network"
+        raise Refused(
+            f"This command cannot {what}, as Helix's gateway does not work here. {problem}"
+        )
+
+
+def _as_a_change_to_the_draft(found: Assessment, command: Command, identity: object) -> Assessment:
+    """Nothing but the draft is at stake, so that is its risk."""
+    reason = "It starts a process that keeps running, and that can change the draft."
+    if found.reach:
+        reason = "It reaches only the package sources, so it counts as a change to the draft."
+    return replace(
+        found,
+        risk=Risk.DESTRUCTIVE if found.dangerous else Risk.WRITE,
+        reasons=(*found.reasons, reason),
+        stays_inside=True,
+        opaque=False,
+        identity=identity,
+    )
 
 
 def _warn_of_siblings(command: Command, context: Context) -> list[str]:
@@ -74,7 +125,7 @@ def _with_what_nobody_approved(found: Assessment, command: Command, context: Con
 
 
 def assess_command(command: Command, context: Context, *, rehearsed: bool) -> Assessment:
-    reading = command.reading
+    reading, gateway = command.reading, command.destinations
     accesses = reading.accesses
     inside = [access for access in accesses if access.place.zone is Zone.WORKSPACE]
     own_data = [access.place.name for access in accesses if access.place.zone is Zone.HELIX]
@@ -92,7 +143,9 @@ def assess_command(command: Command, context: Context, *, rehearsed: bool) -> As
         parts=reading.parts,
         paths=tuple(storable(access.place.name) for access in inside if access.writes),
         reads=tuple(dict.fromkeys(storable(access.place.name) for access in accesses)),
-        hosts=_hosts(reading.parts) if reading.network else (),
+        hosts=_hosts(reading.parts) if reading.network and not gateway else (),
+        reach=gateway.all if gateway else None,
+        package_sources=gateway.package_sources if gateway else (),
         outside=bool(outside(accesses)),
         pinned=tuple(dict.fromkeys(place.name for place in pinned)),
         rehearsed=rehearsed,
@@ -123,6 +176,10 @@ def _hosts(parts: Sequence[Part]) -> tuple[str, ...]:
 
 def _effect(command: Command, context: Context) -> Effect:
     """The effect of a command that is not rehearsed."""
+    if command.background:
+        return (
+            Effect.IDEMPOTENT
+        )  # the keeper starts one process for a call, however often it is asked
     if context.sandbox.works and command.only_reads:
         return Effect.NONE
     tests_only = command.connections and command.reading.risk is Risk.SAFE

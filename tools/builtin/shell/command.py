@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tools.builtin.shell import through_connections
+from tools.builtin.shell import destinations, installs, through_connections
+from tools.builtin.shell.destinations import Destinations
 from tools.classifier.commands import classify
 from tools.classifier.reading import Access, Nature, Part, Purpose, Reading
 from tools.context import Context
+from tools.core import hosts as host_names
 from tools.core.errors import Refused
 from tools.core.risk import Risk
-from tools.core.text import some, suggest
+from tools.core.text import shorten, some, suggest
 from tools.secrets.connections import Connection
 from tools.workspace.paths import Zone
 
@@ -24,6 +26,8 @@ class Command:
     reading: Reading
     connections: tuple[Connection, ...] = ()
     secrets: tuple[str, ...] = ()  # named secrets, which the command gets as variables
+    destinations: Destinations | None = None  # set if it goes through the gateway
+    background: str = ""  # its name, if it is to outlive its call
 
     @classmethod
     def read(
@@ -33,14 +37,21 @@ class Command:
         network: bool,
         connections: Sequence[str],
         secrets: Sequence[str],
+        hosts: Sequence[str] = (),
+        background: str | None = None,
         **_: object,
     ) -> "Command":
         """Parse the command. What its arguments ask for counts as further parts."""
         if len(command.encode()) > _LONGEST_ARGUMENT:
             raise Refused("command: is too long. Write it to a script, and run that.")
-        connected = network or bool(connections) or not context.sandbox.works
+        hosts = _checked_hosts(hosts)
+        network = network or bool(hosts)
         reading = classify(
-            command, context.workspace_paths, checkpoint=context.checkpoint, online=connected
+            command,
+            context.workspace_paths,
+            checkpoint=context.checkpoint,
+            online=network or bool(connections) or not context.sandbox.works,
+            has_servers=context.shared_loopback is not None,
         )
         keyring = context.keyring
         parts, accesses = list(reading.parts), list(reading.accesses)
@@ -48,6 +59,10 @@ class Command:
         if used:  # a part is as risky as it is through the connection that trusts it least
             ways = zip(*(through_connections.through(each, parts) for each in used), strict=True)
             parts = [max(judged, key=lambda part: part.risk) for judged in ways]
+            parts += _beyond(used, hosts, parts, context)
+        elif hosts:
+            reason = "asks to reach these hosts"
+            parts.append(_asked(f"hosts: {' '.join(hosts)}", Risk.EXTERNAL, reason))
         elif network and not reading.network:
             parts.append(_asked("network: true", Risk.EXTERNAL, "asks for the network"))
         for name in secrets:
@@ -58,8 +73,39 @@ class Command:
             parts.append(_asked(f"secrets: {name}", Risk.SECRET, reason))
         online = network or reading.network or bool(used)
         reading = replace(reading, parts=tuple(parts), accesses=tuple(accesses), network=online)
-        return cls(
-            command, reading, used, tuple(name for name in secrets if name in keyring.secrets)
+        found = None
+        if online and context.listed:
+            found = destinations.find(
+                command,
+                reading,
+                context,
+                asked=hosts,
+                connections=used,
+                in_background=bool(background),
+            )
+        named = tuple(name for name in secrets if name in keyring.secrets)
+        return cls(command, reading, used, named, found, background or "")
+
+    def stays_in_a_draft(self, context: Context) -> bool:
+        """Whether it changes only a draft, though it is not rehearsed.
+
+        It may download from the package sources, but not use a secret or anything else outside.
+        """
+        reading = self.reading
+        zones = {access.place.zone for access in reading.accesses}
+        if not context.workspace_paths.origin or self.connections or reading.risk is Risk.SECRET:
+            return False
+        if zones & {Zone.OUTSIDE, Zone.HELIX} or any(a.place.secret for a in reading.accesses):
+            return False
+        if self.destinations is None:
+            return bool(self.background)
+        online = [part for part in reading.parts if part.network and not installs.is_install(part)]
+        if not self.destinations.all:
+            return bool(self.background)  # a server may look as if it needs the network
+        sources = destinations.sources_of(context)
+        return not online and all(
+            any(host_names.matches(source, host) for source in sources)
+            for host in self.destinations.all
         )
 
     @property
@@ -126,6 +172,31 @@ class Command:
         if self.reading.risk is Risk.SECRET and not needs:
             needs.append("a secret")
         return needs
+
+
+def _checked_hosts(given: Sequence[str]) -> list[str]:
+    hosts = list(dict.fromkeys(host.strip().lower() for host in given))
+    if wrong := [shorten(host, 80) for host in hosts if not host_names.is_one_host(host)]:
+        raise Refused(f"hosts: write each as name or name:port, with no wildcard: {some(wrong)}.")
+    return hosts
+
+
+def _beyond(
+    connections: Sequence[Connection], hosts: Sequence[str], parts: Sequence[Part], context: Context
+) -> list[Part]:
+    """Credentials could be sent to a host that no connection names, so that asks."""
+    known = [host for each in connections for host in destinations.of_connection(each)]
+    # In a draft, a remote may have been changed with no card.
+    if context.listed and (known or context.workspace_paths.origin):
+        hosts = [*hosts, *destinations.of_git_remotes(parts, context)]
+    others = [host for host in hosts if not any(_is_within(each, host) for each in known)]
+    reason = "reaches hosts that its connection does not have"
+    return [_asked(f"hosts: {' '.join(others)}", Risk.SECRET, reason)] if others else []
+
+
+def _is_within(pattern: str, host: str) -> bool:
+    """A host with no port, such as a git remote's, counts as within that host on one port."""
+    return host_names.matches(pattern, host) or host_names.split(pattern)[0] == host
 
 
 def _asked(text: str, risk: Risk, reason: str) -> Part:

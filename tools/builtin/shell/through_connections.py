@@ -118,7 +118,7 @@ def _served(connection: Connection, part: Part) -> Part:
         )
     own = [each for each in part.invocations if each.words[0] == program.rpartition("/")[2]]
     known = [*connection.hosts, connection.variables.get("PGHOST", "").lower()]
-    for host in _hosts_named(part, own):
+    for host in hosts_named(part, own):
         if not any(hosts.matches(allowed, host) for allowed in known):
             return _asks(part, f"names {host}, which is not a host of the connection {name}")
     options = {option for each in own for option in each.options}
@@ -160,7 +160,7 @@ def _program(part: Part) -> str:
     return words[0] if words else ""
 
 
-def _hosts_named(part: Part, invocations: Sequence[Invocation]) -> Iterator[str]:
+def hosts_named(part: Part, invocations: Sequence[Invocation]) -> Iterator[str]:
     """The hosts in words that are surely addresses. A link in a commit message is not one."""
     words = {*part.words, *(word for each in invocations for word in each.words if word)}
     yield from hosts.hosts_in(word for word in words if _ADDRESS.match(word))

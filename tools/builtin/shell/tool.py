@@ -7,6 +7,7 @@ from pydantic import Field
 
 from tools.base import Result
 from tools.builtin.shell.assess import assess
+from tools.builtin.shell.background import start_in_background
 from tools.builtin.shell.command import Command
 from tools.builtin.shell.forecasts import foresee
 from tools.builtin.shell.rehearsal import rehearse
@@ -29,10 +30,12 @@ def shell(
     network: bool = False,
     connections: Sequence[str] = (),
     secrets: Sequence[str] = (),
+    hosts: Annotated[Sequence[str], Field(max_length=50)] = (),
+    background: Annotated[str | None, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,39}$")] = None,
 ) -> Result:
     """Run a bash command in the workspace, in a sandbox without network or input.
 
-    Every call starts in the workspace's root, and its background processes end with it.
+    Every call starts in the workspace's root, and all that it starts ends with it.
     /tmp and HOME are yours for the whole run.
 
     Args:
@@ -41,10 +44,14 @@ def shell(
         network: Ask for the network.
         connections: The connection that it needs, by name. It brings the network.
         secrets: Named secrets, as variables; or secret files such as .env, which else look empty.
+        hosts: Hosts (name or name:port) that it needs and does not name.
+        background: In a draft: keep it running under this name, as for a dev server.
     """
     context.start_clock(timeout)
-    parsed = Command.read(context, command, network, connections, secrets)
+    parsed = Command.read(context, command, network, connections, secrets, hosts, background)
     try:
+        if background:
+            return start_in_background(parsed, context)
         # Whether the command is rehearsed was settled before the verdict, and must not change.
         return rehearse(parsed, context) if context.proposing else run_directly(parsed, context)
     except DidNotStart as error:

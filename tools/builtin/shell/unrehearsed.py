@@ -1,5 +1,6 @@
 """Running a command that cannot be rehearsed, and recording afterwards what it changed."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from tools.base import Result
@@ -51,6 +52,23 @@ def run_on_workspace(
     git_folder: Bind | Layer | None = None,
 ) -> Ended:
     context.scratch.mkdir(parents=True, exist_ok=True)
+    view = replace(view_for(command, context, read_only=read_only), git_folder=git_folder)
+    guard = PrivateFolders(context.scratch).guarded(
+        shown=set(private_files.named_by(command, context)),
+        trust_writes=command.reading.risk > Risk.SAFE and not read_only,
+    )
+    # What needs no approval may load any of the run's files, and its own are not trusted later.
+    with nullcontext() if command.stays_in_a_draft(context) else guard:
+        return launch(
+            command,
+            context,
+            view,
+            project_programs=command.uses_project_programs,
+            grace=context.limits.grace,
+        )
+
+
+def view_for(command: Command, context: Context, *, read_only: bool = False) -> View:
     reading = command.reading
     for access in reading.accesses:
         context.redact_contents_of(access.place)
@@ -67,25 +85,12 @@ def run_on_workspace(
             replace(workspace_paths, mounts=(*workspace_paths.mounts, *opened))
         )
         context.also_redact(secrets.values())
-    view = View(
+    return View(
         workspace=Bind.in_place(context.root, writable=not read_only),
         masked=tuple(path for path in secrets.to_mask() if path not in named),
         network=reading.network,
         named=outside(reading.accesses),
-        git_folder=git_folder,
     )
-    guard = PrivateFolders(context.scratch).guarded(
-        shown=set(private_files.named_by(command, context)),
-        trust_writes=reading.risk > Risk.SAFE and not read_only,
-    )
-    with guard:
-        return launch(
-            command,
-            context,
-            view,
-            project_programs=command.uses_project_programs,
-            grace=context.limits.grace,
-        )
 
 
 def _hint_at_hidden_files(command: Command, context: Context) -> str:

@@ -56,10 +56,12 @@ def classify(
     checkpoint: Checkpoint = never_stop,
     *,
     online: bool = False,
+    has_servers: bool = False,
 ) -> Reading:
     """Reads a command line. Nothing is run, and only `checkpoint` makes this raise.
 
     `online` says that the line will have the network, whether or not its programs need it.
+    `has_servers` says that background processes share its loopback.
     """
     allowance = Allowance(_STEPS_FOR_A_LINE, time_limit(_SECONDS_FOR_A_LINE, checkpoint))
     context = Circumstances(
@@ -68,6 +70,7 @@ def classify(
         allowance,
         sql_allowance(checkpoint),
         online=online,
+        has_servers=has_servers,
     )
     scope = Scope(context, {"HOME": os.path.expanduser("~"), "!": OWN_JOB})
     walker = _Walker()
@@ -78,7 +81,8 @@ def classify(
         walker.walk(parse(source, 1, allowance), scope)
     except (TooComplex, RecursionError):
         walker.give_up(source)
-    if walker.network and walker.started_code and not online:  # its code gets the network too
+    # Its code gets the network too, and its loopback is no longer only its own.
+    if walker.network and (walker.started_code or has_servers) and not online:
         return classify(command, workspace_paths, cwd, checkpoint, online=True)
     return walker.reading()
 
@@ -288,6 +292,7 @@ class _Walker:
             effect.removal,
             effect.too_complex,
             effect.starts_tests,
+            effect.network or bool(known and known.network),
         )
 
 

@@ -31,7 +31,7 @@ _SOURCE_SUFFIXES = frozenset(
 
 def _own_server(arguments: Arguments, context: Circumstances) -> bool:
     """Each sandboxed call has its own loopback, unless it has the host's network."""
-    if not context.own_processes or context.online:
+    if not (context.own_processes or context.has_servers) or context.online:
         return False
     if any(o.name in _REROUTING for o in arguments.options):
         return False

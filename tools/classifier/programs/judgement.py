@@ -25,6 +25,7 @@ class Circumstances:
     remote: bool = False  # on another machine or in a container, where paths are not ours
     online: bool = False  # the line can reach the network, so no rehearsal will judge it
     own_processes: bool = False  # sandboxed, and the line has started code of its own
+    has_servers: bool = False  # background processes share its loopback
     depth: int = 0  # how many wrappers and scripts enclose the command
 
 

@@ -67,11 +67,11 @@ def _batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def _copy(command: list[str], cwd: Path, checkpoint: Checkpoint) -> None:
-    """A file that vanishes meanwhile, or that Helix may not read, is simply not in the draft."""
+    """A file that vanishes meanwhile, or that Helix may not read, is simply not in the copy."""
     said = _run(command, cwd, checkpoint).stderr.decode(errors="replace").splitlines()
     harmless = ("No such file or directory", "Permission denied", "Operation not permitted")
     if problems := [line for line in said if not line.endswith(harmless)]:
-        raise ToolError(f"The draft could not be copied. {problems[0]}")
+        raise ToolError(f"The files could not be copied. {problems[0]}")
 
 
 def _run(

@@ -1,0 +1,4 @@
+"""Talking to a keeper: the part of a worker that owns background processes.
+
+The keeper itself is `runs.cluster.keeper`. `protocol` has the messages, and `client` sends them.
+"""

@@ -1,0 +1,41 @@
+"""What is said on a keeper's socket: one line of JSON each way, on a connection of its own.
+
+After `connect` has been answered with true, the connection leads to the process's port.
+"""
+
+import json
+import socket
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from runs.wakeups import wakeups
+from tools.background import Launch
+
+
+class Request(BaseModel):
+    action: Literal["loopback", "connect", "was_started", "start", "read", "stop"]
+    draft: str
+    name: str = ""  # of a process. For `was_started`, the key of its call
+    port: int = 0
+    launch: Launch | None = None
+
+
+def socket_of(keeper: str) -> Path:
+    """Only Helix's own user can open it, and no sandbox sees its folder."""
+    return wakeups.folder_for_sockets() / f"k-{keeper}"
+
+
+def send(connection: socket.socket, message: Any) -> None:
+    connection.sendall(json.dumps(message).encode() + b"\n")
+
+
+def receive(connection: socket.socket) -> Any:
+    """Read one line and no more, as other bytes may follow it. Raises OSError or ValueError."""
+    line = b""
+    while not line.endswith(b"\n"):
+        if not (waiting := connection.recv(1 << 16, socket.MSG_PEEK)):
+            raise ConnectionResetError("The other side has closed the connection.")
+        line += connection.recv(waiting.find(b"\n") + 1 or len(waiting))
+    return json.loads(line)
