@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -29,16 +30,16 @@ from runs.web.viewer import answers
 def page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     card = find(actor, Approval, id)
+    prefetch_related_objects([card], "decisions")
     context = _context(request, card)
     view = context["view"]
     review = ReviewView(view, actor) if card.kind == CardKind.REVIEW else None
-    viewer = review.viewer if review else view.viewer
     if review and request.GET.get("part") == "choices":
         return render(request, "cards/review/choices.html", context | _for_the_choices(review))
     if review and "newest" in request.GET and review.successor:
         return redirect("card", review.successor.pk)
     if answers.is_asked_for(request):
-        return answers.answer(request, viewer)
+        return answers.answer(request, review.viewer if review else view.viewer)
     if view.shown == "draft":
         return render(request, "cards/unreviewed_page.html", context)
     return render(request, "cards/page.html", context)

@@ -5,7 +5,6 @@ number of its files. Callers have found the run or the card, and so have checked
 """
 
 import hashlib
-import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
@@ -17,6 +16,7 @@ from runs.engine.context.changes import standing_change_sets
 from runs.engine.context.tool_context import context_for, context_in
 from runs.errors import Conflict, NotFound
 from runs.models import Approval, Run, folder_of_draft
+from runs.services.versions import digest_of
 from tools.changes import images, undo
 from tools.changes.model import Change, ChangeSet, Entry
 from tools.changes.outline import Outline
@@ -35,10 +35,12 @@ _GONE = "These changes are no longer stored."
 class Comparison:
     """A preview, and the change set that it shows."""
 
-    def __init__(self, preview: Preview, load: Callable[[], ChangeSet] = ChangeSet) -> None:
+    def __init__(
+        self, preview: Preview, load: Callable[[], ChangeSet] = ChangeSet, key: str = ""
+    ) -> None:
         self.preview = preview
         self._load = load
-        self.key = secrets.token_hex(8)  # tells a live page whether it shows this comparison
+        self.key = key  # tells a live page whether it already shows this comparison
 
     @cached_property
     def outline(self) -> Outline:
@@ -160,7 +162,7 @@ def _context_of(run: Run) -> Context:
 @lru_cache(maxsize=32)
 def _stored(change_set: str, preview: str) -> Comparison:
     load = partial(_load, change_set) if change_set else ChangeSet
-    return Comparison(storage.preview(preview), load)
+    return Comparison(storage.preview(preview), load, preview[:16])
 
 
 def _load(sha: str) -> ChangeSet:
@@ -170,7 +172,8 @@ def _load(sha: str) -> ChangeSet:
 @lru_cache(maxsize=8)
 def _combined(hashes: tuple[str, ...], run: Run, _revision: str) -> Comparison:
     combined, _ = undo.combine(map(_load, hashes))
-    return of_changes(combined, run)
+    key = digest_of([hashes])[:16]
+    return Comparison(of_changes(combined, run).preview, lambda: combined, key)
 
 
 @lru_cache(maxsize=8)

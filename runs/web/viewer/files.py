@@ -35,7 +35,7 @@ class FileView:
     def link(self) -> str:
         return self.viewer.link(diff=self.file.path)
 
-    @property
+    @cached_property
     def link_in_list(self) -> str:
         return self.viewer.link_to(self.file.path)
 

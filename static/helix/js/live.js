@@ -127,7 +127,7 @@ function replace(old, fresh) {
   if (closing) holdStill(old, heightToKeep);
   if (focused && document.activeElement === document.body) {
     const again = document.getElementById(focused.id);
-    (again?.querySelector("[data-item]") ?? again)?.focus({ preventScroll: true });
+    (again?.querySelector(".run-row [data-item]") ?? again)?.focus({ preventScroll: true });
   }
 }
 

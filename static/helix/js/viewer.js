@@ -52,7 +52,7 @@ function showInTree(file) {
   if (!leaf) return;
   const tree = leaf.closest("nav");
   tree.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  leaf.ariaCurrent = "true";
+  leaf.ariaCurrent = "location";
   // Not scrollIntoView, which would also scroll the page.
   const offset = leaf.offsetTop - tree.scrollTop;
   if (offset < 0 || offset > tree.clientHeight - 30) tree.scrollTop += offset - tree.clientHeight / 2;

@@ -24,7 +24,8 @@ BOTH_VERSIONS = """async () => {
     function lines(node) {
         if (node.nodeType === Node.TEXT_NODE) return node.data.split(/\\s+/).filter(Boolean);
         if (node.nodeType !== Node.ELEMENT_NODE || node.matches(leftOut)) return [];
-        const attributes = [...node.attributes].filter(({ name }) => !browsersOwn.includes(name));
+        const attributes = [...node.attributes].filter(({ name }) => !browsersOwn.includes(name))
+            .filter(({ name, value }) => name !== "aria-current" || value !== "location");
         const tag = attributes.map(({ name, value }) => `${name}="${value}"`).sort().join(" ");
         const inside = node.matches("[data-live]") ? [] : [...node.childNodes].flatMap(lines);
         return [`<${node.localName} ${tag}>`, ...inside, `</${node.localName}>`];
