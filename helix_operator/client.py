@@ -16,8 +16,11 @@ from helix_operator import DEFAULT_URL
 from helix_operator.shapes import (
     FINAL,
     Card,
+    Conversation,
+    Draft,
     Event,
     GateAnswer,
+    OpenDraft,
     Page,
     Report,
     Run,
@@ -89,7 +92,10 @@ class Client:
         return self._list(Workspace, "workspaces/")
 
     def start(self, *, idempotency_key: str = "", **request: Any) -> Run:
-        """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`."""
+        """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`.
+
+        With `draft=True`, the run works in a private copy and ends its work with a review.
+        """
         return self._read(Run, self._send("POST", "runs/", request, headers=_once(idempotency_key)))
 
     def emit(
@@ -104,6 +110,10 @@ class Client:
 
     def get_run(self, run_id: str) -> Run:
         return self._read(Run, self._send("GET", f"runs/{run_id}/"))
+
+    def runs_in(self, conversation: str) -> list[Run]:
+        """A conversation's runs, the newest first."""
+        return self._list(Run, "runs/", f"conversation={conversation}")
 
     def get_report(self, run_id: str) -> Report:
         """The report of a run that has ended, as things stand now."""
@@ -124,7 +134,11 @@ class Client:
         return self._list(Card, "approvals/", f"run={run_id}&status=pending")
 
     def decide(self, card: Card, choice: str, **more: Any) -> Card:
-        """`more` is a `comment`, `args` or a `budget`, as the choice needs."""
+        """`more` is a `comment`, `args` or a `budget`, as the choice needs.
+
+        On a review, `approve` takes `paths`, `branch` takes a `branch` name, and `revise` takes
+        `notes`, each with a `path`, a `line` and a `text`.
+        """
         decision = {"choice": choice, "digest": card.digest, **more}
         return self._read(Card, self._send("POST", f"approvals/{card.id}/decision/", decision))
 
@@ -142,6 +156,28 @@ class Client:
         return self._read(
             Run, self._send("POST", route, {"text": text, "run": run.id}, repeatable=False)
         )
+
+    def open_drafts(self) -> list[OpenDraft]:
+        return self._list(OpenDraft, "drafts/")
+
+    def get_draft(self, conversation: str) -> Draft:
+        return self._read(Draft, self._send("GET", f"conversations/{conversation}/draft/"))
+
+    def get_patch(self, conversation: str) -> bytes:
+        """The open draft's changes, for `git apply`."""
+        return self._request("GET", f"conversations/{conversation}/draft/patch/").content
+
+    def ask_for_review(self, conversation: str) -> Run:
+        """Return the run that opens the review of what earlier runs left in the draft."""
+        return self._read(Run, self._send("POST", f"conversations/{conversation}/draft/review/"))
+
+    def discard_draft(self, conversation: str) -> None:
+        self._send("DELETE", f"conversations/{conversation}/draft/", repeatable=False)
+
+    def fork(self, conversation: str, call: str | None = None) -> Conversation:
+        """Fork just after a call, or else after the last. `start(conversation=...)` goes on."""
+        route = f"conversations/{conversation}/fork/"
+        return self._read(Conversation, self._send("POST", route, {"call": call}, repeatable=False))
 
     def create_token(self, *, scope: Literal["full", "start", "read"], label: str = "") -> str:
         made: Any = self._send(
@@ -200,7 +236,11 @@ class Client:
         except ValidationError:
             raise ApiError(f"{self._address} does not answer as Helix. Check HELIX_URL.") from None
 
-    def _send(
+    def _send(self, method: str, route: str, body: Any = None, **options: Any) -> object:
+        """Return the JSON of the answer. `options` are those of `_request`."""
+        return _json_of(self._request(method, route, body, **options))
+
+    def _request(
         self,
         method: str,
         route: str,
@@ -208,18 +248,14 @@ class Client:
         *,
         headers: Mapping[str, str] | None = None,
         repeatable: bool = True,
-    ) -> object:
+    ) -> httpx.Response:
         content = None if body is None else json.dumps(body)
         request = self._http.build_request(method, route, content=content, headers=headers)
         response = self._persist(request, repeatable)
         self._has_answered = True
-        try:
-            answer = response.json()
-        except ValueError:
-            answer = None
-        status = response.status_code
         if response.is_success:
-            return answer
+            return response
+        answer, status = _json_of(response), response.status_code
         if isinstance(answer, dict) and "detail" in answer:
             hint = " Check HELIX_TOKEN." if status == 401 else ""
             raise ApiError(f"{answer['detail']}{hint}", status)
@@ -249,6 +285,13 @@ class Client:
         if deadline is not None:
             self._notify("Helix answers again.")
         return response
+
+
+def _json_of(response: httpx.Response) -> object:
+    try:
+        return response.json()
+    except ValueError:
+        return None
 
 
 def _once(key: str) -> dict[str, str]:

@@ -47,6 +47,8 @@ class Run(Shape):
     result: dict[str, Any] | None
     outcome: str | None = None
     progress: Progress = Progress()
+    parent: str | None = None
+    draft: str | None = None  # the id of the draft that it works in, once it has begun
 
 
 class ReportedFile(Shape):
@@ -62,6 +64,7 @@ class Report(Shape):
     verified: bool
     not_verified: list[str]
     usage: dict[str, float]
+    whereabouts: str = ""  # for a run in a draft: where its changes are now
 
 
 class Event(Shape):
@@ -95,6 +98,39 @@ class Card(Shape):
     notes: list[str]
     detail: dict[str, Any]
     approvals_needed: int = 1
+    conflicts: list[str] = []  # on a review: the files in which the draft and the folder conflict
+
+
+class Commit(Shape):
+    id: str
+    author: str
+    subject: str
+
+
+class OpenDraft(Shape):
+    id: str
+    conversation: str
+    workspace: str
+    title: str
+    size: int
+    created_at: datetime
+
+
+class Draft(Shape):
+    """What an open draft has changed."""
+
+    id: str
+    changes: list[Change]
+    commits: list[Commit]
+    conflicts: list[str]
+
+
+class Conversation(Shape):
+    id: str
+    workspace: str
+    title: str
+    draft: bool
+    forked_from: str | None  # the id of a call
 
 
 class GateAnswer(Shape):

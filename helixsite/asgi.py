@@ -15,6 +15,7 @@ def _build() -> Any:
     from django.urls import path, re_path
 
     from runs.api.sockets import RunEvents
+    from runs.web.draft_sockets import ConversationPage, DraftsPage
     from runs.web.run_sockets import CallPage, CardPage, ChangesPage, RunPage, TasksPage
     from runs.web.sockets import FramePage, InboxPage, OverviewPage, RecentRuns
 
@@ -29,6 +30,8 @@ def _build() -> Any:
         "ws/pages/runs/<id>/changes/": ChangesPage,
         "ws/pages/cards/<id>/": CardPage,
         "ws/pages/calls/<id>/": CallPage,
+        "ws/pages/workspaces/<id>/drafts/": DraftsPage,
+        "ws/pages/conversations/<id>/": ConversationPage,
         "ws/pages/runs/": OverviewPage,
         "ws/pages/recent/": RecentRuns,
         "ws/pages/inbox/": InboxPage,

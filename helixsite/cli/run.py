@@ -36,6 +36,11 @@ from tools.core.encoding import decode
     multiple=True,
     help="Set an input of the runbook. Repeat this for each input.",
 )
+@click.option(
+    "--draft",
+    is_flag=True,
+    help="Work in a private copy of the workspace, and review the result before it is applied.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the run as JSON, and never prompt.")
 def run(
     goal: str | None,
@@ -43,6 +48,7 @@ def run(
     workspace: str | None,
     autonomy: str | None,
     inputs: tuple[str, ...],
+    draft: bool,
     as_json: bool,
 ) -> None:
     """Start a run and follow it.
@@ -58,6 +64,8 @@ def run(
     if inputs and runbook is None:
         raise click.UsageError("Only a runbook takes --input.")
     request: dict[str, Any] = {"autonomy": autonomy} if autonomy else {}
+    if draft:
+        request["draft"] = True
     request |= {"runbook": _text(runbook), "inputs": _values(inputs)} if runbook else {"goal": goal}
 
     from helix_operator.client import ApiError

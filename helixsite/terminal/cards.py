@@ -1,23 +1,27 @@
 """Drawing a card."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.text import Text
 
 from helix_operator.shapes import Card, Change
+from helixsite.terminal import review
 from helixsite.terminal.text import block, line
 from runs.shapes import card_words
+from tools.core.text import count
 
 _RISK_STYLES = {"safe": "green", "write": "yellow", "external": "magenta"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def draw(card: Card) -> list[Text]:
+def draw(card: Card, unreviewed: Sequence[Change] = ()) -> list[Text]:
+    """`unreviewed` are the changes of the draft that the card's call would leave."""
     title = card_words.title(card.kind, card.tool or "")
     head = line(("+-- ", "yellow"), (f"Needs you: {title}", "bold"), _risk(card.risk))
-    return [Text(), head, *(line(("| ", "yellow")) + row for row in _body(card))]
+    rows = [*_body(card), *_unreviewed(card, unreviewed)]
+    return [Text(), head, *(line(("| ", "yellow")) + row for row in rows)]
 
 
 def arguments(args: Mapping[str, Any], margin: str = "") -> Iterator[Text]:
@@ -31,15 +35,21 @@ def arguments(args: Mapping[str, Any], margin: str = "") -> Iterator[Text]:
             yield label + line(text)
 
 
-def _body(card: Card) -> Iterator[Text]:
+def _subject(card: Card) -> Iterator[Text]:
     if card.kind == "plan":
         yield from _plan(card.detail)
+    elif card.kind == "review":
+        yield from block((card.args or {}).get("summary", ""), "")
     elif card.kind in ("call", "in_doubt"):
         if card.kind == "in_doubt":
             yield line((card.tool or "", "cyan"))
         has_diff = any(change.diff for change in card.changes)
         shown = card_words.shown_arguments(card.tool or "", card.args or {}, has_diff=has_diff)
         yield from arguments(shown)
+
+
+def _body(card: Card) -> Iterator[Text]:
+    yield from _subject(card)
     for reason in card.reasons:
         yield from block(reason, "")
     yield from _terms(card.detail.get("promotion", {}))
@@ -50,8 +60,23 @@ def _body(card: Card) -> Iterator[Text]:
         yield from _change(change)
     for note in card.notes:
         yield line((note, "dim"))
+    if card.kind == "review":
+        yield from review.facts(card)
     for rule in card.detail.get("rules", ()):
         yield line((f"For this run means: {rule['text']}", "dim"))
+
+
+def unreviewed_files(card: Card) -> int:
+    """For a call that leaves a draft: how many files the draft has changed."""
+    return int(card.detail["draft"]["changes"]["files"]) if "draft" in card.detail else 0
+
+
+def _unreviewed(card: Card, changes: Sequence[Change]) -> Iterator[Text]:
+    if files := unreviewed_files(card):
+        what = f"unreviewed changes to {count(files, 'file')}"
+        yield line((f"The call leaves the draft, and may run its {what}.", "yellow"))
+    for change in changes:
+        yield from _change(change)
 
 
 def _terms(terms: Mapping[str, Any]) -> Iterator[Text]:

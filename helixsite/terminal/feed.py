@@ -26,6 +26,7 @@ class Feed:
     seq: int = 0
     status: str = ""
     rejected: bool = False  # whether a pause comes from a rejected card
+    sent_back: bool = False  # whether its last review asked for a change
     titles: dict[str, str] = field(default_factory=dict)
     _gists: dict[str, str] = field(default_factory=dict)
 
@@ -33,6 +34,7 @@ class Feed:
         self.seq = event.seq
         if event.type == "approval.decided":
             self.rejected = event.data["choice"] == "reject"
+            self.sent_back = (event.data["kind"], event.data["choice"]) == ("review", "revise")
         elif event.type == "run.status":
             self.status = event.data["status"]
             self.rejected &= self.status == "paused"
@@ -59,7 +61,10 @@ class Feed:
     def _call(self, event: Event) -> list[Text]:
         data = event.data
         if "args" in data:  # only a call's first event has them
-            self._gists[data["call"]] = gist_of(data["args"])
+            is_a_merge = data["tool"] == "merge"  # its arguments are the run's summary
+            self._gists[data["call"]] = (
+                "the draft's changes" if is_a_merge else gist_of(data["args"])
+            )
         step = line("  ", (data["tool"], "cyan"), "  ", self._gists.get(data["call"], ""), "  ")
         if data["status"] == "running":
             # Not "running": it may be only a rehearsal, with a card still to come.
@@ -79,6 +84,8 @@ def _remark(event: Event) -> str:
             return f"Paused by {event.actor}."
         case "run.status" | "undo.failed":
             return str(data.get("reason") or "")
+        case "draft.entered":
+            return "Working in a draft: a private copy of the folder."
         case "rule.added":
             return f"For this run: {data['description']}"
         case "handoff":

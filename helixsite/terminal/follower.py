@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Any
 
 from helix_operator.client import ApiError, Client
-from helix_operator.shapes import FINAL, Card, Run
+from helix_operator.shapes import FINAL, Card, Change, Run
 from helixsite.terminal import cards, prompts, report
 from helixsite.terminal.feed import Feed
 from helixsite.terminal.screen import Screen, task_line
@@ -27,7 +27,10 @@ class Follower:
         self._top = Feed(run)
         self._feeds = [self._top]
         self._card: Card | None = None
-        self._url = client.page_of(run.id)
+
+    @property
+    def _url(self) -> str:
+        return self._client.page_of(self._top.run.id)
 
     def follow(self) -> Exit:
         self._screen.show(line((self._top.run.title or "Run", "bold"), "  ", self._url))
@@ -47,13 +50,15 @@ class Follower:
         return {**self._top.run.model_dump(), "url": self._url, "approval": card}
 
     def _loop(self) -> Exit:
-        top = self._top
         while True:
+            top = self._top
             # In this order, so that the run is no older than the card, nor the lines than the run.
             self._card = next(iter(self._client.open_cards(top.run.id)), None)
             top.run = self._client.get_run(top.run.id)
             news = self._read_events()
             if top.run.status in FINAL:
+                if self._follow_the_revision():
+                    continue
                 return self._end()
             paused = None if news else self._paused()
             if not self._may_ask and (self._card or paused):
@@ -68,6 +73,19 @@ class Follower:
                 # Every change has an event, and they are much cheaper to ask for than the run.
                 while not (news or self._read_events()):
                     time.sleep(_POLL_SECONDS)
+
+    def _follow_the_revision(self) -> bool:
+        """A runbook cannot revise its draft, so a new run does. Return whether there is one."""
+        run = self._top.run
+        if not self._top.sent_back:
+            return False
+        newest = next(each for each in self._client.runs_in(run.conversation) if not each.parent)
+        if newest.id == run.id:
+            return False
+        self._top = Feed(newest)
+        self._feeds = [self._top]
+        self._screen.show(line(), line((newest.title, "bold"), "  ", self._url))
+        return True
 
     def _read_events(self) -> bool:
         """Show what is new, and say whether there was any."""
@@ -94,10 +112,20 @@ class Follower:
         paused = (feed for feed in self._feeds if feed.status == "paused")
         return next((feed for feed in paused if feed.rejected or not self._may_ask), None)
 
+    def _show(self, card: Card) -> None:
+        unreviewed: list[Change] = []
+        if cards.unreviewed_files(card):
+            try:
+                unreviewed = self._client.get_draft(self._top.run.conversation).changes
+            except ApiError as error:  # the draft has just ended, and the card with it
+                if error.status not in (404, 409):
+                    raise
+        self._screen.show(*cards.draw(card, unreviewed))
+
     def _decide(self, card: Card) -> None:
         self._screen.hide_tasks()
         prompts.forget_typing()
-        self._screen.show(*cards.draw(card))
+        self._show(card)
         shown: dict[str, Any] = {}
         if card.approvals_needed > 1:  # so that it is refused if it has become the last
             shown["approvals_needed"] = card.approvals_needed
@@ -133,7 +161,7 @@ class Follower:
     def _leave_waiting(self) -> Exit:
         self._screen.hide_tasks()
         if card := self._card:
-            self._screen.show(*cards.draw(card))
+            self._show(card)
             where = self._client.page_of(card.run)
             self._screen.notice(
                 f"The run is waiting. Decide ({', '.join(card.choices)}) at {where}"
@@ -149,6 +177,8 @@ class Follower:
         self._screen.hide_tasks()
         self._screen.show(line(), *map(task_line, run.tasks))
         self._screen.show(*report.draw(self._client.get_report(run.id)))
+        if run.draft and run.draft in {draft.id for draft in self._client.open_drafts()}:
+            self._screen.notice("The draft is still open. Review or discard it on the run's page.")
         style = "bold green" if completed else "bold red"
         self._screen.show(line((f"Run {run.status}", style), "  ", self._url))
         return Exit.COMPLETED if completed else Exit.FAILED

@@ -54,6 +54,15 @@ def _choice(screen: Screen, card: Card) -> str:
 
 def _fields(screen: Screen, card: Card, choice: str) -> dict[str, Any] | None:
     """What the choice carries, or None to go back to the choices."""
+    if choice == "branch":
+        offer = card.detail["review"]["branch"]
+        return {"branch": input(one_line(f"Name of the new branch [{offer}]: ")).strip() or offer}
+    if choice == "discard":
+        is_meant = input("Throw all the draft's changes away? [y/N]: ").strip().lower()
+        return {} if is_meant in ("y", "yes") else None
+    if choice == "revise" and card.conflicts:
+        offer = "Resolve the conflicts."
+        return {"comment": input(f"{_COMMENTS[choice]} [{offer}]: ").strip() or offer}
     if choice in _COMMENTS:
         comment = input(f"{_COMMENTS[choice]}: ").strip()
         return {"comment": comment} if comment else None
@@ -70,7 +79,7 @@ def _fields(screen: Screen, card: Card, choice: str) -> dict[str, Any] | None:
 
 
 def _is_meant(screen: Screen, card: Card, choice: str) -> bool:
-    if card.kind != "call" or card.risk != "destructive" or choice not in _CONSENTS:
+    if card.kind not in ("call", "review") or card.risk != "destructive" or choice not in _CONSENTS:
         return True
     if (
         input(f"This is destructive. Type {_DELIBERATE_WORD} to go on: ").strip()

@@ -10,6 +10,8 @@ _MOST_FILES = 12
 
 def draw(report: Report) -> list[Text]:
     lines = block(report.summary, "| ") if report.summary else []
+    if report.whereabouts:
+        lines.append(line((report.whereabouts, "bold")))
     for file in report.changes[:_MOST_FILES]:
         lines.append(
             line(f"{file.change} {file.path}", (f"  +{file.added} -{file.removed}", "dim"))

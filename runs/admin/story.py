@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, render
 
 from runs.admin.summaries import summary
 from runs.models import Run
+from runs.services.runs import changes
 from tools.core.text import storable
 
 _PAGE = 3000
@@ -29,6 +30,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     context = {
         "title": run.title,
         "run": run,
+        "whereabouts": changes.where_they_are(run),
         "rows": rows,
         "shown": shown,
         "decided": run.events.exclude(choice=None).order_by("seq"),

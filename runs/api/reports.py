@@ -36,6 +36,9 @@ class ReportedUndoSerializer(serializers.Serializer[Any]):
 class ReportSerializer(serializers.Serializer[Any]):
     status = serializers.CharField()
     summary = serializers.CharField(allow_blank=True)
+    whereabouts = serializers.CharField(
+        allow_blank=True, help_text="For a run in a draft: a sentence on where its changes are."
+    )
     changes = ReportedFileSerializer(many=True, help_text="Those that have not been undone.")
     other_changes = serializers.ListField(child=serializers.CharField())
     undos = ReportedUndoSerializer(many=True)

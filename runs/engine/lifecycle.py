@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from runs.engine.context.changes import whereabouts
 from runs.engine.drafts import closing
 from runs.engine.promotions import outcomes
 from runs.engine.state import budgets, calls, cards
@@ -113,7 +114,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     run.result = result
     journal.set_status(status, summary=result["summary"] if result else None)
     budgets.charge_ancestors_late(run)
-    outbox.run_ended(run)
+    outbox.run_ended(run, whereabouts(run))
     if run.kind.watches_a_promotion:
         outcomes.close(run)
 

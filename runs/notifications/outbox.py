@@ -40,10 +40,12 @@ def card_expired(run: Run, card: Approval) -> None:
     post(run, Topic.NEEDS_PERSON, "approval.expired", "Paused", detail, "", {"approval": card.pk})
 
 
-def run_ended(run: Run) -> None:
+def run_ended(run: Run, whereabouts: str) -> None:
+    """`whereabouts` says where the changes of a run in a draft are."""
     if run.parent_id is None:
         summary = shorten((run.result or {}).get("summary", ""), 500)
-        post(run, Topic.ENDED, f"run.{run.status}", run.status.capitalize(), summary)
+        detail = "\n".join(filter(None, [whereabouts, summary]))
+        post(run, Topic.ENDED, f"run.{run.status}", run.status.capitalize(), detail)
 
 
 def post(

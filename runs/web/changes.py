@@ -31,6 +31,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     if answers.is_asked_for(request):
         return answers.answer(request, viewer)
     context = {"viewer": viewer, "version": version, "workspace": run.workspace}
+    context["whereabouts"] = changes.where_they_are(run)
     return render(request, "runs/changes.html", shared_context(actor, run) | context)
 
 

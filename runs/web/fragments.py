@@ -11,6 +11,7 @@ from django.template.loader import render_to_string
 from runs.models import (
     OPEN_TASK,
     Approval,
+    Call,
     CallKind,
     CallStatus,
     CardStatus,
@@ -20,7 +21,7 @@ from runs.models import (
     progress_of,
     total_usage,
 )
-from runs.services.runs import changes, steering
+from runs.services.runs import changes, drafts, steering
 from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
@@ -96,13 +97,18 @@ class Meter:
 def surroundings(run: Run) -> dict[str, Any]:
     """Return the context of the templates in `SURROUNDINGS`."""
     top_level = Run.objects.filter(conversation=run.conversation_id, parent=None)
-    siblings = list(top_level.only("title", "started_by", "created_at").order_by("created_at"))
+    siblings = list(
+        top_level.only("title", "started_by", "planner", "created_at").order_by("created_at")
+    )
     return {
         "meters": _meters(run),
         "changing": changes.latest(run),
         "siblings": siblings,
         "later": [other for other in siblings if other.created_at > run.created_at][:3],
         "message_is_read": steering.message_would_be_read(run),
+        "is_being_copied": drafts.is_being_copied(run),
+        "whereabouts": changes.where_they_are(run),
+        "idle_draft": None if run.parent_id else drafts.idle_draft_of(run.conversation),
         **_plan(run),
         **_children(run),
     }
@@ -150,6 +156,13 @@ def stream(run: Run, window: Window) -> list[Fragment]:
     return _in_order(_steps(run, span), _cards(run, span), _texts(run, span), _notices(notices))
 
 
+def up_to(step: Call, window: Window) -> list[Fragment]:
+    """Return the steps and texts that a fork from `step` shares with the step's run."""
+    run, from_first = step.run, Q(seq__gte=window.first)
+    steps = _steps(run, from_first & Q(finished_at__lte=step.finished_at))
+    return _in_order(steps, _texts(run, from_first & Q(created_at__lte=step.finished_at)))
+
+
 def changed_by(run: Run, events: Sequence[Event], window: Window) -> list[Fragment]:
     """Return the fragments in the window that these events made or changed."""
 
@@ -172,11 +185,14 @@ def unsettled(run: Run, window: Window) -> list[Fragment]:
     """Return the fragments of the stream that can change without an event that names them.
 
     A pause shows on the running step and on the open card, and a change of roles on that card.
-    The undo of a child's call may be an event of its parent.
+    The undo of a child's call may be an event of its parent. Once a draft has ended, its steps can
+    no longer be undone.
     """
     calls = Q(finished_at=None, status=CallStatus.RUNNING)
     if run.parent_id:
         calls |= Q(undone_at__isnull=False)
+    if run.draft and not run.draft.is_open:
+        calls |= Q(tally__isnull=False)
     open_card = Q(status=CardStatus.PENDING) & window.condition
     return _steps(run, calls & window.condition) + _cards(run, open_card, content_is_on_page=True)
 

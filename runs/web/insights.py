@@ -8,12 +8,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from runs.models import DraftStatus
 from runs.services.system import insights
 from runs.web.frame import actor_of
 from runs.web.times import duration
 from tools.core.text import storable
 
 _SPANS = ("7", "30", "90")
+_DRAFT_ENDINGS = {
+    DraftStatus.MERGED: "applied, whole or in part",
+    DraftStatus.BRANCHED: "put on a branch",
+    DraftStatus.DISCARDED: "discarded",
+    DraftStatus.UNCHANGED: "had no changes",
+    DraftStatus.OPEN: "still open",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "outcomes": [
             (name, found.outcomes[name]) for name in ("completed", "failed", "cancelled", "active")
         ],
+        "draft_count": found.drafts.total(),
+        "drafts": [(words, found.drafts[status]) for status, words in _DRAFT_ENDINGS.items()],
         "asked": found.asking.total(),
         "asking": found.asking.most_common(8),
         "cost": _by_day(found.cost_by_day, lambda dollars: f"${dollars:,.2f}"),

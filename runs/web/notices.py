@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from runs.models import HELIX, Event, RunStatus
+from runs.models import HELIX, DraftStatus, Event, RunStatus
 from tools.core.text import count, some
 
 Data = dict[str, Any]
@@ -34,11 +34,24 @@ def _critic(data: Data, who: str) -> str:
     return f"The critic finds the goal {'met' if data['met'] else 'not met'}: {data['reason']}"
 
 
+def _draft_closed(data: Data, who: str) -> str:
+    match data["status"]:
+        case DraftStatus.MERGED:
+            return "The merge was applied to the folder, and the draft was closed."
+        case DraftStatus.BRANCHED:
+            return f"The branch `{data['branch']}` was made, and the draft was closed."
+        case DraftStatus.DISCARDED:
+            return "The draft was discarded, and its copy removed."
+    return "The draft had no changes, so it was closed without a review."
+
+
 _WORDING: dict[str, Callable[[Data, str], str]] = {
     "plan": _plan,
     "run.status": _status,
     "conversation.changed": _settings,
     "critic": _critic,
+    "draft.entered": lambda data, who: "Began work in a draft: a private copy of the folder.",
+    "draft.closed": _draft_closed,
     "warning": lambda data, who: str(data["text"]),
     "rule.added": lambda data, who: f"For the rest of this run: {data['description']}.",
     "undo": lambda data, who: f"{who} undid {count(len(data['calls']), 'call')}.",

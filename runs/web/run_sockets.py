@@ -1,23 +1,21 @@
 """The sockets of a run's page, and of the pages of its cards, calls, tasks and changes."""
 
-import re
 import time
 from typing import Any
 
 from django.db.models import Count, Max, Sum
 
 from runs.data import storage
-from runs.models import Approval, Call, Event, Run
+from runs.models import Approval, Call, Event, Run, folder_of_draft
 from runs.services.access import Actor, find, role_in
+from runs.services.runs import drafts
 from runs.web import fragments, versions
 from runs.web.card_view import CardView
-from runs.web.forms.submission import TOKEN
 from runs.web.fragments import Fragment, Window
 from runs.web.runs import shared_context
 from runs.web.sockets import Messages, PageFollower
 
 _EVENTS_AT_ONCE = 200
-_FORM_TOKEN = re.compile(f'name="{TOKEN}" value="[^"]*"')  # it is new in every rendering
 _AGES_SECONDS = 10  # how often "3 min ago" is brought up to date
 
 
@@ -45,6 +43,9 @@ class RunFollower(PageFollower):
         state = Run.objects.filter(conversation=self.run.conversation_id).aggregate(
             events=Sum("seq"), revision=Max("workspace__revision"), children=Count("parent")
         )
+        if self.run.conversation.in_draft:  # a draft is copied and discarded without an event
+            draft = drafts.open_draft_of(self.run.conversation)
+            state["draft"] = draft and (draft.pk, folder_of_draft(draft.pk).is_ready)
         if state["children"]:  # their rows say how old they are
             state["time"] = time.monotonic() // _AGES_SECONDS
         return self.has_changed("conversation", (state, self.role, self.access_changes))
@@ -90,7 +91,7 @@ class RunPage(RunFollower):
         changed = []
         for part in parts:
             html = part.render(context)
-            if self.has_changed(part.key, _FORM_TOKEN.sub("", html)):
+            if self.html_has_changed(part.key, html):
                 changed.append({"html": html})
         return [{"fragments": changed}] if changed else []
 

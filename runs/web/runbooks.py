@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from runs.errors import Invalid, Refusal
-from runs.models import Role, SavedRunbook
+from runs.models import Role, Run, SavedRunbook
 from runs.planners.runbook import inputs, reader
 from runs.planners.runbook.format import Input, Runbook
 from runs.services.policy import simulation
@@ -24,6 +24,7 @@ from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
 from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import levels_in
+from runs.web.place import PlaceField
 
 _TEMPLATE = """\
 name: Count the lines
@@ -72,11 +73,14 @@ class RunForm(PageForm):
     submit_label = "Run the runbook"
     preview_buttons = {"simulate": "Simulate"}
 
-    def __init__(self, data: QueryDict | None, saved: SavedRunbook, runbook: Runbook) -> None:
+    def __init__(
+        self, data: QueryDict | None, saved: SavedRunbook, runbook: Runbook, beside: list[Run]
+    ) -> None:
         super().__init__(data)
         self.declared = runbook.inputs
         for name, declared in runbook.inputs.items():
             self.fields[f"field.{name}"] = _input_field(name, declared)
+        self.fields["draft"] = PlaceField(beside, prefer_a_draft=False)
         self.fields["autonomy"] = generated.level_field(levels_in(saved.workspace))
 
     def inputs(self) -> dict[str, Any]:
@@ -168,7 +172,8 @@ class RunRunbook(WorkspacePage[RunForm]):
             self.runbook = Runbook.model_construct(tasks=[])
 
     def make_form(self, data: QueryDict | None) -> RunForm:
-        return RunForm(data, self.saved, self.runbook)
+        beside = starting.working_in_place(self.actor, self.workspace.pk)
+        return RunForm(data, self.saved, self.runbook, beside)
 
     def subject(self) -> str:
         return self.saved.text
@@ -194,6 +199,7 @@ class RunRunbook(WorkspacePage[RunForm]):
         return {
             "workspace_id": self.workspace.pk,
             "autonomy": form.cleaned_data["autonomy"],
+            "draft": form.cleaned_data["draft"],
             "runbook": self.saved.text,
             "inputs": form.inputs(),
         }

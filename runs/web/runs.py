@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
-from runs.services.runs import comparisons, reports
+from runs.services.runs import changes, comparisons, drafts, reports
 from runs.web import fragments, versions
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, workspace_context
@@ -26,10 +26,16 @@ def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
         "run": run,
         "actor": actor,
         "may_act": may_act,
+        "may_fork": may_act and _can_be_forked(run),
+        "undoable_kinds": changes.undoable_kinds(run) if may_act else [],
         "levels": levels_in(run.workspace),
         "level": run.conversation.level_in_force,
         "diff_budget": DiffBudget(),
     }
+
+
+def _can_be_forked(run: Run) -> bool:
+    return run.kind.helix_runs_its_calls and not run.pruned_at and not drafts.why_no_drafts()
 
 
 @require_safe

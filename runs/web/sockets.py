@@ -4,6 +4,7 @@ They send fragments of HTML. Each fragment has an id, and replaces the element t
 """
 
 import json
+import re
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -15,9 +16,11 @@ from runs.live.consumer import Follower
 from runs.live.hub import EVERY_RUN
 from runs.models import CardStatus
 from runs.services.access import Actor
+from runs.services.runs import starting
 from runs.web import inbox, overview
 from runs.web.card_view import CardView
 from runs.web.diffs import DiffBudget
+from runs.web.forms.submission import TOKEN
 from runs.web.frame import Frame
 from tools.core.text import storable
 
@@ -25,6 +28,7 @@ Messages = list[dict[str, Any]]
 
 # Daphne closes a socket on a message of more than 1 MiB. Quoting a part at most doubles its size.
 _LONGEST_PART = 250_000
+_FORM_TOKEN = re.compile(f'name="{TOKEN}" value="[^"]*"')  # it is new in every rendering
 _CLOSED_CARDS_FOLLOWED = 50  # a decided card can still go stale, and its run can be resumed
 
 
@@ -57,7 +61,10 @@ class PageFollower(Follower):
 
     def fragment(self, template: str, context: dict[str, Any]) -> Messages:
         html = render_to_string(template, context)
-        return self.if_changed(template, {"fragments": [{"html": html}]})
+        return [{"fragments": [{"html": html}]}] if self.html_has_changed(template, html) else []
+
+    def html_has_changed(self, key: Hashable, html: str) -> bool:
+        return self.has_changed(key, _FORM_TOKEN.sub("", html))
 
 
 class FramePage(PageFollower):
@@ -101,8 +108,12 @@ class RecentRuns(PageFollower):
     pause = 0.5
 
     def news(self) -> Messages:
-        context = overview.recent_runs(self.actor, self.query.get("workspace", ""))
-        return self.fragment("runs/recent.html", context)
+        workspace_id = self.query.get("workspace", "")
+        beside = starting.working_in_place(self.actor, workspace_id)
+        return [
+            *self.fragment("runs/recent.html", overview.recent_runs(self.actor, workspace_id)),
+            *self.fragment("parts/beside.html", {"beside": beside}),
+        ]
 
 
 class InboxPage(PageFollower):

@@ -22,6 +22,7 @@ from runs.web.forms.page import FormPage
 from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import LEVELS, levels_in
 from runs.web.overview import recent_runs
+from runs.web.place import PlaceField
 from runs.web.workspaces import ways_to_begin
 
 
@@ -49,6 +50,8 @@ class GoalForm(PageForm):
         self._offer_if_any("agent", ("", "none"), agents)
         planners = [(name, name) for name in storage.plugins().planners]
         self._offer_if_any("planner", ("", MODEL), planners)
+        beside = starting.working_in_place(actor, workspace.pk if workspace else "")
+        self.fields["draft"] = PlaceField(beside, prefer_a_draft=True)
         if workspace:
             self.fields["workspace"].widget = forms.HiddenInput()
             self.initial["workspace"] = workspace.pk
@@ -59,7 +62,7 @@ class GoalForm(PageForm):
 
     @property
     def options(self) -> list[forms.BoundField]:
-        return [field for field in self.visible_fields() if field.name != "goal"]
+        return [field for field in self.visible_fields() if field.name not in ("goal", "draft")]
 
     def _offer_if_any(
         self, name: str, default: tuple[str, str], others: list[tuple[str, str]]

@@ -1,6 +1,12 @@
 """A workspace's tabs. Each key is the name of the page's route."""
 
-DAILY = {"workspace": "Start", "workspace-runs": "Runs", "runbooks": "Runbooks", "files": "Files"}
+DAILY = {
+    "workspace": "Start",
+    "workspace-runs": "Runs",
+    "drafts": "Drafts",
+    "runbooks": "Runbooks",
+    "files": "Files",
+}
 SETTINGS = {
     "settings": "General",
     "tools": "Tools",

@@ -25,7 +25,7 @@ from runs.web.card_view import CardView
 from runs.web.diffs import DiffBudget
 from runs.web.frame import Frame
 from runs.web.review_view import ReviewView
-from tools.core.text import gist_of
+from tools.core.text import gist_of, size
 
 register = template.Library()
 register.filter("visible", text.visible)
@@ -38,6 +38,7 @@ register.filter("age", times.age)
 register.filter("duration", times.duration)
 register.filter("as_text", as_text)
 register.filter("gist", gist_of)
+register.filter("size", size)
 register.filter("report", reports.current)
 register.filter("outcome", outcome_of)
 register.filter("progress", progress_of)

@@ -6,6 +6,8 @@ from django.urls import path, re_path
 from runs.web import (
     cards,
     changes,
+    drafts,
+    forks,
     health,
     inbox,
     insights,
@@ -80,6 +82,14 @@ _runs = [
         steering.Steer.as_view(),
         name="steer",
     ),
+]
+
+_drafts = [
+    path("workspaces/<id>/drafts/", drafts.page, name="drafts"),
+    path("drafts/<id>/review/", drafts.AskForReview.as_view(), name="ask-for-review"),
+    path("drafts/<id>/discard/", drafts.Discard.as_view(), name="discard-draft"),
+    path("calls/<id>/fork/", forks.Fork.as_view(), name="fork"),
+    path("conversations/<id>/", forks.ConversationPage.as_view(), name="conversation"),
 ]
 
 _workspaces = [
@@ -168,4 +178,12 @@ _administration = [
     ),
 ]
 
-urlpatterns = [*_without_login, *_runs, *_workspaces, *_settings, *_account, *_administration]
+urlpatterns = [
+    *_without_login,
+    *_runs,
+    *_drafts,
+    *_workspaces,
+    *_settings,
+    *_account,
+    *_administration,
+]

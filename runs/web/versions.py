@@ -11,7 +11,7 @@ def of_tasks(run: Run) -> str:
 
 
 def of_changes(run: Run) -> str:
-    return _version(changes.last_changed_at(run), run.pruned_at)
+    return _version(changes.last_changed_at(run), changes.where_they_are(run), run.pruned_at)
 
 
 def of_call(call: Call) -> str:

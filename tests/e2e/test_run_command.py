@@ -11,7 +11,9 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from helix_operator.client import Client
 from tests.support.api import Run, runbook, sh, step
+from tests.support.drafts import work
 from tests.support.model import Model, Say, finish, use
 from tests.support.server import HELIX, Server, free_port
 from tests.support.waiting import until
@@ -254,3 +256,55 @@ def test_a_restart_of_the_server_is_sat_out_and_doubles_nothing(ada):
     ada.only_run.do("cancel")
     terminal.exits(1)
     assert terminal.text.count("Task completed: t1") == 1
+
+
+def test_a_draft_is_reviewed_in_the_terminal_and_then_applied(ada, sandbox):
+    ada.server.model.script(work("echo one > a.txt", check="test -e a.txt"))
+    terminal = ada.terminal("Write a file", "--draft", "--autonomy=full")
+    terminal.shows("Review the draft").shows("+one").shows("test -e a.txt  passed on these files")
+    assert not (ada.ws / "a.txt").exists()
+    terminal.answer("Choice: ", "a").shows("The draft was applied to the folder.").exits(0)
+    assert ada.ws.read("a.txt") == "one\n"
+
+
+def test_a_runbooks_draft_is_revised_by_a_model_and_put_on_a_named_branch(ada, sandbox, git):
+    git("commit", "--allow-empty", "-m", "First")
+    ada.server.model.script(work("echo two > a.txt; git add a.txt; git commit -qm Two"))
+    terminal = ada.terminal(ada.book(WRITE), "--draft", "--autonomy=full")
+    terminal.answer("Choice: ", "v").answer("What should change: ", "Say two")
+    terminal.shows("+two").shows("Commit ").answer("Choice: ", "b").answer("Name of", "a..b")
+    terminal.answer("Choice: ", "b").answer("Name of", "two").shows("on the branch two").exits(0)
+    assert not (ada.ws / "a.txt").exists()
+
+
+def test_discarding_a_draft_in_the_terminal_asks_first(ada, sandbox):
+    terminal = ada.terminal(ada.book(WRITE), "--draft", "--autonomy=full")
+    terminal.answer("Choice: ", "d").answer("[y/N]: ", "")
+    terminal.answer("Choice: ", "d").answer("[y/N]: ", "y").shows("was discarded").exits(1)
+
+
+def test_without_a_terminal_a_review_is_printed_and_left_waiting(ada, sandbox):
+    printed = ada.run(ada.book(WRITE), "--draft", "--autonomy=full", expect=3).stdout
+    assert "+one" in printed
+    assert "Decide (approve" in printed
+
+
+def test_a_call_that_leaves_a_draft_shows_the_unreviewed_changes(ada, sandbox):
+    ada.server.model.script(work("echo one > a.txt", "git push origin main"))
+    assert "+one" in ada.run("Push", "--draft", "--autonomy=full", expect=3).stdout
+
+
+def test_the_client_reads_forks_reviews_and_discards_the_draft_of_a_failed_run(ada, sandbox):
+    printed = ada.run(ada.book(WRITE, sh("exit 1")), "--draft", "--autonomy=full", expect=1).stdout
+    assert "The draft is still open." in printed
+    conversation = ada.only_run.conversation
+    with Client(ada.server.url, ada.server.token) as client:
+        assert [change.path for change in client.get_draft(conversation).changes] == ["a.txt"]
+        assert b"+one" in client.get_patch(conversation)
+        fork = client.fork(conversation)
+        client.discard_draft(conversation)
+        assert conversation not in [draft.conversation for draft in client.open_drafts()]
+        run = client.wait(client.ask_for_review(fork.id).id)
+        client.decide(client.open_cards(run.id)[0], "approve", paths=["a.txt"])
+        assert client.wait(run.id).status == "completed"
+    assert ada.ws.read("a.txt") == "one\n"

@@ -27,13 +27,21 @@ def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
     return calls.filter(applied_at__isnull=False, undone_at=None).order_by("applied_at")
 
 
-def standing_change_sets(run: Run) -> list[str]:
-    """Return what the run has changed. Once its draft is merged, that is what the merge applied."""
+def changing_calls(run: Run) -> QuerySet[Call]:
+    """Return the calls that hold the run's changes. Once its draft is merged, that is the merge.
+
+    A branch changes no file of the folder, so it is described by the draft's own calls.
+    """
     calls = family_calls(run)
-    if run.draft_id:
-        merges = calls.filter(kind=CallKind.MERGE, applied_at__isnull=False, run__draft__branch="")
-        calls = merges if merges.exists() else calls.exclude(kind=CallKind.MERGE)
-    return list(standing(calls).values_list("change_set", flat=True))
+    if run.draft_id is None:
+        return calls
+    merges = calls.filter(kind=CallKind.MERGE, applied_at__isnull=False)
+    merges = merges.filter(Q(run__draft__branch="") | Q(undone_at__isnull=False))
+    return merges if merges.exists() else calls.exclude(kind=CallKind.MERGE)
+
+
+def standing_change_sets(run: Run) -> list[str]:
+    return list(standing(changing_calls(run)).values_list("change_set", flat=True))
 
 
 def last_change(run: Run) -> datetime | None:
@@ -74,20 +82,22 @@ def whereabouts(run: Run) -> str:
         return ""
     merges = Call.objects.filter(run__draft=draft, kind=CallKind.MERGE, applied_at__isnull=False)
     merge = merges.first()
+    if merge and merge.undone_at and draft.branch:
+        return f"The branch {draft.branch} was made, and an undo has removed it again."
     if merge and merge.undone_at:
         return "The draft was merged, and that has been undone. A fork brings the work back."
     match draft.status:
         case DraftStatus.MERGED:
             by = "" if merge is None or merge.run_id == run.family_id else " by a later run"
             if draft.remainder:
-                return f"Some files were applied to the folder{by}. The rest stayed in a draft."
+                return f"Some files were applied to the folder{by}. The rest went to a new draft."
             return f"The draft was applied to the folder{by}."
         case DraftStatus.BRANCHED:
-            return f"The work is on the branch {draft.branch}. The folder's files are unchanged."
+            return f"The work is on the branch {draft.branch}. The folder's files were not changed."
         case DraftStatus.DISCARDED:
             return "The draft was discarded. Nothing of it reached the folder."
         case DraftStatus.UNCHANGED:
-            return "The draft had nothing to review, so the folder is unchanged."
+            return "The draft had nothing to review, so the folder was not changed."
     if merge:
         return "The draft has been merged."
     return "The changes are in a draft, and not in the folder."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from runs.engine.context.tool_context import context_in
+from runs.engine.context.tool_context import context_in, sandbox
 from runs.engine.drafts.history import history_of
 from runs.models import Draft, Run, Workspace, folder_of_draft
 from tools.changes.apply import overwrite, workspace_lock
@@ -17,6 +17,11 @@ from tools.drafts.copying import CopyPlan, copy_workspace, plan_copy
 from tools.drafts.folder import DraftFolder
 from tools.drafts.opened import OpenDraft
 from tools.drafts.tool import Merger
+
+
+def why_no_drafts() -> str:
+    """Return why this installation cannot make drafts, or "" if it can."""
+    return "" if sandbox().works else f"A draft needs the sandbox. {sandbox().problem}"
 
 
 def plan_for(context: Context, leave_out: Sequence[str]) -> CopyPlan:

@@ -13,7 +13,6 @@ from runs.engine.state import budgets, cards
 from runs.engine.state.journal import Journal
 from runs.models import RunStatus
 from runs.planners.base import Reply, Review, Thought, Unavailable
-from runs.shapes import events
 from runs.telemetry import spans
 from tools.core.text import storable
 
@@ -49,9 +48,7 @@ def _record_usage(journal: Journal, thought: Thought) -> None:
         run, tokens=thought.input_tokens + thought.output_tokens, cost_usd=thought.cost_usd
     )
     for warning in thought.warnings:
-        if warning not in run.warnings:
-            run.warnings = [*run.warnings, warning]
-            journal.emit(events.Warned(text=warning))
+        journal.warn(warning)
 
 
 @contextmanager

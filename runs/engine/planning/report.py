@@ -18,11 +18,15 @@ from runs.engine.context.changes import (
     family_ids,
     last_change,
     net_changes,
+    standing,
     whereabouts,
 )
+from runs.engine.drafts import reviews
+from runs.engine.drafts.copies import draft_of
 from runs.engine.planning import checks
 from runs.models import (
     Approval,
+    CallKind,
     CallStatus,
     CardKind,
     Choice,
@@ -38,7 +42,7 @@ from runs.models import (
 from runs.planners.controls import Finish
 from runs.shapes import events
 from tools.changes.preview import Preview
-from tools.core.text import shorten, some
+from tools.core.text import count, shorten, some
 
 _MOST_LINES = 200
 
@@ -145,7 +149,7 @@ def compile(run: Run, summary: str, changes: ListedChanges, critic: str) -> Repo
             DecisionMade(
                 actor=decision.actor,
                 choice=decision.choice,
-                card=_subject(decision.approval),
+                card=_subject(decision),
                 comment=shorten(decision.comment, 300),
             )
             for decision in _decisions_in(run).select_related("approval__call")[:_MOST_LINES]
@@ -155,6 +159,7 @@ def compile(run: Run, summary: str, changes: ListedChanges, critic: str) -> Repo
             *_overruled(run),
             *_unchecked(run, tasks, changed=bool(changes.changes)),
             *_in_doubt(run),
+            *_unlike_the_draft(run),
         ],
     )
 
@@ -173,10 +178,24 @@ def _decisions_in(run: Run) -> QuerySet[Decision]:
     return Decision.objects.filter(approval__run__in=family_ids(run))
 
 
-def _subject(card: Approval) -> str:
+def _subject(decision: Decision) -> str:
+    card = decision.approval
+    if card.kind == CardKind.REVIEW:
+        return _review_subject(decision)
     if card.call and card.kind in (CardKind.CALL, CardKind.IN_DOUBT):
         return f"{card.tool} {shorten(card.call.gist, 100)}"
     return f"{card.kind} card"
+
+
+def _review_subject(decision: Decision) -> str:
+    chosen = reviews.choices_in(decision)
+    if chosen.paths:
+        return f"the review, for {some([shorten(path, 100) for path in chosen.paths])}"
+    if chosen.branch:
+        return f"the review, with the name {chosen.branch}"
+    if chosen.notes:
+        return f"the review, with {count(len(chosen.notes), 'note')} on the diff"
+    return "the review"
 
 
 def _undos(run: Run) -> list[UndoMade]:
@@ -226,6 +245,21 @@ def _unchecked(run: Run, tasks: list[Task], *, changed: bool) -> list[str]:
     lines += [f"The child run “{child.title}” was {child.status}." for child in unfinished]
     if run.goal and not tasks:
         lines.append("There was no plan, so no check was run.")
+    return lines
+
+
+def _unlike_the_draft(run: Run) -> list[str]:
+    """The checks ran in the draft, so say how the merge gave the folder something else."""
+    if run.draft_id is None:
+        return []
+    merge = standing(run.calls.filter(kind=CallKind.MERGE)).first()
+    if merge is None or merge.consent is None:
+        return []
+    draft, lines = draft_of(run), []
+    if draft.remainder:
+        lines.append("Only some of the draft's files were applied, and no check ran on just those.")
+    if not draft.branch and (combined := reviews.facts_of(merge.consent).combined):
+        lines.append(f"Combined with newer edits in the folder after the checks: {some(combined)}.")
     return lines
 
 

@@ -44,7 +44,7 @@ _HELD = statements.Query(
     lambda pk: (
         Run.objects.select_for_update(of=["self"], no_key=True)
         .filter(pk=pk)
-        .values_list("epoch", "seq", "head", "request", "workspace__revision")
+        .values_list("epoch", "seq", "head", "request", "warnings", "workspace__revision")
     )
 )
 _PLACE = statements.Query(
@@ -122,8 +122,10 @@ class Journal:
             found = _HELD.rows(run.pk)
             if not found or found[0][0] != run.epoch:
                 raise Fenced(run.pk)
-            _, run.seq, run.head, run.request, self.revision = found[0]
-            self._stored.update(seq=run.seq, head=run.head, request=run.request)
+            _, run.seq, run.head, run.request, run.warnings, self.revision = found[0]
+            self._stored.update(
+                seq=run.seq, head=run.head, request=run.request, warnings=copy(run.warnings)
+            )
             yield
             self.flush()
 
@@ -141,6 +143,12 @@ class Journal:
             )
         )
         return run.seq
+
+    def warn(self, text: str) -> None:
+        """Give the run's operators a warning, unless they have had it already."""
+        if text not in self.run.warnings:
+            self.run.warnings = [*self.run.warnings, text]
+            self.emit(events.Warned(text=text))
 
     @property
     def last_event(self) -> Event:

@@ -11,6 +11,7 @@ from runs.planners.model.asking import ask
 from runs.planners.model.request import Function, Request, clip, room_in, size_of
 from runs.planners.model.settings import NO_MODEL, ModelChoice, critic_model, named_model
 from runs.planners.model.window import Window
+from runs.shapes import shared_folder
 
 _CONTROLS = {control: Function.of(control) for control in controls.FOR_MODELS.values()}
 
@@ -67,6 +68,15 @@ class ModelPlanner(Planner):
             return False
         return not self.run.tasks.filter(accepted=True).exists()
 
+    def _news_of_other_runs(self) -> str:
+        """Return the warnings about a shared folder that are not yet in the model's context."""
+        untold = [
+            warning
+            for warning in shared_folder.among(self.run.warnings)
+            if not any(warning in exchange.prompt for exchange in self._window.exchanges)
+        ]
+        return "\n".join([*untold, prompts.BESIDE_ANOTHER_RUN]) if untold else ""
+
     def _turn(
         self,
         scene: Scene,
@@ -86,7 +96,7 @@ class ModelPlanner(Planner):
             notes.append(prompts.PLAN_NOW)
         elif silent:
             notes.append(prompts.NO_CALL)
-        notes.append(scene.nudge)
+        notes += [scene.nudge, self._news_of_other_runs()]
         notes += [f"The operator, {message.author}, says:\n{message.text}" for message in messages]
         functions = [Function.for_tool(tool) for tool in scene.tools.values()]
         functions += [_CONTROLS[control] for control in offered]

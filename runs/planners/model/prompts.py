@@ -37,6 +37,10 @@ id. The summary that you give is the step's output, which later steps may use.
 READ_ONLY = "Until there is a plan you may only read, so nothing was changed. Call helix_plan."
 PLAN_NOW = "Nothing happened. Give your helix_plan now: the few tasks that will meet the goal."
 WORDS_CUT = "The goal or a message is too long for the model's context, so its middle was left out."
+BESIDE_ANOTHER_RUN = (
+    "Read a file again before you change it. Commit only your own changes, and do not switch "
+    "branches, reset or stash."
+)
 NO_CALL = (
     "Your reply had no tool call, so nothing happened. Go on with a tool call. "
     "To ask the operator something, call helix_ask."

@@ -25,6 +25,7 @@ from runs.shapes.promotion_terms import Terms
 from tools.core.risk import Risk
 from tools.core.text import suggest
 from tools.core.validation import InvalidArguments, parse_arguments
+from tools.drafts.tool import NAME as MERGE
 from tools.registry import all_tools
 
 _OPERATORS = frozenset({"&&", "||", "|", ";", "&"})
@@ -138,6 +139,11 @@ def draft(
     return rule
 
 
+def tool_names() -> list[str]:
+    """Return Helix's own tools that a rule can name. No planner is offered the last of them."""
+    return [*all_tools(), MERGE]
+
+
 def _identity(rule: Rule) -> str:
     conditions = [rule.ruling, rule.tool, rule.prefix, rule.exact, rule.path, rule.host, rule.risk]
     rest = [rule.demands, rule.promotion, rule.earned or rule.expires_at]
@@ -147,7 +153,8 @@ def _identity(rule: Rule) -> str:
 def _check_tool(workspace: Workspace, tool: str) -> None:
     """An outside agent's tool can have any name, so refuse only a name that looks misspelt."""
     validation.text("tool", tool, limit=200)
-    known, seen = all_tools(), GateRequest.objects.filter(run__workspace=workspace, tool=tool)
+    known = tool_names()
+    seen = GateRequest.objects.filter(run__workspace=workspace, tool=tool)
     if tool not in known and get_close_matches(tool, known, cutoff=0.8) and not seen.exists():
         raise Invalid("tool", f"There is no tool {tool[:60]!r}. {suggest(tool, known)}")
 

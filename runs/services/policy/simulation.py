@@ -108,6 +108,7 @@ def of_runbook(
     runbook: str,
     inputs: Mapping[str, Any] | None = None,
     autonomy: str | None = None,
+    draft: bool = False,
 ) -> Simulation:
     workspace = find(actor, Workspace, workspace_id)
     run = new_run.make(
@@ -116,7 +117,7 @@ def of_runbook(
         inputs=reader.check_with_inputs(runbook, inputs or {})[1],
     )
     level = validation.one_of("autonomy", autonomy or Autonomy.SEMI, Autonomy)
-    return _simulate(run, Conversation(workspace=workspace, autonomy=level))
+    return _simulate(run, Conversation(workspace=workspace, autonomy=level, in_draft=draft))
 
 
 def of_trigger(*, trigger: Trigger, payload: Any) -> Simulation:

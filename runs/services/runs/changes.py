@@ -10,6 +10,7 @@ from runs import locks
 from runs.audit.chain import sha256
 from runs.engine import lifecycle
 from runs.engine.context.changes import (
+    changing_calls,
     family_calls,
     last_change,
     net_changes,
@@ -73,8 +74,21 @@ def last_changed_at(run: Run) -> datetime | None:
 
 def latest(run: Run) -> QuerySet[Call]:
     """Return the last few calls that changed files and have not been undone, newest first."""
-    changing = family_calls(run).filter(tally__isnull=False, undone_at=None)
+    changing = changing_calls(run).filter(tally__isnull=False, undone_at=None)
     return changing.only("tally", "run").order_by("-applied_at")[:8]
+
+
+def undoable_kinds(run: Run) -> Sequence[str]:
+    """Return the kinds of the run's calls that undo can take back. It is empty if there are none.
+
+    While a draft is open its steps can be undone, and afterwards only its merge.
+    """
+    if run.pruned_at:
+        return []
+    if run.draft_id is None or draft_of(run).is_open:
+        return CallKind.values
+    merges = standing(run.calls.filter(kind=CallKind.MERGE))
+    return [CallKind.MERGE] if merges.exists() else []
 
 
 def undo(

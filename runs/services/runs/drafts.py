@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from runs import locks
 from runs.audit import ledger
-from runs.engine.context.tool_context import context_for, sandbox
-from runs.engine.drafts import closing, reviews
+from runs.engine.context.tool_context import context_for
+from runs.engine.drafts import closing, copies, reviews
 from runs.engine.drafts.copies import Copy, plan_for
 from runs.engine.state import cards, new_run
 from runs.engine.state.journal import Journal
@@ -17,14 +17,18 @@ from runs.errors import Conflict, Invalid, NotFound
 from runs.models import (
     ACTIVE,
     DRAFT_REVIEW,
+    Approval,
     CardKind,
+    CardStatus,
     Choice,
     Conversation,
     Draft,
     DraftStatus,
     Role,
     Run,
+    RunStatus,
     Workspace,
+    folder_of_draft,
 )
 from runs.services.access import Actor, find, visible
 from runs.services.runs import deciding
@@ -49,8 +53,7 @@ class DraftNow:
 
 
 def why_no_drafts() -> str:
-    """Return why this installation cannot make drafts, or "" if it can."""
-    return "" if sandbox().works else f"A draft needs the sandbox. {sandbox().problem}"
+    return copies.why_no_drafts()
 
 
 def require_possible(workspace: Workspace) -> None:
@@ -70,8 +73,36 @@ def open_drafts(actor: Actor) -> QuerySet[Draft]:
     return drafts.select_related("conversation__workspace").order_by("created_at")
 
 
+def with_their_runs(drafts: QuerySet[Draft]) -> QuerySet[Draft]:
+    """Give each draft the ids of its `unfinished_run`, its `last_run` and its open `review`."""
+    runs = Run.objects.filter(conversation=OuterRef("conversation"), parent=None)
+    open_reviews = Approval.objects.filter(
+        run__draft=OuterRef("pk"), kind=CardKind.REVIEW, status=CardStatus.PENDING
+    )
+    unfinished = runs.filter(status__in=ACTIVE).order_by("created_at")
+    return drafts.annotate(
+        unfinished_run=Subquery(unfinished.values("pk")[:1]),
+        last_run=Subquery(runs.order_by("-created_at").values("pk")[:1]),
+        review=Subquery(open_reviews.values("pk")[:1]),
+    )
+
+
+def is_being_copied(run: Run) -> bool:
+    """Whether the run is waiting for the copy of its draft."""
+    if run.status != RunStatus.RUNNING or run.draft_id is None:
+        return False
+    return not folder_of_draft(run.draft_id).is_ready
+
+
 def open_draft_of(conversation: Conversation) -> Draft | None:
     return conversation.drafts.filter(status=DraftStatus.OPEN).first()
+
+
+def idle_draft_of(conversation: Conversation) -> Draft | None:
+    """Return the open draft if no run is using it, so that it waits for a person."""
+    if not conversation.in_draft or _unfinished_run(conversation):
+        return None
+    return open_draft_of(conversation)
 
 
 def look(*, actor: Actor, conversation_id: str) -> DraftNow:

@@ -32,7 +32,8 @@ def as_markdown(*, actor: Actor, run_id: str) -> str:
         "Critic": [_plain(report.critic)] if report.critic else [],
         "Decisions": _decisions(report),
         "Not verified": list(map(_plain, report.not_verified)),
-        "Cost": [_cost(report), *map(_plain, run.warnings)],
+        "Warnings": list(map(_plain, run.warnings)),
+        "Cost": [_cost(report)],
     }
     lists = (
         "\n".join([f"## {title}\n", *(f"- {line}" for line in lines)])
@@ -41,7 +42,8 @@ def as_markdown(*, actor: Actor, run_id: str) -> str:
     )
     undone = ", with changes undone" if report.undos else ""
     heading = f"# {_plain(run.title)}\n\nStatus: {run.status}{undone}"
-    return "\n\n".join([heading, report.summary, *lists]) + "\n"
+    opening = [heading, _plain(report.whereabouts), report.summary]
+    return "\n\n".join([*filter(None, opening), *lists]) + "\n"
 
 
 def _ended(actor: Actor, run_id: str) -> Run:

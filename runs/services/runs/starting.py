@@ -10,15 +10,16 @@ from runs import locks
 from runs.audit.chain import sha256
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
+from runs.engine.drafts import neighbours
 from runs.engine.state import budgets, new_run
 from runs.errors import Conflict, Invalid
 from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
 from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
-from runs.services.access import Actor, find
+from runs.services.access import Actor, find, visible
 from runs.services.runs import conversations
 from runs.shapes import validation
-from tools.core.text import shorten, suggest
+from tools.core.text import shorten, storable, suggest
 
 
 def start(
@@ -83,6 +84,20 @@ def start(
             return earlier
         raise
     return run
+
+
+def working_in_place(actor: Actor, workspace_id: str = "") -> list[Run]:
+    """Return the first few runs that a new run in place would share its folder with.
+
+    Without a `workspace_id`, look at all the workspaces in which the actor may start a run.
+    """
+    workspaces = visible(actor, Workspace, Role.OPERATOR)
+    if workspace_id:
+        workspaces = workspaces.filter(pk=storable(workspace_id))
+    runs = neighbours.working_in_place().filter(
+        workspace__path__in=workspaces.values("path"), workspace__in=visible(actor, Workspace)
+    )
+    return list(runs.select_related("workspace").only("title", "workspace__name")[:3])
 
 
 def require_ours(conversation: Conversation) -> None:

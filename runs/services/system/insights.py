@@ -17,7 +17,9 @@ from runs.models import (
     CallStatus,
     CardKind,
     CardStatus,
+    Choice,
     DecidedBy,
+    Draft,
     OutcomeStatus,
     Promotion,
     Run,
@@ -38,6 +40,8 @@ class Insights:
     checking: float = 0  # seconds
     spared: dict[str, int] = field(default_factory=dict)
     stopped: dict[str, int] = field(default_factory=dict)
+    drafts: Counter[str] = field(default_factory=Counter)  # by their status
+    sent_back: int = 0  # reviews that asked for a change
 
     @property
     def cards_saved(self) -> int:
@@ -66,6 +70,9 @@ def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
         runs, cards = runs.filter(workspace=workspace_id), cards.filter(run__workspace=workspace_id)
         family = family.filter(workspace=workspace_id)
     _weigh_governance(found, Call.objects.filter(run__in=family), cards)
+    drafts = Draft.objects.filter(pk__in=runs.values("draft"))
+    found.drafts.update(drafts.values_list("status", flat=True))
+    found.sent_back = cards.filter(kind=CardKind.REVIEW, decisions__choice=Choice.REVISE).count()
     usages = total_usages(runs)
     for pk, status, at in runs.values_list("pk", "status", "created_at").iterator():
         found.outcomes[status if status in FINAL else "active"] += 1
@@ -84,7 +91,7 @@ def _weigh_governance(found: Insights, calls: QuerySet[Call], cards: QuerySet[Ap
     stopped = {
         "denied by policy": denied & ~blocked,
         "blocked for lack of evidence": denied & blocked,
-        "rejected by a person": Q(status=CallStatus.REJECTED),
+        "rejected by a person": Q(status=CallStatus.REJECTED) & ~Q(kind=CallKind.MERGE),
         "edited by a person": Q(status=CallStatus.SUPERSEDED),
     }
     counted = [*stopped.values(), *(Q(spared=cause) for cause in Spared)]

@@ -1,6 +1,7 @@
 """Why a saved runbook or a trigger would fail to start, although it was valid when it was saved."""
 
 from runs.data import storage
+from runs.engine.drafts.copies import why_no_drafts
 from runs.errors import Invalid
 from runs.models import SavedRunbook, Trigger, Workspace
 from runs.planners.model.settings import configured_model
@@ -37,6 +38,8 @@ def with_runbook(saved: SavedRunbook) -> str:
 def with_trigger(trigger: Trigger) -> str:
     if trigger.service and trigger.service not in storage.plugins().services:
         return f"No plug-in has the service {trigger.service} any more."
+    if trigger.draft and (problem := why_no_drafts()):
+        return problem
     if trigger.goal and configured_model() is None:
         return "Its goal needs a model, and none is set."
     if not trigger.runbook:

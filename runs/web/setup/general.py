@@ -6,6 +6,7 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from runs.models import FINAL, Workspace
+from runs.services.runs import drafts
 from runs.services.versions import Version
 from runs.services.workspaces import dependents, workspaces
 from runs.shapes.budget import DEFAULT_BUDGET
@@ -98,11 +99,15 @@ class RemoveWorkspace(WorkspaceConfirmation):
     def load(self) -> None:
         super().load()
         self.title = f"Remove the workspace {self.workspace.name}?"
+        steps = []
         if active := self.workspace.runs.exclude(status__in=FINAL).count():
+            steps.append(f"Cancel its {count(active, 'active run')}.")
+        open_drafts = drafts.open_drafts(self.actor).filter(conversation__workspace=self.workspace)
+        if left_open := open_drafts.count():
+            steps.append(f"Review or discard its {count(left_open, 'open draft')}, under Drafts.")
+        if steps:
             self.button = ""
-            self.explanation = (
-                f"It cannot be removed yet. Cancel its {count(active, 'active run')}."
-            )
+            self.explanation = " ".join(["It cannot be removed yet.", *steps])
 
     def find_dependents(self) -> list[str]:
         return dependents.of_workspace(self.workspace)

@@ -30,7 +30,7 @@ class RuleForm(PageForm):
             (Ruling.DENY, "deny the call"),
         ],
     )
-    tool = forms.ChoiceField(initial="shell")
+    tool = forms.ChoiceField(initial="shell", help_text="`merge` brings a draft into the folder.")
     days = ExpiryField()
     prefix = forms.CharField(  # type: ignore[assignment]  # Django takes fields off the class
         label="Command begins with", required=False, widget=code_input("git push")

@@ -24,7 +24,6 @@ from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
 from runs.web.frame import actor_of
 from runs.web.setup.rule_form import CONDITIONS, RuleForm
-from tools.registry import all_tools
 
 _WITHOUT_THE_RULE = {
     Ruling.ALLOW: "The calls that it allows may ask again.",
@@ -41,7 +40,7 @@ class Rules(WorkspacePage[RuleForm]):
     def make_form(self, data: QueryDict | None) -> RuleForm:
         at_the_gate = GateRequest.objects.filter(run__workspace=self.workspace).order_by("tool")
         others = at_the_gate.values_list("tool", flat=True).distinct()[:100]
-        return RuleForm(data, list(dict.fromkeys([*all_tools(), *others])))
+        return RuleForm(data, list(dict.fromkeys([*rules.tool_names(), *others])))
 
     def context(self) -> dict[str, Any]:
         workspace_id = self.workspace.pk

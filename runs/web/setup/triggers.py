@@ -40,6 +40,11 @@ class TriggerForm(PageForm):
         required=False,
         choices=[("", "its own"), *generated.choices_of(Mode.values)],
     )
+    draft = forms.BooleanField(
+        label="Work in a draft",
+        required=False,
+        help_text="Each run gets a private copy of the folder, and a person reviews its changes.",
+    )
     cron = forms.CharField(
         label="Schedule",
         required=False,
@@ -62,7 +67,7 @@ class TriggerForm(PageForm):
     layout = [
         Section([["name"]]),
         Section(
-            [["runbook_id", "inputs"], ["goal"], ["service", "mode"], ["autonomy"]],
+            [["runbook_id", "inputs"], ["goal"], ["service", "mode"], ["autonomy"], ["draft"]],
             "What it starts",
         ),
         Section([["cron", "time_zone"], ["cooldown_seconds", "cooldown_by"]], "When"),
@@ -223,4 +228,4 @@ class RemoveTrigger(ConfirmationPage, _TriggerPage[PageForm]):
 def _what_it_starts(trigger: Trigger) -> list[Any]:
     runbook = trigger.runbook.text if trigger.runbook else ""
     target = [runbook, trigger.inputs, trigger.goal, trigger.service, trigger.mode]
-    return [trigger.pk, trigger.level_in_force, *target]
+    return [trigger.pk, trigger.level_in_force, trigger.draft, *target]

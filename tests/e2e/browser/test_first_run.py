@@ -53,6 +53,7 @@ def test_a_goal_does_the_same_and_its_text_streams(server, new_page, model_serve
     source = open_example(page, server)
     page.get_by_role("link", name="Start", exact=True).click()
     page.get_by_label("Goal").fill("Make the tests pass")
+    page.get_by_label("In place").check()
     page.get_by_role("button", name="Start", exact=True).click()
     expect(page.locator(".thinking")).to_have_text("Looking")
     page.evaluate("window.neverReloaded = true")

@@ -18,6 +18,7 @@ from tests.support.drafts import in_draft
 from tests.support.forms import open_form
 from tests.support.paths import ROOT
 from tests.support.skipping import skip_or_fail
+from tools.sandbox.probe import find_sandbox
 
 NEW_PASSWORD = {"new_password1": "another phrase", "new_password2": "another phrase"}
 
@@ -179,6 +180,28 @@ class World:
         return run.id
 
     @cached_property
+    def failed_in_a_draft(self):
+        if not (found := find_sandbox()).works:
+            skip_or_fail(found.problem)
+        driver = self.start_driver()
+        run = in_draft(self.ws, "echo a > a", "exit 1").rests("failed")
+        driver.stop()
+        return run
+
+    @cached_property
+    def draft(self):
+        return self.failed_in_a_draft.data["draft"]
+
+    @cached_property
+    def step_in_a_draft(self):
+        return self.failed_in_a_draft.calls[0]["id"]
+
+    @cached_property
+    def fork(self):
+        route = f"conversations/{self.failed_in_a_draft.conversation}/fork/"
+        return self.model and self.api.post(route, {}, 201)["id"]
+
+    @cached_property
     def other_workspace(self):
         return self.api.workspace_of_its_own() and "own"
 
@@ -227,6 +250,14 @@ CASES = {
     "set-level": Case("/runs/{w.waiting_run}/", "advisory"),
     "say": Case("/runs/{w.goal_run}/", "Send", {"text": "Hurry"}, bad={"text": " "}),
     "steer": Case("/runs/{w.waiting_run}/", "Cancel run"),
+    "ask-for-review": Case("{w.base}/drafts/?{w.draft}", "Ask for the review"),
+    "discard-draft": Case(
+        "/drafts/{w.draft}/discard/",
+        "Discard the draft",
+        meanwhile=lambda w: w.failed_in_a_draft.ask_for_review(),
+    ),
+    "fork": Case("/calls/{w.step_in_a_draft}/fork/", "Make the fork"),
+    "conversation": Case("/conversations/{w.fork}/", "Send", {"text": "Go on"}, bad={"text": " "}),
     "create-workspace": Case(
         "/workspaces/new/",
         "New project",

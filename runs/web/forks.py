@@ -1,0 +1,106 @@
+"""Forking from a step, and the page of a conversation, where a fork gets its first message."""
+
+from typing import Any
+
+from django.http import QueryDict
+from django.urls import reverse
+from django.utils.safestring import mark_safe
+
+from runs.models import Call, Conversation, Role
+from runs.services.access import find
+from runs.services.runs import drafts, forks, steering
+from runs.web import fragments, overview
+from runs.web.forms.fields import TextArea, TextField
+from runs.web.forms.form import PageForm
+from runs.web.forms.outcome import Done
+from runs.web.forms.page import FormPage
+from runs.web.frame import workspace_context
+
+_MOST_RUNS = 40
+
+
+class ForkForm(PageForm):
+    submit_label = "Make the fork"
+
+
+class Fork(FormPage[ForkForm]):
+    template = "drafts/fork.html"
+    title = "Fork from this step"
+
+    def load(self) -> None:
+        self.step = find(self.actor, Call, self.kwargs["id"])
+        self.back = self.step.run.get_absolute_url()
+
+    def authorize(self) -> None:
+        find(self.actor, Call, self.step.pk, Role.OPERATOR)
+
+    def make_form(self, data: QueryDict | None) -> ForkForm:
+        return ForkForm(data)
+
+    def context(self) -> dict[str, Any]:
+        return {"step": self.step, "workspace": self.step.run.workspace}
+
+    def submit(self, form: ForkForm) -> Done:
+        source = self.step.run.conversation_id
+        made = forks.fork(actor=self.actor, conversation_id=source, call_id=self.step.pk)
+        return Done(reverse("conversation", args=[made.pk]))
+
+
+class MessageForm(PageForm):
+    text = TextField(
+        label="Message", widget=TextArea("What should Helix do from here?", rows=3), strip=False
+    )
+
+    submit_label = "Send"
+    error_fields = {"goal": "text"}
+
+
+class ConversationPage(FormPage[MessageForm]):
+    template = "drafts/conversation.html"
+    readable_by_all = True
+
+    def load(self) -> None:
+        self.conversation = find(self.actor, Conversation, self.kwargs["id"])
+
+    def authorize(self) -> None:
+        find(self.actor, Conversation, self.conversation.pk, Role.OPERATOR)
+
+    def make_form(self, data: QueryDict | None) -> MessageForm:
+        return MessageForm(data)
+
+    def context(self) -> dict[str, Any]:
+        conversation = self.conversation
+        shared = workspace_context(self.actor, conversation.workspace_id)
+        return shared | state_of(conversation) | _origin(conversation.forked_from)
+
+    def submit(self, form: MessageForm) -> Done:
+        run = steering.send_message(
+            actor=self.actor, conversation_id=self.conversation.pk, **form.cleaned_data
+        )
+        return Done(run.get_absolute_url())
+
+
+def state_of(conversation: Conversation) -> dict[str, Any]:
+    """Return the context of `drafts/conversation_state.html`."""
+    runs = conversation.runs.filter(parent=None).order_by("-created_at")
+    return {
+        "conversation": conversation,
+        "runs": overview.as_rows(runs, 0, _MOST_RUNS)[::-1],
+        "idle_draft": drafts.idle_draft_of(conversation),
+    }
+
+
+def _origin(step: Call | None) -> dict[str, Any]:
+    """Return what was said and done up to the step that a conversation was forked from."""
+    if step is None:
+        return {}
+    run = step.run
+    top_level = run.conversation.runs.filter(parent=None, created_at__lt=run.created_at)
+    window = fragments.Window.of(run, str(step.seq))
+    history = "".join(each.render({"run": run}) for each in fragments.up_to(step, window))
+    return {
+        "step": step,
+        "earlier_runs": list(top_level.only("title").order_by("-created_at")[:_MOST_RUNS])[::-1],
+        "window": window,
+        "history": mark_safe(history),
+    }
