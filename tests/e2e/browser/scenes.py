@@ -139,6 +139,7 @@ def full_pages(server, model, folder):
     yield "file", f"/workspaces/{ws.id}/files/?path=shop/total.py"
     yield from viewers(ws.api, model, folder)
     yield from reviews(ws.api, model, folder)
+    yield from drafts(ws.api, model, folder)
     yield from long_names(ws.api, model, folder)
 
 
@@ -192,6 +193,31 @@ def reviews(api, model, folder):
     yield "review-conflict", f"/cards/{second['id']}/?set=conflicts"
     pushing = in_draft(ws, "echo tidy >> README.md", "git push origin main")
     yield "review-unreviewed", f"/cards/{pushing.card()['id']}/"
+
+
+def drafts(api, model, folder):
+    ws = varied_project(api, folder / "outlet")
+    model.script(*work("echo 19 > vat.txt", "echo 7 > reduced.txt", check="test -e vat.txt"))
+    partly = ws.start(goal="Add the tax rates", draft=True, autonomy="full")
+    partly.end_review("approve", paths=["vat.txt"]).completes()
+    yield "draft-partly-applied", f"/runs/{partly.id}/"
+    yield "draft-undo", f"/runs/{partly.id}/undo/"
+    failed = in_draft(ws, "echo 1.5 > VERSION", "exit 1").rests("failed")
+    yield "draft-failed", f"/runs/{failed.id}/"
+    yield "draft-discard", f"/drafts/{failed.data['draft']}/discard/"
+    step_id = partly.calls[0]["id"]
+    yield "draft-fork", f"/calls/{step_id}/fork/"
+    fork = api.post(f"conversations/{partly.conversation}/fork/", {"call": step_id}, 201)
+    yield "draft-forked", f"/conversations/{fork['id']}/"
+    in_draft(ws, "echo tidy >> README.md").review()
+    yield "draft-list", f"/workspaces/{ws.id}/drafts/"
+    for _ in range(2):
+        beside = ws.run(step("wait", seconds=3600)).reaches("sleeping")
+    yield "draft-beside", f"/runs/{beside.id}/"
+    yield "draft-start", f"/workspaces/{ws.id}/"
+    saved = api.post(f"workspaces/{ws.id}/runbooks/", {"text": runbook(sh("ls"))}, 201)
+    yield "draft-runbook", f"/runbooks/{saved['id']}/"
+    yield "draft-story", f"/admin/runs/run/{partly.id}/story/"
 
 
 def long_names(api, model, folder):

@@ -171,7 +171,7 @@ def test_the_draft_of_a_failed_run_can_be_discarded_from_its_page(ws, ada):
 def test_a_viewer_sees_drafts_and_can_change_none(ws, member, client):
     run = in_draft(ws, "echo a > a.txt", "exit 1").rests("failed")
     draft, call = run.data["draft"], run.calls[0]["id"]
-    client.force_login(member("viewer").user)
+    client.force_login(member("vera", "viewer").user)
     assert "Ask for the review" not in text_of(client, f"/workspaces/{ws.id}/drafts/")
     assert "Fork from here" not in page_of(client, run)
     for address in (

@@ -76,6 +76,6 @@ def test_a_warning_during_the_last_turn_does_not_keep_a_model_from_finishing(ws,
     until(lambda: model.requests)
     sleeper(ws)
     held.hold.set()
-    about_the_folder, about_the_cost = first.completes().data["warnings"]
+    about_the_folder, *of_its_own_driver = first.completes().data["warnings"]
     assert SHARED in about_the_folder
-    assert "estimated" in about_the_cost
+    assert "estimated" in of_its_own_driver[0]

@@ -18,7 +18,6 @@ from tests.support.drafts import in_draft
 from tests.support.forms import open_form
 from tests.support.paths import ROOT
 from tests.support.skipping import skip_or_fail
-from tools.sandbox.probe import find_sandbox
 
 NEW_PASSWORD = {"new_password1": "another phrase", "new_password2": "another phrase"}
 
@@ -181,8 +180,8 @@ class World:
 
     @cached_property
     def failed_in_a_draft(self):
-        if not (found := find_sandbox()).works:
-            skip_or_fail(found.problem)
+        if not sandbox().works:
+            skip_or_fail("A draft needs the sandbox.")
         driver = self.start_driver()
         run = in_draft(self.ws, "echo a > a", "exit 1").rests("failed")
         driver.stop()
