@@ -36,7 +36,7 @@ class ModelChoice:
 
     @property
     def shown_address(self) -> str:
-        return without_password(self.base_url)
+        return without_secrets(self.base_url)
 
     @property
     def is_local(self) -> bool:
@@ -49,9 +49,11 @@ class ModelChoice:
         return self.context or min(_known_context(self.name), _LARGEST_USEFUL_CONTEXT)
 
 
-def without_password(address: str) -> str:
-    """A server behind a proxy can have an address such as https://ada:password@host/v1."""
-    return re.sub(r"^(https?://[^/?#:]*:)[^/?#]*@", rf"\1{vault.HIDDEN}@", address)
+def without_secrets(address: str) -> str:
+    """Hide the password of https://ada:password@host/v1, a token in its place, and ?key=value."""
+    address = re.sub(r"^(https?://(?:[^/?#:]*:)?)[^/?#]*@", rf"\1{vault.HIDDEN}@", address)
+    start, mark, query = address.partition("?")
+    return start + mark + re.sub(r"(^|&)([^&=]*=)?[^&]+", rf"\1\2{vault.HIDDEN}", query)
 
 
 def configured_model() -> ModelChoice | None:

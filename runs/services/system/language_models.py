@@ -15,7 +15,7 @@ from runs.planners.base import Unavailable
 from runs.planners.model import providers
 from runs.planners.model.asking import ask
 from runs.planners.model.request import SMALLEST_CONTEXT, Request
-from runs.planners.model.settings import ModelChoice, without_password
+from runs.planners.model.settings import ModelChoice, without_secrets
 from runs.services.access import Actor, require_admin
 from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
@@ -78,7 +78,7 @@ def save(
                 require_free(namesakes)
             SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
             saved.save()
-            shown = without_password(base_url)
+            shown = without_secrets(base_url)
             ledger.record(actor.name, "model.saved", name=name, role=role, base_url=shown)
     return saved
 
@@ -112,10 +112,10 @@ def try_out(choice: ModelChoice) -> str:
 
 
 def _address(given: str, *, stored: str) -> str:
-    if given == without_password(stored):
+    if given == without_secrets(stored):
         return stored
     if vault.HIDDEN in given:
-        cause = "Enter the password again. A stored password is never sent to another address."
+        cause = "Enter the password or key again. A stored one is never sent to another address."
         raise Invalid("base_url", cause)
     return given and validation.url("base_url", given).rstrip("/")
 

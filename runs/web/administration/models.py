@@ -12,7 +12,7 @@ from runs.planners.model.settings import (
     ModelChoice,
     configured_model,
     from_environment,
-    without_password,
+    without_secrets,
 )
 from runs.services.system import language_models
 from runs.services.versions import Version
@@ -126,7 +126,7 @@ class Models(_ModelPage[NewModelForm]):
     def context(self) -> dict[str, Any]:
         return {
             "saved_models": [
-                (each, without_password(each.base_url)) for each in SavedModel.objects.all()
+                (each, without_secrets(each.base_url)) for each in SavedModel.objects.all()
             ],
             "environment": from_environment(),
             "providers": providers.OFFERED,
@@ -145,7 +145,7 @@ class EditModel(_ModelPage[ModelForm]):
 
     def make_form(self, data: QueryDict | None) -> ModelForm:
         initial = {name: getattr(self.saved, name) for name in _SHOWN_AGAIN}
-        initial["base_url"] = without_password(self.saved.base_url)
+        initial["base_url"] = without_secrets(self.saved.base_url)
         form = ModelForm(data, initial=initial)
         if self.saved.sealed_key:
             form.fields["api_key"].help_text = "A key is stored. Leave this empty to keep it."

@@ -72,7 +72,19 @@ def test_a_password_in_an_address_is_kept_but_never_shown_again(ada, model_serve
     assert "sunshine" not in listed.text + tested.text + str(list(Event.objects.values()))
     assert SavedModel.objects.get().base_url == address
     moved = submit(ada, edit, "Save", base_url="http://ada:(stored)@127.0.0.1:9")
-    assert "Enter the password again" in moved.text
+    assert "Enter the password or key again" in moved.text
+
+
+@pytest.mark.parametrize(
+    "pattern", ["http://{}?key=sunshine", "http://{}?v=1&sunshine", "http://sunshine@{}"]
+)
+def test_a_key_in_an_address_is_kept_but_never_shown_again(ada, pattern):
+    address = pattern.format("127.0.0.1:9/v1")
+    listed = submit(ada, "/models/", "Save", name="openai:proxied", base_url=address)
+    edit = f"/models/{SavedModel.objects.get().pk}/edit/"
+    submit(ada, edit, "Save", input_price="2")
+    assert "sunshine" not in listed.text + ada.get(edit).text + str(list(Event.objects.values()))
+    assert SavedModel.objects.get().base_url == address
 
 
 def test_a_hosted_model_that_is_saved_without_a_key_gets_a_warning(ada):
