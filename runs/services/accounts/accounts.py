@@ -8,6 +8,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 
@@ -68,13 +69,11 @@ def update_user(
     """Change an account. Accounts are never deleted, so a name always means the same person."""
     require_admin(actor, "change an account")
     with locks.atomic():
-        admins = User.objects.select_for_update(no_key=True).filter(
-            is_superuser=True, is_active=True
-        )
-        others = [each for each in admins.order_by("pk") if each.username != username]
+        # The admins' rows are locked, so that two admins cannot demote each other.
+        list(_active_admins().select_for_update(no_key=True).order_by("pk"))
         user = find_user(username, active_only=False)
-        if user.is_superuser and not others and (admin is False or active is False):
-            raise Conflict("That would leave Helix without an admin.")
+        if (admin is False or active is False) and (reason := why_needed(user)):
+            raise Conflict(reason)
         # Restoring an account or a role also revokes, in case anything survived its removal.
         switched = active not in (None, user.is_active)
         if switched:
@@ -88,6 +87,17 @@ def update_user(
         state = {"admin": user.is_superuser, "active": user.is_active}
         ledger.record(actor.name, "user.changed", user=username, **state, was=was)
     return user
+
+
+def why_needed(user: User) -> str:
+    """Say why this user must stay an admin who can sign in, or return "" if they need not."""
+    if user.is_superuser and not _active_admins().exclude(pk=user.pk).exists():
+        return "That would leave Helix without an admin. Make someone else an admin first."
+    return ""
+
+
+def _active_admins() -> QuerySet[User]:
+    return User.objects.filter(is_superuser=True, is_active=True)
 
 
 def note_change(user: User, what: str) -> None:

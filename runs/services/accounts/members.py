@@ -53,19 +53,24 @@ def remove(*, actor: Actor, workspace_id: str, username: str) -> None:
         ledger.record(actor.name, "member.removed", workspace.pk, user=username, was=before)
 
 
+def why_needed(workspace: Workspace, username: str) -> str:
+    """Say why this member must stay an owner, or return "" if they need not."""
+    owners = workspace.memberships.filter(role=Role.OWNER)
+    others = owners.filter(user__is_active=True).exclude(user__username=username)
+    if others.exists() or not owners.filter(user__username=username).exists():
+        return ""
+    return (
+        f"Without {username}, the workspace has no owner who can sign in. "
+        "Make someone else an owner first."
+    )
+
+
 def _leaving(workspace: Workspace, username: str, *, stays_owner: bool) -> str | None:
     """Return the user's current role, and refuse to take away the last owner.
 
     Call it under the workspace's lock, so that two owners cannot remove each other.
     """
-    members = workspace.memberships
-    before = members.filter(user__username=username).values_list("role", flat=True).first()
-    other_owners = members.filter(role=Role.OWNER, user__is_active=True).exclude(
-        user__username=username
-    )
-    if before == Role.OWNER and not stays_owner and not other_owners.exists():
-        raise Conflict(
-            f"Without {username}, the workspace has no owner who can sign in. "
-            "Make someone else an owner first."
-        )
-    return before
+    if not stays_owner and (reason := why_needed(workspace, username)):
+        raise Conflict(reason)
+    member = workspace.memberships.filter(user__username=username)
+    return member.values_list("role", flat=True).first()

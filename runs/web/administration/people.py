@@ -142,6 +142,9 @@ class ChangeAccount(AdminConfirmation):
         self.change = _CHANGES[self.kwargs["change"]]
         self.title = self.change.question.format(self.person)
         self.button, self.explanation = self.change.button, self.change.explanation
+        takes_away = False in self.change.settings.values()
+        if takes_away and (reason := accounts.why_needed(self.person)):
+            self.button, self.explanation = "", reason
 
     def find_dependents(self) -> list[str]:
         settings: dict[str, Any] = self.change.settings

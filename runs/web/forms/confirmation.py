@@ -11,7 +11,10 @@ from runs.web.forms.page import FormPage
 
 
 class ConfirmationPage(FormPage[PageForm]):
-    """`load` sets the `title`, which is the question, and the `button`, which is the answer."""
+    """`load` sets the `title`, which is the question, and the `button`, which is the answer.
+
+    If the removal would be refused, `load` leaves the button empty and says why in `explanation`.
+    """
 
     template = "forms/confirmation.html"
     button = "Remove"

@@ -83,7 +83,9 @@ class RemoveMember(WorkspaceConfirmation):
     def load(self) -> None:
         self.member = self.load_row(Membership)
         self.title = f"Remove {self.member.user} from {self.workspace.name}?"
-        if self.member.user.is_superuser:
+        if reason := members.why_needed(self.workspace, self.member.user.username):
+            self.button, self.explanation = "", reason
+        elif self.member.user.is_superuser:
             self.explanation = "As an admin, they keep their access to every workspace."
         else:
             self.explanation = "They can no longer see this workspace or decide its cards."

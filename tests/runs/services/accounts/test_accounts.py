@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
-from runs.models import Invitation, Token
+from runs.models import Invitation, Membership, Token
 from runs.services.accounts import accounts
 from tests.support.api import step
 from tests.support.browser import PASSWORD
@@ -169,6 +169,19 @@ def test_the_links_that_an_admin_made_end_with_their_role(ada, api_for, take, gi
 def test_the_last_admin_stays(ada, button):
     assert ada.post(f"/people/ada/{button}/").status_code == 409
     assert User.objects.get(is_superuser=True, is_active=True)
+
+
+@pytest.mark.parametrize("button", ["demote", "disable"])
+def test_the_last_admin_is_told_so_before_any_confirmation(ada, button):
+    page = ada.get(f"/people/ada/{button}/").text
+    assert "Make someone else an admin first" in page
+    assert "danger solid" not in page
+
+
+def test_the_last_owner_is_told_so_before_any_confirmation(idle_ws, ada):
+    page = ada.get(f"/memberships/{Membership.objects.get().pk}/remove/").text
+    assert "Make someone else an owner first" in page
+    assert "danger solid" not in page
 
 
 def test_the_last_owner_stays(idle_ws, member):
