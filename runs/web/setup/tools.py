@@ -50,6 +50,9 @@ class ToolsForm(PageForm):
                 initial=workspace.tool_risks.get(name, ""),
             )
         by_tick = [tool.name for tool in self.offered if tool.name not in self.by_risk]
+        # A plug-in may fail to load. Its tools stay granted until someone unticks them.
+        self.missing = [name for name in workspace.grants if name not in (*by_tick, *self.by_risk)]
+        by_tick += self.missing
         self.initial["tools"] = [name for name in by_tick if name in workspace.grants]
         # An old tab may tick a tool that is no longer offered. That is a conflict, not bad input.
         sent = data.getlist("tools") if data else []

@@ -51,6 +51,15 @@ def test_tabs_of_settings_and_tools_do_not_conflict_with_each_other(idle_ws, ada
     assert Workspace.objects.get(name="Shop").grants == ["wait"]
 
 
+def test_the_tool_of_a_plugin_that_is_not_loaded_stays_granted_until_it_is_unticked(idle_ws, ada):
+    Workspace.objects.update(grants=["read_file", "deploy"])
+    page = f"/workspaces/{idle_ws.id}/tools/"
+    submit(ada, page, "Save the tools")
+    assert Workspace.objects.get().grants == ["read_file", "deploy"]
+    submit(ada, page, "Save the tools", tools=["read_file"])
+    assert Workspace.objects.get().grants == ["read_file"]
+
+
 def test_a_conflict_shows_what_the_other_person_saved(idle_ws, ada):
     old_tab = open_form(ada, f"/workspaces/{idle_ws.id}/settings/", "Save")
     idle_ws.set(max_autonomy="semi")
