@@ -10,6 +10,7 @@ import requests
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.providers.openid_connect import views
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
@@ -18,6 +19,7 @@ from runs import locks
 from runs.errors import Conflict, Forbidden, Refusal
 from runs.models import HELIX
 from runs.services.accounts import accounts
+from runs.web.forms import unsent
 
 
 def _with_provider(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -40,10 +42,17 @@ class _Unreachable(Refusal):
     status = 502
 
 
+def _begin(request: HttpRequest, provider_id: str) -> HttpResponse:
+    """The input of a form whose session had ended waits in the session, which signing in keeps."""
+    unsent.keep(request, request.POST.get(unsent.FIELD, ""))
+    response: HttpResponse = views.login(request, provider_id)
+    return response
+
+
 urlpatterns = [
     path(
         "oidc/<provider_id>/login/",
-        require_POST(_with_provider(views.login)),
+        login_not_required(require_POST(_with_provider(_begin))),
         name="openid_connect_login",
     ),
     path(

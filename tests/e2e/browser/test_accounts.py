@@ -114,6 +114,13 @@ def test_single_sign_on_signs_a_person_in(server, new_page, provider):
     for subject in ("stranger", "unverified"):
         expect(sign_on(subject)).to_contain_text("verified e-mail address at example.com")
 
+    ada.goto(f"{server.url}/workspaces/new/")
+    ada.get_by_label("Name", exact=True).fill("Typed before the session ended")
+    ada.context.clear_cookies(name="helix_session")
+    ada.get_by_label("Name", exact=True).press("Enter")
+    sign_on("first", ada)
+    expect(ada.get_by_label("Name", exact=True)).to_have_value("Typed before the session ended")
+
 
 def test_a_provider_that_is_down_gives_a_page_that_leads_on(server, new_page):
     server.env |= {
