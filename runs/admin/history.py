@@ -10,6 +10,9 @@ from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
 from runs.data import storage
 from runs.models import Approval, Call, Decision, Message, Observation, Run, Task, Turn
 
+# The audit calls an `Approval` a card, as every page does. In `Meta`, this would need a migration.
+Approval._meta.verbose_name, Approval._meta.verbose_name_plural = "card", "cards"
+
 
 class TaskInline(ReadOnlyInline):
     model = Task
@@ -93,11 +96,18 @@ class ApprovalAdmin(ReadOnlyAdmin):
 
 @admin.register(Decision)
 class DecisionAdmin(ReadOnlyAdmin):
-    list_display = ["at", "actor", "choice", "approval", "comment"]
+    list_display = ["at", "actor", "choice", "card", "comment"]
+    list_select_related = ["approval"]
+    exclude = ["approval"]
+    readonly_fields = ["card"]
     list_filter = ["choice", "at"]
     run_path = "approval__run"
     search_fields = ["actor", "comment"]
     ordering = ["-id"]
+
+    def card(self, decision: Decision) -> SafeString:
+        url = reverse("admin:runs_approval_change", args=[decision.approval_id])
+        return format_html('<a href="{}">{}</a>', url, decision.approval)
 
 
 @admin.register(Turn, Message)

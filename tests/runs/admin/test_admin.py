@@ -1,7 +1,8 @@
 from django.contrib import admin
 from django.urls import reverse
 
-from runs.models import Call
+from runs.models import Call, Decision
+from tests.support.api import step
 from tests.support.model import done, finish, plan, use
 
 
@@ -25,6 +26,17 @@ def test_history_is_searchable_and_read_only_even_for_a_superuser(ws, ada, model
     found = ada.get(reverse("admin:runs_call_changelist"), {"q": "needle.txt"}).context["cl"]
     assert list(found.result_list) == list(Call.objects.filter(tool="write_file"))
     assert "+hay" in ada.get(reverse("admin:runs_approval_change", args=[run.cards[1]["id"]])).text
+
+
+def test_the_audit_calls_a_card_a_card(ws, ada):
+    ws.run(step("write_file", path="a", content="1")).approve().completes()
+    for page in (
+        "",
+        "runs/approval/",
+        "runs/decision/",
+        f"runs/decision/{Decision.objects.last().pk}/change/",
+    ):
+        assert "Approval" not in ada.get(f"/admin/{page}").text
 
 
 def test_the_queue_is_no_way_to_run_code():
