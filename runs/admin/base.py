@@ -44,6 +44,7 @@ class ReadOnlyAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
     run_path = "run"  # the lookup from the model to its run, or empty if it has none
     paginator = CappedPaginator
     change_list_template = "admin/capped_list.html"
+    change_form_template = "admin/record.html"
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
 

@@ -12,6 +12,7 @@ from runs.models import Conversation, Membership, Rule, Workspace
 
 admin.site.site_header = admin.site.site_title = "Helix audit"
 admin.site.index_title = "Who did and allowed what"
+admin.site.enable_nav_sidebar = False  # it would leave an event's details a narrow column
 admin.site.has_permission = lambda request: request.user.is_superuser  # type: ignore[method-assign]
 
 # A django-q2 schedule can call any function, which would be a way around the policy.

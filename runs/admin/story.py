@@ -4,11 +4,12 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from runs.admin.summaries import summary
-from runs.models import Run
+from runs.models import Event, Run
 from runs.services.runs import changes
 from tools.core.text import storable
 
@@ -33,7 +34,13 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "whereabouts": changes.where_they_are(run),
         "rows": rows,
         "shown": shown,
-        "decided": run.events.exclude(choice=None).order_by("seq"),
+        "decided": _decisions(run),
         "children": run.children.only("title", "parent").order_by("created_at"),
     }
     return render(request, "admin/story.html", admin.site.each_context(request) | context)
+
+
+def _decisions(run: Run) -> QuerySet[Event]:
+    """Return the decisions on the cards of the run and of its child runs, oldest first."""
+    family = [run.pk, *run.descendants().values_list("pk", flat=True)]
+    return Event.objects.filter(run__in=family).exclude(choice=None).order_by("at", "seq")

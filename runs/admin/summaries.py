@@ -46,6 +46,7 @@ def _plain(value: Any) -> str:
         return "none"
     if isinstance(value, list):
         items = [_plain(item).strip() for item in value]
-        are_sentences = all(item.endswith(".") for item in items)
-        return (" " if are_sentences else ", ").join(items)
+        return (
+            "".join(item + (" " if item.endswith(".") else ", ") for item in items[:-1]) + items[-1]
+        )
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -7,7 +7,9 @@ from runs.models import Event
 from runs.services.access import Actor
 from runs.services.accounts import accounts
 from tests.support.api import sh
+from tests.support.delegation import by_goal, children, delegate
 from tests.support.model import Say, plan, use
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 EVENTS = "/admin/runs/event/"
@@ -84,3 +86,19 @@ def test_the_audit_and_the_api_page_have_the_alerts_and_a_way_back(ws, ada, mode
         assert '<a href="/">Back to Helix</a>' in page, url
     client.logout()
     assert "Go in circles" not in client.get("/api/v1/docs/").text
+
+
+def test_a_story_names_who_decided_in_its_child_runs(ws, ada, model):
+    agent = {"name": "writer", "description": "Writes", "tools": ["write_file"]}
+    ws.api.post(f"workspaces/{ws.id}/agents/", agent, 201)
+    write = use("write_file", path="theirs", content="2")
+    by_goal(model, Lead=[plan("lead"), delegate(("writer", "Help"))], Help=[plan("help"), write])
+    run = ws.start(goal="Lead").choose("step_by_step", "plan")
+    (child,) = until(lambda: children(run))
+    child.choose("reject")
+    assert "in a child run" in story_of(run, ada)
+
+
+def test_a_record_offers_no_empty_history(ws, ada):
+    run = ws.run(sh("ls")).completes()
+    assert "/history/" not in ada.get(f"/admin/runs/run/{run.id}/change/").text
