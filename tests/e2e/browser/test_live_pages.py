@@ -228,3 +228,13 @@ def test_long_names_and_addresses_fit_on_a_phone(room, visit, scripted, tmp_path
             too_wide.append((path, page.evaluate(TOO_WIDE)))
     run.do("cancel")
     assert not too_wide, "\n".join(map(str, too_wide))
+
+
+def test_the_top_bar_and_the_audits_events_fit_on_a_phone(room, ws, visit):
+    ws.run(write("a")).card()
+    page = visit("/insights/", viewport=PHONE)
+    assert page.locator(".sidebar").bounding_box()["height"] < 60
+    assert page.locator("#connection").evaluate("word => word.scrollWidth <= word.clientWidth")
+    page.goto(f"{room.url}/admin/runs/event/")
+    what = page.locator(".field-what").first.bounding_box()
+    assert what["x"] + what["width"] <= PHONE["width"]
