@@ -150,7 +150,9 @@ def _messages(request: Request) -> list[ModelMessage]:
 
 def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavailable:
     said = shorten(str(getattr(error, "body", None) or error) or type(error).__name__, 500)
-    said = said.replace(choice.api_key, "[redacted]") if choice.api_key else said
+    # A server may repeat the key, or the query of its address, which can hold one.
+    for secret in filter(None, (choice.api_key, choice.base_url.partition("?")[2])):
+        said = said.replace(secret, "[redacted]")
     status = getattr(error, "status_code", None)
     where = f"The model {choice.name}" + (f" at {choice.shown_address}" if choice.base_url else "")
     if status in (401, 403):

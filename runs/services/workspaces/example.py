@@ -40,6 +40,10 @@ def next_steps(*, actor: Actor, run: Run) -> list[NextStep]:
     """Return what the actor can still set up, if this is a run of the example that has ended."""
     if not (run.is_final and actor.is_admin and run.runbook.strip() == _runbook().strip()):
         return []
+    return still_to_set_up(actor=actor)
+
+
+def still_to_set_up(*, actor: Actor) -> list[NextStep]:
     made_by_helix = f"{storage.workspaces_folder()}/"
     is_done = {
         NextStep.SET_A_MODEL: configured_model() is not None,

@@ -16,7 +16,7 @@ from runs.planners.model.settings import (
 )
 from runs.services.system import language_models
 from runs.services.versions import Version
-from runs.services.workspaces import dependents
+from runs.services.workspaces import dependents, example
 from runs.web.administration.base import AdminConfirmation, AdminPage
 from runs.web.forms.fields import NumberField, SecretInput, code_input
 from runs.web.forms.form import PageForm, Section
@@ -128,6 +128,8 @@ class Models(_ModelPage[NewModelForm]):
             "saved_models": [
                 (each, without_secrets(each.base_url)) for each in SavedModel.objects.all()
             ],
+            "needs_a_folder": example.still_to_set_up(actor=self.actor)
+            == [example.NextStep.ADD_A_FOLDER],
             "environment": from_environment(),
             "providers": providers.OFFERED,
         }

@@ -37,6 +37,7 @@ def test_a_few_clicks_repair_the_example(server, new_page):
     page.get_by_role("button", name="Run the runbook").click()
     expect(page.locator("#run-header")).to_contain_text("runbook")
     page.evaluate("window.neverReloaded = true")
+    expect(page.locator(".card.pending")).to_contain_text("Helix rehearsed this command")
     approve_the_repair(page, source)
     expect(page.locator(".step .word")).to_have_text(["failed", "ok", "ok", "ok"])
     expect(page.locator(".task .word")).to_have_text(["completed", "completed"])

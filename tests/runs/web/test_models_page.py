@@ -87,6 +87,18 @@ def test_a_key_in_an_address_is_kept_but_never_shown_again(ada, pattern):
     assert SavedModel.objects.get().base_url == address
 
 
+def test_an_error_that_repeats_the_address_does_not_show_its_key(ada, model_server):
+    model_server.script(Fail(404, "No route for /v1?key=sunshine"))
+    submit(ada, "/models/", "Save", name="openai:x", base_url=f"{model_server.url}?key=sunshine")
+    edit = f"/models/{SavedModel.objects.get().pk}/edit/"
+    assert "/v1?[redacted]" in open_form(ada, edit, "Save").send(button="Test connection").text
+
+
 def test_a_hosted_model_that_is_saved_without_a_key_gets_a_warning(ada):
     assert "No API key" not in submit(ada, "/models/", "Save", name="ollama:local").text
     assert "No API key" in submit(ada, "/models/", "Save", name="anthropic:hosted").text
+
+
+def test_the_first_planner_leads_on_to_adding_a_folder(ada):
+    saved = submit(ada, "/models/", "Save", name="ollama:local", role="planner")
+    assert "add a folder" in saved.text
