@@ -49,7 +49,8 @@ def resume(journal: Journal) -> None:
         if not run.descendants().filter(status=RunStatus.PAUSED).exists():
             raise Conflict(f"The run is {run.status}, not paused.")
     else:
-        journal.set_status(RunStatus.WAITING if cards.pending_card(run) else RunStatus.QUEUED)
+        status = RunStatus.WAITING if cards.pending_card(run) else RunStatus.QUEUED
+        journal.set_status(status, reason=f"Resumed by {journal.actor}.")
     _apply_to_children(journal, resume)
 
 

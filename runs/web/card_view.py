@@ -7,7 +7,7 @@ from typing import Any
 from django.http import Http404, HttpRequest
 from django.urls import reverse
 
-from runs.models import Approval, CardKind, CardStatus, Decision, RunStatus
+from runs.models import Approval, CallStatus, CardKind, CardStatus, Decision, RunStatus
 from runs.services.runs import comparisons, deciding
 from runs.services.runs.comparisons import Comparison
 from runs.services.system import restores
@@ -114,7 +114,12 @@ class CardView:
 
     @property
     def run_is_paused(self) -> bool:
-        return self.card.run.status == RunStatus.PAUSED
+        """Whether a pause holds up what the card is about. A finished call waits for nothing."""
+        if self.card.run.status != RunStatus.PAUSED:
+            return False
+        call = self.card.call
+        was_carried_out = call is not None and call.status == CallStatus.SUCCEEDED
+        return self.pending or self.card.kind != CardKind.CALL or not was_carried_out
 
     @property
     def still_needed(self) -> str:

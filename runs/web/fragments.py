@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Count, Prefetch, Q, QuerySet, prefetch_related_objects
 from django.db.models.functions import Greatest, Left, Length, Substr
 from django.template.loader import render_to_string
 
@@ -26,6 +26,7 @@ from runs.web import inbox
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
 from runs.web.overview import as_rows
+from runs.web.text import dollars
 
 # The parts of the page around the stream. `surroundings` gives their context.
 SURROUNDINGS = tuple(
@@ -90,12 +91,13 @@ class Meter:
     @property
     def text(self) -> str:
         if self.name == "cost":
-            return f"${self.used:,.2f} / ${self.limit:,.2f}"
+            return f"{dollars(self.used)} / {dollars(self.limit)}"
         return f"{self.used:,.0f} / {self.limit:,.0f}"
 
 
 def surroundings(run: Run) -> dict[str, Any]:
     """Return the context of the templates in `SURROUNDINGS`."""
+    prefetch_related_objects([run], "promotions")  # the header and the panel both show them
     top_level = Run.objects.filter(conversation=run.conversation_id, parent=None)
     siblings = list(
         top_level.only("title", "started_by", "planner", "created_at").order_by("created_at")
@@ -172,11 +174,10 @@ def changed_by(run: Run, events: Sequence[Event], window: Window) -> list[Fragme
     calls = named("call")
     if any(event.type == "undo" for event in events):
         calls |= Q(undone_at__isnull=False)
-    span = Q(seq__gte=events[0].seq, seq__lte=events[-1].seq)
     return _in_order(
         _steps(run, calls & window.condition),
         _cards(run, named("approval") & window.condition),
-        _texts(run, span & window.condition),
+        _texts(run, (named("turn") | named("message")) & window.condition),
         _notices(event for event in events if event.seq <= (window.last or event.seq)),
     )
 

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 from runs.models import DraftStatus
 from runs.services.system import insights
 from runs.web.frame import actor_of
+from runs.web.text import dollars
 from runs.web.times import duration
 from tools.core.text import storable
 
@@ -62,7 +63,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "drafts": [(words, found.drafts[status]) for status, words in _DRAFT_ENDINGS.items()],
         "asked": found.asking.total(),
         "asking": found.asking.most_common(8),
-        "cost": _by_day(found.cost_by_day, lambda dollars: f"${dollars:,.2f}"),
+        "cost": _by_day(found.cost_by_day, dollars),
         "waiting": _by_day(found.waiting_by_day, duration),
     }
     return render(request, "insights.html", context)

@@ -20,7 +20,15 @@ def _status(data: Data, who: str) -> str:
     if data["status"] == RunStatus.PAUSED:
         paused = "Paused." if who == HELIX else f"Paused by {who}."
         return f"{paused} {data.get('reason', '')}".strip()
+    if data["status"] == RunStatus.CANCELLED and who != HELIX:
+        return f"Cancelled by {who}. {data.get('reason', '')}".strip()
     return str(data.get("reason", ""))
+
+
+def _request(data: Data, who: str) -> str:
+    """A run that is at work stops later, and that change of status names nobody."""
+    request = data.get("request")
+    return f"{who} asked to {request} the run." if request and who != HELIX else ""
 
 
 def _settings(data: Data, who: str) -> str:
@@ -48,6 +56,7 @@ def _draft_closed(data: Data, who: str) -> str:
 _WORDING: dict[str, Callable[[Data, str], str]] = {
     "plan": _plan,
     "run.status": _status,
+    "run.request": _request,
     "conversation.changed": _settings,
     "critic": _critic,
     "draft.entered": lambda data, who: "Began work in a draft: a private copy of the folder.",

@@ -49,7 +49,8 @@ def listing(actor: Actor, filters: Mapping[str, str]) -> dict[str, Any]:
         "waiting_count": waiting_count,
         "waiting_on_later_pages": max(waiting_count - end, 0),
         "runs": other_rows[:_PAGE],
-        "filtered": any(filters.get(name) for name in _FILTERS),
+        "filtered": any(filters.get(name) for name in _FILTERS if name != "workspace"),
+        "only_workspace": filters.get("workspace", ""),
         "previous_page": _link(filters, number - 1) if number > 1 else "",
         "next_page": _link(filters, number + 1) if has_more else "",
     }

@@ -58,21 +58,22 @@ class RunPage(RunFollower):
     child_cards_sent: frozenset[str] = frozenset()
 
     def news(self) -> Messages:
-        messages = self._stream()
-        if self.conversation_changed():
-            messages += self._surroundings()
+        # The run is read last, so that it is at least as new as what the page is marked as having.
+        has_changed = self.conversation_changed()
+        due = Event.objects.filter(run=self.run.pk, seq__gt=self.after).order_by("seq")
+        events = list(due[:_EVENTS_AT_ONCE])
+        messages: Messages = []
+        if events or has_changed:
+            run = self.fresh_run()
+            messages += self._stream(run, events) if events else []
+            messages += self._surroundings(run) if has_changed else []
         return messages + self.if_changed("live", {"live": storage.read_live(self.run.pk)})
 
     @property
     def window(self) -> Window:
         return Window.from_query(self.query)
 
-    def _stream(self) -> Messages:
-        due = Event.objects.filter(run=self.run.pk, seq__gt=self.after).order_by("seq")
-        events = list(due[:_EVENTS_AT_ONCE])
-        if not events:
-            return []
-        run = self.fresh_run()
+    def _stream(self, run: Run, events: list[Event]) -> Messages:
         shared, seen, self.after = shared_context(self.actor, run), self.after, events[-1].seq
         changed = []
         for fragment in fragments.changed_by(run, events, self.window):
@@ -80,8 +81,7 @@ class RunPage(RunFollower):
             changed.append({"html": fragment.render(shared), "append": fragment.seq > seen})
         return [{"seq": self.after, "fragments": changed}]
 
-    def _surroundings(self) -> Messages:
-        run = self.fresh_run()
+    def _surroundings(self, run: Run) -> Messages:
         context = shared_context(self.actor, run) | fragments.surroundings(run)
         # The content of a card never changes and may be large, so it is sent only once.
         open_now = frozenset(view.card.pk for view in context["child_cards"] if view.pending)

@@ -93,3 +93,8 @@ def _steering(match: re.Match[str]) -> str:
     character = match.group()
     harmless = unicodedata.category(character)[0] == "Z" or character in "\u200c\u200d\r"
     return character if harmless else _reveal(match)
+
+
+def dollars(amount: float) -> str:
+    """Write a cost. One that would round to $0.00 must not look as if it were free."""
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"

@@ -50,6 +50,10 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes < 60:
-        return f"{minutes}m {rest}s" if minutes else f"{rest}s"
+        return _without_zeros(m=minutes, s=rest)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours}h {minutes}m" if hours < 48 else f"{hours // 24}d"
+    return _without_zeros(h=hours, m=minutes) if hours < 48 else f"{hours // 24}d"
+
+
+def _without_zeros(**units: int) -> str:
+    return " ".join(f"{amount}{unit}" for unit, amount in units.items() if amount)

@@ -18,7 +18,7 @@ from runs.web.frame import actor_of, workspace_context
 class EmptyFolderForm(PageForm):
     name = forms.CharField(max_length=200)
 
-    submit_label = "New project"
+    submit_label = "Create the workspace"
 
 
 class OwnFolderForm(PageForm):
@@ -43,7 +43,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
 
 class CreateWorkspace(FormPage[PageForm]):
-    title = "New project"
+    title = "New workspace"
     back = "/workspaces/new/"
     embedded = True
 
@@ -71,7 +71,7 @@ def run_page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     context = workspace_context(actor, id, "workspace-runs")
     filters = {"workspace": id, "page": request.GET.get("page", "")}
-    context |= overview.listing(actor, filters) | {"filtered": False}
+    context |= overview.listing(actor, filters)
     return render(request, "workspaces/runs.html", context)
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from django.utils import timezone
+
 from runs.engine.planning.report import CurrentReport, UndoMade, current
 from runs.errors import Conflict
 from runs.models import Run, progress_of
@@ -60,15 +62,16 @@ def _changes(report: CurrentReport) -> list[str]:
 
 def _undo(undo: UndoMade) -> list[str]:
     what = some(list(map(_code, undo.restored)), 20) or "git's internals and caches"
+    when = f"{timezone.localtime(undo.at):%Y-%m-%d at %H:%M %Z}"
     return [
-        f"{_plain(undo.actor)} undid the changes to {what} on {undo.at:%Y-%m-%d at %H:%M} UTC",
+        f"{_plain(undo.actor)} undid the changes to {what} on {when}",
         *(f"Not undone: {_plain(left)}" for left in undo.not_restored),
     ]
 
 
 def _decisions(report: CurrentReport) -> list[str]:
     lines = [
-        f"{_plain(made.actor)} chose {_code(made.choice)} on {_code(made.card)}"
+        f"{_plain(made.actor)} chose {_code(made.choice.replace('_', ' '))} on {_code(made.card)}"
         + (f": {_plain(made.comment)}" if made.comment else "")
         for made in report.decisions
     ]

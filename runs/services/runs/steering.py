@@ -72,6 +72,8 @@ def message_would_be_read(run: Run) -> bool:
     """
     if not run.kind.takes_messages:
         return False
+    if run.kind.pursues_a_goal and not run.is_final and not run.request:
+        return True
     listener = _listener(run.conversation, run.pk)
     if listener is None or listener.kind.pursues_a_goal:
         return True
@@ -91,11 +93,13 @@ def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
     if top is None:
         return None
     children = top.descendants().exclude(status__in=FINAL).exclude(request=Request.CANCEL)
-    if run_id and (named := children.filter(pk=storable(run_id)).first()):
+    if run_id and run_id != top.pk and (named := children.filter(pk=storable(run_id)).first()):
         return named
+    if top.status != RunStatus.SLEEPING:
+        return top
     asking = Q(approvals__status=CardStatus.PENDING, approvals__kind__in=_ANSWERABLE)
     waiting = list(children.filter(asking | Q(status=RunStatus.PAUSED)).distinct()[:2])
-    return waiting[0] if len(waiting) == 1 and top.status == RunStatus.SLEEPING else top
+    return waiting[0] if len(waiting) == 1 else top
 
 
 def _deliver(journal: Journal, actor: Actor, text: str) -> None:

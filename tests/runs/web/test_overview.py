@@ -44,3 +44,7 @@ def test_the_filter_for_a_trigger_matches_its_whole_name(idle_ws, ada):
         api.post(f"triggers/{name}/", {}, 202)
     listed = ada.get("/runs/?trigger=deploy").context["runs"]
     assert [run.trigger for run in listed] == ["deploy"]
+
+
+def test_a_new_workspace_says_that_nothing_has_run_and_not_that_nothing_matches(idle_ws, ada):
+    assert "Nothing has run in this" in ada.get(f"/runs/?workspace={idle_ws.id}").text

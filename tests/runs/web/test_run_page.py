@@ -1,5 +1,10 @@
 """What a run's page says while the run is paused."""
 
+import re
+
+from runs.services.access import Actor
+from runs.web.run_sockets import RunPage
+from runs.web.text import dollars
 from tests.support.api import runbook, step
 from tests.support.model import use
 
@@ -33,3 +38,36 @@ def test_a_wait_in_a_paused_run_is_shown_as_paused(ws, ada):
     run.do("pause")
     assert 'class="step paused"' in ada.get(f"/runs/{run.id}/").text
     assert 'class="state paused"' in ada.get(f"/calls/{run.calls[0]['id']}/").text
+
+
+def test_the_page_says_who_paused_resumed_and_cancelled_the_run(ws, ada):
+    run = ws.run(step("write_file", path="a", content="a"))
+    run.card()
+    for action in ("pause", "resume", "cancel"):
+        run.do(action)
+    said = re.findall(r"(\w+) by ada\.", ada.get(f"/runs/{run.id}/").text)
+    assert said == ["Paused", "Resumed", "Cancelled"]
+
+
+def test_the_card_of_a_finished_call_does_not_say_that_a_pause_holds_it_up(ws, ada):
+    run = ws.run(step("write_file", path="a", content="a"), step("wait", seconds=3600))
+    run.approve().reaches("sleeping")
+    run.do("pause")
+    assert "The run is paused." not in ada.get(f"/cards/{run.cards[-1]['id']}/").text
+
+
+def test_a_small_cost_does_not_look_free():
+    assert list(map(dollars, (0, 0.003, 0.012))) == ["$0.00", "<$0.01", "$0.01"]
+
+
+def test_a_live_update_of_a_goal_takes_few_queries(ws, model, django_assert_max_num_queries):
+    model.script(use("wait", seconds=3600))
+    run = ws.start(goal="Wait for an hour").reaches("sleeping")
+    page = RunPage()
+    page.scope = {"url_route": {"kwargs": {"id": run.id}}}
+    page.query, page.after, page.actor = {}, 0, Actor(ws.api.user)
+    page.admit(page.actor)
+    page.news()
+    run.set_level(autonomy="advisory")
+    with django_assert_max_num_queries(15):
+        assert page.news()

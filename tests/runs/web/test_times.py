@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 from django.conf import settings
+from django.urls import reverse
 from django.utils import timezone
 
 from runs.models import Approval
-from runs.web.times import when
+from runs.web.times import duration, when
 from tests.support.api import step
 
 MOMENT = datetime(2020, 3, 3, 20, 5, tzinfo=UTC)
@@ -54,3 +55,14 @@ def test_the_days_of_insights_are_the_readers(card, ada):
     ada.cookies["helix_zone"] = "Asia/Tokyo"
     waiting = ada.get("/insights/").context["found"].waiting_by_day
     assert [day for day in waiting if waiting[day]] == [evening.date() + timedelta(days=1)]
+
+
+def test_a_saved_report_writes_times_in_the_readers_zone(ws, ada):
+    run = ws.run(step("write_file", path="a.txt", content="a")).approve().completes()
+    run.do("undo")
+    ada.cookies["helix_zone"] = "Asia/Tokyo"
+    assert " JST" in ada.get(reverse("report", args=[run.id])).text
+
+
+def test_a_length_of_time_has_no_empty_unit():
+    assert list(map(duration, (45, 60, 61, 3600, 3660))) == ["45s", "1m", "1m 1s", "1h", "1h 1m"]

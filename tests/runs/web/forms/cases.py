@@ -259,7 +259,7 @@ CASES = {
     "conversation": Case("/conversations/{w.fork}/", "Send", {"text": "Go on"}, bad={"text": " "}),
     "create-workspace": Case(
         "/workspaces/new/",
-        "New project",
+        "Create the workspace",
         {"name": "Shop"},
         bad={"name": "x" * 201},
         taken={"name": "project"},
