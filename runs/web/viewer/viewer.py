@@ -137,12 +137,17 @@ class Viewer:
             return set()
         return marks.viewed_in(self.comparison, actor=self.reader, run=self.run)
 
+    @property
+    def lists_only_deletions(self) -> bool:
+        """Whether the files on show are all that goes and nothing else, so need no summing up."""
+        return len(self.comparison.outline.going.files) == self.all.files == len(self.files)
+
     @cached_property
     def deletions(self) -> Deletions | None:
-        """None if there are none, or if the list of files shows them all and nothing else."""
+        """None if nothing goes."""
         going = self.comparison.outline.going
         total = len(going.files)
-        if not total or total == self.all.files <= FILES_AT_ONCE:
+        if not total:
             return None
         rows = going.in_brief(_ROWS_OF_DELETIONS)
         in_rows = sum(row.files if isinstance(row, Folder) else 1 for row in rows)

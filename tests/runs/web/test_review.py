@@ -237,3 +237,10 @@ def test_a_call_that_leaves_its_draft_shows_the_unreviewed_changes(project, ada)
     assert '<details class="file unreviewed">' in page
     assert "+agent" in words_of(page)
     assert files_on(ada.get(link(page, "Read them on a page")).text) == ["a.txt"]
+
+
+def test_a_short_card_names_every_file_that_its_review_deletes(ws, ada):
+    for number in range(12):
+        ws.write(f"old{number:02}", f"{number}")
+    in_draft(ws, "rm old*").review()
+    assert "old11" in ada.get("/inbox/").text
