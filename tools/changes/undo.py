@@ -8,9 +8,10 @@ from pathlib import Path
 
 from tools.changes.apply import conflicts
 from tools.changes.model import Change, ChangeSet, PathRole, is_folder, look, same
-from tools.git.names import GIT_OBJECT
+from tools.git.names import GIT_DIR, GIT_OBJECT
 from tools.workspace.names import is_cache
 
+_REFS_FOLDER = re.compile(GIT_DIR + "(logs/)?refs/")
 _TERRAFORM_STATE = re.compile(r"\.tfstate(\.[^/]*)?$|(^|/)terraform\.tfstate\.d(/|$)")
 
 
@@ -93,17 +94,19 @@ def _may_be_needed(change: Change, new_repositories: tuple[str, ...]) -> bool:
 
 
 def _sparing_occupied_folders(back: list[Change], root: Path, cannot: list[str]) -> list[Change]:
-    """A folder that the run made stays if someone has put files of their own in it."""
+    """A folder that the run made stays if someone has put files or branches of their own in it."""
     going = {change.path for change in back if change.after is None}
     kept = []
     for change in reversed(back):
         path = root / change.path
-        removable = is_folder(change.before) and change.after is None and change.role.listed
+        may_be_shared = change.role.listed or _REFS_FOLDER.search(change.path)
+        removable = is_folder(change.before) and change.after is None and may_be_shared
         if removable and path.is_dir() and not path.is_symlink():
             inside = (f"{change.path}/{name}" for name in os.listdir(path))
             if any(name not in going and not is_cache(name) for name in inside):
                 going.remove(change.path)
-                cannot.append(f"{change.path}/: holds files that were added since")
+                if change.role.listed:
+                    cannot.append(f"{change.path}/: holds files that were added since")
                 continue
         kept.append(change)
     return kept[::-1]
