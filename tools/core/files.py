@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tools.core.allowance import Checkpoint
 from tools.core.errors import ToolError
+from tools.core.orphans import DIE_WITH_HELIX
 
 _NAMES_AT_ONCE = 500
 _TICK_SECONDS = 0.1
@@ -68,7 +70,10 @@ def _batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def _copy(command: list[str], cwd: Path, checkpoint: Checkpoint) -> None:
     """A file that vanishes meanwhile, or that Helix may not read, is simply not in the copy."""
-    said = _run(command, cwd, checkpoint).stderr.decode(errors="replace").splitlines()
+    ended = _run(command, cwd, checkpoint)
+    if ended.returncode not in (0, 1):
+        raise ToolError(f"The files could not be copied: `cp` ended with {ended.returncode}.")
+    said = ended.stderr.decode(errors="replace").splitlines()
     harmless = ("No such file or directory", "Permission denied", "Operation not permitted")
     if problems := [line for line in said if not line.endswith(harmless)]:
         raise ToolError(f"The files could not be copied. {problems[0]}")
@@ -77,17 +82,21 @@ def _copy(command: list[str], cwd: Path, checkpoint: Checkpoint) -> None:
 def _run(
     command: list[str], cwd: Path, checkpoint: Checkpoint
 ) -> subprocess.CompletedProcess[bytes]:
-    variables = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
-    with subprocess.Popen(
-        command, cwd=cwd, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
-        try:
+    """A `cp` that outlived a killed worker would go on writing into the next attempt's copy."""
+    reading, writing = os.pipe()
+    with open(reading) as watched, open(writing, "w") as held:
+        process = subprocess.Popen(
+            ["sh", "-c", f'{DIE_WITH_HELIX} exec "$@"', "sh", *command],
+            cwd=cwd,
+            env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
+            stdin=watched,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        with process, held:
             while True:
                 checkpoint()
-                try:
+                with suppress(subprocess.TimeoutExpired):
                     output, errors = process.communicate(timeout=_TICK_SECONDS)
-                except subprocess.TimeoutExpired:
-                    continue
-                return subprocess.CompletedProcess(command, process.returncode, output, errors)
-        finally:
-            process.kill()
+                    return subprocess.CompletedProcess(command, process.returncode, output, errors)

@@ -14,7 +14,7 @@ from tools.changes.model import Change, Entry, Kind, is_folder, look
 from tools.core.errors import ToolError
 from tools.core.text import some, storable
 from tools.drafts.folder import DraftFolder
-from tools.drafts.plumbing import Plumbing, quoted
+from tools.drafts.plumbing import Plumbing
 from tools.drafts.three_way import merge_text
 from tools.workspace.names import is_cache
 
@@ -38,6 +38,10 @@ class BranchPlan:
     reset: set[str] = field(default_factory=set)  # committed, but not a part of the review
     own_work: set[str] = field(default_factory=set)  # the person's uncommitted work, committed
     only_in_commits: set[str] = field(default_factory=set)
+
+    @property
+    def submodules(self) -> set[str]:
+        return _submodules(self.at_start)
 
 
 def plan_branch(git: Plumbing, changes: Mapping[str, Change], draft: DraftFolder) -> BranchPlan:
@@ -68,12 +72,9 @@ def commit(plan: BranchPlan, submodules: Mapping[str, str], message: str) -> str
     """Return the branch's tip. `submodules` are the tips of the repositories in this one."""
     git, head = plan.git, plan.git.head
     entries: dict[str, Blob] = {name: plan.at_start.get(name) for name in plan.reset}
-    entries |= _store(plan)
-    entries |= {
-        name: (SUBMODULE, tip)
-        for name, tip in submodules.items()
-        if name in _submodules(plan.at_start)
-    }
+    entries |= dict.fromkeys(name for name, entry in plan.whole.items() if entry is None)
+    entries |= {name: _store(git, name, *each) for name, each in plan.separated.items()}
+    entries |= {name: (SUBMODULE, submodules[name]) for name in plan.submodules & submodules.keys()}
     git("read-tree", head or "--empty")
     none = ("0", "0" * len(git("hash-object", "--stdin").strip()))
     # Removals come first, as a file may be taking a folder's place.
@@ -82,6 +83,9 @@ def commit(plan: BranchPlan, submodules: Mapping[str, str], message: str) -> str
         for name, entry in sorted(entries.items(), key=lambda item: item[1] is not None)
     ]
     git("update-index", "--add", "--replace", "-z", "--index-info", input=b"".join(lines))
+    # This is `git add`, with the repository's filters, such as LFS, and its rules for line endings.
+    added = b"".join(os.fsencode(f"{name}\0") for name, entry in plan.whole.items() if entry)
+    git("update-index", "--add", "--replace", "-z", "--stdin", input=added)
     tree = git("write-tree").decode().strip()
     if head and tree == git("rev-parse", f"{head}^{{tree}}").decode().strip():
         return head
@@ -92,28 +96,13 @@ def commit(plan: BranchPlan, submodules: Mapping[str, str], message: str) -> str
 
 def expected_paths(plan: BranchPlan) -> set[str]:
     """The only paths, from the repository's top, in which the branch may differ from the start."""
-    names = {*plan.whole, *plan.separated, *plan.own_work, *_submodules(plan.at_start)}
+    names = {*plan.whole, *plan.separated, *plan.own_work, *plan.submodules}
     return {_from_the_top(plan.git, name) for name in names}
 
 
-def _store(plan: BranchPlan) -> dict[str, Blob]:
-    """Write the files as git's objects, through the repository's filters, such as LFS."""
-    git = plan.git
-    stored: dict[str, Blob] = dict.fromkeys(plan.whole)
-    files = {name: e for name, e in plan.whole.items() if e and e.kind is Kind.FILE}
-    # Git reads these paths from the top of the repository.
-    listed = b"".join(quoted(_from_the_top(git, name)) + b"\n" for name in files)
-    ids = git("hash-object", "-w", "--stdin-paths", input=listed).decode().split()
-    for (name, entry), object_id in zip(files.items(), ids, strict=True):
-        stored[name] = (_mode_of(entry), object_id)
-    for name, link in plan.whole.items():
-        if link and link.kind is Kind.LINK:
-            written = git("hash-object", "-w", "--stdin", input=os.fsencode(link.content))
-            stored[name] = (_mode_of(link), written.decode().strip())
-    for name, (entry, data) in plan.separated.items():
-        written = git("hash-object", "-w", "--stdin", f"--path={name}", input=data)
-        stored[name] = (_mode_of(entry), written.decode().strip())
-    return stored
+def _store(git: Plumbing, name: str, entry: Entry, data: bytes) -> Blob:
+    written = git("hash-object", "-w", "--stdin", f"--path={name}", input=data)
+    return _mode_of(entry), written.decode().strip()
 
 
 def _without_own_work(
@@ -200,8 +189,6 @@ def _unless_a_folder(entry: Entry | None) -> Entry | None:
 
 
 def _mode_of(entry: Entry) -> str:
-    if entry.kind is Kind.LINK:
-        return "120000"
     return "100755" if entry.mode & 0o100 else "100644"
 
 

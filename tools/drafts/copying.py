@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.changes.apply import overwrite
@@ -12,7 +12,6 @@ from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.files import copy_tree, size_of
 from tools.core.text import size
-from tools.core.tree import remove
 from tools.drafts import git_programs, repositories
 from tools.drafts.folder import DraftFolder, Start
 from tools.git import repository
@@ -30,7 +29,7 @@ class CopyPlan:
     secrets: tuple[str, ...]
     left_out: tuple[str, ...]
     repositories: Mapping[str, Repository]  # by their folders in the workspace
-    size: int
+    size: int = 0
 
     @property
     def not_copied(self) -> set[str]:
@@ -39,16 +38,21 @@ class CopyPlan:
         return {*self.secrets, *self.left_out, *gits}
 
 
+def require_possible(context: Context, leave_out: Sequence[str], largest: int) -> None:
+    """A quicker `plan_copy`, which does not search the folder. It raises the same errors."""
+    own = repositories.find(context.workspace_paths, ())
+    _measured(CopyPlan((), _real_folders(context.root, leave_out), own), context, largest)
+
+
 def plan_copy(context: Context, leave_out: Sequence[str], largest: int) -> CopyPlan:
     """`context` is the workspace's own. Raises ToolError if a draft cannot be made."""
-    if not context.sandbox.works:
-        raise ToolError(f"A draft needs the sandbox. {context.sandbox.problem}")
     root = context.root
-    left_out = tuple(name for name in leave_out if _is_a_real_folder(root / name))
+    left_out = _real_folders(root, leave_out)
+    inside = tuple(f"{name}/" for name in left_out)
     tree = {
         folder: listing
         for folder, listing in context.secret_files.tree.items()
-        if not any(Path(folder).is_relative_to(name) for name in left_out)
+        if not f"{folder}/".startswith(inside)
     }
     secrets = tuple(
         name
@@ -58,16 +62,21 @@ def plan_copy(context: Context, leave_out: Sequence[str], largest: int) -> CopyP
     )
     with_git = [folder for folder, listing in tree.items() if ".git" in listing.names]
     found = repositories.find(context.workspace_paths, with_git)
-    plan = CopyPlan(secrets, left_out, found, size=0)
-    needed = size_of(root, plan.not_copied, context.checkpoint)
-    needed += sum(repositories.size(each, context.checkpoint) for each in found.values())
+    return _measured(CopyPlan(secrets, left_out, found), context, largest)
+
+
+def _measured(plan: CopyPlan, context: Context, largest: int) -> CopyPlan:
+    if not context.sandbox.works:
+        raise ToolError(f"A draft needs the sandbox. {context.sandbox.problem}")
+    needed = size_of(context.root, plan.not_copied, context.checkpoint)
+    needed += sum(repositories.size(r, context.checkpoint) for r in plan.repositories.values())
     if needed > largest:
         raise ToolError(
             f"The workspace holds {size(needed)}, and a draft may have at most {size(largest)}. "
             f"{_HOW_TO_LEAVE_OUT}"
         )
     require_room(context.workspace_paths.helix_home, needed)
-    return CopyPlan(secrets, left_out, found, needed)
+    return replace(plan, size=needed)
 
 
 def require_room(helix_home: Path, needed: int) -> None:
@@ -85,11 +94,11 @@ def copy_workspace(draft: DraftFolder, plan: CopyPlan, context: Context, known: 
     That is how a draft begins with changes: after a restore, a fork, or a merge of only some files.
     Hold the workspace's lock, so that no change set is half in the copy.
     """
-    remove(draft.path)
-    draft.path.mkdir(parents=True, mode=0o700)
+    own = plan.repositories.get("")
+    draft.begin(own.prefix if own else "")
     copy_tree(context.root, draft.tree, plan.not_copied, context.checkpoint)
     for folder, found in plan.repositories.items():
-        repositories.copy(found, draft, folder, context.checkpoint)
+        repositories.copy(found, draft, folder, context)
     for name in plan.left_out:
         (draft.tree / name).mkdir(parents=True, exist_ok=True)
     for name in plan.secrets:
@@ -107,7 +116,7 @@ def copy_workspace(draft: DraftFolder, plan: CopyPlan, context: Context, known: 
 def copy_draft(source: DraftFolder, draft: DraftFolder, context: Context, known: ChangeSet) -> None:
     """Like `copy_workspace`, from another draft. The caller holds that draft's lock."""
     require_room(context.workspace_paths.helix_home, source.start.size)
-    remove(draft.path)
+    draft.begin()
     copy_tree(source.path, draft.path, {"start.json", "cache"}, context.checkpoint)
     entries = {change.path: change.after for change in _repeatable(known)}
     overwrite(entries, draft.tree, context.blobs)
@@ -133,5 +142,6 @@ def _is_in_an_object_store(name: str) -> bool:
     return "/objects/" in f"{name}/"
 
 
-def _is_a_real_folder(path: Path) -> bool:
-    return path.is_dir() and os.path.realpath(path) == str(path)
+def _real_folders(root: Path, names: Sequence[str]) -> tuple[str, ...]:
+    paths = {name: root / name for name in names}
+    return tuple(n for n, p in paths.items() if p.is_dir() and os.path.realpath(p) == str(p))

@@ -1,12 +1,13 @@
 """A draft's folder: the copy, and what Helix noted when it made the copy."""
 
 import json
+import os
 import stat
 from dataclasses import asdict, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from tools.core.tree import is_bulk, replace_file, walk
+from tools.core.tree import is_bulk, remove, replace_file, walk
 
 # A path's mode, size and time of last change. A copy keeps all three.
 Stamps = dict[str, tuple[int, int, int]]
@@ -34,8 +35,27 @@ class DraftFolder:
     path: Path
 
     @property
-    def tree(self) -> Path:
+    def top(self) -> Path:
+        """Stands for the top of the workspace's repository. Usually this is `tree` itself."""
         return self.path / "tree"
+
+    @property
+    def tree(self) -> Path:
+        """The copy. That of a subfolder lies as deep in `top` as it does in its repository."""
+        return self.top / self.prefix
+
+    @property
+    def prefix(self) -> str:
+        try:
+            return os.fsdecode((self.path / "prefix").read_bytes())
+        except FileNotFoundError:
+            return ""
+
+    def begin(self, prefix: str = "") -> None:
+        """Make the folder anew, without what an earlier attempt left."""
+        remove(self.path)
+        self.path.mkdir(parents=True, mode=0o700)
+        (self.path / "prefix").write_bytes(os.fsencode(prefix))
 
     @property
     def is_ready(self) -> bool:
@@ -59,10 +79,11 @@ class DraftFolder:
     def stamps_now(self) -> Stamps:
         """Stamp all that could ever leave the draft."""
         stamps = {}
-        for name, entry in walk(self.tree, prune=self.stays_in_the_draft):
+        stays = partial(_stays_in_the_draft, str(self.tree))
+        for name, entry in walk(self.tree, prune=stays):
             status = entry.stat(follow_symlinks=False)
             if stat.S_ISDIR(status.st_mode):
-                if not self.stays_in_the_draft(name):
+                if not stays(name):
                     stamps[name] = (status.st_mode, 0, 0)
             elif entry.name.lower() != ".git":
                 stamps[name] = (status.st_mode, status.st_size, status.st_mtime_ns)
@@ -77,11 +98,15 @@ class DraftFolder:
 
     def stays_in_the_draft(self, folder: str) -> bool:
         """Whether a folder holds git's internals or installed packages."""
-        return is_bulk(folder.lower()) or (self.tree / folder / "pyvenv.cfg").exists()
+        return _stays_in_the_draft(str(self.tree), folder)
 
     @property
     def _start_file(self) -> Path:
         return self.path / "start.json"
+
+
+def _stays_in_the_draft(tree: str, folder: str) -> bool:
+    return is_bulk(folder.lower()) or os.access(f"{tree}/{folder}/pyvenv.cfg", os.F_OK)
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,10 @@
 """The change set that adds a branch to one of the workspace's repositories."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from dulwich.refs import DiskRefsContainer, Ref, check_ref_format
@@ -12,7 +15,7 @@ from tools.core.blobs import hash_file
 from tools.core.text import some, storable
 from tools.core.tree import walk
 from tools.drafts.branching import BranchPlan, NoBranch, expected_paths
-from tools.drafts.plumbing import Plumbing
+from tools.drafts.plumbing import GitFailed, Plumbing
 from tools.git.location import Repository
 from tools.sandbox.base import Bind
 
@@ -59,21 +62,12 @@ def _verified_pack(plan: BranchPlan, tip: str, found: Repository) -> list[Path]:
     A command may have put anything into the draft's objects, under any name.
     """
     git = plan.git
-    known = {each.decode() for each in DiskRefsContainer(found.common_dir).as_dict().values()}
-    wanted = "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known)]).encode()
+    with_their_objects = partial(_with_their_objects, git, found)
+    (git.tmp / "verified/pack").mkdir(parents=True)
+    wanted = _range(tip, _known_commits(git, found))
     listing = ["rev-list", "--objects", "--no-object-names", "--stdin"]
     objects = git(listing[0], "--ignore-missing", *listing[1:], input=wanted)
     pack = git("pack-objects", "--stdout", "--quiet", input=objects)
-    (git.tmp / "verified/pack").mkdir(parents=True)
-
-    def with_their_objects(*arguments: str, input: bytes = b"") -> bytes:
-        variables = {
-            "GIT_OBJECT_DIRECTORY": "/tmp/verified",
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(_THEIR_OBJECTS),
-        }
-        mounts = [Bind(found.common_dir / "objects", _THEIR_OBJECTS)]
-        return git(*arguments, input=input, variables=variables, mounts=mounts)
-
     if objects:
         with_their_objects("index-pack", "--stdin", "--strict", input=pack)
     with_their_objects(*listing, "--quiet", input=wanted)
@@ -85,6 +79,36 @@ def _verified_pack(plan: BranchPlan, tip: str, found: Repository) -> list[Path]:
     return [
         file for file in (git.tmp / "verified/pack").iterdir() if file.suffix in (".pack", ".idx")
     ]
+
+
+def _known_commits(git: Plumbing, found: Repository) -> set[str]:
+    """Return commits that the repository has with all their history.
+
+    The draft lacks those that were made since its start, so add where their histories meet.
+    """
+    tips = {each.decode() for each in DiskRefsContainer(found.common_dir).as_dict().values()}
+    if start := git.start.commit:
+        with suppress(GitFailed):  # the repository may no longer have that commit
+            asked = ["rev-list", "--boundary", "--stdin"]
+            beyond = _with_their_objects(git, found, *asked, input=_range(start, tips)).decode()
+            tips |= set(re.findall(r"^-(\w+)", beyond, re.MULTILINE)) if beyond else {start}
+    return tips
+
+
+def _range(tip: str, known: set[str]) -> bytes:
+    return "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known)]).encode()
+
+
+def _with_their_objects(
+    git: Plumbing, found: Repository, *arguments: str, input: bytes = b""
+) -> bytes:
+    """Run git with the repository's objects and the verified pack, and none of the draft's."""
+    variables = {
+        "GIT_OBJECT_DIRECTORY": "/tmp/verified",
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(_THEIR_OBJECTS),
+    }
+    mounts = [Bind(found.common_dir / "objects", _THEIR_OBJECTS)]
+    return git(*arguments, input=input, variables=variables, mounts=mounts)
 
 
 def _large_files(git: Plumbing, found: Repository) -> Iterator[tuple[str, Path]]:

@@ -70,17 +70,8 @@ class Plumbing:
             "GIT_WORK_TREE": str(above[-1] if above else seen),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{_escaped(seen)}/.git/objects"',
         }
-        rules_above = [
-            folder / name for folder in above for name in (".gitignore", ".gitattributes")
-        ]
-        view = View(
-            Bind.in_place(context.root),
-            masked=tuple(context.secret_files.to_mask()),
-            settings=tuple(
-                path for path in rules_above if path.is_file() and not path.is_symlink()
-            ),
-            lent=tuple(mounts),
-        )
+        masked = tuple(context.secret_files.to_mask())
+        view = View(Bind.in_place(context.root), masked=masked, lent=tuple(mounts))
         (self.tmp / "in").write_bytes(input)
         given = environment.variables(context, project_programs=False) | own | dict(variables or {})
         line = [bash(), "-c", _SCRIPT, "bash", str(seen), *arguments]
@@ -121,11 +112,6 @@ def repository_of(name: str, starts: Sequence[StartOfRepository]) -> StartOfRepo
     """Return the innermost repository that holds a path."""
     holding = [each for each in starts if not each.folder or name.startswith(f"{each.folder}/")]
     return max(holding, key=lambda each: len(each.folder), default=None)
-
-
-def quoted(name: str) -> bytes:
-    """Write a path as git reads it from a list of lines."""
-    return os.fsencode(f'"{_escaped(name)}"')
 
 
 def _escaped(name: str | Path) -> str:

@@ -7,19 +7,23 @@ gets a whole `.git` folder in its root, and so does each submodule in it. None o
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from tools.context import Context
 from tools.core.allowance import Checkpoint
+from tools.core.errors import ToolError
 from tools.core.files import copy_tree, size_of
+from tools.core.tree import remove, replace_file
 from tools.drafts.folder import DraftFolder, StartOfRepository
-from tools.git import repository
+from tools.git import repository, siblings
 from tools.git.location import Repository, find_repository
 from tools.git.neutral import neutral_git
-from tools.git.settings import quoted
+from tools.launch import outer_repository
 from tools.workspace.paths import WorkspacePaths
 
 # What belongs to other checkouts, or would lead back to the original.
-_NOT_COPIED = {"worktrees", "modules", "commondir", "gitdir", "locked", "index.lock"}
+_NOT_COPIED = {"worktrees", "modules", "commondir", "gitdir", "locked"}
 _SHARED_BY_WORKTREES = {"objects", "refs", "packed-refs", "config", "info", "hooks", "lfs"}
 _SHARED_BY_WORKTREES |= {"shallow", "logs", "rr-cache"}
 _KEPT_AS_SETTINGS = ("config", "config.worktree", "shallow", "info/attributes", "info/exclude")
@@ -36,16 +40,21 @@ def size(found: Repository, checkpoint: Checkpoint) -> int:
     return size_of(found.common_dir, _NOT_COPIED, checkpoint)
 
 
-def copy(found: Repository, draft: DraftFolder, folder: str, checkpoint: Checkpoint) -> None:
+def copy(found: Repository, draft: DraftFolder, folder: str, context: Context) -> None:
     git_dir = draft.tree / folder / ".git"
     if found.git_dir != found.common_dir:
         of_the_main_checkout = set(os.listdir(found.common_dir)) - _SHARED_BY_WORKTREES
-        without = {*of_the_main_checkout, "logs/HEAD", "info/sparse-checkout"}
-        copy_tree(found.common_dir, git_dir, without, checkpoint)
-    copy_tree(found.git_dir, git_dir, _NOT_COPIED, checkpoint)
+        without = {*of_the_main_checkout, "objects", "logs/HEAD", "info/sparse-checkout"}
+        copy_tree(found.common_dir, git_dir, without, context.checkpoint)
+    copy_tree(found.git_dir, git_dir, {*_NOT_COPIED, "objects"}, context.checkpoint)
+    # Objects come last, so that a commit which someone makes meanwhile is whole or absent.
+    copy_tree(found.common_dir / "objects", git_dir / "objects", (), context.checkpoint)
+    for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
+        remove(lock)  # of a git that was at work in the folder
     _adjust_config(git_dir, found)
     if found.prefix:
-        _hide_what_is_outside(git_dir / "index", found)
+        siblings.mark(git_dir / "index", found)
+        _copy_surroundings(found, draft, context)
 
 
 def note_start(found: Repository, draft: DraftFolder, folder: str) -> StartOfRepository:
@@ -62,24 +71,23 @@ def note_start(found: Repository, draft: DraftFolder, folder: str) -> StartOfRep
 
 def _adjust_config(git_dir: Path, found: Repository) -> None:
     # A copy has other inodes, and git would otherwise read every file again at each `git status`.
-    settings = ["checkStat = minimal", "trustctime = false"]
+    settings = {"core.checkStat": "minimal", "core.trustctime": "false"}
     if found.git_dir != found.top / ".git" or found.prefix:
         to_the_top = "/".join([".."] * (1 + len(Path(found.prefix).parts)))
-        settings += ["bare = false", f"worktree = {to_the_top}"]
-    added = "\n[core]\n" + "".join(f"\t{setting}\n" for setting in settings)
-    if found.prefix:  # `find_repository` cannot tell this from the draft's own path
-        added += f"[helix]\n\tprefix = {quoted(found.prefix)}\n"
+        settings |= {"core.bare": "false", "core.worktree": to_the_top}
     for file in (git_dir / "config", git_dir / "config.worktree"):
         if file.is_file():
-            text = file.read_bytes()
-            file.unlink()  # it may be a link to the original's
-            file.write_bytes(text + os.fsencode(added))
+            replace_file(file, file.read_bytes())  # it may have been a link to the original's
+            with suppress(ToolError), neutral_git() as git:  # a draft needs no working git
+                for key, value in settings.items():
+                    git("config", f"--file={file}", "--replace-all", key, value)
 
 
-def _hide_what_is_outside(index: Path, found: Repository) -> None:
-    """Keep git from taking the repository's other files, which the draft lacks, for deleted."""
-    with neutral_git(index=index, objects=found.common_dir / "objects") as git:
-        tracked = git("ls-files", "-z").split(b"\0")[:-1]
-        inside = os.fsencode(f"{found.prefix}/")
-        outside = b"".join(name + b"\0" for name in tracked if not name.startswith(inside))
-        git("update-index", "--skip-worktree", "-z", "--stdin", input=outside)
+def _copy_surroundings(found: Repository, draft: DraftFolder, context: Context) -> None:
+    """Give a subfolder's git the files above it that it reads, and a way down from the top."""
+    for path in outer_repository.gits_files(found, context):
+        kept = draft.top / path.relative_to(found.top)
+        if not kept.is_relative_to(draft.tree):
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, kept)
+    (draft.top / ".git").write_bytes(os.fsencode(f"gitdir: {found.prefix}/.git\n"))

@@ -14,7 +14,7 @@ from tools.core.text import some, storable
 from tools.drafts import branching, merging, packing
 from tools.drafts.branching import BranchPlan, NoBranch
 from tools.drafts.opened import OpenDraft, store
-from tools.drafts.plumbing import GitFailed, repository_of
+from tools.drafts.plumbing import GitFailed
 from tools.git.location import Repository, find_repository
 
 _MOST_LISTED = 1000
@@ -93,7 +93,7 @@ def branch(draft: OpenDraft, context: Context, name: str, message: str) -> Chang
 def _branch_plans(
     draft: OpenDraft, context: Context
 ) -> Iterator[list[tuple[BranchPlan, Repository]]]:
-    """Plan a branch for each repository that has changes or holds one that has, innermost first."""
+    """Plan a branch for each repository with changes or a changed submodule, innermost first."""
     starts = draft.folder.start.repositories
     if not starts:
         raise NoBranch("The workspace is not a git repository.")
@@ -104,21 +104,28 @@ def _branch_plans(
     groups = draft.by_repository(ChangeSet(tuple(files)))
     if outside := groups.get(None):
         raise NoBranch(f"These files are in no git repository: {some(_listed(list(outside)))}.")
-    plans = []
-    holders = set()
+    plans: list[tuple[BranchPlan, Repository]] = []
     with ExitStack() as stack:
         for start in sorted(starts, key=lambda each: len(each.folder), reverse=True):
             git = stack.enter_context(draft.git(start))
-            if start not in groups and start not in holders and git.head in ("", start.commit):
-                continue
-            found = find_repository(context.root / start.folder, context.workspace_paths.helix_home)
-            if found is None or (found.common_dir / "reftable").exists():
-                raise NoBranch("The workspace's repository is gone, or has no plain files as refs.")
-            plans.append((branching.plan_branch(git, groups.get(start, {}), draft.folder), found))
-            holders.add(repository_of(start.folder, [each for each in starts if each != start]))
+            has_changes = start in groups or git.head not in ("", start.commit)
+            inner = {os.path.relpath(p.git.start.folder, start.folder or ".") for p, _ in plans}
+            if has_changes or inner:
+                plan = branching.plan_branch(git, groups.get(start, {}), draft.folder)
+                if has_changes or inner & plan.submodules:
+                    plans.append((plan, _repository_in(start.folder, context)))
+        if len({found.common_dir for _, found in plans}) < len(plans):
+            raise NoBranch("The draft has changes in two worktrees of one repository.")
         if not plans:
             raise NoBranch("There is nothing that git would keep.")
         yield plans
+
+
+def _repository_in(folder: str, context: Context) -> Repository:
+    found = find_repository(context.root / folder, context.workspace_paths.helix_home)
+    if found is None or (found.common_dir / "reftable").exists():
+        raise NoBranch("The workspace's repository is gone, or has no plain files as refs.")
+    return found
 
 
 def _about_a_branch(draft: OpenDraft, context: Context, name_stem: str) -> dict[str, object]:

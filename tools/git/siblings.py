@@ -31,6 +31,11 @@ class _Entry(NamedTuple):
     tag: bytes
 
 
+def mark(index: Path, repository: Repository) -> None:
+    names = (entry.name for entry in _siblings(index, repository) if entry.tag == _ORDINARY)
+    _mark(index, repository, "--skip-worktree", names)
+
+
 def marked_copy(index: Path, repository: Repository, scratch: Path) -> Path:
     """A copy of `index` with the siblings marked. It is kept in `scratch` for the next command."""
     kept = scratch / "marked-index" / f"{hash_file(index)}-{index.stat().st_mtime_ns}"
@@ -38,8 +43,7 @@ def marked_copy(index: Path, repository: Repository, scratch: Path) -> Path:
         remove(kept.parent)
         kept.parent.mkdir(parents=True)
         draft = Path(shutil.copy2(index, kept.with_name("draft")))
-        names = (entry.name for entry in _siblings(draft, repository) if entry.tag == _ORDINARY)
-        _mark(draft, repository, "--skip-worktree", names)
+        mark(draft, repository)
         draft.rename(kept)
     return kept
 

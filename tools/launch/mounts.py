@@ -84,10 +84,11 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     for target, source in private.items():
         source.mkdir(parents=True, exist_ok=True)
         mounts.append(Bind(source, target, writable=True))
-    if outer and outer.prefix and not any(map(outer.top.is_relative_to, read_only + writable)):
-        mounts += outer_repository.surroundings(outer, context)
+    top = outer_repository.top_above(workspace_paths)
+    if top and not any(map(top.is_relative_to, read_only + writable)):
+        mounts += outer_repository.surroundings(top, context)
         # Git may pass through other commits, as in a rebase, and has to write their files.
-        read_only_at_last += [] if view.runs_git else [outer.top]
+        read_only_at_last += [] if view.runs_git else [top]
     mounts += [Bind.in_place(path) for path in read_only]
     mounts += [Bind.in_place(path, writable=True) for path in writable]
     mounts += view.lent

@@ -9,6 +9,7 @@ from tools.core.tree import walk
 from tools.git import settings, siblings
 from tools.git.location import Repository
 from tools.sandbox.base import Bind, Blank, Mount
+from tools.workspace.paths import WorkspacePaths
 
 # The files in the folders above a subfolder that decide what git does in it.
 _GITS_FILES = (".gitignore", ".gitattributes", ".lfsconfig", ".pre-commit-config.yaml")
@@ -24,19 +25,45 @@ def read_only(repository: Repository, context: Context) -> list[Mount]:
     return mounts
 
 
-def surroundings(repository: Repository, context: Context) -> list[Mount]:
-    """The work tree around a subfolder. It is empty but for git's own files."""
+def top_above(workspace_paths: WorkspacePaths) -> Path | None:
+    """The top of the work tree that a command sees, if the workspace is a subfolder of it."""
+    if origin := workspace_paths.origin:
+        return _top(origin.root, origin.prefix) if origin.prefix else None
+    outer = workspace_paths.outer_repository
+    return outer.top if outer and outer.prefix else None
+
+
+def surroundings(top: Path, context: Context) -> list[Mount]:
+    """The work tree around a subfolder. It is empty but for git's own files.
+
+    A draft has its own copies of them.
+    """
+    workspace_paths = context.workspace_paths
+    binds = []
+    if origin := workspace_paths.origin:
+        copies = walk(_top(context.root, origin.prefix), prune=lambda name: name == origin.prefix)
+        binds = [Bind(Path(each.path), top / name) for name, each in copies if each.is_file()]
+    elif outer := workspace_paths.outer_repository:
+        binds = [Bind.in_place(path) for path in gits_files(outer, context)]
+    return [Blank(top), *binds]
+
+
+def gits_files(repository: Repository, context: Context) -> list[Path]:
+    """The files around a subfolder that git reads."""
     top = repository.top
     paths = [top / ".git"]
     paths += (top / each / name for each in Path(repository.prefix).parents for name in _GITS_FILES)
     paths += _hooks(repository, context.root)
-    shown = [
+    return [
         path
         for path in paths
         if os.path.realpath(path) == str(path) and os.path.isfile(path)
         if not context.workspace_paths.is_secret(str(path))
     ]
-    return [Blank(top), *map(Bind.in_place, shown)]
+
+
+def _top(subfolder: Path, prefix: str) -> Path:
+    return subfolder.parents[prefix.count("/")]
 
 
 def _hooks(repository: Repository, root: Path) -> list[Path]:

@@ -6,14 +6,13 @@ import subprocess
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from tools.core.orphans import DIE_WITH_HELIX
 from tools.sandbox.base import CommandLine, Sandbox, Spec
 from tools.sandbox.process import SAY_STARTED, Process, bash
 
-# With no sandbox to die with Helix, a watcher ends the group when our end of its input closes.
 _SCRIPT = f"""
 {SAY_STARTED}
-exec 3<&0
-(trap '' INT; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 &
+{DIE_WITH_HELIX}
 exec "$@" </dev/null 2>&1 3<&-
 """
 

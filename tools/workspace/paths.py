@@ -83,6 +83,8 @@ class Origin:
     """The folder that a draft is a copy of, and what was not copied."""
 
     root: Path
+    draft: Path  # the draft's own folder in Helix's data, which holds the copy
+    prefix: str = ""  # where `root` is in its repository, if it is a subfolder of one
     secrets: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
 
@@ -114,12 +116,14 @@ class WorkspacePaths:
     @property
     def key(self) -> str:
         """A name for what Helix keeps about this folder."""
-        return hashlib.sha256(bytes(self.root)).hexdigest()[:32]
+        return hashlib.sha256(bytes(self.origin.draft if self.origin else self.root)).hexdigest()[
+            :32
+        ]
 
     @property
     def cache(self) -> Path:
         """A folder that all runs of the workspace share. Losing it costs only time, or a card."""
-        return self.root.parent / "cache" if self.origin else self.helix_home / "caches" / self.key
+        return self.origin.draft / "cache" if self.origin else self.helix_home / "caches" / self.key
 
     @property
     def repository(self) -> Repository | None:

@@ -85,7 +85,8 @@ def context_in(draft_id: str | None, workspace: Workspace, run: Run | None = Non
     if draft_id:
         folder = folder_of_draft(draft_id)
         start = folder.start
-        root, origin = folder.tree, Origin(workspace.root, start.secrets, start.left_out)
+        root = folder.tree
+        origin = Origin(workspace.root, folder.path, folder.prefix, start.secrets, start.left_out)
     workspace_paths = WorkspacePaths(
         root=root,
         helix_home=storage.home(),

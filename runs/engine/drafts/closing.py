@@ -1,5 +1,6 @@
 """Ending a draft. Its row is closed in a transaction, and its copy is removed afterwards."""
 
+import logging
 import os
 from functools import lru_cache
 
@@ -27,6 +28,8 @@ from tools.changes.apply import lock_file_of, workspace_lock
 from tools.core.tree import remove
 from tools.drafts.changes import Applied
 from tools.workspace.paths import Origin, WorkspacePaths
+
+logger = logging.getLogger(__name__)
 
 
 def close(draft: Draft, status: DraftStatus) -> None:
@@ -81,7 +84,7 @@ def tidy() -> None:
 def remove_copy(draft_id: str) -> None:
     """Remove a folder that no open draft has. A fork holds the lock until it has saved its row."""
     folder = folder_of_draft(draft_id)
-    paths = WorkspacePaths(folder.tree, storage.home(), origin=Origin(folder.tree))
+    paths = WorkspacePaths(folder.tree, storage.home(), origin=Origin(folder.tree, folder.path))
     with workspace_lock(paths):
         is_open = Draft.objects.filter(pk=draft_id, status=DraftStatus.OPEN).exists()
         if not is_open and not has_processes(draft_id):  # their keeper is about to stop them
@@ -108,7 +111,11 @@ def _idle() -> QuerySet[Draft]:
 @lru_cache(maxsize=4096)
 def _has_changes(draft_id: str, _version: int) -> bool:
     draft = Draft.objects.get(pk=draft_id)
-    return not is_unchanged(Copy.of(draft, draft.conversation.workspace))
+    try:
+        return not is_unchanged(Copy.of(draft, draft.conversation.workspace))
+    except Exception:  # one damaged draft must not stop the tidying of all others
+        logger.exception("The draft %s cannot be read, so it stays open", draft_id)
+        return True
 
 
 def _close_as_unchanged(draft_id: str, version: int) -> None:

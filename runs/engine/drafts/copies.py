@@ -11,6 +11,7 @@ from runs.models import Draft, Run, Workspace, folder_of_draft
 from tools.changes.apply import overwrite, workspace_lock
 from tools.changes.model import ChangeSet
 from tools.context import Context
+from tools.core.errors import ToolError
 from tools.core.tree import remove
 from tools.drafts.changes import History
 from tools.drafts.copying import CopyPlan, copy_workspace, plan_copy
@@ -26,7 +27,11 @@ def why_no_drafts() -> str:
 
 def plan_for(context: Context, leave_out: Sequence[str]) -> CopyPlan:
     """`context` is the workspace's. Raises ToolError if it cannot have a draft, and says why."""
-    return plan_copy(context, leave_out, settings.HELIX_DRAFT_LIMIT_MB * 1_000_000)
+    return plan_copy(context, leave_out, largest_draft())
+
+
+def largest_draft() -> int:
+    return int(settings.HELIX_DRAFT_LIMIT_MB * 1_000_000)
 
 
 @dataclass(frozen=True)
@@ -61,8 +66,10 @@ class Copy:
                 plan = plan_for(context, self.leave_out)
                 with workspace_lock(context.workspace_paths):
                     copy_workspace(self.folder, plan, context, self.history.net(context.blobs))
-            except BaseException:
+            except BaseException as error:
                 remove(self.folder.path)
+                if isinstance(error, OSError):
+                    raise ToolError(f"The draft could not be copied. {error.strerror}.") from error
                 raise
 
     def write_conflicts(self) -> None:

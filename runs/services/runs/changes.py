@@ -209,6 +209,7 @@ def _edited_since(paths: Sequence[str]) -> Conflict:
 
 def _beyond_the_workspace(calls: QuerySet[Call]) -> list[str]:
     began = calls.filter(effect__in=(Effect.IRREVERSIBLE, Effect.IDEMPOTENT)).order_by("number")
+    began = began.exclude(tool="sql", applied_at__isnull=False)  # in a draft, it has a change set
     return [
         f"what `{shorten(str(call.args.get('command', call.tool)), 100)}` did outside the workspace"
         if call.tool != "sql"

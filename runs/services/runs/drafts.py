@@ -10,7 +10,7 @@ from runs import locks
 from runs.audit import ledger
 from runs.engine.context.tool_context import context_for
 from runs.engine.drafts import closing, copies, reviews
-from runs.engine.drafts.copies import Copy, plan_for
+from runs.engine.drafts.copies import Copy, largest_draft
 from runs.engine.state import cards, new_run
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Invalid, NotFound
@@ -38,7 +38,7 @@ from tools.changes.preview import Preview, preview_of
 from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.text import shorten, storable
-from tools.drafts import review
+from tools.drafts import copying, review
 from tools.drafts.opened import OpenDraft
 
 _SECONDS = 300
@@ -63,7 +63,7 @@ def require_possible(workspace: Workspace) -> None:
     if not workspace.root.is_dir():
         raise Invalid("workspace", f"The workspace's folder, {workspace.path}, does not exist.")
     try:
-        plan_for(context, workspace.draft_excludes)
+        copying.require_possible(context, workspace.draft_excludes, largest_draft())
     except ToolError as error:
         raise Invalid("draft", storable(str(error))) from None
 

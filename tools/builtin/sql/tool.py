@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tools.base import Assessment, Effect, Forecast
+from tools.base import Assessment, Effect, Forecast, Result
 from tools.builtin.files.access import assess_reading, assess_writing
-from tools.builtin.sql import sqlite
+from tools.builtin.sql import drafted, sqlite
 from tools.builtin.sql.script import (
     Mode,
     Params,
@@ -94,7 +94,7 @@ def sql(
     database: Annotated[str, Field(min_length=1, max_length=4096)],
     query: Annotated[str, Field(pattern=r"\S", max_length=200_000)],
     params: list[Any] | dict[str, Any] | None = None,
-) -> str:
+) -> Result:
     """Run SQL, in one transaction. Results come as a table of at most 1,000 rows.
 
     Args:
@@ -105,8 +105,11 @@ def sql(
     dialect = "postgres" if database in context.keyring.connections else "sqlite"
     reading = read_sql(query, dialect, sql_allowance(context.checkpoint))
     mode = Mode.READ if reading.only_reads else Mode.WRITE
+    is_recorded = dialect == "sqlite" and mode is Mode.WRITE
+    before = drafted.keep(context, database) if is_recorded else {}
     answers = _run(context, database, query, params, mode)
-    return storable("\n\n".join(answer.text(context.redactor.redact) for answer in answers))
+    text = storable("\n\n".join(answer.text(context.redactor.redact) for answer in answers))
+    return Result(text, changes=drafted.changes_since(before, context))
 
 
 def _run(
