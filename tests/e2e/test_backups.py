@@ -8,6 +8,7 @@ from click import ClickException
 
 from helixsite.data import archive
 from tests.support.api import sh, step
+from tests.support.drafts import LINES, in_draft
 from tests.support.server import Server
 
 LATER = """
@@ -65,6 +66,32 @@ def test_a_running_installation_on_sqlite_moves_whole(server, elsewhere, tmp_pat
     assert "is damaged" in server.helix("restore", str(tmp_path / "cut.tgz"), expect=1).stderr
     server.helix("restore", again)
     server.helix("audit", "verify")
+
+
+def test_open_drafts_can_be_reviewed_and_merged_after_a_restore(
+    helix, elsewhere, tmp_path, sandbox, folder, git
+):
+    ws = helix.api.workspace(folder)
+    ws.write("a.txt", LINES)
+    git("add", ".")
+    git("commit", "-m", "First")
+    failed = in_draft(ws, "sed -i 1d a.txt", "false").rests("failed")
+    waiting = in_draft(ws, "echo c > c.txt; git add c.txt; git commit -m Add; echo d > d.txt")
+    card = waiting.review()
+    helix.helix("backup", file := str(tmp_path / "backup.tgz"))
+    helix.kill()
+    ws.write("a.txt", LINES + "person\n")
+
+    elsewhere.helix("restore", file)
+    elsewhere.http.headers = helix.http.headers
+    new = elsewhere.start().api
+    waiting.seen_by(new).decide(card, "branch", branch="b")
+    waiting.seen_by(new).completes()
+    failed.seen_by(new).ask_for_review().end_review("approve").completes()
+
+    assert git("log", "--format=%s", "b~1") == "Add\nFirst\n"
+    assert git("diff", "--name-only", "main", "b") == "c.txt\nd.txt\n"
+    assert ws.read("a.txt") == LINES.removeprefix("line 1\n") + "person\n"
 
 
 def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_refused(server, elsewhere):

@@ -13,9 +13,13 @@ from tests.e2e.crashes.harness import harness
 @click.option("--kills", default=500, show_default=True)
 @click.option("--backend", type=click.Choice(["sqlite", "postgres"]), default="sqlite")
 @click.option("--seed", default=1, show_default=True)
-def main(kills, backend, seed):
+@click.option("--drafts", is_flag=True, help="Merge, branch and discard drafts.")
+def main(kills, backend, seed, drafts):
     """Kill Helix's processes at random while it works. Exits 1 if anything went wrong."""
-    with tempfile.TemporaryDirectory() as folder, harness(Path(folder), backend) as hurt:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        harness(Path(folder), backend, drafts=drafts) as hurt,
+    ):
         hurt.storm(kills, seed)
         faults = hurt.verdict()
         print(f"On {backend}, with seed {seed}: {dict(hurt.done)}")

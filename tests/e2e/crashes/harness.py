@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.e2e.crashes.draft_workload import DraftWorkload
 from tests.e2e.crashes.workload import Workload
 from tests.support import programs
 from tests.support.paths import ROOT
@@ -22,6 +23,10 @@ HERE = Path(__file__).parent
 POINTS = (
     *("before-intent", "after-intent", "before-effect", "after-effect", "before-observation"),
     *("after-observation", "mid-apply", "after-apply", "mid-decision", "after-decision"),
+)
+DRAFT_POINTS = (
+    *("mid-copy", "after-copy", "mid-merge", "mid-pack", "mid-branch", "after-branch"),
+    *("mid-closing", "mid-discard", "after-discard", "mid-removal"),
 )
 VICTIMS = {"busy worker": 10, "idle worker": 3, "web": 3, "keeper": 1, "supervisor": 1}
 LEASE_SECONDS = 2
@@ -42,7 +47,7 @@ class Service:
 class Harness:
     """On SQLite one `helix serve`; on PostgreSQL and Redis, two."""
 
-    def __init__(self, stack, folder, backend, fenced):
+    def __init__(self, stack, folder, backend, fenced, drafts):
         self.points, self.done, self.services = folder / "points", Counter(), {}
         self.points.mkdir()
         if not fenced:
@@ -69,7 +74,8 @@ class Harness:
             stack.callback(server.close)
             server.start()
         (folder / "project").mkdir()
-        self.workload = stack.enter_context(Workload(self.servers, folder / "project").running())
+        kind, self.named_points = (DraftWorkload, DRAFT_POINTS) if drafts else (Workload, POINTS)
+        self.workload = stack.enter_context(kind(self.servers, folder / "project").running())
 
     def at(self, point, how=signal.SIGKILL):
         """Gives the process that got there."""
@@ -148,7 +154,8 @@ class Harness:
         while (count := sum(self.done[victim] for victim in VICTIMS)) < kills:
             self.kill(*chance.choices(list(VICTIMS), list(VICTIMS.values())), chance)
             if count % 20 == 19:
-                extras = [partial(self.freeze, chance), partial(self.at, chance.choice(POINTS))]
+                point = chance.choice(self.named_points)
+                extras = [partial(self.freeze, chance), partial(self.at, point)]
                 chance.choice(extras + [partial(self.restart, name) for name in self.services])()
 
     def verdict(self):
@@ -162,8 +169,8 @@ class Harness:
 
 
 @contextmanager
-def harness(folder, backend=None, fenced=True):
+def harness(folder, backend=None, fenced=True, drafts=False):
     """By default on the back end that the tests run on."""
     usual = "postgres" if os.environ.get("TEST_POSTGRES_URL") else "sqlite"
     with ExitStack() as stack:
-        yield Harness(stack, folder, backend or usual, fenced)
+        yield Harness(stack, folder, backend or usual, fenced, drafts)

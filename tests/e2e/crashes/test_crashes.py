@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.e2e.crashes.harness import POINTS, harness
+from tests.e2e.crashes.harness import DRAFT_POINTS, POINTS, harness
 
 pytestmark = [pytest.mark.usefixtures("sandbox"), pytest.mark.timeout(400)]
 
@@ -21,6 +21,13 @@ def test_kills_at_each_point_and_at_random_lose_nothing_and_repeat_nothing(tmp_p
         hurt.freeze_before_an_effect()
         assert hurt.verdict() == []
         assert hurt.workload.cards["in_doubt"] >= 4
+
+
+def test_drafts_are_made_merged_branched_and_discarded_once_and_leave_no_copy(tmp_path):
+    with harness(tmp_path, drafts=True) as hurt:
+        for point in DRAFT_POINTS:
+            hurt.at(point)
+        assert hurt.verdict() == []
 
 
 def test_without_fencing_the_harness_finds_a_repeated_effect(tmp_path):

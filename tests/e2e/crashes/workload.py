@@ -11,8 +11,6 @@ from tests.support.api import runbook, sh, step
 from tests.support.http import Handler, serving
 from tests.support.waiting import until
 
-AT_ONCE = 4
-
 
 class Away(Exception):
     pass
@@ -32,6 +30,9 @@ def all_approved(events):
 
 class Workload:
     """Every seventh run has its request rejected, and is cancelled."""
+
+    at_once = 4
+    options = {}  # for starting a run
 
     def __init__(self, servers, folder):
         self.servers, self.folder = servers, folder
@@ -97,28 +98,33 @@ class Workload:
     def start_more(self):
         """One whose answer was lost is sent again with the same key, even at the end."""
         begun = (self.folder / str(len(self.runs))).exists()
-        if begun or (self.feeding and len(self.runs) - len(self.ended) < AT_ONCE):
+        if begun or (self.feeding and len(self.runs) - len(self.ended) < self.at_once):
             n = len(self.runs)
             (self.folder / str(n)).mkdir(exist_ok=True)
-            text = runbook(
-                sh(f"echo once | tee -a {n}/a {n}/b {n}/c"),
-                step("http_request", method="POST", url=f"{self.url}/{n}", retries=3),
-                step("wait", seconds=0.05),
-                step("write_file", path=f"{n}/done", content="done"),
-            )
-            body = {"workspace": self.ws.id, "runbook": text}
+            body = {"workspace": self.ws.id, "runbook": runbook(*self.steps(n)), **self.options}
             self.runs[n] = self.ask("POST", "runs/", body, headers={"Idempotency-Key": str(n)})[
                 "id"
             ]
+
+    def steps(self, n):
+        return [
+            sh(f"echo once | tee -a {n}/a {n}/b {n}/c"),
+            step("http_request", method="POST", url=f"{self.url}/{n}", retries=3),
+            step("wait", seconds=0.05),
+            step("write_file", path=f"{n}/done", content="done"),
+        ]
 
     def decide(self, card):
         number = next((n for n, run in self.runs.items() if run == card["run"]), None)
         if number is None:
             return
-        body = {"digest": card["digest"], "comment": "Go on."}
+        body = {"digest": card["digest"], "comment": "Go on.", **self.answer_to(card, number)}
         route = f"approvals/{card['id']}/decision/"
-        if choice := self.choice_on(card, number):
-            self.cards[card["kind"]] += "id" in self.ask("POST", route, {**body, "choice": choice})
+        if body["choice"]:
+            self.cards[card["kind"]] += "id" in self.ask("POST", route, body)
+
+    def answer_to(self, card, number):
+        return {"choice": self.choice_on(card, number)}
 
     def choice_on(self, card, number):
         if card["kind"] == "in_doubt":
@@ -157,18 +163,23 @@ class Workload:
         if {run["id"] for run in api.all("runs/")} != set(self.runs.values()):
             self.faults.append("There are other runs than were started.")
         for number, run_id in self.runs.items():
-            rejected = number % 7 == 6
-            files = {path.name: path.read_text() for path in (self.folder / str(number)).iterdir()}
             events = api.all(f"runs/{run_id}/events/")
-            checks = {
-                "was lost": self.ended.get(number) == ("cancelled" if rejected else "completed"),
-                "repeated an effect": self.hits[number] <= 1,
-                "lacks its effect": rejected or self.hits[number],
-                "has wrong files": files
-                == dict.fromkeys("abc", "once\n") | ({} if rejected else {"done": "done"}),
-                "made a call that nobody approved": all_approved(events),
-                "has a gap in its events": [e["seq"] for e in events]
-                == list(range(1, len(events) + 1)),
-            }
+            numbered = [event["seq"] for event in events] == list(range(1, len(events) + 1))
+            checks = {**self.checks_on(number, events), "has a gap in its events": numbered}
             self.faults += [f"Run {number} {what}." for what, holds in checks.items() if not holds]
         return self.faults
+
+    def checks_on(self, number, events):
+        """Each fault that a run could have, and whether it is free of it."""
+        rejected = number % 7 == 6
+        files = dict.fromkeys("abc", "once\n") | ({} if rejected else {"done": "done"})
+        return {
+            "was lost": self.ended.get(number) == ("cancelled" if rejected else "completed"),
+            "repeated an effect": self.hits[number] <= 1,
+            "lacks its effect": rejected or self.hits[number],
+            "has wrong files": self.files_of(number) == files,
+            "made a call that nobody approved": all_approved(events),
+        }
+
+    def files_of(self, number):
+        return {path.name: path.read_text() for path in (self.folder / str(number)).iterdir()}

@@ -3,56 +3,15 @@
 import os
 import random
 import shutil
-import subprocess
 
 import pytest
 
 from tests.support.bench import tree
+from tests.support.random_commands import plant, run_directly, script
 from tools.changes import apply as applying
 from tools.changes.undo import reverse
 
 pytestmark = pytest.mark.slow  # hundreds of real commands
-
-NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/f", "g", "g/h", "é x"]
-RENAME = "rename($ARGV[0], $ARGV[1]) or die $!"  # mv would fall back on copying
-OPERATIONS = [
-    "echo {word} > {p}",
-    "echo {word} >> {p}",
-    ": > {p}",
-    ": >> {p}",
-    "printf '\\0\\377{word}' > {p}",
-    "mkdir -p {p}",
-    "rm -rf {p}",
-    "rmdir {p}",
-    "rm -rf {p} && mkdir {p}",
-    "rm -rf {p} && echo {word} > {p}",
-    "rm -rf {p} && ln -s {name} {p}",
-    "mv {p} {q}",
-    "cp -r {p} {q}",
-    f"perl -e '{RENAME}' {{p}} {{q}}",
-    "chmod {mode} {p}",
-    "sed -i s/o/0/ {p}",
-]
-
-
-def script(rng, length):
-    def one():
-        p, q = (f"'{name}'" for name in rng.sample(NAMES, 2))
-        mode, word = rng.choice(["700", "755", "750"]), rng.choice(["one", "two", "three"])
-        return rng.choice(OPERATIONS).format(
-            p=p, q=q, mode=mode, word=word, name=rng.choice("abdg")
-        )
-
-    return "; ".join(one() for _ in range(length)) + "; true"
-
-
-def run_directly(command, root):
-    subprocess.run(["bash", "-c", command], cwd=root, capture_output=True, check=True)
-
-
-def plant(rng, root):
-    run_directly("mkdir -p d/e g; echo one > a; echo two > d/a; echo three > d/e/f", root)
-    run_directly(script(rng, 4), root)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -110,6 +110,43 @@ def instrument():
     around(apply, "_put", after="mid-apply")
     around(execution, "apply", after="after-apply")
     around(decisions, "resolve", after="mid-decision", committed="after-decision")
+    instrument_drafts()
+
+
+def instrument_drafts():
+    from runs.engine import decisions
+    from runs.engine.calls import execution
+    from runs.engine.drafts import closing
+    from tools.changes import apply
+    from tools.drafts import copying, packing
+    from tools.drafts.folder import DraftFolder
+
+    def merges(change, root, _):
+        return "drafts" not in root.parts and not change.path.startswith(".git/")
+
+    def branches(change, root, _):
+        return "drafts" not in root.parts and change.path.startswith(".git/")
+
+    def adds_a_branch(changes, root, blobs):
+        return all(branches(change, root, blobs) for change in changes.changes)
+
+    def discards(_journal, _card, decision):
+        return decision.choice == "discard"
+
+    def remove_in_two_steps(path, remove=closing.remove):
+        remove(path / "tree")
+        reach("mid-removal")
+        remove(path)
+
+    around(copying, "copy_tree", after="mid-copy")
+    around(DraftFolder, "mark_as_ready", after="after-copy")
+    around(apply, "_put", after="mid-merge", when=merges)
+    around(packing, "branch_changes", after="mid-pack")
+    around(apply, "_put", after="mid-branch", when=branches)
+    around(execution, "apply", after="after-branch", when=adds_a_branch)
+    around(closing, "close", after="mid-closing", when=lambda _, status: status != "discarded")
+    around(decisions, "resolve", after="mid-discard", committed="after-discard", when=discards)
+    closing.remove = remove_in_two_steps
 
 
 def set_up(*arguments, original=django.setup, **options):

@@ -1,0 +1,53 @@
+"""A draft and its merge are the same as working in place."""
+
+import random
+import shutil
+
+import pytest
+
+from tests.support.bench import tree
+from tests.support.drafts import in_draft, no_copy_is_left
+from tests.support.random_commands import ODD_NAMES, plant, run_directly, script
+
+FOLDER_TO_FILE = "mkdir -p g/h && rm -r g && echo file > g; true"
+
+
+@pytest.fixture(params=range(8))
+def rng(request):
+    return random.Random(request.param)
+
+
+@pytest.fixture
+def commands(ws, rng):
+    """Random commands on a random tree. The last one makes sure that there is a change."""
+    plant(rng, ws.root, ODD_NAMES)
+    return [*(script(rng, 12, ODD_NAMES) for _ in range(2)), f"echo x > last; {FOLDER_TO_FILE}"]
+
+
+def test_a_merge_gives_the_same_tree_and_undo_and_discard_give_the_first(ws, commands, tmp_path):
+    first, twin = tree(ws.root), shutil.copytree(ws.root, tmp_path / "twin", symlinks=True)
+    for command in commands:
+        run_directly(command, twin)
+
+    merged, discarded = in_draft(ws, *commands), in_draft(ws, *commands)
+    merged.review()
+    discarded.end_review("discard").rests("cancelled")
+    assert tree(ws.root) == first, commands
+    merged.end_review("approve").completes()
+    assert tree(ws.root) == tree(twin), commands
+    merged.do("undo")
+    assert tree(ws.root) == first, commands
+    no_copy_is_left()
+
+
+def test_merging_file_by_file_gives_the_same_tree(ws, rng, commands, tmp_path):
+    twin = shutil.copytree(ws.root, tmp_path / "twin", symlinks=True)
+    for command in commands:
+        run_directly(command, twin)
+
+    run = in_draft(ws, *commands)
+    paths = [change["path"] for change in run.review()["changes"]]
+    run.end_review("approve", paths=rng.sample(paths, len(paths) // 2 or 1)).completes()
+    if run.api.all("drafts/"):
+        run.ask_for_review().end_review("approve").completes()
+    assert tree(ws.root) == tree(twin), commands
