@@ -12,8 +12,6 @@ from pathlib import Path
 from tools.git import index
 from tools.git.settings import read_config, read_small_file
 
-# A draft of a subfolder lies under another name than its index knows, so its config has that name.
-_PREFIX_SETTING = "helix.prefix"
 _MANAGED_WORKSPACES = "workspaces"  # the folder for them in Helix's data
 _NO_PROJECTS = tuple(map(Path, ("/etc", "/tmp", "/usr", "/usr/local", "/var")))
 
@@ -56,8 +54,7 @@ def repository_at(folder: Path) -> Repository | None:
         return None
     top = _configured_top(git_dir)
     if git_dir == folder / ".git" and top and top in folder.parents:
-        prefix = _setting(git_dir, _PREFIX_SETTING) or str(folder.relative_to(top))
-        return Repository(top, git_dir, git_dir, prefix)
+        return Repository(top, git_dir, git_dir, str(folder.relative_to(top)))
     if common_dir := _common_dir(git_dir, folder):
         return Repository(folder, git_dir, common_dir)
     if git_dir.is_relative_to(folder) or top == folder:
