@@ -14,6 +14,8 @@ from helixsite.asgi import application
 from runs.audit.chain import sha256
 from runs.models import (
     Agent,
+    Approval,
+    Draft,
     GateRequest,
     Invitation,
     McpServer,
@@ -22,6 +24,7 @@ from runs.models import (
     Promotion,
     Receiver,
     Rule,
+    Run,
     SavedConnection,
     SavedModel,
     SavedRunbook,
@@ -36,6 +39,11 @@ from tests.support.api import runbook, sh, step
 PEOPLE = ("anonymous", "outsider", "viewer", "operator", "owner", "admin")
 BOOK = runbook(sh("ls"))
 AT_THE_GATE = {"workspace": "{workspaces}", "thread": "t", "call_id": "c"}
+
+ON_A_REVIEW = tuple(
+    f"cards/<id>/{end}/"
+    for end in ("review-again", "pick", "notes", "notes/<note>", "notes/<note>/remove")
+)
 
 
 def form(who):
@@ -71,11 +79,13 @@ TABLE = {
     "start/": ("GET outsider, POST operator", {"workspace": "{workspaces}"}),
     "cards/<id>/": "GET viewer",
     "cards/<id>/decide/": form("operator"),
+    **dict.fromkeys(ON_A_REVIEW, form("operator")),
     "calls/<id>/": "GET viewer",
     "runs/": "GET outsider",
     "runs/<id>/": "GET viewer",
     "runs/<id>/changes/": "GET viewer",
     "runs/<id>/undo/": "GET viewer, POST operator",
+    "runs/<id>/viewed/": form("viewer"),
     "runs/<id>/tasks/": "GET viewer",
     "runs/<id>/report.md": "GET viewer",
     "runs/<id>/level/": form("operator"),
@@ -212,6 +222,15 @@ def rules_for(route):
     return dict(pair.split() for pair in methods.split(", ")), body
 
 
+def a_review(ws):
+    """Only the rows, so that it needs no sandbox."""
+    run = Run.objects.get(pk=ws.start(runbook=BOOK).id)
+    run.draft = Draft.objects.create(conversation=run.conversation)
+    run.save(update_fields=["draft"])
+    detail = {"review": {"state": "", "own": {}}}
+    return Approval.objects.create(run=run, seq=1, kind="review", choices=[], detail=detail)
+
+
 @pytest.fixture
 def world(idle_ws, start_driver, api_for, member):
     ws, driver = idle_ws, start_driver()
@@ -231,6 +250,7 @@ def world(idle_ws, start_driver, api_for, member):
         "runs": run.id,
         "conversations": run.conversation,
         "cards": card["id"],
+        "review": a_review(ws).pk,
         "approvals": card["id"],
         "calls": card["call"],
         "tokens": Token.objects.get(user=ws.api.user).pk,
@@ -260,6 +280,7 @@ def world(idle_ws, start_driver, api_for, member):
 
 def attempt(ids, route, method, user, scope="full"):
     """The answer, with whatever the request did taken back."""
+    ids = ids | {"cards": ids["review"]} if route in ON_A_REVIEW else ids
     parts = []
     for part in route.split("/"):
         parts.append(ids.get(parts[-1], "1") if part.startswith("<") else part)
