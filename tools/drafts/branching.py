@@ -4,15 +4,17 @@ The branch has the draft's commits, and one more that makes its files exactly th
 reviewed. It reaches the repository as a change set: a pack of the new objects, and one ref.
 """
 
-import hashlib
 import os
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from tools.changes.model import Change, Entry, Kind, is_folder, look
 from tools.core.errors import ToolError
 from tools.core.text import some, storable
+from tools.core.tree import remove
 from tools.drafts.folder import DraftFolder
 from tools.drafts.plumbing import Plumbing
 from tools.drafts.three_way import merge_text
@@ -49,21 +51,25 @@ def plan_branch(git: Plumbing, changes: Mapping[str, Change], draft: DraftFolder
     at_start, at_head = _files_in(git, git.start.commit), _files_in(git, git.head)
     committed = {name for name in at_start | at_head if at_start.get(name) != at_head.get(name)}
     plan = BranchPlan(git, at_start)
+    befores = {name: _unless_a_folder(change.before) for name, change in changes.items()}
+    clean = _as_committed(git, befores, git.start.commit, at_start)
     for name, change in changes.items():
         git.context.checkpoint()
-        before, after = _unless_a_folder(change.before), _unless_a_folder(change.after)
-        was_clean = _is_stored_as(git, name, before, at_start.get(name))
-        if not was_clean and name in committed:
+        before, after = befores[name], _unless_a_folder(change.after)
+        if name not in clean and name in committed:
             plan.own_work.add(name)
-        if was_clean or name in committed or before is None or after is None:
+        if name in clean or name in committed or before is None or after is None:
             plan.whole[name] = after
         else:
             plan.separated[name] = _without_own_work(git, name, before, after, at_start.get(name))
-    for name in committed - changes.keys():
-        is_as_committed = not name.startswith("../") and _holds(git, name, at_head.get(name))
-        (plan.own_work if is_as_committed else plan.reset).add(name)
+    unchanged = committed - changes.keys()
+    # `commit` sets a submodule, from its own branch.
+    files = [n for n in unchanged - _submodules(at_head) if not n.startswith("../")]
+    kept = _as_committed(git, {name: _in_the_draft(git, name) for name in files}, git.head, at_head)
+    plan.own_work |= kept
+    plan.reset = unchanged - kept
     touched = _touched_by_commits(git)
-    _require_nothing_private(git, touched, draft)
+    _require_nothing_private(git, touched - at_start.keys(), draft)
     plan.only_in_commits = touched - changes.keys() - plan.own_work - _submodules(at_start, at_head)
     return plan
 
@@ -153,29 +159,40 @@ def _require_nothing_private(git: Plumbing, touched: set[str], draft: DraftFolde
         )
 
 
-def _is_stored_as(git: Plumbing, name: str, entry: Entry | None, stored: Blob) -> bool:
-    """Whether a commit has this very content."""
-    if entry is None or stored is None or not entry.restorable:
-        return entry is None and stored is None
-    is_link = entry.kind is Kind.LINK
-    data = os.fsencode(entry.content) if is_link else git.context.blobs.read(entry.content)
-    plain_id = hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-    if plain_id == stored[1]:
-        return True
-    # Git may have converted the file's line endings, or stored a pointer in its place.
-    options = ["--no-filters"] if is_link else [f"--path={name}"]
-    return git("hash-object", "--stdin", *options, input=data).decode().strip() == stored[1]
+def _as_committed(
+    git: Plumbing, entries: Mapping[str, Entry | None], commit_id: str, files: Mapping[str, Blob]
+) -> set[str]:
+    """Return the paths at which a commit, which has `files`, has these very contents."""
+    same = {name for name, entry in entries.items() if entry is None and name not in files}
+    present = {n: e for n, e in entries.items() if e and e.restorable and n in files}
+    top = git.tmp / "compared"
+    remove(top)
+    for name, entry in present.items():
+        git.context.checkpoint()
+        path = top / _from_the_top(git, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if entry.kind is Kind.LINK:
+            path.symlink_to(entry.content)
+        else:
+            shutil.copyfile(git.context.blobs.path(entry.content), path)
+    if present:
+        # Git may have converted a file's line endings, or stored a pointer in its place.
+        there = partial(git, "-C", "/tmp/compared", variables={"GIT_WORK_TREE": "/tmp/compared"})
+        names = b"".join(os.fsencode(f"{_from_the_top(git, name)}\0") for name in present)
+        git("read-tree", commit_id)
+        there("update-index", "--info-only", "-z", "--stdin", input=names)
+        listed = git.names("ls-files", "--stage", "-z")
+        ids = {line.partition("\t")[2]: line.split()[1] for line in listed}
+        same |= {name for name in present if (blob := files[name]) and blob[1] == ids.get(name)}
+    return same
 
 
-def _holds(git: Plumbing, name: str, stored: Blob) -> bool:
-    """Whether the draft's file is as a commit has it."""
+def _in_the_draft(git: Plumbing, name: str) -> Entry | None:
     path = git.folder / name
-    if stored and stored[0] == SUBMODULE:
-        return False  # `commit` sets it, from the submodule's own branch
     entry = look(path) if os.path.realpath(path.parent) == str(path.parent) else None
     if entry and entry.kind is Kind.FILE:
-        entry = replace(entry, content=git.context.blobs.put_file(path))
-    return _is_stored_as(git, name, _unless_a_folder(entry), stored)
+        return replace(entry, content=git.context.blobs.put_file(path))
+    return _unless_a_folder(entry)
 
 
 def _submodules(*commits: Mapping[str, Blob]) -> set[str]:

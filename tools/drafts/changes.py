@@ -7,7 +7,7 @@ if that still has the very same file.
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tools.changes.model import MODE_BITS, Change, ChangeSet, Entry, Kind, PathR
 from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.drafts.folder import DraftFolder, Stamps
+from tools.git import repository
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,16 @@ class History:
     applied: Sequence[Applied]
 
     def net(self, blobs: Blobs) -> ChangeSet:
-        """Return each path that was ever touched, with its start and its last known state."""
+        """Return each path that was ever touched, with its start and its last known state.
+
+        An approved call may have written outside the draft, which is no part of it.
+        """
         net: dict[str, Change] = {}
         unrecorded: list[str] = []
         for each in self.applied:
             changes = ChangeSet.load(blobs, each.change_set)
             unrecorded += changes.unrecorded
-            for change in changes.changes:
+            for change in (c for c in changes.changes if not os.path.isabs(c.path)):
                 known = net.get(change.path, replace(change, after=change.before))
                 before = change.before if each.rebases and each.stands else known.before
                 after = change.after if each.stands else known.after
@@ -65,20 +69,25 @@ def changes_in(draft: DraftFolder, history: History, context: Context) -> DraftC
     starts = {change.path: change.before for change in known.changes}
     then, now = draft.stamps_at_start(), draft.stamps_now()
     differing = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
-    recorded = {name for name in starts if not _folder_that_keeps(name, draft)}
+    keepers = {name: _folder_that_keeps(name, draft) for name in starts}
+    committed = _committed_among_packages(keepers, context)
+    recorded = {name for name, keeper in keepers.items() if not keeper} | committed
+    present = now.keys() | {name for name in committed if _is_reached_directly(context.root / name)}
     touches = []
     for name in (differing | recorded) - set(draft.start.secrets):
         context.checkpoint()
         before = (
             _stored(starts[name], context) if name in starts else _at_start(name, then, context)
         )
-        touches.append(Touch(name, before, Version.at(draft.tree / name) if name in now else None))
+        after = Version.at(context.root / name) if name in present else None
+        touches.append(Touch(name, before, after))
     files = [change for change in collect(touches, context).changes if change.role.listed]
     changed = [change for change in known.changes if not same(change.before, change.after)]
+    installed = [change for change in changed if change.path not in committed]
     return DraftChanges(
         files=ChangeSet(tuple(change for change in files if change.role is not PathRole.HOOK)),
         hooks=ChangeSet(tuple(change for change in changed if change.role is PathRole.HOOK)),
-        dependency_folders=_dependency_folders(changed, known.unrecorded, draft),
+        dependency_folders=_dependency_folders(installed, known.unrecorded, draft),
     )
 
 
@@ -86,6 +95,20 @@ def _folder_that_keeps(name: str, draft: DraftFolder) -> str:
     """Return the folder of git or of packages that holds a path, or "" if there is none."""
     ways = [*map(str, reversed(Path(name).parents[:-1])), name]
     return next((way for way in ways if draft.stays_in_the_draft(way)), "")
+
+
+def _committed_among_packages(keepers: Mapping[str, str], context: Context) -> set[str]:
+    """Whatever its folder is called, a file that someone committed is the project's own."""
+    root = context.workspace_paths.seen_at
+    folders = {each for each in set(keepers.values()) if os.path.basename(each) not in ("", ".git")}
+    tracked = {folder for folder in folders if repository.tracks_files_in(root, folder)}
+    return {
+        n for n, folder in keepers.items() if folder in tracked and repository.is_tracked(root, n)
+    }
+
+
+def _is_reached_directly(path: Path) -> bool:
+    return os.path.realpath(path.parent) == str(path.parent)
 
 
 def _dependency_folders(

@@ -3,7 +3,8 @@
 import json
 import os
 import stat
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ class StartOfRepository:
     folder: str  # where its `.git` is in the draft; "" for the root
     prefix: str  # where that folder is in the repository; not "" if the workspace is a subfolder
     commit: str  # "" if it had none
+    tips: Sequence[str] = field(default=(), compare=False, repr=False)  # what its refs pointed to
 
 
 @dataclass(frozen=True)

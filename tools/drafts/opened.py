@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,11 +17,13 @@ from tools.core.text import shorten, storable
 from tools.drafts import git_programs
 from tools.drafts.changes import DraftChanges, History, changes_in
 from tools.drafts.folder import DraftFolder, StartOfRepository
-from tools.drafts.plumbing import GitFailed, Plumbing, plumbing_for, repository_of
+from tools.drafts.plumbing import GitFailed, Plumbing, commits_up_to, plumbing_for, repository_of
 from tools.git import repository
 from tools.workspace.names import is_report
 
 _MOST_COMMITS = 1000
+_MOST_BRANCHES = 20
+_OWN_WORK = re.compile("refs/(heads/|stash$)")
 _WITHOUT_GIT = StartOfRepository("", "", "")
 
 
@@ -47,7 +50,7 @@ class OpenDraft:
     def differs_from_its_start(self) -> bool:
         """A test's report that git ignores is not worth a review."""
         names = {change.path for change in self.changes.files.changes}
-        if self._moved_heads or not all(map(is_report, names)):
+        if self._moved_heads or not all(map(is_report, names)) or self.put_aside:
             return True
         return bool(names - self.ignored)
 
@@ -83,6 +86,11 @@ class OpenDraft:
                 ]
         return commits
 
+    @cached_property
+    def put_aside(self) -> list[str]:
+        """The branches, and the stash, that have new commits which the current branch lacks."""
+        return [name for start in self.folder.start.repositories for name in self._put_aside(start)]
+
     def unreviewed(self) -> UnreviewedChanges:
         changes = (*self.changes.hooks.changes, *self.changes.files.changes)
         programs = git_programs.changed(self.folder)
@@ -112,6 +120,18 @@ class OpenDraft:
         starts = self.folder.start.repositories
         heads = [(start, Plumbing(self.context, start).head) for start in starts]
         return [(start, head) for start, head in heads if head not in ("", start.commit)]
+
+    def _put_aside(self, start: StartOfRepository) -> Iterator[str]:
+        unopened = Plumbing(self.context, start)
+        known = {*start.tips, unopened.head}
+        refs = sorted(repository.refs_in(unopened.folder / ".git").items())
+        moved = [(ref, tip) for ref, tip in refs if _OWN_WORK.match(ref) and tip not in known]
+        for ref, tip in moved[:_MOST_BRANCHES]:
+            asked = ["rev-list", "--max-count=1", "--ignore-missing", "--stdin"]
+            with self.git(start) as git, suppress(GitFailed):
+                if git(*asked, input=commits_up_to(tip, known)):
+                    name = ref.removeprefix("refs/").removeprefix("heads/")
+                    yield f"{name} in {start.folder}" if start.folder else name
 
     def _commit(self, entry: str, start: StartOfRepository) -> Commit:
         commit_id, author, subject = storable(self.context.redactor.redact(entry)).split("\n", 2)

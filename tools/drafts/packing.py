@@ -15,7 +15,8 @@ from tools.core.blobs import hash_file
 from tools.core.text import some, storable
 from tools.core.tree import walk
 from tools.drafts.branching import BranchPlan, NoBranch, expected_paths
-from tools.drafts.plumbing import GitFailed, Plumbing
+from tools.drafts.plumbing import GitFailed, Plumbing, commits_up_to
+from tools.git import repository
 from tools.git.location import Repository
 from tools.sandbox.base import Bind
 
@@ -64,7 +65,7 @@ def _verified_pack(plan: BranchPlan, tip: str, found: Repository) -> list[Path]:
     git = plan.git
     with_their_objects = partial(_with_their_objects, git, found)
     (git.tmp / "verified/pack").mkdir(parents=True)
-    wanted = _range(tip, _known_commits(git, found))
+    wanted = commits_up_to(tip, _known_commits(git, found))
     listing = ["rev-list", "--objects", "--no-object-names", "--stdin"]
     objects = git(listing[0], "--ignore-missing", *listing[1:], input=wanted)
     pack = git("pack-objects", "--stdout", "--quiet", input=objects)
@@ -86,17 +87,15 @@ def _known_commits(git: Plumbing, found: Repository) -> set[str]:
 
     The draft lacks those that were made since its start, so add where their histories meet.
     """
-    tips = {each.decode() for each in DiskRefsContainer(found.common_dir).as_dict().values()}
+    tips = set(repository.refs_in(found.common_dir).values())
     if start := git.start.commit:
         with suppress(GitFailed):  # the repository may no longer have that commit
             asked = ["rev-list", "--boundary", "--stdin"]
-            beyond = _with_their_objects(git, found, *asked, input=_range(start, tips)).decode()
+            beyond = _with_their_objects(
+                git, found, *asked, input=commits_up_to(start, tips)
+            ).decode()
             tips |= set(re.findall(r"^-(\w+)", beyond, re.MULTILINE)) if beyond else {start}
     return tips
-
-
-def _range(tip: str, known: set[str]) -> bytes:
-    return "".join([f"{tip}\n", *(f"^{commit}\n" for commit in known)]).encode()
 
 
 def _with_their_objects(

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,6 +112,12 @@ def repository_of(name: str, starts: Sequence[StartOfRepository]) -> StartOfRepo
     """Return the innermost repository that holds a path."""
     holding = [each for each in starts if not each.folder or name.startswith(f"{each.folder}/")]
     return max(holding, key=lambda each: len(each.folder), default=None)
+
+
+def commits_up_to(tip: str, without: Iterable[str]) -> bytes:
+    """The input of `git rev-list --stdin`."""
+    lines = [tip, *(f"^{commit}" for commit in without)]
+    return "".join(f"{line}\n" for line in lines if _COMMIT_ID.fullmatch(line.lstrip("^"))).encode()
 
 
 def _escaped(name: str | Path) -> str:

@@ -60,7 +60,8 @@ def copy(found: Repository, draft: DraftFolder, folder: str, context: Context) -
 def note_start(found: Repository, draft: DraftFolder, folder: str) -> StartOfRepository:
     """Note the commit and the settings of a copied repository, before any command can change it."""
     git_dir = draft.tree / folder / ".git"
-    start = StartOfRepository(folder, found.prefix, repository.head_of(git_dir.parent))
+    tips = sorted(set(repository.refs_in(git_dir).values()))
+    start = StartOfRepository(folder, found.prefix, repository.head_of(git_dir.parent), tips)
     for name in _KEPT_AS_SETTINGS:
         if (git_dir / name).is_file():
             kept = draft.settings_of(start) / name

@@ -188,6 +188,11 @@ def _left_out(draft: OpenDraft, ignored_conflicts: ChangeSet) -> Iterator[str]:
         yield f"Changes to git's config and hooks never leave a draft: {some(hooks)}."
     if names := _listed([change.path for change in ignored_conflicts.changes]):
         yield f"These ignored files have also changed in the folder, and stay so: {some(names)}."
+    if names := _listed([draft.context.redactor.redact(name) for name in draft.put_aside]):
+        yield (
+            f"The draft's git has more work, which is not in these files: {some(names)}. It ends "
+            "with the draft. To keep it, ask the agent to bring it into the current branch."
+        )
     if draft.commits:
         yield "Applying the changes copies the files, and not the commits. A branch keeps both."
 

@@ -68,6 +68,15 @@ def commit_of(found: Repository) -> str:
         return ""
 
 
+def refs_in(git_dir: Path) -> dict[str, str]:
+    """Each ref's full name, with the object that it points to. Empty if they cannot be read."""
+    try:
+        refs = DiskRefsContainer(git_dir).as_dict()
+        return {os.fsdecode(name): sha.decode() for name, sha in refs.items()}
+    except Exception:  # as above
+        return {}
+
+
 def folder_ignorer(root: Path) -> Callable[[str], bool]:
     """Tells whether the `.gitignore` files in and above `root` ignore a folder in it."""
     found = find_repository(root)

@@ -57,14 +57,10 @@ def _rewinding(
     changes = tuple(
         Change(change.path, change.after, change.after, change.role)
         for change in then.changes
-        if change.path not in in_the_draft and _is_inside(change)
+        if change.path not in in_the_draft
     )
     if not changes:
         return []
     change_set = ChangeSet(changes, then.unrecorded).store(blobs)
     blobs.settle()
     return [Applied(change_set)]
-
-
-def _is_inside(change: Change) -> bool:
-    return not change.path.startswith(("/", "../"))

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from runs.models import Draft, folder_of_draft
 from tests.support.bench import tree
 from tests.support.drafts import in_draft, no_copy_is_left
 from tests.support.random_commands import ODD_NAMES, plant, run_directly, script
@@ -51,3 +52,17 @@ def test_merging_file_by_file_gives_the_same_tree(ws, rng, commands, tmp_path):
     if run.api.all("drafts/"):
         run.ask_for_review().end_review("approve").completes()
     assert tree(ws.root) == tree(twin), commands
+
+
+def test_a_fork_has_exactly_the_tree_of_its_step(ws, rng, commands, tmp_path):
+    twin = shutil.copytree(ws.root, tmp_path / "twin", symlinks=True)
+    run_directly(commands[0], twin)
+
+    run = in_draft(ws, *commands)
+    run.review()
+    if ending := rng.choice(["", "approve", "discard"]):
+        run.end_review(ending).stands_still()
+    body = {"call": run.calls[0]["id"]}
+    fork = run.api.post(f"conversations/{run.conversation}/fork/", body, 201)
+    copy = folder_of_draft(Draft.objects.get(conversation=fork["id"]).pk)
+    assert tree(copy.tree) == tree(twin), (ending, commands)

@@ -10,6 +10,7 @@ from tests.support.bench import tree
 from tests.support.drafts import LINES, changed, copies, in_draft
 from tests.support.git import need
 from tests.support.skipping import skip_or_fail
+from tools.drafts.plumbing import Plumbing
 
 pytestmark = pytest.mark.usefixtures("driver")
 
@@ -299,3 +300,13 @@ def test_one_of_two_branches_can_be_undone(owner, workspace_at):
     first.do("undo")
     assert owner.run("git branch --format='%(refname:short)'") == "helix/2\nmain\n"
     assert owner.run(FSCK) == ""
+
+
+def test_git_is_not_started_for_each_converted_file(owner, workspace_at, monkeypatch):
+    files = "for n in $(seq 40); do printf 'one\\r\\n' > $n.md; done"
+    owner.run(f"git config core.autocrlf true; {files}; {FIRST}")
+    started, start = [], Plumbing.__call__
+    monkeypatch.setattr(Plumbing, "__call__", lambda *a, **k: started.append(a) or start(*a, **k))
+    card = in_draft(workspace_at("."), "sed -i s/one/two/ *.md").review()
+    assert "branch" in card["choices"]
+    assert len(started) < 20

@@ -250,3 +250,32 @@ def test_two_approvers_have_to_approve_the_same(project, member):
     other.decide(card, "approve", paths=["c.txt"])
     run.completes()
     assert [path.name for path in project.root.glob("[cd].txt")] == ["c.txt"]
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("git switch -c fix; echo x >> a.txt; git commit -am Fix; git switch main", "fix"),
+        ("echo x >> a.txt; git stash", "stash"),
+    ],
+)
+def test_work_that_the_run_put_aside_in_git_is_not_dropped_unseen(project, command, named):
+    card = in_draft(project, command).review()
+    assert changed(card) == {}
+    assert named in " ".join(facts(card)["left_out"])
+
+
+def test_a_branch_that_the_run_has_merged_is_not_said_to_be_left_out(project):
+    command = "git switch -c fix; echo x >> a.txt; git commit -am Fix; git switch -; git merge fix"
+    card = in_draft(project, f"{command}; git commit --allow-empty -m More").review()
+    assert "fix" not in " ".join(facts(card)["left_out"])
+
+
+def test_an_edit_of_a_committed_file_among_packages_can_be_merged(project, git):
+    project.write("fixtures/node_modules/x/index.js", "old\n")
+    git("add", "--force", "fixtures")
+    git("commit", "-m", "Add a fixture")
+    run = in_draft(project, "echo new > fixtures/node_modules/x/index.js")
+    assert changed(run.review()) == {"fixtures/node_modules/x/index.js": "modified"}
+    run.end_review("branch", branch="b").completes()
+    assert git("show", "b:fixtures/node_modules/x/index.js") == "new\n"

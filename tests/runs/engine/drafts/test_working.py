@@ -175,3 +175,26 @@ def test_staging_a_secret_files_stand_in_does_not_unmask_it(project):
     run = in_draft(project, "git add -f .", "sh measure.sh")
     run.stands_still()
     assert run.output == "0 .env\n"
+
+
+def test_an_approved_write_outside_is_no_part_of_the_draft(project, tmp_path):
+    (outside := tmp_path / "outside.txt").write_text("old")
+    write = step("write_file", path=str(outside), content="new")
+    run = project.run(write, sh("echo c > c.txt"), draft=True, autonomy="full").approve()
+    assert changed(run.review()) == {"c.txt": "created"}
+    outside.write_text("the person's")
+    remove(copies()[0])
+    run.end_review("approve").completes()
+    assert outside.read_text() == "the person's"
+
+
+@pytest.mark.parametrize("path", ["data/big", ".env"])
+def test_no_approval_lets_a_draft_change_what_was_not_copied(project, path):
+    project.write(path, "original\n")
+    project.set(draft_excludes=["data/"])
+    writes = [step("write_file", path=path, content="x"), sh(f"echo x > {path}")]
+    for write in writes:
+        run = project.run(write, draft=True, autonomy="full")
+        while run.stands_still() == "waiting":
+            run.decide(run.cards[-1], "approve")
+        assert project.read(path) == "original\n"
