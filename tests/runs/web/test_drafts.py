@@ -1,14 +1,18 @@
 """What the pages say of a draft, from its start to each of its endings."""
 
+import threading
 from html import unescape
 
 import pytest
 from django.urls import reverse
 
+from runs.engine.drafts.copies import Copy
 from runs.models import Conversation, Draft, Trigger
+from runs.notifications import outbox
 from tests.support.api import Run, runbook, sh, step
 from tests.support.drafts import changed, in_draft, no_copy_is_left, work
 from tests.support.forms import form_in, open_form, submit
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 TWO_FILES = ("echo a > a.txt", "echo b > b.txt")
@@ -198,3 +202,20 @@ def test_a_fork_shows_the_history_up_to_its_step_and_a_message_starts_it(ws, ada
     first = Run(ws.api, ws.api.get(f"runs/{answer.context['run'].pk}/"))
     assert changed(first.review()) == {"a.txt": "created", "c.txt": "created"}
     assert f'is a fork of <a href="/runs/{run.id}/">' in page_of(ada, first)
+
+
+def test_the_page_says_so_while_the_copy_is_made(ws, ada, monkeypatch):
+    go_on, make = threading.Event(), Copy.make
+    monkeypatch.setattr(Copy, "make", lambda copy: go_on.wait(30) and make(copy))
+    run = in_draft(ws, "echo a > a.txt")
+    until(lambda: "Copying the folder" in page_of(ada, run))
+    go_on.set()
+    run.review()
+    assert "Copying the folder" not in page_of(ada, run)
+
+
+def test_the_notice_of_an_ended_run_says_where_its_changes_are(ws, monkeypatch):
+    notices = []
+    monkeypatch.setattr(outbox, "post", lambda *given: notices.append(given[4]))
+    in_draft(ws, "echo a > a.txt", "exit 1").rests("failed")
+    assert notices[-1].startswith("The changes are in a draft, and not in the folder.")
