@@ -46,6 +46,14 @@ class PrivateFiles(BaseModel):
 
 
 @dataclass(frozen=True)
+class MissingConnection:
+    """A call cannot work, because it has no connection for its git server."""
+
+    advice: str
+    server: str = ""  # as `scheme://host`, if an admin has yet to add a connection for it
+
+
+@dataclass(frozen=True)
 class Assessment:
     """What the arguments alone tell about a call."""
 
@@ -53,6 +61,7 @@ class Assessment:
     reasons: tuple[str, ...] = ()
     effect: Effect | None = None  # None: the tool's own
     forbidden: str = ""  # why no one may allow it
+    missing: MissingConnection | None = None
     parts: tuple[Part, ...] = ()  # the parts of a command, for rules to match
     paths: tuple[str, ...] = ()  # the paths that it would change, or read if it only reads
     reads: tuple[str, ...] = ()  # further paths that it names
@@ -122,6 +131,7 @@ class Result:
     interrupted: bool = False  # it was stopped part-way
     emitted: Sequence[tuple[str, Any]] = ()  # triggers to fire, with their payloads
     hosts: Mapping[str, bool] = field(default_factory=dict)  # whether the gateway allowed each
+    missing: MissingConnection | None = None  # why it failed
     review: ReviewFacts | None = None  # only from `merge`
     also_named: tuple[str, ...] = ()  # paths that rules must see, although `changes` lacks them
 

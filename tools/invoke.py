@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tools.base import Forecast, Result, Tool
+from tools.base import Forecast, MissingConnection, Result, Tool
 from tools.changes.capture.recording import recorded_so_far
 from tools.changes.draft_facts import ReviewFacts
 from tools.changes.losses import own_files
@@ -46,6 +46,7 @@ class Outcome:
     emitted: Sequence[tuple[str, Any]] = ()
     review: ReviewFacts | None = None
     hosts: Mapping[str, bool] = field(default_factory=dict)
+    missing: MissingConnection | None = None
 
     @property
     def text(self) -> str:
@@ -134,6 +135,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         emitted=result.emitted,
         touched=result.also_named,
         review=result.review,
+        missing=result.missing,
         hosts={_clean(context, host): allowed for host, allowed in result.hosts.items()},
     )
     if preview is None:

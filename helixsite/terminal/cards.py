@@ -105,6 +105,8 @@ def _plan(detail: Mapping[str, Any]) -> Iterator[Text]:
         for call in task["calls"]:
             yield line("   ", (call["tool"], "cyan"), _risk(call["risk"]))
             yield from arguments(call["args"], "     ")
+            if advice := call.get("advice"):
+                yield line("     ", (advice, "yellow"))
     for title in detail["dropped"]:
         yield line(("Dropped: ", "dim"), title)
 

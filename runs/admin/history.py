@@ -16,7 +16,7 @@ Approval._meta.verbose_name, Approval._meta.verbose_name_plural = "card", "cards
 
 class TaskInline(ReadOnlyInline):
     model = Task
-    fields = ["key", "title", "status", "risk", "check_command"]
+    fields = ["key", "title", "status", "risk", "check_command", "check_options"]
 
 
 class CardInline(ReadOnlyInline):

@@ -34,7 +34,7 @@ from runs.models.gate import GateRequest
 from runs.models.lease import Lease
 from runs.models.level import Autonomy, Level, Mode, Threshold
 from runs.models.marks import PickedFile, UnsentNote, ViewedFile
-from runs.models.mcp import McpServer, McpTool
+from runs.models.mcp import McpServer, McpSession, McpTool
 from runs.models.memory import Memory, MemoryKind
 from runs.models.process import Process, ProcessStatus
 from runs.models.progress import Progress, progress_of, with_progress
@@ -113,6 +113,7 @@ __all__ = [
     "Level",
     "Mark",
     "McpServer",
+    "McpSession",
     "McpTool",
     "Membership",
     "Memory",

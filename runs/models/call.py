@@ -145,6 +145,9 @@ class Call(Record):
     checked_at = models.DateTimeField(null=True, help_text="When it met that state.")
     grounds = models.JSONField(null=True, help_text="Of a promotion; set with its intent.")
     hosts = models.JSONField(null=True, help_text="Each that it reached, or was refused.")
+    missing_connection = models.CharField(
+        max_length=300, blank=True, help_text="The git server that it had no connection for."
+    )
     undone_at = models.DateTimeField(null=True)
 
     seconds = models.FloatField(default=0, help_text="Of work, not of waiting.")

@@ -1,8 +1,9 @@
-"""MCP servers and the tools that they offer."""
+"""MCP servers, the tools that they offer, and their sessions."""
 
 from django.db import models
 
 from runs.models.base import Record
+from runs.models.conversation import Conversation
 
 
 class McpServer(Record):
@@ -31,3 +32,24 @@ class McpTool(Record):
 
     def __str__(self) -> str:
         return self.name
+
+
+class McpSession(models.Model):
+    """A conversation's latest session with a server. Its keeper writes the row.
+
+    The row stays after the session has ended, so that the next call can say that its state is gone.
+    """
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
+    server = models.ForeignKey(McpServer, models.CASCADE, related_name="+")
+    keeper = models.CharField(max_length=60, blank=True, help_text="Empty once it has ended.")
+    reason = models.TextField(blank=True, help_text="Why it ended.")
+
+    class Meta:
+        verbose_name = "MCP session"
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "server"], name="one_mcp_session")
+        ]
+
+    def __str__(self) -> str:
+        return f"Session with {self.server}"

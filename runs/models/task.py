@@ -1,5 +1,7 @@
 """The tasks of a run's plan."""
 
+from typing import Any
+
 from django.db import models
 
 from runs.models.base import RISK_CHOICES, Record
@@ -29,6 +31,9 @@ class Task(Record):
     done_when = models.TextField(blank=True)
     needs = models.JSONField(default=list)
     check_command = models.TextField(blank=True)
+    check_options = models.JSONField(
+        default=dict, help_text="The check's other arguments, such as its connections."
+    )
     risk = models.CharField(max_length=12, choices=RISK_CHOICES, default=Risk.SAFE.value)
     known_calls = models.JSONField(default=list, help_text="Their fingerprints; a check's last.")
     status = models.CharField(max_length=12, choices=TaskStatus, default=TaskStatus.PENDING)
@@ -51,6 +56,11 @@ class Task(Record):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def check_arguments(self) -> dict[str, Any]:
+        """The arguments of its check's `shell` call, or {} if it has no check."""
+        return {"command": self.check_command, **self.check_options} if self.check_command else {}
 
     @property
     def was_dropped(self) -> bool:

@@ -120,9 +120,9 @@ class Planner(Protocol):
         counts as a turn, and the budget is checked before it is called.
         """
 
-    def check_for(self, task: Task) -> str:
-        """The command that decides whether a task is done."""
-        return task.check_command
+    def check_for(self, task: Task) -> dict[str, Any]:
+        """The arguments of the `shell` call that decides whether a task is done."""
+        return task.check_arguments
 
     def terms_for(self, call: Call) -> Terms | None:
         """Return the terms that make the call a promotion. They never loosen the policy."""

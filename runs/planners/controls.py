@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from runs.models import OutcomeStatus
 from runs.shapes.demands import Demands
+from runs.shapes.task_check import Check
 from tools.core.risk import Risk
 from tools.core.text import suggest
 
@@ -35,7 +36,11 @@ class PlannedTask(Arguments):
     risk: Risk | None = Field(None, description="The highest risk of its calls. Default: write.")
     commands: list[str] | None = Field(None, description="Exact shell commands that it will run.")
     needs: list[str] | None = Field(None, description="Ids of tasks that must be done first.")
-    check: str | None = Field(None, description="A shell command that exits 0 once it is done.")
+    check: Check | None = Field(
+        None,
+        description="A shell command that exits 0 once it is done. "
+        "If it needs a connection, give shell's arguments.",
+    )
 
 
 class Plan(Control):

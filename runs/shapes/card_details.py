@@ -92,6 +92,8 @@ class ShownCall(BaseModel):
     authority: Demands | None = None  # who must approve, if the call is a promotion
     risk: Risk
     fingerprint: str = ""  # empty unless its arguments are final
+    advice: str = ""  # why it cannot work as things are
+    missing_connection: str = ""  # the git server that it has no connection for
 
 
 class ShownTask(BaseModel):
@@ -100,11 +102,16 @@ class ShownTask(BaseModel):
     done_when: str
     needs: list[str]
     check: str
+    check_options: dict[str, Any] = {}  # its arguments other than the command
     risk: Risk
     calls: list[ShownCall]
     agent: str = ""
     news: str = ""  # "added", "changed", or empty if the task is as it was
     asks: str = ""  # why one of the task's calls would ask at this level
+
+    @property
+    def check_arguments(self) -> dict[str, Any]:
+        return {"command": self.check, **self.check_options} if self.check else {}
 
     @property
     def fingerprints(self) -> list[str]:

@@ -32,6 +32,7 @@ class ShellArguments(_Part):
     network: bool = False
     connections: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
 
     @model_validator(mode="before")
     @classmethod

@@ -38,6 +38,11 @@ def matches(pattern: str, host: str) -> bool:
     return host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern
 
 
+def is_within(pattern: str, host: str) -> bool:
+    """A host with no port, such as a git remote's, counts as within that host on one port."""
+    return matches(pattern, host) or split(pattern)[0] == host
+
+
 def split(host: str) -> tuple[str, int | None]:
     """Return the name and the port of `name` or `name:port`."""
     found = re.fullmatch(r"(.*):(\d+)", host)

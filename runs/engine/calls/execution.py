@@ -9,6 +9,7 @@ from typing import TypeVar
 from django.db import connection, transaction
 
 from runs.engine import triggers
+from runs.engine.calls import missing_connections
 from runs.engine.context.assessing import assess_within_limit
 from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps, off_thread
@@ -170,6 +171,9 @@ class Execution:
         if self.journal.unsaved:
             transaction.on_commit(self.journal.unsaved.clear)
         call_fields.note_hosts(call, outcome.hosts)
+        if outcome.missing:
+            advice = missing_connections.note(run, call, outcome.missing)
+            outcome = replace(outcome, remark=f"{outcome.remark}\n{advice}")
         if outcome.change_set:
             call_fields.note_as_applied(call, outcome)
             run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"

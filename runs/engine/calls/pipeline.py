@@ -17,7 +17,15 @@ are then left out, so that exactly that change set is applied.
 from functools import partial
 
 from runs.data import storage
-from runs.engine.calls import consent, edits, idempotency, merges, previews, staleness
+from runs.engine.calls import (
+    consent,
+    edits,
+    idempotency,
+    merges,
+    missing_connections,
+    previews,
+    staleness,
+)
 from runs.engine.calls.execution import Execution
 from runs.engine.calls.facts import facts_on
 from runs.engine.calls.files_seen import seen_before
@@ -199,7 +207,15 @@ class Pipeline:
                 return False
             budgets.spend(journal.run, tool_calls=1)
             call_fields.note_start(call)
-        return self._pass_plan_gate(self.assessment.known_risk)
+        return self._has_its_connection() and self._pass_plan_gate(self.assessment.known_risk)
+
+    def _has_its_connection(self) -> bool:
+        """Nobody is asked to approve a call that cannot work."""
+        if not (missing := self.assessment.missing):
+            return True
+        advice = missing_connections.note(self.journal.run, self.call, missing)
+        calls.observe(self.journal, self.call, f"The command did not run. {advice}", ok=False)
+        return False
 
     def _pass_deny_rules(self, subject: Subject, facts: Facts) -> bool:
         ruled = verdict(facts)

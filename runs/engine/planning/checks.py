@@ -18,7 +18,7 @@ def result_for(journal: Journal, control: Call, task: Task, planner: Planner) ->
     attempts = journal.run.calls.filter(position=control.position, kind=CallKind.CHECK, task=task)
     if check := attempts.order_by("number").last():
         return check
-    args = {"command": planner.check_for(task)}
+    args = planner.check_for(task)
     calls.derive(journal, control, task=task, kind=CallKind.CHECK, tool="shell", args=args)
     return None
 

@@ -35,11 +35,12 @@ from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, verdict
 from runs.shapes import events
 from runs.shapes.card_details import PlanDetail, ShownCall, ShownTask
+from runs.shapes.task_check import arguments_of
 from tools.base import Tool
 from tools.context import Context
 from tools.core.errors import Interrupted, Refused
 from tools.core.risk import Risk
-from tools.core.text import storable
+from tools.core.text import some, storable
 from tools.registry import find_tool, tools_named
 
 _PLAN_SECONDS = 60
@@ -116,7 +117,7 @@ def _ordered(plan: Plan, present: Mapping[str, Task]) -> list[PlannedTask]:
     done = [key for key, task in present.items() if task.status == TaskStatus.COMPLETED]
     nothing_open = not any(task.status in OPEN_TASK for task in present.values())
     for key in set(given) & set(done):
-        new_check = given[key].check not in (None, "", present[key].check_command)
+        new_check = arguments_of(given[key].check) not in ({}, present[key].check_arguments)
         if new_check or (nothing_open and set(given) <= set(done)):
             raise Refused(f"Task {key!r} is completed. Give further work a task with a new id.")
     needs = {key: task.needs or [] for key, task in given.items() if key not in done}
@@ -162,12 +163,14 @@ def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask
     risk = max([task.risk or Risk.WRITE, *(context.risks.get(t.name, t.risk) for t in declared)])
     level = Facts(risk=risk, autonomy=permissions.autonomy, threshold=permissions.threshold)
     known = [_show_call(call, assessor) for call in _known_calls(task)]
+    check = arguments_of(task.check)
     shown = ShownTask(
         id=task.id,
         title=task.title,
         done_when=task.done_when,
         needs=task.needs or [],
-        check=task.check or "",
+        check=check.get("command", ""),
+        check_options={name: value for name, value in check.items() if name != "command"},
         risk=max([risk, *(call.risk for call, _ in known)]),
         calls=[call for call, _ in known],
         agent=task.agent if isinstance(task, FixedTask) else "",
@@ -176,7 +179,8 @@ def _show(task: PlannedTask, row: Task | None, assessor: _Assessor) -> ShownTask
         shown.news = "added"
     elif _is_wider(shown, row):
         shown.news = "changed"
-    verdicts = [verdict(facts) for facts in (*(facts for _, facts in known), level)]
+    of_those_that_can_work = (facts for call, facts in known if not call.advice)
+    verdicts = [verdict(facts) for facts in (*of_those_that_can_work, level)]
     asking = (each.reason for each in verdicts if each.ruling == Ruling.ASK)
     shown.asks = next(asking, "") if shown.news else ""
     return shown
@@ -196,7 +200,7 @@ def _known_calls(task: PlannedTask) -> list[KnownCall]:
     if isinstance(task, FixedTask):
         return list(task.calls)
     commands = [*(task.commands or ()), task.check]
-    return [KnownCall(tool="shell", args={"command": command}) for command in commands if command]
+    return [KnownCall(tool="shell", args=arguments_of(each)) for each in commands if each]
 
 
 def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
@@ -214,19 +218,27 @@ def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
     mark = fingerprint(tool, call.args, assessment) if call.final else ""
     subject = Subject.of(call.tool, assessment.known_risk, assessment)
     facts = permissions.expected_facts(subject, assessment, authority=call.authority)
+    if missing := assessment.missing:
+        given |= {"advice": missing.advice, "missing_connection": missing.server}
     return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts
 
 
 def _weakened_checks(shown: list[ShownTask], present: Mapping[str, Task]) -> list[str]:
-    """Name the failing checks that a plan changes or drops, so it cannot hide a failure."""
-    checks = {task.id: task.check for task in shown}
-    return [
-        f"It {'changes' if checks.get(key) else 'drops'} a failing check: {task.check_command}"
-        for key, task in present.items()
-        if task.status in OPEN_TASK
-        and task.check_command not in ("", checks.get(key))
-        and tasks.check_is_failing(task)
-    ]
+    """Name the checks that a plan may not change or drop unasked.
+
+    It could hide a failure that way, or point a check at another system.
+    """
+    checks = {task.id: task.check_arguments for task in shown}
+    reasons = []
+    for key, task in present.items():
+        if task.status not in OPEN_TASK or task.check_arguments in ({}, checks.get(key)):
+            continue
+        verb = "changes" if checks.get(key) else "drops"
+        if tasks.check_is_failing(task):
+            reasons.append(f"It {verb} a failing check: {task.check_command}")
+        elif connections := task.check_options.get("connections"):
+            reasons.append(f"It {verb} a check through {some(connections)}: {task.check_command}")
+    return reasons
 
 
 def _add_rows(journal: Journal, shown: list[ShownTask], present: Mapping[str, Task]) -> None:
@@ -244,6 +256,7 @@ def _columns(task: ShownTask) -> dict[str, Any]:
         "done_when": task.done_when,
         "needs": task.needs,
         "check_command": task.check,
+        "check_options": task.check_options,
         "agent": task.agent,
         "risk": task.risk.value,
         "known_calls": task.fingerprints,

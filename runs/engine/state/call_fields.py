@@ -130,6 +130,10 @@ def note_hosts(call: Call, tried: Mapping[str, bool]) -> None:
     call.hosts = as_host_records(tried) or None
 
 
+def note_missing_connection(call: Call, server: str) -> None:
+    call.missing_connection = server
+
+
 def as_host_records(tried: Mapping[str, bool]) -> list[dict[str, Any]]:
     return [{"host": host, "allowed": allowed} for host, allowed in tried.items()]
 

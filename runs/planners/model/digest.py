@@ -1,5 +1,7 @@
 """The summary that replaces turns which no longer fit. It is built from rows, not by a model."""
 
+import json
+
 from runs.models import OPEN_TASK, CallKind, CallStatus, Run
 from runs.planners.controls import Ask
 from runs.planners.model.request import clip, size_of
@@ -50,6 +52,7 @@ def _tasks(run: Run) -> list[str]:
     return [f"{task.key} ({task.status}): {task.title}. {task.summary}" for task in closed] + [
         f"{task.key} ({task.status}): {task.title}. Done when: {task.done_when}"
         + (f" Check: {task.check_command}" if task.check_command else "")
+        + (f" (with {json.dumps(task.check_options)})" if task.check_options else "")
         for task in still_open[:20]
     ]
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from runs.shapes.promotion_terms import Terms
+from runs.shapes.task_check import Check, arguments_of
 from runs.shapes.yaml_reader import as_number, as_text
 
 
@@ -64,7 +65,7 @@ class Step(_Part):
     routes: dict[Name, Annotated[list["Step"], BeforeValidator(lambda steps: steps or [])]] = {}
     agent: Text = ""
     needs: Annotated[list[Name], BeforeValidator(_listed)] = []
-    check: Text = ""
+    check: Annotated[Check, BeforeValidator(as_typed)] = ""
     retries: Annotated[int, Field(ge=0, le=100, strict=True), BeforeValidator(as_number)] = 0
     on_failure: list["Step"] = []
     promotion: Terms | None = None
@@ -73,7 +74,7 @@ class Step(_Part):
     def own_check(self) -> dict[str, Any]:
         """The `shell` arguments that are meant when evidence names this step, or {} if none are."""
         if self.check:
-            return {"command": self.check}
+            return arguments_of(self.check)
         return self.args if self.tool == "shell" else {}
 
     @property

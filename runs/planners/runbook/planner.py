@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from textwrap import indent
+from typing import Any
 
 from django.db import connection
 
@@ -65,8 +66,9 @@ class RunbookPlanner(Planner):
             return single.answer(self.run, scene, question, list(step.routes), proposal)
         return Reply([proposal])
 
-    def check_for(self, task: Task) -> str:
-        return templates.render_command(self.script.steps[task.key].check, self.script.value)
+    def check_for(self, task: Task) -> dict[str, Any]:
+        check = self.script.steps[task.key].own_check
+        return templates.render_args(find_tool("shell"), check, self.script.value)
 
     def terms_for(self, call: Call) -> Terms | None:
         return (

@@ -13,6 +13,7 @@ from runs.planners.runbook.format import Runbook, Step
 from runs.planners.runbook.templates import Reference
 from runs.shapes import yaml_reader
 from runs.shapes.promotion_terms import Terms
+from runs.shapes.task_check import arguments_of
 from runs.shapes.yaml_reader import Document, Unreadable, as_text
 from tools.core.allowance import TooComplex, time_limit
 from tools.core.errors import Refused
@@ -134,8 +135,9 @@ class _Checker:
                     self.terms(step.promotion, earlier)
             earlier.add(key)
             with _at(self.document, (*place, "check")):
-                self.check_references(step.check, earlier)
-                templates.render_command(step.check, self.sample)
+                check = arguments_of(step.check)
+                self.check_references(check, earlier)
+                templates.render_command(check.get("command", ""), self.sample)
             if step.on_failure:
                 self.repairs(step, (*place, "on_failure"), earlier)
             for choice, branch in step.routes.items():

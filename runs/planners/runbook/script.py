@@ -90,7 +90,7 @@ class Script:
             calls = [calls[0].model_copy(update={"authority": step.promotion.authority})]
             checked = [*terms.get("evidence", ()), *filter(None, [terms.get("outcome")])]
             calls += [self._known("shell", each["check"]) for each in checked]
-        return calls + ([self._known("shell", {"command": step.check})] if step.check else [])
+        return calls + ([self._known("shell", step.own_check)] if step.check else [])
 
     def _terms(self, step: Step) -> dict[str, Any]:
         """Return the terms as written, adding the checks of the tasks that the evidence names."""
@@ -101,13 +101,14 @@ class Script:
 
     def _task(self, step: Step, needs: list[str]) -> FixedTask:
         calls = self.known_calls(step)
+        check: Any = calls[-1].args if step.check else None
         return FixedTask(
             id=step.id,
             title=step.title or step.id,
             done_when=templates.render_text(step.goal, self._so_far),
             risk=Risk.WRITE if step.goal else Risk.SAFE,
             needs=needs,
-            check=calls[-1].args["command"] if step.check else None,
+            check=check["command"] if check and len(check) == 1 else check,
             calls=calls,
             agent=step.agent,
         )

@@ -11,7 +11,7 @@ from runs.errors import Invalid
 from runs.models import SavedConnection
 from runs.services.access import require_admin
 from runs.services.versions import Version
-from runs.services.workspaces import connections, dependents
+from runs.services.workspaces import connections, dependents, git_presets
 from runs.shapes.settings import fields_of
 from runs.web.forms import generated
 from runs.web.forms.fields import SecretArea, TextField, code_input
@@ -105,7 +105,8 @@ class Connections(WorkspacePage[ConnectionForm]):
 
     def make_form(self, data: QueryDict | None) -> ConnectionForm:
         preset = self.request.GET.get("preset", "")
-        values = connections.PRESETS.get(preset, {})
+        for_git = git_presets.for_server(self.request.GET.get("git", ""))
+        values = for_git or connections.PRESETS.get(preset, {})
         plain = connections.plain_by_default(values.get("variables", {}))
         name = preset if preset in connections.PRESETS else ""
         return ConnectionForm(data, {"name": name, "plain": plain, **values})

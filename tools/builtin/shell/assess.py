@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tools.base import Assessment, Effect
-from tools.builtin.shell import destinations, forecasts, private_files
+from tools.builtin.shell import destinations, forecasts, missing_connections, private_files
 from tools.builtin.shell.command import Command
 from tools.changes.judging import outputs
 from tools.changes.model import NOT_OWN
@@ -62,7 +62,12 @@ def assess(context: Context, **arguments: Any) -> Assessment:
     identity = identity_of(arguments, command.reading.network)
     if command.destinations:  # so that a plan does not cover a push to a remote that has changed
         identity += destinations.of_git_remotes(command.reading.parts, context)
-    return replace(found, reasons=(*found.reasons, *map(storable, reasons)), identity=identity)
+    return replace(
+        found,
+        reasons=(*found.reasons, *map(storable, reasons)),
+        identity=identity,
+        missing=missing_connections.foreseen(command, context),
+    )
 
 
 def identity_of(arguments: Mapping[str, Any], network: bool) -> list[object]:

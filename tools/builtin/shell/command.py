@@ -189,14 +189,9 @@ def _beyond(
     # In a draft, a remote may have been changed with no card.
     if context.listed and (known or context.workspace_paths.origin):
         hosts = [*hosts, *destinations.of_git_remotes(parts, context)]
-    others = [host for host in hosts if not any(_is_within(each, host) for each in known)]
+    others = [host for host in hosts if not any(host_names.is_within(each, host) for each in known)]
     reason = "reaches hosts that its connection does not have"
     return [_asked(f"hosts: {' '.join(others)}", Risk.SECRET, reason)] if others else []
-
-
-def _is_within(pattern: str, host: str) -> bool:
-    """A host with no port, such as a git remote's, counts as within that host on one port."""
-    return host_names.matches(pattern, host) or host_names.split(pattern)[0] == host
 
 
 def _asked(text: str, risk: Risk, reason: str) -> Part:

@@ -107,7 +107,7 @@ def of_git_remotes(parts: Sequence[Part], context: Context) -> list[str]:
     for words in commands:
         for git_dir in _repositories_for(words, context):
             settings = git_signing.settings_for(git_dir)
-            found += map(remotes.host_of, remotes.used_by(words, settings, _branch_of(git_dir)))
+            found += map(remotes.host_of, remotes.used_by(words, settings, branch_of(git_dir)))
     return list(dict.fromkeys(filter(hosts.is_one_host, found)))
 
 
@@ -121,7 +121,7 @@ def _repositories_for(words: Sequence[str], context: Context) -> list[Path]:
     )
 
 
-def _branch_of(git_dir: Path) -> str:
+def branch_of(git_dir: Path) -> str:
     head = os.fsdecode(read_small_file(git_dir / "HEAD")).strip()
     return head.removeprefix("ref: refs/heads/")
 

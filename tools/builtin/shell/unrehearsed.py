@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from tools.base import Result
-from tools.builtin.shell import private_files
+from tools.builtin.shell import missing_connections, private_files
 from tools.builtin.shell.command import Command
 from tools.builtin.shell.launch import connection_hint, launch, report
 from tools.changes.capture import git_in_place
@@ -24,12 +24,16 @@ def run_directly(command: Command, context: Context) -> Result:
     if command.connections and command.only_reads and not command.runs_project_code:
         return report(run_on_workspace(command, context, read_only=True))
     ended, changes = recording(context, lambda: _run_with_git_folder(command, context))
-    hints = [connection_hint(command, context, ended)]
+    missing = None
+    if ended.exit_code:
+        missing = missing_connections.after_failure(command, context, ended.output)
+    hints = [] if missing else [connection_hint(command, context, ended)]
     if ended.exit_code:
         hints.append(_hint_at_hidden_files(command, context))
     result = report(ended, hint="\n".join(filter(None, hints)))
     warnings = (f"[{warning}.]" for warning in git_in_place.finish(context).unrecorded)
-    return replace(result, changes=changes, remark="\n".join([result.remark, *warnings]).strip())
+    remark = "\n".join([result.remark, *warnings]).strip()
+    return replace(result, changes=changes, remark=remark, missing=missing)
 
 
 def _run_with_git_folder(command: Command, context: Context) -> Ended:
