@@ -1,4 +1,4 @@
-"""The ASGI application: Django for HTTP, Channels for WebSockets."""
+"""The ASGI application: Django for HTTP, Channels for WebSockets, and previews before both."""
 
 import os
 from typing import Any
@@ -16,6 +16,7 @@ def _build() -> Any:
 
     from runs.api.sockets import RunEvents
     from runs.web.draft_sockets import ConversationPage, DraftsPage
+    from runs.web.previews.router import PreviewRouter
     from runs.web.run_sockets import CallPage, CardPage, ChangesPage, RunPage, TasksPage
     from runs.web.sockets import FramePage, InboxPage, OverviewPage, RecentRuns
 
@@ -39,9 +40,10 @@ def _build() -> Any:
     }
     routes: list[Any] = [path(route, consumer.as_asgi()) for route, consumer in consumers.items()]
     anything_else: Any = Refuse.as_asgi()
-    return ProtocolTypeRouter(
+    helix = ProtocolTypeRouter(
         {"http": http, "websocket": URLRouter([*routes, re_path("", anything_else)])}
     )
+    return PreviewRouter(helix)
 
 
 application = _build()

@@ -23,6 +23,7 @@ NAMES = tuple(
         *("LEASE_SECONDS", "LOG_FORMAT", "LOG_LEVEL", "MODEL", "MODEL_API_KEY", "MODEL_BASE_URL"),
         *("MODEL_CONTEXT", "MODEL_INPUT_PRICE", "MODEL_OUTPUT_PRICE", "OIDC_CLIENT_ID"),
         *("OIDC_CLIENT_SECRET", "OIDC_DOMAINS", "OIDC_ISSUER", "OIDC_NAME", "REDIS_URL"),
+        *("KEEPER_ADDRESS", "PREVIEW_DOMAIN"),
         *("SANDBOX", "TOKEN", "URL"),
     )
 )
@@ -156,6 +157,25 @@ def site(name: str) -> str:
     if (parts := split_url(name)).netloc and (parts.path.strip("/") or parts.query):
         raise BadSetting(f"{name} cannot have a path: Helix needs a host or a port of its own.")
     return url(name)
+
+
+def domain(name: str) -> str:
+    value = text(name).lower()
+    if value and not re.fullmatch(r"([a-z0-9-]+\.)*[a-z][a-z0-9-]*", value):
+        raise BadSetting(f"{name} must be a domain, such as previews.example.net, not {value!r}.")
+    return value
+
+
+def own_address(name: str) -> str:
+    """A `name:port` at which other machines reach this one."""
+    value = text(name).lower()
+    found = re.fullmatch(r"([\w.-]+|\[[0-9a-f:]+\]):([0-9]{1,5})", value)
+    if value and (not found or found[1] in ("0.0.0.0", "[::]") or int(found[2]) > 65535):
+        raise BadSetting(
+            f"{name} must be an address that other machines can reach, with a port, such as "
+            f"10.0.0.5:8100, not {value!r}."
+        )
+    return value
 
 
 def split_url(name: str) -> SplitResult:

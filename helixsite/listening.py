@@ -32,7 +32,9 @@ def host_name(listener: socket.socket) -> str:
 def serve_forever(listener: socket.socket) -> None:
     """Run Daphne on a socket that is already listening."""
     # Importing Daphne installs Twisted's reactor, so it has to come first.
-    from daphne.server import Server
+    from helixsite.web_server import WebServer
+
+    # isort: split
     from twisted.internet import reactor
 
     from helixsite.asgi import application
@@ -42,6 +44,8 @@ def serve_forever(listener: socket.socket) -> None:
         reactor.adoptStreamPort(listener.fileno(), listener.family, server.http_factory)
 
     # Daphne insists on an endpoint, but its own `fd:` kind cannot take an IPv6 socket.
-    server = Server(application, endpoints=["adopted"], ready_callable=adopt, server_name="helix")
+    server = WebServer(
+        application, endpoints=["adopted"], ready_callable=adopt, server_name="helix"
+    )
     server.endpoints = []
     server.run()

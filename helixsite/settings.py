@@ -14,6 +14,8 @@ SECRET_KEY = keys.stored(HELIX_HOME, "secret_key")
 env.load_file(HELIX_HOME)
 
 HELIX_URL = env.site("HELIX_URL")
+HELIX_PREVIEW_DOMAIN = env.domain("HELIX_PREVIEW_DOMAIN")
+HELIX_KEEPER_ADDRESS = env.own_address("HELIX_KEEPER_ADDRESS")
 HELIX_MODEL = env.text("HELIX_MODEL")
 HELIX_MODEL_BASE_URL = env.url("HELIX_MODEL_BASE_URL")
 HELIX_MODEL_API_KEY = env.text("HELIX_MODEL_API_KEY")
@@ -165,6 +167,9 @@ if SESSION_COOKIE_SECURE:
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Browsers share cookies between ports, and the projects that people work on use Django too.
 SESSION_COOKIE_NAME = "helix_session"
+if HELIX_PREVIEW_DOMAIN and SESSION_COOKIE_SECURE:
+    # A preview's script can set cookies for a domain that it shares with Helix, but none so named.
+    SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "__Host-helix_session", "__Host-helix_csrftoken"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

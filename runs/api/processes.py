@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint
 from runs.api.runs import HostSerializer
 from runs.models import Process, ProcessStatus
-from runs.services.runs import processes
+from runs.services.runs import previews, processes
 
 
 class ProcessSerializer(serializers.ModelSerializer[Process]):
@@ -16,6 +16,7 @@ class ProcessSerializer(serializers.ModelSerializer[Process]):
     status = serializers.ChoiceField(ProcessStatus.choices, source="status_now")
     summary = serializers.CharField()
     ports = serializers.ListField(child=serializers.IntegerField())
+    previews = serializers.SerializerMethodField(help_text="An address for each of its ports.")
     hosts = HostSerializer(many=True)
     output = serializers.SerializerMethodField(help_text="Its last lines.")
 
@@ -23,8 +24,12 @@ class ProcessSerializer(serializers.ModelSerializer[Process]):
         model = Process
         fields = [
             *("id", "name", "command", "status", "summary", "exit_code", "ports", "hosts"),
-            *("output", "started_at", "ended_at"),
+            *("previews", "output", "started_at", "ended_at"),
         ]
+
+    def get_previews(self, process: Process) -> list[str]:
+        helix = self.context["request"].get_host()
+        return [f"{preview.origin(helix)}/" for preview in previews.of_process(process)]
 
     def get_output(self, process: Process) -> str:
         return processes.output_of(process)

@@ -13,10 +13,10 @@ def seal(secret: str, purpose: str = "key") -> str:
     return _cipher(purpose).encrypt(secret.encode()).decode() if secret else ""
 
 
-def unseal(sealed: str, purpose: str = "key") -> str:
-    """Decrypt a secret. Returns "" if it was sealed under another key, and must be re-entered."""
+def unseal(sealed: str, purpose: str = "key", *, seconds: int | None = None) -> str:
+    """Decrypt a secret. Returns "" if it has another key, or is older than `seconds`."""
     try:
-        return _cipher(purpose).decrypt(sealed.encode()).decode()
+        return _cipher(purpose).decrypt(sealed.encode(), seconds).decode()
     except InvalidToken:
         return ""
 

@@ -1,4 +1,5 @@
 """Talking to a keeper: the part of a worker that owns background processes.
 
 The keeper itself is `runs.cluster.keeper`. `protocol` has the messages, and `client` sends them.
+`remote` has the handshake for a web server on another machine.
 """

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from runs.data import storage
-from runs.keeper import protocol
+from runs.keeper import protocol, remote
 from runs.keeper.protocol import Request
 from runs.models import Lease
 from tools.background import Launch, ProcessState, SharedLoopback
@@ -30,6 +30,7 @@ class Client:
 
     keeper: str
     draft: str
+    address: str = ""  # of a keeper on another machine, which answers only `connect`
 
     def shared_loopback(self) -> SharedLoopback | None:
         try:
@@ -41,9 +42,13 @@ class Client:
 
     def connect(self, port: int) -> socket.socket | None:
         try:
-            connection, is_open = self._open(Request(action="connect", draft=self.draft, port=port))
+            return self.reach(port)
         except NoKeeper:
             return None
+
+    def reach(self, port: int) -> socket.socket | None:
+        """Return None if no process listens on the port. Raises NoKeeper."""
+        connection, is_open = self._open(Request(action="connect", draft=self.draft, port=port))
         if not is_open:
             connection.close()
             return None
@@ -75,13 +80,18 @@ class Client:
         return answer
 
     def _open(self, request: Request) -> tuple[socket.socket, Any]:
-        connection = socket.socket(socket.AF_UNIX)
-        connection.settimeout(_ANSWER_SECONDS)
+        connection = socket.socket(
+            remote.family_of(self.address) if self.address else socket.AF_UNIX
+        )
         try:
-            connection.connect(str(protocol.socket_of(self.keeper)))
-            protocol.send(connection, request.model_dump(mode="json"))
+            if self.address:
+                remote.send_request(connection, self.address, request)
+            else:
+                connection.settimeout(_ANSWER_SECONDS)
+                connection.connect(str(protocol.socket_of(self.keeper)))
+                protocol.send(connection, request.model_dump(mode="json"))
             reply = protocol.receive(connection)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             connection.close()
             raise NoKeeper(f"The keeper of background processes does not answer: {error}") from None
         if "error" in reply:

@@ -31,11 +31,13 @@ def send(connection: socket.socket, message: Any) -> None:
     connection.sendall(json.dumps(message).encode() + b"\n")
 
 
-def receive(connection: socket.socket) -> Any:
+def receive(connection: socket.socket, longest: int | None = None) -> Any:
     """Read one line and no more, as other bytes may follow it. Raises OSError or ValueError."""
     line = b""
     while not line.endswith(b"\n"):
         if not (waiting := connection.recv(1 << 16, socket.MSG_PEEK)):
             raise ConnectionResetError("The other side has closed the connection.")
+        if longest and len(line) > longest:
+            raise ValueError("The line is too long.")
         line += connection.recv(waiting.find(b"\n") + 1 or len(waiting))
     return json.loads(line)

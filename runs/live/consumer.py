@@ -122,7 +122,11 @@ class Follower(AsyncWebsocketConsumer):
         # The interval is random, so that a hundred sockets do not all check at once.
         self.admitted_until = time.monotonic() + random.uniform(0.5, 1) * _ADMITTED_SECONDS
         _check_origin(self.headers)
-        self.actor = _identify(self.headers)
+        cookies = parse_cookie(self.headers.get("cookie", ""))
+        self.actor = identify(
+            authorization=self.headers.get("authorization", ""),
+            session_key=cookies.get(settings.SESSION_COOKIE_NAME, ""),
+        )
         return self.admit(self.actor)
 
     def _after(self) -> int:
@@ -145,15 +149,15 @@ def _check_origin(headers: dict[str, str]) -> None:
     raise Forbidden("Foreign origin.")
 
 
-def _identify(headers: dict[str, str]) -> Actor:
-    scheme, _, secret = headers.get("authorization", "").partition(" ")
+def identify(*, authorization: str, session_key: str) -> Actor:
+    """Say who is asking, for a request that does not pass Django's middleware."""
+    scheme, _, secret = authorization.partition(" ")
     if scheme.lower() == "bearer":
         if actor := tokens.actor_for(secret.strip()):
             return actor
         raise Forbidden("Unknown token.")
     request = HttpRequest()
-    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     if isinstance(user := auth.get_user(request), User):
         return Actor(user)
     raise Forbidden("Not signed in.")

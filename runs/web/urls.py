@@ -21,6 +21,7 @@ from runs.web import (
 )
 from runs.web.accounts import one_time_links, own, signing_in
 from runs.web.administration import extensions, models, people
+from runs.web.previews import opening
 from runs.web.setup import (
     agents,
     connections,
@@ -67,6 +68,7 @@ _runs = [
     path("cards/<id>/always-allow/", rules.always_allow, name="always-allow"),
     path("calls/<id>/", runs.call_page, name="call"),
     path("calls/<id>/receipt.json", runs.receipt_file, name="receipt"),
+    path("previews/<name>/", opening.open_preview, name="open-preview"),
     path("runs/", overview.page, name="runs"),
     path("runs/<id>/", runs.page, name="run"),
     path("runs/<id>/changes/", changes.page, name="changes"),

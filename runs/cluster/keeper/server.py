@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -15,10 +16,11 @@ from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
 from runs.cluster.keeper.kept import Kept
+from runs.data import storage
 from runs.engine.context.tool_context import sandbox
 from runs.engine.drafts import processes
 from runs.errors import DATABASE_TROUBLE
-from runs.keeper import protocol
+from runs.keeper import protocol, remote
 from runs.keeper.protocol import Request
 from runs.models import Call, Draft, DraftStatus, Event, Process, ProcessStatus
 from tools.background import Launch, ProcessState, SharedLoopback
@@ -60,10 +62,14 @@ class Keeper:
         self._next_renewal = 0.0
         self._path = protocol.socket_of(name)
         self._path.unlink(missing_ok=True)
-        self._listener = socket.create_server(str(self._path), family=socket.AF_UNIX, backlog=1024)
+        self._listeners = [
+            socket.create_server(str(self._path), family=socket.AF_UNIX, backlog=1024)
+        ]
+        self.address = self._listen_for_other_machines()
+        accepting = [partial(self._accept, listener) for listener in self._listeners]
         self._threads = [
             threading.Thread(target=work, name="keeper", daemon=True)
-            for work in (self._accept, self._look_regularly)
+            for work in (*accepting, self._look_regularly)
         ]
         for thread in self._threads:
             thread.start()
@@ -71,7 +77,8 @@ class Keeper:
     def close(self) -> None:
         with self._lock:
             self._closing.set()
-        relay.hang_up(self._listener)
+        for listener in self._listeners:
+            relay.hang_up(listener)
         for thread in self._threads:
             thread.join()
         everything = [each for loopback in self._loopbacks.values() for each in loopback.kept]
@@ -80,13 +87,27 @@ class Keeper:
         for each in everything:
             each.join(_STOP_SECONDS)
         self._release_empty_loopbacks()
-        self._listener.close()
+        for listener in self._listeners:
+            listener.close()
         self._path.unlink(missing_ok=True)
 
-    def _accept(self) -> None:
+    def _listen_for_other_machines(self) -> str:
+        """Return the address, if there is one. Runs do not need it, so a failure is only logged."""
+        if not settings.HELIX_KEEPER_ADDRESS:
+            return ""
+        try:
+            listener, address = remote.listen(settings.HELIX_KEEPER_ADDRESS)
+        except OSError as error:
+            logger.error("HELIX_KEEPER_ADDRESS cannot be used: %s", error)
+            return ""
+        storage.note_own_port(listener.getsockname()[1])
+        self._listeners.append(listener)
+        return address
+
+    def _accept(self, listener: socket.socket) -> None:
         while not self._closing.is_set():
             try:
-                client, _ = self._listener.accept()
+                client, _ = listener.accept()
             except OSError:  # it is closing, or out of descriptors for now
                 self._closing.wait(_LOOK_SECONDS)
             else:
@@ -94,7 +115,10 @@ class Keeper:
 
     def _serve(self, client: socket.socket) -> None:
         with client, suppress(OSError):
-            request = Request.model_validate(protocol.receive(client))
+            if client.family == socket.AF_UNIX:
+                request = Request.model_validate(protocol.receive(client))
+            else:
+                request = remote.read_request(client)
             if loopback := self._loopbacks.get(request.draft):
                 loopback.used_at = time.monotonic()
             try:
@@ -167,6 +191,7 @@ class Keeper:
                     command=launch.command,
                     keeper=self.name,
                     machine=socket.gethostname(),
+                    address=self.address,
                     expires_at=_expiry(),
                 )
             )

@@ -13,6 +13,8 @@ from runs.services.access import Actor, require_unlimited
 from runs.shapes import validation
 from tools.core.text import storable
 
+PREFIX = "hlx_"
+
 
 def create(
     *,
@@ -32,7 +34,7 @@ def create(
         validation.future("expires_at", expires_at),
         actor.token.expires_at if actor.token else None,
     ]
-    secret = f"hlx_{secrets.token_urlsafe(32)}"
+    secret = f"{PREFIX}{secrets.token_urlsafe(32)}"
     token = Token(
         user=actor.user,
         maker=actor.token,

@@ -16,6 +16,7 @@ from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 
 from runs.errors import Forbidden
 from runs.services.access import require_admin
+from runs.services.runs import previews
 from runs.web.forms import unsent
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
@@ -23,8 +24,10 @@ from runs.web.forms.page import FormPage
 from runs.web.frame import actor_of
 from runs.web.refusals import by_script, refuse
 
-# Browsers apply `form-action` to every redirect, and a provider may send people on to any other.
-may_sign_on = csp_update({"form-action": ["https:", "http:"] if settings.HELIX_OIDC_ISSUER else []})
+# Browsers apply `form-action` to every redirect. A person may sign in on the way to a preview, and
+# a provider may send people on to any other.
+_AFTERWARDS = ["https:", "http:"] if settings.HELIX_OIDC_ISSUER else [f"*.{previews.domain()}:*"]
+may_sign_on = csp_update({"form-action": _AFTERWARDS})
 
 
 def sign_on_name() -> str:

@@ -53,7 +53,9 @@ async function post(form, button) {
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
   const body = new URLSearchParams(new FormData(form, button));
   // Fragments that came over the socket carry no CSRF token, and the cookie changes at each sign-in.
-  const cookie = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
+  const cookie =
+    document.cookie.match(/(?:^|; )__Host-helix_csrftoken=([^;]+)/) ??
+    document.cookie.match(/(?:^|; )csrftoken=([^;]+)/);
   body.set("csrfmiddlewaretoken", cookie?.[1] ?? document.querySelector("[name=csrf-token]").content);
   try {
     const response = await fetch(action, { method: "POST", body, headers: { Accept: "application/json" } });
