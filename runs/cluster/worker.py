@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import resource
 import secrets
 import signal
 import threading
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 _LOOK_SECONDS = 1.0
 _START_SECONDS = 5
 _MOST_FAILED_STARTS = 3
+_OPEN_FILES = 16384
 _NEVER = float("-inf")
 _LEASES = statements.Query(
     lambda cluster: Lease.objects.filter(cluster=cluster).values_list(
@@ -43,6 +45,7 @@ _LEASES = statements.Query(
 def run_worker() -> int:
     """Run the worker and return its exit code, which is not 0 if it should be started again."""
     own_tools()  # imported once, before the forks
+    _allow_more_open_files()
     worker = Worker(f"helix-{secrets.token_hex(6)}")
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: worker.stop.set())
@@ -53,6 +56,13 @@ def run_worker() -> int:
     finally:
         worker.wind_down()
         keeper.close()
+
+
+def _allow_more_open_files() -> None:
+    """The usual limit of 1,024 is too low for the connections that gateways carry."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS may refuse
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 class Worker:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.context import Context
-from tools.launch.package_sources import SETTINGS_FILES
+from tools.launch.package_settings import settings_files
 from tools.launch.toolchains import may_expose, search_path, virtual_environment
 from tools.secrets.redaction import secret_values
 
@@ -68,7 +68,7 @@ def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
 
 def package_settings(context: Context) -> PackageSettings:
     inherited = {k: v for k, v in os.environ.items() if _INHERITED_ONLINE.fullmatch(k)}
-    files = [path for name in SETTINGS_FILES if os.path.isfile(path := Path(name).expanduser())]
+    files = settings_files()
     text = "\n".join(
         [f"{name}={value}" for name, value in inherited.items()]
         + [path.read_text(errors="replace") for path in files if os.access(path, os.R_OK)]

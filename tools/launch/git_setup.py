@@ -158,6 +158,8 @@ class _Translator:
             return self._ignore_file(setting, Path())
         if key == "core.attributesfile":
             return files.store("gitattributes", self._attributes(setting))
+        if setting.section == "http" and setting.name == "proxy" and files.context.listed:
+            return None  # git has to use the gateway, which passes its requests on to that proxy
         if holds_credential(setting):
             return _without_credential(setting)
         if setting.section == "includeif":

@@ -42,7 +42,7 @@ def joined(
 def behind(gateway: Gateway, spec: Spec, scratch: Path) -> Spec:
     """Point a spec's programs at the gateway, for proxies and for names."""
     files = {
-        "resolv.conf": f"nameserver {OWN_ADDRESS}\noptions timeout:2 attempts:2\n",
+        "resolv.conf": f"nameserver {OWN_ADDRESS}\nsearch .\noptions timeout:2 attempts:2\n",
         "hosts": f"127.0.0.1 localhost {socket.gethostname()}\n::1 localhost\n",
     }
     folder = scratch / "gateway"

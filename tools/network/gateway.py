@@ -10,6 +10,7 @@ import os
 import selectors
 import socket
 import threading
+import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -34,7 +35,8 @@ from tools.network.permits import (
 OWN_ADDRESS = "127.0.0.53"  # of the proxy and the name server
 _FIRST_STAND_IN = ipaddress.IPv4Address("127.64.0.1")
 _MOST_NAMES = 100
-_MOST_CONNECTIONS = 128  # at once; further ones wait
+MOST_CONNECTIONS = 512  # at once; a further one is closed
+_PAUSE_SECONDS = 0.05
 # ssh, HTTP, HTTPS, MySQL, PostgreSQL, Redis and MongoDB, for a host that is listed with no port.
 _USUAL_PORTS = (22, 80, 443, 3306, 5432, 6379, 27017)
 # SQL Server, AMQP, Kubernetes, other HTTP, Kafka, Elasticsearch and git. A command's own server
@@ -67,14 +69,18 @@ class Gateway:
         self._stand_ins: dict[str, str] = {}  # names, with their addresses inside
         self._direct: set[Destination] = set()  # where it listens in place of a host
         self._connections: dict[socket.socket, _User | None] = {}
-        self._room = threading.Semaphore(_MOST_CONNECTIONS)
+        self._room = threading.Semaphore(MOST_CONNECTIONS)
         self._lock = threading.RLock()
         self._is_closed = False
         self._selector = selectors.EpollSelector()
         self._bell = os.eventfd(0)
         self._selector.register(self._bell, selectors.EVENT_READ)
-        self._proxy_port = self._listen(OWN_ADDRESS, 0, self._serve_as_proxy)
-        name_server = network.bind(OWN_ADDRESS, 53, socket.SOCK_DGRAM)
+        try:
+            self._proxy_port = self._listen(OWN_ADDRESS, 0, self._serve_as_proxy)
+            name_server = network.bind(OWN_ADDRESS, 53, socket.SOCK_DGRAM)
+        except (OSError, NoPrivateNetwork):
+            self._close_listeners()
+            raise
         name_server.setblocking(False)
         self._selector.register(name_server, selectors.EVENT_READ, self._answer_question)
         self._thread = threading.Thread(target=self._run, name="gateway", daemon=True)
@@ -123,8 +129,10 @@ class Gateway:
             for connection in self._connections:
                 relay.hang_up(connection)
         os.eventfd_write(self._bell, 1)
-        self._room.release()
         self._thread.join()
+        self._close_listeners()
+
+    def _close_listeners(self) -> None:
         for key in list(self._selector.get_map().values()):
             if isinstance(key.fileobj, socket.socket):
                 key.fileobj.close()
@@ -158,9 +166,20 @@ class Gateway:
                 held.callback(self._room.release)
                 serve(self._hold(client, held), held)
 
-        client, _ = listener.accept()
-        self._room.acquire()
-        threading.Thread(target=work, args=[client], name="gateway", daemon=True).start()
+        try:
+            client, _ = listener.accept()
+        except OSError:  # it is out of descriptors for now
+            time.sleep(_PAUSE_SECONDS)
+            return
+        # Waiting for room would hold up the name server too, and idle connections never make any.
+        if not self._room.acquire(blocking=False):
+            client.close()
+            return
+        try:
+            threading.Thread(target=work, args=[client], name="gateway", daemon=True).start()
+        except RuntimeError:  # it is out of threads
+            self._room.release()
+            client.close()
 
     def _hold(
         self, connection: socket.socket, held: ExitStack, user: _User | None = None
@@ -185,7 +204,8 @@ class Gateway:
         def connect(to: Destination, scheme: str) -> tuple[socket.socket, outside.Upstream | None]:
             if inside := self._connect_inside(to):
                 return self._hold(inside, held, user), None
-            upstream = outside.upstream_for(to, scheme) if user.permit.reach.lists(to) else None
+            reach = user.permit.reach
+            upstream = outside.upstream_for(to, scheme, reach) if reach.lists(to) else None
             return self._hold(outside.connect(user.permit, to, upstream), held, user), upstream
 
         proxy.serve(client, connect)

@@ -10,6 +10,9 @@ from tools.core import hosts
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 _MOST_RECORDED = 200
+# NAT64's addresses, and those of the first, abandoned way to write an IPv4 address as an IPv6 one.
+_ENDING_IN_IPV4 = (ipaddress.IPv6Network("64:ff9b::/96"), ipaddress.IPv6Network("::/96"))
+_LOCAL_NAT64 = ipaddress.IPv6Network("64:ff9b:1::/48")
 
 
 class Destination(NamedTuple):
@@ -49,6 +52,9 @@ class Reach:
     own_server_first: tuple[str, ...] = ()
     ports: tuple[int, ...] = ()  # to expect, beside the usual ones, for a host that names none
     helix: OwnAddresses = OwnAddresses()
+    # Proxies from the owner's settings for its programs, each after the host that it is for, or "".
+    # An empty one means a direct connection. They may hold passwords.
+    proxies: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
     def lists(self, destination: Destination) -> bool:
         return any(hosts.matches(pattern, str(destination)) for pattern in self.hosts)
@@ -60,6 +66,11 @@ class Reach:
     def patterns_for(self, name: str) -> list[str]:
         """Return those that allow a name on some port."""
         return [each for each in self.hosts if hosts.matches(hosts.split(each)[0], name)]
+
+    def proxy_for(self, destination: Destination) -> str | None:
+        """One for that host comes before one for any host. Return None if there is neither."""
+        own = (url for host, url in self.proxies if host and hosts.matches(host, str(destination)))
+        return next(own, dict(self.proxies).get(""))
 
     def require_listed(self, destination: Destination) -> None:
         if not self.lists(destination):
@@ -100,6 +111,13 @@ def as_address(name: str) -> Address | None:
 
 
 def is_public(address: Address) -> bool:
+    if isinstance(address, ipaddress.IPv6Address):
+        if any(address in network for network in _ENDING_IN_IPV4):
+            return is_public(ipaddress.IPv4Address(address.packed[-4:]))
+        if inner := address.ipv4_mapped or address.sixtofour:
+            return is_public(inner)
+        if address.is_site_local or address in _LOCAL_NAT64:
+            return False
     return address.is_global and not address.is_multicast
 
 

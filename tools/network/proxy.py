@@ -88,8 +88,7 @@ def _for_the_server(request: h11.Request, upstream: Upstream | None) -> h11.Requ
     url, destination = urlsplit(request.target.decode()), _destination_of(request)
     host = str(destination).removesuffix(":80")
     path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-    given = request.headers.raw_items()
-    upgrades = any(name.lower() == b"upgrade" for name, _ in given)
+    given, upgrades = request.headers.raw_items(), _asks_to_upgrade(request)
     headers = [
         (b"Host", host.encode()),
         *_without(given, b"host", *_FOR_ONE_HOP),
@@ -100,10 +99,15 @@ def _for_the_server(request: h11.Request, upstream: Upstream | None) -> h11.Requ
     return h11.Request(method=request.method, target=target, headers=headers)
 
 
+def _asks_to_upgrade(request: h11.Request) -> bool:
+    return any(name == b"upgrade" for name, _ in request.headers)
+
+
 def _forward(
     client: socket.socket, incoming: h11.Connection, server: socket.socket, request: h11.Request
 ) -> None:
     """Nothing after this request's body is sent on: an upstream proxy would take it for another."""
+    relay.send_at_once(client, server)
     sending = threading.Thread(
         target=_send_request, args=(client, incoming, server, request), name="relay", daemon=True
     )
@@ -139,10 +143,17 @@ def _send_request(
         while isinstance(event := _next_event(incoming, client), h11.Data):
             server.sendall(outgoing.send(event))
         server.sendall(outgoing.send(h11.EndOfMessage()))
+        if not _asks_to_upgrade(request):
+            # A client that gives up waiting must not leave its connection to the server open.
+            while client.recv(_READ):
+                pass
+            server.shutdown(socket.SHUT_WR)
     except h11.ProtocolError:  # the client has broken off
         relay.hang_up(server)
     except OSError:
-        pass  # the server may have answered already, without reading the rest
+        # If it was the server that failed, it may have answered without reading the rest.
+        with suppress(OSError):
+            server.shutdown(socket.SHUT_WR)
 
 
 def _next_event(parser: h11.Connection, source: socket.socket) -> object:

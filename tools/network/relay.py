@@ -1,4 +1,4 @@
-"""Passing bytes between two sockets. The kernel moves them, so none is copied into Python."""
+"""Passing bytes between two sockets. In a long transfer, none is copied into Python."""
 
 import fcntl
 import os
@@ -7,13 +7,14 @@ import threading
 from contextlib import suppress
 
 _CHUNK = 1 << 18
+_READ = 1 << 16
+# A pipe costs two descriptors and a share of the account's room for pipes, so most have none.
+_BYTES_BEFORE_A_PIPE = 1 << 20
 
 
 def both_ways(first: socket.socket, second: socket.socket) -> None:
     """Relay until both sides have finished sending, or one has failed."""
-    for each in (first, second):
-        with suppress(OSError):  # a Unix socket has no such option
-            each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    send_at_once(first, second)
     other_way = threading.Thread(target=one_way, args=(first, second), name="relay", daemon=True)
     other_way.start()
     one_way(second, first)
@@ -22,11 +23,23 @@ def both_ways(first: socket.socket, second: socket.socket) -> None:
 
 def one_way(source: socket.socket, target: socket.socket) -> None:
     try:
-        _splice(source.fileno(), target.fileno())
+        passed = 0
+        while passed < _BYTES_BEFORE_A_PIPE and (data := source.recv(_READ)):
+            target.sendall(data)
+            passed += len(data)
+        if passed >= _BYTES_BEFORE_A_PIPE:
+            _splice(source.fileno(), target.fileno())
         target.shutdown(socket.SHUT_WR)
     except OSError:
         hang_up(source)
         hang_up(target)
+
+
+def send_at_once(*connections: socket.socket) -> None:
+    """The programs at both ends have already chosen when to send."""
+    for each in connections:
+        with suppress(OSError):  # a Unix socket has no such option
+            each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def hang_up(connection: socket.socket) -> None:

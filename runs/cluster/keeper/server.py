@@ -136,7 +136,8 @@ class Keeper:
             case "loopback":
                 return self._shared_loopback(request.draft)
             case "was_started":
-                return Process.objects.filter(pk=request.name).exists()
+                with self._lock:  # a driver that has died may have a start under way
+                    return Process.objects.filter(pk=request.name).exists()
             case "start":
                 assert request.launch
                 return self._start(request.draft, request.launch)

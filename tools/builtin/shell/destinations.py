@@ -13,7 +13,7 @@ from tools.core import hosts
 from tools.core.risk import Risk
 from tools.git import remotes
 from tools.git.settings import read_small_file
-from tools.launch import package_sources
+from tools.launch import owners_proxies, package_sources
 from tools.network.permits import Reach, as_address, is_loopback
 from tools.secrets import git_signing
 from tools.secrets.connections import Connection
@@ -74,6 +74,7 @@ def find(
         ),
         ports=_ports_in(text, connections),
         helix=context.listed.helix,
+        proxies=owners_proxies.for_programs(_programs_in(reading.parts)),
     )
     return Destinations(first, second, third, reach)
 
@@ -111,6 +112,10 @@ def of_git_remotes(parts: Sequence[Part], context: Context) -> list[str]:
     return list(dict.fromkeys(filter(hosts.is_one_host, found)))
 
 
+def _programs_in(parts: Sequence[Part]) -> set[str]:
+    return {each.words[0] or "" for part in parts for each in part.invocations}
+
+
 def _repositories_for(words: Sequence[str], context: Context) -> list[Path]:
     """A command may change into any of the workspace's repositories, unless it has only one."""
     own, *inner = git_signing.repositories(context.root)
@@ -137,7 +142,10 @@ def _in_text(text: str, reading: Reading, context: Context) -> list[str]:
         if not part.network:
             continue
         programs = {each.words[0] for each in part.invocations}
-        if installs.is_install(part) or "git" in programs:  # `lodash.get` and `v1.2` are no hosts
+        if "git" in programs:
+            found += (remotes.host_of(word) for word in words if not re.search(r"\s", word))
+            continue
+        if installs.is_install(part):  # `lodash.get` is no host
             found += (
                 remotes.host_of(word) for word in words if re.match(r"[\w.-]+@[\w.-]+:", word)
             )
