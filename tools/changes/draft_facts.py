@@ -29,11 +29,22 @@ class UnreviewedChanges(BaseModel):
     state: str  # a hash of the draft's changes
     changes: StoredChanges
     changes_git_hooks: bool = False  # or config that makes git run a program
+    state_without_output: str = ""  # the same hash, without logs and the files that git ignores
+    processes: list[str] = []  # the names of those that are running in the draft
+
+    def still_shows(self, now: "UnreviewedChanges") -> bool:
+        """If a process's log counted, no card could ever be approved while that process runs."""
+        if self.processes:
+            return self.state_without_output == now.state_without_output
+        return self.state == now.state
 
 
 class ReviewFacts(BaseModel):
     state: str  # a hash of the draft's changes and commits
     own: StoredChanges  # the draft against its start. It has no preview
+    ordinary: StoredChanges = StoredChanges()  # the same without ignored files, for a branch
+    heads: dict[str, str] = {}  # the commit of each repository that has moved, by its folder
+    processes: list[str] = []  # the names of those that are running in the draft
     conflicts: list[str] = []
     # From the folder's version of each conflict to the one that `revise` puts into the draft.
     conflict_changes: StoredChanges = StoredChanges()
@@ -54,4 +65,4 @@ class ReviewFacts(BaseModel):
     @property
     def stored_changes(self) -> list[StoredChanges]:
         since = [self.since_last_review] if self.since_last_review else []
-        return [self.own, self.conflict_changes, self.ignored, *since]
+        return [self.own, self.ordinary, self.conflict_changes, self.ignored, *since]

@@ -74,6 +74,17 @@ def plan_branch(git: Plumbing, changes: Mapping[str, Change], draft: DraftFolder
     return plan
 
 
+def take_stored_contents(plan: BranchPlan) -> None:
+    """For a draft that a process can change: its files may no longer be the reviewed ones."""
+    for name, entry in list(plan.whole.items()):
+        if entry:
+            is_a_link = entry.kind is Kind.LINK
+            blobs = plan.git.context.blobs
+            data = os.fsencode(entry.content) if is_a_link else blobs.read(entry.content)
+            plan.separated[name] = entry, data
+            del plan.whole[name]
+
+
 def commit(plan: BranchPlan, submodules: Mapping[str, str], message: str) -> str:
     """Return the branch's tip. `submodules` are the tips of the repositories in this one."""
     git, head = plan.git, plan.git.head
@@ -107,7 +118,8 @@ def expected_paths(plan: BranchPlan) -> set[str]:
 
 
 def _store(git: Plumbing, name: str, entry: Entry, data: bytes) -> Blob:
-    written = git("hash-object", "-w", "--stdin", f"--path={name}", input=data)
+    filters = "--no-filters" if entry.kind is Kind.LINK else f"--path={name}"
+    written = git("hash-object", "-w", "--stdin", filters, input=data)
     return _mode_of(entry), written.decode().strip()
 
 

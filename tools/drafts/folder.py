@@ -83,7 +83,10 @@ class DraftFolder:
         stamps = {}
         stays = partial(_stays_in_the_draft, str(self.tree))
         for name, entry in walk(self.tree, prune=stays):
-            status = entry.stat(follow_symlinks=False)
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except (FileNotFoundError, NotADirectoryError):  # a process has just removed it
+                continue
             if stat.S_ISDIR(status.st_mode):
                 if not stays(name):
                     stamps[name] = (status.st_mode, 0, 0)

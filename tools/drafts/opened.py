@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +19,7 @@ from tools.drafts.changes import DraftChanges, History, changes_in
 from tools.drafts.folder import DraftFolder, StartOfRepository
 from tools.drafts.plumbing import GitFailed, Plumbing, commits_up_to, plumbing_for, repository_of
 from tools.git import repository
-from tools.workspace.names import is_report
+from tools.workspace.names import is_log, is_report
 
 _MOST_COMMITS = 1000
 _MOST_BRANCHES = 20
@@ -32,19 +32,21 @@ class OpenDraft:
     folder: DraftFolder
     history: History
     context: Context  # the draft's
+    processes: tuple[str, ...] = ()  # the names of those that can change it at any moment
 
     @cached_property
     def changes(self) -> DraftChanges:
-        return changes_in(self.folder, self.history, self.context)
+        return changes_in(self.folder, self.history, self.context, is_live=bool(self.processes))
 
     @cached_property
     def state(self) -> str:
         """A hash that is the same only for the same files, hooks and commits."""
-        changes = (*self.changes.files.changes, *self.changes.hooks.changes)
-        files = [
-            (c.path, c.before and c.before.identity, c.after and c.after.identity) for c in changes
-        ]
-        return hashlib.sha256(ascii([files, self._moved_heads]).encode()).hexdigest()
+        return self._state_of(self.changes.files.changes)
+
+    @property
+    def heads(self) -> dict[str, str]:
+        """The commit of each repository that has moved, by its folder."""
+        return {storable(start.folder): head for start, head in self._moved_heads}
 
     @property
     def differs_from_its_start(self) -> bool:
@@ -94,8 +96,15 @@ class OpenDraft:
     def unreviewed(self) -> UnreviewedChanges:
         changes = (*self.changes.hooks.changes, *self.changes.files.changes)
         programs = git_programs.changed(self.folder)
+        sources = [
+            change
+            for change in self.changes.files.changes
+            if change.path not in self.ignored and not is_log(change.path)
+        ]
         return UnreviewedChanges(
-            state=hashlib.sha256(ascii([self.state, programs]).encode()).hexdigest(),
+            state=_hash(self.state, programs),
+            state_without_output=_hash(self._state_of(sources), programs),
+            processes=list(self.processes),
             changes=store(ChangeSet(changes), self.context),
             changes_git_hooks=bool(self.changes.hooks or programs),
         )
@@ -133,12 +142,23 @@ class OpenDraft:
                     name = ref.removeprefix("refs/").removeprefix("heads/")
                     yield f"{name} in {start.folder}" if start.folder else name
 
+    def _state_of(self, files: Sequence[Change]) -> str:
+        changes = (*files, *self.changes.hooks.changes)
+        identities = [
+            (c.path, c.before and c.before.identity, c.after and c.after.identity) for c in changes
+        ]
+        return _hash(identities, self._moved_heads)
+
     def _commit(self, entry: str, start: StartOfRepository) -> Commit:
         commit_id, author, subject = storable(self.context.redactor.redact(entry)).split("\n", 2)
         where = f"{storable(start.folder)}: " if start.folder else ""
         return Commit(
             id=commit_id, author=shorten(author, 100), subject=shorten(where + subject, 300)
         )
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(ascii(list(parts)).encode()).hexdigest()
 
 
 def store(changes: ChangeSet, context: Context) -> StoredChanges:

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from tools.context import Context
@@ -48,9 +49,9 @@ class Plumbing:
     def folder(self) -> Path:
         return self.context.root / self.start.folder
 
-    @property
+    @cached_property
     def head(self) -> str:
-        """The commit that the draft is at, or ""."""
+        """The commit that the draft is at, or "". It is read once, as a process may move it."""
         commit = repository.head_of(self.folder)
         return commit if _COMMIT_ID.fullmatch(commit) else ""
 

@@ -31,7 +31,7 @@ def review(
     draft: OpenDraft, context: Context, *, name_stem: str, last: StoredChanges | None
 ) -> Review:
     """`context` is the workspace's. `last` is what the previous review had as `own`."""
-    own = draft.changes.files
+    own, ordinary = draft.changes.files, ordinary_changes(draft)
     merged = merging.merge(own, context)
     # A conflict in an ignored file blocks nothing. That file just cannot be picked.
     blocking, ignored_conflicts = _split(merged.conflicts, draft.ignored)
@@ -39,6 +39,11 @@ def review(
     facts = ReviewFacts(
         state=draft.state,
         own=StoredChanges(change_set=own.store(context.blobs), files=len(own.changes)),
+        ordinary=StoredChanges(
+            change_set=ordinary.store(context.blobs), files=len(ordinary.changes)
+        ),
+        heads=draft.heads,
+        processes=list(draft.processes),
         conflicts=_listed([change.path for change in blocking.changes]),
         conflict_changes=store(blocking, context),
         combined=_listed(merged.combined),
@@ -71,15 +76,21 @@ def selection(shown: ChangeSet, ignored: ChangeSet, paths: Sequence[str]) -> Cha
     return merging.only(ChangeSet(tuple(every)), paths)
 
 
-def branch(draft: OpenDraft, context: Context, name: str, message: str) -> ChangeSet:
-    """Return the change set that adds the branch. Raises NoBranch or GitFailed.
+def branch(
+    draft: OpenDraft, context: Context, shown: ReviewFacts, name: str, message: str
+) -> ChangeSet:
+    """Return the change set that adds a branch of what was shown. Raises NoBranch or GitFailed.
 
     A submodule that has changes gets a branch of the same name, to which the outer branch points.
     """
     changes: list[Change] = []
     tips: dict[str, str] = {}
-    with _branch_plans(draft, context) as plans:
+    reviewed = ChangeSet.load(context.blobs, shown.ordinary.change_set)
+    with _branch_plans(draft, context, reviewed) as plans:
+        _require_the_same_commits([plan for plan, _ in plans], shown)
         for plan, found in plans:
+            if shown.processes:
+                branching.take_stored_contents(plan)
             if problem := packing.why_not_a_branch_name(name, found):
                 raise NoBranch(problem)
             folder = plan.git.start.folder
@@ -89,15 +100,22 @@ def branch(draft: OpenDraft, context: Context, name: str, message: str) -> Chang
     return merging.with_missing_folders(changes, context.root)
 
 
+def _require_the_same_commits(plans: Sequence[BranchPlan], shown: ReviewFacts) -> None:
+    moved = (plan.git for plan in plans if plan.git.head not in ("", plan.git.start.commit))
+    heads = {storable(git.start.folder): git.head for git in moved}
+    own_work = [_in_draft(plan, name) for plan in plans for name in plan.own_work]
+    if heads != shown.heads or _listed(own_work) != shown.own_work:
+        raise NoBranch("The draft's commits have changed since the review was made.")
+
+
 @contextmanager
 def _branch_plans(
-    draft: OpenDraft, context: Context
+    draft: OpenDraft, context: Context, reviewed: ChangeSet
 ) -> Iterator[list[tuple[BranchPlan, Repository]]]:
     """Plan a branch for each repository with changes or a changed submodule, innermost first."""
     starts = draft.folder.start.repositories
     if not starts:
         raise NoBranch("The workspace is not a git repository.")
-    reviewed = ordinary_changes(draft)
     files = [
         c for c in reviewed.changes if any(e and not is_folder(e) for e in (c.before, c.after))
     ]
@@ -130,7 +148,7 @@ def _repository_in(folder: str, context: Context) -> Repository:
 
 def _about_a_branch(draft: OpenDraft, context: Context, name_stem: str) -> dict[str, object]:
     try:
-        with _branch_plans(draft, context) as plans:
+        with _branch_plans(draft, context, ordinary_changes(draft)) as plans:
             stems = (name_stem, name_stem.replace("/", "-"))  # a branch `helix` blocks `helix/x`
             names = (f"{stem}-{n}" if n > 1 else stem for n in itertools.count(1) for stem in stems)
             taken = [found for _, found in plans]
@@ -193,6 +211,8 @@ def _left_out(draft: OpenDraft, ignored_conflicts: ChangeSet) -> Iterator[str]:
             f"The draft's git has more work, which is not in these files: {some(names)}. It ends "
             "with the draft. To keep it, ask the agent to bring it into the current branch."
         )
+    if draft.processes:
+        yield f"What these processes write from now on is left out: {some(draft.processes)}."
     if draft.commits:
         yield "Applying the changes copies the files, and not the commits. A branch keeps both."
 

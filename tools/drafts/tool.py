@@ -28,6 +28,7 @@ class Merger:
     folder: DraftFolder
     history: History
     draft_context: Context
+    processes: tuple[str, ...] = ()  # the names of those that are running in the draft
 
     def tool(self, *, name_stem: str, last: StoredChanges | None) -> Tool:
         def propose(context: Context, /, **_: Any) -> Result:
@@ -47,16 +48,17 @@ class Merger:
 
         return _as_tool(propose)
 
-    def tool_for_branch(self, name: str, message: str) -> Tool:
+    def tool_for_branch(self, facts: ReviewFacts, name: str, message: str) -> Tool:
         def propose(context: Context, /, **_: Any) -> Result:
-            changes = review.branch(self.open(context), context, name, message)
+            changes = review.branch(self.open(context), context, facts, name, message)
             return Result(f"The draft's work is on the new branch {name}.", changes=changes)
 
         return _as_tool(propose)
 
     def require_as_reviewed(self, facts: ReviewFacts, context: Context) -> None:
+        """Every choice takes what the card showed, so a process may go on writing meanwhile."""
         context.start_clock(_TIMEOUT)
-        if self.open(context).state != facts.state:
+        if not facts.processes and self.open(context).state != facts.state:
             raise Stale(["The draft"])
 
     def remainder(self, shown: str, facts: ReviewFacts, taken: str, context: Context) -> str:
@@ -72,7 +74,7 @@ class Merger:
         """Look at the draft, within the time of a job and until that job is stopped."""
         own = replace(self.draft_context, stop=context.stop, blobs=context.blobs)
         own.start_clock(context.seconds_left)
-        return OpenDraft(self.folder, self.history, own)
+        return OpenDraft(self.folder, self.history, own, self.processes)
 
 
 def _applying(changes: ChangeSet, context: Context) -> Result:

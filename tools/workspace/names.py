@@ -39,5 +39,9 @@ def is_cache_of_code(name: str) -> bool:
     return bool(_HOLDS_CODE.search(name))
 
 
+def is_log(name: str) -> bool:
+    return bool(re.search(r"\.log(\.\d+)?\Z|(^|/)nohup\.out\Z", name))
+
+
 def is_report(name: str) -> bool:
     return bool(REPORT_FILE.search(name) or _IN_REPORT_FOLDER.search(name))

@@ -28,7 +28,7 @@ def take_chosen_changes(execution: Execution, card: Approval) -> Steps[bool]:
     outcome = Outcome(True, "There was nothing to apply.", None, "", card.change_set, card.preview)
     remainder = ""
     if chosen.branch:
-        tool = merger.tool_for_branch(chosen.branch, _commit_message(execution))
+        tool = merger.tool_for_branch(facts, chosen.branch, _commit_message(execution))
         outcome = yield from replace(execution, tool=tool).propose()
     elif chosen.paths is not None:
         tool = merger.tool_for_some(card.change_set, facts, chosen.paths)

@@ -16,7 +16,7 @@ from tools.core.text import some
 def require_unchanged(card: Approval, preview: CallPreview) -> None:
     """Raise Stale if something changed since the approval of a card that had no change set."""
     if moved := _moved_since(card, preview):
-        raise Stale(moved)
+        raise Stale(moved, _blame_processes(moved, preview))
 
 
 def start_over(journal: Journal, call: Call, stale: Stale) -> None:
@@ -32,12 +32,22 @@ def start_over(journal: Journal, call: Call, stale: Stale) -> None:
     call_fields.take_back_intent(call)
 
 
+def _blame_processes(moved: list[str], preview: CallPreview) -> str:
+    if not (preview.unreviewed and preview.unreviewed.processes):
+        return ""
+    names = some(preview.unreviewed.processes)
+    return (
+        f"{some(moved)} changed after the last card was made, so that card went stale. If a "
+        f"background process keeps changing it, stop that first: {names}."
+    )
+
+
 def _moved_since(card: Approval, preview: CallPreview) -> list[str]:
     shown, pins = card.call_detail, preview.pins
     if shown.previewed:  # the card said that the call changes nothing
         return list(preview.paths)
     moved = [name for name in shown.pins | pins if shown.pins.get(name) != pins.get(name)]
-    if shown.draft and preview.unreviewed and shown.draft.state != preview.unreviewed.state:
+    if shown.draft and preview.unreviewed and not shown.draft.still_shows(preview.unreviewed):
         moved.append("The draft")
     reach = preview.assessment.reach
     if shown.through_gateway and (reach is None or not set(reach) <= set(shown.hosts)):

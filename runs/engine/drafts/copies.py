@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from runs.engine.context.tool_context import context_in, sandbox
+from runs.engine.drafts import processes
 from runs.engine.drafts.history import history_of
 from runs.models import Draft, Run, Workspace, folder_of_draft
 from tools.changes.apply import overwrite, workspace_lock
@@ -44,6 +45,7 @@ class Copy:
     leave_out: Sequence[str]
     of_workspace: Context
     of_draft: Context  # it knows what was left out only if the copy was ready when it was built
+    processes: tuple[str, ...]  # the names of those that are running in it
 
     @classmethod
     def of(cls, draft: Draft, workspace: Workspace, run: Run | None = None) -> "Copy":
@@ -54,6 +56,7 @@ class Copy:
             workspace.draft_excludes,
             context_in(None, workspace, run),
             context_in(draft.pk, workspace, run),
+            tuple(processes.running().filter(draft=draft).values_list("name", flat=True)),
         )
 
     def make(self) -> None:
@@ -85,7 +88,7 @@ class Copy:
 
     @property
     def merger(self) -> Merger:
-        return Merger(self.folder, self.history, self.of_draft)
+        return Merger(self.folder, self.history, self.of_draft, self.processes)
 
 
 def copy_of(run: Run) -> Copy:

@@ -6,7 +6,7 @@ import pytest
 from runs.cluster import queue
 from runs.models import Lease, Process
 from tests.support.api import sh, step
-from tests.support.drafts import changed, no_copy_is_left
+from tests.support.drafts import changed, copies, no_copy_is_left
 from tests.support.model import done, finish, plan, task, use
 from tests.support.network import tried
 from tests.support.waiting import until
@@ -207,3 +207,66 @@ def test_its_conversation_stays_with_its_worker(idle_ws, start_driver):
     elsewhere = Lease(cluster="elsewhere")
     assert queue.claim(elsewhere, []) == []
     assert [journal.run.pk for journal in queue.claim(Lease(cluster="tests"), [])] == [run.id]
+
+
+# It also makes and removes files as fast as it can, as an atomic write does.
+BUSY = """
+import itertools, os, socket, sys, time
+server = socket.create_server(("127.0.0.1", 8123))
+for number in itertools.count():
+    with open(sys.argv[1], "a") as log:
+        print(number, file=log)
+    open(f"{number}.log", "w").close()
+    time.sleep(0.002)
+    os.remove(f"{number}.log")
+"""
+
+
+def beside_a_writer(project, name, *steps):
+    project.write(".gitignore", "*.log\n*.cache\n")
+    writer = sh(f"python3 -c '{BUSY}' {name}", background="writer")
+    return project.run(writer, sh("echo new > a.txt"), *steps, draft=True, autonomy="full")
+
+
+def shown_lines(card, name):
+    (diff,) = [change["diff"] for change in card["changes"] if change["path"] == name]
+    return [line[1:] for line in diff.splitlines() if line[:1] == "+" and line[1:].isdigit()]
+
+
+def test_approval_applies_the_diff_that_was_shown_whatever_a_process_writes_later(project):
+    run = beside_a_writer(project, "count.txt")
+    card = run.review()
+    run.decide(card, "approve")
+    run.completes()
+    assert project.read("count.txt").split() == shown_lines(card, "count.txt")
+
+
+def test_a_branch_holds_the_diff_that_was_shown_whatever_a_process_writes_later(project, git):
+    run = beside_a_writer(project, "count.txt", sh("ln -s a.txt link"))
+    card = run.review()
+    run.decide(card, "branch", branch="work")
+    run.completes()
+    assert git("show", "work:count.txt").split() == shown_lines(card, "count.txt")
+    assert git("show", "work:link") == "a.txt"
+
+
+@pytest.mark.parametrize("name", ["server.cache", "nohup.out"])
+def test_a_log_or_an_ignored_file_does_not_make_a_card_stale(project, site, name):
+    run = beside_a_writer(project, name, sh(f"curl -s {site.url}"))
+    run.approve().review()
+    assert site.connections == 1
+
+
+def test_any_other_file_does_and_stopping_the_process_is_the_way_out(project, site):
+    run = beside_a_writer(project, "count.txt", sh(f"curl -s {site.url}"))
+    card = run.card()
+    (written,) = copies()[0].glob("tree/count.txt")
+    size = written.stat().st_size
+    until(lambda: written.stat().st_size > size)
+    run.decide(card, "approve")
+    assert any("stop that first: writer" in reason for reason in run.card()["reasons"])
+    (process,) = processes(run)
+    run.api.post(f"conversations/{run.conversation}/processes/{process['id']}/stop/", expect=202)
+    becomes(run, "stopped")
+    run.approve().approve().review()
+    assert site.connections == 1
