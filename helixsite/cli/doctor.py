@@ -22,12 +22,13 @@ class Diagnosis:
 
 @click.command()
 def doctor() -> None:
-    """Check the database, workers, sandbox and model.
+    """Check the database, workers, sandbox, gateway and model.
 
     Exits with 1 if any check fails.
     """
     set_up_django()
-    found = [*_settings(), *_database(), *_redis(), _sandbox(), _model(), *_plugins()]
+    found = [*_settings(), *_database(), *_redis(), _sandbox(), *_gateway(), *_keepers()]
+    found += [_model(), *_plugins()]
     for each in found:
         state = click.style(f"{each.state:<4}", fg=_COLOURS[each.state])
         click.echo(f"{state}  {each.subject:<8}  {each.finding}")
@@ -99,6 +100,43 @@ def _sandbox() -> Diagnosis:
         return Diagnosis("sandbox", "ok", "bubblewrap, rehearsing on an overlay")
     remedy = "With bubblewrap 0.10 or newer, rehearsals in large workspaces are much quicker."
     return Diagnosis("sandbox", "note", "bubblewrap, rehearsing on a copy", remedy)
+
+
+def _gateway() -> Iterator[Diagnosis]:
+    from runs.engine.context.tool_context import sandbox
+    from tools.launch import gateway_trial
+
+    if problem := gateway_trial.why_it_fails(sandbox()):
+        effect = "Drafts and listed workspaces get no network, and no background process can start."
+        yield Diagnosis("gateway", "FAIL", f"{problem} {effect}", gateway_trial.remedy(sandbox()))
+    else:
+        yield Diagnosis("gateway", "ok", "A sandbox reaches a listed host, and no other.")
+    if problem := gateway_trial.why_the_proxy_is_unusable():
+        remedy = "Set http_proxy and https_proxy to an http:// proxy, or unset them."
+        yield Diagnosis("gateway", "FAIL", problem, remedy)
+
+
+def _keepers() -> Iterator[Diagnosis]:
+    """The worker of another machine has its keeper there."""
+    from django.db import DatabaseError
+    from django.utils import timezone
+
+    from runs.keeper import client, protocol
+    from runs.models import Lease
+
+    try:
+        alive = set(Lease.objects.filter(expires_at__gt=timezone.now()).values_list("cluster"))
+    except DatabaseError:
+        return  # the database's own line says why
+    here = [name for (name,) in alive if protocol.socket_of(name).exists()]
+    if here and all(client.Client(name, draft="").answers() for name in here):
+        yield Diagnosis("keeper", "ok", "It answers, and can own background processes.")
+    elif here:
+        finding = "It does not answer, so no background process can start."
+        yield Diagnosis("keeper", "FAIL", finding, "Restart `helix serve` or `helix worker`.")
+    elif alive:
+        finding = "No worker runs on this machine, so background processes were not checked."
+        yield Diagnosis("keeper", "note", finding, "Run `helix doctor` where a worker runs.")
 
 
 def _plugins() -> Iterator[Diagnosis]:

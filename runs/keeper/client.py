@@ -32,6 +32,13 @@ class Client:
     draft: str
     address: str = ""  # of a keeper on another machine, which answers only `connect`
 
+    def answers(self) -> bool:
+        try:
+            self.was_started("")
+        except ToolError:
+            return False
+        return True
+
     def shared_loopback(self) -> SharedLoopback | None:
         try:
             return _LOOPBACK.validate_python(
