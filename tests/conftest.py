@@ -3,6 +3,7 @@ import os
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -326,3 +327,23 @@ def site():
 def other_site():
     with serving(Site()) as server:
         yield server
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """Every name under `.test` is this machine's loopback, outside the sandbox. No other exists."""
+    real, asked = socket.getaddrinfo, []
+
+    def resolve(host, *rest, **options):
+        asked.append(host)
+        if host.endswith(".test"):
+            host = "127.0.0.1"
+        elif host not in ("127.0.0.1", "localhost"):
+            raise socket.gaierror
+        return real(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    return asked

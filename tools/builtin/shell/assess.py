@@ -43,7 +43,8 @@ def assess(context: Context, **arguments: Any) -> Assessment:
         reasons.append("It keeps running after this call, with all that this card gives it.")
     if needs and (shared := context.shared_loopback):
         reasons.append(
-            f"Background processes can change the draft meanwhile: {some(shared.names)}."
+            f"Background processes can change the draft meanwhile: {some(shared.names)}. "
+            "This card does not go stale for changes to logs, or to files that git ignores."
         )
     if arguments["hosts"] and not context.listed:
         reasons.append("The workspace's network is open, so it can reach any other host too.")

@@ -21,6 +21,7 @@ from tools.secrets.connections import Connection
 _MOST_HOSTS = 100
 _MOST_PORTS = 20
 _NUMBER = re.compile(r"(?<![\w.])(?:-[pP])?(\d{2,5})(?![\w.])")
+_OVER_SSH = re.compile(r"[\w.-]+@[\w-]+\.[\w.-]+:")
 _NAMES_A_HOST = re.compile(r"(PG|\w+_)?HOST(ADDR|NAME)?")
 
 
@@ -145,10 +146,8 @@ def _in_text(text: str, reading: Reading, context: Context) -> list[str]:
         if "git" in programs:
             found += (remotes.host_of(word) for word in words if not re.search(r"\s", word))
             continue
-        if installs.is_install(part):  # `lodash.get` is no host
-            found += (
-                remotes.host_of(word) for word in words if re.match(r"[\w.-]+@[\w.-]+:", word)
-            )
+        if installs.is_install(part):  # `lodash.get` and `react@npm:preact` name no host
+            found += map(remotes.host_of, filter(_OVER_SSH.match, words))
             continue
         found += through_connections.hosts_named(part, part.invocations)
         bare = hosts.hosts_in(

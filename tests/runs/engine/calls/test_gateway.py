@@ -1,14 +1,12 @@
 """Under `listed`, a command reaches the hosts that its card showed, and no others."""
 
-import socket
-
 import pytest
 
 from runs.data import storage
 from tests.support.api import sh
 from tests.support.drafts import changed
 from tests.support.network import tried
-from tools.network import outside
+from tests.support.waiting import until
 
 RAW = "python3 -c \"import socket; print(socket.create_connection(('{}', {}), 5).getpeername())\""
 FETCH = "import sys, urllib.request as u; print(u.urlopen(open('url').read()).read().decode())"
@@ -18,26 +16,6 @@ FETCH = "import sys, urllib.request as u; print(u.urlopen(open('url').read()).re
 def listed(ws, sandbox):
     ws.set(network="listed")
     return ws
-
-
-@pytest.fixture
-def names(monkeypatch):
-    """Every name under `.test` is this machine's loopback, outside the sandbox. No other exists."""
-    real, asked = socket.getaddrinfo, []
-
-    def resolve(host, *rest, **options):
-        asked.append(host)
-        if host.endswith(".test"):
-            host = "127.0.0.1"
-        elif host not in ("127.0.0.1", "localhost"):
-            raise socket.gaierror
-        return real(host, *rest, **options)
-
-    monkeypatch.setattr(outside.socket, "getaddrinfo", resolve)
-    for name in ("http_proxy", "https_proxy", "all_proxy"):
-        monkeypatch.delenv(name, raising=False)
-        monkeypatch.delenv(name.upper(), raising=False)
-    return asked
 
 
 def approved(ws, *steps):
@@ -192,3 +170,17 @@ def test_a_hook_that_an_install_plants_makes_the_next_call_that_leaves_ask(ws, g
     ws.write("Makefile", "install:\n\techo 'exit 0' > .git/hooks/pre-push\n")
     run = ws.run(sh("make install"), sh(f"curl {site.url}"), draft=True, autonomy="full")
     assert any("hooks" in reason for reason in run.card()["reasons"])
+
+
+def test_evidence_and_an_outcomes_probe_reach_their_own_hosts(listed, site, other_site):
+    listed.write("probe.sh", f"curl -fsS {other_site.url}")
+    terms = {
+        "evidence": [{"name": "up", "check": {"command": f"curl -fsS {site.url}"}}],
+        "outcome": {
+            "check": {"command": "sh probe.sh", "hosts": [other_site.host]},
+            "after_seconds": 0,
+        },
+    }
+    listed.run({**sh("touch released"), "promotion": terms}).approve_all()
+    assert site.connections == 1
+    until(lambda: other_site.connections)
