@@ -4,7 +4,7 @@ import shutil
 import socket
 import tempfile
 from pathlib import Path
-from urllib.request import getproxies_environment  # type: ignore[attr-defined]
+from urllib.request import getproxies_environment
 
 from tools.launch import networks
 from tools.network import outside

@@ -4,6 +4,7 @@ import logging
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -66,11 +67,9 @@ class Keeper:
             socket.create_server(str(self._path), family=socket.AF_UNIX, backlog=1024)
         ]
         self.address = self._listen_for_other_machines()
-        accepting = [partial(self._accept, listener) for listener in self._listeners]
-        self._threads = [
-            threading.Thread(target=work, name="keeper", daemon=True)
-            for work in (*accepting, self._look_regularly)
-        ]
+        jobs: list[Callable[[], None]] = [partial(self._accept, each) for each in self._listeners]
+        jobs.append(self._look_regularly)
+        self._threads = [threading.Thread(target=job, name="keeper", daemon=True) for job in jobs]
         for thread in self._threads:
             thread.start()
 
