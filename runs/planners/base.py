@@ -44,6 +44,7 @@ class Thought:
     heard: Sequence[str] = ()  # the ids of the messages that it was given
     model: str = ""  # provider:name
     input_tokens: int = 0
+    cached_tokens: int = 0  # those of the input that were read from the provider's cache
     output_tokens: int = 0
     cost_usd: float = 0
     cut_off: bool = False

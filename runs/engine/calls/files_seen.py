@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from runs.models import Agent, Call, CallKind, CallStatus, Run
 from runs.planners.model import history
-from runs.planners.model.planner import room_for
+from runs.planners.model.choosing import room_for
 from runs.planners.model.settings import named_model
 from tools.context import Seen
 

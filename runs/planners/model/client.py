@@ -10,13 +10,7 @@ from typing import Any
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
-    ModelMessage,
-    ModelMessagesTypeAdapter,
-    ModelRequest,
-    ModelRequestPart,
     ModelResponse,
-    ToolReturnPart,
-    UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.output import OutputObjectDefinition
@@ -25,6 +19,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from runs.planners.base import Unavailable
+from runs.planners.model.messages import messages_of
 from runs.planners.model.providers import provider_of
 from runs.planners.model.request import SMALLEST_CONTEXT, Request, reply_tokens, room_in
 from runs.planners.model.settings import ModelChoice
@@ -45,7 +40,10 @@ async def send(choice: ModelChoice, request: Request, show: Callable[[str], None
         settings["max_tokens"] = reply_tokens(choice.context)
     try:
         async with model_request_stream(
-            model, _messages(request), model_settings=settings, model_request_parameters=parameters
+            model,
+            messages_of(request),
+            model_settings=settings,
+            model_request_parameters=parameters,
         ) as stream:
             with _showing(lambda: stream.get().text or "", show):
                 async for _ in stream:
@@ -134,18 +132,6 @@ def _connect(choice: ModelChoice) -> Model:
         raise Unavailable(
             f"The model {choice.name!r} cannot be used. {error}", passing=False
         ) from error
-
-
-def _messages(request: Request) -> list[ModelMessage]:
-    messages: list[ModelMessage] = []
-    parts: list[ModelRequestPart] = [UserPromptPart(request.opening)]
-    for exchange in request.exchanges:
-        parts += [UserPromptPart(exchange.prompt)] if exchange.prompt else []
-        messages.append(ModelRequest(parts, instructions=request.instructions))
-        messages += ModelMessagesTypeAdapter.validate_json(exchange.transcript)
-        parts = [ToolReturnPart(r.tool, r.text, r.ref) for r in exchange.results]
-    parts += [UserPromptPart(request.prompt)] if request.prompt else []
-    return [*messages, ModelRequest(parts, instructions=request.instructions)]
 
 
 def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavailable:

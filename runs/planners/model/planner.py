@@ -3,13 +3,14 @@
 from dataclasses import replace
 from functools import cached_property
 
-from runs.models import Agent, DecidedBy, Run
+from runs.models import DecidedBy, Run
 from runs.planners import controls
-from runs.planners.base import Dossier, Planner, Reply, Reviewing, Scene, Thinking, Unavailable
+from runs.planners.base import Dossier, Planner, Reply, Reviewing, Scene, Thinking
 from runs.planners.model import critic, prompts
 from runs.planners.model.asking import ask
-from runs.planners.model.request import Function, Request, clip, room_in, size_of
-from runs.planners.model.settings import NO_MODEL, ModelChoice, critic_model, named_model
+from runs.planners.model.choosing import model_for, room_for
+from runs.planners.model.request import Function, Request, clip, size_of
+from runs.planners.model.settings import critic_model
 from runs.planners.model.window import Window
 from runs.shapes import shared_folder
 
@@ -49,7 +50,7 @@ class ModelPlanner(Planner):
         return self._turn(scene, prompts.FOR_A_STEP, opening, offered, notes)
 
     def review(self, dossier: Dossier) -> Reviewing:
-        own = model_for(self.run.workspace.agents.filter(name=self.run.agent).first())
+        own = model_for(self.run, self.run.workspace.agents.filter(name=self.run.agent).first())
         model = critic_model() or own
         return critic.review(model, dossier, room_for(self.run, model))
 
@@ -85,7 +86,7 @@ class ModelPlanner(Planner):
         offered: list[type[controls.Control]],
         notes: list[str] | None = None,
     ) -> Thinking:
-        model = model_for(scene.agent)
+        model = model_for(self.run, scene.agent)
         room = room_for(self.run, model)
         self._window.catch_up(room)
         messages = list(self.run.messages.filter(heard=False).order_by("seq"))
@@ -123,15 +124,3 @@ class ModelPlanner(Planner):
             return replace(reply, thought=replace(kept, warnings=[*kept.warnings, *warnings]))
 
         return think
-
-
-def model_for(agent: Agent | None) -> ModelChoice:
-    if model := named_model(agent.model if agent else ""):
-        return model
-    raise Unavailable(NO_MODEL, passing=False)
-
-
-def room_for(run: Run, model: ModelChoice) -> int:
-    """Return the bytes that a request may have, or fewer if the server has refused that many."""
-    room = room_in(model.window)
-    return min(room, run.request_limit or room)

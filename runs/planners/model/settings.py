@@ -27,6 +27,8 @@ class ModelChoice:
     context: int | None = None  # tokens
     input_price: float | None = None  # US dollars for a million tokens
     output_price: float | None = None
+    effort: str = ""  # of its reasoning. Empty: the model's own
+    sees_images: bool = True
 
     @classmethod
     def of(cls, saved: SavedModel) -> "ModelChoice":
