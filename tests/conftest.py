@@ -32,7 +32,7 @@ from tests.support.api import Api
 from tests.support.bench import Bench
 from tests.support.git import Owner
 from tests.support.http import Counter
-from tests.support.model import Model
+from tests.support.model import FORMATS, Model
 from tests.support.network import Site, serving
 from tests.support.server import Server, free_port
 from tests.support.skipping import skip_or_fail
@@ -233,9 +233,8 @@ def model_server(monkeypatch, tmp_path):
 @pytest.fixture
 def model(model_server, settings, request):
     """A scripted model, set as Helix's. Parametrize it indirectly for another wire format."""
-    anthropic = getattr(request, "param", "openai") == "anthropic"
-    settings.HELIX_MODEL = "anthropic:claude-sonnet-4-6" if anthropic else "openai:scripted"
-    settings.HELIX_MODEL_BASE_URL = model_server.url if anthropic else f"{model_server.url}/v1"
+    settings.HELIX_MODEL, path = FORMATS[getattr(request, "param", "openai")]
+    settings.HELIX_MODEL_BASE_URL = model_server.url + path
     settings.HELIX_MODEL_API_KEY = "scripted-key"
     return model_server
 
