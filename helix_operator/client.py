@@ -20,6 +20,7 @@ from helix_operator.shapes import (
     Draft,
     Event,
     GateAnswer,
+    Model,
     OpenDraft,
     Page,
     Report,
@@ -90,6 +91,15 @@ class Client:
 
     def workspaces(self) -> list[Workspace]:
         return self._list(Workspace, "workspaces/")
+
+    def models(self) -> list[Model]:
+        """The models that `start`, `fork` and `update_conversation` take as `model`."""
+        return self._list(Model, "models/")
+
+    def update_conversation(self, conversation: str, **settings: Any) -> Conversation:
+        """Change its `model`, `effort`, `autonomy` or `threshold`."""
+        route = f"conversations/{conversation}/"
+        return self._read(Conversation, self._send("PATCH", route, settings))
 
     def start(self, *, idempotency_key: str = "", **request: Any) -> Run:
         """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`.
@@ -174,10 +184,15 @@ class Client:
     def discard_draft(self, conversation: str) -> None:
         self._send("DELETE", f"conversations/{conversation}/draft/", repeatable=False)
 
-    def fork(self, conversation: str, call: str | None = None) -> Conversation:
-        """Fork just after a call, or else after the last. `start(conversation=...)` goes on."""
-        route = f"conversations/{conversation}/fork/"
-        return self._read(Conversation, self._send("POST", route, {"call": call}, repeatable=False))
+    def fork(
+        self, conversation: str, call: str | None = None, **choice: str | None
+    ) -> Conversation:
+        """Fork just after a call, or else after the last. `start(conversation=...)` goes on.
+
+        `choice` is another `model` or `effort` for the fork.
+        """
+        route, body = f"conversations/{conversation}/fork/", {"call": call, **choice}
+        return self._read(Conversation, self._send("POST", route, body, repeatable=False))
 
     def create_token(self, *, scope: Literal["full", "start", "read"], label: str = "") -> str:
         made: Any = self._send(

@@ -35,6 +35,19 @@ class Progress(Shape):
     total: int = 0
 
 
+class Model(Shape):
+    name: str
+    default: bool
+
+
+class Context(Shape):
+    """How full a model's context was at a run's last turn."""
+
+    model: str
+    tokens: int
+    window: int
+
+
 class Run(Shape):
     id: str
     conversation: str
@@ -49,6 +62,9 @@ class Run(Shape):
     progress: Progress = Progress()
     parent: str | None = None
     draft: str | None = None  # the id of the draft that it works in, once it has begun
+    context: Context | None = None
+    input_tokens: int = 0
+    cached_tokens: int = 0  # those of the input that were read from the provider's cache
 
 
 class ReportedFile(Shape):
@@ -131,6 +147,8 @@ class Conversation(Shape):
     title: str
     draft: bool
     forked_from: str | None  # the id of a call
+    model: str | None = None  # None: the default
+    effort: str | None = None
 
 
 class GateAnswer(Shape):

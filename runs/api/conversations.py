@@ -6,13 +6,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
+from runs.api.language_models import ModelInput
 from runs.api.runs import RunSerializer
+from runs.api.shapes import BlankAsNull
 from runs.models import Autonomy, Conversation, Threshold
 from runs.services.access import find, visible
 from runs.services.runs import conversations, steering
 
 
-class LevelInput(Input):
+class LevelInput(ModelInput):
     autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
     threshold = serializers.ChoiceField(Threshold.choices, required=False)
     stuck_turns = serializers.IntegerField(required=False)
@@ -25,6 +27,7 @@ class ConversationInput(LevelInput):
 
 class ConversationSerializer(serializers.ModelSerializer[Conversation]):
     draft = serializers.BooleanField(source="in_draft")
+    model, effort = BlankAsNull(), BlankAsNull()
 
     class Meta:
         model = Conversation
@@ -36,6 +39,8 @@ class ConversationSerializer(serializers.ModelSerializer[Conversation]):
             "threshold",
             "stuck_turns",
             "agent",
+            "model",
+            "effort",
             "draft",
             "forked_from",
             "created_at",
@@ -64,7 +69,7 @@ class OneConversation(Endpoint):
 
     @extend_schema(request=LevelInput)
     def patch(self, request: Request, id: str) -> Response:
-        """A change takes effect at the next call. It never answers a card that is open."""
+        """A change takes effect at the next call or turn. It never answers a card that is open."""
         changes = self.body(LevelInput)
         return self.answer(conversations.update(actor=self.actor, conversation_id=id, **changes))
 

@@ -9,8 +9,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs.api.base import Endpoint, Input
+from runs.api.base import Endpoint
 from runs.api.conversations import ConversationSerializer
+from runs.api.language_models import ModelInput
 from runs.api.runs import RunSerializer
 from runs.api.shapes import FileChangeSerializer
 from runs.models import Draft
@@ -86,7 +87,7 @@ class AskForReview(Endpoint):
         return self.answer(drafts.ask_for_review(actor=self.actor, conversation_id=id), 202)
 
 
-class ForkInput(Input):
+class ForkInput(ModelInput):
     call = serializers.CharField(
         source="call_id",
         required=False,

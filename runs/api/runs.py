@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
+from runs.api.language_models import ModelInput
 from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
 from runs.models import (
@@ -43,7 +44,7 @@ class SimulationInput(Input):
     inputs = serializers.DictField(required=False)
 
 
-class RunInput(Input):
+class RunInput(ModelInput):
     conversation = serializers.CharField(source="conversation_id", required=False)
     workspace = serializers.CharField(source="workspace_id", required=False)
     autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
@@ -74,6 +75,12 @@ class ProgressSerializer(serializers.Serializer[Progress]):
     total = serializers.IntegerField(help_text="Without the tasks that a later plan dropped.")
 
 
+class ContextSerializer(serializers.Serializer[Any]):
+    model = serializers.CharField()
+    tokens = serializers.IntegerField(help_text="The last turn's request and reply.")
+    window = serializers.IntegerField(help_text="The tokens that the model's context holds.")
+
+
 class RunListSerializer(serializers.ListSerializer[Any]):
     def to_representation(self, runs: Any) -> list[Any]:
         self.total_usages = total_usages(runs)  # one query for the whole list
@@ -88,6 +95,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     total_usage = serializers.SerializerMethodField(
         help_text="`usage`, and what its child runs have used so far."
     )
+    context = ContextSerializer(allow_null=True)  # type: ignore[assignment]
     trigger, mode = BlankAsNull(), BlankAsNull()
     outcome = serializers.SerializerMethodField(
         help_text="The worst outcome among the run's promotions."
@@ -99,7 +107,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("id", "conversation", "workspace", "title", "goal", "planner", "status", "tasks"),
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
             *("agent", "parent", "trigger", "mode", "warnings", "outcome", "progress"),
-            *("total_usage", "draft"),
+            *("total_usage", "draft", "context", "input_tokens", "cached_tokens"),
         ]
         list_serializer_class = RunListSerializer
 

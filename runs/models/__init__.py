@@ -27,7 +27,7 @@ from runs.models.call import (
     Spared,
 )
 from runs.models.connection import SavedConnection, Secret
-from runs.models.conversation import Conversation
+from runs.models.conversation import Conversation, Effort
 from runs.models.draft import Draft, DraftStatus, drafts_folder, folder_of_draft
 from runs.models.event import HELIX, Event, Ledger
 from runs.models.gate import GateRequest
@@ -105,6 +105,7 @@ __all__ = [
     "Delivery",
     "Draft",
     "DraftStatus",
+    "Effort",
     "Event",
     "GateRequest",
     "Invitation",

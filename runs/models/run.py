@@ -77,10 +77,16 @@ class Run(Record):
     wake_at = models.DateTimeField(null=True)
     budget = models.JSONField()
     usage = models.JSONField()
+    input_tokens = models.PositiveBigIntegerField(default=0, help_text="Of its own requests.")
+    cached_tokens = models.PositiveBigIntegerField(default=0, help_text="Of those, from a cache.")
+    context = models.JSONField(null=True, help_text="Its last turn's model, tokens and window.")
     recon = models.TextField(blank=True, help_text="The workspace as it was found.")
     connections = models.JSONField(default=list, help_text="Whose first use was approved.")
     step_by_step = models.BooleanField(default=False)
     just_rejected = models.CharField(max_length=20, blank=True, help_text="The id of a call.")
+    chosen_model = models.CharField(
+        max_length=200, blank=True, help_text="The one that `outages` and the limit are about."
+    )
     outages = models.PositiveIntegerField(default=0, help_text="Failed requests in a row.")
     request_limit = models.PositiveIntegerField(
         null=True, help_text="Bytes; learnt from a refusal."

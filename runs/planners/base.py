@@ -43,6 +43,7 @@ class Thought:
     transcript: str = ""
     heard: Sequence[str] = ()  # the ids of the messages that it was given
     model: str = ""  # provider:name
+    window: int = 0  # the tokens that the model's context holds
     input_tokens: int = 0
     cached_tokens: int = 0  # those of the input that were read from the provider's cache
     output_tokens: int = 0

@@ -54,6 +54,8 @@ class RunCreated(RunEvent):
     runbook: str
     autonomy: str | None = None
     threshold: str | None = None
+    model: str | None = None  # if the conversation has chosen one
+    effort: str | None = None
     trigger: str | None = None
     mode: str | None = None
     parent: str | None = None
@@ -77,6 +79,8 @@ class ConversationChanged(RunEvent):
     autonomy: str | None = None
     threshold: str | None = None
     stuck_turns: int | None = None
+    model: str | None = None  # empty for the default
+    effort: str | None = None
 
 
 @dataclass(kw_only=True)

@@ -9,7 +9,7 @@ from django.utils.safestring import mark_safe
 from runs.models import Call, Conversation, Role
 from runs.services.access import find
 from runs.services.runs import drafts, forks, steering
-from runs.web import fragments, overview
+from runs.web import fragments, model_choice, overview
 from runs.web.forms.fields import TextArea, TextField
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
@@ -21,6 +21,10 @@ _MOST_RUNS = 40
 
 class ForkForm(PageForm):
     submit_label = "Make the fork"
+
+    def __init__(self, data: QueryDict | None, source: Conversation) -> None:
+        super().__init__(data, initial={"model": source.model, "effort": source.effort})
+        model_choice.add_fields(self)
 
 
 class Fork(FormPage[ForkForm]):
@@ -35,14 +39,16 @@ class Fork(FormPage[ForkForm]):
         find(self.actor, Call, self.step.pk, Role.OPERATOR)
 
     def make_form(self, data: QueryDict | None) -> ForkForm:
-        return ForkForm(data)
+        return ForkForm(data, self.step.run.conversation)
 
     def context(self) -> dict[str, Any]:
         return {"step": self.step, "workspace": self.step.run.workspace}
 
     def submit(self, form: ForkForm) -> Done:
         source = self.step.run.conversation_id
-        made = forks.fork(actor=self.actor, conversation_id=source, call_id=self.step.pk)
+        made = forks.fork(
+            actor=self.actor, conversation_id=source, call_id=self.step.pk, **form.cleaned_data
+        )
         return Done(reverse("conversation", args=[made.pk]))
 
 

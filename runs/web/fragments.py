@@ -22,7 +22,7 @@ from runs.models import (
     total_usage,
 )
 from runs.services.runs import changes, drafts, steering
-from runs.web import inbox
+from runs.web import inbox, model_choice
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
 from runs.web.overview import as_rows
@@ -102,6 +102,7 @@ def surroundings(run: Run) -> dict[str, Any]:
     siblings = list(
         top_level.only("title", "started_by", "planner", "created_at").order_by("created_at")
     )
+    children = _children(run)
     return {
         "meters": _meters(run),
         "changing": changes.latest(run),
@@ -111,9 +112,17 @@ def surroundings(run: Run) -> dict[str, Any]:
         "is_being_copied": drafts.is_being_copied(run),
         "whereabouts": changes.where_they_are(run),
         "idle_draft": None if run.parent_id else drafts.idle_draft_of(run.conversation),
+        "cached_share": _cached_share([run, *children["children"]]),
+        **model_choice.menu(run),
         **_plan(run),
-        **_children(run),
+        **children,
     }
+
+
+def _cached_share(runs: Sequence[Run]) -> int | None:
+    """Return the percentage of their input tokens that providers read from their caches."""
+    sent = sum(run.input_tokens for run in runs)
+    return 100 * sum(run.cached_tokens for run in runs) // sent if sent else None
 
 
 def _meters(run: Run) -> list[Meter]:

@@ -32,7 +32,9 @@ def _request(data: Data, who: str) -> str:
 
 
 def _settings(data: Data, who: str) -> str:
-    changes = (f"{key.replace('_', ' ')} to {value}" for key, value in data.items())
+    changes = (
+        f"{key.replace('_', ' ')} to {value or 'the default'}" for key, value in data.items()
+    )
     return f"{who} set {' and '.join(changes)}."
 
 

@@ -14,6 +14,7 @@ from runs.planners.model.settings import configured_model
 from runs.services.access import Actor, find, visible
 from runs.services.runs import starting
 from runs.services.workspaces import problems
+from runs.web import model_choice
 from runs.web.forms import generated
 from runs.web.forms.fields import TextArea, TextField
 from runs.web.forms.form import PageForm
@@ -50,6 +51,7 @@ class GoalForm(PageForm):
         self._offer_if_any("agent", ("", "none"), agents)
         planners = [(name, name) for name in storage.plugins().planners]
         self._offer_if_any("planner", ("", MODEL), planners)
+        model_choice.add_fields(self)
         beside = starting.working_in_place(actor, workspace.pk if workspace else "")
         self.fields["draft"] = PlaceField(beside, prefer_a_draft=True)
         if workspace:
@@ -58,7 +60,7 @@ class GoalForm(PageForm):
 
     @property
     def has_model(self) -> bool:
-        return configured_model() is not None
+        return "model" in self.fields or configured_model() is not None
 
     @property
     def options(self) -> list[forms.BoundField]:

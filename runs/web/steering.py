@@ -1,4 +1,4 @@
-"""The forms on a run's page: pause, resume and cancel, the autonomy level, and a message."""
+"""The forms on a run's page: pause, resume and cancel, the level, the model, and a message."""
 
 from django import forms
 from django.http import QueryDict
@@ -7,6 +7,7 @@ from runs.errors import Conflict
 from runs.models import Autonomy, Role, Run, Threshold
 from runs.services.access import find
 from runs.services.runs import conversations, steering
+from runs.web import model_choice
 from runs.web.forms.fields import TextField
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
@@ -54,6 +55,26 @@ class SetLevel(_RunPage[LevelForm]):
 
     def submit(self, form: LevelForm) -> Done:
         chosen = {name: value for name, value in form.cleaned_data.items() if value}
+        conversations.update(actor=self.actor, conversation_id=self.run.conversation_id, **chosen)
+        return Done(self.back, stay=True)
+
+
+class ModelForm(PageForm):
+    def __init__(self, data: QueryDict | None) -> None:
+        super().__init__(data)
+        model_choice.add_fields(self)
+
+
+class SetModel(_RunPage[ModelForm]):
+    title = "Choose the model"
+
+    def make_form(self, data: QueryDict | None) -> ModelForm:
+        return ModelForm(data)
+
+    def submit(self, form: ModelForm) -> Done:
+        # A button sends one of the two, so an old tab does not put the other one back.
+        sent = [name for name in ("model", "effort") if name in form.data]
+        chosen = {name: form.cleaned_data.get(name, "") for name in sent}
         conversations.update(actor=self.actor, conversation_id=self.run.conversation_id, **chosen)
         return Done(self.back, stay=True)
 

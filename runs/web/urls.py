@@ -78,6 +78,7 @@ _runs = [
     path("runs/<id>/report.md", runs.report_file, name="report"),
     path("runs/<id>/replay/", replay.page, name="replay"),
     path("runs/<id>/level/", steering.SetLevel.as_view(), name="set-level"),
+    path("runs/<id>/model/", steering.SetModel.as_view(), name="set-model"),
     path("runs/<id>/say/", steering.SendMessage.as_view(), name="say"),
     re_path(
         r"^runs/(?P<id>[^/]+)/(?P<action>pause|resume|cancel)/$",

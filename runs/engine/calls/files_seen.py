@@ -5,9 +5,9 @@ import os
 from django.db.models import Q
 
 from runs.models import Agent, Call, CallKind, CallStatus, Run
+from runs.planners.base import Unavailable
 from runs.planners.model import history
-from runs.planners.model.choosing import room_for
-from runs.planners.model.settings import named_model
+from runs.planners.model.choosing import model_for, room_for
 from tools.context import Seen
 
 _MOST_CALLS = 100
@@ -28,8 +28,10 @@ def seen_before(run: Run, call: Call, agent: Agent | None) -> list[Seen] | None:
         about_it |= Q(args__path__icontains=each) | Q(args__command__icontains=each)
     earlier = run.calls.filter(about_it, kind=CallKind.TOOL, status=CallStatus.SUCCEEDED)
     latest = earlier.exclude(turn=None).order_by("-number").prefetch_related("observations")
-    model = named_model(agent.model if agent else "")
-    room = room_for(run, model) if model else 0
+    try:
+        room = room_for(run, model_for(run, agent))
+    except Unavailable:
+        room = 0
     return [_as_seen(each, call, room) for each in latest[:_MOST_CALLS]]
 
 

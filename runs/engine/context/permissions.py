@@ -49,9 +49,9 @@ class Permissions:
 
     @classmethod
     def for_run(cls, run: Run) -> "Permissions":
-        """Read a run's permissions from the database, and refresh `run.workspace`."""
+        """Read a run's permissions from the database, and refresh the rows that hold them."""
         conversation = Conversation.objects.select_related("workspace").get(pk=run.conversation_id)
-        run.workspace = conversation.workspace
+        run.conversation, run.workspace = conversation, conversation.workspace
         return cls.of(conversation, run)
 
     @classmethod

@@ -11,8 +11,9 @@ from django.utils import timezone
 from runs.engine.jobs import Job, Steps, Stopped
 from runs.engine.state import budgets, cards
 from runs.engine.state.journal import Journal
-from runs.models import RunStatus
+from runs.models import Agent, Run, RunStatus
 from runs.planners.base import Reply, Review, Thought, Unavailable
+from runs.planners.model.choosing import chosen_name
 from runs.telemetry import spans
 from tools.core.text import storable
 
@@ -47,8 +48,16 @@ def _record_usage(journal: Journal, thought: Thought) -> None:
     budgets.spend(
         run, tokens=thought.input_tokens + thought.output_tokens, cost_usd=thought.cost_usd
     )
+    run.input_tokens += thought.input_tokens
+    run.cached_tokens += thought.cached_tokens
     for warning in thought.warnings:
         journal.warn(warning)
+
+
+def follow_the_choice(run: Run, agent: Agent | None) -> None:
+    """Forget what was learnt about the run's model, if it now has another."""
+    if (name := chosen_name(run, agent)) != run.chosen_model:
+        run.chosen_model, run.outages, run.request_limit = name, 0, None
 
 
 @contextmanager

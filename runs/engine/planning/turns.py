@@ -32,6 +32,7 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
         nudge="\n".join(filter(None, [*news, nudge])),
         show_text=partial(storage.write_live, run.pk, "turn"),
     )
+    model_requests.follow_the_choice(run, permissions.agent)
     with model_requests.handling_outages(journal):
         reply = planner.propose(scene)
         if not isinstance(reply, Reply):  # it is a request that has to be sent to a model
@@ -54,6 +55,9 @@ def _record(journal: Journal, thought: Thought) -> Turn:
     if thought.heard:
         run.messages.filter(pk__in=thought.heard).update(heard=True)
         progress.start_afresh(run)
+    if thought.transcript and thought.window:
+        tokens = thought.input_tokens + thought.output_tokens
+        run.context = {"model": thought.model, "tokens": tokens, "window": thought.window}
     turn = statements.new(
         Turn,
         run_id=run.pk,

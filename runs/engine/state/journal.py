@@ -104,6 +104,7 @@ class Journal:
         )
         if level:
             created.autonomy, created.threshold = level.autonomy, level.threshold
+            created.model, created.effort = level.model or None, level.effort or None
         if run.trigger:
             created.trigger, created.mode = run.trigger, run.mode
         journal.emit(created)

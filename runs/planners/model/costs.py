@@ -42,6 +42,7 @@ def account(
     return replace(
         thought,
         model=model.name,
+        window=model.window,
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
         cost_usd=cost or 0,

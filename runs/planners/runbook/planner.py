@@ -13,8 +13,9 @@ from runs.models import Call, CallKind, CallStatus, Run, Task, TaskStatus
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking
 from runs.planners.controls import Ask, Fail, Finish, Plan, TaskDone
 from runs.planners.model import single
+from runs.planners.model.choosing import chosen_name
 from runs.planners.model.planner import ModelPlanner
-from runs.planners.model.settings import NO_MODEL, named_model
+from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader, templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.script import Script, last_output
@@ -55,7 +56,9 @@ class RunbookPlanner(Planner):
             planned = self.run.tasks.filter(accepted=True).exists()
             return Reply([self._finish() if planned else self.script.plan()])
         step = self.script.steps[scene.task.key]
-        has_model = bool(step.for_a_model and named_model(scene.agent.model if scene.agent else ""))
+        has_model = bool(
+            step.for_a_model and (chosen_name(self.run, scene.agent) or configured_model())
+        )
         if step.goal and has_model:
             if recourse := self._when_the_model_fails(step, scene.task):
                 return Reply([recourse])

@@ -1,4 +1,4 @@
-"""Conversations, and the autonomy level that each has."""
+"""Conversations, and the autonomy level and the model that each has."""
 
 from typing import Any
 
@@ -6,11 +6,24 @@ from runs import locks
 from runs.audit import ledger
 from runs.engine.state.journal import Journal
 from runs.errors import Invalid
-from runs.models import FINAL, Autonomy, Conversation, Request, Role, Run, Threshold, Workspace
+from runs.models import (
+    FINAL,
+    Autonomy,
+    Conversation,
+    Effort,
+    Request,
+    Role,
+    Run,
+    RunStatus,
+    Threshold,
+    Workspace,
+)
 from runs.models.setting import settings_of
+from runs.planners.model import choosing
 from runs.services.access import Actor, find
 from runs.services.runs import drafts
 from runs.shapes import events, validation
+from tools.core.text import some
 
 
 def create(
@@ -35,15 +48,13 @@ def prepare(workspace: Workspace, *, draft: bool, **settings: Any) -> Conversati
 
 
 def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversation:
-    """A change takes effect at the next call. It never answers a card that is open."""
+    """A change takes effect at the next call or turn. It never answers a card that is open."""
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
     values = _clean(conversation.workspace, **settings)
     changes = {key: value for key, value in values.items() if getattr(conversation, key) != value}
     if changes:
         with locks.workspace(conversation.workspace_id):
-            if run := active_run(conversation):
-                with Journal.open(run.pk, actor.name) as journal:
-                    journal.emit(events.ConversationChanged(**changes))
+            _tell_its_run(conversation, actor, changes)
             Conversation.objects.filter(pk=conversation.pk).update(**changes)
             about = {"conversation": conversation.pk, "title": conversation.title, **changes}
             about["was"] = {key: getattr(conversation, key) for key in changes}
@@ -62,14 +73,41 @@ def active_run(conversation: Conversation) -> Run | None:
     return going_on.order_by("created_at", "pk").first()
 
 
+def clean_model(model: str | None, effort: str | None) -> dict[str, Any]:
+    """Check those of the two that are given. An empty text stands for the default."""
+    if model and model not in (names := [offer.name for offer in choosing.on_offer()]):
+        choices = f"Choose from: {some(names, 50)}." if names else "An admin has to set one up."
+        raise Invalid("model", f"No model named {model[:200]!r} is set up. {choices}")
+    if effort and effort not in Effort.values:
+        raise Invalid("effort", f"Choose from: {', '.join(Effort.values)}.")
+    given = {"model": model, "effort": effort}
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def _tell_its_run(conversation: Conversation, actor: Actor, changes: dict[str, Any]) -> None:
+    """Between two runs, a change of model is noted on the last, so that the thread shows it."""
+    run = active_run(conversation)
+    if run is None and changes.keys() & {"model", "effort"}:
+        run = conversation.runs.filter(parent=None).order_by("created_at").last()
+    if run is None:
+        return
+    with Journal.open(run.pk, actor.name) as journal:
+        journal.emit(events.ConversationChanged(**changes))
+        waits_out_an_outage = journal.run.status == RunStatus.SLEEPING and journal.run.outages
+        if "model" in changes and waits_out_an_outage:
+            journal.set_status(RunStatus.QUEUED)
+
+
 def _clean(
     workspace: Workspace,
     *,
     autonomy: str | None = None,
     threshold: str | None = None,
     stuck_turns: int | None = None,
+    model: str | None = None,
+    effort: str | None = None,
 ) -> dict[str, Any]:
-    values: dict[str, Any] = {}
+    values = clean_model(model, effort)
     if autonomy is not None:
         values["autonomy"] = validation.one_of("autonomy", autonomy, Autonomy)
         if Autonomy(autonomy).within(workspace.max_autonomy) != autonomy:

@@ -9,19 +9,28 @@ from runs.engine.drafts import forks
 from runs.errors import Conflict, Invalid
 from runs.models import Call, Conversation, Draft, Role, folder_of_draft
 from runs.services.access import Actor, find
-from runs.services.runs import drafts, starting
+from runs.services.runs import conversations, drafts, starting
 from tools.changes.apply import workspace_lock
 from tools.core.errors import ToolError
 from tools.core.text import shorten, storable
 from tools.core.tree import remove
 
 
-def fork(*, actor: Actor, conversation_id: str, call_id: str | None = None) -> Conversation:
+def fork(
+    *,
+    actor: Actor,
+    conversation_id: str,
+    call_id: str | None = None,
+    model: str | None = None,
+    effort: str | None = None,
+) -> Conversation:
     """Fork just after a call, or from the conversation as it is now. That one is not changed."""
     source = find(actor, Conversation, conversation_id, Role.OPERATOR)
     starting.require_ours(source)
     if problem := drafts.why_no_drafts():
         raise Invalid("draft", problem)
+    choice = {"model": source.model, "effort": source.effort}
+    choice |= conversations.clean_model(model, effort)
     step = _step(source, call_id)
     if call_id and step and step.finished_at:
         as_of, in_draft = step.finished_at, step.run.draft
@@ -37,6 +46,7 @@ def fork(*, actor: Actor, conversation_id: str, call_id: str | None = None) -> C
         agent=source.agent,
         in_draft=True,
         forked_from=step,
+        **choice,
     )
     draft = Draft(conversation=made)
     with workspace_lock(context_in(draft.pk, workspace).workspace_paths):

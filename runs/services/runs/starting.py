@@ -14,6 +14,7 @@ from runs.engine.drafts import neighbours
 from runs.engine.state import budgets, new_run
 from runs.errors import Conflict, Invalid
 from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
+from runs.planners.model import choosing
 from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
 from runs.services.access import Actor, find, visible
@@ -35,13 +36,16 @@ def start(
     agent: str | None = None,
     planner: str | None = None,
     draft: bool | None = None,
+    model: str | None = None,
+    effort: str | None = None,
     idempotency_key: str = "",
 ) -> Run:
     """Start a run in a conversation, or in a new conversation of a workspace.
 
     Repeating a request with the same `idempotency_key` returns the same run.
     """
-    workspace = _workspace(actor.as_starter, conversation_id, workspace_id, autonomy, draft)
+    settings = {"autonomy": autonomy, "model": model, "effort": effort}
+    workspace, existing = _place(actor.as_starter, conversation_id, workspace_id, draft, settings)
     request = [
         conversation_id,
         workspace_id,
@@ -53,6 +57,7 @@ def start(
         agent,
         planner,
         *([draft] if draft else []),  # so that a request without it keeps its hash
+        *([model, effort] if model or effort else []),
     ]
     run = new_run.make(workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
@@ -63,6 +68,8 @@ def start(
     run.agent = _agent(workspace, "agent", agent or "")
     run.planner = _planner(planner, goal)
     _set_work(run, goal, runbook, inputs)
+    if run.planner == MODEL:
+        _require_a_model(existing, model)
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
     if not workspace.root.is_dir():
         raise Invalid(
@@ -71,7 +78,7 @@ def start(
         )
     made = None
     if conversation_id is None:
-        made = conversations.prepare(workspace, draft=bool(draft), autonomy=autonomy)
+        made = conversations.prepare(workspace, draft=bool(draft), **settings)
         conversation_id = made.pk
     try:
         with locks.workspace(workspace.pk):
@@ -105,29 +112,40 @@ def require_ours(conversation: Conversation) -> None:
         raise Conflict("This is an outside agent's thread. Talk to the agent itself.")
 
 
-def _workspace(
+def _place(
     actor: Actor,
     conversation_id: str | None,
     workspace_id: str | None,
-    autonomy: str | None,
     draft: bool | None,
-) -> Workspace:
+    settings: Mapping[str, str | None],
+) -> tuple[Workspace, Conversation | None]:
     if conversation_id is None:
         if workspace_id is None:
             raise Invalid("workspace", "Give either `workspace` or `conversation`.")
-        return find(actor, Workspace, workspace_id, Role.OPERATOR)
+        return find(actor, Workspace, workspace_id, Role.OPERATOR), None
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
     require_ours(conversation)
     if workspace_id not in (None, conversation.workspace_id):
         raise Invalid(
             "workspace", "The conversation belongs to another workspace. Leave out `workspace`."
         )
-    if autonomy not in (None, conversation.autonomy):
-        raise Invalid("autonomy", "The conversation sets the autonomy level. Change it there.")
+    for name, value in settings.items():
+        if value not in (None, getattr(conversation, name)):
+            noun = "autonomy level" if name == "autonomy" else name
+            raise Invalid(name, f"The conversation sets the {noun}. Change it there.")
     if draft not in (None, conversation.in_draft):
         where = "in a draft" if conversation.in_draft else "in place"
         raise Invalid("draft", f"The conversation works {where}. Start a new one to change that.")
-    return conversation.workspace
+    return conversation.workspace, conversation
+
+
+def _require_a_model(conversation: Conversation | None, asked_for: str | None) -> None:
+    """A new conversation's choice is checked when the conversation is made."""
+    if conversation and conversation.model:
+        if conversation.model not in [offer.name for offer in choosing.on_offer()]:
+            raise Invalid("model", choosing.was_removed(conversation.model))
+    elif not asked_for and configured_model() is None:
+        raise Invalid("goal", NO_MODEL)
 
 
 def _set_work(
@@ -148,8 +166,6 @@ def _set_work(
     if inputs:
         raise Invalid("inputs", "Only a runbook takes inputs. Leave them out.")
     goal = validation.text("goal", goal or "")
-    if run.planner == MODEL and configured_model() is None:
-        raise Invalid("goal", NO_MODEL)
     run.goal = context_for(run.workspace).redactor.redact(goal)
     run.title = shorten(run.goal.strip().partition("\n")[0], 120)
 

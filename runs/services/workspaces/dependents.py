@@ -12,6 +12,7 @@ from runs.models import (
     FINAL,
     Agent,
     Channel,
+    Conversation,
     Invitation,
     McpServer,
     Membership,
@@ -82,10 +83,23 @@ def of_model(saved: SavedModel) -> list[str]:
     elif saved.role == ModelRole.CRITIC:
         found.append("It is the critic, which checks the result of every goal.")
     agents = Agent.objects.filter(model=saved.name, workspace__removed_at=None)
-    return found + [
+    found += [
         f"The agent {agent.name} of {agent.workspace.name} uses it."
         for agent in agents.select_related("workspace")
     ]
+    return found + _conversations_with(saved)
+
+
+def _conversations_with(saved: SavedModel) -> list[str]:
+    using = Conversation.objects.filter(model=saved.name, workspace__removed_at=None)
+    if not (titles := [f"“{each}”" for each in using.only("title").order_by("-created_at")]):
+        return []
+    environment = from_environment()
+    if environment and environment.name == saved.name:
+        effect = "will use the environment's model of the same name"
+    else:
+        effect = "cannot go on until someone chooses another model there"
+    return [f"The {count(len(titles), 'conversation')} that chose it {effect}: {some(titles)}."]
 
 
 def of_mcp_server(server: McpServer) -> list[str]:

@@ -34,7 +34,7 @@ class ModelForm(PageForm):
         choices=[
             (ModelRole.PLANNER, "the planner, which works on goals"),
             (ModelRole.CRITIC, "the critic, which checks their results"),
-            ("", "a model that agents can name"),
+            ("", "a model that conversations and agents can choose"),
         ],
     )
     api_key = forms.CharField(
