@@ -46,8 +46,10 @@ class ReviewFacts(BaseModel):
     heads: dict[str, str] = {}  # the commit of each repository that has moved, by its folder
     processes: list[str] = []  # the names of those that are running in the draft
     conflicts: list[str] = []
-    # From the folder's version of each conflict to the one that `revise` puts into the draft.
+    # From the folder's version of each conflict to the draft's, with markers in a text.
     conflict_changes: StoredChanges = StoredChanges()
+    resolving: StoredChanges = StoredChanges()  # to the one that `revise` puts into the draft
+    how_to_resolve: list[str] = []  # sentences
     combined: list[str] = []  # the files that were merged with newer edits in the folder
     ignored: StoredChanges = (
         StoredChanges()
@@ -65,4 +67,5 @@ class ReviewFacts(BaseModel):
     @property
     def stored_changes(self) -> list[StoredChanges]:
         since = [self.since_last_review] if self.since_last_review else []
-        return [self.own, self.ordinary, self.conflict_changes, self.ignored, *since]
+        conflicts = [self.conflict_changes, self.resolving]
+        return [self.own, self.ordinary, *conflicts, self.ignored, *since]

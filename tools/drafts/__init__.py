@@ -2,7 +2,8 @@
 
 - `folder` is a draft on the disk. `copying` makes one, and `repositories` gives it its own git.
 - `changes` finds what differs from the draft's start, and `merging` fits that onto the workspace
-  as it is now. `branching` puts it on a branch instead, with `plumbing` and `packing`.
+  as it is now, with `renames`. `conflicts` says how the rest is handed back to the agent.
+- `branching` puts the changes on a branch instead, with `plumbing` and `packing`.
 - `opened` is one look at a draft, `review` works out all that its review shows, and `tool` is the
   tool `merge`.
 """

@@ -134,8 +134,8 @@ def _without_own_work(
         if merged and merged.is_clean:
             return after, merged.data
     raise NoBranch(
-        f"The run's changes to {storable(name)} build on work that was not committed when the "
-        "draft was made. A branch would have to hold that work too. Ask the agent to commit it."
+        f"The run's changes to {storable(name)} build on edits from the folder that the draft's "
+        "commits do not have. A branch would have to hold those too. Ask the agent to commit them."
     )
 
 

@@ -17,6 +17,7 @@ from tools.changes.model import (
 )
 from tools.context import Context
 from tools.core.text import storable
+from tools.drafts import renames
 from tools.drafts.three_way import MergedText, has_conflict_markers, merge_text
 from tools.workspace.names import is_cache
 
@@ -26,7 +27,7 @@ _LARGEST_MERGED = 20_000_000
 @dataclass(frozen=True)
 class Merge:
     changes: ChangeSet  # against the folder as it is now, without the conflicts
-    # For each conflict: the folder's version, and what the draft should hold to resolve it from.
+    # For each conflict: the folder's version, and the draft's with markers where there can be any.
     conflicts: ChangeSet
     combined: tuple[str, ...]  # the files that hold both the draft's edits and newer ones
 
@@ -34,9 +35,11 @@ class Merge:
 def merge(own: ChangeSet, context: Context) -> Merge:
     """`own` are the draft's changes since its start. `context` is the workspace's."""
     merger = _Merger(context)
+    followed = {change.path: change for change in renames.with_the_folders_edits(own, context)}
+    merger.combined.update(name for name, change in followed.items() if change.after)
     for change in reversed(own.changes):  # what a folder holds is settled before the folder
         context.checkpoint()
-        merger.add(change)
+        merger.add(followed.get(change.path, change))
     merger.give_up_what_has_no_folder()
     fitted = with_missing_folders(merger.changes.values(), context.root)
     return Merge(fitted, _sorted(merger.conflicts.values()), tuple(sorted(merger.combined)))
@@ -59,15 +62,16 @@ class _Merger:
             is_folder(folder) and is_folder(draft) and not same(folder, start)
         ):
             return
-        if self._is_unresolved(wanted):
-            self.conflicts[name] = wanted
-        elif is_folder(folder) and not is_folder(draft) and not self._will_be_empty(name):
+        if is_folder(folder) and not is_folder(draft) and not self._will_be_empty(name):
             if draft or not is_folder(start):  # a folder that the draft only removed can stay
                 self.conflicts[name] = wanted
         elif same(folder, start) or (is_folder(folder) and is_folder(start)):
             self.changes[name] = wanted
         elif not (folder is None and is_folder(start) and is_folder(draft)):
             self._combine(start, wanted)
+        if name in self.changes and self._is_unresolved(self.changes[name]):
+            self.conflicts[name] = self.changes.pop(name)
+            self.combined.discard(name)
 
     def give_up_what_has_no_folder(self) -> None:
         """A new file conflicts if one of its folders is now a file or a link."""
@@ -108,25 +112,16 @@ class _Merger:
         # Conflict markers would carry a secret file's values into the draft.
         if self.context.workspace_paths.is_secret(name):
             return None
-        texts = [
-            self._text_of(start) if start else b"",
-            self._text_of(draft),
-            self._text_of(folder),
-        ]
+        texts = [text_of(each, self.context) if each else b"" for each in (start, draft, folder)]
         readable = [text for text in texts if text is not None]
         return merge_text(*readable) if len(readable) == len(texts) else None
 
     def _is_unresolved(self, wanted: Change) -> bool:
         """Whether the draft still has the markers that an earlier review put there."""
-        draft, folder = self._text_of(wanted.after), wanted.before
+        draft, folder = text_of(wanted.after, self.context), wanted.before
         if not (draft and has_conflict_markers(draft)):
             return False
-        return not has_conflict_markers(self._text_of(folder) or b"")
-
-    def _text_of(self, entry: Entry | None) -> bytes | None:
-        if entry and entry.kind is Kind.FILE and entry.restorable and entry.size <= _LARGEST_MERGED:
-            return self.context.blobs.read(entry.content)
-        return None
+        return not has_conflict_markers(text_of(folder, self.context) or b"")
 
     def _in_the_folder(self, name: str, start: Entry | None) -> Entry | None:
         """Return what the folder has at a path, and keep its content."""
@@ -144,6 +139,13 @@ class _Merger:
             is_cache(name) or (name in self.changes and self.changes[name].after is None)
             for name in inside
         )
+
+
+def text_of(entry: Entry | None, context: Context) -> bytes | None:
+    """Return None for anything but a stored file that is small enough to merge."""
+    if entry and entry.kind is Kind.FILE and entry.restorable and entry.size <= _LARGEST_MERGED:
+        return context.blobs.read(entry.content)
+    return None
 
 
 def with_missing_folders(changes: Iterable[Change], root: Path) -> ChangeSet:

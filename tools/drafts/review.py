@@ -11,8 +11,9 @@ from tools.changes.model import Change, ChangeSet, is_folder, same
 from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.core.text import some, storable
-from tools.drafts import branching, merging, packing
+from tools.drafts import branching, merging, packing, renames
 from tools.drafts.branching import BranchPlan, NoBranch
+from tools.drafts.conflicts import to_resolve
 from tools.drafts.opened import OpenDraft, store
 from tools.drafts.plumbing import GitFailed
 from tools.git.location import Repository, find_repository
@@ -31,11 +32,13 @@ def review(
     draft: OpenDraft, context: Context, *, name_stem: str, last: StoredChanges | None
 ) -> Review:
     """`context` is the workspace's. `last` is what the previous review had as `own`."""
-    own, ordinary = draft.changes.files, ordinary_changes(draft)
+    own, ordinary = _own_changes(draft, context), ordinary_changes(draft)
     merged = merging.merge(own, context)
     # A conflict in an ignored file blocks nothing. That file just cannot be picked.
     blocking, ignored_conflicts = _split(merged.conflicts, draft.ignored)
     changes, ignored = _split(merged.changes, draft.ignored)
+    resolving, how_to_resolve = to_resolve(blocking, context)
+    new_names = {c.path for c in own.changes} - {c.path for c in draft.changes.files.changes}
     facts = ReviewFacts(
         state=draft.state,
         own=StoredChanges(change_set=own.store(context.blobs), files=len(own.changes)),
@@ -46,7 +49,9 @@ def review(
         processes=list(draft.processes),
         conflicts=_listed([change.path for change in blocking.changes]),
         conflict_changes=store(blocking, context),
-        combined=_listed(merged.combined),
+        resolving=StoredChanges(change_set=resolving.store(context.blobs) if resolving else ""),
+        how_to_resolve=how_to_resolve,
+        combined=_listed([*{*merged.combined, *new_names}]),
         ignored=store(ignored, context),
         since_last_review=last and store(_since(last, own, context.blobs), context),
         commits=draft.commits[-100:],
@@ -66,7 +71,7 @@ def ordinary_changes(draft: OpenDraft) -> ChangeSet:
 
 def conflicts(draft: OpenDraft, context: Context) -> list[str]:
     """`context` is the workspace's."""
-    merged = merging.merge(ordinary_changes(draft), context)
+    merged = merging.merge(_split(_own_changes(draft, context), draft.ignored)[0], context)
     return _listed([change.path for change in merged.conflicts.changes])
 
 
@@ -98,6 +103,11 @@ def branch(
             tips[folder] = branching.commit(plan, inner, message)
             changes += packing.branch_changes(plan, tips[folder], name, found, context)
     return merging.with_missing_folders(changes, context.root)
+
+
+def _own_changes(draft: OpenDraft, context: Context) -> ChangeSet:
+    files = draft.changes.files
+    return renames.as_the_folder_names_them(files, draft.folder, context, ignored=draft.ignored)
 
 
 def _require_the_same_commits(plans: Sequence[BranchPlan], shown: ReviewFacts) -> None:

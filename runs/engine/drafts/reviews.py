@@ -23,7 +23,7 @@ from runs.models import (
 from runs.shapes.card_details import LineNote, ReviewChoices
 from tools.base import Tool
 from tools.changes.draft_facts import CheckOnDraft, ReviewFacts
-from tools.core.text import shorten, some
+from tools.core.text import shorten
 from tools.drafts.changes import Applied
 
 _MOST_CHECKS = 50
@@ -77,17 +77,13 @@ def send_back(journal: Journal, card: Approval, decision: Decision) -> None:
         decision.comment.strip(),
         _as_lines(choices_in(decision).notes or ()),
     ]
-    if conflicts := facts.conflict_changes.change_set:
+    if conflicts := facts.resolving.change_set:
         draft = draft_of(journal.run)
         draft.given.append(given_now(Applied(conflicts, rebases=True)))
         draft.conflicts_to_write = conflicts
         draft.save(update_fields=["given", "conflicts_to_write"])
-        parts.append(
-            "The folder has changed meanwhile, and these files conflict: "
-            f"{some(facts.conflicts, 50)}. "
-            "Text that both sides edited now has conflict markers in the draft. Resolve them. "
-            "A file without markers is still as you left it, and would replace the folder's."
-        )
+        parts.append("The folder has changed meanwhile. Resolve these conflicts with it.")
+        parts += facts.how_to_resolve
     call_fields.set_note(card.call, "\n\n".join(filter(None, parts)))
     journal.set_call(card.call, CallStatus.REJECTED)
 
