@@ -5,7 +5,7 @@ import math
 import os
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from helix_operator import DEFAULT_URL
 from helix_operator.shapes import (
     FINAL,
+    Attachment,
     Card,
     Conversation,
     Draft,
@@ -70,7 +71,7 @@ class Client:
         try:
             self._http = httpx.Client(
                 base_url=f"{address}/api/v1/",
-                headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+                headers={"Authorization": f"Bearer {token}"},
                 timeout=httpx.Timeout(60, connect=10),
                 trust_env=httpx.URL(address).host not in _LOOPBACK,
             )
@@ -100,6 +101,15 @@ class Client:
         """Change its `model`, `effort`, `autonomy` or `threshold`."""
         route = f"conversations/{conversation}/"
         return self._read(Conversation, self._send("PATCH", route, settings))
+
+    def attach(self, workspace: str, name: str, data: bytes) -> Attachment:
+        """Upload text or an image. Give its `id` in the `attachments` of a goal or a message."""
+        route = f"workspaces/{workspace}/attachments/"
+        name = name.encode(errors="replace").decode()
+        return self._read(Attachment, self._send("POST", route, files={"file": (name, data)}))
+
+    def get_attachment(self, attachment_id: str) -> bytes:
+        return self._request("GET", f"attachments/{attachment_id}/").content
 
     def start(self, *, idempotency_key: str = "", **request: Any) -> Run:
         """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`.
@@ -161,11 +171,11 @@ class Client:
     def cancel(self, run_id: str) -> Run:
         return self._read(Run, self._send("POST", f"runs/{run_id}/cancel/"))
 
-    def send_message(self, run: Run, text: str) -> Run:
+    def send_message(self, run: Run, text: str, attachments: Sequence[str] = ()) -> Run:
         route = f"conversations/{run.conversation}/messages/"
-        return self._read(
-            Run, self._send("POST", route, {"text": text, "run": run.id}, repeatable=False)
-        )
+        files = {"attachments": list(attachments)} if attachments else {}
+        message = {"text": text, "run": run.id, **files}
+        return self._read(Run, self._send("POST", route, message, repeatable=False))
 
     def open_drafts(self) -> list[OpenDraft]:
         return self._list(OpenDraft, "drafts/")
@@ -262,10 +272,15 @@ class Client:
         body: Any = None,
         *,
         headers: Mapping[str, str] | None = None,
+        files: Mapping[str, tuple[str, bytes]] | None = None,
         repeatable: bool = True,
     ) -> httpx.Response:
         content = None if body is None else json.dumps(body)
-        request = self._http.build_request(method, route, content=content, headers=headers)
+        if not files:
+            headers = {"Content-Type": "application/json", **(headers or {})}
+        request = self._http.build_request(
+            method, route, content=content, files=files, headers=headers
+        )
         response = self._persist(request, repeatable)
         self._has_answered = True
         if response.is_success:

@@ -24,6 +24,13 @@ class Workspace(Shape):
     path: str
 
 
+class Attachment(Shape):
+    id: str
+    name: str
+    media_type: str
+    size: int
+
+
 class Task(Shape):
     id: str
     title: str

@@ -1,15 +1,21 @@
 """The limit on a request's size, the session's cookie, and a client's address behind a proxy."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
 
 from django.conf import settings
 from django.contrib.sessions import middleware as sessions
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
+from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.multipartparser import MultiPartParserError
+from django.urls import Resolver404, resolve
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+_TOO_MANY_BYTES = "The files are too large. The limit is 20 MB for each, and 64 MB together."
 
 
 def refuse_large_requests(get_response: Handler) -> Handler:
@@ -17,14 +23,44 @@ def refuse_large_requests(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         try:
-            # A chunked request declares no length, and the API would take it to have no body.
-            request.META["CONTENT_LENGTH"] = str(len(request.body))
+            if _is_an_upload(request):
+                if _measure(request) > settings.HELIX_LARGEST_UPLOAD:
+                    return _refusal(_TOO_MANY_BYTES, 413)
+                _ = request.POST  # all but the files must keep to the usual limit
+            else:
+                # A chunked request declares no length, and the API would take it to have no body.
+                request.META["CONTENT_LENGTH"] = str(len(request.body))
         except RequestDataTooBig:
-            detail = "The request is too large. The limit is 2 MB."
-            return JsonResponse({"detail": detail}, status=413)
+            return _refusal("The request is too large. The limit is 2 MB.", 413)
+        except (MultiPartParserError, TooManyFilesSent) as error:
+            return _refusal(f"The upload cannot be read. {error}", 400)
         return get_response(request)
 
     return middleware
+
+
+def _is_an_upload(request: HttpRequest) -> bool:
+    """Whether it brings files to a view that has `takes_files`."""
+    if request.method != "POST" or request.content_type != "multipart/form-data":
+        return False
+    try:
+        view = resolve(request.path_info).func
+    except Resolver404:
+        return False
+    return getattr(getattr(view, "view_class", None), "takes_files", False)
+
+
+def _measure(request: HttpRequest) -> int:
+    """Return the length of the body without reading it. Under ASGI, it is in a file already."""
+    if isinstance(request, ASGIRequest):
+        body = request._stream
+        request.META["CONTENT_LENGTH"] = str(body.seek(0, os.SEEK_END))
+        body.seek(0)
+    return int(request.META.get("CONTENT_LENGTH") or 0)
+
+
+def _refusal(detail: str, status: int) -> HttpResponse:
+    return JsonResponse({"detail": detail}, status=status)
 
 
 class SessionMiddleware(sessions.SessionMiddleware):

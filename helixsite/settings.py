@@ -171,6 +171,7 @@ if HELIX_PREVIEW_DOMAIN and SESSION_COOKIE_SECURE:
     # A preview's script can set cookies for a domain that it shares with Helix, but none so named.
     SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "__Host-helix_session", "__Host-helix_csrftoken"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+HELIX_LARGEST_UPLOAD = 64 * 1024 * 1024  # a request with attachments
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],

@@ -31,6 +31,10 @@ class Invalid(Refusal):
         self.cause = cause
 
 
+class TooLarge(Invalid):
+    status = 413
+
+
 class Forbidden(Refusal):
     status = 403
 

@@ -11,6 +11,7 @@ from tools.changes.draft_facts import ReviewFacts
 from tools.changes.model import ChangeSet
 from tools.classifier.reading import Part
 from tools.context import Context
+from tools.core.attached import Attached
 from tools.core.errors import Refused
 from tools.core.risk import Finding, Risk
 
@@ -134,6 +135,7 @@ class Result:
     missing: MissingConnection | None = None  # why it failed
     review: ReviewFacts | None = None  # only from `merge`
     also_named: tuple[str, ...] = ()  # paths that rules must see, although `changes` lacks them
+    images: Sequence[Attached] = ()  # from `Context.keep_image`
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from tools.background import Processes, SharedLoopback
+from tools.core.attached import Attached
 from tools.core.blobs import Blobs
 from tools.core.errors import Interrupted, Refused
+from tools.core.images import scaled
 from tools.core.risk import Risk
+from tools.core.text import shorten, storable
 from tools.network.permits import Listed
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
@@ -109,6 +112,16 @@ class Context:
         """Redact a secret file's values, in case the search of the workspace did not reach it."""
         if place.secret:
             self.also_redact(values_in(place.path))
+
+    def clean_name(self, name: str) -> str:
+        return shorten(storable(self.redactor.redact(name)), 200)
+
+    def keep_image(self, name: str, data: bytes) -> Attached:
+        """Scale an image, and store it. Raises ToolError if it is damaged or huge."""
+        name = self.clean_name(name)
+        kept = Attached.image(name, scaled(name, data, self.checkpoint), self.blobs)
+        self.blobs.settle()
+        return kept
 
     def refuse_redacted(self, text: str) -> None:
         if "[redacted:" in text and (mark := self.redactor.mark_in(text)):

@@ -15,6 +15,7 @@ from tools.changes.model import PathRole
 from tools.changes.preview import Tally, preview_of
 from tools.changes.workspace_hash import state_of
 from tools.context import Context
+from tools.core.attached import Attached
 from tools.core.blobs import hash_file
 from tools.core.errors import Interrupted, Refused, ToolError
 from tools.core.risk import Finding, Risk
@@ -47,6 +48,7 @@ class Outcome:
     review: ReviewFacts | None = None
     hosts: Mapping[str, bool] = field(default_factory=dict)
     missing: MissingConnection | None = None
+    images: Sequence[Attached] = ()
 
     @property
     def text(self) -> str:
@@ -136,6 +138,7 @@ def _finish(context: Context, returned: Any) -> Outcome:
         touched=result.also_named,
         review=result.review,
         missing=result.missing,
+        images=result.images,
         hosts={_clean(context, host): allowed for host, allowed in result.hosts.items()},
     )
     if preview is None:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from helixsite.cli import attaching
 from tools.core.encoding import decode
 
 
@@ -41,6 +42,7 @@ from tools.core.encoding import decode
     is_flag=True,
     help="Work in a private copy of the workspace, and review the result before it is applied.",
 )
+@attaching.option
 @click.option("--json", "as_json", is_flag=True, help="Print the run as JSON, and never prompt.")
 def run(
     goal: str | None,
@@ -49,6 +51,7 @@ def run(
     autonomy: str | None,
     inputs: tuple[str, ...],
     draft: bool,
+    attach: tuple[BinaryIO, ...],
     as_json: bool,
 ) -> None:
     """Start a run and follow it.
@@ -63,6 +66,9 @@ def run(
         raise click.UsageError("Give either a GOAL or --runbook FILE.")
     if inputs and runbook is None:
         raise click.UsageError("Only a runbook takes --input.")
+    if attach and runbook:
+        raise click.UsageError("Only a GOAL takes --attach.")
+    files = attaching.read(attach)
     request: dict[str, Any] = {"autonomy": autonomy} if autonomy else {}
     if draft:
         request["draft"] = True
@@ -73,13 +79,17 @@ def run(
     from helixsite.terminal.text import one_line
 
     try:
-        sys.exit(_start_and_follow(request, workspace, as_json))
+        with attaching.warning_of_unread_input():
+            status = _start_and_follow(request, files, workspace, as_json)
+        sys.exit(status)
     except (ApiError, BadSetting) as error:
         click.echo(f"Error: {one_line(str(error))}", err=True)
         sys.exit(2 if isinstance(error, ApiError) and error.status == 400 else 1)
 
 
-def _start_and_follow(request: dict[str, Any], workspace: str | None, as_json: bool) -> int:
+def _start_and_follow(
+    request: dict[str, Any], files: list[tuple[str, bytes]], workspace: str | None, as_json: bool
+) -> int:
     from helix_operator.client import Client
     from helixsite.terminal import settings, workspaces
     from helixsite.terminal.follower import Follower
@@ -89,6 +99,8 @@ def _start_and_follow(request: dict[str, Any], workspace: str | None, as_json: b
     may_ask = not as_json and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     with closing(Client(*settings.address_and_token(), notify=screen.notice)) as client:
         chosen = workspaces.choose(client.workspaces(), workspace)
+        if files:
+            request["attachments"] = [client.attach(chosen.id, *file).id for file in files]
         started = client.start(**request, workspace=chosen.id)
         follower = Follower(client, screen, started, may_ask=may_ask)
         try:

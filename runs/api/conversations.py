@@ -5,6 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runs.api.attachments import ids_field
 from runs.api.base import Endpoint, Input
 from runs.api.language_models import ModelInput
 from runs.api.runs import RunSerializer
@@ -76,6 +77,7 @@ class OneConversation(Endpoint):
 
 class MessageInput(Input):
     text = serializers.CharField(trim_whitespace=False)
+    attachments = ids_field()
     run = serializers.CharField(
         source="run_id", required=False, help_text="The child run that should get the message."
     )

@@ -10,6 +10,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runs.api.attachments import AttachmentSerializer, ids_field
 from runs.api.base import Endpoint, Input
 from runs.api.language_models import ModelInput
 from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
@@ -59,6 +60,7 @@ class RunInput(ModelInput):
     )
     inputs = serializers.DictField(required=False)
     budget = BudgetField(required=False)
+    attachments = ids_field()
 
 
 class TaskSerializer(serializers.ModelSerializer[Task]):
@@ -89,6 +91,7 @@ class RunListSerializer(serializers.ListSerializer[Any]):
 
 class RunSerializer(serializers.ModelSerializer[Run]):
     tasks = TaskSerializer(many=True)
+    attachments = AttachmentSerializer(many=True)
     progress = serializers.SerializerMethodField()
     budget = BudgetField()
     usage = BudgetField()
@@ -108,6 +111,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
             *("agent", "parent", "trigger", "mode", "warnings", "outcome", "progress"),
             *("total_usage", "draft", "context", "input_tokens", "cached_tokens"),
+            "attachments",
         ]
         list_serializer_class = RunListSerializer
 
@@ -175,10 +179,11 @@ class Steer(Endpoint):
 
 class ObservationSerializer(serializers.ModelSerializer[Observation]):
     output = serializers.CharField(source="text", allow_blank=True)
+    attachments = AttachmentSerializer(many=True, help_text="The images that the tool returned.")
 
     class Meta:
         model = Observation
-        fields = ["ok", "output", "exit_code", "at"]
+        fields = ["ok", "output", "exit_code", "at", "attachments"]
 
 
 class HostSerializer(serializers.Serializer[Any]):

@@ -8,7 +8,7 @@ _ERRORS = {
     "403": "A role or a token's scope that is too low.",
     "404": "It does not exist, or is not yours to see.",
     "409": "A conflict of state.",
-    "413": "The request is over 2 MB.",
+    "413": "The request is over 2 MB, or an attachment is over 20 MB.",
     "415": "The body is not JSON.",
     "429": "Too many requests. See Retry-After.",
 }

@@ -11,6 +11,7 @@ from rest_framework.authentication import SessionAuthentication
 from runs.api import (
     agents,
     approvals,
+    attachments,
     changes,
     connections,
     conversations,
@@ -59,6 +60,8 @@ urlpatterns = [
     path("workspaces/<str:id>/", workspaces.OneWorkspace.as_view()),
     path("workspaces/<str:id>/members/", workspaces.Members.as_view()),
     path("workspaces/<str:id>/agents/", agents.Agents.as_view()),
+    path("workspaces/<str:id>/attachments/", attachments.Attachments.as_view()),
+    path("attachments/<str:id>/", attachments.OneAttachment.as_view()),
     path("workspaces/<str:id>/memories/", memories.Memories.as_view()),
     path("workspaces/<str:id>/members/<str:username>/", workspaces.OneMember.as_view()),
     path("workspaces/<str:id>/rules/", rules.Rules.as_view()),

@@ -1,6 +1,6 @@
 """Pausing, resuming and ending a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +26,7 @@ from runs.notifications import outbox
 from runs.shapes import events
 from runs.shapes.promotion_terms import CommandKey, OutcomeCheck
 from tools.base import Effect
+from tools.core.attached import Attached
 
 
 def pause(journal: Journal) -> None:
@@ -120,10 +121,15 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
         outcomes.close(run)
 
 
-def tell(journal: Journal, text: str) -> Message:
+def tell(journal: Journal, text: str, files: Sequence[Attached] = ()) -> Message:
     """Store a person's message for the run's next turn."""
     message = Message(run=journal.run, author=journal.actor, text=text)
-    message.seq = journal.emit(events.MessageSent(message=message.pk, role="operator", text=text))
+    message.attachments = [file.model_dump() for file in files]
+    message.seq = journal.emit(
+        events.MessageSent(
+            message=message.pk, role="operator", text=text, attachments=message.attachments or None
+        )
+    )
     message.save()
     return message
 

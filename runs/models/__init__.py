@@ -6,7 +6,8 @@
   does. `progress` counts its tasks.
 - `event` is the audit trail, `lease` says which drivers are alive, and `submission` which forms
   have been sent.
-- `marks` has what a person marks while reading changes.
+- `marks` has what a person marks while reading changes, and `attachment` the files that go with
+  a message or a result.
 - `rule`, `agent`, `connection`, `mcp`, `memory`, `receiver`, `saved_model`, `token` and `trigger`
   hold what people set up.
 - `base` is what the models share, and `statements` precompiles the queries of every step.
@@ -14,6 +15,7 @@
 
 from runs.models.agent import Agent
 from runs.models.approval import FOR_A_CALL, Approval, CardKind, CardStatus, Choice, Decision
+from runs.models.attachment import Attachment
 from runs.models.call import (
     AIDS,
     OPEN_CALL,
@@ -90,6 +92,7 @@ __all__ = [
     "SERVICE",
     "Agent",
     "Approval",
+    "Attachment",
     "Autonomy",
     "Call",
     "CallKind",

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
+from runs.models.attachment import WithAttachments
 from runs.models.base import RISK_CHOICES, Record
 from runs.models.run import Run
 from runs.models.task import Task
@@ -210,7 +211,7 @@ class Call(Record):
         return self.turn_id is not None
 
 
-class Observation(models.Model):
+class Observation(WithAttachments):
     """The result of one attempt at a call."""
 
     call = models.ForeignKey(Call, models.PROTECT, related_name="observations")

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from runs.models.attachment import WithAttachments
 from runs.models.base import Record
 from runs.models.conversation import Conversation
 from runs.models.draft import Draft, folder_of_draft
@@ -37,7 +38,7 @@ class Request(models.TextChoices):
     CANCEL = "cancel"
 
 
-class Run(Record):
+class Run(Record, WithAttachments):
     """One goal being pursued. Only a Journal writes to it once it exists."""
 
     UNCHANGED = "0" * 16

@@ -3,12 +3,13 @@
 from django.db import models
 from django.utils import timezone
 
+from runs.models.attachment import WithAttachments
 from runs.models.base import Record
 from runs.models.run import Run
 
 
-class Turn(Record):
-    """One reply of a model, kept whole."""
+class Turn(Record, WithAttachments):
+    """One reply of a model, kept whole. Its attachments are the images of its prompt."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="turns", db_index=False)
     seq = models.PositiveIntegerField()
@@ -29,7 +30,7 @@ class Turn(Record):
         return f"Turn {self.seq} of {self.run_id}"
 
 
-class Message(Record):
+class Message(Record, WithAttachments):
     """Something that a person said to a run."""
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="messages")

@@ -52,6 +52,7 @@ class RunCreated(RunEvent):
     planner: str
     goal: str
     runbook: str
+    attachments: Sequence[Mapping[str, Any]] | None = None
     autonomy: str | None = None
     threshold: str | None = None
     model: str | None = None  # if the conversation has chosen one
@@ -132,6 +133,7 @@ class MessageSent(RunEvent):
     text: str
     message: str | None = None  # the id of an operator's message
     turn: str | None = None  # the id of a model's turn
+    attachments: Sequence[Mapping[str, Any]] | None = None
 
 
 @dataclass(kw_only=True)

@@ -11,6 +11,7 @@ from runs.services.access import find
 from runs.services.runs import drafts, forks, steering
 from runs.web import fragments, model_choice, overview
 from runs.web.forms.fields import TextArea, TextField
+from runs.web.forms.files import AttachingPage, AttachmentsField
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import FormPage
@@ -56,12 +57,13 @@ class MessageForm(PageForm):
     text = TextField(
         label="Message", widget=TextArea("What should Helix do from here?", rows=3), strip=False
     )
+    attachments = AttachmentsField()
 
     submit_label = "Send"
     error_fields = {"goal": "text"}
 
 
-class ConversationPage(FormPage[MessageForm]):
+class ConversationPage(AttachingPage[MessageForm]):
     template = "drafts/conversation.html"
     readable_by_all = True
 
@@ -70,6 +72,9 @@ class ConversationPage(FormPage[MessageForm]):
 
     def authorize(self) -> None:
         find(self.actor, Conversation, self.conversation.pk, Role.OPERATOR)
+
+    def workspace_for_files(self) -> str:
+        return self.conversation.workspace_id
 
     def make_form(self, data: QueryDict | None) -> MessageForm:
         return MessageForm(data)

@@ -14,7 +14,7 @@ from tools.core.text import storable
 # Fields that nobody typed, or that may hold a secret.
 _NOT_SHOWN = re.compile(
     "token|submission|version|shown|digest|choice|needed|inbox|unsent|overwrite|_id$|^workspace$"
-    "|password|key|secret|value|address|variables|headers|url|file"
+    "|password|key|secret|value|address|variables|headers|url|file|^attachments$"
 )
 
 

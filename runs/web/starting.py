@@ -17,9 +17,9 @@ from runs.services.workspaces import problems
 from runs.web import model_choice
 from runs.web.forms import generated
 from runs.web.forms.fields import TextArea, TextField
+from runs.web.forms.files import AttachingPage, AttachmentsField
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
-from runs.web.forms.page import FormPage
 from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import LEVELS, levels_in
 from runs.web.overview import recent_runs
@@ -29,6 +29,7 @@ from runs.web.workspaces import ways_to_begin
 
 class GoalForm(PageForm):
     goal = TextField(widget=TextArea("What should Helix do?", rows=3), strip=False)
+    attachments = AttachmentsField()
     workspace = forms.ChoiceField(label="In")
     agent = forms.ChoiceField(required=False)
     planner = forms.ChoiceField(required=False)
@@ -64,7 +65,8 @@ class GoalForm(PageForm):
 
     @property
     def options(self) -> list[forms.BoundField]:
-        return [field for field in self.visible_fields() if field.name not in ("goal", "draft")]
+        drawn_apart = ("goal", "attachments", "draft")
+        return [field for field in self.visible_fields() if field.name not in drawn_apart]
 
     def _offer_if_any(
         self, name: str, default: tuple[str, str], others: list[tuple[str, str]]
@@ -94,10 +96,13 @@ def workspace_page(request: HttpRequest, id: str) -> HttpResponse:
     return render(request, "workspaces/page.html", context)
 
 
-class StartGoal(FormPage[GoalForm]):
+class StartGoal(AttachingPage[GoalForm]):
     template = "workspaces/start.html"
     embedded = True
     workspace: Workspace | None = None
+
+    def workspace_for_files(self) -> str:
+        return self.request.POST.get("workspace", "")
 
     def make_form(self, data: QueryDict | None) -> GoalForm:
         if data is not None:

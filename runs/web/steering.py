@@ -9,6 +9,7 @@ from runs.services.access import find
 from runs.services.runs import conversations, steering
 from runs.web import model_choice
 from runs.web.forms.fields import TextField
+from runs.web.forms.files import AttachingPage, AttachmentsField
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import ButtonPage, F, FormPage
@@ -81,13 +82,17 @@ class SetModel(_RunPage[ModelForm]):
 
 class MessageForm(PageForm):
     text = TextField(label="Message", strip=False)
+    attachments = AttachmentsField()
 
     submit_label = "Send"
     error_fields = {"goal": "text"}
 
 
-class SendMessage(_RunPage[MessageForm]):
+class SendMessage(_RunPage[MessageForm], AttachingPage[MessageForm]):
     title = "Send a message"
+
+    def workspace_for_files(self) -> str:
+        return self.run.workspace_id
 
     def make_form(self, data: QueryDict | None) -> MessageForm:
         return MessageForm(data)
@@ -97,6 +102,7 @@ class SendMessage(_RunPage[MessageForm]):
             actor=self.actor,
             conversation_id=self.run.conversation_id,
             text=form.cleaned_data["text"],
+            attachments=form.cleaned_data["attachments"],
             run_id=self.run.pk,
         )
         is_shown_here = self.run.pk in (reached.pk, reached.parent_id, reached.root_id)

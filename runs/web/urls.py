@@ -4,6 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import path, re_path
 
 from runs.web import (
+    attachments,
     cards,
     changes,
     drafts,
@@ -68,6 +69,7 @@ _runs = [
     path("cards/<id>/always-allow/", rules.always_allow, name="always-allow"),
     path("calls/<id>/", runs.call_page, name="call"),
     path("calls/<id>/receipt.json", runs.receipt_file, name="receipt"),
+    path("attachments/<id>/", attachments.content, name="attachment"),
     path("previews/<name>/", opening.open_preview, name="open-preview"),
     path("runs/", overview.page, name="runs"),
     path("runs/<id>/", runs.page, name="run"),

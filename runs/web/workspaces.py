@@ -1,11 +1,12 @@
 """Making a workspace, and the tabs that only show something: its runs and its files."""
 
 from django import forms
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from runs.downloads import download
 from runs.services.workspaces import example, files, workspaces
 from runs.web import diffs, overview
 from runs.web.forms.fields import code_input
@@ -79,6 +80,10 @@ def run_page(request: HttpRequest, id: str) -> HttpResponse:
 def file_page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     sight = files.look(actor=actor, workspace_id=id, path=request.GET.get("path", ""))
+    if "image" in request.GET:
+        if sight.image is None:
+            raise Http404
+        return download(sight.image.data, sight.image.media_type, sight.path.rpartition("/")[2])
     parts = sight.path.split("/") if sight.path else []
     context = {
         "sight": sight,

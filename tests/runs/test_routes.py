@@ -81,6 +81,9 @@ TABLE = {
     "cards/<id>/decide/": form("operator"),
     **dict.fromkeys(ON_A_REVIEW, form("operator")),
     "calls/<id>/": "GET viewer",
+    "attachments/<id>/": "GET viewer",
+    "api/v1/attachments/<id>/": "GET viewer",
+    "api/v1/workspaces/<id>/attachments/": "POST operator",
     "runs/": "GET outsider",
     "runs/<id>/": "GET viewer",
     "runs/<id>/changes/": "GET viewer",
@@ -205,6 +208,7 @@ TABLE = {
 # What a `start` token may do beyond reading. A `read` token may do none of it.
 FOR_STARTERS = re.compile(
     r"POST api/v1/(runs|conversations)/(<id>/(messages|pause|resume|cancel)/)?"
+    r"|POST api/v1/workspaces/<id>/attachments/"
     r"|POST api/v1/(gate|triggers)/.*"
 )
 
@@ -255,6 +259,7 @@ def world(idle_ws, start_driver, api_for, member):
         "review": a_review(ws).pk,
         "approvals": card["id"],
         "calls": card["call"],
+        "attachments": ws.attach("a.txt", b"a")["id"],
         "tokens": Token.objects.get(user=ws.api.user).pk,
         "rules": Rule.objects.create(**own, ruling="ask", tool="wait").pk,
         "agents": Agent.objects.create(**own, name="a").pk,

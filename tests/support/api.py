@@ -91,6 +91,10 @@ class Workspace:
     def connect(self, name, expect=201, **fields):
         return self.api.post(f"workspaces/{self.id}/connections/", {"name": name, **fields}, expect)
 
+    def attach(self, name, data, expect=201):
+        route = f"workspaces/{self.id}/attachments/"
+        return self.api.post(route, expect=expect, files={"file": (name, data)})
+
     def grant(self, *tools):
         self.set(grants=[*self.api.get(f"workspaces/{self.id}/")["grants"], *tools])
 
@@ -209,9 +213,9 @@ class Run:
     def do(self, action, body=None, expect=200):
         return self.api.post(f"runs/{self.id}/{action}/", body, expect)
 
-    def say(self, text):
+    def say(self, text, **more):
         route = f"conversations/{self.conversation}/messages/"
-        return Run(self.api, self.api.post(route, {"text": text}, 202))
+        return Run(self.api, self.api.post(route, {"text": text, **more}, 202))
 
     def review(self):
         """The open review. On the way to it, a plan is approved whole."""

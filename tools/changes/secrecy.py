@@ -7,6 +7,7 @@ from tools.changes.preview import secrets_in
 from tools.context import Context
 from tools.core.blobs import hash_file
 from tools.core.encoding import decode
+from tools.secrets.redaction import Redactor
 
 _LARGEST_DECODED = 2_000_000
 
@@ -35,12 +36,13 @@ class Secrecy:
             return "it is a secret file"
         if entry.size and entry.content in self._secret_contents:
             return "it is a copy of a secret file"
-        if self._redactor.values and any(map(self._has_a_value, _readings(data))):
+        if holds_a_value(data, self._redactor):
             return "it holds a secret's value"
         return ""
 
-    def _has_a_value(self, text: str) -> bool:
-        return self._redactor.redact(text) != text
+
+def holds_a_value(data: bytes, redactor: Redactor) -> bool:
+    return bool(redactor.values) and any(redactor.redact(text) != text for text in _readings(data))
 
 
 def _readings(data: bytes) -> set[str]:

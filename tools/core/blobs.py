@@ -33,7 +33,7 @@ class Blobs:
 
     def put(self, data: bytes) -> str:
         sha = hashlib.sha256(data).hexdigest()
-        return sha if self._renew(sha) else self._store(io.BytesIO(data))
+        return sha if self.renew(sha) else self._store(io.BytesIO(data))
 
     def put_json(self, value: object) -> str:
         return self.put(json.dumps(value, separators=(",", ":")).encode())
@@ -42,7 +42,7 @@ class Blobs:
         if path.stat().st_size <= _CHUNK:
             return self.put(path.read_bytes())
         sha = hash_file(path)
-        if self._renew(sha):
+        if self.renew(sha):
             return sha
         with path.open("rb") as source:
             return self._store(source)
@@ -51,7 +51,7 @@ class Blobs:
         while self._unsettled:
             sync_folder(self._unsettled.pop())
 
-    def _renew(self, sha: str) -> bool:
+    def renew(self, sha: str) -> bool:
         """Whether a blob exists. If so its time is updated, which tells retention to keep it."""
         try:
             os.utime(self.path(sha))

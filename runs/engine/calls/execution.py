@@ -157,6 +157,7 @@ class Execution:
             ok=outcome.ok,
             remark=outcome.remark,
             exit_code=outcome.exit_code,
+            images=outcome.images,
             status=CallStatus.CANCELLED if cancelled else None,
             changed=outcome.paths if self.call.applied_at else (),
         )

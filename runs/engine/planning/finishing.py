@@ -67,8 +67,8 @@ def _finish_after_merge(journal: Journal, call: Call, merge: Call) -> Steps[None
     yield from lock_workspace()  # for a run that follows
     if not is_merged:  # it was sent back to a planner that cannot be told, such as a runbook
         handing_in.follow_up(run, merge.note, f"Revise: {run.conversation.title}")
-    elif late := handing_in.late_messages(merge):
-        handing_in.follow_up(run, "\n\n".join(late), late[0].strip().partition("\n")[0])
+    else:
+        handing_in.pass_on_late_messages(run, merge)
     summary, critic = merge.args["summary"], merge.args["critic"]
     _end(journal, call, RunStatus.COMPLETED, summary, changes, critic)
 

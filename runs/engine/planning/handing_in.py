@@ -1,5 +1,7 @@
 """The end of a run in a draft: its changes go to a merge call, and come back if that fails."""
 
+from collections.abc import Sequence
+
 from django.utils import timezone
 
 from runs.engine.drafts import closing
@@ -8,6 +10,7 @@ from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import calls, new_run
 from runs.engine.state.journal import Journal
 from runs.models import MODEL, Call, CallKind, Message, Run
+from tools.core.attached import Attached
 from tools.core.text import shorten
 from tools.drafts import tool
 
@@ -48,15 +51,23 @@ def why_not_merged(merge: Call) -> str:
     return merge.note or f"The draft was not merged, and still has its changes. {said}"
 
 
-def late_messages(merge: Call) -> list[str]:
+def late_messages(merge: Call) -> list[Message]:
     """Return what people said while the merge was under way, too late for this run."""
     unheard = Message.objects.filter(run=merge.run_id, heard=False, seq__gt=merge.seq)
     if merge.consent:
         unheard = unheard.filter(seq__gt=merge.consent.decisions.latest("seq").seq)
-    return list(unheard.order_by("seq").values_list("text", flat=True))
+    return list(unheard.order_by("seq"))
 
 
-def follow_up(run: Run, goal: str, title: str) -> None:
+def pass_on_late_messages(run: Run, merge: Call) -> None:
+    """Start the next run with what came too late. Hold the workspace's lock."""
+    if late := late_messages(merge):
+        goal = "\n\n".join(message.text for message in late).strip()
+        files = [file for message in late for file in message.attached]
+        follow_up(run, goal, goal.partition("\n")[0], files)
+
+
+def follow_up(run: Run, goal: str, title: str, files: Sequence[Attached] = ()) -> None:
     """Queue the conversation's next run. Hold the workspace's lock."""
     planner = run.planner if run.kind.pursues_a_goal else MODEL
     following = new_run.make(
@@ -66,5 +77,6 @@ def follow_up(run: Run, goal: str, title: str) -> None:
         title=shorten(title, 120),
         planner=planner,
         agent=run.agent,
+        attachments=[file.model_dump() for file in files],
     )
     new_run.begin(following, run.conversation)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from runs.engine.state import call_fields, progress
 from runs.engine.state.journal import Journal
 from runs.models import (
+    Attachment,
     Call,
     CallKind,
     CallStatus,
@@ -19,8 +20,10 @@ from runs.models import (
     Turn,
     statements,
 )
+from runs.models.base import new_id
 from runs.planners import controls
 from runs.planners.base import Proposal
+from tools.core.attached import Attached
 from tools.core.text import UNSTORABLE, storable, storable_json
 
 _NEXT = statements.Query(
@@ -88,17 +91,21 @@ def observe(
     exit_code: int | None = None,
     status: CallStatus | None = None,
     changed: Sequence[str] = (),
+    images: Sequence[Attached] = (),
 ) -> None:
     """End a call with its result."""
     output = storable(output)
     seen = statements.new(
         Observation, call_id=call.pk, ok=ok, output=output, remark=remark, exit_code=exit_code
     )
+    seen.attachments = [_keep(journal.run, image).file for image in images]
     statements.insert(seen)
     journal.run.crashes = 0
     status = status or (CallStatus.SUCCEEDED if ok else CallStatus.FAILED)
     ran = call.kind != CallKind.CONTROL and (ok or exit_code is not None)
-    progress.note_result(journal.run, call, output, ok=ok, ran=ran)
+    # Another image is another result, even if the words beside it are the same.
+    result = output + "".join(image.content for image in images)
+    progress.note_result(journal.run, call, result, ok=ok, ran=ran)
     journal.set_call(call, status, output=output, changed=changed)
 
 
@@ -125,6 +132,12 @@ def mark_paths(run: Run, mark: Mark, paths: Mapping[str, str]) -> None:
 
 def marked_paths(run: Run, mark: Mark) -> dict[str, str]:
     return dict(_MARKED.rows(run.root_id or run.pk, mark.value))
+
+
+def _keep(run: Run, image: Attached) -> Attachment:
+    pk = new_id()
+    file = image.model_dump() | {"id": pk}
+    return Attachment.objects.create(pk=pk, workspace_id=run.workspace_id, file=file)
 
 
 def _next_number(run: Run) -> int:

@@ -100,6 +100,7 @@ class Journal:
             planner=run.planner,
             goal=run.goal,
             runbook=run.runbook,
+            attachments=run.attachments or None,
             parent=run.parent_id,
         )
         if level:

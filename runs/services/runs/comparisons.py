@@ -26,6 +26,7 @@ from tools.changes.secrecy import Secrecy
 from tools.context import Context
 from tools.core.allowance import time_limit
 from tools.core.errors import Refused
+from tools.core.images import Image
 from tools.core.text import storable
 
 _SECONDS_FOR_DIFFS = 2.0
@@ -95,7 +96,7 @@ class Comparison:
         except FileNotFoundError:
             return []
 
-    def image(self, file: FileChange, side: str, run: Run) -> images.Image:
+    def image(self, file: FileChange, side: str, run: Run) -> Image:
         context = _context_of(run)
         try:
             secrecy = Secrecy(self.changes, context)

@@ -1,7 +1,7 @@
 """Starting a run. Everything is checked first, so that nothing is half-created."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import IntegrityError
@@ -19,6 +19,7 @@ from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
 from runs.services.access import Actor, find, visible
 from runs.services.runs import conversations
+from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
 from runs.shapes import validation
 from tools.core.text import shorten, storable, suggest
 
@@ -38,6 +39,7 @@ def start(
     draft: bool | None = None,
     model: str | None = None,
     effort: str | None = None,
+    attachments: Sequence[str] = (),
     idempotency_key: str = "",
 ) -> Run:
     """Start a run in a conversation, or in a new conversation of a workspace.
@@ -58,6 +60,7 @@ def start(
         planner,
         *([draft] if draft else []),  # so that a request without it keeps its hash
         *([model, effort] if model or effort else []),
+        *([list(attachments)] if attachments else []),
     ]
     run = new_run.make(workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:
@@ -70,6 +73,9 @@ def start(
     _set_work(run, goal, runbook, inputs)
     if run.planner == MODEL:
         _require_a_model(existing, model)
+    if attachments and run.planner != MODEL:
+        raise Invalid("attachments", ONLY_A_MODEL_READS)
+    run.attachments = [file.model_dump() for file in named(workspace, attachments)]
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
     if not workspace.root.is_dir():
         raise Invalid(

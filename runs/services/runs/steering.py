@@ -1,6 +1,6 @@
 """Acting on a run that has started: pause, resume, cancel, and talking to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from django.db.models import Q
 
@@ -9,9 +9,11 @@ from runs.engine import lifecycle
 from runs.engine.context.tool_context import context_for
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
+from runs.errors import Invalid
 from runs.models import (
     DRAFT_REVIEW,
     FINAL,
+    MODEL,
     OPEN_TASK,
     CardKind,
     CardStatus,
@@ -24,7 +26,9 @@ from runs.models import (
 )
 from runs.services.access import Actor, find
 from runs.services.runs import conversations, deciding, starting
+from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
 from runs.shapes import validation
+from tools.core.attached import Attached
 from tools.core.text import storable
 
 _ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK, CardKind.REVIEW)
@@ -43,7 +47,12 @@ def cancel(*, actor: Actor, run_id: str) -> Run:
 
 
 def send_message(
-    *, actor: Actor, conversation_id: str, text: str, run_id: str | None = None
+    *,
+    actor: Actor,
+    conversation_id: str,
+    text: str,
+    run_id: str | None = None,
+    attachments: Sequence[str] = (),
 ) -> Run:
     """Answer a question, revise a review, resume a paused run, or leave the text for the next turn.
 
@@ -53,15 +62,24 @@ def send_message(
     conversation = find(actor.as_starter, Conversation, conversation_id, Role.OPERATOR)
     text = context_for(conversation.workspace).redactor.redact(validation.text("text", text))
     starting.require_ours(conversation)
+    files = named(conversation.workspace, attachments)
     while run := _listener(conversation, run_id):
+        if files and not _reads_attachments(run):
+            raise Invalid("attachments", ONLY_A_MODEL_READS)
         with Journal.open(run.pk, actor.name) as journal:
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
-                _deliver(journal, actor, text)
+                _deliver(journal, actor, text, files)
                 return journal.run
     earlier = conversation.runs.exclude(planner=DRAFT_REVIEW).order_by("created_at")
     last = earlier.values_list("planner", flat=True).last()
     planner = last if last in storage.plugins().planners else None
-    return starting.start(actor=actor, conversation_id=conversation.pk, goal=text, planner=planner)
+    return starting.start(
+        actor=actor,
+        conversation_id=conversation.pk,
+        goal=text,
+        planner=planner,
+        attachments=attachments,
+    )
 
 
 def message_would_be_read(run: Run) -> bool:
@@ -79,8 +97,16 @@ def message_would_be_read(run: Run) -> bool:
         return True
     if listener.approvals.filter(status=CardStatus.PENDING, kind__in=_ANSWERABLE).exists():
         return True
-    # A runbook's task has a `done_when` only if its step has a goal.
-    return listener.tasks.filter(status__in=OPEN_TASK).exclude(done_when="").exists()
+    return _has_a_goal_ahead(listener)
+
+
+def _has_a_goal_ahead(run: Run) -> bool:
+    """A runbook's task has a `done_when` only if its step has a goal."""
+    return run.tasks.filter(status__in=OPEN_TASK).exclude(done_when="").exists()
+
+
+def _reads_attachments(run: Run) -> bool:
+    return run.planner == MODEL if run.kind.pursues_a_goal else _has_a_goal_ahead(run)
 
 
 def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
@@ -102,15 +128,16 @@ def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
     return waiting[0] if len(waiting) == 1 else top
 
 
-def _deliver(journal: Journal, actor: Actor, text: str) -> None:
+def _deliver(journal: Journal, actor: Actor, text: str, files: Sequence[Attached]) -> None:
     run = journal.run
     card = cards.pending_card(run)
-    if card and Choice.ANSWER in card.choices:
-        deciding.record(journal, actor, card, choice=Choice.ANSWER, comment=text)
-    elif card and card.kind == CardKind.REVIEW:
-        deciding.record(journal, actor, card, choice=Choice.REVISE, comment=text)
+    if card and (Choice.ANSWER in card.choices or card.kind == CardKind.REVIEW):
+        choice = Choice.ANSWER if Choice.ANSWER in card.choices else Choice.REVISE
+        deciding.record(journal, actor, card, choice=choice, comment=text)
+        if files:  # the decision has the words, and the files follow it as a message
+            lifecycle.tell(journal, "These files go with what I just said.", files)
     else:
-        lifecycle.tell(journal, text)
+        lifecycle.tell(journal, text, files)
     if run.status == RunStatus.PAUSED or run.request == Request.PAUSE:
         lifecycle.resume(journal)
 

@@ -16,7 +16,17 @@ from runs.data import storage
 from runs.engine.drafts.history import given_to
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict
-from runs.models import Approval, Call, Draft, DraftStatus, Event, Observation, Run
+from runs.models import (
+    Approval,
+    Attachment,
+    Call,
+    Draft,
+    DraftStatus,
+    Event,
+    Message,
+    Observation,
+    Run,
+)
 from runs.shapes import events
 from tools.changes.model import ChangeSet
 from tools.core.tree import remove
@@ -24,6 +34,7 @@ from tools.workspace.paths import WorkspacePaths
 
 _REMOVED = "[Its output was removed by retention.]"
 _IN_USE_FOR = timedelta(hours=1)  # a blob is stored before any row names it
+_UNSENT_FOR = timedelta(days=7)  # an upload is kept for this long, even if nothing has it
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,8 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
     due = list(old.filter(pruned_at=None).values_list("pk", flat=True))
     for run_id in [] if dry_run else due:
         _empty(run_id)
-    kept = set(_blobs_of(Run.objects.filter(pruned_at=None).exclude(pk__in=old)))
+    remaining = Run.objects.filter(pruned_at=None).exclude(pk__in=old)
+    kept = {*_blobs_of(remaining), *_attached_blobs(remaining)}
     kept.update(_blobs_of_drafts(Draft.objects.exclude(closed_at__lt=before)))
     unused_since = (timezone.now() - _IN_USE_FOR).timestamp()
     sizes = [
@@ -57,7 +69,32 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
     ]
     if not dry_run:
         _remove_caches(before)
+        _forget_attachments_that_are_gone()
     return Pruned(len(due), len(sizes), sum(sizes))
+
+
+def _attached_blobs(runs: QuerySet[Run]) -> Iterator[str]:
+    """Yield what these runs were given or shown, and the uploads that may yet be sent."""
+    yield from (file["content"] for file in _files_of(runs))
+    sent = {file["id"] for file in _files_of(Run.objects.exclude(pk__in=runs))}
+    recent = Attachment.objects.filter(created_at__gt=timezone.now() - _UNSENT_FOR)
+    yield from (row.file["content"] for row in recent.iterator() if row.pk not in sent)
+
+
+def _files_of(runs: QuerySet[Run]) -> Iterator[dict[str, str]]:
+    said = Message.objects.filter(run__in=runs)
+    for rows in (runs, said, Observation.objects.filter(call__run__in=runs)):
+        for files in rows.exclude(attachments=[]).values_list("attachments", flat=True):
+            yield from files
+
+
+def _forget_attachments_that_are_gone() -> None:
+    blobs = storage.blobs()
+    for pk, file in list(Attachment.objects.values_list("pk", "file")):
+        if not blobs.path(file["content"]).exists():
+            # One that was uploaded again just now has a new time.
+            stale = timezone.now() - _IN_USE_FOR
+            Attachment.objects.filter(pk=pk, created_at__lt=stale).delete()
 
 
 def _remove_caches(before: datetime) -> None:

@@ -88,6 +88,10 @@ class PageForm(forms.Form):
             field.disabled = True
 
     @property
+    def takes_files(self) -> bool:
+        return "attachments" in self.fields
+
+    @property
     def sections(self) -> list[BoundSection]:
         layout = self.layout or [Section([[field.name] for field in self.visible_fields()])]
         bound = []

@@ -11,12 +11,16 @@ from django.http import HttpRequest, QueryDict
 from runs.data import vault
 
 FIELD = "unsent"  # in the sign-in form, and then in the session
+NOT_KEPT = "files.not_kept"  # in a form's data: a sentence on each file that it has lost
 _PURPOSE = "unsent form"
 _LARGEST = 1_000_000  # the sign-in form has to carry it, within the limit on requests
 
 
 def pack(request: HttpRequest) -> str:
-    kept = json.dumps([request.get_full_path(), dict(request.POST.lists())])
+    entered = dict(request.POST.lists())
+    if names := [file.name for _, files in request.FILES.lists() for file in files]:
+        entered[NOT_KEPT] = [f"{name} was not kept. Attach it again." for name in names]
+    kept = json.dumps([request.get_full_path(), entered])
     return vault.seal(kept, _PURPOSE) if len(kept) <= _LARGEST else ""
 
 

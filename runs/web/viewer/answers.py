@@ -12,18 +12,13 @@
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from runs.downloads import download
 from runs.web.viewer.files import view_of_one
 from runs.web.viewer.tree import MoreRow, Tree
 from runs.web.viewer.viewer import Viewer
 from tools.changes.preview import FileChange
 
 _ASKED = ("diff", "image", "download", "list", "part")
-# An SVG can hold a script. In an <img> none runs, and opened by itself it is only downloaded.
-_NEVER_A_PAGE = {
-    "Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Cache-Control": "private, no-cache",
-}
 
 
 def is_asked_for(request: HttpRequest) -> bool:
@@ -40,10 +35,10 @@ def answer(request: HttpRequest, viewer: Viewer) -> HttpResponse:
     if "image" in query:
         file = _file(viewer, query["image"])
         image = viewer.comparison.image(file, query.get("side", ""), run)
-        return _download(image.data, image.media_type, "image")
+        return download(image.data, image.media_type, "image")
     if "download" in query:
         patch = viewer.comparison.patch(run)
-        return _download(patch, "application/octet-stream", f"helix-{run.pk}.patch")
+        return download(patch, "application/octet-stream", f"helix-{run.pk}.patch")
     if "list" in query:
         names = "\n".join(file.path for file in viewer.comparison.outline.going.files)
         return render(request, "viewer/every_deletion.html", context | {"names": names})
@@ -70,8 +65,3 @@ def _rows_of_a_folder(viewer: Viewer) -> list[object]:
         if rows and isinstance(rows[end], MoreRow):
             del rows[end]
     return rows
-
-
-def _download(data: bytes, media_type: str, name: str) -> HttpResponse:
-    headers = _NEVER_A_PAGE | {"Content-Disposition": f'attachment; filename="{name}"'}
-    return HttpResponse(data, media_type, headers=headers)

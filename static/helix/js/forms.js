@@ -51,7 +51,8 @@ async function send(form, button) {
 
 async function post(form, button) {
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
-  const body = new URLSearchParams(new FormData(form, button));
+  const entered = new FormData(form, button);
+  const body = form.enctype === "multipart/form-data" ? entered : new URLSearchParams(entered);
   // Fragments that came over the socket carry no CSRF token, and the cookie changes at each sign-in.
   const cookie =
     document.cookie.match(/(?:^|; )__Host-helix_csrftoken=([^;]+)/) ??

@@ -1,4 +1,5 @@
 // Every page works without these. They only make it live, and quicker to use.
+import { improveAttaching } from "./attach.js";
 import { numberLines } from "./editor.js";
 import { improveForms } from "./forms.js";
 import { listenForKeys } from "./keys.js";
@@ -9,6 +10,7 @@ import { improveViewers } from "./viewer.js";
 
 document.documentElement.classList.add("scripted");
 improveForms();
+improveAttaching();
 document.querySelectorAll("[data-editor]").forEach(numberLines);
 improveViewers();
 improveReview();

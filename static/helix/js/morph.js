@@ -49,7 +49,8 @@ function take(nodes, like) {
   return index < 0 ? null : nodes.splice(index, 1)[0];
 }
 
-// A form keeps its tokens, so that sending it again counts as a repeat. A kept draft stays too.
+// A form keeps its tokens, so that sending it again counts as a repeat. A kept draft and
+// the list of picked files stay too.
 function isMorphed(node) {
-  return !node.matches?.("[name=csrfmiddlewaretoken], [name=submission], .draft");
+  return !node.matches?.("[name=csrfmiddlewaretoken], [name=submission], .draft, [data-picked]");
 }

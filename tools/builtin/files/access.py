@@ -9,6 +9,7 @@ from pydantic import Field
 
 from tools.base import Assessment
 from tools.context import Context
+from tools.core import images
 from tools.core.encoding import TextFile, decode
 from tools.core.errors import ToolError
 from tools.core.risk import Finding
@@ -67,6 +68,15 @@ def read_document(place: Place) -> TextFile:
     if document is None:
         raise ToolError(f"{place.name} is a binary file of {size(length)}.")
     return document
+
+
+def read_raster(place: Place) -> bytes | None:
+    """The file's bytes, if it is an image that is made of pixels."""
+    if require_file(place) > LARGEST_TEXT:
+        return None
+    with place.path.open("rb") as file:
+        start = file.read(images.START)
+        return start + file.read() if images.is_raster(start) else None
 
 
 def lines_of(text: str) -> list[str]:

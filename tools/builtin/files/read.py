@@ -16,6 +16,7 @@ from tools.builtin.files.access import (
     assess_reading,
     lines_of,
     read_document,
+    read_raster,
     require_file,
 )
 from tools.context import Context
@@ -44,7 +45,7 @@ def read_file(
     offset: Annotated[int, Field(ge=0)] = 1,
     limit: Annotated[int, Field(ge=1)] = DEFAULT_LIMIT,
 ) -> Result:
-    """Read a text file.
+    """Read a text file, or look at an image.
 
     Args:
         path: Relative to the workspace.
@@ -52,6 +53,8 @@ def read_file(
         limit: How many lines to read.
     """
     place = context.workspace_paths.locate(path)
+    if not place.secret and (image := read_raster(place)):
+        return Result(f"{place.name} is an image.", images=[context.keep_image(place.name, image)])
     context.redact_contents_of(place)
     text = read_document(place).text.replace("\r\n", "\n")
     lines = lines_of(text)
