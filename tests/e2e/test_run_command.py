@@ -308,3 +308,19 @@ def test_the_client_reads_forks_reviews_and_discards_the_draft_of_a_failed_run(a
         client.decide(client.open_cards(run.id)[0], "approve", paths=["a.txt"])
         assert client.wait(run.id).status == "completed"
     assert ada.ws.read("a.txt") == "one\n"
+
+
+def test_piped_input_is_attached_on_request_and_otherwise_named_but_left_unread(ada):
+    def run(*arguments, **options):
+        return ada.server.helix("run", *arguments, env=ada.env, cwd=ada.ws.root, **options)
+
+    ada.server.model.script(use("helix_ask", question="Since when?"))
+    run("Explain", "--attach", "-", stdin=None, input="disk full\n", expect=3)
+    with Client(ada.server.url, ada.server.token) as client:
+        assert client.get_attachment(ada.only_run.data["attachments"][0]["id"]) == b"disk full\n"
+    book, (reading, writing) = ada.book(step("list_files")), os.pipe()
+    with open(reading, "rb") as pipe, open(writing, "wb", buffering=0) as feed:
+        assert "--attach" not in run(book, stdin=pipe).stderr
+        feed.write(b"next")
+        assert "`--attach -`" in run(book, stdin=pipe).stderr
+        assert pipe.read(4) == b"next"
