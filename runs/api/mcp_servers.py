@@ -17,6 +17,7 @@ class McpServerChanges(Input):
     variables = texts_by_name()
     plain = texts()
     network = serializers.BooleanField(required=False)
+    hosts = texts()
 
 
 class McpServerInput(McpServerChanges):

@@ -25,6 +25,7 @@ from runs import locks
 from runs.cluster import executor, leases, queue, timers
 from runs.cluster.session import Session
 from runs.data import storage
+from runs.engine.context import mcp_sessions
 from runs.engine.controller import HANDED_BACK
 from runs.engine.drafts import processes
 from runs.engine.jobs import Job
@@ -184,6 +185,7 @@ class Driver:
         if now >= self.lenient_until:
             leases.release_orphans(self.lease)
             processes.mark_the_lost()
+            mcp_sessions.mark_the_lost()
         timer = min(filter(None, [timers.fire_those_due(), self.schedules.tend()]), default=None)
         until_timer = (timer - timezone.now()).total_seconds() if timer else _POLL_SECONDS
         self.next_sweep = min(now + min(until_timer, _POLL_SECONDS), self.next_renewal)

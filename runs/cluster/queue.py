@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from runs.engine.context import mcp_sessions
 from runs.engine.drafts import processes
 from runs.engine.state.journal import Journal
 from runs.models import ACTIVE, Lease, Run, RunStatus, statements
@@ -19,11 +20,15 @@ _LIMITS_BY_CRASHES = {2: 16, 3: 1}  # {number of crashes: most runs with at leas
 def _ready(cluster: str) -> QuerySet[Run]:
     """Return the queued runs that this worker may start.
 
-    A conversation's later runs wait for the first. One with background processes stays with the
-    worker that keeps them.
+    A conversation's later runs wait for the first. One with background processes or MCP sessions
+    stays with the worker that keeps them.
     """
-    kept_elsewhere = processes.running().filter(draft__conversation=OuterRef("conversation"))
-    kept_elsewhere = kept_elsewhere.exclude(keeper=cluster)
+    kept = processes.running().filter(draft__conversation=OuterRef("conversation"))
+    sessions = mcp_sessions.live().filter(conversation=OuterRef("conversation"))
+    # Child runs can start these on two workers at once, and one of them has to take the next run.
+    stays_here = ~Exists(kept.exclude(keeper=cluster)) & (
+        ~Exists(sessions) | Exists(sessions.filter(keeper=cluster)) | Exists(kept)
+    )
     created = OuterRef("created_at")
     ahead = Run.objects.filter(
         Q(created_at__lt=created) | Q(created_at=created, pk__lt=OuterRef("pk")),
@@ -32,7 +37,7 @@ def _ready(cluster: str) -> QuerySet[Run]:
         parent=None,
     )
     in_turn = ~Exists(ahead) | Q(depth__gt=0)
-    return Run.objects.filter(in_turn, ~Exists(kept_elsewhere), status=RunStatus.QUEUED)
+    return Run.objects.filter(in_turn, stays_here, status=RunStatus.QUEUED)
 
 
 _WORKSPACES = statements.Query(

@@ -1,7 +1,9 @@
-"""Asking a keeper about a draft's background processes."""
+"""Asking a keeper about a draft's background processes, and having it call an MCP tool."""
 
 import socket
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,12 +12,15 @@ from pydantic import TypeAdapter
 
 from runs.data import storage
 from runs.keeper import protocol, remote
-from runs.keeper.protocol import Request
+from runs.keeper.protocol import McpCall, Request
 from runs.models import Lease
 from tools.background import Launch, ProcessState, SharedLoopback
-from tools.core.errors import ToolError
+from tools.core.errors import Interrupted, ToolError
+from tools.external.mcp import Answer
+from tools.sandbox.process import TICK_SECONDS
 
 _ANSWER_SECONDS = 60
+_ANSWER = TypeAdapter(Answer)
 _STATE = TypeAdapter(ProcessState)
 _LOOPBACK: TypeAdapter[SharedLoopback | None] = TypeAdapter(SharedLoopback | None)
 
@@ -107,11 +112,43 @@ class Client:
         return connection, reply["answer"]
 
 
+def call_mcp_tool(keeper: str, call: McpCall, checkpoint: Callable[[], None]) -> Answer:
+    """Have a keeper make the call. When this returns, the server is no longer at work on it."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_ANSWER_SECONDS)
+        try:
+            connection.connect(str(protocol.socket_of(keeper)))
+            protocol.send(connection, Request(action="call", call=call).model_dump(mode="json"))
+        except OSError as error:
+            return Answer(f"The keeper of MCP sessions does not answer: {error}")
+        stopped = _wait_for_reply(connection, checkpoint)
+        try:
+            reply = protocol.receive(connection)
+        except (OSError, ValueError):
+            return Answer(stopped or "Helix stopped while this call was running.", interrupted=True)
+    if "error" in reply:
+        return Answer(stopped or reply["error"])
+    answer = _ANSWER.validate_python(reply["answer"])
+    return replace(answer, output=stopped) if answer.output == protocol.HUNG_UP else answer
+
+
+def _wait_for_reply(connection: socket.socket, checkpoint: Callable[[], None]) -> str:
+    """If the call has to stop first, tell the keeper, and return why."""
+    try:
+        while not protocol.is_readable(connection, TICK_SECONDS):
+            checkpoint()
+    except Interrupted as error:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_WR)
+        return str(error)
+    return ""
+
+
 def for_a_driver(lease_id: str, draft_id: str) -> Client:
     """A run with processes is driven only by their keeper's worker, so that is whom it asks."""
-    return Client(_cluster_of(lease_id), draft_id)
+    return Client(keeper_of(lease_id), draft_id)
 
 
 @lru_cache(maxsize=16)
-def _cluster_of(lease_id: str) -> str:
+def keeper_of(lease_id: str) -> str:
     return Lease.objects.filter(pk=lease_id).values_list("cluster", flat=True).first() or ""

@@ -41,9 +41,12 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "keeper",
-                    models.CharField(
-                        blank=True, help_text="Empty once it has ended.", max_length=60
-                    ),
+                    models.CharField(help_text="The name of its worker's cluster.", max_length=60),
+                ),
+                ("machine", models.CharField(max_length=255)),
+                (
+                    "expires_at",
+                    models.DateTimeField(help_text="Empty once it has ended.", null=True),
                 ),
                 ("reason", models.TextField(blank=True, help_text="Why it ended.")),
                 (
@@ -66,6 +69,13 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "MCP session",
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("expires_at__isnull", False)),
+                        fields=["expires_at"],
+                        name="live_mcp_sessions",
+                    )
+                ],
                 "constraints": [
                     models.UniqueConstraint(
                         fields=("conversation", "server"), name="one_mcp_session"

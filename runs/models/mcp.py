@@ -42,11 +42,20 @@ class McpSession(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
     server = models.ForeignKey(McpServer, models.CASCADE, related_name="+")
-    keeper = models.CharField(max_length=60, blank=True, help_text="Empty once it has ended.")
+    keeper = models.CharField(max_length=60, help_text="The name of its worker's cluster.")
+    machine = models.CharField(max_length=255)
+    expires_at = models.DateTimeField(null=True, help_text="Empty once it has ended.")
     reason = models.TextField(blank=True, help_text="Why it ended.")
 
     class Meta:
         verbose_name = "MCP session"
+        indexes = [
+            models.Index(
+                fields=["expires_at"],
+                condition=models.Q(expires_at__isnull=False),
+                name="live_mcp_sessions",
+            )
+        ]
         constraints = [
             models.UniqueConstraint(fields=["conversation", "server"], name="one_mcp_session")
         ]

@@ -93,8 +93,16 @@ class Sandbox(ABC):
     def command_line(self, spec: Spec, resources: ExitStack) -> CommandLine:
         """The command line for a library that starts the program itself.
 
-        Keep `resources` open until the program has started.
+        Start it in a session of its own. Keep the starting thread alive, and `resources` open,
+        for as long as it runs. It dies with Helix.
         """
+
+    def remount(self, pid: int, bind: Bind) -> bool:
+        """Make a bind of a running `command_line` writable or read-only, as `bind` says.
+
+        Return whether that worked. It does not while the program has a file there open for writing.
+        """
+        return False
 
     @abstractmethod
     def without_effects(self) -> tuple[str, ...]:

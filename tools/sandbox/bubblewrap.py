@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -37,6 +38,7 @@ code=$?
 kill -0 -1 2>/dev/null && echo helix:children >&2
 exit $code
 """
+_REMOUNT = Path(__file__).with_name("remount_helper.py")
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,15 @@ class Bubblewrap(Sandbox):
         return CommandLine(
             [*opener, *self._arguments(spec), "--args", "3", "--", *spec.command], {}
         )
+
+    def remount(self, pid: int, bind: Bind) -> bool:
+        access = "writable" if bind.writable else "read-only"
+        try:
+            inner = psutil.Process(pid).children()[0]
+            arguments = map(str, (_REMOUNT, inner.pid, bind.source, bind.target, access))
+            return _run([sys.executable, "-I", "-S", *arguments]).returncode == 0
+        except (psutil.Error, IndexError, OSError, subprocess.TimeoutExpired):
+            return False
 
     def without_effects(self) -> tuple[str, ...]:
         """No network, nothing to write to, and none of the host's daemons."""

@@ -3,17 +3,24 @@
 import os
 import signal
 import subprocess
+import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 from tools.core.orphans import DIE_WITH_HELIX
-from tools.sandbox.base import CommandLine, Sandbox, Spec
+from tools.sandbox.base import Bind, CommandLine, Sandbox, Spec
 from tools.sandbox.process import SAY_STARTED, Process, bash
 
 _SCRIPT = f"""
 {SAY_STARTED}
 {DIE_WITH_HELIX}
 exec "$@" </dev/null 2>&1 3<&-
+"""
+# The pipe is first opened for writing too, so that opening it for reading cannot block.
+_KEEPING_INPUT = f"""
+exec 4<&0 5<>"$0" <"$0" 5>&-
+{DIE_WITH_HELIX}
+exec "$@" <&4 3<&- 4<&-
 """
 
 
@@ -35,7 +42,14 @@ class Unconfined(Sandbox):
         return _UnconfinedProcess(child)
 
     def command_line(self, spec: Spec, resources: ExitStack) -> CommandLine:
-        return CommandLine(spec.command, spec.variables)
+        # The program needs its input, and a library passes no other pipe on. So this one is named.
+        pipe = os.path.join(resources.enter_context(tempfile.TemporaryDirectory()), "lifeline")
+        os.mkfifo(pipe)
+        resources.callback(os.close, os.open(pipe, os.O_RDWR))
+        return CommandLine([bash(), "-c", _KEEPING_INPUT, pipe, *spec.command], spec.variables)
+
+    def remount(self, pid: int, bind: Bind) -> bool:
+        return True
 
     def without_effects(self) -> tuple[str, ...]:
         return ()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -17,15 +17,16 @@ from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
 from runs.cluster.keeper.kept import Kept
+from runs.cluster.keeper.sessions import Sessions
 from runs.data import storage
 from runs.engine.context.tool_context import sandbox
 from runs.engine.drafts import processes
 from runs.errors import DATABASE_TROUBLE
-from runs.keeper import protocol, remote
+from runs.keeper import liveness, protocol, remote
 from runs.keeper.protocol import Request
 from runs.models import Call, Draft, DraftStatus, Event, Process, ProcessStatus
 from tools.background import Launch, ProcessState, SharedLoopback
-from tools.core.errors import ToolError
+from tools.core.errors import Interrupted, ToolError
 from tools.core.text import suggest
 from tools.network import relay
 from tools.network.gateway import Gateway
@@ -58,6 +59,7 @@ class Keeper:
     def __init__(self, name: str) -> None:
         self.name = name
         self._loopbacks: dict[str, _Loopback] = {}
+        self._sessions = Sessions(name)
         self._lock = threading.Lock()  # for adding and removing loopbacks and processes
         self._closing = threading.Event()
         self._next_renewal = 0.0
@@ -83,6 +85,7 @@ class Keeper:
         everything = [each for loopback in self._loopbacks.values() for each in loopback.kept]
         for each in everything:
             each.stop("Helix was shut down.")
+        self._sessions.close()
         for each in everything:
             each.join(_STOP_SECONDS)
         self._release_empty_loopbacks()
@@ -124,14 +127,18 @@ class Keeper:
                 if request.action == "connect":
                     self._connect(client, loopback, request.port)
                 else:
-                    protocol.send(client, {"answer": to_jsonable_python(self._answer(request))})
+                    answer = self._answer(request, client)
+                    protocol.send(client, {"answer": to_jsonable_python(answer)})
             except (ToolError, *DATABASE_TROUBLE) as error:
                 protocol.send(client, {"error": str(error)})
             finally:
                 connection.close()
 
-    def _answer(self, request: Request) -> Any:
+    def _answer(self, request: Request, client: socket.socket) -> Any:
         match request.action:
+            case "call":
+                assert request.call
+                return self._sessions.call(request.call, partial(_require_waiting, client))
             case "loopback":
                 return self._shared_loopback(request.draft)
             case "was_started":
@@ -192,7 +199,7 @@ class Keeper:
                     keeper=self.name,
                     machine=socket.gethostname(),
                     address=self.address,
-                    expires_at=_expiry(),
+                    expires_at=liveness.expiry(),
                 )
             )
             kept = Kept(launch, sandbox(), loopback.network, loopback.gateway)
@@ -227,6 +234,7 @@ class Keeper:
     def _look_regularly(self) -> None:
         while not self._closing.wait(_LOOK_SECONDS):
             try:
+                self._sessions.look()
                 if self._loopbacks:
                     self._look()
             except DATABASE_TROUBLE as error:
@@ -242,7 +250,7 @@ class Keeper:
             pk__in=[k.launch.key for each in alive.values() for k in each]
         )
         if time.monotonic() >= self._next_renewal:
-            own.update(expires_at=_expiry())
+            own.update(expires_at=liveness.expiry())
             self._next_renewal = time.monotonic() + settings.HELIX_LEASE_SECONDS / 4
         reasons = dict(own.values_list("pk", "reason"))
         is_open = Draft.objects.filter(pk__in=alive, status=DraftStatus.OPEN)
@@ -279,5 +287,6 @@ class Keeper:
                     loopback.network.close()
 
 
-def _expiry() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.HELIX_LEASE_SECONDS)
+def _require_waiting(client: socket.socket) -> None:
+    if protocol.is_readable(client):
+        raise Interrupted(protocol.HUNG_UP)

@@ -6,4 +6,5 @@
 - `changes` finds the change sets that a run has applied.
 - `memories` searches long-term memory, and has the tools `remember` and `recall`.
 - `mcp_tools` turns the stored descriptions of MCP tools into tools.
+- `mcp_sessions` has the rows that say which keeper holds a session with an MCP server.
 """

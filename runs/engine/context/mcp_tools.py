@@ -6,7 +6,7 @@ A grant is for one exact description of a tool, and is withdrawn if the server c
 import json
 from collections.abc import Collection, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
 
@@ -15,8 +15,11 @@ from django.db import connection
 from runs import locks
 from runs.audit import ledger
 from runs.data import storage, vault
-from runs.models import HELIX, McpServer, McpTool, Workspace
+from runs.keeper import client
+from runs.keeper.protocol import McpCall
+from runs.models import HELIX, McpServer, McpTool, Run, Workspace
 from tools.base import Assessment, Effect, Result, Tool
+from tools.changes.capture.recording import recording
 from tools.context import Context
 from tools.core.risk import Risk
 from tools.core.text import head_and_tail
@@ -76,25 +79,37 @@ def _as_tool(name: str, described: str, server_id: str, sealed: str) -> Tool | N
 
     def assess(context: Context, /, **_: Any) -> Assessment:
         risk = context.risks.get(name, Risk.DESTRUCTIVE)
+        reasons = [
+            f"It is {offer.name} of the MCP server {server.name}, "
+            f"granted as {risk}. It is not rehearsed."
+        ]
+        reach = server.reach_in(context)
+        if server.command and server.network and reach is None:
+            reasons.append("Its server shares this machine's network, and can reach any host.")
         return Assessment(
             risk,
-            (
-                f"It is {offer.name} of the MCP server {server.name}, "
-                f"granted as {risk}. It is not rehearsed.",
-            ),
+            tuple(reasons),
             effect=Effect.NONE if risk is Risk.SAFE else Effect.IRREVERSIBLE,
+            reach=reach,
             unconfined="" if server.url else context.sandbox.problem,
         )
 
     def call(context: Context, /, **args: Any) -> Result:
-        try:
-            return mcp.call(
-                server, offer, args, context, read_only=context.risks.get(name) is Risk.SAFE
-            )
-        except mcp.Changed as changed:
-            with closing(connection):
-                remember(McpServer.objects.get(pk=server_id), changed.offers, HELIX)
-            raise
+        asked = McpCall(
+            run=context.run_id,
+            key=context.idempotency_key,
+            server=server_id,
+            tool=offer.name,
+            digest=offer.digest,
+            args=args,
+            writes=context.risks.get(name) is not Risk.SAFE,
+            reach=server.reach_in(context),
+        )
+        mcp.redact_secrets_of(server, context)
+        if server.url or not asked.writes:
+            return _call(asked, context)
+        result, changes = recording(context, lambda: _call(asked, context))
+        return replace(result, changes=changes)
 
     schema = {"type": "object", "properties": {}, **offer.schema}
     description = head_and_tail(offer.description, 2000) or offer.name
@@ -109,4 +124,22 @@ def _as_tool(name: str, described: str, server_id: str, sealed: str) -> Tool | N
         timeout=300,
         predicate=assess,
         origin=f"{mcp.ORIGIN} {server.name}",
+    )
+
+
+def _call(asked: McpCall, context: Context) -> Result:
+    with closing(connection):
+        lease = Run.objects.values_list("driver", flat=True).get(pk=asked.run)
+        keeper = client.keeper_of(lease or "")
+    answer = client.call_mcp_tool(keeper, asked, context.checkpoint)
+    if answer.offers is not None:
+        with closing(connection):
+            if saved := McpServer.objects.filter(pk=asked.server).first():
+                remember(saved, answer.offers, HELIX)
+    return Result(
+        answer.output,
+        ok=answer.ok,
+        remark=answer.remark,
+        interrupted=answer.interrupted or (not answer.ok and context.stop.is_set()),
+        hosts=answer.hosts,
     )

@@ -1,7 +1,5 @@
 """The rows of background processes: their events, their ends, and telling the planner."""
 
-import errno
-import socket
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +8,7 @@ from django.utils import timezone
 
 from runs.data import storage
 from runs.engine.state.journal import Journal
-from runs.keeper import protocol
+from runs.keeper import liveness
 from runs.models import Call, Process, ProcessStatus, Run, statements
 from runs.shapes import events
 from tools.core.tree import remove
@@ -52,12 +50,9 @@ def ask_to_stop(processes: QuerySet[Process], reason: str) -> None:
 
 
 def mark_the_lost() -> None:
-    """A process dies with its keeper. On this machine, there is no need to wait for the lease."""
-    now, answers = timezone.now(), {}
+    """A process dies with its keeper."""
     for key, keeper, machine, expires_at in _RUNNING.rows():
-        if machine == socket.gethostname() and keeper not in answers:
-            answers[keeper] = _is_listening(keeper)
-        if expires_at < now or not answers.get(keeper, True):
+        if liveness.is_lost(keeper, machine, expires_at):
             end(key, ProcessStatus.LOST, output=storage.read_live(key)[1])
             remove(storage.scratch_folder(key))
 
@@ -71,13 +66,6 @@ def untold(run: Run) -> Sequence[Process]:
 def note_as_told(processes: Sequence[Process]) -> None:
     if processes:
         Process.objects.filter(pk__in=[each.pk for each in processes]).update(is_told=True)
-
-
-def _is_listening(keeper: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        refused = probe.connect_ex(str(protocol.socket_of(keeper))) == errno.ECONNREFUSED
-    return not refused
 
 
 def _run_of(key: str) -> str:

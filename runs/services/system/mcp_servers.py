@@ -21,7 +21,7 @@ from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import validation
 from tools.core.errors import ToolError
 from tools.core.text import storable
-from tools.external import mcp
+from tools.external import mcp, mcp_session
 
 
 def listing(*, actor: Actor) -> QuerySet[McpServer]:
@@ -38,6 +38,7 @@ def save(
     variables: Mapping[str, str] | None = None,
     plain: Sequence[str] = (),
     network: bool = False,
+    hosts: Sequence[str] = (),
     new: bool = False,
     expected: Version | None = None,
 ) -> McpServer:
@@ -58,7 +59,10 @@ def save(
         ),
         plain=[name for name in variables or {} if name in plain],
         network=network,
+        hosts=list(dict.fromkeys(validation.host("hosts", host) for host in hosts)),
     )
+    if server.hosts and not (server.command and server.network):
+        raise Invalid("hosts", "Hosts are only for a command that needs the network.")
     namesakes = McpServer.objects.filter(name=name)
     if new:
         require_free(namesakes)
@@ -111,7 +115,7 @@ def shown(saved: McpServer) -> dict[str, Any]:
     variables = {
         name: value if name in server.plain else HIDDEN for name, value in server.variables.items()
     }
-    return {"variables": variables, "plain": server.plain, "network": server.network}
+    return {"variables": variables, **server.model_dump(include={"plain", "network", "hosts"})}
 
 
 def refresh(*, actor: Actor, server_id: str) -> McpServer:
@@ -155,6 +159,6 @@ def _discover(server: mcp.Server) -> list[mcp.Offer]:
         (empty := Path(folder, "workspace").resolve()).mkdir()
         context = replace(context_for(Workspace(path=str(empty))), scratch=Path(folder, "scratch"))
         try:
-            return mcp.discover(server, context)
+            return mcp_session.discover(server, context)
         except ToolError as error:
             raise Invalid("command" if server.command else "url", storable(str(error))) from None

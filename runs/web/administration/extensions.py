@@ -39,8 +39,12 @@ class ServerForm(PageForm):
         help_text="One per line. The values of all others are never shown again.",
     )
     network = forms.BooleanField(label="The command needs the network", required=False)
+    hosts = LinesField(
+        label="Hosts that it may reach",
+        help_text="One per line. In a draft or a listed workspace, the command reaches only these.",
+    )
 
-    layout = [Section([["name", "command", "url"], ["variables", "plain"], ["network"]])]
+    layout = [Section([["name", "command", "url"], ["variables", "plain"], ["network", "hosts"]])]
     submit_label = "Add the server"
 
 

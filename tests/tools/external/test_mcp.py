@@ -12,7 +12,9 @@ from tests.support.api import step
 from tests.support.forms import submit
 from tests.support.paths import DATA
 from tests.support.server import free_port, processes_with
-from tools.external import mcp
+from tools.external import mcp, mcp_session
+
+pytestmark = pytest.mark.usefixtures("keeper")
 
 
 @pytest.fixture
@@ -85,7 +87,7 @@ def test_a_server_that_exits_or_never_answers_fails_only_its_own_run(
     add(ws, command=command(home))
     ws.set(tool_risks={"docs_scribble": "write"})
     (home / "mode").write_text(mode)
-    monkeypatch.setattr(mcp, "START_SECONDS", 6)
+    monkeypatch.setattr(mcp_session, "START_SECONDS", 6)
     run = ws.run(step("docs_scribble"), autonomy="full")
     ws.run(step("list_files")).completes()
     assert said in run.rests("failed").output
