@@ -130,7 +130,9 @@ def _keepers() -> Iterator[Diagnosis]:
         return  # the database's own line says why
     here = [name for (name,) in alive if protocol.socket_of(name).exists()]
     if here and all(client.Client(name, draft="").answers() for name in here):
-        yield Diagnosis("keeper", "ok", "It answers, and can own background processes and MCP sessions.")
+        yield Diagnosis(
+            "keeper", "ok", "It answers, and can own background processes and MCP sessions."
+        )
     elif here:
         finding = "It does not answer, so no background process can start."
         yield Diagnosis("keeper", "FAIL", finding, "Restart `helix serve` or `helix worker`.")
