@@ -1,10 +1,12 @@
 """An MCP server for the tests. `mode`, a file beside it, says how it behaves."""
 
+import base64
 import sys
 import time
 from pathlib import Path
 
 from mcp.server import MCPServer
+from mcp.types import ImageContent
 
 mode = (Path(sys.argv[1]) / "mode").read_text()
 if mode == "exit":
@@ -26,6 +28,15 @@ for name in ("docs.find", "docs_find", "x" * 90):
 @server.tool()
 def scribble() -> str:
     return str(Path("scribbled").write_text("x"))
+
+
+if mode == "camera":
+
+    @server.tool(structured_output=False)
+    def screenshot():
+        shots = [(Path(sys.argv[1]) / "shot.png").read_bytes(), b"no image"]
+        encoded = [base64.b64encode(shot).decode() for shot in shots]
+        return [ImageContent(type="image", data=each, mime_type="image/png") for each in encoded]
 
 
 if sys.argv[2:]:

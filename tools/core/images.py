@@ -73,7 +73,7 @@ def _scale(name: str, data: bytes) -> Image:
         raise ToolError(f"{name} {_TOO_LARGE}") from None
     except (OSError, SyntaxError, ValueError):  # Pillow raises all three for a broken file
         raise ToolError(
-            f"{name} is a binary file that begins as an image, but is damaged."
+            f"{name} is binary, and is no image that can be read. It may be damaged."
         ) from None
     is_small = max(image.size) <= _LONGEST_SIDE and len(data) <= _LARGEST
     if is_small and _is_plain(opened):

@@ -1,5 +1,6 @@
 """MCP servers, their tools and their answers, as Helix describes them."""
 
+import base64
 import hashlib
 import json
 import re
@@ -12,6 +13,8 @@ from pydantic import BaseModel
 
 from tools.context import Context
 from tools.core.allowance import TooComplex
+from tools.core.attached import Attached
+from tools.core.errors import ToolError
 from tools.core.isolation import isolated
 from tools.core.validation import InvalidArguments, require_storable
 from tools.launch import environment
@@ -19,6 +22,7 @@ from tools.secrets.connections import Connection
 
 ORIGIN = "MCP server"  # how the `origin` of a server's tool begins
 _SECONDS_FOR_A_SCHEMA = 1
+_MOST_IMAGES = 10  # of one answer
 _LONGEST_NAME = 64  # what the model providers take
 
 
@@ -59,6 +63,7 @@ class Answer:
     remark: str = ""
     interrupted: bool = False  # it may have begun, and its outcome is unknown
     hosts: Mapping[str, bool] = field(default_factory=dict)  # whether the gateway allowed each
+    images: tuple[str, ...] = ()  # in base64
     offers: list[Offer] | None = None  # the server's tools, if the granted one is not among them
 
 
@@ -97,3 +102,18 @@ def _secrets(server: Server) -> dict[str, str]:
     kind = "headers" if server.url else "variables"
     alike = server.model_dump(include={"name", "plain"}, exclude_unset=True)
     return Connection.model_validate(alike | {kind: server.variables}).secret_values()
+
+
+def images_of(answer: Answer, context: Context) -> tuple[list[Attached], list[str]]:
+    """Store an answer's images. Return them, and a remark on each that could not be stored."""
+    kept, remarks = [], []
+    for number, encoded in enumerate(answer.images[:_MOST_IMAGES], 1):
+        try:
+            kept.append(context.keep_image(f"Image {number}", base64.b64decode(encoded)))
+        except ValueError:
+            remarks.append(f"[Image {number} is not valid base64.]")
+        except ToolError as error:
+            remarks.append(f"[{error}]")
+    if len(answer.images) > _MOST_IMAGES:
+        remarks.append(f"[Only the first {_MOST_IMAGES} images are kept.]")
+    return kept, remarks

@@ -181,7 +181,7 @@ async def _call(name: str, args: dict[str, Any], client: Any) -> Answer:
         if error.code not in _DID_NOT_BEGIN:
             raise
         return Answer(storable(error.message))
-    return Answer(storable(_text_of(answer)), ok=not answer.is_error)
+    return _read(answer)
 
 
 async def _offers(client: Any) -> list[Offer]:
@@ -196,14 +196,17 @@ async def _offers(client: Any) -> list[Offer]:
     return offers[:_MOST_TOOLS]
 
 
-def _text_of(answer: Any) -> str:
-    blocks = (getattr(block, "resource", block) for block in answer.content)
-    texts = [
-        block.text
-        if hasattr(block, "text")
-        else f"({getattr(block, 'uri', '')} {block.mime_type}, not shown)"
-        for block in blocks
-    ]
-    return "\n".join(texts) or json.dumps(
-        answer.structured_content or "", ensure_ascii=False
-    ).strip('"')
+def _read(answer: Any) -> Answer:
+    texts, images = [], []
+    for block in (getattr(each, "resource", each) for each in answer.content):
+        encoded = getattr(block, "data", "") or getattr(block, "blob", "")
+        if hasattr(block, "text"):
+            texts.append(block.text)
+        elif encoded and (block.mime_type or "").startswith("image/"):
+            images.append(encoded)
+            texts.append(f"(Image {len(images)})")
+        else:
+            texts.append(f"({getattr(block, 'uri', '')} {block.mime_type}, not shown)")
+    structured = json.dumps(answer.structured_content or "", ensure_ascii=False).strip('"')
+    output = storable("\n".join(texts) or structured)
+    return Answer(output, ok=not answer.is_error, images=tuple(images))

@@ -136,10 +136,12 @@ def _call(asked: McpCall, context: Context) -> Result:
         with closing(connection):
             if saved := McpServer.objects.filter(pk=asked.server).first():
                 remember(saved, answer.offers, HELIX)
+    images, remarks = mcp.images_of(answer, context)
     return Result(
         answer.output,
         ok=answer.ok,
-        remark=answer.remark,
+        remark="\n".join(filter(None, [answer.remark, *remarks])),
+        images=images,
         interrupted=answer.interrupted or (not answer.ok and context.stop.is_set()),
         hosts=answer.hosts,
     )

@@ -12,7 +12,7 @@ export function improveAttaching() {
     if (target.matches(PICKER)) add(target, target.files);
   });
   document.addEventListener("paste", (event) => {
-    const input = pickerOf(event.target);
+    const input = pickerFor(event);
     // Cells from a spreadsheet come as text and as a picture of it. The text is what was meant.
     const { files, types } = event.clipboardData;
     if (!input || !files.length || (types.includes("text/html") && types.includes("text/plain"))) return;
@@ -36,9 +36,13 @@ function pickerOf(element) {
   return element.closest?.("form")?.querySelector(PICKER);
 }
 
-// A file that is dropped beside the box would otherwise take the place of the page.
+// Beside the box, a pasted file would be lost, and a dropped one would take the place of the page.
+function pickerFor({ target }) {
+  return pickerOf(target) ?? [...document.querySelectorAll(PICKER)].find((each) => each.offsetParent);
+}
+
 function drag(event) {
-  const input = pickerOf(event.target) ?? [...document.querySelectorAll(PICKER)].find((each) => each.checkVisibility());
+  const input = pickerFor(event);
   if (!input || !event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   input.form.classList.toggle("dropping", event.type === "dragover");

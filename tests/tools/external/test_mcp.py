@@ -11,6 +11,7 @@ from tests.support import programs
 from tests.support.api import step
 from tests.support.forms import submit
 from tests.support.paths import DATA
+from tests.support.pictures import png
 from tests.support.server import free_port, processes_with
 from tools.external import mcp, mcp_session
 
@@ -58,6 +59,17 @@ def test_names_are_valid_distinct_and_route_back(ws, home):
         run = ws.run(*(step(name, context="it") for name in names)).completes()
     answers = {call["observations"][0]["output"] for call in run.calls}
     assert answers == {f"{name} found it" for name in ("docs.find", "docs_find", "x" * 90)}
+
+
+def test_a_tools_images_are_kept_and_a_broken_one_is_named(ws, home):
+    (home / "mode").write_text("camera")
+    (home / "shot.png").write_bytes(png((0, 0, 255)))
+    add(ws, command=command(home))
+    ws.set(tool_risks={"docs_screenshot": "safe"})
+    (seen,) = ws.run(step("docs_screenshot")).completes(60).calls[0]["observations"]
+    (image,) = seen["attachments"]
+    assert ws.api.http.get(f"/api/v1/attachments/{image['id']}/").content == png((0, 0, 255))
+    assert "Image 2 is binary, and is no image" in seen["output"]
 
 
 def test_only_an_admin_grants_and_a_changed_tool_loses_its_grant(ws, home, member):
