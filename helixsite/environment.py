@@ -1,6 +1,7 @@
 """Helix's settings as people give them: in the environment, or in `$HELIX_HOME/helix.env`."""
 
 import io
+import json
 import os
 import re
 from contextlib import suppress
@@ -23,6 +24,7 @@ NAMES = tuple(
         *("LEASE_SECONDS", "LOG_FORMAT", "LOG_LEVEL", "MODEL", "MODEL_API_KEY", "MODEL_BASE_URL"),
         *("MODEL_CONTEXT", "MODEL_INPUT_PRICE", "MODEL_OUTPUT_PRICE", "OIDC_CLIENT_ID"),
         *("OIDC_CLIENT_SECRET", "OIDC_DOMAINS", "OIDC_ISSUER", "OIDC_NAME", "REDIS_URL"),
+        *("MODEL_CACHED_PRICE", "MODEL_EFFORT", "MODEL_IMAGES", "MODEL_SETTINGS"),
         *("KEEPER_ADDRESS", "PREVIEW_DOMAIN"),
         *("SANDBOX", "TOKEN", "URL"),
     )
@@ -137,6 +139,13 @@ def number(name: str, default: float, least: float = 1) -> float:
 
 def optional_number(name: str) -> float | None:
     return number(name, 0, least=0) if text(name) else None
+
+
+def json_object(name: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text(name, "{}")), dict):
+            return value
+    raise BadSetting(f'{name} must be a JSON object, such as {{"name": 1}}.')
 
 
 def one_of(name: str, *choices: str) -> str:

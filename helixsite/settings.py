@@ -22,6 +22,14 @@ HELIX_MODEL_API_KEY = env.text("HELIX_MODEL_API_KEY")
 HELIX_MODEL_CONTEXT = int(env.number("HELIX_MODEL_CONTEXT", 0, least=0)) or None
 HELIX_MODEL_INPUT_PRICE = env.optional_number("HELIX_MODEL_INPUT_PRICE")
 HELIX_MODEL_OUTPUT_PRICE = env.optional_number("HELIX_MODEL_OUTPUT_PRICE")
+HELIX_MODEL_CACHED_PRICE = env.optional_number("HELIX_MODEL_CACHED_PRICE")
+HELIX_MODEL_EFFORT = env.one_of(
+    "HELIX_MODEL_EFFORT", "auto", "minimal", "low", "medium", "high", "xhigh", "max"
+).removeprefix("auto")
+HELIX_MODEL_IMAGES = {"yes": True, "no": False}.get(
+    env.one_of("HELIX_MODEL_IMAGES", "auto", "yes", "no")
+)
+HELIX_MODEL_SETTINGS = env.json_object("HELIX_MODEL_SETTINGS")
 HELIX_CRITIC_MODEL = env.text("HELIX_CRITIC_MODEL")
 HELIX_SANDBOX = env.one_of("HELIX_SANDBOX", "auto", "off")
 HELIX_LEASE_SECONDS = env.number("HELIX_LEASE_SECONDS", 10)

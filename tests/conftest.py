@@ -25,6 +25,7 @@ from runs.cluster.driver import Driver
 from runs.cluster.keeper.server import Keeper
 from runs.data import storage
 from runs.models import Run
+from runs.planners.model import traits
 from runs.services.access import Actor
 from runs.services.accounts import accounts, tokens
 from tests.support import programs
@@ -225,6 +226,7 @@ def model_server(monkeypatch, tmp_path):
     # It has no TLS, and each new client would take long to load the machine's certificates.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    traits.LEARNT.clear()  # an earlier server may have had the same port
     with Model().running() as running:
         yield running
     assert not running.refusals

@@ -150,12 +150,13 @@ def _plugins() -> Iterator[Diagnosis]:
 
 def _model() -> Diagnosis:
     from runs.planners.model.settings import NO_MODEL, configured_model
-    from runs.services.system import language_models
+    from runs.services.system import model_trial
 
     choice = configured_model()
     if choice is None:
         return Diagnosis("model", "note", NO_MODEL)
-    if problem := language_models.try_out(choice):
+    trial = model_trial.try_out(choice)
+    if trial.problem:
         remedy = "Check HELIX_MODEL, HELIX_MODEL_BASE_URL and the key."
-        return Diagnosis("model", "FAIL", problem, remedy)
-    return Diagnosis("model", "ok", f"{choice.name} answers")
+        return Diagnosis("model", "FAIL", trial.problem, remedy)
+    return Diagnosis("model", "ok", " ".join([trial.finding, *trial.warnings]))

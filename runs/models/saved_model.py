@@ -3,6 +3,7 @@
 from django.db import models
 
 from runs.models.base import Record
+from runs.models.conversation import Effort
 
 
 class ModelRole(models.TextChoices):
@@ -20,6 +21,10 @@ class SavedModel(Record):
     context = models.PositiveIntegerField(null=True, help_text="Tokens.")
     input_price = models.FloatField(null=True, help_text="US dollars for a million tokens.")
     output_price = models.FloatField(null=True)
+    cached_price = models.FloatField(null=True, help_text="For input that is read from a cache.")
+    effort = models.CharField(max_length=10, choices=Effort, blank=True)
+    images = models.BooleanField(null=True, help_text="Whether it sees them. Empty: looked up.")
+    settings = models.JSONField(default=dict, blank=True, help_text="Sent with each request.")
 
     class Meta:
         ordering = ["name"]

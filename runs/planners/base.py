@@ -91,11 +91,20 @@ class Unavailable(Exception):
         passing: bool,
         retry_after: float | None = None,
         shrink_to: int | None = None,
+        spent: Thought | None = None,
     ) -> None:
         super().__init__(message)
         self.passing = passing  # whether the problem is temporary
         self.retry_after = retry_after
         self.shrink_to = shrink_to  # bytes, if the request was too long
+        self.spent = spent  # a reply that cannot be used, but has to be paid for
+
+
+class NotReady(Exception):
+    """The planner has to be asked again, once `work` has been done off the database thread."""
+
+    def __init__(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self.work = work
 
 
 Thinking = Callable[[], Coroutine[Any, Any, Reply]]

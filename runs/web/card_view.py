@@ -101,8 +101,9 @@ class CardView:
 
     @property
     def agents_reason(self) -> str:
-        call = self.card.call
-        return call.turn.text if call and call.turn else ""
+        """Some models say why they make a call only at the end of their thinking."""
+        turn = self.card.call.turn if self.card.call else None
+        return (turn.text or turn.reasoning.strip().rpartition("\n\n")[2]) if turn else ""
 
     @cached_property
     def approvals_needed(self) -> int:

@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.support.model import Say, done, finish, plan, task, use
+from tests.support.model import FORMATS, Say, done, finish, plan, task, use
 
 BOTH_FORMATS = pytest.mark.parametrize("model", ["openai", "anthropic"], indirect=True)
+EVERY_FORMAT = pytest.mark.parametrize("model", FORMATS, indirect=True)
 
 
 def repair_script():

@@ -135,7 +135,7 @@ def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
 def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Review | None]:
     """Ask the critic. Returns None if the run has to sleep or wait before it gets a review."""
     with model_requests.handling_outages(journal):
-        reviewing = planner.review(dossier)
+        reviewing = yield from model_requests.prepare(lambda: planner.review(dossier))
         if reviewing is None:
             return Review(True, "")
         if budgets.allows(journal, budgets.FOR_A_REQUEST):

@@ -12,15 +12,27 @@ from runs.engine.jobs import Job, Steps, Stopped
 from runs.engine.state import budgets, cards
 from runs.engine.state.journal import Journal
 from runs.models import Agent, Run, RunStatus
-from runs.planners.base import Reply, Review, Thought, Unavailable
+from runs.planners.base import NotReady, Reply, Review, Thought, Unavailable
 from runs.planners.model.choosing import chosen_name
 from runs.telemetry import spans
 from tools.core.text import storable
 
 T = TypeVar("T", Reply, Review)
+P = TypeVar("P")
 
-_MOST_OUTAGES = 5
+_MOST_OUTAGES = 20  # the waits come to a little over 15 minutes
+_LONGEST_BACKOFF_SECONDS = 60
 _LONGEST_SLEEP_SECONDS = 3600
+
+
+def prepare(make: Callable[[], P]) -> Steps[P]:
+    """Have the planner make its request, first doing any slow work that it needs."""
+    while True:
+        try:
+            return make()
+        except NotReady as need:
+            work = need.work
+        yield Job(work)
 
 
 def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps[T]:
@@ -32,6 +44,8 @@ def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps
         result: T = yield Job(work)
     except Unavailable as outage:
         spans.model_request(run, started_at, error=type(outage).__name__)
+        if outage.spent:
+            _record_usage(journal, outage.spent)
         raise
     finally:
         budgets.spend(run, seconds=time.monotonic() - began)
@@ -39,12 +53,12 @@ def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps
         tokens = (thought.input_tokens, thought.output_tokens)
         spans.model_request(run, started_at, model=thought.model, tokens=tokens)
         _record_usage(journal, thought)
+        run.outages = 0
     return result
 
 
 def _record_usage(journal: Journal, thought: Thought) -> None:
     run = journal.run
-    run.outages = 0
     budgets.spend(
         run, tokens=thought.input_tokens + thought.output_tokens, cost_usd=thought.cost_usd
     )
@@ -78,6 +92,13 @@ def handling_outages(journal: Journal) -> Iterator[None]:
         if not outage.passing or run.outages > _MOST_OUTAGES:
             cards.ask(journal, f"{problem}\n\nAnswer to try again.")
             return
-        seconds = 2 ** (run.outages - 1) if outage.retry_after is None else outage.retry_after
-        wake_at = timezone.now() + timedelta(seconds=min(seconds, _LONGEST_SLEEP_SECONDS))
+        wake_at = timezone.now() + timedelta(seconds=_wait(run.outages, outage.retry_after))
         journal.set_status(RunStatus.SLEEPING, wake_at=wake_at, reason=problem)
+
+
+def _wait(outages: int, retry_after: float | None) -> float:
+    """Return the seconds to sleep. A server's short waits must not use up the tries too soon."""
+    if retry_after == 0:
+        return 0
+    backoff = min(2.0 ** (outages - 1), _LONGEST_BACKOFF_SECONDS)
+    return min(max(backoff, retry_after or 0), _LONGEST_SLEEP_SECONDS)

@@ -34,7 +34,7 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
     )
     model_requests.follow_the_choice(run, permissions.agent)
     with model_requests.handling_outages(journal):
-        reply = planner.propose(scene)
+        reply = yield from model_requests.prepare(partial(planner.propose, scene))
         if not isinstance(reply, Reply):  # it is a request that has to be sent to a model
             if not budgets.allows(journal, budgets.FOR_A_TURN):
                 return None

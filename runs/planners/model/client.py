@@ -1,64 +1,79 @@
 """One streamed request to a model's provider. The loop around it is the controller's."""
 
 import asyncio
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from dataclasses import replace
 from typing import Any
 
-from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import (
-    ModelResponse,
-)
-from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.providers import Provider, infer_provider_class
-from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from runs.planners.base import Unavailable
+from runs.planners.model import failures, handover
+from runs.planners.model.connecting import connect
 from runs.planners.model.messages import messages_of
-from runs.planners.model.providers import provider_of
-from runs.planners.model.request import SMALLEST_CONTEXT, Request, reply_tokens, room_in
+from runs.planners.model.request import Request, clip
 from runs.planners.model.settings import ModelChoice
-from tools.core.text import shorten
+from runs.planners.model.tuning import settings_for
 
-# The run sleeps between attempts, so the provider's own library must not retry.
-_SETTINGS = ModelSettings(max_retries=0, request_timeout=1800, timeout=600, cache=True)
-_TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long|too many tokens", re.I)
+IMAGE_REFUSED = "The model's server refused an image, so the model was asked without any images."
 _SHOW_EVERY = 0.15
 
 
-async def send(choice: ModelChoice, request: Request, show: Callable[[str], None]) -> ModelResponse:
-    """Send the request and return the whole response. Every failure raises Unavailable."""
-    model = _connect(choice)
-    parameters = _parameters(choice, request)
-    settings = ModelSettings(**_SETTINGS)
-    if choice.context and choice.is_local:  # a small model can ramble until its context is full
-        settings["max_tokens"] = reply_tokens(choice.context)
+async def send(
+    choice: ModelChoice, request: Request, show: Callable[[str], None]
+) -> tuple[ModelResponse, list[str]]:
+    """Send the request, and return the whole response and any warnings."""
+    messages = handover.for_model(messages_of(_with_the_goal_kept(choice, request)), choice)
     try:
-        async with model_request_stream(
-            model,
-            messages_of(request),
-            model_settings=settings,
-            model_request_parameters=parameters,
-        ) as stream:
-            with _showing(lambda: stream.get().text or "", show):
-                async for _ in stream:
-                    pass
-            response = stream.get()
-        if not response.parts and not response.usage.total_tokens:
-            raise ValueError("It had no choices.")
-        return response
+        return await _stream(choice, request, messages, show), []
     except Exception as error:
-        raise _explain(choice, request, error) from error
+        in_words = handover.without_images(messages)
+        if in_words == messages or not failures.is_about_images(choice, error):
+            raise
+    return await _stream(choice, request, in_words, show), [IMAGE_REFUSED]
+
+
+def _with_the_goal_kept(choice: ModelChoice, request: Request) -> Request:
+    """Repeat the goal in the instructions, if the request might not fit Ollama's context.
+
+    Ollama silently drops the oldest messages that do not fit, but keeps the system's. Dense text,
+    such as figures, can take a token for each byte.
+    """
+    if choice.provider != "ollama" or not request.goal:
+        return request
+    if choice.traits.context and request.size <= choice.traits.context:
+        return request
+    goal = clip(request.goal, choice.window // 3)
+    return replace(request, instructions=f"{request.instructions}\n# Your goal now\n{goal}")
+
+
+async def _stream(
+    choice: ModelChoice, request: Request, messages: list[ModelMessage], show: Callable[[str], None]
+) -> ModelResponse:
+    model = connect(choice)
+    async with model_request_stream(
+        model,
+        messages,
+        model_settings=settings_for(choice, model, request),
+        model_request_parameters=_parameters(choice, request),
+    ) as stream:
+        with _showing(lambda: stream.get().text or "", show):
+            async for _ in stream:
+                pass
+        response = stream.get()
+    is_refusal = response.finish_reason == "content_filter"
+    if not (response.parts or response.usage.total_tokens or is_refusal):
+        raise ValueError("It had no choices.")
+    return replace(response, model_id=choice.name)
 
 
 def _parameters(choice: ModelChoice, request: Request) -> ModelRequestParameters:
     functions = [each for each in request.functions if request.insist_on in ("", each.name)]
-    if request.insist_on and choice.is_local:
+    if request.insist_on and choice.is_self_hosted:
         # Ask for structured output, which the server constrains from the first token. If a small
         # model is forced to call a tool instead, it talks without end: it is not allowed to stop,
         # and does not think of making the call.
@@ -106,64 +121,3 @@ def _showing(so_far: Callable[[], str], show: Callable[[str], None]) -> Iterator
         task.cancel()
         if shown:
             show("")
-
-
-@lru_cache(maxsize=16)
-def _connect(choice: ModelChoice) -> Model:
-    """Return the cached model. That is safe because all requests use the same event loop."""
-    provider, name = provider_of(choice.name), choice.name.partition(":")[2]
-    options = {"base_url": choice.base_url, "api_key": choice.api_key}
-    if choice.base_url and provider == "openai":
-        # Compatible servers speak /chat/completions, and must never be sent OPENAI_API_KEY.
-        provider = "openai-chat"
-        options["api_key"] = choice.api_key or "none"
-    if provider == "ollama":
-        server = choice.base_url or "http://localhost:11434"
-        options["base_url"] = server.removesuffix("/v1") + "/v1"
-
-    def make(provider_name: str) -> Provider[Any]:
-        return infer_provider_class(provider_name)(**{k: v for k, v in options.items() if v})
-
-    try:
-        if not name:
-            raise ValueError("It must have the form provider:name.")
-        return infer_model(f"{provider}:{name}", make)
-    except (exceptions.UserError, ValueError, TypeError, ImportError) as error:
-        raise Unavailable(
-            f"The model {choice.name!r} cannot be used. {error}", passing=False
-        ) from error
-
-
-def _explain(choice: ModelChoice, request: Request, error: Exception) -> Unavailable:
-    said = shorten(str(getattr(error, "body", None) or error) or type(error).__name__, 500)
-    # A server may repeat the key, or the query of its address, which can hold one.
-    for secret in filter(None, (choice.api_key, choice.base_url.partition("?")[2])):
-        said = said.replace(secret, "[redacted]")
-    status = getattr(error, "status_code", None)
-    where = f"The model {choice.name}" + (f" at {choice.shown_address}" if choice.base_url else "")
-    if status in (401, 403):
-        advice = "Check it on the Models page, or in the environment."
-        return Unavailable(
-            f"{where} refused the API key ({status}). {advice} {said}", passing=False
-        )
-    if isinstance(error, exceptions.ModelContextWindowExceededError) or (
-        status in (400, 413, 422) and _TOO_LONG.search(said)
-    ):
-        advice = "Helix sends less. Set its context on the Models page or with HELIX_MODEL_CONTEXT."
-        message = f"{where} found the request too long. {advice} {said}"
-        return Unavailable(
-            message,
-            passing=True,
-            retry_after=0,
-            shrink_to=max(request.size * 7 // 10, room_in(SMALLEST_CONTEXT)),
-        )
-    lasting = (
-        exceptions.ModelRequestRejectedError,
-        exceptions.ModelQuotaExceededError,
-        exceptions.UserError,
-    )
-    if isinstance(error, lasting) or (status and status < 500 and status not in (408, 409, 429)):
-        return Unavailable(f"{where} refused the request ({status}): {said}", passing=False)
-    problem = f"answered {status}" if status else "gave no usable answer"
-    retry_after = getattr(error, "retry_after", None)
-    return Unavailable(f"{where} {problem}: {said}", passing=True, retry_after=retry_after)

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from genai_prices.types import PriceCalculation
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.usage import RequestUsage
 
 from runs.planners.base import Thought
+from runs.planners.model import cautions
 from runs.planners.model.request import Request
 from runs.planners.model.settings import ModelChoice
 
@@ -14,36 +16,34 @@ UNPRICED = (
     "The price of {name} is not known, so its cost counts as 0. Set it on the Models page, or with "
     "HELIX_MODEL_INPUT_PRICE and HELIX_MODEL_OUTPUT_PRICE."
 )
-TRUNCATED = (
-    "The model's server read far fewer tokens than it was sent, so its context is probably too "
-    "small and it drops the rest. Raise the server's context (OLLAMA_CONTEXT_LENGTH, or -c for "
-    "llama.cpp), and tell Helix its size on the Models page or with HELIX_MODEL_CONTEXT."
-)
 _BYTES_PER_TOKEN = 4
+# The usual prices of cached tokens, as shares of the price of input.
+_TO_READ, _TO_WRITE, _TO_WRITE_FOR_AN_HOUR = 0.1, 1.25, 2.0
 
 
 def account(
     thought: Thought, response: ModelResponse, request: Request, model: ModelChoice
 ) -> Thought:
     usage = response.usage
-    sent = request.size // _BYTES_PER_TOKEN
     warnings = []
     if not usage.input_tokens:
         said = sum(
             len(str(getattr(p, "args", None) or getattr(p, "content", ""))) for p in response.parts
         )
+        sent = request.size // _BYTES_PER_TOKEN
         usage = RequestUsage(input_tokens=sent, output_tokens=said // _BYTES_PER_TOKEN + 1)
         warnings.append(ESTIMATED)
-    elif sent > 2000 and usage.input_tokens < sent * 0.55:
-        warnings.append(TRUNCATED)
+    elif cautions.was_partly_read(request, usage.input_tokens):
+        warnings.append(cautions.TRUNCATED)
     cost = _cost(replace(response, usage=usage), model)
-    if cost is None:
+    if cost is None and not model.is_local:
         warnings.append(UNPRICED.format(name=model.name))
     return replace(
         thought,
         model=model.name,
         window=model.window,
         input_tokens=usage.input_tokens,
+        cached_tokens=usage.cache_read_tokens,
         output_tokens=usage.output_tokens,
         cost_usd=cost or 0,
         warnings=warnings,
@@ -53,12 +53,35 @@ def account(
 def _cost(response: ModelResponse, model: ModelChoice) -> float | None:
     usage = response.usage
     if model.input_price is not None or model.output_price is not None:
-        dollars = usage.input_tokens * (model.input_price or 0)
-        return (dollars + usage.output_tokens * (model.output_price or 0)) / 1_000_000
+        output = usage.output_tokens * (model.output_price or 0)
+        return (_typed_input_cost(response, model) + output) / 1_000_000
+    if usage.cost is not None:  # OpenRouter says what it charged
+        return float(usage.cost)
+    listed = _listed(response, model)
+    return float(listed.total_price) if listed else None
+
+
+def _typed_input_cost(response: ModelResponse, model: ModelChoice) -> float:
+    """Cached tokens cost the share of the typed price that they cost in the price list."""
+    usage, price = response.usage, model.input_price or 0
+    if model.cached_price is None and (usage.cache_read_tokens or usage.cache_write_tokens):
+        uncached = replace(response, usage=RequestUsage(input_tokens=usage.input_tokens))
+        actual, full = _listed(response, model), _listed(uncached, model)
+        if actual and full and full.input_price:
+            return usage.input_tokens * price * float(actual.input_price / full.input_price)
+    read, for_an_hour = usage.cache_read_tokens, usage.cache_write_1h_tokens
+    fresh = usage.input_tokens - read - usage.cache_write_tokens
+    written = (usage.cache_write_tokens - for_an_hour) * _TO_WRITE
+    written += for_an_hour * _TO_WRITE_FOR_AN_HOUR
+    read_price = price * _TO_READ if model.cached_price is None else model.cached_price
+    return (max(fresh, 0) + written) * price + read * read_price
+
+
+def _listed(response: ModelResponse, model: ModelChoice) -> PriceCalculation | None:
     # A server may answer with a name of its own, which no price list knows.
-    for name in (response.model_name, model.name.partition(":")[2]):
+    for name in (response.model_name, model.bare_name):
         try:
-            return float(replace(response, model_name=name).cost().total_price)
+            return replace(response, model_name=name).cost()
         except (LookupError, AssertionError, ValueError):
             continue
     return None

@@ -7,7 +7,7 @@ from runs.models import DecidedBy, Run
 from runs.planners import controls
 from runs.planners.base import Dossier, Planner, Reply, Reviewing, Scene, Thinking
 from runs.planners.model import critic, prompts
-from runs.planners.model.asking import ask
+from runs.planners.model.asking import ask, studied
 from runs.planners.model.choosing import model_for, room_for
 from runs.planners.model.request import Function, Request, clip, size_of
 from runs.planners.model.settings import critic_model
@@ -51,7 +51,7 @@ class ModelPlanner(Planner):
 
     def review(self, dossier: Dossier) -> Reviewing:
         own = model_for(self.run, self.run.workspace.agents.filter(name=self.run.agent).first())
-        model = critic_model() or own
+        model = studied(critic_model() or own)
         return critic.review(model, dossier, room_for(self.run, model))
 
     @cached_property
@@ -86,7 +86,7 @@ class ModelPlanner(Planner):
         offered: list[type[controls.Control]],
         notes: list[str] | None = None,
     ) -> Thinking:
-        model = model_for(self.run, scene.agent)
+        model = studied(model_for(self.run, scene.agent))
         room = room_for(self.run, model)
         self._window.catch_up(room)
         messages = list(self.run.messages.filter(heard=False).order_by("seq"))
@@ -112,6 +112,7 @@ class ModelPlanner(Planner):
             bare,
             opening=f"{goal}\n\n{recon}",
             prompt=prompt,
+            goal=goal,
             insist_on=controls.Plan.name if must_plan else "",
         )
         request, compaction = self._window.fill(bare, room)

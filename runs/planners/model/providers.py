@@ -7,6 +7,7 @@ from tools.core.text import suggest
 
 # Those that the Models page offers. Any other provider of pydantic-ai can be typed.
 OFFERED = {"anthropic": "Anthropic", "openai": "OpenAI", "google": "Google", "ollama": "Ollama"}
+SUGGESTED = {**OFFERED, "azure": "Azure OpenAI", "bedrock": "Bedrock", "openrouter": "OpenRouter"}
 _OLDER_NAMES = {"gemini": "google", "google-gla": "google"}
 _NOT_FOR_TEXT = re.compile(r"image|banana|audio|realtime|tts|transcribe|embed")
 
@@ -25,7 +26,7 @@ def require_usable(field: str, model_name: str) -> None:
     except ImportError as error:
         raise Invalid(field, f"The provider {provider} is not installed. {error}") from None
     except ValueError:
-        cause = f"There is no provider {provider!r}. {suggest(provider, OFFERED)}"
+        cause = f"There is no provider {provider!r}. {suggest(provider, SUGGESTED)}"
         raise Invalid(field, cause) from None
 
 

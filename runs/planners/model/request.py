@@ -3,16 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from runs.planners.controls import Control
+from runs.planners.model.schemas import portable
 from tools.base import Tool
 from tools.core.validation import schema_of
 
 SMALLEST_CONTEXT = 4000  # tokens; our own instructions and tools take half of that
-_KEYWORDS = ("type", "description", "enum", "const", "default", "required", "minItems")
-_DEEPEST_SCHEMA = 12
 _PER_MESSAGE = 40  # bytes of framing
 
 
@@ -24,12 +23,12 @@ class Function:
 
     @classmethod
     def for_tool(cls, tool: Tool) -> "Function":
-        return cls(tool.name, tool.description, _plain(tool.schema, tool.schema))
+        return cls(tool.name, tool.description, portable(tool.schema, brief=not tool.origin))
 
     @classmethod
     def of(cls, control: type[Control]) -> "Function":
-        schema = schema_of(control)
-        return cls(control.name, " ".join((control.__doc__ or "").split()), _plain(schema, schema))
+        schema = portable(schema_of(control), brief=True)
+        return cls(control.name, " ".join((control.__doc__ or "").split()), schema)
 
     @cached_property
     def size(self) -> int:
@@ -65,6 +64,7 @@ class Request:
     exchanges: Sequence[Exchange] = ()
     prompt: str = ""
     insist_on: str = ""  # the one function that it should now call
+    goal: str = ""  # what the model is working on, if more turns will follow this one
 
     @property
     def size(self) -> int:
@@ -95,33 +95,3 @@ def clip(text: str, size: int) -> str:
     half = max(size // 2 - 20, 20)
     head, tail = (end.decode(errors="ignore") for end in (data[:half], data[-half:]))
     return f"{head}\n[… {len(data) - 2 * half:,} bytes cut …]\n{tail}"
-
-
-def _plain(schema: dict[str, Any], whole: dict[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Simplify a schema by removing references, nulls and bounds, which Helix checks itself.
-
-    llama.cpp turns a schema into a grammar, and refuses a schema with an unanchored pattern.
-    """
-    if "$ref" in schema:
-        target = whole.get("$defs", {}).get(schema["$ref"].rpartition("/")[2], {})
-        schema = {"description": None, **schema} | {
-            k: v for k, v in target.items() if k != "description"
-        }
-    options = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
-    if len(options) == 1 and depth < _DEEPEST_SCHEMA:
-        outer = {key: value for key, value in schema.items() if key != "anyOf"}
-        return _plain(options[0] | outer, whole, depth + 1)
-    plain = {
-        key: value
-        for key, value in schema.items()
-        if key in _KEYWORDS and value not in (None, "", [])
-    }
-    if depth < _DEEPEST_SCHEMA:
-        inner = partial(_plain, whole=whole, depth=depth + 1)
-        if "properties" in schema:
-            plain["properties"] = {name: inner(each) for name, each in schema["properties"].items()}
-        if isinstance(schema.get("items"), dict):
-            plain["items"] = inner(schema["items"])
-        if options:
-            plain["anyOf"] = list(map(inner, options))
-    return plain

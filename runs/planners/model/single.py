@@ -7,7 +7,7 @@ from runs.models import Run
 from runs.planners.base import Proposal, Reply, Scene, Thinking
 from runs.planners.controls import Answer
 from runs.planners.model import prompts
-from runs.planners.model.asking import ask
+from runs.planners.model.asking import ask, studied
 from runs.planners.model.choosing import model_for, room_for
 from runs.planners.model.request import Function, Request, clip
 from tools.core.text import shorten
@@ -22,7 +22,7 @@ def answer(
 
     The resulting call is a copy of `retry`, which says whether this is another attempt.
     """
-    model = model_for(run, scene.agent)
+    model = studied(model_for(run, scene.agent))
     schema = {"properties": {"choice": {"type": "string", "enum": list(choices)}}}
     functions = [
         Function(_ROUTE, "Pick one.", {"type": "object", "required": ["choice"], **schema})

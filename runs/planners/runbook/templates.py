@@ -90,9 +90,10 @@ def _render(value: Any, values: Values) -> Any:
             return render_text(value, values)
 
 
-def _fit(value: Any, schema: dict[str, Any]) -> Any:
+def _fit(value: Any, schema: Any) -> Any:
     """Where a tool wants text, `content: 42` and `command: true` mean what was typed."""
-    options = [option for option in schema.get("anyOf", [schema]) if option.get("type") != "null"]
+    listed = schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
+    options = [each for each in listed if isinstance(each, dict) and each.get("type") != "null"]
     wanted = options[0] if len(options) == 1 else {}
     if isinstance(value, bool | int | float) and wanted.get("type") == "string":
         return as_text(value)
@@ -104,8 +105,7 @@ def _fit(value: Any, schema: dict[str, Any]) -> Any:
         return [_fit(item, wanted.get("items", {})) for item in value]
     if isinstance(value, dict):
         named, other = wanted.get("properties", {}), wanted.get("additionalProperties")
-        each = other if isinstance(other, dict) else {}
-        return {key: _fit(item, named.get(key, each)) for key, item in value.items()}
+        return {key: _fit(item, named.get(key, other)) for key, item in value.items()}
     return value
 
 

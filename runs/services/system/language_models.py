@@ -1,27 +1,21 @@
 """The language models that plan and review. Only admins set them."""
 
-import asyncio
 import re
 
 from django.db import transaction
 
 from runs import locks
 from runs.audit import ledger
-from runs.cluster.executor import model_loop
 from runs.data import vault
 from runs.errors import Invalid, NotFound
-from runs.models import ModelRole, SavedModel
-from runs.planners.base import Unavailable
+from runs.models import Effort, ModelRole, SavedModel
 from runs.planners.model import providers
-from runs.planners.model.asking import ask
-from runs.planners.model.request import SMALLEST_CONTEXT, Request
-from runs.planners.model.settings import ModelChoice, without_secrets
+from runs.planners.model.request import SMALLEST_CONTEXT
+from runs.planners.model.settings import without_secrets
 from runs.services.access import Actor, require_admin
 from runs.services.versions import Version, require_free, require_unchanged
-from runs.shapes import validation
+from runs.shapes import model_settings, validation
 from tools.core.text import storable
-
-_PATIENCE = 45
 
 
 def save(
@@ -34,6 +28,10 @@ def save(
     context: float | None = None,
     input_price: float | None = None,
     output_price: float | None = None,
+    cached_price: float | None = None,
+    effort: str = "",
+    images: bool | None = None,
+    settings: object = None,
     new: bool = False,
     expected: Version | None = None,
     dry_run: bool = False,
@@ -50,16 +48,7 @@ def save(
         require_free(namesakes)
     saved = namesakes.first() or SavedModel(name=name)
     base_url = _address(base_url.strip(), stored=saved.base_url)
-    if api_key := api_key.strip():
-        if not re.fullmatch(r"[!-~]{1,2000}", api_key):
-            raise Invalid(
-                "api_key", "The key has a space or a character that no key has. Copy it again."
-            )
-        saved.sealed_key = vault.seal(api_key)
-    elif saved.sealed_key and base_url != saved.base_url:
-        raise Invalid(
-            "api_key", "Enter the key again. A stored key is never sent to another address."
-        )
+    _set_key(saved, api_key.strip(), base_url)
     if saved.role == ModelRole.PLANNER and role == ModelRole.CRITIC:
         raise Invalid(
             "role",
@@ -70,6 +59,9 @@ def save(
     saved.context = None if context is None else int(_within("context", context, SMALLEST_CONTEXT))
     saved.input_price = None if input_price is None else _within("input_price", input_price, 0)
     saved.output_price = None if output_price is None else _within("output_price", output_price, 0)
+    saved.cached_price = None if cached_price is None else _within("cached_price", cached_price, 0)
+    saved.effort, saved.images = effort and validation.one_of("effort", effort, Effort), images
+    saved.settings = model_settings.checked("settings", {} if settings is None else settings)
     if not dry_run:
         with transaction.atomic():
             locks.in_order(SavedModel.objects.all())
@@ -97,18 +89,17 @@ def remove(*, actor: Actor, model_id: str) -> None:
         ledger.record(actor.name, "model.removed", name=saved.name)
 
 
-def try_out(choice: ModelChoice) -> str:
-    """Send one tiny request. Return what went wrong, or an empty text if the model answered."""
-    request = Request("This is a test of the connection.", [], "Reply with the one word OK.")
-    sent = asyncio.run_coroutine_threadsafe(ask(choice, request), model_loop())
-    try:
-        sent.result(_PATIENCE)
-    except Unavailable as error:
-        return str(error)
-    except TimeoutError:
-        sent.cancel()
-        return f"The model {choice.name} did not answer within {_PATIENCE} seconds."
-    return ""
+def _set_key(saved: SavedModel, api_key: str, base_url: str) -> None:
+    if api_key:
+        if not re.fullmatch(r"[!-~]{1,2000}", api_key):
+            raise Invalid(
+                "api_key", "The key has a space or a character that no key has. Copy it again."
+            )
+        saved.sealed_key = vault.seal(api_key)
+    elif saved.sealed_key and base_url != saved.base_url:
+        raise Invalid(
+            "api_key", "Enter the key again. A stored key is never sent to another address."
+        )
 
 
 def _address(given: str, *, stored: str) -> str:

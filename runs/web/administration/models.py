@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpResponse, QueryDict
 
 from runs.errors import Invalid, Refusal
-from runs.models import ModelRole, SavedModel
+from runs.models import Effort, ModelRole, SavedModel
 from runs.planners.model import providers
 from runs.planners.model.settings import (
     ModelChoice,
@@ -14,17 +14,20 @@ from runs.planners.model.settings import (
     from_environment,
     without_secrets,
 )
-from runs.services.system import language_models
+from runs.services.system import language_models, model_trial
 from runs.services.versions import Version
 from runs.services.workspaces import dependents, example
 from runs.web.administration.base import AdminConfirmation, AdminPage
-from runs.web.forms.fields import NumberField, SecretInput, code_input
+from runs.web.forms.fields import JsonField, NumberField, SecretInput, code_input
 from runs.web.forms.form import PageForm, Section
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import F
 
 _LOOKED_UP = {"placeholder": "Looked up"}
-_SHOWN_AGAIN = ("role", "base_url", "context", "input_price", "output_price")
+_SHOWN_AGAIN = (
+    *("role", "base_url", "context", "effort", "images", "settings"),
+    *("input_price", "cached_price", "output_price"),
+)
 
 
 class ModelForm(PageForm):
@@ -58,10 +61,32 @@ class ModelForm(PageForm):
     output_price = NumberField(
         label="$ for a million output tokens", required=False, widget=forms.NumberInput(_LOOKED_UP)
     )
+    cached_price = NumberField(
+        label="$ for a million cached tokens", required=False, widget=forms.NumberInput(_LOOKED_UP)
+    )
+    effort = forms.ChoiceField(
+        label="Reasoning effort",
+        required=False,
+        choices=[("", "the model's own"), *((each, each) for each in Effort.values)],
+    )
+    images = forms.NullBooleanField(
+        label="Sees images",
+        required=False,
+        widget=forms.Select(choices=[("", "looked up"), (True, "yes"), (False, "no")]),
+    )
+    settings = JsonField(
+        label="Other settings",
+        required=False,
+        help_text="A JSON object, sent with each request. Do not put a key in it.",
+        widget=code_input('{"temperature": 0.2}'),
+    )
 
     layout = [
         Section([["known", "name"], ["role"], ["api_key", "base_url"]]),
-        Section([["context", "input_price", "output_price"]], "Context and prices", folded=True),
+        Section(
+            [["context", "effort", "images"], ["settings"]], "Context and settings", folded=True
+        ),
+        Section([["input_price", "cached_price", "output_price"]], "Prices", folded=True),
     ]
     preview_buttons = {"test": "Test connection"}
 
@@ -111,9 +136,11 @@ class _ModelPage(AdminPage[F]):
 
     def preview(self, form: F) -> HttpResponse:
         tried = self.save(form, dry_run=True)
-        if problem := language_models.try_out(ModelChoice.of(tried)):
-            raise Refusal(problem)
-        return self.show(form, notice=f"{tried.name} answers. Press Save to keep these settings.")
+        trial = model_trial.try_out(ModelChoice.of(tried))
+        if trial.problem:
+            raise Refusal(trial.problem)
+        notice = f"{trial.finding} Press Save to keep these settings."
+        return self.show(form, notice=notice, cautions=trial.warnings)
 
 
 class Models(_ModelPage[NewModelForm]):
@@ -131,7 +158,7 @@ class Models(_ModelPage[NewModelForm]):
             "needs_a_folder": example.still_to_set_up(actor=self.actor)
             == [example.NextStep.ADD_A_FOLDER],
             "environment": from_environment(),
-            "providers": providers.OFFERED,
+            "providers": providers.SUGGESTED,
         }
 
     def save(self, form: NewModelForm, *, dry_run: bool) -> SavedModel:
@@ -148,6 +175,7 @@ class EditModel(_ModelPage[ModelForm]):
     def make_form(self, data: QueryDict | None) -> ModelForm:
         initial = {name: getattr(self.saved, name) for name in _SHOWN_AGAIN}
         initial["base_url"] = without_secrets(self.saved.base_url)
+        initial["settings"] = self.saved.settings or None
         form = ModelForm(data, initial=initial)
         if self.saved.sealed_key:
             form.fields["api_key"].help_text = "A key is stored. Leave this empty to keep it."
@@ -186,7 +214,7 @@ class RemoveModel(AdminConfirmation):
 def _warning_about(saved: SavedModel) -> str:
     if not configured_model():
         return "No model is the planner, so no goal can run."
-    if not saved.sealed_key and not ModelChoice.of(saved).is_local:
+    if not saved.sealed_key and not ModelChoice.of(saved).is_self_hosted:
         return (
             f"No API key is stored for {saved.name}. It works only if the server's environment "
             "has one. To find out, edit the model and press Test connection."

@@ -231,7 +231,7 @@ def test_a_rate_limit_is_slept_through_for_as_long_as_the_server_says(ws, model)
 @pytest.mark.parametrize(
     ("failure", "requests", "said"),
     [
-        (Fail(503, headers={"Retry-After": 0}), 6, "503"),
+        (Fail(503, headers={"Retry-After": 0}), 21, "503"),
         (Fail(401, "bad scripted-key"), 1, "API key"),
     ],
 )

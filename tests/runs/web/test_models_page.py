@@ -2,7 +2,7 @@ import pytest
 
 from runs.models import Event, SavedModel
 from tests.support.forms import form_in, open_form, submit
-from tests.support.model import Fail, Say, finish
+from tests.support.model import Fail, Say, finish, use
 
 KEY = "sk-a-key-of-the-page"
 
@@ -24,6 +24,26 @@ def test_a_model_is_tested_saved_and_used_and_its_key_is_never_shown(ws, ada, mo
     assert ws.start(goal="Go").completes().data["usage"]["cost_usd"] > 0
     assert model_server.requests[-1].headers["Authorization"] == f"Bearer {KEY}"
     assert "Enter the key again" in submit(ada, edit, "Save", base_url=f"{model_server.url}/b").text
+
+
+def test_the_test_asks_for_a_tool_call_with_the_settings_that_were_typed(ada, model_server):
+    model_server.script(use("echo", word="OK"), Say("OK"))
+    typed = {"name": "ollama:smol", "base_url": model_server.url, "images": "False"}
+    typed |= {"settings": '{"temperature": 0.1}'}
+    tested = open_form(ada, "/models/", "Save").send(typed, "Test connection")
+    assert (
+        "calls tools. Helix uses a context of 4,096 tokens, and sends it no images" in tested.text
+    )
+    assert "OLLAMA_CONTEXT_LENGTH" in tested.text
+    assert model_server.requests[0].body["temperature"] == 0.1
+    assert (
+        "did not make the tool call" in form_in(tested, "Save").send(button="Test connection").text
+    )
+
+    form_in(tested, "Save").send(button="Save")
+    submit(ada, f"/models/{SavedModel.objects.get().pk}/edit/", "Save", effort="low")
+    saved = SavedModel.objects.values("images", "settings", "effort").get()
+    assert saved == {"images": False, "settings": {"temperature": 0.1}, "effort": "low"}
 
 
 def test_a_known_model_of_each_hosted_provider_can_be_picked(ada):
@@ -49,6 +69,7 @@ def test_only_the_first_model_becomes_the_planner_without_being_asked(ada):
         ({"base_url": "http://127.0.0.1:80a/v1"}, "base_url", "port"),
         ({"base_url": "http://127.0.0.1:70000/v1"}, "base_url", "port"),
         ({"base_url": "http://[::1/v1"}, "base_url", "cannot be used"),
+        ({"settings": '{"temprature": 1}'}, "settings", "temperature"),
         ({"context": "5"}, "context", "Enter a number"),
     ],
 )

@@ -12,7 +12,6 @@ class Ollama:
     context: int = 4096
     capabilities: tuple = ("completion", "tools", "vision")
     parameters: str = 'stop "<|im_end|>"'
-    bytes_per_token: float = 4
     loaded: bool = False
 
     def answer(self, path, body):
@@ -45,7 +44,10 @@ class Ollama:
         return ""
 
     def tokens(self, body):
-        return int(len(json.dumps(body, ensure_ascii=False)) / self.bytes_per_token)
+        """Like many real tokenizers, this gives each digit a token of its own."""
+        text = json.dumps(body, ensure_ascii=False)
+        digits = sum(map(str.isdigit, text))
+        return digits + (len(text) - digits) // 4
 
     def read(self, body):
         """Drop the oldest messages until the rest fit, but for the system's and the last."""
