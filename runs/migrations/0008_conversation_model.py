@@ -57,4 +57,8 @@ class Migration(migrations.Migration):
             name="input_tokens",
             field=models.PositiveBigIntegerField(default=0, help_text="Of its own requests."),
         ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["conversation", "created_at"], name="runs_of_a_thread"),
+        ),
     ]

@@ -118,6 +118,7 @@ class Run(Record, WithAttachments):
             ),
             models.Index(fields=["created_at"]),
             models.Index(fields=["workspace", "created_at"]),
+            models.Index(fields=["conversation", "created_at"], name="runs_of_a_thread"),
             models.Index(fields=["cooldown", "created_at"]),
         ]
         constraints = [

@@ -32,8 +32,8 @@ from runs.web.text import dollars
 SURROUNDINGS = tuple(
     f"runs/{name}.html"
     for name in (
-        *("header", "children", "ending", "later", "composer"),
-        *("plan", "promotions", "changed", "meters", "siblings"),
+        *("header", "children", "ending", "composer"),
+        *("plan", "promotions", "changed", "meters"),
     )
 )
 _EVENTS_ON_A_PAGE = 400
@@ -98,17 +98,12 @@ class Meter:
 def surroundings(run: Run) -> dict[str, Any]:
     """Return the context of the templates in `SURROUNDINGS`."""
     prefetch_related_objects([run], "promotions")  # the header and the panel both show them
-    top_level = Run.objects.filter(conversation=run.conversation_id, parent=None)
-    siblings = list(
-        top_level.only("title", "started_by", "planner", "created_at").order_by("created_at")
-    )
     children = _children(run)
     return {
         "meters": _meters(run),
         "changing": changes.latest(run),
-        "siblings": siblings,
-        "later": [other for other in siblings if other.created_at > run.created_at][:3],
         "message_is_read": steering.message_would_be_read(run),
+        "open_card": steering.card_before_a_message(run),
         "is_being_copied": drafts.is_being_copied(run),
         "whereabouts": changes.where_they_are(run),
         "idle_draft": None if run.parent_id else drafts.idle_draft_of(run.conversation),

@@ -55,9 +55,10 @@ class Frame:
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
 
-    def socket_url(self, workspace_id: str = "", run_id: str = "") -> str:
-        """Return the address of the frame's socket, for a page of this workspace and run."""
-        query = {"workspace": workspace_id, "run": run_id, "access": self._access(workspace_id)}
+    def socket_url(self, workspace_id: str = "", conversation_id: str = "") -> str:
+        """Return the address of the frame's socket, for a page of this workspace and thread."""
+        access = self._access(workspace_id)
+        query = {"workspace": workspace_id, "conversation": conversation_id, "access": access}
         return f"/ws/pages/frame/?{urlencode(query)}"
 
     def access_change(self, workspace_id: str, as_rendered: str) -> str:

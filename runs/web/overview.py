@@ -1,4 +1,4 @@
-"""The lists of runs: the Runs page, where those that need a person come first, and Recent runs."""
+"""The lists of runs: the Runs page, where those that need a person come first, and recent ones."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 
 from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, total_usages, with_progress
 from runs.services.access import Actor, visible
+from runs.web import thread
 from runs.web.frame import actor_of
 from tools.core.text import storable
 
@@ -58,23 +59,26 @@ def listing(actor: Actor, filters: Mapping[str, str]) -> dict[str, Any]:
 
 def recent_runs(actor: Actor, workspace_id: str = "") -> dict[str, Any]:
     """Return the context of `runs/recent.html`, for one workspace or for all of the actor's."""
-    runs = _matching(actor, {"workspace": workspace_id}).filter(parent=None)
+    runs = _matching(actor, {"workspace": workspace_id})
     return {
-        "recent_runs": as_rows(runs.order_by("-created_at"), 0, _RECENT),
+        "recent_runs": as_rows(thread.latest_of_each(runs), 0, _RECENT),
         "recent_workspace": workspace_id,
     }
 
 
-def recent_links(actor: Actor, workspace_id: str, open_run_id: str) -> dict[str, Any]:
-    """Return the context of `runs/recent_links.html`: a workspace's last runs, in the sidebar."""
-    runs = visible(actor, Run).filter(workspace=workspace_id, parent=None).only("title")
-    return {"links": runs.order_by("-created_at")[:_IN_SIDEBAR], "open_run_id": open_run_id}
+def recent_links(actor: Actor, workspace_id: str, open_id: str) -> dict[str, Any]:
+    """Return the context of `runs/recent_links.html`: the conversations in the sidebar."""
+    runs = thread.latest_of_each(visible(actor, Run).filter(workspace=workspace_id))
+    light = runs.select_related("conversation").only("title", "parent", "conversation__title")
+    return {"links": light[:_IN_SIDEBAR], "open_id": open_id}
 
 
 def as_rows(runs: QuerySet[Run], start: int, end: int) -> list[Any]:
     """Load all that `runs/row.html` shows, in a constant number of queries."""
     card = Approval.objects.filter(run=OuterRef("pk"), status=CardStatus.PENDING)
-    light = runs.select_related("workspace").defer("runbook", "recon", "goal", "result")
+    light = runs.select_related("workspace", "conversation").defer(
+        "runbook", "recon", "goal", "result"
+    )
     with_card = light.prefetch_related("promotions").annotate(
         card_tool=Subquery(card.values("tool")),
         card_risk=Subquery(card.values("risk")),

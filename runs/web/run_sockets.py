@@ -3,13 +3,13 @@
 import time
 from typing import Any
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, Q, Sum
 
 from runs.data import storage
 from runs.models import Approval, Call, Event, Run, folder_of_draft
 from runs.services.access import Actor, find, role_in
 from runs.services.runs import drafts
-from runs.web import fragments, versions
+from runs.web import fragments, thread, versions
 from runs.web.card_view import CardView
 from runs.web.fragments import Fragment, Window
 from runs.web.runs import shared_context
@@ -41,8 +41,12 @@ class RunFollower(PageFollower):
         A run's page also shows its children, the other runs of its conversation, and the level.
         """
         state = Run.objects.filter(conversation=self.run.conversation_id).aggregate(
-            events=Sum("seq"), revision=Max("workspace__revision"), children=Count("parent")
+            events=Sum("seq"),
+            of_others=Sum("seq", filter=Q(parent=None) & ~Q(pk=self.run.pk)),
+            revision=Max("workspace__revision"),
+            children=Count("parent"),
         )
+        self.events_of_others: int | None = state["of_others"]
         if self.run.conversation.in_draft:  # a draft is copied and discarded without an event
             draft = drafts.open_draft_of(self.run.conversation)
             state["draft"] = draft and (draft.pk, folder_of_draft(draft.pk).is_ready)
@@ -66,7 +70,7 @@ class RunPage(RunFollower):
         if events or has_changed:
             run = self.fresh_run()
             messages += self._stream(run, events) if events else []
-            messages += self._surroundings(run) if has_changed else []
+            messages += self._surroundings(run) + self._thread(run) if has_changed else []
         return messages + self.if_changed("live", {"live": storage.read_live(self.run.pk)})
 
     @property
@@ -94,6 +98,17 @@ class RunPage(RunFollower):
             if self.html_has_changed(part.key, html):
                 changed.append({"html": html})
         return [{"fragments": changed}] if changed else []
+
+    def _thread(self, run: Run) -> Messages:
+        """A page that was opened at the head of its conversation moves on to each follow-up."""
+        if not self.events_of_others:
+            return []
+        if self.query.get("head") and (successor := thread.successor(run)):
+            return self.if_changed("next", {"next": successor.get_absolute_url()})
+        if not self.has_changed("thread", self.events_of_others):
+            return []
+        context = thread.around(run)
+        return [each for name in thread.TEMPLATES for each in self.fragment(name, context)]
 
 
 class CardPage(RunFollower):

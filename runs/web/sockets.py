@@ -68,7 +68,7 @@ class PageFollower(Follower):
 
 
 class FramePage(PageFollower):
-    """On every page: the alerts, the count of cards, the sidebar's runs, and the newest cards.
+    """On every page: the alerts, the count of cards, the sidebar's links, and the newest cards.
 
     Its query comes from `Frame.socket_url`, and says what the page was rendered for.
     """
@@ -78,7 +78,7 @@ class FramePage(PageFollower):
     def news(self) -> Messages:
         frame, workspace_id = Frame(self.actor), storable(self.query.get("workspace", ""))
         access_change = frame.access_change(workspace_id, self.query.get("access", ""))
-        links = overview.recent_links(self.actor, workspace_id, self.query.get("run", ""))
+        links = overview.recent_links(self.actor, workspace_id, self.query.get("conversation", ""))
         newest = frame.cards.select_related("run").reverse()[:5]
         cards = [
             {

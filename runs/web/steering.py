@@ -104,6 +104,7 @@ class SendMessage(_RunPage[MessageForm], AttachingPage[MessageForm]):
             text=form.cleaned_data["text"],
             attachments=form.cleaned_data["attachments"],
             run_id=self.run.pk,
+            revises=form.data.get("revises", ""),  # the value of a button
         )
         is_shown_here = self.run.pk in (reached.pk, reached.parent_id, reached.root_id)
         return Done(reached.get_absolute_url(), stay=is_shown_here)

@@ -56,14 +56,20 @@ def replacement_rows(context: template.Context, call: dict[str, Any]) -> SafeStr
     return budget.rows_of_replacement(old, new, str(args.get("path")))
 
 
+@register.filter
+def heading(run: Run) -> str:
+    """A run's page has its conversation's title, unless it is a child run's."""
+    return run.title if run.parent_id else run.conversation.title or run.title
+
+
 @register.simple_tag
-def frame_socket(frame: Frame, workspace_id: str = "", run_id: str = "") -> str:
-    return frame.socket_url(workspace_id, run_id)
+def frame_socket(frame: Frame, workspace_id: str = "", conversation_id: str = "") -> str:
+    return frame.socket_url(workspace_id, conversation_id)
 
 
 @register.inclusion_tag("runs/recent_links.html")
-def recent_links(frame: Frame, workspace_id: str, open_run_id: str = "") -> dict[str, Any]:
-    return overview.recent_links(frame.actor, workspace_id, open_run_id)
+def recent_links(frame: Frame, workspace_id: str, open_id: str = "") -> dict[str, Any]:
+    return overview.recent_links(frame.actor, workspace_id, open_id)
 
 
 @register.filter

@@ -9,12 +9,13 @@ from runs.engine import lifecycle
 from runs.engine.context.tool_context import context_for
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
-from runs.errors import Invalid
+from runs.errors import Conflict, Invalid
 from runs.models import (
     DRAFT_REVIEW,
     FINAL,
     MODEL,
     OPEN_TASK,
+    Approval,
     CardKind,
     CardStatus,
     Choice,
@@ -32,6 +33,10 @@ from tools.core.attached import Attached
 from tools.core.text import storable
 
 _ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK, CardKind.REVIEW)
+_CARD_HAS_CLOSED = (
+    "Nothing was sent, because that card is no longer open. "
+    "See what has happened since, and send your text again if it still applies."
+)
 
 
 def pause(*, actor: Actor, run_id: str) -> Run:
@@ -53,11 +58,12 @@ def send_message(
     text: str,
     run_id: str | None = None,
     attachments: Sequence[str] = (),
+    revises: str = "",
 ) -> Run:
     """Answer a question, revise a review, resume a paused run, or leave the text for the next turn.
 
     If no run is active, the text becomes the goal of a new run. `run_id` names a child run that
-    should get the text.
+    should get the text. `revises` names an open card, on which the text is a `revise`.
     """
     conversation = find(actor.as_starter, Conversation, conversation_id, Role.OPERATOR)
     text = context_for(conversation.workspace).redactor.redact(validation.text("text", text))
@@ -68,8 +74,10 @@ def send_message(
             raise Invalid("attachments", ONLY_A_MODEL_READS)
         with Journal.open(run.pk, actor.name) as journal:
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
-                _deliver(journal, actor, text, files)
+                _deliver(journal, actor, text, files, revises)
                 return journal.run
+    if revises:
+        raise Conflict(_CARD_HAS_CLOSED)
     earlier = conversation.runs.exclude(planner=DRAFT_REVIEW).order_by("created_at")
     last = earlier.values_list("planner", flat=True).last()
     planner = last if last in storage.plugins().planners else None
@@ -109,6 +117,15 @@ def _reads_attachments(run: Run) -> bool:
     return run.planner == MODEL if run.kind.pursues_a_goal else _has_a_goal_ahead(run)
 
 
+def card_before_a_message(run: Run) -> Approval | None:
+    """Return the open card of the run that would get a message from this run's page."""
+    if run.status in (RunStatus.RUNNING, RunStatus.SLEEPING):
+        return None
+    has_its_own = run.status in (RunStatus.WAITING, RunStatus.PAUSED)
+    listener = run if has_its_own else _listener(run.conversation, run.pk)
+    return cards.pending_card(listener) if listener else None
+
+
 def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
     """Choose the run that gets a message.
 
@@ -128,10 +145,14 @@ def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
     return waiting[0] if len(waiting) == 1 else top
 
 
-def _deliver(journal: Journal, actor: Actor, text: str, files: Sequence[Attached]) -> None:
+def _deliver(
+    journal: Journal, actor: Actor, text: str, files: Sequence[Attached], revises: str
+) -> None:
     run = journal.run
     card = cards.pending_card(run)
-    if card and (Choice.ANSWER in card.choices or card.kind == CardKind.REVIEW):
+    if revises and (card is None or card.pk != revises):
+        raise Conflict(_CARD_HAS_CLOSED)
+    if card and (revises or Choice.ANSWER in card.choices or card.kind == CardKind.REVIEW):
         choice = Choice.ANSWER if Choice.ANSWER in card.choices else Choice.REVISE
         deciding.record(journal, actor, card, choice=choice, comment=text)
         if files:  # the decision has the words, and the files follow it as a message

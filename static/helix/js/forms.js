@@ -41,10 +41,11 @@ async function send(form, button) {
     delete form.dataset.sent;
     return showError(form, answer);
   }
+  if (cleared) delete form.dataset.sent; // it is ready for the next message
   if (form.matches("[data-close]")) form.closest("details").open = false;
   // More may have been typed while this was on its way.
   if (cleared && cleared.value.startsWith(sent)) cleared.value = cleared.value.slice(sent.length);
-  if (!form.dispatchEvent(new Event("sent", { bubbles: true, cancelable: true }))) return;
+  if (!form.dispatchEvent(new CustomEvent("sent", { detail: answer, bubbles: true, cancelable: true }))) return;
   if (answer.location) location.assign(answer.location);
   else if (form.closest("[data-reload]")) location.reload();
 }

@@ -2,6 +2,7 @@
 import { showConnection, watchAlerts } from "./connection.js";
 import { morph } from "./morph.js";
 import { announce } from "./notify.js";
+import { fillOpenFolds, turnInto } from "./thread.js";
 
 // The text that a model or a command has written so far: [whose it is, the text].
 let liveText = ["", ""];
@@ -9,26 +10,50 @@ let liveText = ["", ""];
 export function follow(root) {
   const tail = root.querySelector("[data-tail]");
   let delay = 250;
+  let socket;
+  let retry;
+  let moves = Promise.resolve();
+
+  // The message box and the socket may both name the follow-up, so they take turns.
+  function moveOn(address, onFailure) {
+    const wasAtTail = isInView(tail);
+    const move = async () => {
+      if (!(await turnInto(root, address))) return;
+      if (wasAtTail || root.querySelector(".composer:focus-within")) tail.scrollIntoView({ block: "nearest" });
+      socket.onclose = socket.onmessage = null;
+      socket.close();
+      connect();
+    };
+    moves = moves.then(move).catch(onFailure);
+  }
 
   function connect() {
-    const socket = new WebSocket(addressFor(root));
+    clearTimeout(retry);
+    socket = new WebSocket(addressFor(root));
     const keepUpWith = versionFollower(root, () => socket.close());
     socket.onopen = () => {
       delay = 250;
       showConnection(root, "live");
     };
     socket.onmessage = joiningParts((message) => {
+      if (message.next) moveOn(message.next, () => socket.close());
       if (message.version) keepUpWith(message.version);
       following(tail, () => receive(root, message));
       showConnection(root, "live");
     });
-    socket.onclose = async () => {
+    socket.onclose = async ({ target }) => {
       showConnection(root, "reconnecting");
       if (await signedOut()) showConnection(root, "signed out");
-      setTimeout(connect, (delay = Math.min(delay * 2, 4000)));
+      if (target === socket) retry = setTimeout(connect, (delay = Math.min(delay * 2, 4000)));
     };
   }
 
+  root.addEventListener("sent", (event) => {
+    const address = event.detail.location;
+    if (!address || !root.matches(".run") || !event.target.matches(".composer")) return;
+    event.preventDefault();
+    moveOn(address, () => location.assign(address));
+  });
   if (!location.hash) tail?.scrollIntoView({ block: "nearest" });
   showConnection(root, "connecting");
   watchAlerts(root);
@@ -98,6 +123,7 @@ function receive(root, { seq, fragments = [], remove = [], live, count, cards })
   if (cards) announce(count, cards);
   if (live) liveText = live;
   showLiveText(root);
+  fillOpenFolds();
 }
 
 function showLiveText(root) {
@@ -158,9 +184,15 @@ function holdStill(card, height) {
 
 // Follows the tail until the reader scrolls up, or points at a card's buttons, which must not move.
 function following(tail, change) {
-  const bottom = tail && Math.min(tail.closest(".scroller").getBoundingClientRect().bottom, innerHeight);
-  const top = tail?.getBoundingClientRect().top;
+  const wasAtTail = isInView(tail);
   const aiming = document.querySelector(".choices:hover:not(:has([data-sent]))");
   change();
-  if (top > 0 && top < bottom + 40 && !aiming) tail.scrollIntoView({ block: "nearest" });
+  if (wasAtTail && !aiming) tail.scrollIntoView({ block: "nearest" });
+}
+
+function isInView(tail) {
+  if (!tail) return false;
+  const bottom = Math.min(tail.closest(".scroller").getBoundingClientRect().bottom, innerHeight);
+  const { top } = tail.getBoundingClientRect();
+  return top > 0 && top < bottom + 40;
 }

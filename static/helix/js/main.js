@@ -6,6 +6,7 @@ import { listenForKeys } from "./keys.js";
 import { follow } from "./live.js";
 import { offerNotifications } from "./notify.js";
 import { improveReview } from "./review.js";
+import { improveThread } from "./thread.js";
 import { improveViewers } from "./viewer.js";
 
 document.documentElement.classList.add("scripted");
@@ -14,6 +15,7 @@ improveAttaching();
 document.querySelectorAll("[data-editor]").forEach(numberLines);
 improveViewers();
 improveReview();
+improveThread();
 listenForKeys();
 offerNotifications();
 document.querySelectorAll("[data-socket]").forEach(follow);

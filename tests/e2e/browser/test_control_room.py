@@ -232,6 +232,5 @@ def test_a_follow_up_and_a_cancelled_card_show_on_pages_that_are_open(ws, visit,
     scripted.otherwise = use("helix_ask", question="Delete __init__.py?")
     following = run.say("Try another way")
     expect(pages[1].locator(".card")).to_contain_text("This card was cancelled")
-    pages[0].locator("#later").get_by_role("link", name="Try another way").click()
     expect(pages[0].locator(".card.pending")).to_contain_text("Delete __init__.py?")
     assert following.id in pages[0].url

@@ -69,5 +69,5 @@ def test_a_live_update_of_a_goal_takes_few_queries(ws, model, django_assert_max_
     page.admit(page.actor)
     page.news()
     run.set_level(autonomy="advisory")
-    with django_assert_max_num_queries(16):
+    with django_assert_max_num_queries(15):
         assert page.news()
