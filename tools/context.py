@@ -54,6 +54,7 @@ class Context:
     history: Sequence[str] = ()
     # What a model has been shown of the file that it replaces. None: no model wrote the call.
     seen: Sequence[Seen] | None = None
+    for_a_model: bool = False  # a model reads the result, and no program takes it as data
     is_evidence: bool = False  # a promotion may rest on its result
     listed: Listed | None = None  # None if an approved command shares the host's network
     shown_hosts: Collection[str] | None = None  # those on which the call's verdict was given

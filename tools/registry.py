@@ -11,7 +11,10 @@ from tools.core.signatures import Signature
 from tools.core.text import suggest
 
 DEFAULT_GRANTS = ("read_file", "list_files", "search", "write_file", "edit_file", "shell", "wait")
-_BUILT_IN = ("files.read", "files.write", "shell.tool", "wait", "sql.tool", "http")
+_BUILT_IN = (
+    *("files.read", "files.search", "files.write"),
+    *("shell.tool", "wait", "sql.tool", "http"),
+)
 
 Source = Callable[[], Mapping[str, Tool]]
 

@@ -14,8 +14,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tools.core.errors import ToolError
 from tools.core.tree import remove, replace_file, walk
-from tools.workspace.paths import PRIVATE_TMP
+from tools.workspace.paths import MOST_LINKS, PRIVATE_TMP
 
 _Stamps = dict[str, list[int]]
 
@@ -34,6 +35,36 @@ class PrivateFolders:
     def seen_at(self, name: str) -> Path:
         folder, _, rest = name.partition("/")
         return next(place / rest for place, own in self.places.items() if own == folder)
+
+    def stored_at(self, seen: Path) -> Path:
+        """Where Helix keeps what a command sees at `seen`.
+
+        Links are followed as a command would follow them, and none is left in the result. Raises
+        ToolError if they lead out of the private folders.
+        """
+        self.put_back()
+        for folder in self.places.values():
+            (self.scratch / folder).mkdir(parents=True, exist_ok=True)
+        reached, pending = Path("/"), list(reversed(seen.parts[1:]))
+        links_left = MOST_LINKS
+        while pending:
+            name = pending.pop()
+            reached = reached.parent if name == ".." else reached / name
+            if (link := self._on_the_host(reached)) and link.is_symlink():
+                if not links_left:
+                    raise ToolError(f"{seen} leads through too many links.")
+                links_left -= 1
+                pending += reversed((reached.parent / os.readlink(link)).parts[1:])
+                reached = Path("/")
+        if stored := self._on_the_host(reached):
+            return stored
+        raise ToolError(f"{seen} leads by a link to {reached}. Name that path instead.")
+
+    def _on_the_host(self, seen: Path) -> Path | None:
+        for place, folder in reversed(self.places.items()):  # HOME may lie in /tmp
+            if place != Path("/") and seen.is_relative_to(place):
+                return self.scratch / folder / seen.relative_to(place)
+        return None
 
     def unapproved(self) -> list[str]:
         """The files that were last written by a call which needed no approval."""

@@ -17,7 +17,7 @@ PRIVATE_TMP = Path("/tmp")
 SYSTEM_FOLDERS = tuple(
     Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
 )
-_MOST_LINKS = 40  # the kernel's own limit
+MOST_LINKS = 40  # the kernel's own limit
 _DEVICES = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+)")
 
 # Secret files that are mostly settings. Masked, they would send npm to the wrong registry and
@@ -153,7 +153,7 @@ class WorkspacePaths:
     def _resolve_in_draft(self, named: Path) -> Path:
         """Follow links and `..` as a command would, which sees the draft in place of its origin."""
         seen, pending = Path("/"), list(reversed(self.as_seen(named).parts[1:]))
-        links_left = _MOST_LINKS
+        links_left = MOST_LINKS
         while pending:
             name = pending.pop()
             seen = seen.parent if name == ".." else seen / name
@@ -187,6 +187,12 @@ class WorkspacePaths:
         if not wandered and not place.secret and self._is_private(named):
             return Place(named, str(named), Zone.PRIVATE)
         return place
+
+    def locate_for_tool(self, path: str) -> Place:
+        """Like `locate`, for a tool that shares the private folders with the run's commands."""
+        place = self.locate_for_command(path)
+        is_a_device = _DEVICES.fullmatch(place.name)
+        return self.locate(path) if place.zone is Zone.SYSTEM or is_a_device else place
 
     def is_secret(self, name: str) -> bool:
         """Whether a file of this name holds secrets. Examples and public keys do not."""

@@ -114,6 +114,7 @@ class Pipeline:
         )
         context, run = execution.context, self.journal.run
         context.seen = seen_before(run, self.call, self.permissions.agent)
+        context.for_a_model = self.call.by_model
         context.shown_hosts = assessment.reach
         context.is_evidence = self.terms.is_evidence
         context.history = standing_change_sets(run) if assessment.needs_history else ()

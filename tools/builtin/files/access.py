@@ -2,18 +2,20 @@
 
 import os
 import stat
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
-from tools.base import Assessment
+from tools.base import Assessment, Effect
 from tools.context import Context
 from tools.core import images
 from tools.core.encoding import TextFile, decode
 from tools.core.errors import ToolError
 from tools.core.risk import Finding
 from tools.core.text import size, storable, suggest
+from tools.launch.private_folders import PrivateFolders
 from tools.workspace.paths import Place, Zone
 
 FilePath = Annotated[str, Field(min_length=1, max_length=4096)]
@@ -21,13 +23,23 @@ LARGEST_TEXT = 50_000_000
 DEFAULT_LIMIT = 2000  # lines in one read
 
 
+def locate(context: Context, path: str) -> Place:
+    """The place to open. In /tmp and HOME, that is the file which the run's commands see."""
+    place = context.workspace_paths.locate_for_tool(path)
+    if place.zone is not Zone.PRIVATE:
+        return place
+    return replace(place, path=PrivateFolders(context.scratch).stored_at(place.path))
+
+
 def assess_reading(context: Context, path: str, **_: object) -> Assessment:
-    place = context.workspace_paths.locate(path)
+    place = context.workspace_paths.locate_for_tool(path)
     return _assess(place, place.reading())
 
 
 def assess_writing(context: Context, path: str, **_: object) -> Assessment:
-    place = context.workspace_paths.locate(path)
+    place = context.workspace_paths.locate_for_tool(path)
+    if place.zone is Zone.PRIVATE:  # it is not the workspace's, so there is no change set
+        return replace(_assess(place, place.writing()), effect=Effect.IDEMPOTENT)
     if place.zone is Zone.MOUNT:
         return _assess(place, place.writing(), f"{place.name} is in a read-only mount.")
     if context.workspace_paths.is_not_in_the_draft(place):
@@ -51,7 +63,8 @@ def require_file(place: Place) -> int:
         status = place.path.stat()
     except (FileNotFoundError, NotADirectoryError):
         beside = os.listdir(place.path.parent) if place.path.parent.is_dir() else []
-        hint = suggest(place.path.name, beside) if beside and place.zone is Zone.WORKSPACE else ""
+        is_own = place.zone in (Zone.WORKSPACE, Zone.PRIVATE)
+        hint = suggest(place.path.name, beside) if beside and is_own else ""
         raise ToolError(f"{place.name} does not exist. {hint}".strip()) from None
     if stat.S_ISDIR(status.st_mode):
         raise ToolError(f"{place.name} is a folder. Use list_files to see what it holds.")
@@ -81,3 +94,8 @@ def read_raster(place: Place) -> bytes | None:
 
 def lines_of(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def numbered(lines: Sequence[str], first: int) -> list[str]:
+    """The lines as a model is shown them: each after its number and a tab."""
+    return [f"{number}\t{line}" for number, line in enumerate(lines, first)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.builtin.files.access import DEFAULT_LIMIT, LARGEST_TEXT, lines_of
+from tools.builtin.files.access import DEFAULT_LIMIT, LARGEST_TEXT, lines_of, numbered
 from tools.changes.model import Change, ChangeSet
 from tools.context import Context, Seen
 from tools.core.encoding import decode
@@ -53,7 +53,7 @@ def _is_own_version(context: Context, place: Place, content: str) -> bool:
 
 
 def _lines(context: Context, content: str) -> list[str] | None:
-    """The lines of a stored file as `read_file` would give them, or None if it is binary."""
+    """The lines of a stored file without their numbers, or None if it is binary."""
     document = decode(context.blobs.read(content))
     return lines_of(storable(context.redactor.redact(document.text))) if document else None
 
@@ -68,7 +68,7 @@ def _unread(context: Context, place: Place, lines: Sequence[str]) -> list[int]:
         if call.tool == "read_file" and _path_of(context, call) == place.path:
             first = max(int(call.args.get("offset", 1)), 1) - 1
             asked = int(call.args.get("limit", DEFAULT_LIMIT))
-            if shown == lines[first : first + asked]:
+            if shown == numbered(lines[first : first + asked], first + 1):
                 unread -= set(range(first, first + len(shown)))
     return [index + 1 for index in sorted(unread)]
 
@@ -84,8 +84,9 @@ def _path_of(context: Context, call: Seen) -> Path:
 
 def _advice(place: Place, unread: Sequence[int], total: int) -> str:
     part = "it" if len(unread) == total else f"it from line {unread[0]:,} on"
+    raw = " and raw: true" if place.name.lower().endswith(".ipynb") else ""
     return (
         f"{place.name} was not replaced, because you have not seen all of it as it is now. "
-        f"Read {part} with read_file, in smaller pieces if the result was cut, and write it in a "
-        "later reply. To change only a part, use edit_file."
+        f"Read {part} with read_file{raw}, in smaller pieces if the result was cut, and write it "
+        "in a later reply. To change only a part, use edit_file."
     )

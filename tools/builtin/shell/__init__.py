@@ -4,7 +4,7 @@ Start at `tool`, the entry point.
 
 - `command` parses the command line, and `assess` gives its risk before it runs.
 - `through_connections` adjusts that risk for a command that uses a connection.
-- `rehearsal` runs it on a throw-away layer, and `repeats` prepares for a second rehearsal.
+- `rehearsal` runs it on a throw-away layer.
 - `unrehearsed` runs it on the real workspace, if it cannot be rehearsed.
 - `launch` starts it in the sandbox, in both cases.
 - `private_files` finds the unapproved files in /tmp and HOME that it names.

@@ -11,7 +11,8 @@ from pathlib import Path
 from secrets import token_hex
 
 from tools.base import Result
-from tools.builtin.shell import private_files, repeats
+from tools.builtin import repeats
+from tools.builtin.shell import private_files
 from tools.builtin.shell.command import Command
 from tools.builtin.shell.launch import connection_hint, launch, report
 from tools.changes import lfs, unsigned

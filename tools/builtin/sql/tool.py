@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tools.base import Assessment, Effect, Forecast, Result
-from tools.builtin.files.access import assess_reading, assess_writing
+from tools.builtin.files.access import assess_reading, assess_writing, locate
 from tools.builtin.sql import drafted, sqlite
 from tools.builtin.sql.script import (
     Mode,
@@ -124,4 +124,4 @@ def _run(
     script = statements(query, "sqlite", params)
     if mode is Mode.TRY and not sqlite.can_try(script):
         return []
-    return sqlite.run(context.workspace_paths.locate(database).path, script, params, mode, context)
+    return sqlite.run(locate(context, database).path, script, params, mode, context)

@@ -1,8 +1,9 @@
-"""Rehearsing a call again as if for the first time.
+"""Making a call again as if for the first time.
 
-What a rehearsal writes to the run's /tmp and HOME stays there. So before the same call is rehearsed
-again, because the workspace changed or an overlay would not do, those writes are taken back. An
-attempt that was cut off is not taken back. Like any killed command, it leaves what it wrote.
+What a rehearsal or an edit writes to the run's /tmp and HOME stays there. So before the same call
+is made again, because the workspace changed, an overlay would not do or its result was lost, those
+writes are taken back. An attempt that was cut off is not taken back. Like any killed command, it
+leaves what it wrote.
 """
 
 import json
