@@ -7,6 +7,7 @@ Start at `tool`, the entry point.
 - `rehearsal` runs it on a throw-away layer.
 - `unrehearsed` runs it on the real workspace, if it cannot be rehearsed.
 - `launch` starts it in the sandbox, in both cases.
+- `hints` says what a command that failed may have lacked.
 - `private_files` finds the unapproved files in /tmp and HOME that it names.
 - `forecasts` gets previews from Terraform, kubectl and Django.
 """

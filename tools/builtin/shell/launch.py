@@ -1,12 +1,11 @@
 """Starting a command in its sandbox, and putting how it ended into words."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from tools.base import Result
-from tools.builtin.shell import through_connections
 from tools.builtin.shell.command import Command
 from tools.context import Context
 from tools.core.text import some
@@ -17,7 +16,6 @@ from tools.launch.running import Ended
 from tools.launch.specs import spec_for
 from tools.sandbox.base import Spec
 from tools.sandbox.process import bash
-from tools.secrets import git_signing
 
 
 def launch(
@@ -53,35 +51,13 @@ def spec_of(
     return spec_for(line, context, view, variables, command.connections)
 
 
-def connection_hint(command: Command, context: Context, ended: Ended) -> str:
-    """For a command that failed without the connection which would have served it."""
-    if git_signing.failed_to_sign(ended.output):
-        return _signing_hint(command, context)
-    offered = () if command.connections else context.keyring.connections.values()
-    names = [
-        each.name for each in offered if through_connections.serves(each, command.reading.parts)
-    ]
-    return f'[If it needs a connection, add connections: ["{names[0]}"].]' if names else ""
-
-
-def _signing_hint(command: Command, context: Context) -> str:
-    settings = git_signing.settings_for(git_signing.repositories(context.root)[0])
-    if git_signing.lends_key(command.connections, settings):
-        return ""  # git's own message says what is wrong with the key
-    problem = "Git could not sign, because the sandbox has no signing key."
-    for connection in context.keyring.connections.values():
-        if "git" in connection.programs and git_signing.lends_key([connection], settings):
-            return f'[{problem} To sign, add connections: ["{connection.name}"].]'
-    return f"[{problem} To sign, ask an admin to define a signing connection that lends the key.]"
-
-
-def report(ended: Ended, hint: str = "") -> Result:
-    """`hint` is added if it failed."""
+def report(ended: Ended, hints: Sequence[str] = ()) -> Result:
+    """`hints` are added if it failed."""
     notes = []
     if ended.interruption:
         notes.append(f"[{ended.interruption}]")
     elif ended.exit_code:
-        notes += filter(None, [f"[Exit code {ended.exit_code}]", hint])
+        notes += filter(None, [f"[Exit code {ended.exit_code}]", *hints])
     if ended.left_children:
         notes.append("[A child process was still running in the background, and was ended.]")
     notes += filter(None, [note_on_refusals(ended.hosts)])

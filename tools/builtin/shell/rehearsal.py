@@ -3,7 +3,7 @@
 import re
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +12,9 @@ from secrets import token_hex
 
 from tools.base import Result
 from tools.builtin import repeats
-from tools.builtin.shell import private_files
+from tools.builtin.shell import hints, private_files
 from tools.builtin.shell.command import Command
-from tools.builtin.shell.launch import connection_hint, launch, report
+from tools.builtin.shell.launch import launch, report
 from tools.changes import lfs, unsigned
 from tools.changes.capture import overlay
 from tools.changes.capture.caches import GIT_IGNORES, Caches
@@ -57,12 +57,7 @@ def rehearse(command: Command, context: Context) -> Result:
     attempt = _Rehearsal(command, context, masked, context.idempotency_key or token_hex()).run()
     if stopped := attempt.ended.interruption:
         return report(replace(attempt.ended, interruption=f"{stopped} Nothing was changed."))
-    result = report(attempt.ended, hint=connection_hint(command, context, attempt.ended))
-    names = {path.name for path in masked}
-    made = (c for c in attempt.changes.changes if not c.before and c.after and not c.after.size)
-    unexplained = not result.ok and not git_signing.failed_to_sign(attempt.ended.output)
-    if unexplained or any(Path(change.path).name in names for change in made):
-        result = replace(result, remark=f"{result.remark}\n{_conditions(context, masked)}".strip())
+    result = _report(command, context, attempt, masked)
     findings = judge(attempt.changes, context, command.purpose) if attempt.changes else ()
     if command.purpose.only_checks:
         outputs.remember(attempt.changes, findings, context)
@@ -194,11 +189,20 @@ class _Rehearsal:
         return _Attempt(ended, changes, moved)
 
 
-def _conditions(context: Context, masked: tuple[Path, ...]) -> str:
-    note = "It ran offline; if it needs the network, call it again with network: true."
-    if names := [context.workspace_paths.locate(str(path)).name for path in masked]:
-        note += (
-            f" These secret files looked empty to it: {some(names)}; "
-            f'if it needs one, add secrets: ["{names[0]}"].'
-        )
-    return f"[{note}]"
+def _report(
+    command: Command, context: Context, attempt: _Attempt, masked: Sequence[Path]
+) -> Result:
+    ended, advice = attempt.ended, []
+    names = {path.name for path in masked}
+    made = (c for c in attempt.changes.changes if not c.before and c.after and not c.after.size)
+    copied_a_mask = any(Path(change.path).name in names for change in made)
+    if ended.exit_code:
+        advice.append(hints.at_a_connection(command, context, ended))
+    if ended.exit_code and not git_signing.failed_to_sign(ended.output):
+        advice.append(hints.at_the_network(command, ended))
+        advice += [] if copied_a_mask else [hints.at_secret_files(command, context, ended, masked)]
+    result = report(ended, advice)
+    if not copied_a_mask:
+        return result
+    remark = f"{result.remark}\n{hints.on_masked_files(context, masked)}"
+    return replace(result, remark=remark.strip())

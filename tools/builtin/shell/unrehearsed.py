@@ -4,14 +4,13 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from tools.base import Result
-from tools.builtin.shell import missing_connections, private_files
+from tools.builtin.shell import hints, missing_connections, private_files
 from tools.builtin.shell.command import Command
-from tools.builtin.shell.launch import connection_hint, launch, report
+from tools.builtin.shell.launch import launch, report
 from tools.changes.capture import git_in_place
 from tools.changes.capture.recording import recording
 from tools.context import Context
 from tools.core.risk import Risk
-from tools.core.text import some
 from tools.launch.mounts import View, bindable, opening, outside
 from tools.launch.private_folders import PrivateFolders
 from tools.launch.running import Ended
@@ -24,13 +23,12 @@ def run_directly(command: Command, context: Context) -> Result:
     if command.connections and command.only_reads and not command.runs_project_code:
         return report(run_on_workspace(command, context, read_only=True))
     ended, changes = recording(context, lambda: _run_with_git_folder(command, context))
-    missing = None
+    missing, advice = None, []
     if ended.exit_code:
         missing = missing_connections.after_failure(command, context, ended.output)
-    hints = [] if missing else [connection_hint(command, context, ended)]
-    if ended.exit_code:
-        hints.append(_hint_at_hidden_files(command, context))
-    result = report(ended, hint="\n".join(filter(None, hints)))
+        advice = [] if missing else [hints.at_a_connection(command, context, ended)]
+        advice.append(hints.at_private_files(command, context, ended))
+    result = report(ended, advice)
     warnings = (f"[{warning}.]" for warning in git_in_place.finish(context).unrecorded)
     remark = "\n".join([result.remark, *warnings]).strip()
     return replace(result, changes=changes, remark=remark, missing=missing)
@@ -94,20 +92,4 @@ def view_for(command: Command, context: Context, *, read_only: bool = False) -> 
         masked=tuple(path for path in secrets.to_mask() if path not in named),
         network=reading.network,
         named=outside(reading.accesses),
-    )
-
-
-def _hint_at_hidden_files(command: Command, context: Context) -> str:
-    folders = PrivateFolders(context.scratch)
-    named = set(private_files.named_by(command, context))
-    hidden = [
-        str(folders.seen_at(name))
-        for name in folders.unapproved()
-        if name.startswith("tmp/") and name not in named
-    ]
-    if not hidden:
-        return ""
-    return (
-        f"[It did not see {some(hidden, 3)}, which earlier calls wrote with no approval. "
-        "If it needs such a file, name it in the command.]"
     )
