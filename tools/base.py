@@ -153,6 +153,7 @@ class Tool:
     foresee: Callable[..., Forecast] | None = None
     origin: str = ""  # a plug-in or an MCP server; empty for Helix's own
     quick_to_assess: bool = False  # whatever the arguments are, that takes only a moment
+    side_by_side: bool = False  # its reads cannot disturb the run's other reads
 
     def assess(self, context: Context, args: object) -> Assessment:
         arguments = self.parse(args)

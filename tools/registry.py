@@ -35,6 +35,7 @@ def tool(
     reconcile: Callable[..., object] | None = None,
     foresee: Callable[..., Forecast] | None = None,
     quick_to_assess: bool = False,
+    side_by_side: bool = False,
 ) -> Callable[[Callable[..., object]], Tool]:
     """Register a function as a tool of Helix's own. Its first parameter takes the Context.
 
@@ -58,6 +59,7 @@ def tool(
             reconcile,
             foresee,
             quick_to_assess=quick_to_assess,
+            side_by_side=side_by_side,
         )
         return _own[name]
 

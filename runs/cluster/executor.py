@@ -59,16 +59,32 @@ class _Lanes:
 
 
 def start(job: Job, workspace_id: str = "") -> Future[Any]:
+    if job.parts:
+        return _when_all_end([start(part, workspace_id) for part in job.parts])
     if inspect.iscoroutinefunction(job.work):
         return asyncio.run_coroutine_threadsafe(job.work(), model_loop())
     return _lanes().submit(workspace_id, partial(copy_context().run, job.work))
 
 
 def stop(job: Job, future: Future[Any]) -> None:
-    if job.stop:
-        job.stop.set()
+    for each in (job, *job.parts):
+        if each.stop:
+            each.stop.set()
     if inspect.iscoroutinefunction(job.work):
         future.cancel()
+
+
+def _when_all_end(futures: list[Future[Any]]) -> Future[Any]:
+    ended: Future[Any] = Future()
+
+    def wait_from(index: int) -> None:
+        if index < len(futures):
+            futures[index].add_done_callback(lambda _: wait_from(index + 1))
+        else:
+            ended.set_result(futures)
+
+    wait_from(0)
+    return ended
 
 
 @cache

@@ -8,7 +8,7 @@ import os
 from django.utils import timezone
 
 from runs.engine import lifecycle
-from runs.engine.calls import pipeline
+from runs.engine.calls import side_by_side
 from runs.engine.context.permissions import permissions_in
 from runs.engine.drafts import entering, neighbours
 from runs.engine.jobs import Steps, off_thread
@@ -50,7 +50,7 @@ def control(journal: Journal) -> Steps[None]:
             yield from controls.carry_out(journal, call, planner)
             call = calls.next_call(run, after=call)
         else:
-            yield from pipeline.advance(journal, call, planner, created)
+            yield from side_by_side.advance(journal, call, planner, created)
             call = calls.next_call(run, after=call)
         lifecycle.honour_request(journal)
 

@@ -6,8 +6,10 @@ intent is always stored before its effect happens.
 """
 
 import threading
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -21,6 +23,8 @@ class Job:
     stop: threading.Event | None = None  # setting this asks a plain function to stop
     # Whether the transaction that receives the job's result must hold the workspace's lock.
     then_lock_workspace: bool = False
+    # Jobs to run at once, in place of `work`. The result is their futures, when all have ended.
+    parts: tuple["Job", ...] = ()
 
 
 class Stopped(Exception):
@@ -37,6 +41,19 @@ def off_thread(
     """Commit, have the driver do `work`, and return its result in a new transaction."""
     result: T = yield Job(work, repeatable, stop)
     return result
+
+
+def together(waiting: Sequence[tuple[Steps[None], Job]]) -> Steps[None]:
+    """Run the jobs that several generators wait for at once, then finish each in its turn."""
+    jobs = tuple(job for _, job in waiting)
+    repeatable = all(job.repeatable for job in jobs)
+    futures: list[Future[Any]] = yield Job(lambda: None, repeatable, parts=jobs)
+    for (steps, _), future in zip(waiting, futures, strict=True):
+        with suppress(StopIteration):
+            while True:
+                error = future.exception()
+                job = steps.throw(error) if error else steps.send(future.result())
+                [future] = yield replace(job, parts=(job,))
 
 
 def lock_workspace() -> Steps[None]:

@@ -154,7 +154,7 @@ def _assess(context: Context, **arguments: Any) -> Assessment:
     ).raised_by([*first, *(Finding(Risk.SECRET, f"It uses the secret {n}.") for n in call.secrets)])
 
 
-@tool(risk=Risk.EXTERNAL, timeout=30, predicate=_assess)
+@tool(risk=Risk.EXTERNAL, timeout=30, predicate=_assess, side_by_side=True)
 def http_request(
     context: Context,
     url: Annotated[str, Field(max_length=16_000)],

@@ -212,15 +212,19 @@ class Execution:
     def job(self, work: Callable[[Context], T], *, repeatable: bool = True) -> Steps[T]:
         """Do `work` off the database thread, and charge its time to the call and the budget."""
         context = self._new_context()
-        began = time.monotonic()
+        seconds = 0.0
+
+        def timed() -> T:
+            nonlocal seconds
+            began = time.monotonic()
+            try:
+                return work(context)
+            finally:
+                seconds = time.monotonic() - began
+
         try:
-            return (
-                yield from off_thread(
-                    partial(work, context), repeatable=repeatable, stop=context.stop
-                )
-            )
+            return (yield from off_thread(timed, repeatable=repeatable, stop=context.stop))
         finally:
-            seconds = time.monotonic() - began
             call_fields.add_work(self.call, seconds)
             budgets.spend(self.journal.run, seconds=seconds)
 

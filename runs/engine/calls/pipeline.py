@@ -68,17 +68,8 @@ _NO_PLAN = Verdict(Ruling.DENY, DecidedBy.NO_PLAN, "Before there is a plan, a mo
 
 def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, str]) -> Steps[None]:
     """Take a call as far as it can go now. `created` are the files that the run has made."""
-    run, is_a_merge = journal.run, call.kind == CallKind.MERGE
-    # A merge is the one call that a run in a draft makes on the workspace's own folder.
-    root = None if is_a_merge else run.draft_id
-    context = context_in(root, permissions_in(journal).workspace, run)
-    context.created = created
-    context.show_output = partial(storage.write_live, call.run_id, call.pk)
     try:
-        if call.flaw:
-            raise Refused(call.flaw)
-        tool = reviews.merge_tool(run) if is_a_merge else tool_for(run, call.tool, call.args)
-        execution = Execution(journal, call, tool, context, created)
+        execution = execution_of(journal, call, created)
         if call.phase is Phase.COMMITTED:
             # The intent is stored, so it no longer matters what the arguments look like now.
             steps = execution.recover()
@@ -95,6 +86,20 @@ def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, s
     else:
         yield from steps
         outcomes.conclude_promotion(journal, call)
+
+
+def execution_of(journal: Journal, call: Call, created: dict[str, str]) -> Execution:
+    """Find the call's tool, and build its context. Raises Refused."""
+    if call.flaw:
+        raise Refused(call.flaw)
+    run, is_a_merge = journal.run, call.kind == CallKind.MERGE
+    # A merge is the one call that a run in a draft makes on the workspace's own folder.
+    root = None if is_a_merge else run.draft_id
+    context = context_in(root, permissions_in(journal).workspace, run)
+    context.created = created
+    context.show_output = partial(storage.write_live, call.run_id, call.pk)
+    tool = reviews.merge_tool(run) if is_a_merge else tool_for(run, call.tool, call.args)
+    return Execution(journal, call, tool, context, created)
 
 
 class Pipeline:
@@ -118,6 +123,21 @@ class Pipeline:
         context.shown_hosts = assessment.reach
         context.is_evidence = self.terms.is_evidence
         context.history = standing_change_sets(run) if assessment.needs_history else ()
+
+    def would_only_read(self) -> bool:
+        """Whether `run` would go straight to a safe read, with no card, refusal or other job."""
+        found = self.assessment
+        if found.risk is not Risk.SAFE or self.effect is not Effect.NONE or found.reach is not None:
+            return False
+        if found.key or found.delay or found.missing or found.pinned or found.foreseeable:
+            return False
+        call_fields.set_risk(self.call, found.risk, found.reasons)
+        subject = Subject.of(self.call.tool, found.risk, found)
+        return (
+            not self.terms.apply_to(subject)
+            and not budgets.spent_among(self.journal.run, budgets.FOR_A_CALL)
+            and verdict(self._facts(subject)).ruling == Ruling.ALLOW
+        )
 
     def run(self) -> Steps[None]:
         if not self._admit():  # step 2

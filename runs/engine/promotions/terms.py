@@ -49,6 +49,12 @@ class PromotionTerms:
         )
         self.basis: PromotionBasis | None = None
 
+    def apply_to(self, subject: Subject) -> bool:
+        """Return whether the call may be a promotion, or the evidence for one."""
+        return bool(
+            self.declared or self.is_evidence or rules.with_terms(list(self.rules), subject)
+        )
+
     def before_it_runs(self) -> Steps[None]:
         """If the call may serve as evidence, record the state of the workspace that it checks."""
         if self.is_evidence:

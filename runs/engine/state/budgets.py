@@ -27,8 +27,7 @@ def for_a_run(workspace: Workspace, given: object) -> dict[str, Any]:
 def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
     """Whether something is left of each of these. If not, the run now waits at a card."""
     run = journal.run
-    run.budget = _capped(run.workspace, run.budget)
-    spent = [key for key in keys if run.usage[key] >= run.budget[key]]
+    spent = spent_among(run, keys)
     if spent:
         cards.open_card(
             journal,
@@ -40,6 +39,11 @@ def allows(journal: Journal, keys: tuple[str, ...]) -> bool:
             detail=BudgetDetail(spent=spent, budget=run.budget, usage=run.usage),
         )
     return not spent
+
+
+def spent_among(run: Run, keys: tuple[str, ...]) -> list[str]:
+    run.budget = _capped(run.workspace, run.budget)
+    return [key for key in keys if run.usage[key] >= run.budget[key]]
 
 
 def spend(run: Run, **amounts: float) -> None:

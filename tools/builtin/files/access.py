@@ -13,9 +13,10 @@ from tools.context import Context
 from tools.core import images
 from tools.core.encoding import TextFile, decode
 from tools.core.errors import ToolError
-from tools.core.risk import Finding
+from tools.core.risk import Finding, Risk
 from tools.core.text import size, storable, suggest
 from tools.launch.private_folders import PrivateFolders
+from tools.registry import tool
 from tools.workspace.paths import Place, Zone
 
 FilePath = Annotated[str, Field(min_length=1, max_length=4096)]
@@ -34,6 +35,15 @@ def locate(context: Context, path: str) -> Place:
 def assess_reading(context: Context, path: str, **_: object) -> Assessment:
     place = context.workspace_paths.locate_for_tool(path)
     return _assess(place, place.reading())
+
+
+reading_tool = tool(
+    risk=Risk.SAFE,
+    effect=Effect.NONE,
+    predicate=assess_reading,
+    quick_to_assess=True,
+    side_by_side=True,
+)
 
 
 def assess_writing(context: Context, path: str, **_: object) -> Assessment:

@@ -6,25 +6,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tools.base import Effect, Result
+from tools.base import Result
 from tools.builtin.files import notebooks
 from tools.builtin.files.access import (
     DEFAULT_LIMIT,
     FilePath,
-    assess_reading,
     lines_of,
     locate,
     numbered,
     read_document,
     read_raster,
+    reading_tool,
     require_file,
 )
 from tools.context import Context
 from tools.core.errors import ToolError
-from tools.core.risk import Risk
 from tools.core.text import count
 from tools.core.tree import walk
-from tools.registry import tool
 from tools.workspace.ignored import ignored_folders
 from tools.workspace.paths import Place, Zone
 
@@ -32,7 +30,7 @@ MOST_NAMES = 1000
 FolderPath = Annotated[str, Field(max_length=4096)]
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading, quick_to_assess=True)
+@reading_tool
 def read_file(
     context: Context,
     path: FilePath,
@@ -77,7 +75,7 @@ def read_file(
     return Result("\n".join(shown) + "\n", remark=remark)
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading, quick_to_assess=True)
+@reading_tool
 def list_files(context: Context, path: FolderPath = ".") -> str:
     """List the files in a folder and below it. Folders that git ignores are named, not entered.
 

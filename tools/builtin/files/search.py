@@ -11,18 +11,15 @@ import regex
 from pathspec import GitIgnoreSpec
 from pydantic import Field
 
-from tools.base import Effect
 from tools.builtin.files import notebooks
-from tools.builtin.files.access import assess_reading, lines_of, locate, require_file
+from tools.builtin.files.access import lines_of, locate, reading_tool, require_file
 from tools.builtin.files.read import FolderPath, below
 from tools.context import Context
 from tools.core.allowance import TooComplex
 from tools.core.encoding import decode
 from tools.core.errors import Interrupted, Refused
 from tools.core.isolation import isolated
-from tools.core.risk import Risk
 from tools.core.text import shorten, storable
-from tools.registry import tool
 from tools.workspace.paths import Place
 
 MOST_MATCHES = 200
@@ -34,7 +31,7 @@ _MOST_GLOBS = 100
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
-@tool(risk=Risk.SAFE, effect=Effect.NONE, predicate=assess_reading, quick_to_assess=True)
+@reading_tool
 def search(
     context: Context,
     pattern: Annotated[str, Field(min_length=1, max_length=2000)],

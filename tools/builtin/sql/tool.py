@@ -88,7 +88,7 @@ def _foresee(context: Context, database: str, query: str, params: Params) -> For
     )
 
 
-@tool(risk=Risk.WRITE, timeout=300, predicate=_assess, foresee=_foresee)
+@tool(risk=Risk.WRITE, timeout=300, predicate=_assess, foresee=_foresee, side_by_side=True)
 def sql(
     context: Context,
     database: Annotated[str, Field(min_length=1, max_length=4096)],
