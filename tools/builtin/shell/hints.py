@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tools.builtin.shell import private_files, through_connections
 from tools.builtin.shell.command import Command
+from tools.classifier.reading import Nature
 from tools.context import Context
 from tools.core.text import some
 from tools.launch.private_folders import PrivateFolders
@@ -54,7 +55,9 @@ def at_secret_files(
     if _only_reads_files(command):
         return ""
     names = [name for path in masked for name in (path.name, *values_in(path).values())]
-    fits = _NO_CREDENTIALS.search(ended.output) or _mentions(ended.output, names)
+    runs_code = any(part.nature is Nature.CODE for part in command.reading.parts)
+    is_unexplained = runs_code and not ended.output.strip()
+    fits = is_unexplained or _NO_CREDENTIALS.search(ended.output) or _mentions(ended.output, names)
     return on_masked_files(context, masked) if masked and fits else ""
 
 
