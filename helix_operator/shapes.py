@@ -88,6 +88,7 @@ class Report(Shape):
     not_verified: list[str]
     usage: dict[str, float]
     whereabouts: str = ""  # for a run in a draft: where its changes are now
+    ending: str = ""  # done, partial or blocked, if the planner finished the run
 
 
 class Event(Shape):

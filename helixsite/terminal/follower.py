@@ -180,5 +180,7 @@ class Follower:
         if run.draft and run.draft in {draft.id for draft in self._client.open_drafts()}:
             self._screen.notice("The draft is still open. Review or discard it on the run's page.")
         style = "bold green" if completed else "bold red"
-        self._screen.show(line((f"Run {run.status}", style), "  ", self._url))
+        ending = (run.result or {}).get("ending")
+        shown = f"ended as {ending}" if ending and not completed else run.status
+        self._screen.show(line((f"Run {shown}", style), "  ", self._url))
         return Exit.COMPLETED if completed else Exit.FAILED

@@ -1,5 +1,6 @@
 """Runs, and what a run remembers about files."""
 
+from enum import StrEnum
 from pathlib import Path
 
 from django.conf import settings
@@ -29,6 +30,12 @@ class RunStatus(models.TextChoices):
 FINAL = (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 ACTIVE = tuple(status for status in RunStatus if status not in FINAL)
 AT_WORK = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.SLEEPING)  # it goes on by itself
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    PARTIAL = "partial"  # a part of the goal is met
+    BLOCKED = "blocked"
 
 
 class Request(models.TextChoices):
@@ -147,6 +154,16 @@ class Run(Record, WithAttachments):
     @property
     def is_final(self) -> bool:
         return self.status in FINAL
+
+    @property
+    def ending(self) -> str:
+        """How its planner said that it ended: done, partial or blocked. It is "" if none did."""
+        return str((self.result or {}).get("ending", ""))
+
+    @property
+    def shown_status(self) -> str:
+        """The word that people are shown: the status, or why a failed run did not get further."""
+        return self.ending if self.status == RunStatus.FAILED and self.ending else self.status
 
     @property
     def family_id(self) -> str:

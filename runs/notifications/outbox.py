@@ -45,7 +45,9 @@ def run_ended(run: Run, whereabouts: str) -> None:
     if run.parent_id is None:
         summary = shorten((run.result or {}).get("summary", ""), 500)
         detail = "\n".join(filter(None, [whereabouts, summary]))
-        post(run, Topic.ENDED, f"run.{run.status}", run.status.capitalize(), detail)
+        ending = {"ending": run.ending} if run.status != run.shown_status else None
+        lead = run.shown_status.capitalize()
+        post(run, Topic.ENDED, f"run.{run.status}", lead, detail, data=ending)
 
 
 def post(

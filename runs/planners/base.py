@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from runs.models import Agent, Call, Task
 from runs.shapes.promotion_terms import Terms
 from tools.base import Tool
+from tools.changes.preview import Preview
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Thought:
     cut_off: bool = False
     warnings: Sequence[str] = ()  # for the operator; each is shown once
     memo: Any = None
-    compaction: dict[str, Any] | None = None
+    compaction: dict[str, Any] | None = None  # set for a turn that only made room in the context
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ class Dossier:
     """What the critic is shown when a planner says that it has finished."""
 
     goal: str
+    earlier: Sequence[str]  # the conversation's last goals, and what was reported of each
     guidance: Sequence[str]
     tasks: Sequence[str]
     observations: Sequence[str]
-    diff: str
+    changes: Preview
     claim: str
 
 
@@ -79,6 +81,7 @@ class Review:
     met: bool | None  # None: the critic gave no verdict
     reason: str
     thought: Thought = Thought()
+    admitted: bool = False  # the goal is not met, and the planner's own report says so
 
 
 class Unavailable(Exception):

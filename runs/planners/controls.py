@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from runs.models import OutcomeStatus
+from runs.models import Ending, OutcomeStatus
 from runs.shapes.demands import Demands
 from runs.shapes.task_check import Check
 from tools.core.risk import Risk
@@ -67,10 +67,14 @@ class Ask(Control):
 
 
 class Finish(Control):
-    """End the run with a report for the operator. Refused while a task is open."""
+    """End the run with a report for the operator. `done` is refused while a task is open."""
 
     name = "helix_finish"
     summary: _Words
+    ending: Ending | None = Field(
+        None,
+        description="Default: done. Otherwise say in the summary what is missing, and why.",
+    )
 
 
 class Assignment(Arguments):
@@ -99,6 +103,7 @@ class CriticVerdict(Control):
     name = "helix_verdict"
     met: bool
     reason: Annotated[str, Field(max_length=20_000)]
+    admitted: bool | None = Field(None, description="The agent itself says that it fell short.")
 
 
 class Answer(Control):

@@ -217,7 +217,8 @@ def _cards(run: Run, which: Q, **context: Any) -> list[Fragment]:
 
 def _texts(run: Run, which: Q) -> list[Fragment]:
     """Return what the model said, and the messages that people sent."""
-    turns = run.turns.filter(which).exclude(text="", reasoning="").defer("prompt", "transcript")
+    turns = run.turns.filter(which).exclude(text="", reasoning="", compaction__isnull=True)
+    turns = turns.defer("prompt", "transcript")
     return [
         *(Fragment("runs/turn.html", {"turn": turn}, turn.seq) for turn in turns),
         *(Fragment("runs/message.html", {"message": m}, m.seq) for m in run.messages.filter(which)),

@@ -117,6 +117,7 @@ class Model:
     def __init__(self):
         self.replies, self.requests, self.refusals = [], [], []
         self.verdicts, self.critiques = [], []  # the critic's; without a script it says yes
+        self.notes, self.summaries = [], []  # its replies at a compaction, and those requests
         self.otherwise = None
         self.ollama = Ollama()
         self.signed = defaultdict(set)  # by model
@@ -187,6 +188,9 @@ class Model:
                 self.critiques.append(request)
                 yes = use("helix_verdict", met=True, reason="The evidence shows it.")
                 reply = self.verdicts.pop(0) if self.verdicts else yes
+            elif "Write notes for yourself" in request.last:
+                self.summaries.append(request)
+                reply = self.notes.pop(0) if self.notes else Say("Nothing is worth a note.")
             else:
                 self.requests.append(request)
                 reply = self.replies.pop(0) if self.replies else self.otherwise

@@ -8,6 +8,7 @@ from runs.models import Agent, Call, CallKind, CallStatus, Run
 from runs.planners.base import Unavailable
 from runs.planners.model import history
 from runs.planners.model.choosing import model_for, room_for
+from runs.planners.model.window import earlier_runs
 from tools.context import Seen
 
 _MOST_CALLS = 100
@@ -26,8 +27,9 @@ def seen_before(run: Run, call: Call, agent: Agent | None) -> list[Seen] | None:
     about_it = Q()
     for each in names:
         about_it |= Q(args__path__icontains=each) | Q(args__command__icontains=each)
-    earlier = run.calls.filter(about_it, kind=CallKind.TOOL, status=CallStatus.SUCCEEDED)
-    latest = earlier.exclude(turn=None).order_by("-number").prefetch_related("observations")
+    in_its_history = Call.objects.filter(Q(run=run) | Q(run__in=earlier_runs(run)))
+    earlier = in_its_history.filter(about_it, kind=CallKind.TOOL, status=CallStatus.SUCCEEDED)
+    latest = earlier.exclude(turn=None).order_by("-finished_at").prefetch_related("observations")
     try:
         room = room_for(run, model_for(run, agent))
     except Unavailable:

@@ -38,7 +38,7 @@ from runs.engine.drafts import reviews
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
 from runs.engine.promotions.terms import PromotionTerms
-from runs.engine.state import budgets, call_fields, calls, tasks
+from runs.engine.state import budgets, call_fields, calls, first_call, tasks
 from runs.engine.state.journal import Journal
 from runs.models import (
     Approval,
@@ -247,11 +247,13 @@ class Pipeline:
         return False
 
     def _pass_plan_gate(self, risk: Risk) -> bool:
-        """Before there is a plan, a model may only read."""
+        """Before there is a plan, a model may only read. Any other call waits for a plan."""
         call = self.call
         only_reads = risk is Risk.SAFE or (risk is Risk.SECRET and self.effect is Effect.NONE)
         if only_reads or call.task or not call.by_model or tasks.has_plan(self.journal.run):
             return True
+        if first_call.plan_for(self.journal, call):
+            return False
         call_fields.set_verdict(call, _NO_PLAN)
         call_fields.forget_preview(call)
         calls.observe(self.journal, call, READ_ONLY, ok=False, status=CallStatus.DENIED)

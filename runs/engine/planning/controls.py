@@ -10,7 +10,7 @@ from runs.engine.planning import checks, delegation, finishing, plans
 from runs.engine.promotions import outcomes
 from runs.engine.state import calls, cards, tasks
 from runs.engine.state.journal import Journal
-from runs.models import Call, CallStatus, RunStatus, Task, TaskStatus
+from runs.models import Call, CallStatus, Ending, RunStatus, Task, TaskStatus
 from runs.planners import controls
 from runs.planners.base import Planner
 from runs.planners.controls import (
@@ -70,6 +70,8 @@ def _dispatch(journal: Journal, call: Call, control: Control, planner: Planner) 
         case Settle():
             outcomes.settle(journal.run, control.status)
             calls.observe(journal, call, "", ok=True)
+        case Finish(ending=Ending.PARTIAL | Ending.BLOCKED as ending):
+            yield from finishing.fall_short(journal, call, control.summary, ending)
         case Finish():
             yield from finishing.finish(journal, call, control.summary, planner)
         case Fail():

@@ -79,4 +79,4 @@ def _share(parent: Run, key: str, siblings: int) -> float:
 
 def _outcome(child: Run) -> str:
     summary = (child.result or {}).get("summary", "It gave no report.")
-    return f"## {child.title} ({child.status})\n{head_and_tail(summary, 8000)}"
+    return f"## {child.title} ({child.shown_status})\n{head_and_tail(summary, 8000)}"

@@ -1,11 +1,12 @@
 """Ending a run. A model's claim to be done is checked first: by the checks, then by a critic."""
 
 from runs.engine import lifecycle
-from runs.engine.context.changes import family_calls, net_changes
+from runs.engine.context.changes import net_changes
 from runs.engine.drafts import closing
 from runs.engine.jobs import Steps, lock_workspace, off_thread
 from runs.engine.planning import checks, handing_in, model_requests, report
-from runs.engine.state import budgets, call_fields, calls, cards, tasks
+from runs.engine.planning.dossier import dossier_on
+from runs.engine.state import budgets, call_fields, calls, cards, first_call, tasks
 from runs.engine.state.journal import Journal
 from runs.models import (
     Approval,
@@ -14,19 +15,20 @@ from runs.models import (
     CallStatus,
     Decision,
     DraftStatus,
+    Ending,
     Run,
     RunStatus,
     TaskStatus,
 )
 from runs.planners.base import Dossier, Planner, Review
-from runs.planners.controls import Ask, Delegate
 from runs.shapes import events
 from tools.changes.preview import Preview
 from tools.core.errors import Refused
-from tools.core.text import head_and_tail, some, storable
+from tools.core.text import some, storable
 
 ACCEPT = "accept"  # the answer with which a person overrules the critic
 _MOST_OBJECTIONS = 2
+_IF_IT_CANNOT = "If it cannot be done, call helix_finish with the ending partial or blocked."
 
 
 def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Steps[None]:
@@ -35,13 +37,18 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
     if handing_in.owns_a_draft(run) and (merge := handing_in.merge_for(call)):
         yield from _finish_after_merge(journal, call, merge)
         return
+    first_call.complete_its_task(journal, summary)
     _require_nothing_open(run, call)
     if call.by_model and not _checks_still_pass(journal, call, planner):
         return
     changes = yield from off_thread(net_changes(run))
     reviewed = ""
     if call.by_model and not call.consent:
-        review = yield from _review(journal, planner, _dossier(run, summary, changes))
+        review = yield from _review(journal, planner, dossier_on(run, summary, changes))
+        if review and review.admitted:
+            ending = Ending.PARTIAL if changes.files else Ending.BLOCKED
+            yield from fall_short(journal, call, summary, ending, review.reason)
+            return
         if review is None or not _passes_review(journal, call, review):
             return
         _require_nothing_open(run, call)
@@ -75,7 +82,16 @@ def _finish_after_merge(journal: Journal, call: Call, merge: Call) -> Steps[None
 
 def fail(journal: Journal, call: Call, summary: str) -> Steps[None]:
     changes = yield from off_thread(net_changes(journal.run))
-    _end(journal, call, RunStatus.FAILED, summary, changes)
+    _end(journal, call, RunStatus.FAILED, summary, changes, ending=None)
+
+
+def fall_short(
+    journal: Journal, call: Call, summary: str, ending: Ending, reviewed: str = ""
+) -> Steps[None]:
+    """End a run whose planner says that it has not met the goal. That claim needs no critic."""
+    changes = yield from off_thread(net_changes(journal.run))
+    _require_no_unread_message(journal.run, call)
+    _end(journal, call, RunStatus.FAILED, summary, changes, reviewed, ending)
 
 
 def hear_answer(journal: Journal, card: Approval, decision: Decision) -> None:
@@ -98,9 +114,11 @@ def _end(
     summary: str,
     changes: Preview,
     reviewed: str = "",
+    ending: Ending | None = Ending.DONE,
 ) -> None:
     calls.observe(journal, call, "", ok=True)
     result = report.compile(journal.run, summary, report.listed(changes), reviewed)
+    result.ending = ending or ""
     lifecycle.end(journal, status, result.model_dump(mode="json"))
 
 
@@ -108,8 +126,12 @@ def _require_nothing_open(run: Run, call: Call) -> None:
     if still_open := tasks.open_keys(run):
         raise Refused(
             f"These tasks are still open: {some(still_open)}. Finish them, replan, or ask the "
-            "operator."
+            f"operator. {_IF_IT_CANNOT}"
         )
+    _require_no_unread_message(run, call)
+
+
+def _require_no_unread_message(run: Run, call: Call) -> None:
     if call.by_model and run.messages.filter(heard=False).exists():
         raise Refused("The operator has said something new. Read it first.")
 
@@ -163,28 +185,5 @@ def _passes_review(journal: Journal, call: Call, review: Review) -> bool:
         question = f"{objection}\n\nSay how to go on, or answer “{ACCEPT}” to end the run as it is."
         cards.ask(journal, question, call, objection=objection)
     elif review.met is not None:
-        raise Refused(f"{objection}\nMend that, with a new plan if you need one.")
+        raise Refused(f"{objection}\nMend that, with a new plan if you need one. {_IF_IT_CANNOT}")
     return False
-
-
-def _dossier(run: Run, summary: str, changes: Preview) -> Dossier:
-    """Collect what the critic is shown."""
-    shown = family_calls(run).exclude(finished_at=None)
-    shown = shown.exclude(kind=CallKind.CONTROL) | shown.filter(tool__in=(Ask.name, Delegate.name))
-    latest = list(shown.order_by("-finished_at").prefetch_related("observations")[:60])[::-1]
-    files = [f"{file.change} {file.path} {file.note}\n{file.diff}" for file in changes.files]
-    return Dossier(
-        goal=run.goal,
-        guidance=list(run.messages.order_by("seq").values_list("text", flat=True)),
-        tasks=[
-            f"{task.title} ({task.status}). Done when: {task.done_when}"
-            for task in run.tasks.filter(accepted=True)
-        ],
-        observations=[
-            f"{call.tool} {call.gist} → {call.status} {call.note}\n"
-            + "".join(head_and_tail(seen.text, 8000) for seen in call.observations.all())
-            for call in latest
-        ],
-        diff="\n".join([*files, *changes.notes]),
-        claim=summary,
-    )

@@ -8,7 +8,9 @@ from runs.engine.context.assessing import fingerprint
 from runs.engine.context.permissions import Permissions, permissions_in
 from runs.engine.context.tool_context import context_for
 from runs.engine.jobs import Steps, off_thread
-from runs.engine.state import calls, cards, tasks
+from runs.engine.planning import known_changes
+from runs.engine.planning.known_changes import KnownChanges
+from runs.engine.state import calls, cards, first_call, tasks
 from runs.engine.state.journal import Journal
 from runs.models import (
     DROPPED,
@@ -25,6 +27,7 @@ from runs.models import (
 )
 from runs.planners.controls import (
     BrokenNeeds,
+    FixedPlan,
     FixedTask,
     KnownCall,
     Plan,
@@ -60,9 +63,15 @@ _REVIEWED_AT_THE_END = (
 def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
     """Accept the plan, or open its card. Raises Refused."""
     run = journal.run
+    if first := first_call.waiting_for(call):
+        known = [KnownCall(tool=first.tool, args=first.args)]
+        plan = FixedPlan(tasks=[FixedTask(**dict(plan.tasks[0]), calls=known)])
     run.tasks.filter(accepted=False).delete()  # what is left of a plan that was turned down
     present = {task.key: task for task in run.tasks.all()}
     shown = yield from _assess_tasks(journal, _ordered(plan, present), present)
+    changes = KnownChanges()
+    if call.by_model and any(task.asks for task in shown):
+        changes = yield from off_thread(known_changes.prepare(run, permissions_in(journal)))
     if run.request:  # a pause or a cancel that came meanwhile goes first
         return
     permissions = permissions_in(journal)
@@ -80,6 +89,8 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
         _accept(journal, call, shown, cover=False)
         return
     may_approve_whole = permissions.autonomy != Autonomy.ADVISORY and not run.step_by_step
+    if changes.caveat:
+        reasons.append(changes.caveat)
     if may_approve_whole:
         reasons.append(_REVIEWED_AT_THE_END if run.draft_id else _APPLIED_WITHOUT_A_DIFF)
     offered = {
@@ -96,6 +107,7 @@ def propose(journal: Journal, call: Call, plan: Plan) -> Steps[None]:
         risk=max((task.risk for task in shown if task.news), default=Risk.SAFE),
         reasons=reasons,
         detail=PlanDetail(tasks=shown, dropped=[task.title for task in dropped]),
+        changes=(changes.change_set, changes.preview),
     )
 
 

@@ -41,7 +41,7 @@ def prepare(run: Run) -> Callable[[], str]:
         sections = {
             "Where you work": "\n".join([_IN_A_DRAFT, *running]) if run.draft_id else "",
             "Before this conversation was forked": inherited,
-            "Earlier in this conversation": "\n".join(recap() for recap in recaps),
+            **dict(recap() for recap in recaps),
             "What you can reach": _reach(context.keyring),
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
             **(survey(context, may_run_git=may_run_git) if _READERS & permissions.grants else {}),
@@ -82,20 +82,22 @@ def _earlier_runs(run: Run) -> list[Run]:
     return list(before.order_by("-created_at")[:5])[::-1]
 
 
-def _recap(run: Run) -> Callable[[], str]:
+def _recap(run: Run) -> Callable[[], tuple[str, str]]:
+    """Each run has a section of its own, so that only those that have changed are told again."""
     said = run.messages.order_by("seq").values_list("text", flat=True)
     was_undone = family_calls(run).exclude(undone_at=None).exists()
     list_changes = report.changes_of(run)
     lines = [
-        f"## {head_and_tail(run.goal or run.title, 1000)} ({run.status})",
+        head_and_tail(run.goal or run.title, 1000),
         *(f"The operator said: {shorten(text, 300)}" for text in list(said)[-5:]),
         head_and_tail((run.result or {}).get("summary", ""), 1500),
         "The operator undid some or all of its changes." if was_undone else "",
         whereabouts(run),
     ]
 
-    def write() -> str:
+    def write() -> tuple[str, str]:
         files = ", ".join(file.path for file in list_changes().changes[:20])
-        return "\n".join(filter(None, [*lines, files and f"It changed: {files}"]))
+        title = f"Earlier in this conversation: run {run.pk} ({run.shown_status})"
+        return title, "\n".join(filter(None, [*lines, files and f"It changed: {files}"]))
 
     return write

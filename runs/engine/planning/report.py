@@ -81,6 +81,7 @@ class ListedChanges(BaseModel):
 
 class Report(ListedChanges):
     summary: str
+    ending: str = ""  # done, partial or blocked, if the planner finished the run
     checks: list[CheckResult] = []
     decisions: list[DecisionMade] = []
     critic: str = ""
@@ -101,6 +102,7 @@ class CurrentReport(Report):
 def current(run: Run) -> CurrentReport:
     stored = Report.model_validate(run.result or {"summary": "The run was cancelled."})
     found = compile(run, stored.summary, changes_of(run)(), stored.critic)
+    found.ending = stored.ending
     passed = bool(found.checks) and all(check.exit_code == 0 for check in found.checks)
     return CurrentReport(
         **dict(found),
@@ -242,7 +244,7 @@ def _unchecked(run: Run, tasks: list[Task], *, changed: bool) -> list[str]:
     if changed and not lines and not any(task.check_command for task in done):
         lines.append("No task had a check, so only the calls' own results vouch for the changes.")
     unfinished = run.descendants().exclude(status=RunStatus.COMPLETED)
-    lines += [f"The child run “{child.title}” was {child.status}." for child in unfinished]
+    lines += [f"The child run “{child.title}” was {child.shown_status}." for child in unfinished]
     if run.goal and not tasks:
         lines.append("There was no plan, so no check was run.")
     return lines

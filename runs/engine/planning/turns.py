@@ -40,6 +40,8 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
                 return None
             reply = yield from model_requests.think(journal, reply)
         turn = _record(journal, reply.thought) if reply.thought else None
+        if turn and turn.compaction:  # the planner has only made room, and is consulted again
+            return None
         processes.note_as_told(ended)
         if turn and turn.transcript:
             progress.begin_turn(run, permissions.stuck_turns)
@@ -51,7 +53,7 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
 
 def _record(journal: Journal, thought: Thought) -> Turn:
     run = journal.run
-    budgets.spend(run, turns=1)
+    budgets.spend(run, turns=0 if thought.compaction else 1)
     if thought.heard:
         run.messages.filter(pk__in=thought.heard).update(heard=True)
         progress.start_afresh(run)

@@ -38,8 +38,12 @@ def open_card(
     call: Call | None = None,
     risk: str = "",
     detail: Detail | None = None,
+    changes: tuple[str, str] | None = None,
 ) -> Approval:
-    """Open a card and make the run wait. It needs no driver until someone decides."""
+    """Open a card and make the run wait. It needs no driver until someone decides.
+
+    `changes` are the hashes of a change set and its preview, if they are not the call's own.
+    """
     card = Approval(
         run=journal.run,
         kind=kind,
@@ -53,7 +57,7 @@ def open_card(
         card.tool = call.tool
         card.args = call.args
         card.risk = risk or call.risk
-        card.change_set, card.preview = call.change_set, call.preview
+        card.change_set, card.preview = changes or (call.change_set, call.preview)
         if call.finished_at is None:
             journal.set_call(call, CallStatus.WAITING)
     card.digest = digest_of(card)

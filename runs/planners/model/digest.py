@@ -1,21 +1,25 @@
-"""The summary that replaces turns which no longer fit. It is built from rows, not by a model."""
+"""The facts of the turns that no longer fit. They come from rows, and not from a model."""
 
 import json
 
-from runs.models import OPEN_TASK, CallKind, CallStatus, Run
+from runs.models import OPEN_TASK, CallKind, CallStatus, Message, Run
 from runs.planners.controls import Ask
 from runs.planners.model.request import clip, size_of
+from runs.planners.model.window import earlier_runs
 from tools.core.text import shorten
+
+_MOST_RUNS = 50
 
 
 def digest(run: Run, size: int) -> str:
     """Summarize the run in `size` bytes. The operator's words and the plan get room first."""
     sections = [
         ("The operator has said", _guidance(run), size * 3 // 10),
-        ("Rejected, so do not try these again", _rejections(run), size // 5),
-        ("Tasks", _tasks(run), size * 3 // 10),
+        ("What the operator said in earlier runs", _earlier_words(run), size * 3 // 20),
+        ("Rejected, so do not try these again", _rejections(run), size * 3 // 20),
+        ("Tasks", _tasks(run), size // 4),
     ]
-    text = "# Earlier in this run\nOlder turns are left out to save room.\n"
+    text = "# Earlier in this conversation\nOlder turns are left out to save room.\n"
     for title, lines, share in sections:
         text += _section(title, lines, share)
     return text + _section("Your latest calls", _calls(run), size - size_of(text))
@@ -37,6 +41,13 @@ def _guidance(run: Run) -> list[str]:
     )
     asked = [(at, f"{shorten(args['question'], 100)} → {text}") for at, args, text in answers]
     return [text for _, text in sorted([*said, *asked])]
+
+
+def _earlier_words(run: Run) -> list[str]:
+    latest = list(earlier_runs(run).order_by("-created_at")[:_MOST_RUNS])
+    goals = [(each.created_at, f"A goal ({each.shown_status}): {each.goal}") for each in latest]
+    said = Message.objects.filter(run__in=latest).values_list("created_at", "text")
+    return [text for _, text in sorted([*goals, *said])]
 
 
 def _rejections(run: Run) -> list[str]:
@@ -61,5 +72,6 @@ def _calls(run: Run) -> list[str]:
     latest = run.calls.exclude(kind=CallKind.CONTROL).order_by("-position", "-number")[:40]
     return [
         f"call {call.number}, {call.tool} {shorten(call.gist, 100)}: {call.status}"
+        + (", and later undone by the operator" if call.undone_at else "")
         for call in list(latest)[::-1]
     ]

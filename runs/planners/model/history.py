@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from runs.models import AIDS, Call, CallKind, CallStatus, Run
+from runs.planners.model import prompts
 from runs.planners.model.request import CallResult, Exchange, clip
 
 _LONGEST_RESULT = 40_000
@@ -24,15 +25,17 @@ def exchanges(run: Run, first_seq: int, room: int) -> list[Exchange]:
     results: dict[str | None, list[CallResult]] = {}
     for _, attempts in groupby(calls, key=lambda call: call.position):
         chain = list(attempts)
+        if not chain[0].ref:  # Helix made this call of a reply in prose, so no result is expected
+            continue
         longest = _longest_result(chain[0], room)
-        result = CallResult(chain[0].ref, chain[0].tool, clip(_told(chain), longest))
+        result = CallResult(chain[0].ref, chain[0].tool, clip(told_of(chain), longest))
         results.setdefault(chain[0].turn_id, []).append(result)
     return [Exchange(t.seq, t.prompt, t.transcript, results.get(t.id, [])) for t in turns]
 
 
 def is_told_whole(call: Call, room: int) -> bool:
     """Return whether the model is sent the call's result with nothing cut out."""
-    told = _told([call])
+    told = told_of([call])
     return clip(told, _longest_result(call, room)) == told
 
 
@@ -43,12 +46,16 @@ def _longest_result(call: Call, room: int) -> int:
     return min(room // 6, _LONGEST_RESULT)
 
 
-def _told(chain: list[Call]) -> str:
+def told_of(chain: list[Call]) -> str:
     """Return what the model is told of a proposal. `chain` is its call, edits and retries."""
-    last = chain[-1]
-    lines = [call.note for call in chain if call.note]
+    # A tool's call can have a plan in its chain, which Helix made for it.
+    last = [call for call in chain if call.kind == chain[0].kind][-1]
+    lines = [call.note for call in chain if call.note and call.kind == last.kind]
+    if any(call.kind != last.kind and call.status == CallStatus.SUCCEEDED for call in chain):
+        lines.insert(0, prompts.PLANNED_FOR_IT)
     if last.kind == CallKind.TOOL:
         lines.append(f"[call {last.number}: {last.status}]")
     elif last.status == CallStatus.FAILED:
         lines.append("Refused.")
-    return "\n".join([*lines, *(seen.text for seen in list(last.observations.all())[-1:])])
+    lines += [seen.text for seen in list(last.observations.all())[-1:]]
+    return "\n".join(lines) or "Done."

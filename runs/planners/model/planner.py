@@ -1,18 +1,19 @@
 """Asking a model for the next step."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
-from runs.models import DecidedBy, Run
+from runs.models import Run
 from runs.planners import controls
-from runs.planners.base import Dossier, Planner, Reply, Reviewing, Scene, Thinking
-from runs.planners.model import critic, prompts
+from runs.planners.base import Dossier, Planner, Proposal, Reply, Reviewing, Scene, Thinking
+from runs.planners.model import critic, history, news, prompts
 from runs.planners.model.asking import ask, studied
 from runs.planners.model.choosing import model_for, room_for
-from runs.planners.model.request import Function, Request, clip, size_of
+from runs.planners.model.compaction import compact
+from runs.planners.model.openings import Opening
+from runs.planners.model.request import Function, Request, clip, paragraphs
 from runs.planners.model.settings import critic_model
 from runs.planners.model.window import Window
-from runs.shapes import shared_folder
 
 _CONTROLS = {control: Function.of(control) for control in controls.FOR_MODELS.values()}
 
@@ -22,6 +23,8 @@ class ModelPlanner(Planner):
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self._window: Window | None = None
+        self._undone: list[str] = []
 
     def propose(self, scene: Scene) -> Thinking:
         offered: list[type[controls.Control]] = [
@@ -36,92 +39,91 @@ class ModelPlanner(Planner):
         if any(agent.name != self.run.agent for agent in team):
             offered.append(controls.Handoff)
         instructions = prompts.FOR_A_GOAL + prompts.on_the_team(team)
-        return self._turn(scene, instructions, f"# Goal\n{self.run.goal}", offered)
+        return self._turn(scene, instructions, offered)
 
     def pursue(self, scene: Scene, goal: str) -> Thinking:
         """Work on one step of a runbook. The model cannot change the runbook's plan."""
         task = scene.task
         assert task
         # The step goes in the opening, which compaction never removes.
-        opening = f"# Your step (id: {task.key}) of the runbook “{self.run.title}”\n{goal}"
+        step = f"# Your step (id: {task.key}) of the runbook “{self.run.title}”\n{goal}"
         begun = task.calls.exclude(turn=None).exists() or not self.run.usage["turns"]
         notes = [] if begun else [f"Now your step is {task.key!r}, as given at the top."]
         offered: list[type[controls.Control]] = [controls.TaskDone, controls.Ask]
-        return self._turn(scene, prompts.FOR_A_STEP, opening, offered, notes)
+        return self._turn(scene, prompts.FOR_A_STEP, offered, step, notes)
 
     def review(self, dossier: Dossier) -> Reviewing:
         own = model_for(self.run, self.run.workspace.agents.filter(name=self.run.agent).first())
         model = studied(critic_model() or own)
         return critic.review(model, dossier, room_for(self.run, model))
 
-    @cached_property
-    def _window(self) -> Window:
-        return Window(self.run)
-
-    def _falters_without_a_plan(self, scene: Scene) -> bool:
-        """Return whether the model keeps talking or writing without a plan, as small models do."""
-        if scene.task:
-            return False
-        refused = self.run.calls.filter(decided_by=DecidedBy.NO_PLAN)
-        too_early = set(refused.values_list("turn__seq", flat=True))
-        lost = [not each.results or each.seq in too_early for each in self._window.exchanges]
-        if lost.count(True) < 2 or not lost[-1]:
-            return False
-        return not self.run.tasks.filter(accepted=True).exists()
-
-    def _news_of_other_runs(self) -> str:
-        """Return the warnings about a shared folder that are not yet in the model's context."""
-        untold = [
-            warning
-            for warning in shared_folder.among(self.run.warnings)
-            if not any(warning in exchange.prompt for exchange in self._window.exchanges)
-        ]
-        return "\n".join([*untold, prompts.BESIDE_ANOTHER_RUN]) if untold else ""
-
     def _turn(
         self,
         scene: Scene,
         instructions: str,
-        opening: str,
         offered: list[type[controls.Control]],
-        notes: list[str] | None = None,
+        step: str = "",
+        notes: Sequence[str] = (),
     ) -> Thinking:
         model = studied(model_for(self.run, scene.agent))
-        room = room_for(self.run, model)
-        self._window.catch_up(room)
+        window = self._current_window(room_for(self.run, model))
         messages = list(self.run.messages.filter(heard=False).order_by("seq"))
-        silent = any(not exchange.results for exchange in self._window.exchanges[-1:])
-        must_plan = controls.Plan in offered and self._falters_without_a_plan(scene)
-        notes = list(notes or ())
-        if must_plan:
-            notes.append(prompts.PLAN_NOW)
-        elif silent:
-            notes.append(prompts.NO_CALL)
-        notes += [scene.nudge, self._news_of_other_runs()]
-        notes += [f"The operator, {message.author}, says:\n{message.text}" for message in messages]
+        has_no_plan = not (step or scene.task or self.run.tasks.filter(accepted=True).exists())
+        must_plan = has_no_plan and self._falters(window)
+        told = paragraphs(
+            *notes,
+            self._about_a_reply_without_calls(window, must_plan=must_plan),
+            scene.nudge,
+            news.of_other_runs(window),
+            news.of_undos(window, self._undone),
+            *(f"The operator, {message.author}, says:\n{message.text}" for message in messages),
+        )
         functions = [Function.for_tool(tool) for tool in scene.tools.values()]
         functions += [_CONTROLS[control] for control in offered]
         bare = Request(instructions + prompts.as_agent(scene.agent), functions, "")
-        free = room - bare.size
-        told = "\n\n".join(filter(None, notes))
-        goal = clip(opening, free // 2)
-        prompt = clip(told, free // 3)
-        recon = clip(self.run.recon, min(free // 5, (free - size_of(goal, prompt)) // 3))
-        warnings = [prompts.WORDS_CUT] if goal != opening or prompt != told else []
-        bare = replace(
-            bare,
-            opening=f"{goal}\n\n{recon}",
-            prompt=prompt,
-            goal=goal,
-            insist_on=controls.Plan.name if must_plan else "",
-        )
-        request, compaction = self._window.fill(bare, room)
+        free = window.room - bare.size
+        opening, prompt = Opening.of(self.run, free, step), clip(told, free // 3)
+        insist_on = controls.Plan.name if must_plan else ""
+        bare = replace(bare, prompt=prompt, goal=opening.goal, insist_on=insist_on)
+        request = window.fill(bare, opening, free)
+        if request.size > window.room and window.can_be_compacted:
+            self._window = None
+            return compact(window, model, request, replace(bare, opening=opening.text).size)
+        warnings = [*opening.warnings, *([prompts.WORDS_CUT] if prompt != told else [])]
+        may_answer = has_no_plan and not must_plan and self.run.state == Run.UNCHANGED
 
         async def think() -> Reply:
             reply = await ask(model, request, scene.show_text)
-            assert reply.thought
+            said = reply.thought
+            assert said
             heard = [message.pk for message in messages]
-            kept = replace(reply.thought, prompt=request.prompt, heard=heard, compaction=compaction)
-            return replace(reply, thought=replace(kept, warnings=[*kept.warnings, *warnings]))
+            said = replace(said, prompt=prompt, heard=heard, warnings=[*said.warnings, *warnings])
+            if may_answer and not reply.proposals and said.text.strip() and not said.cut_off:
+                return Reply([Proposal(controls.Finish.name, {"summary": said.text})], said)
+            return replace(reply, thought=said)
 
         return think
+
+    def _current_window(self, room: int) -> Window:
+        if self._window is None or self._window.room != room:
+            self._window = Window(self.run, room)
+            # A run cannot be undone while it works, and it gets a new planner when it goes on.
+            self._undone = news.undone_calls(self._window)
+        self._window.catch_up()
+        return self._window
+
+    def _falters(self, window: Window) -> bool:
+        """Return whether the model keeps talking instead of planning, as small models do."""
+        only_talked = [not each.results for each in window.exchanges]
+        return only_talked.count(True) >= 2 and only_talked[-1]
+
+    def _about_a_reply_without_calls(self, window: Window, *, must_plan: bool) -> str:
+        """If the reply was taken as an answer, say why that did not end the run."""
+        if not window.exchanges or window.exchanges[-1].results:
+            return ""
+        answers = self.run.calls.filter(turn__seq=window.exchanges[-1].seq, ref="")
+        answer = answers.filter(tool=controls.Finish.name).first()
+        objection = history.told_of([answer]) if answer else ""
+        if must_plan:
+            return paragraphs(objection, prompts.PLAN_NOW)
+        return objection or prompts.NO_CALL

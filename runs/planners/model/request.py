@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from tools.base import Tool
 from tools.core.validation import schema_of
 
 SMALLEST_CONTEXT = 4000  # tokens; our own instructions and tools take half of that
+_SHORTEST_RESULT = 100
 _PER_MESSAGE = 40  # bytes of framing
 
 
@@ -55,6 +56,16 @@ class Exchange:
     def size(self) -> int:
         return size_of(self.prompt, self.transcript, *(result.text for result in self.results))
 
+    def cut_to(self, size: int) -> "Exchange | None":
+        """Cut the results to fit `size`. Returns None if even the reply does not fit."""
+        if self.size <= size:
+            return self
+        bare = replace(self, results=[replace(result, text="") for result in self.results])
+        each = (size - bare.size) // max(len(self.results), 1)
+        if each < _SHORTEST_RESULT or not self.results:
+            return None
+        return replace(bare, results=[replace(r, text=clip(r.text, each)) for r in self.results])
+
 
 @dataclass(frozen=True)
 class Request:
@@ -76,6 +87,10 @@ class Request:
 def size_of(*texts: str) -> int:
     """Return a size in bytes. Helix counts bytes because it has no tokenizer for most models."""
     return sum(len(text.encode(errors="replace")) + _PER_MESSAGE for text in texts)
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def reply_tokens(context: int) -> int:

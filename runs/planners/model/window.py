@@ -1,64 +1,119 @@
-"""Short-term memory: the part of a run's history that a model is sent.
+"""Short-term memory: the part of a conversation's history that a model is sent.
 
-The window grows until it is full. Then its older part is replaced by a digest, which is called a
-compaction. Between two compactions each request begins with the previous request, so providers can
-cache it.
+The window spans the conversation's runs, and grows until it is full. Then `compaction` replaces its
+older part. Between two compactions each request begins with the previous request, so providers can
+cache it. A child run, and a runbook's steps, have only their own run's history.
 """
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
-from runs.models import Run
+from django.db.models import QuerySet
+from pydantic import BaseModel
+
+from runs.models import MODEL, Run, Turn
 from runs.planners.model import history
-from runs.planners.model.digest import digest
-from runs.planners.model.request import Exchange, Request, clip, size_of
+from runs.planners.model.openings import Opening
+from runs.planners.model.request import Exchange, Request, paragraphs
 
-_SHORTEST_RESULT = 100
-_LONGEST_DIGEST = 24_000
+
+class Compaction(BaseModel):
+    """What `Turn.compaction` holds. From that turn on, the window begins in that turn's run."""
+
+    first_seq: int = 0  # of the first turn that is kept
+    digest: str = ""
+    summary: str = ""  # the model's own notes
+    cut: dict[int, int] = {}  # turns whose results were cut to fit, with their size in bytes
+    room: int = 0  # the bytes that a request could have
+
+    @property
+    def text(self) -> str:
+        notes = f"# Your notes on the turns that are left out\n{self.summary}"
+        return paragraphs(self.digest, notes if self.summary else "")
+
+
+@dataclass
+class Chapter:
+    """One run's part of the window."""
+
+    run: Run
+    exchanges: list[Exchange]
+
+
+def earlier_runs(run: Run) -> QuerySet[Run]:
+    """The runs whose history `run` continues."""
+    if run.parent_id or run.planner != MODEL:
+        return Run.objects.none()
+    return Run.objects.filter(
+        conversation=run.conversation_id,
+        parent=None,
+        planner=MODEL,
+        pruned_at=None,
+        created_at__lt=run.created_at,
+    )
 
 
 class Window:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        compactions = run.turns.filter(compaction__isnull=False).order_by("seq")
-        last = compactions.values_list("compaction", flat=True).last() or {}
-        self.first_seq: int = last.get("first_seq", 0)
-        self.digest: str = last.get("digest", "")
-        self.exchanges: list[Exchange] = []
+    def __init__(self, run: Run, room: int) -> None:
+        """`room` is the bytes that a request may have."""
+        self.run, self.room = run, room
+        earlier = earlier_runs(run)
+        turn = _last_compaction(run.turns.all())
+        turn = turn or _last_compaction(Turn.objects.filter(run__in=earlier))
+        self.compaction = Compaction.model_validate(turn.compaction) if turn else Compaction()
+        # Compacting again would gain nothing until there has been another turn.
+        self._compacted_at = turn.seq if turn and turn.run_id == run.pk else 0
+        if turn:
+            earlier = earlier.filter(created_at__gte=turn.run.created_at)
+        self.chapters = [Chapter(each, []) for each in [*earlier.order_by("created_at"), run]]
+        for chapter in self.chapters[:-1]:
+            self._read_new_turns(chapter)
 
-    def catch_up(self, room: int) -> None:
+    @property
+    def exchanges(self) -> list[Exchange]:
+        """Those of the run itself."""
+        return self.chapters[-1].exchanges
+
+    @property
+    def can_be_compacted(self) -> bool:
+        has_a_new_turn = any(each.seq > self._compacted_at for each in self.exchanges[-1:])
+        has_shrunk = bool(self._compacted_at) and self.room < self.compaction.room
+        return len(self.chapters) > 1 or has_a_new_turn or has_shrunk
+
+    def catch_up(self) -> None:
         """Read the new turns. A turn whose calls all have results never changes."""
-        after = self.exchanges[-1].seq + 1 if self.exchanges else self.first_seq
-        self.exchanges += history.exchanges(self.run, after, room)
+        self._read_new_turns(self.chapters[-1])
 
-    def fill(self, request: Request, room: int) -> tuple[Request, dict[str, Any] | None]:
-        """Return the request with as much history as fits, and the compaction if one was needed."""
-        if (filled := self._with_history(request)).size <= room or not self.exchanges:
-            return filled, None
-        free = room - request.size
-        self.digest = digest(self.run, min(free // 3, _LONGEST_DIGEST))
-        # The latest turn has the results to act on, so it is squeezed in rather than left out.
-        latest = _squeezed(self.exchanges[-1], free - size_of(self.digest))
-        kept = [latest] if latest else []
-        for exchange in reversed(self.exchanges[:-1] if latest else []):
-            if sum(each.size for each in (*kept, exchange)) > free // 3:
-                break
-            kept.insert(0, exchange)
-        self.first_seq = kept[0].seq if kept else self.exchanges[-1].seq + 1
-        self.exchanges = kept
-        return self._with_history(request), {"first_seq": self.first_seq, "digest": self.digest}
+    def has_told(self, news: str) -> bool:
+        return any(news in each.prompt for chapter in self.chapters for each in chapter.exchanges)
 
-    def _with_history(self, request: Request) -> Request:
-        opening = f"{request.opening}\n\n{self.digest}".rstrip()
-        return replace(request, opening=opening, exchanges=tuple(self.exchanges))
+    def fill(self, request: Request, own: Opening, free: int) -> Request:
+        """Add the history to a request. `own` opens this run, and `free` is as for `Opening.of`."""
+        first, *later = [*(Opening.of(each.run, free) for each in self.chapters[:-1]), own]
+        exchanges = list(self.chapters[0].exchanges)
+        known_recon, untold = first.recon, ""
+        for chapter, opening in zip(self.chapters[1:], later, strict=True):
+            # A run that ended before its first turn is told of together with the next one.
+            untold = paragraphs(untold, opening.after(known_recon))
+            known_recon = opening.recon or known_recon
+            if chapter.exchanges:
+                leading, *rest = chapter.exchanges
+                exchanges += [replace(leading, prompt=paragraphs(untold, leading.prompt)), *rest]
+                untold = ""
+        return replace(
+            request,
+            opening=paragraphs(first.text, self.compaction.text),
+            exchanges=tuple(exchanges),
+            prompt=paragraphs(untold, request.prompt),
+        )
+
+    def _read_new_turns(self, chapter: Chapter) -> None:
+        start = self.compaction if chapter is self.chapters[0] else Compaction()
+        after = chapter.exchanges[-1].seq + 1 if chapter.exchanges else start.first_seq
+        for exchange in history.exchanges(chapter.run, after, self.room):
+            cut = exchange.cut_to(start.cut[exchange.seq]) if exchange.seq in start.cut else None
+            chapter.exchanges.append(cut or exchange)
 
 
-def _squeezed(exchange: Exchange, size: int) -> Exchange | None:
-    """Cut a turn's results to fit `size`. Returns None if even the reply does not fit."""
-    if exchange.size <= size:
-        return exchange
-    bare = replace(exchange, results=[replace(result, text="") for result in exchange.results])
-    each = (size - bare.size) // max(len(exchange.results), 1)
-    if each < _SHORTEST_RESULT or not exchange.results:
-        return None
-    return replace(bare, results=[replace(r, text=clip(r.text, each)) for r in exchange.results])
+def _last_compaction(turns: QuerySet[Turn]) -> Turn | None:
+    compactions = turns.filter(compaction__isnull=False).only("run", "seq", "compaction")
+    return compactions.order_by("run__created_at", "seq").last()

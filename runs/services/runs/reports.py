@@ -43,7 +43,7 @@ def as_markdown(*, actor: Actor, run_id: str) -> str:
         if lines
     )
     undone = ", with changes undone" if report.undos else ""
-    heading = f"# {_plain(run.title)}\n\nStatus: {run.status}{undone}"
+    heading = f"# {_plain(run.title)}\n\nStatus: {run.shown_status}{undone}"
     opening = [heading, _plain(report.whereabouts), report.summary]
     return "\n\n".join([*filter(None, opening), *lists]) + "\n"
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 
-from runs.planners.model.prompts import READ_ONLY
 from tests.support.model import Say, finish, task, use
 from tests.support.model_scripts import BOTH_FORMATS, repair_script
 
@@ -48,13 +47,7 @@ def test_another_server_is_never_sent_the_openai_key(ws, model, settings, monkey
 
 def test_a_model_that_never_gets_round_to_planning_is_made_to(ws, model):
     constrained = Say(json.dumps({"tasks": [task("work")]}))
-    model.script(use("write_file", path="a", content="a"), Say("Hmm."), constrained)
+    model.script(Say("I will do it."), Say("Hmm."), constrained)
+    model.verdicts = [use("helix_verdict", met=False, reason="Nothing was done.")] * 2
     ws.start(goal="Go").card("plan")
     assert ["response_format" in request.body for request in model.requests] == [False, False, True]
-
-
-def test_a_file_that_quotes_a_refusal_is_not_taken_for_one(ws, model):
-    ws.write("quote", READ_ONLY)
-    model.script(*[use("read_file", path="quote")] * 2, finish())
-    ws.start(goal="Read it").completes()
-    assert not any("response_format" in request.body for request in model.requests)

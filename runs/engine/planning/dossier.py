@@ -1,0 +1,53 @@
+"""Collecting from the record what the critic is shown."""
+
+from django.db.models import Q, QuerySet
+
+from runs.engine.context.changes import family_calls
+from runs.models import Call, CallKind, Run
+from runs.planners.base import Dossier
+from runs.planners.controls import Ask, Delegate
+from runs.planners.model.window import earlier_runs
+from tools.changes.preview import Preview
+from tools.core.text import head_and_tail
+
+_MOST_CALLS = 60
+_MOST_EARLIER_RUNS = 3
+_MOST_EARLIER_CALLS = 15
+
+
+def dossier_on(run: Run, summary: str, changes: Preview) -> Dossier:
+    earlier = list(earlier_runs(run).order_by("-created_at")[:_MOST_EARLIER_RUNS])[::-1]
+    observations = _latest(family_calls(run), _MOST_CALLS)
+    if not changes.files:  # the goal may be a question about earlier work
+        before = _latest(Call.objects.filter(run__in=earlier), _MOST_EARLIER_CALLS)
+        observations[:0] = [f"(in an earlier run) {each}" for each in before]
+    return Dossier(
+        goal=run.goal,
+        earlier=[_goal_and_report(each) for each in earlier],
+        guidance=list(run.messages.order_by("seq").values_list("text", flat=True)),
+        tasks=[
+            f"{task.title} ({task.status}). Done when: {task.done_when}"
+            for task in run.tasks.filter(accepted=True)
+        ],
+        observations=observations,
+        changes=changes,
+        claim=summary,
+    )
+
+
+def _goal_and_report(run: Run) -> str:
+    report = head_and_tail((run.result or {}).get("summary", ""), 600)
+    goal = head_and_tail(run.goal, 600)
+    return f"Goal: {goal}\nThe agent's report ({run.shown_status}): {report}"
+
+
+def _latest(calls: QuerySet[Call], most: int) -> list[str]:
+    did_something = ~Q(kind=CallKind.CONTROL) | Q(tool__in=(Ask.name, Delegate.name))
+    shown = calls.filter(did_something).exclude(finished_at=None).order_by("-finished_at")
+    return [_describe(call) for call in shown.prefetch_related("observations")[:most]][::-1]
+
+
+def _describe(call: Call) -> str:
+    undone = " and was undone" if call.undone_at else ""
+    output = "".join(head_and_tail(seen.text, 8000) for seen in call.observations.all())
+    return f"{call.tool} {call.gist} → {call.status}{undone} {call.note}\n{output}"

@@ -1,0 +1,40 @@
+"""How each run of a conversation is opened for the model: its goal, and what recon found."""
+
+import re
+from dataclasses import dataclass
+
+from runs.models import Run
+from runs.planners.model import prompts
+from runs.planners.model.request import clip, size_of
+
+_SECTION = re.compile(r"\n\n(?=# )")
+
+
+@dataclass(frozen=True)
+class Opening:
+    """It depends only on the run and the room, so every request has the same words."""
+
+    goal: str
+    recon: str
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, run: Run, free: int, step: str = "") -> "Opening":
+        """`free` is the room beside instructions and tools. A `step` takes the goal's place."""
+        whole = step or f"# Goal\n{run.goal}"
+        goal = clip(whole, free // 2)
+        # A third of the room is kept for what the operator says later.
+        room = max(min(free // 3, free * 2 // 3 - size_of(goal, "", "")), 0)
+        recon = run.recon.encode()[:room].decode(errors="ignore")
+        cuts = {prompts.WORDS_CUT: goal != whole, prompts.RECON_CUT: recon != run.recon}
+        return cls(goal, recon, tuple(warning for warning, is_cut in cuts.items() if is_cut))
+
+    @property
+    def text(self) -> str:
+        return f"{self.goal}\n\n{self.recon}".rstrip()
+
+    def after(self, known_recon: str) -> str:
+        """The text for a model that has had an earlier run's recon, and needs only the news."""
+        known = set(_SECTION.split(known_recon))
+        news = [section for section in _SECTION.split(self.recon) if section not in known]
+        return "\n\n".join([prompts.NEXT_GOAL, *news, self.goal])
