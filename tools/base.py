@@ -69,6 +69,8 @@ class Assessment:
     hosts: tuple[str, ...] = ()  # the hosts that it names
     reach: tuple[str, ...] | None = None  # all that the gateway lets it reach; None without one
     package_sources: tuple[str, ...] = ()  # those of them that it gets for being an install
+    allowed_hosts: tuple[str, ...] = ()  # those of them that it gets only because of a rule
+    cautions: tuple[str, ...] = ()  # sentences for each card that shows the call, a plan's too
     outside: bool = False  # it names a path of this machine that the workspace was not given
     pinned: tuple[str, ...] = ()  # workspace files whose contents an approval is bound to
     identity: object = None  # what makes two calls the same, if that is not all their arguments

@@ -11,6 +11,7 @@ from tools.core.signatures import Signature
 from tools.core.text import suggest
 
 DEFAULT_GRANTS = ("read_file", "list_files", "search", "write_file", "edit_file", "shell", "wait")
+WITH_SHELL = "process"  # it comes with the grant of `shell`, and has none of its own
 _BUILT_IN = (
     *("files.read", "files.search", "files.write"),
     *("shell.tool", "wait", "sql.tool", "http"),
@@ -86,6 +87,11 @@ def all_tools() -> Mapping[str, Tool]:
 def tools_named(names: Iterable[str]) -> dict[str, Tool]:
     """The named tools that exist, sorted so that all of a model's requests begin alike."""
     return {name: found for name in sorted(names) if (found := _look_up(name))}
+
+
+def grant_for(name: str) -> str:
+    """Return the grant that a tool needs."""
+    return "shell" if name == WITH_SHELL else name
 
 
 def find_tool(name: str) -> Tool:

@@ -105,6 +105,8 @@ def _plan(detail: Mapping[str, Any]) -> Iterator[Text]:
         for call in task["calls"]:
             yield line("   ", (call["tool"], "cyan"), _risk(call["risk"]))
             yield from arguments(call["args"], "     ")
+            for caution in call.get("cautions", ()):
+                yield line("     ", (caution, "dim"))
             if advice := call.get("advice"):
                 yield line("     ", (advice, "yellow"))
     for title in detail["dropped"]:

@@ -1,12 +1,14 @@
 """One run's events, told as lines."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from rich.text import Text
 
 from helix_operator.shapes import Event, Run
 from helixsite.terminal.text import block, line
-from tools.core.text import gist_of
+from tools.core.text import gist_of, some
 
 _ENDS_OF_A_CALL = {
     "succeeded": ("ok", "green"),
@@ -49,6 +51,8 @@ class Feed:
                 title = self.titles.get(data["task"], data["task"])
                 state = "started" if data["status"] == "in_progress" else data["status"]
                 return [line((f"Task {state}: ", "dim"), (title, "bold"))]
+            case "process" if data["status"] != "running":
+                return [line((f"The process {data['summary']}", "yellow"))]
             case "message":
                 margin = "| " if data["role"] == "assistant" else f"{event.actor}: "
                 lines = block(data["text"], margin)
@@ -70,7 +74,13 @@ class Feed:
             # Not "running": it may be only a rehearsal, with a card still to come.
             return [step + line(("...", "dim"))]
         end = _ENDS_OF_A_CALL.get(data["status"])
-        return [step + line(end)] if end else []
+        return [step + line(end), *_hosts(data.get("hosts") or ())] if end else []
+
+
+def _hosts(tried: Sequence[Mapping[str, Any]]) -> Iterator[Text]:
+    for is_allowed, label in ((True, ("Reached ", "dim")), (False, ("Refused ", "yellow"))):
+        if names := [each["host"] for each in tried if each["allowed"] == is_allowed]:
+            yield line("    ", label, some(names, 20))
 
 
 def _remark(event: Event) -> str:

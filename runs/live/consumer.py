@@ -32,7 +32,6 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 SIGNED_OUT = 4403
-_POLL_SECONDS = 2.0  # in case a wake-up was lost
 _ADMITTED_SECONDS = 10
 
 
@@ -51,6 +50,7 @@ class Follower(AsyncWebsocketConsumer):
     """Subclasses say what to watch and what to send. Plain methods run on the database thread."""
 
     pause = 0.0  # seconds between two rounds of sending, so that updates are batched
+    poll_seconds = 2.0  # in case a wake-up was lost
     access_changes = 0
     uses_readers_zone = True
 
@@ -102,7 +102,7 @@ class Follower(AsyncWebsocketConsumer):
                     await asyncio.sleep(self.pause)
                     if not more:
                         with suppress(TimeoutError):
-                            async with asyncio.timeout(_POLL_SECONDS):
+                            async with asyncio.timeout(self.poll_seconds):
                                 await changed.wait()
         except Refusal:
             await self.close(SIGNED_OUT)

@@ -51,7 +51,7 @@ class Workspace(Record):
         models.JSONField(default=list, help_text="Those that http_request may reach."),
         Kind.LIST,
         label="Hosts",
-        help="The hosts that http_request may reach.",
+        help="The hosts that http_request may reach. For commands, see Network.",
         clean=validation.host,
     )
     network = setting(
@@ -87,7 +87,8 @@ class Workspace(Record):
     max_threshold = setting(
         models.CharField(max_length=10, choices=Threshold, default=Threshold.EXTERNAL),
         label="Highest risk that may run without a card",
-        help="With write, the network always asks, even at full autonomy.",
+        help="With write, the network asks even at full autonomy, except for what a rule allows "
+        "and for an install in a draft.",
         section="caps",
     )
     max_budget = setting(

@@ -65,6 +65,30 @@ def match(
     return _matched(Ruling.ALLOW, *found) if found and len(found) == len(used) else None
 
 
+def opens_a_host(rule: Rule) -> bool:
+    """Whether it allows every command one host. The gateway then lets them through to that host."""
+    allows_commands = (rule.ruling, rule.tool, rule.risk) == (Ruling.ALLOW, "shell", Risk.EXTERNAL)
+    has_conditions = rule.prefix or rule.path or rule.promotion or rule.run_id
+    return allows_commands and not has_conditions and hosts.is_one_host(rule.host)
+
+
+def restricting(rules: Sequence[Rule], host: str) -> list[Rule]:
+    """Return the rules that ask about or deny commands to this host, or to one of its ports."""
+    has_a_port = hosts.split(host)[1] is not None
+    return [
+        rule
+        for rule in rules
+        if rule.ruling != Ruling.ALLOW and rule.tool in ("shell", ANY_TOOL) and rule.host
+        if hosts.matches(rule.host if has_a_port else hosts.split(rule.host)[0], host)
+    ]
+
+
+def allowed_hosts(rules: Sequence[Rule]) -> tuple[str, ...]:
+    """Return the hosts that a command behind the gateway reaches without naming them."""
+    opened = dict.fromkeys(rule.host for rule in rules if opens_a_host(rule))
+    return tuple(host for host in opened if not restricting(rules, host))
+
+
 def with_terms(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
     """Return the rules whose promotion terms apply. Even allow rules match broadly here."""
     return [

@@ -31,7 +31,7 @@ class Subject(BaseModel):
     parsed: Risk | None = None  # if its text looked riskier than its rehearsal proved
     pieces: tuple[CommandPart, ...] = ()  # the parts of a shell command
     hosts: tuple[str, ...] = ()
-    reachable: tuple[str, ...] = ()  # the only hosts that the gateway lets it reach
+    reachable: tuple[str, ...] = ()  # the hosts that it asks the gateway for
     named: tuple[str, ...] = ()  # the paths in its arguments
     changed: tuple[str, ...] | None = None  # None if only a real run can show what it changes
     merges_a_draft: bool = False
@@ -58,7 +58,9 @@ class Subject(BaseModel):
             parsed=assessment.known_risk if assessment.known_risk > risk else None,
             pieces=command_parts,
             hosts=assessment.hosts,
-            reachable=assessment.reach or (),
+            reachable=tuple(
+                host for host in assessment.reach or () if host not in assessment.allowed_hosts
+            ),
             named=tuple(dict.fromkeys(assessment.paths + assessment.reads)),
             changed=None if changed is None else tuple(changed),
             merges_a_draft=assessment.merges_a_draft,

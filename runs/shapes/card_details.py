@@ -92,6 +92,7 @@ class ShownCall(BaseModel):
     authority: Demands | None = None  # who must approve, if the call is a promotion
     risk: Risk
     fingerprint: str = ""  # empty unless its arguments are final
+    cautions: list[str] = []  # what it can reach as things are, and whether it outlives its call
     advice: str = ""  # why it cannot work as things are
     missing_connection: str = ""  # the git server that it has no connection for
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from runs.errors import Conflict
-from runs.models import Draft, Role
+from runs.models import Draft, ProcessStatus, Role
 from runs.services.access import Actor, find
 from runs.services.runs import drafts
 from runs.web.forms.confirmation import ConfirmationPage
@@ -83,7 +83,9 @@ class Discard(ConfirmationPage, _DraftPage):
             self.explanation = "It cannot be discarded yet. Cancel the run that is using it."
 
     def find_dependents(self) -> list[str]:
-        return ["A run waits for its review, and is cancelled."] if self.draft.review else []
+        affected = ["A run waits for its review, and is cancelled."] if self.draft.review else []
+        running = self.draft.processes.filter(status=ProcessStatus.RUNNING)
+        return affected + [f"The background process {each.name} is stopped." for each in running]
 
     def subject(self) -> Any:
         """A later run or review may have work that the person has not seen."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from runs.models import HELIX, DraftStatus, Event, RunStatus
+from runs.models import HELIX, DraftStatus, Event, ProcessStatus, RunStatus
 from tools.core.text import count, some
 
 Data = dict[str, Any]
@@ -63,6 +63,9 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "critic": _critic,
     "draft.entered": lambda data, who: "Began work in a draft: a private copy of the folder.",
     "draft.closed": _draft_closed,
+    "process": lambda data, who: (
+        "" if data["status"] == ProcessStatus.RUNNING else f"The process {data['summary']}"
+    ),
     "warning": lambda data, who: str(data["text"]),
     "rule.added": lambda data, who: f"For the rest of this run: {data['description']}.",
     "undo": lambda data, who: f"{who} undid {count(len(data['calls']), 'call')}.",

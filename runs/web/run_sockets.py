@@ -6,16 +6,17 @@ from typing import Any
 from django.db.models import Count, Max, Q, Sum
 
 from runs.data import storage
-from runs.models import Approval, Call, Event, Run, folder_of_draft
+from runs.models import Approval, Call, Event, ProcessStatus, Role, Run, folder_of_draft
 from runs.services.access import Actor, find, role_in
 from runs.services.runs import drafts
-from runs.web import fragments, thread, versions
+from runs.web import fragments, processes, thread, versions
 from runs.web.card_view import CardView
 from runs.web.fragments import Fragment, Window
 from runs.web.runs import shared_context
 from runs.web.sockets import Messages, PageFollower
 
 _EVENTS_AT_ONCE = 200
+_OUTPUT_SECONDS = 0.5  # how often the output of a background process is looked at
 _AGES_SECONDS = 10  # how often "3 min ago" is brought up to date
 
 
@@ -71,7 +72,19 @@ class RunPage(RunFollower):
             run = self.fresh_run()
             messages += self._stream(run, events) if events else []
             messages += self._surroundings(run) + self._thread(run) if has_changed else []
+        messages += self._processes()
         return messages + self.if_changed("live", {"live": storage.read_live(self.run.pk)})
+
+    def _processes(self) -> Messages:
+        """Their output, a request to stop one and the end of a lease all come with no wake-up."""
+        views = processes.views(self.run)
+        is_running = any(view.status == ProcessStatus.RUNNING for view in views)
+        self.poll_seconds = _OUTPUT_SECONDS if is_running else RunFollower.poll_seconds
+        if not views or not self.has_changed("processes", (views, self.role)):
+            return []
+        may_act = self.role is not None and self.role.includes(Role.OPERATOR)
+        context = {"run": self.run, "may_act": may_act, "processes": views}
+        return self.fragment("runs/processes.html", context)
 
     @property
     def window(self) -> Window:

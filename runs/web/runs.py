@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from runs.models import Call, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
 from runs.services.runs import changes, comparisons, drafts, reports
-from runs.web import fragments, thread, versions
+from runs.web import fragments, processes, thread, versions
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, workspace_context
 from runs.web.levels import levels_in
@@ -50,6 +50,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         return render(request, "runs/unfolded.html", shared | context)
     context |= fragments.surroundings(run) | thread.around(run)
     context["is_at_the_head"] = not window.last and not thread.successor(run)
+    context["processes"] = processes.views(run)
     return render(
         request, "runs/page.html", workspace_context(actor, run.workspace_id) | shared | context
     )

@@ -1,4 +1,4 @@
-"""The forms on a run's page: pause, resume and cancel, the level, the model, and a message."""
+"""The forms on a run's page: steering, the level, the model, a message, and stopping a process."""
 
 from django import forms
 from django.http import QueryDict
@@ -6,7 +6,7 @@ from django.http import QueryDict
 from runs.errors import Conflict
 from runs.models import Autonomy, Role, Run, Threshold
 from runs.services.access import find
-from runs.services.runs import conversations, steering
+from runs.services.runs import conversations, processes, steering
 from runs.web import model_choice
 from runs.web.forms.fields import TextField
 from runs.web.forms.files import AttachingPage, AttachmentsField
@@ -39,6 +39,23 @@ class Steer(ButtonPage, _RunPage[PageForm]):
         try:
             _ACTIONS[self.kwargs["action"]](actor=self.actor, run_id=self.run.pk)
         except Conflict as state:  # such as "The run is already cancelled."
+            return Done(self.back, warning=state.message)
+        return Done(self.back, stay=True)
+
+
+class StopProcess(ButtonPage, _RunPage[PageForm]):
+    """It names one process, so an old tab cannot stop a later one that has the same name."""
+
+    title = "Stop the process"
+
+    def submit(self, form: PageForm) -> Done:
+        try:
+            processes.stop(
+                actor=self.actor,
+                conversation_id=self.run.conversation_id,
+                process_id=self.kwargs["process"],
+            )
+        except Conflict as state:  # it has ended
             return Done(self.back, warning=state.message)
         return Done(self.back, stay=True)
 

@@ -10,6 +10,7 @@ DAILY = {
 SETTINGS = {
     "settings": "General",
     "tools": "Tools",
+    "network": "Network",
     "rules": "Rules",
     "agents": "Agents",
     "memories": "Memories",

@@ -29,6 +29,7 @@ from runs.web.setup import (
     general,
     members,
     memories,
+    network,
     notifications,
     rules,
     secrets,
@@ -93,6 +94,9 @@ _drafts = [
     path("workspaces/<id>/drafts/", drafts.page, name="drafts"),
     path("drafts/<id>/review/", drafts.AskForReview.as_view(), name="ask-for-review"),
     path("drafts/<id>/discard/", drafts.Discard.as_view(), name="discard-draft"),
+    path(
+        "runs/<id>/processes/<process>/stop/", steering.StopProcess.as_view(), name="stop-process"
+    ),
     path("calls/<id>/fork/", forks.Fork.as_view(), name="fork"),
     path("conversations/<id>/", forks.ConversationPage.as_view(), name="conversation"),
 ]
@@ -115,6 +119,8 @@ _settings = [
     path("workspaces/<id>/settings/", general.General.as_view(), name="settings"),
     path("workspaces/<id>/remove/", general.RemoveWorkspace.as_view(), name="remove-workspace"),
     path("workspaces/<id>/tools/", tools.Tools.as_view(), name="tools"),
+    path("workspaces/<id>/network/", network.NetworkPage.as_view(), name="network"),
+    path("workspaces/<id>/network/allow/", network.AllowHost.as_view(), name="allow-host"),
     path("workspaces/<id>/rules/", rules.Rules.as_view(), name="rules"),
     path("workspaces/<id>/rules/backtest/", rules.Backtest.as_view(), name="backtest"),
     path("rules/<id>/remove/", rules.RemoveRule.as_view(), name="remove-rule"),

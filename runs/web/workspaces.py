@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from runs.downloads import download
+from runs.models import Network
 from runs.services.workspaces import example, files, workspaces
 from runs.web import diffs, overview
 from runs.web.forms.fields import code_input
@@ -52,7 +53,9 @@ class CreateWorkspace(FormPage[PageForm]):
         return OwnFolderForm(data) if data and "path" in data else EmptyFolderForm(data)
 
     def submit(self, form: PageForm) -> Done:
-        workspace = workspaces.create(actor=self.actor, distinct=True, **form.cleaned_data)
+        workspace = workspaces.create(
+            actor=self.actor, distinct=True, network=Network.LISTED, **form.cleaned_data
+        )
         location = reverse("workspace", args=[workspace.pk])
         return Done(location, f"The workspace {workspace.name} is ready.")
 

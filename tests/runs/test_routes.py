@@ -35,6 +35,7 @@ from runs.models import (
 from runs.services.access import Actor
 from runs.services.accounts import accounts, invitations, tokens
 from tests.support.api import runbook, sh, step
+from tests.support.previews import process_row
 
 PEOPLE = ("anonymous", "outsider", "viewer", "operator", "owner", "admin")
 BOOK = runbook(sh("ls"))
@@ -95,6 +96,13 @@ TABLE = {
     "runs/<id>/model/": form("operator"),
     "runs/<id>/say/": form("operator"),
     "runs/<id>/<action>/": form("operator"),
+    "runs/<id>/processes/<process>/stop/": form("operator"),
+    "previews/<name>/": "GET viewer",
+    "workspaces/<id>/drafts/": "GET viewer",
+    "drafts/<id>/review/": form("operator"),
+    "drafts/<id>/discard/": form("operator"),
+    "calls/<id>/fork/": form("operator"),
+    "conversations/<id>/": "GET viewer, POST operator",
     "workspaces/": form("outsider"),
     "workspaces/new/": "GET outsider",
     "workspaces/example/": form("outsider"),
@@ -106,6 +114,8 @@ TABLE = {
     "workspaces/<id>/agents/": "GET viewer, POST owner",
     "workspaces/<id>/tools/": "GET viewer, POST owner",
     "workspaces/<id>/rules/": "GET viewer, POST owner",
+    "workspaces/<id>/network/": "GET viewer, POST owner",
+    "workspaces/<id>/network/allow/": form("owner"),
     "workspaces/<id>/members/": "GET viewer, POST owner",
     "workspaces/<id>/notifications/": "GET viewer, POST operator",
     "workspaces/<id>/settings/": "GET viewer, POST owner",
@@ -187,6 +197,13 @@ TABLE = {
     "api/v1/conversations/": ("GET outsider, POST operator", {"workspace": "{workspaces}"}),
     "api/v1/conversations/<id>/": "GET viewer, PATCH operator",
     "api/v1/conversations/<id>/messages/": ("POST operator", {"text": "Hello"}),
+    "api/v1/conversations/<id>/draft/": "GET viewer, DELETE operator",
+    "api/v1/conversations/<id>/draft/patch/": "GET viewer",
+    "api/v1/conversations/<id>/draft/review/": "POST operator",
+    "api/v1/conversations/<id>/fork/": "POST operator",
+    "api/v1/conversations/<id>/processes/": "GET viewer",
+    "api/v1/conversations/<id>/processes/<process_id>/stop/": "POST operator",
+    "api/v1/drafts/": "GET outsider",
     "api/v1/runs/": ("GET outsider, POST operator", {"workspace": "{workspaces}", "runbook": BOOK}),
     "api/v1/runs/<id>/": "GET viewer",
     "api/v1/runs/<id>/calls/": "GET viewer",
@@ -251,7 +268,11 @@ def world(idle_ws, start_driver, api_for, member):
         GateRequest.objects.create(run_id=run.id, key=key, args={})
     Promotion.objects.create(call_id=card["call"], run_id=run.id)
     link = invitations.create(actor=Actor(ws.api.user))
+    draft = Draft.objects.create(conversation_id=run.conversation)
     ids = {
+        "drafts": draft.pk,
+        "previews": f"8123-{draft.pk}",
+        "processes": process_row(card["call"], draft=draft).pk,
         "workspaces": ws.id,
         "runs": run.id,
         "conversations": run.conversation,
@@ -388,6 +409,8 @@ SOCKETS = {
     "ws/pages/runs/<id>/changes/": "viewer",
     "ws/pages/cards/<id>/": "viewer",
     "ws/pages/calls/<id>/": "viewer",
+    "ws/pages/workspaces/<id>/drafts/": "viewer",
+    "ws/pages/conversations/<id>/": "viewer",
     "ws/pages/runs/": "outsider",
     "ws/pages/recent/": "outsider",
     "ws/pages/inbox/": "outsider",
@@ -399,7 +422,7 @@ SOCKETS = {
 def test_each_socket_admits_those_whom_the_table_names_and_no_foreign_origin(world):
     users, ids = world
     assert {
-        str(each.pattern) for each in application.application_mapping["websocket"].routes
+        str(each.pattern) for each in application.helix.application_mapping["websocket"].routes
     } == set(SOCKETS)
 
     @async_to_sync

@@ -1,11 +1,14 @@
 """A dev server in a draft, and clients for its preview."""
 
 import socket
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import httpx
+from django.utils import timezone
 from websockets.sync.client import connect
 
+from runs.models import Call, Process
 from tests.support.api import sh
 from tests.support.paths import ROOT
 from tests.support.server import NO_TLS
@@ -14,6 +17,13 @@ from tests.support.waiting import until
 
 def processes(run):
     return run.api.all(f"conversations/{run.conversation}/processes/")
+
+
+def process_row(call_id, lease=timedelta(hours=1), **fields):
+    """Only the row of a process that this call started, on another machine."""
+    call = Call.objects.get(pk=call_id)
+    own = {"draft": call.run.draft, "name": "web", "machine": "far", "keeper": "far"}
+    return Process.objects.create(call=call, expires_at=timezone.now() + lease, **own | fields)
 
 
 def serve(ws, name="web"):

@@ -222,7 +222,7 @@ def _left_out(draft: OpenDraft, ignored_conflicts: ChangeSet) -> Iterator[str]:
             "with the draft. To keep it, ask the agent to bring it into the current branch."
         )
     if draft.processes:
-        yield f"What these processes write from now on is left out: {some(draft.processes)}."
+        yield f"What these processes write from now on is left out: {', '.join(draft.processes)}."
     if draft.commits:
         yield "Applying the changes copies the files, and not the commits. A branch keeps both."
 

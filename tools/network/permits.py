@@ -41,6 +41,7 @@ class Listed:
 
     package_hosts: tuple[str, ...] | None = None  # None: those of this machine's settings
     helix: OwnAddresses = OwnAddresses()
+    allowed: tuple[str, ...] = ()  # the hosts that its rules let a command reach unasked
 
 
 @dataclass(frozen=True)

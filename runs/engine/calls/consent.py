@@ -13,9 +13,7 @@ from runs.policy.verdict import Verdict
 from runs.shapes import events
 from runs.shapes.card_details import CallDetail, OfferedRule, PromotionBasis, ShownForecast
 from runs.shapes.demands import NONE, Demands
-from tools.base import Assessment
 from tools.core.risk import Risk
-from tools.core.text import some
 
 
 def approval_of(call: Call) -> Approval | None:
@@ -71,22 +69,18 @@ def _reasons(call: Call, preview: CallPreview, verdict: Verdict, demands: Demand
     reasons = [*call.reasons, call.ask_again, verdict.reason]
     if assessment.unconfined and verdict.by is not DecidedBy.SANDBOX:
         reasons.append(f"It will run unconfined. {assessment.unconfined}")
-    if assessment.reach is not None:
-        reasons.append(_on_its_hosts(assessment))
+    reasons += assessment.cautions
+    if preview.unreviewed and (running := preview.unreviewed.processes):
+        reasons.append(
+            f"Background processes can change the draft meanwhile: {', '.join(running)}. "
+            "This card does not go stale for changes to logs, or to files that git ignores."
+        )
     if assessment.foreseeable and not preview.forecast:
         reasons.append("Approving lets its preview be made. The call is then judged again.")
     if demands.who:
         cause = ", as it names a path outside the workspace" if assessment.outside else ""
         reasons.append(f"It needs the approval of {demands.who}{cause}.")
     return list(dict.fromkeys(filter(None, reasons)))
-
-
-def _on_its_hosts(assessment: Assessment) -> str:
-    named = [host for host in assessment.reach or () if host not in assessment.package_sources]
-    reached = [*named, *(["the package sources"] if assessment.package_sources else [])]
-    if not reached:
-        return "It names no host, so the gateway will refuse every connection."
-    return f"It can reach only {some(reached, 20)}."
 
 
 def _detail(

@@ -6,7 +6,7 @@ from typing import Any
 from runs.audit.chain import sha256
 from runs.models import Run
 from tools.base import Assessment, Tool
-from tools.builtin.shell.assess import identity_of
+from tools.builtin.shell.assess import LISTED, identity_of
 from tools.context import Context
 from tools.external import gate
 from tools.registry import find_tool
@@ -38,12 +38,14 @@ def fingerprint(tool: Tool, args: object, assessment: Assessment) -> str:
 def fingerprints_of_command(args: dict[str, Any]) -> set[str]:
     """Return the fingerprints that a shell call could have, without parsing its command.
 
-    There can be two, because only parsing tells whether a command needs the network although it
+    There are several, because only parsing tells whether a command needs the network although it
     does not ask for it.
     """
     shell = find_tool("shell")
     given = shell.parse(args)
-    return {_hashed(shell, identity_of(given, network)) for network in (True, given["network"])}
+    online = identity_of(given, True)
+    possible = identity_of(given, given["network"]), online, [*online, LISTED]
+    return {_hashed(shell, identity) for identity in possible}
 
 
 def _hashed(tool: Tool, identity: object) -> str:

@@ -27,6 +27,7 @@ from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
 from tools.base import Asking, Assessment
 from tools.external import gate
+from tools.registry import WITH_SHELL
 
 _ONLY_SUGGESTS = "In the mode suggest, a proposal is only recorded."
 
@@ -64,7 +65,7 @@ class Permissions:
         if run and run.tool_limit is not None:
             grants &= set(run.tool_limit)
         if "shell" in grants and conversation.in_draft:
-            grants |= {"process"}
+            grants |= {WITH_SHELL}
         level = conversation.level_in_force
         return cls(
             workspace,

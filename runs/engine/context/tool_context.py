@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from runs.data import storage, vault
+from runs.engine.context.permissions import rules_in_force
 from runs.keeper import client
 from runs.models import (
     Network,
+    Rule,
     Run,
     SavedConnection,
     SavedModel,
@@ -18,6 +20,7 @@ from runs.models import (
     Workspace,
     folder_of_draft,
 )
+from runs.policy import rules
 from tools.context import Context
 from tools.core.risk import Risk
 from tools.network.permits import Destination, Listed, OwnAddresses
@@ -62,11 +65,25 @@ def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute:
 
 def _listed(workspace: Workspace) -> Listed:
     chosen = workspace.package_hosts
-    return Listed(None if chosen is None else tuple(chosen), _own_addresses(int(time.monotonic())))
+    on_hosts = _rules_on_hosts(workspace, workspace.revision)
+    return Listed(
+        package_hosts=None if chosen is None else tuple(chosen),
+        helix=_own_addresses(int(time.monotonic())),
+        allowed=rules.allowed_hosts([rule for rule in on_hosts if not rule.has_expired]),
+    )
+
+
+@lru_cache(maxsize=256)
+def _rules_on_hosts(workspace: Workspace, _revision: str) -> list[Rule]:
+    return [rule for rule in rules_in_force(workspace) if rule.host]
 
 
 @lru_cache(maxsize=1)
 def _own_addresses(_second: int) -> OwnAddresses:
+    return own_addresses()
+
+
+def own_addresses() -> OwnAddresses:
     url = urlsplit(settings.HELIX_URL)
     port = url.port or (443 if url.scheme == "https" else 80)
     public = (str(Destination(url.hostname, port)),) if url.hostname else ()

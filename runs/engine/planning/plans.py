@@ -230,6 +230,7 @@ def _show_call(call: KnownCall, assessor: _Assessor) -> tuple[ShownCall, Facts]:
     mark = fingerprint(tool, call.args, assessment) if call.final else ""
     subject = Subject.of(call.tool, assessment.known_risk, assessment)
     facts = permissions.expected_facts(subject, assessment, authority=call.authority)
+    given["cautions"] = list(assessment.cautions)
     if missing := assessment.missing:
         given |= {"advice": missing.advice, "missing_connection": missing.server}
     return ShownCall(**given, risk=subject.risk, fingerprint=mark), facts

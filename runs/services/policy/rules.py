@@ -47,7 +47,10 @@ def listing(*, actor: Actor, workspace_id: str) -> QuerySet[Rule]:
 def try_out(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) -> Tried:
     """Check and backtest rules, and save nothing. Each of `given` has the fields of `draft`."""
     workspace = find(actor, Workspace, workspace_id)
-    drafts = [draft(workspace, **fields) for fields in given]
+    return tried_on(workspace, [draft(workspace, **fields) for fields in given])
+
+
+def tried_on(workspace: Workspace, drafts: Sequence[Rule]) -> Tried:
     return Tried(drafts, backtest(workspace, drafts))
 
 
@@ -55,9 +58,14 @@ def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) 
     """Save rules, which apply from each run's next call. The audit trail records their backtest."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     tried = try_out(actor=actor, workspace_id=workspace_id, given=given)
+    save(actor, workspace, tried)
+    return tried
+
+
+def save(actor: Actor, workspace: Workspace, tried: Tried) -> None:
     figures = {name: getattr(tried.backtest, name) for name in FIGURES}
-    known = {_identity(rule): rule for rule in rules_in_force(workspace)}
     with locks.workspace(workspace.pk):
+        known = {_identity(rule): rule for rule in rules_in_force(workspace)}
         for rule in tried.rules:
             if earlier := known.get(_identity(rule)):  # the same form, sent twice
                 rule.pk, rule.created_by = earlier.pk, earlier.created_by
@@ -65,7 +73,6 @@ def add(*, actor: Actor, workspace_id: str, given: Sequence[Mapping[str, Any]]) 
             rule.created_by = actor.name
             rule.save()
             record(actor.name, "rule.added", rule, backtest=figures)
-    return tried
 
 
 def remove(*, actor: Actor, rule_id: str) -> Rule:

@@ -1,6 +1,6 @@
 """Seeing and stopping a conversation's background processes."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from runs.data import storage
 from runs.engine.drafts import processes
@@ -9,10 +9,19 @@ from runs.models import Conversation, Process, ProcessStatus, Role
 from runs.services.access import Actor, find
 from tools.core.text import storable
 
+_ENDED_SHOWN = 8  # as many as can be lost at once
+
 
 def of_conversation(*, actor: Actor, conversation_id: str) -> QuerySet[Process]:
     conversation = find(actor, Conversation, conversation_id)
     return Process.objects.filter(draft__conversation=conversation)
+
+
+def latest_of(conversation: Conversation) -> list[Process]:
+    """Return those that run, and the last few that have ended, in the order of their starts."""
+    every = Process.objects.filter(draft__conversation=conversation)
+    ended = every.exclude(status=ProcessStatus.RUNNING).order_by("-ended_at").values("pk")
+    return list(every.filter(Q(status=ProcessStatus.RUNNING) | Q(pk__in=ended[:_ENDED_SHOWN])))
 
 
 def output_of(process: Process) -> str:

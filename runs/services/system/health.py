@@ -7,6 +7,8 @@ from django.db import DatabaseError
 from runs.cluster import leases
 from runs.engine.context import tool_context
 from runs.errors import DATABASE_TROUBLE
+from tools.launch import gateway_trial
+from tools.network.namespaces import why_no_private_networks
 from tools.sandbox.base import Sandbox
 
 
@@ -30,3 +32,16 @@ def check() -> Health:
 def sandbox() -> Sandbox:
     """Return the sandbox that commands run in. Its `problem` says why they are unconfined."""
     return tool_context.sandbox()
+
+
+@dataclass(frozen=True)
+class GatewayProblem:
+    cause: str
+    remedy: str
+
+
+def gateway_problem() -> GatewayProblem | None:
+    """Return why the gateway cannot work on this machine, if it cannot."""
+    if cause := why_no_private_networks(sandbox()):
+        return GatewayProblem(cause, gateway_trial.remedy(sandbox()))
+    return None

@@ -25,6 +25,7 @@ from runs.models import (
     Event,
     Message,
     Observation,
+    Process,
     Run,
 )
 from runs.shapes import events
@@ -108,6 +109,7 @@ def _remove_caches(before: datetime) -> None:
 def _empty(run_id: str) -> None:
     with Journal.open(run_id) as journal:
         Observation.objects.filter(call__run=run_id).update(output="", remark=_REMOVED)
+        Process.objects.filter(call__run=run_id).exclude(output="").update(output=_REMOVED)
         journal.run.turns.update(prompt="", reasoning="", transcript="", compaction=None)
         journal.run.recon, journal.run.pruned_at = "", timezone.now()
         journal.emit(events.RunPruned())

@@ -9,7 +9,7 @@ from django.conf import settings
 
 from runs import locks
 from runs.data import storage
-from runs.models import Run, SavedRunbook, Workspace
+from runs.models import Network, Run, SavedRunbook, Workspace
 from runs.planners.model.settings import configured_model
 from runs.services.access import Actor, visible
 from runs.services.workspaces import runbooks, workspaces
@@ -25,7 +25,7 @@ class NextStep(StrEnum):
 def create(*, actor: Actor) -> SavedRunbook:
     source = Path(settings.HELIX_EXAMPLE)
     with locks.atomic():
-        workspace = workspaces.create(actor=actor, name="Example shop")
+        workspace = workspaces.create(actor=actor, name="Example shop", network=Network.LISTED)
         shutil.copytree(
             source / "project",
             workspace.root,

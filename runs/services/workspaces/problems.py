@@ -7,7 +7,7 @@ from runs.models import SavedRunbook, Trigger, Workspace
 from runs.planners.model.settings import configured_model
 from runs.planners.runbook import inputs, reader
 from runs.planners.runbook.format import Step
-from tools.registry import tools_named
+from tools.registry import grant_for, tools_named
 
 
 def steps_of(saved: SavedRunbook) -> list[Step]:
@@ -30,7 +30,7 @@ def with_runbook(saved: SavedRunbook) -> str:
             return f"The step {step.id} names the agent {step.agent}, which does not exist."
         if step.tool and step.tool not in tools:
             return f"The step {step.id} uses the tool {step.tool}, which does not exist."
-        if step.tool and step.tool not in saved.workspace.grants:
+        if step.tool and grant_for(step.tool) not in saved.workspace.grants:
             return f"The step {step.id} uses the tool {step.tool}, which is not granted here."
     return ""
 

@@ -36,7 +36,12 @@ class RuleForm(PageForm):
         label="Command begins with", required=False, widget=code_input("git push")
     )
     path = forms.CharField(label="Path matches", required=False, widget=code_input("migrations/"))
-    host = forms.CharField(label="Host is", required=False, widget=code_input("*.example.com"))
+    host = forms.CharField(
+        label="Host is",
+        required=False,
+        help_text="Allowing shell one host, up to external, also opens that host to commands.",
+        widget=code_input("*.example.com"),
+    )
     risk = forms.ChoiceField(
         required=False,
         choices=[("", "Default"), *generated.choices_of(Risk)],

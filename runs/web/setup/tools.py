@@ -16,7 +16,7 @@ from runs.web.forms.outcome import Done
 from tools.base import Tool
 from tools.core.risk import Risk
 from tools.external import mcp
-from tools.registry import all_tools
+from tools.registry import WITH_SHELL, all_tools
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class ToolsForm(PageForm):
         self.offered = [
             tool
             for tool in sorted(all_tools().values(), key=lambda tool: tool.origin)
+            if tool.name != WITH_SHELL
             if for_admin or not tool.origin or tool.name in workspace.grants
         ]
         self.by_risk = [t.name for t in self.offered if for_admin and mcp.ORIGIN in t.origin]
@@ -50,8 +51,9 @@ class ToolsForm(PageForm):
                 initial=workspace.tool_risks.get(name, ""),
             )
         by_tick = [tool.name for tool in self.offered if tool.name not in self.by_risk]
+        known = (*by_tick, *self.by_risk, WITH_SHELL)
         # A plug-in may fail to load. Its tools stay granted until someone unticks them.
-        self.missing = [name for name in workspace.grants if name not in (*by_tick, *self.by_risk)]
+        self.missing = [name for name in workspace.grants if name not in known]
         by_tick += self.missing
         self.initial["tools"] = [name for name in by_tick if name in workspace.grants]
         # An old tab may tick a tool that is no longer offered. That is a conflict, not bad input.

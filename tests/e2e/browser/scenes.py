@@ -16,6 +16,7 @@ from tests.support.api import runbook, sh, step
 from tests.support.browser import PHONE, QUIET, chromium, sign_in_first
 from tests.support.drafts import in_draft, work
 from tests.support.model import Model, Say, done, finish, plan, task, use
+from tests.support.network import Site, serving
 from tests.support.paths import ROOT
 from tests.support.pictures import png
 from tests.support.server import Server
@@ -30,6 +31,7 @@ TABS = (
     "memories",
     "agents",
     "tools",
+    "network",
     "connections",
     "connections/?preset=git&",
     "rules",
@@ -140,6 +142,7 @@ def full_pages(server, model, folder):
     yield from viewers(ws.api, model, folder)
     yield from reviews(ws.api, model, folder)
     yield from drafts(ws.api, model, folder)
+    yield from background(ws.api, folder)
     yield from long_names(ws.api, model, folder)
 
 
@@ -218,6 +221,24 @@ def drafts(api, model, folder):
     saved = api.post(f"workspaces/{ws.id}/runbooks/", {"text": runbook(sh("ls"))}, 201)
     yield "draft-runbook", f"/runbooks/{saved['id']}/"
     yield "draft-story", f"/admin/runs/run/{partly.id}/story/"
+
+
+def background(api, folder):
+    ws = varied_project(api, folder / "kiosk")
+    ws.set(package_hosts=["mirror.example.test"])
+    with serving(Site()) as site:
+        ws.write("get.sh", f"curl -s {site.url}; curl -s https://fonts.example.test; true")
+        run = ws.run(
+            sh("python3 -u -m http.server 8123", background="web"),
+            sh("echo 'Missing script: watch'; exit 0", background="styles"),
+            sh("sh get.sh", hosts=[site.host]),
+            sh("npm run api", background="api", hosts=["api.example.test"]),
+            draft=True,
+        )
+        yield "processes-plan", f"/cards/{run.card('plan')['id']}/"
+        run.approve().approve().approve().card()
+    yield "processes", f"/runs/{run.id}/"
+    yield "network", f"/workspaces/{ws.id}/network/"
 
 
 def long_names(api, model, folder):

@@ -5,7 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from tools.base import Assessment, Effect
-from tools.builtin.shell import destinations, forecasts, missing_connections, private_files
+from tools.builtin.shell import (
+    cautions,
+    destinations,
+    forecasts,
+    missing_connections,
+    private_files,
+)
 from tools.builtin.shell.command import Command
 from tools.changes.judging import outputs
 from tools.changes.model import NOT_OWN
@@ -23,6 +29,7 @@ from tools.secrets import git_signing
 from tools.workspace.names import is_cache, is_report
 from tools.workspace.paths import Zone
 
+LISTED = "listed"  # ends the identity of a command that goes through the gateway
 _MOST_REASONS = 12
 _CHECKOUTS = [("git", verb) for verb in ("pull", "merge", "rebase", "switch", "checkout", "reset")]
 
@@ -34,20 +41,12 @@ def assess(context: Context, **arguments: Any) -> Assessment:
     needs = command.needs()
     rehearsed = context.sandbox.works and not needs and not command.background
     found = assess_command(command, context, rehearsed=rehearsed)
+    found = replace(found, cautions=cautions.about(command, context))
     if command.stays_in_a_draft(context):
         return _as_a_change_to_the_draft(
             found, command, identity_of(arguments, command.reading.network)
         )
     reasons = []
-    if command.background:
-        reasons.append("It keeps running after this call, with all that this card gives it.")
-    if needs and (shared := context.shared_loopback):
-        reasons.append(
-            f"Background processes can change the draft meanwhile: {some(shared.names)}. "
-            "This card does not go stale for changes to logs, or to files that git ignores."
-        )
-    if arguments["hosts"] and not context.listed:
-        reasons.append("The workspace's network is open, so it can reach any other host too.")
     if context.sandbox.works and needs:
         where = "in the draft" if context.workspace_paths.origin else "on the real workspace"
         reasons.append(
@@ -61,8 +60,9 @@ def assess(context: Context, **arguments: Any) -> Assessment:
     if context.sandbox.works and needs:
         found = _with_what_nobody_approved(found, command, context)
     identity = identity_of(arguments, command.reading.network)
-    if command.destinations:  # so that a plan does not cover a push to a remote that has changed
-        identity += destinations.of_git_remotes(command.reading.parts, context)
+    # A plan must not cover it once the network has been opened, or a remote has changed.
+    if command.destinations:
+        identity += [LISTED, *destinations.of_git_remotes(command.reading.parts, context)]
     return replace(
         found,
         reasons=(*found.reasons, *map(storable, reasons)),
@@ -97,8 +97,8 @@ def _require_what_it_needs(command: Command, context: Context) -> None:
 def _as_a_change_to_the_draft(found: Assessment, command: Command, identity: object) -> Assessment:
     """Nothing but the draft is at stake, so that is its risk."""
     reason = "It starts a process that keeps running, and that can change the draft."
-    if found.reach:
-        reason = "It reaches only the package sources, so it counts as a change to the draft."
+    if command.destinations and command.destinations.all:
+        reason = "It needs only the package sources, so it counts as a change to the draft."
     return replace(
         found,
         risk=Risk.DESTRUCTIVE if found.dangerous else Risk.WRITE,
@@ -150,7 +150,8 @@ def assess_command(command: Command, context: Context, *, rehearsed: bool) -> As
         paths=tuple(storable(access.place.name) for access in inside if access.writes),
         reads=tuple(dict.fromkeys(storable(access.place.name) for access in accesses)),
         hosts=_hosts(reading.parts) if reading.network and not gateway else (),
-        reach=gateway.all if gateway else None,
+        reach=(*gateway.all, *gateway.allowed) if gateway else None,
+        allowed_hosts=gateway.allowed if gateway else (),
         package_sources=gateway.package_sources if gateway else (),
         outside=bool(outside(accesses)),
         pinned=tuple(dict.fromkeys(place.name for place in pinned)),

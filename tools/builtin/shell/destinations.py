@@ -32,10 +32,12 @@ class Destinations:
     given: tuple[str, ...]  # the `hosts` argument, the connections' hosts and git's remotes
     in_text: tuple[str, ...]
     package_sources: tuple[str, ...]  # if it is an install
+    allowed: tuple[str, ...]  # by the workspace's rules
     reach: Reach
 
     @property
     def all(self) -> tuple[str, ...]:
+        """The hosts that the command itself asks for."""
         return (*self.given, *self.in_text, *self.package_sources)
 
 
@@ -52,32 +54,44 @@ def find(
     given = [*asked, *(host for each in connections for host in of_connection(each))]
     given += of_git_remotes(reading.parts, context)
     # What needs no approval gets no host just by naming it.
-    in_text = _in_text(text, reading, context) if reading.risk >= Risk.EXTERNAL else []
-    served = context.shared_loopback.ports if context.shared_loopback else ()
-    in_text = [
-        host
-        for host in in_text
-        if not is_loopback(hosts.split(host)[0])
-        or not (in_background or hosts.split(host)[1] in served)
-    ]
+    named = _in_text(text, reading, context) if reading.risk >= Risk.EXTERNAL else []
+    in_text = _outside_the_draft(named, context, in_background=in_background)
+    # A command that holds credentials gets no host that it did not ask for.
+    by_rules = () if connections or reading.risk is Risk.SECRET else context.listed.allowed
+    allowed = _outside_the_draft(by_rules, context, in_background=in_background)
     is_an_install = not connections and any(map(installs.is_install, reading.parts))
     is_an_install |= any(part.network and installs.is_install(part) for part in reading.parts)
     sources = sources_of(context) if is_an_install else ()
     first = tuple(dict.fromkeys(given))
     second = tuple(host for host in dict.fromkeys(in_text) if host not in first)[:_MOST_HOSTS]
     third = tuple(host for host in sources if host not in (*first, *second))
+    fourth = tuple(host for host in allowed if host not in (*first, *second, *third))
+    every = (*first, *second, *third, *fourth)
     may_serve = any(part.nature in (Nature.CODE, Nature.TEST) for part in reading.parts)
     shown = context.shown_hosts
     reach = Reach(
-        hosts=tuple(host for host in (*first, *second, *third) if shown is None or host in shown),
+        hosts=tuple(host for host in every if shown is None or host in shown),
         own_server_first=tuple(
-            host for host in second if may_serve and is_loopback(hosts.split(host)[0])
+            host for host in (*second, *fourth) if may_serve and is_loopback(hosts.split(host)[0])
         ),
         ports=_ports_in(text, connections),
         helix=context.listed.helix,
         proxies=owners_proxies.for_programs(_programs_in(reading.parts)),
     )
-    return Destinations(first, second, third, reach)
+    return Destinations(first, second, third, fourth, reach)
+
+
+def _outside_the_draft(
+    found: Sequence[str], context: Context, *, in_background: bool
+) -> tuple[str, ...]:
+    """Leave out the loopback hosts that stand for the draft's own servers."""
+    served = context.shared_loopback.ports if context.shared_loopback else ()
+    return tuple(
+        host
+        for host in found
+        if not is_loopback(hosts.split(host)[0])
+        or not (in_background or hosts.split(host)[1] in served)
+    )
 
 
 def sources_of(context: Context) -> tuple[str, ...]:

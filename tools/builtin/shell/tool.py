@@ -33,9 +33,9 @@ def shell(
     hosts: Annotated[Sequence[str], Field(max_length=50)] = (),
     background: Annotated[str | None, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,39}$")] = None,
 ) -> Result:
-    """Run a bash command in the workspace, in a sandbox without network or input.
+    """Run a bash command in the workspace, in a sandbox with no input, and no network by default.
 
-    Every call starts in the workspace's root, and all that it starts ends with it.
+    Every call starts in the workspace's root. All that it starts ends with it, unless `background`.
     /tmp and HOME are yours for the whole run.
 
     Args:

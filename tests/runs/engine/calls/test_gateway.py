@@ -26,7 +26,7 @@ def approved(ws, *steps):
 
 def test_a_command_reaches_the_host_in_its_text_and_its_card_says_so(listed, site):
     run = listed.run(sh(f"curl -sS -d payload {site.url}/echo"))
-    assert f"It can reach only {site.host}." in run.card()["reasons"]
+    assert f"It can reach only `{site.host}`." in run.card()["reasons"]
     assert site.connections == 0
     assert run.approve().completes().output == "payload"
     assert tried(run.calls[0]) == {site.host: True}

@@ -252,13 +252,13 @@ def test_a_branch_holds_the_diff_that_was_shown_whatever_a_process_writes_later(
 
 @pytest.mark.parametrize("name", ["server.cache", "nohup.out"])
 def test_a_log_or_an_ignored_file_does_not_make_a_card_stale(project, site, name):
-    run = beside_a_writer(project, name, sh(f"curl -s {site.url}"))
+    run = beside_a_writer(project, name, sh(f"curl -s {site.url}", network=True))
     run.approve().review()
     assert site.connections == 1
 
 
 def test_any_other_file_does_and_stopping_the_process_is_the_way_out(project, site):
-    run = beside_a_writer(project, "count.txt", sh(f"curl -s {site.url}"))
+    run = beside_a_writer(project, "count.txt", sh(f"curl -s {site.url}", network=True))
     card = run.card()
     (written,) = copies()[0].glob("tree/count.txt")
     size = written.stat().st_size

@@ -8,7 +8,7 @@ from functools import cached_property
 from django.contrib.auth.models import User
 
 from runs.engine.context.tool_context import sandbox
-from runs.models import Invitation, Membership, Token
+from runs.models import Call, Invitation, Membership, Token
 from runs.services.access import Actor
 from runs.services.accounts import accounts, invitations
 from runs.services.system import language_models
@@ -17,6 +17,7 @@ from tests.support.browser import PASSWORD
 from tests.support.drafts import in_draft
 from tests.support.forms import open_form
 from tests.support.paths import ROOT
+from tests.support.previews import process_row
 from tests.support.skipping import skip_or_fail
 
 NEW_PASSWORD = {"new_password1": "another phrase", "new_password2": "another phrase"}
@@ -201,6 +202,15 @@ class World:
         return self.model and self.api.post(route, {}, 201)["id"]
 
     @cached_property
+    def run_with_a_process(self):
+        return process_row(self.step_in_a_draft).call.run_id
+
+    @cached_property
+    def refused_host(self):
+        tried = [{"host": "cdn.test:443", "allowed": False}]
+        return Call.objects.filter(run=self.ended_run).update(hosts=tried)
+
+    @cached_property
     def other_workspace(self):
         return self.api.workspace_of_its_own() and "own"
 
@@ -255,6 +265,7 @@ CASES = {
         "Discard the draft",
         meanwhile=lambda w: w.failed_in_a_draft.ask_for_review(),
     ),
+    "stop-process": Case("/runs/{w.run_with_a_process}/", "Stop"),
     "fork": Case("/calls/{w.step_in_a_draft}/fork/", "Make the fork"),
     "conversation": Case("/conversations/{w.fork}/", "Send", {"text": "Go on"}, bad={"text": " "}),
     "create-workspace": Case(
@@ -301,6 +312,14 @@ CASES = {
         {"tools": ["shell", "wait"]},
         meanwhile=lambda w: w.ws.set(grants=["read_file"]),
     ),
+    "network": Case(
+        "{w.base}/network/",
+        "Save the network",
+        {"network": "listed", "package_hosts": "mirror.test"},
+        bad={"package_hosts": "no such host"},
+        meanwhile=lambda w: w.ws.set(package_hosts=["other.test"]),
+    ),
+    "allow-host": Case("{w.base}/network/?{w.refused_host}", "Allow"),
     "rules": Case(
         "{w.base}/rules/", "Backtest the rule", bad={"prefix": "a && b"}, stores_nothing=True
     ),

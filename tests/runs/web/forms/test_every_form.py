@@ -176,7 +176,13 @@ def test_a_form_refuses_a_record_that_changed_meanwhile(route, world):
 
 
 @pytest.mark.parametrize(
-    "route", ["settings", "tools", *(route for route in FORM_ROUTES if route.startswith("edit-"))]
+    "route",
+    [
+        "settings",
+        "tools",
+        "network",
+        *(route for route in FORM_ROUTES if route.startswith("edit-")),
+    ],
 )
 def test_saving_an_untouched_form_changes_nothing(route, world):
     world.ws.set(name="two\nlines", max_autonomy="advisory")
