@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from helix_operator import DEFAULT_URL
 from helix_operator.shapes import (
     FINAL,
+    Account,
     Attachment,
     Card,
     Conversation,
@@ -63,7 +64,7 @@ class Client:
         address = (url or os.environ.get("HELIX_URL") or DEFAULT_URL).rstrip("/")
         if not (token := token or os.environ.get("HELIX_TOKEN")):
             raise ApiError("Give a token, or set HELIX_TOKEN.")
-        self._address = address
+        self.address = address
         self._patience = patience
         self._notify = notify
         # A server that has never answered is more likely misnamed than restarting.
@@ -88,7 +89,15 @@ class Client:
         self._http.close()
 
     def page_of(self, run_id: str) -> str:
-        return f"{self._address}/runs/{run_id}/"
+        return f"{self.address}/runs/{run_id}/"
+
+    def account(self) -> Account:
+        return self._read(Account, self._send("GET", "account/"))
+
+    def add_workspace(self, name: str, **settings: Any) -> Workspace:
+        """Only an admin may give a `path`, which is a folder on the server."""
+        body = {"name": name, **settings}
+        return self._read(Workspace, self._send("POST", "workspaces/", body, repeatable=False))
 
     def workspaces(self) -> list[Workspace]:
         return self._list(Workspace, "workspaces/")
@@ -96,6 +105,9 @@ class Client:
     def models(self) -> list[Model]:
         """The models that `start`, `fork` and `update_conversation` take as `model`."""
         return self._list(Model, "models/")
+
+    def get_conversation(self, conversation: str) -> Conversation:
+        return self._read(Conversation, self._send("GET", f"conversations/{conversation}/"))
 
     def update_conversation(self, conversation: str, **settings: Any) -> Conversation:
         """Change its `model`, `effort`, `autonomy` or `threshold`."""
@@ -134,6 +146,11 @@ class Client:
     def runs_in(self, conversation: str) -> list[Run]:
         """A conversation's runs, the newest first."""
         return self._list(Run, "runs/", f"conversation={conversation}")
+
+    def last_run(self, workspace: str) -> Run | None:
+        """The last goal or runbook that the token's user started in the workspace."""
+        page = self._read(Page, self._send("GET", f"runs/?workspace={workspace}&mine=true&limit=1"))
+        return self._read(Run, page.results[0]) if page.results else None
 
     def get_report(self, run_id: str) -> Report:
         """The report of a run that has ended, as things stand now."""
@@ -259,7 +276,7 @@ class Client:
         try:
             return shape.model_validate(answer)
         except ValidationError:
-            raise ApiError(f"{self._address} does not answer as Helix. Check HELIX_URL.") from None
+            raise ApiError(f"{self.address} does not answer as Helix. Check HELIX_URL.") from None
 
     def _send(self, method: str, route: str, body: Any = None, **options: Any) -> object:
         """Return the JSON of the answer. `options` are those of `_request`."""
@@ -289,7 +306,7 @@ class Client:
         if isinstance(answer, dict) and "detail" in answer:
             hint = " Check HELIX_TOKEN." if status == 401 else ""
             raise ApiError(f"{answer['detail']}{hint}", status)
-        raise ApiError(f"{self._address} answered {status} {response.reason_phrase}.")
+        raise ApiError(f"{self.address} answered {status} {response.reason_phrase}.")
 
     def _persist(self, request: httpx.Request, repeatable: bool) -> httpx.Response:
         deadline: float | None = None
@@ -304,7 +321,7 @@ class Client:
                     break
                 cause = f"{response.status_code} {response.reason_phrase}"
                 unsent = False
-            problem = f"Cannot reach Helix at {self._address} ({cause})."
+            problem = f"Cannot reach Helix at {self.address} ({cause})."
             overdue = deadline is not None and time.monotonic() > deadline
             if overdue or not self._has_answered or not (repeatable or unsent):
                 raise ApiError(f"{problem} Check HELIX_URL, and that `helix serve` is running.")

@@ -18,6 +18,11 @@ class Page(Shape):
     next: str | None
 
 
+class Account(Shape):
+    username: str
+    admin: bool
+
+
 class Workspace(Shape):
     id: str
     name: str
@@ -68,6 +73,8 @@ class Run(Shape):
     outcome: str | None = None
     progress: Progress = Progress()
     parent: str | None = None
+    goal: str = ""
+    planner: str = ""
     draft: str | None = None  # the id of the draft that it works in, once it has begun
     context: Context | None = None
     input_tokens: int = 0

@@ -42,6 +42,18 @@ from tools.core.encoding import decode
     is_flag=True,
     help="Work in a private copy of the workspace, and review the result before it is applied.",
 )
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="One of the models that an admin has set up. A wrong name lists them.",
+)
+@click.option("--effort", metavar="LEVEL", help="How hard the model reasons, such as low or high.")
+@click.option(
+    "--continue",
+    "continuing",
+    is_flag=True,
+    help="Go on with your last conversation in the workspace. With no GOAL, follow its last run.",
+)
 @attaching.option
 @click.option("--json", "as_json", is_flag=True, help="Print the run as JSON, and never prompt.")
 def run(
@@ -51,6 +63,9 @@ def run(
     autonomy: str | None,
     inputs: tuple[str, ...],
     draft: bool,
+    model: str | None,
+    effort: str | None,
+    continuing: bool,
     attach: tuple[BinaryIO, ...],
     as_json: bool,
 ) -> None:
@@ -62,17 +77,20 @@ def run(
     Exits with 0 if the run completed, 1 if it failed or was cancelled, 2 for a usage error, and 3
     if the run is left waiting for a person.
     """
-    if (goal is None) == (runbook is None):
+    has_no_work = goal is None and runbook is None
+    if (goal is not None and runbook) or (has_no_work and not continuing):
         raise click.UsageError("Give either a GOAL or --runbook FILE.")
     if inputs and runbook is None:
         raise click.UsageError("Only a runbook takes --input.")
-    if attach and runbook:
+    if attach and goal is None:
         raise click.UsageError("Only a GOAL takes --attach.")
     files = attaching.read(attach)
-    request: dict[str, Any] = {"autonomy": autonomy} if autonomy else {}
+    given = {"goal": goal, "autonomy": autonomy, "model": model, "effort": effort}
+    request: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if draft:
         request["draft"] = True
-    request |= {"runbook": _text(runbook), "inputs": _values(inputs)} if runbook else {"goal": goal}
+    if runbook:
+        request |= {"runbook": _text(runbook), "inputs": _values(inputs)}
 
     from helix_operator.client import ApiError
     from helixsite.environment import BadSetting
@@ -80,7 +98,7 @@ def run(
 
     try:
         with attaching.warning_of_unread_input():
-            status = _start_and_follow(request, files, workspace, as_json)
+            status = _start_and_follow(request, files, workspace, continuing, as_json)
         sys.exit(status)
     except (ApiError, BadSetting) as error:
         click.echo(f"Error: {one_line(str(error))}", err=True)
@@ -88,20 +106,30 @@ def run(
 
 
 def _start_and_follow(
-    request: dict[str, Any], files: list[tuple[str, bytes]], workspace: str | None, as_json: bool
+    request: dict[str, Any],
+    files: list[tuple[str, bytes]],
+    workspace: str | None,
+    continuing: bool,
+    as_json: bool,
 ) -> int:
     from helix_operator.client import Client
     from helixsite.terminal import settings, workspaces
+    from helixsite.terminal.continuing import go_on
     from helixsite.terminal.follower import Follower
     from helixsite.terminal.screen import Screen
 
     screen = Screen(sys.stderr if as_json else sys.stdout)
     may_ask = not as_json and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     with closing(Client(*settings.address_and_token(), notify=screen.notice)) as client:
-        chosen = workspaces.choose(client.workspaces(), workspace)
+        chosen = workspaces.choose_or_add(
+            client, screen, workspace, may_ask=may_ask and not continuing
+        )
         if files:
             request["attachments"] = [client.attach(chosen.id, *file).id for file in files]
-        started = client.start(**request, workspace=chosen.id)
+        if continuing:
+            started = go_on(client, screen, chosen, request)
+        else:
+            started = client.start(**request, workspace=chosen.id)
         follower = Follower(client, screen, started, may_ask=may_ask)
         try:
             return follower.follow()

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 import django_filters
+from django.db.models import Q, QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -16,6 +17,7 @@ from runs.api.language_models import ModelInput
 from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
 from runs.models import (
+    OUTCOME,
     Autonomy,
     Call,
     CallKind,
@@ -134,6 +136,14 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     parent = django_filters.CharFilter()
     trigger = django_filters.CharFilter()
     status = django_filters.ChoiceFilter(choices=RunStatus.choices)
+    mine = django_filters.BooleanFilter(
+        method="filter_mine", label="The goals and runbooks that you started yourself."
+    )
+
+    def filter_mine(self, runs: QuerySet[Run], name: str, wanted: bool) -> QuerySet[Run]:
+        by_hand = Q(parent=None, trigger="") & ~Q(goal="", runbook="") & ~Q(planner=OUTCOME)
+        mine = by_hand & Q(user=self.request.auth.user)
+        return runs.filter(mine if wanted else ~mine)
 
 
 class Runs(Endpoint):

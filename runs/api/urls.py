@@ -9,6 +9,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from rest_framework.authentication import SessionAuthentication
 
 from runs.api import (
+    account,
     agents,
     approvals,
     attachments,
@@ -75,6 +76,7 @@ urlpatterns = [
     path("rules/<str:id>/", rules.OneRule.as_view()),
     path("receivers/<str:id>/", receivers.OneReceiver.as_view()),
     path("models/", language_models.Models.as_view()),
+    path("account/", account.Account.as_view()),
     path("tokens/", tokens.Tokens.as_view()),
     path("tokens/<str:id>/", tokens.OneToken.as_view()),
     path("agents/<str:id>/", agents.OneAgent.as_view()),

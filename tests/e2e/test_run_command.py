@@ -148,6 +148,28 @@ def test_a_workspace_is_found_by_name_or_folder_or_else_listed(ada):
         assert ada.ws.id in ada.run(book, *arguments, cwd=ada.scratch, expect=2).stderr
 
 
+def test_a_new_folder_is_offered_on_a_terminal_and_explained_elsewhere(ada):
+    book = ada.book(step("list_files"))
+    (new := ada.scratch / "new").mkdir()
+    assert f"To add {new}, run this" in ada.run(book, "--workspace", str(new), expect=2).stderr
+    terminal = Terminal([book, "--workspace", str(new)], ada.env)
+    ada.cleanup.callback(terminal.close)
+    terminal.answer("Add it as one", "y").exits(0)
+    assert str(new) in [each["path"] for each in ada.server.api.all("workspaces/")]
+
+
+def test_continue_goes_on_with_the_last_conversation(ada):
+    assert "Leave out --continue" in ada.run("--continue", "More", expect=2).stderr
+    ada.server.model.script(finish(), use("helix_ask", question="Which?"), finish("Teal it is."))
+    first = json.loads(ada.run("Begin", "--json").stdout)
+    choice = ["--model", "openai:scripted", "--effort", "low"]
+    second = json.loads(ada.run("--continue", "Paint", *choice, "--json", expect=3).stdout)
+    assert second["conversation"] == first["conversation"]
+    assert ada.server.api.get(f"conversations/{first['conversation']}/")["effort"] == "low"
+    assert "Teal it is." in ada.run("--continue", "Teal").stdout
+    assert len(ada.server.api.all(f"runs/?workspace={ada.ws.id}")) == 2
+
+
 def test_bad_input_exits_2(ada):
     book = ada.book(WRITE)
     for arguments in ([], ["goal", book], [book, "--input", "bare"], ["goal", "--input", "a=b"]):

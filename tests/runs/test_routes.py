@@ -193,6 +193,7 @@ TABLE = {
     "api/v1/receivers/<id>/": "DELETE owner",
     "api/v1/tokens/": "GET outsider, POST outsider",
     "api/v1/tokens/<id>/": "DELETE admin",
+    "api/v1/account/": "GET outsider",
     "api/v1/models/": "GET outsider",
     "api/v1/conversations/": ("GET outsider, POST operator", {"workspace": "{workspaces}"}),
     "api/v1/conversations/<id>/": "GET viewer, PATCH operator",
