@@ -66,7 +66,9 @@ class Undo(FormPage[UndoForm]):
 
     def submit(self, form: UndoForm) -> Done:
         undone = self._undo(digest=form.cleaned_data["digest"])
-        message = f"The undo is done. It restored {count(len(undone.preview.files), 'file')}."
+        message = "The undo is done."
+        if restored := len(undone.preview.files):
+            message += f" It restored {count(restored, 'file')}."
         return Done(self.run.get_absolute_url(), message)
 
     def _viewer(self, undo: changes.Undo) -> Viewer:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dulwich.refs import DiskRefsContainer, Ref, check_ref_format
 
-from tools.changes.model import Change, Entry, Kind, PathRole
+from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole
 from tools.context import Context
 from tools.core.blobs import hash_file
 from tools.core.text import some, storable
@@ -18,6 +18,7 @@ from tools.drafts.branching import BranchPlan, NoBranch, expected_paths
 from tools.drafts.plumbing import GitFailed, Plumbing, commits_up_to
 from tools.git import repository
 from tools.git.location import Repository
+from tools.git.settings import read_small_file
 from tools.sandbox.base import Bind
 
 _THEIR_OBJECTS = Path("/tmp/their-objects")
@@ -31,6 +32,21 @@ def why_not_a_branch_name(name: str, found: Repository) -> str:
     for other in DiskRefsContainer(found.common_dir).allkeys():
         if (other + b"/").startswith(ref + b"/") or ref.startswith(other + b"/"):
             return f"The branch {storable(os.fsdecode(other).removeprefix('refs/heads/'))} exists."
+    return ""
+
+
+def why_not_removable(made: ChangeSet, name: str, root: Path) -> str:
+    """Return why undoing the change set that added a branch would do harm or nothing, or ""."""
+    ref = f"refs/heads/{name}"
+    for change in made.changes:
+        if not change.path.endswith(f"/{ref}"):
+            continue
+        git_dir = root / change.path.removesuffix(f"/{ref}")
+        heads = (git_dir / "HEAD", *git_dir.glob("worktrees/*/HEAD"))
+        if any(read_small_file(head).strip() == os.fsencode(f"ref: {ref}") for head in heads):
+            return f"The branch {name} is checked out. Switch to another branch first."
+        if os.fsencode(ref) in DiskRefsContainer(git_dir).get_packed_refs():
+            return f"Git has packed the branch {name} since. Remove it with `git branch -D`."
     return ""
 
 

@@ -38,6 +38,7 @@ from tools.changes.undo import reverse
 from tools.context import Context
 from tools.core.errors import Stale, ToolError
 from tools.core.text import shorten, some, storable
+from tools.drafts.packing import why_not_removable
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ def undo(
             raise Conflict("Nothing was undone: the draft has just ended. Look at the undo again.")
         calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
         applied = list(standing(undoable & calls))
+        _require_a_removable_branch(run, applied, context)
         sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
         earlier = undoable.exclude(undone_at=None).values_list("change_set", flat=True)
         undone = (ChangeSet.load(context.blobs, sha) for sha in earlier)
@@ -195,6 +197,13 @@ def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: 
         for waiting in Run.objects.filter(draft=run.draft_id, parent=None, status__in=ACTIVE):
             with Journal.open(waiting.pk, actor.name) as journal:
                 reviews.make_anew(journal, f"{actor.name} undid changes in the draft.")
+
+
+def _require_a_removable_branch(run: Run, applied: Sequence[Call], context: Context) -> None:
+    for merge in (call for call in applied if call.kind == CallKind.MERGE):
+        made, branch = ChangeSet.load(context.blobs, merge.change_set), draft_of(run).branch
+        if branch and (problem := why_not_removable(made, branch, context.root)):
+            raise Conflict(f"This cannot be undone. {problem}")
 
 
 def _require_at_rest(run: Run) -> None:

@@ -279,3 +279,11 @@ def test_an_edit_of_a_committed_file_among_packages_can_be_merged(project, git):
     assert changed(run.review()) == {"fixtures/node_modules/x/index.js": "modified"}
     run.end_review("branch", branch="b").completes()
     assert git("show", "b:fixtures/node_modules/x/index.js") == "new\n"
+
+
+@pytest.mark.parametrize("since", ["switch fix", "worktree add inner fix", "pack-refs --all"])
+def test_undo_refuses_a_branch_that_is_checked_out_or_that_it_would_not_remove(project, git, since):
+    run = in_draft(project, EDIT_THE_TOP).end_review("branch", branch="fix").completes()
+    git(*since.split())
+    assert "branch fix" in run.do("undo", expect=409)["detail"]
+    assert "agent" in git("show", "fix:a.txt")
