@@ -1,6 +1,7 @@
 """Checking what a decision on a review says beside its choice: files, a branch, or notes."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError
@@ -54,7 +55,20 @@ def _paths(card: Approval, given: Sequence[str]) -> list[str] | None:
         raise Invalid("paths", "Pick at least one file. To take none, discard the draft.")
     if unknown := sorted(shorten(path, 100) for path in set(given) - shown - set(ignored)):
         raise Invalid("paths", f"The review has no change to {some(unknown)}.")
+    _require_nothing_in_the_way(set(given), shown - set(given))
     return None if set(given) == shown else sorted(set(given))
+
+
+def _require_nothing_in_the_way(taken: set[str], left_out: set[str]) -> None:
+    """Where a file and a folder trade places, taking the new one removes the old one."""
+    for inner, outer in ((taken, left_out), (left_out, taken)):
+        for path in sorted(inner):
+            for folder in outer.intersection(map(str, PurePosixPath(path).parents)):
+                raise Invalid(
+                    "paths",
+                    f"{shorten(folder, 100)} and {shorten(path, 100)} take each other's place. "
+                    "Include both or neither.",
+                )
 
 
 def _branch(card: Approval, given: str | None) -> str:

@@ -244,3 +244,13 @@ def test_a_short_card_names_every_file_that_its_review_deletes(ws, ada):
         ws.write(f"old{number:02}", f"{number}")
     in_draft(ws, "rm old*").review()
     assert "old11" in ada.get("/inbox/").text
+
+
+@pytest.mark.parametrize("left_out", ["b.txt", "d/old"])
+def test_a_file_that_is_left_out_is_not_removed_to_make_way_for_another(project, ada, left_out):
+    project.write("d/old", "old\n")
+    page = page_of(in_draft(project, "rm -r b.txt d; mkdir b.txt; echo 1 > b.txt/new; echo 2 > d"))
+    toggle(ada, page, left_out)
+    refused = open_form(ada, page, "Yes: apply 3 of 4 files").send()
+    assert refused.status_code == 400
+    assert "Include both or neither." in refused.text
