@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from runs.engine.state.journal import Journal
 from runs.errors import Conflict
-from runs.models import CardStatus, Choice
+from runs.models import Approval, CardStatus, Choice
 from runs.services.access import Actor
-from runs.services.runs import deciding, notes, picks
+from runs.services.runs import deciding, notes, picks, review_choices
 from runs.services.runs.review_cards import find_review
 
 
@@ -31,4 +32,15 @@ def decide(
         notes=notes.for_the_agent(card, sent),
         **decision,
     )
+    kept.filter(pk__in=[note.pk for note in sent]).delete()
+
+
+def revise_by_message(journal: Journal, actor: Actor, card: Approval, text: str) -> None:
+    """A message asks for changes as the review's own form does, so the notes go with it."""
+    kept = notes.unsent(card, actor=actor)
+    sent = list(kept)
+    chosen = review_choices.checked(
+        card, Choice.REVISE, paths=None, branch=None, notes=notes.for_the_agent(card, sent)
+    )
+    deciding.record(journal, actor, card, choice=Choice.REVISE, comment=text, chosen=chosen)
     kept.filter(pk__in=[note.pk for note in sent]).delete()

@@ -26,7 +26,7 @@ from runs.models import (
     RunStatus,
 )
 from runs.services.access import Actor, find
-from runs.services.runs import conversations, deciding, starting
+from runs.services.runs import conversations, deciding, reviewing, starting
 from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
 from runs.shapes import validation
 from tools.core.attached import Attached
@@ -154,7 +154,10 @@ def _deliver(
         raise Conflict(_CARD_HAS_CLOSED)
     if card and (revises or Choice.ANSWER in card.choices or card.kind == CardKind.REVIEW):
         choice = Choice.ANSWER if Choice.ANSWER in card.choices else Choice.REVISE
-        deciding.record(journal, actor, card, choice=choice, comment=text)
+        if card.kind == CardKind.REVIEW:
+            reviewing.revise_by_message(journal, actor, card, text)
+        else:
+            deciding.record(journal, actor, card, choice=choice, comment=text)
         if files:  # the decision has the words, and the files follow it as a message
             lifecycle.tell(journal, "These files go with what I just said.", files)
     else:

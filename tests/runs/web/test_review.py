@@ -254,3 +254,12 @@ def test_a_file_that_is_left_out_is_not_removed_to_make_way_for_another(project,
     refused = open_form(ada, page, "Yes: apply 3 of 4 files").send()
     assert refused.status_code == 400
     assert "Include both or neither." in refused.text
+
+
+def test_a_message_takes_its_senders_notes_to_the_agent(project, ada, model):
+    model.script(work(EDIT), finish())
+    run = project.start(goal="Name it", draft=True, autonomy="full")
+    add_note(ada, page_of(run), 10, "Which agent?")
+    run.say("See my note.").review()
+    assert "a.txt, line 10: Which agent?" in model.requests[1].last
+    assert not UnsentNote.objects.exists()
