@@ -140,7 +140,7 @@ def _exception_to_level(facts: Facts) -> Verdict | None:
     if by_rule := _by_rule(facts, Ruling.ALLOW):
         return by_rule
     if facts.merges_a_draft:
-        reason = "Nothing in the folder has changed yet. A draft is reviewed at every level."
+        reason = "At every level, a draft reaches the folder only through a review."
         return Verdict(Ruling.ASK, DecidedBy.REVIEW, reason)
     if facts.approval_auto and facts.autonomy == Autonomy.FULL and facts.risk <= Risk(facts.cap):
         return Verdict(

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from django.middleware.csrf import get_token
 
-from runs.models import Approval, CardStatus, Choice, Decision, Role
+from runs.models import Approval, CallStatus, CardStatus, Choice, Decision, Role
 from runs.services.access import Actor, role_in
-from runs.services.runs import notes, picks, review_cards
+from runs.services.runs import changes, notes, picks, review_cards
 from runs.shapes.card_details import ReviewChoices
 from runs.web.card_view import CardView
 from runs.web.viewer.remarks import Note, Remarks
@@ -166,6 +166,8 @@ class ReviewView:
         """The words on the button that approves."""
         if self.view.approvals_needed > 1:
             return f"Add my approval for {self.what_is_applied}"
+        if self.facts.conflicts:
+            return "Apply"
         if not self.selection.files and not self.why_not_apply:
             return "End the draft, and apply nothing"
         return f"Apply {self.what_is_applied}"
@@ -173,6 +175,21 @@ class ReviewView:
     @cached_property
     def successor(self) -> Approval | None:
         return None if self.view.pending else review_cards.successor_of(self.card)
+
+    @property
+    def sequel(self) -> str:
+        """What has happened since the review was closed, unless a newer one is open."""
+        run, merge = self.card.run, self.card.call
+        if self.view.pending or self.successor or self.is_being_replaced or merge is None:
+            return ""
+        is_approved = merge.consent_id == self.card.pk
+        if is_approved and merge.finished_at is None:
+            return "" if self.view.run_is_paused else "Helix is carrying that out."
+        if is_approved and merge.status == CallStatus.SUCCEEDED:
+            return changes.where_they_are(run)
+        if not run.is_final and not self.view.run_is_paused:
+            return "The run goes on. Its next review will be offered here."
+        return f"As things are now: {changes.where_they_are(run)}"
 
     @property
     def is_being_replaced(self) -> bool:

@@ -12,6 +12,8 @@ from runs.web.diffs import DiffBudget, Layout
 from runs.web.viewer.viewer import Viewer
 from tools.changes.preview import NOT_TEXT, FileChange
 
+_LONGEST_UNFOLDED = 10_000  # changed lines. Nobody could scroll past more to reach the next file
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -65,11 +67,16 @@ class FileView:
         return self.file.built or self.file.is_generated
 
     @property
+    def is_very_long(self) -> bool:
+        return self.file.added + self.file.removed > _LONGEST_UNFOLDED
+
+    @property
     def is_put_away(self) -> bool:
         """Whether it is folded and its diff is left for later, as few will want to read it."""
         if self.note_count and not self.is_viewed:
             return False
-        return self.is_viewed or (self.is_generated and not self.viewer.unfolds_generated)
+        is_skipped = self.is_generated or self.is_very_long
+        return self.is_viewed or (is_skipped and not self.viewer.unfolds_generated)
 
     @property
     def is_open(self) -> bool:

@@ -20,6 +20,7 @@ export function improveReview() {
 export const REVIEW_KEYS = {
   n: () => goToChange(1),
   p: () => goToChange(-1),
+  i: () => currentFile()?.querySelector(".card.pending [data-mark=taken]")?.click(),
   c: () => {
     const file = currentFile();
     if (!file) return;

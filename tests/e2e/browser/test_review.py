@@ -122,3 +122,11 @@ def test_discarding_takes_a_second_click(ws, visit):
     page.get_by_text("Discard…").click()
     page.get_by_role("button", name="Yes: throw the draft away").click()
     run.reaches("cancelled")
+
+
+def test_a_file_can_be_left_out_by_keyboard_and_the_page_says_what_was_applied(run, visit):
+    page = visit(page_of(run))
+    for key in ("n", "i"):
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Apply 1 of 2 files").click()
+    expect(page.locator(".outcomes")).to_contain_text("Some files were applied to the folder.")

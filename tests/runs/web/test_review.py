@@ -263,3 +263,25 @@ def test_a_message_takes_its_senders_notes_to_the_agent(project, ada, model):
     run.say("See my note.").review()
     assert "a.txt, line 10: Which agent?" in model.requests[1].last
     assert not UnsentNote.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("choice", "sentence"),
+    [
+        ("approve", "The draft was applied to the folder."),
+        ("branch", "The work is on the branch helix/runbook."),
+        ("discard", "The draft was discarded."),
+    ],
+)
+def test_a_decided_review_says_what_became_of_the_draft(project, ada, choice, sentence):
+    run = in_draft(project, EDIT)
+    page = page_of(run)
+    run.end_review(choice).reaches("cancelled" if choice == "discard" else "completed")
+    assert sentence in text_at(ada, page)
+
+
+def test_a_very_long_diff_starts_folded(project, ada):
+    page = ada.get(page_of(in_draft(project, "seq 10001 > long.txt"))).text
+    assert "very long" in page
+    assert "+10,001" in page
+    assert '<details class="file" open' not in page
