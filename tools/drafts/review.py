@@ -221,6 +221,9 @@ def _left_out(draft: OpenDraft, ignored_conflicts: ChangeSet) -> Iterator[str]:
             f"The draft's git has more work, which is not in these files: {some(names)}. It ends "
             "with the draft. To keep it, ask the agent to bring it into the current branch."
         )
+    tree, secrets = draft.folder.tree, draft.folder.start.secrets
+    if names := _listed([name for name in secrets if not os.path.lexists(tree / name)]):
+        yield f"The run moved or deleted secret files, but they stay where they are: {some(names)}."
     if draft.processes:
         yield f"What these processes write from now on is left out: {', '.join(draft.processes)}."
     if draft.commits:

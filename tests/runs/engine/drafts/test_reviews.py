@@ -287,3 +287,9 @@ def test_undo_refuses_a_branch_that_is_checked_out_or_that_it_would_not_remove(p
     git(*since.split())
     assert "branch fix" in run.do("undo", expect=409)["detail"]
     assert "agent" in git("show", "fix:a.txt")
+
+
+def test_the_review_says_that_a_secret_file_does_not_move_with_its_folder(project):
+    project.write("src/.env", "TOKEN=a-long-secret-value\n")
+    card = in_draft(project, "mv src lib").review()
+    assert "stay where they are: src/.env" in " ".join(facts(card)["left_out"])
