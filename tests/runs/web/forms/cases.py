@@ -257,6 +257,7 @@ CASES = {
     "remove-note": Case("/cards/{w.noted}/", "Remove"),
     "review-again": Case("/cards/{w.review}/", "Check the folder again"),
     "set-level": Case("/runs/{w.waiting_run}/", "advisory"),
+    "set-model": Case("/runs/{w.goal_run}/", "high"),
     "say": Case("/runs/{w.goal_run}/", "Send", {"text": "Hurry"}, bad={"text": " "}),
     "steer": Case("/runs/{w.waiting_run}/", "Cancel run"),
     "ask-for-review": Case("{w.base}/drafts/?{w.draft}", "Ask for the review"),
