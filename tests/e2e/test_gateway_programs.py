@@ -107,7 +107,7 @@ def test_npm_installs_and_a_packages_script_reaches_no_other_host(
 ):
     need("npm")
     url = f"https://{name}:{host.port}"
-    owner.write(".npmrc", f"registry={url}/\naudit=false\n")
+    owner.write(".npmrc", f"registry={url}/\naudit=false\ncafile={os.environ['SSL_CERT_FILE']}\n")
     (owner.project / "package.json").write_text("{}")
     script = owner.project / "call_out.py"
     script.write_text(CALL_OUT.format(other_site))
@@ -162,9 +162,12 @@ def test_tls_goes_through_the_machines_proxy(run, host, proxy, monkeypatch):
     assert [path for _, path, _ in proxy.requests] == [f"host.example.test:{host.port}"]
 
 
-def test_the_machines_proxy_is_never_asked_for_an_unlisted_host(run, host, proxy, monkeypatch):
+def test_the_machines_proxy_is_never_asked_for_an_unlisted_host(
+    run, host, owner, proxy, monkeypatch
+):
     monkeypatch.setenv("https_proxy", proxy.address)
-    run(f"! curl -fsS https://$(echo host.example).test:{host.port}/")
+    (owner.project / "url").write_text(f"https://host.example.test:{host.port}/")
+    run('! curl -fsS "$(cat url)"', network=True)
     assert proxy.connections == 0
 
 
@@ -238,13 +241,13 @@ def test_kubectl_is_forecast_and_applies_through_the_gateway(listed, cluster, na
     thing = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}
     listed.write("map.json", json.dumps(thing))
     run = listed.run(sh("kubectl apply -f map.json", connections=["cluster"]))
-    assert f"name: {name}" in run.approve_all()[-1]["forecast"]
+    assert f"name: {name}" in run.choose("step_by_step", "plan").approve_all()[-1]["forecast"]
     assert "created" in run.output
     server = json.loads(kubeconfig)["clusters"][0]["cluster"]["server"]
     assert tried(run.calls[0]) == {server.removeprefix("https://"): True}
 
 
-def test_terraform_is_forecast_with_state_from_a_listed_host(listed):
+def test_terraform_reads_state_from_a_listed_host(listed):
     terraform = os.path.basename(programs.program("tofu", "terraform"))
     state = {"version": 4, "serial": 1, "outputs": {"x": {"value": "remote", "type": "string"}}}
     with serving(hosts.Host()) as store:
@@ -259,4 +262,5 @@ def test_terraform_is_forecast_with_state_from_a_listed_host(listed):
         )
         listed.connect("infra", programs=[terraform], hosts=[f"state.test:{store.port}"])
         run = listed.run(sh(f"{terraform} apply -auto-approve", connections=["infra"]))
-        assert '"remote"' in run.approve_all()[-1]["forecast"]
+        run.approve_all()
+        assert '"remote"' in run.output

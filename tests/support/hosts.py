@@ -68,14 +68,14 @@ class _HostHandler(BaseHTTPRequestHandler):
         self.server.requests.append((self.command, self.path, self.headers))
         if ".git/" in self.path:
             self._ask_git(self._body())
-        elif self.command != "GET":
+        elif self.command in ("POST", "PUT"):
             self._answer(hashlib.sha256(self._body()).hexdigest().encode())
         elif self.path in self.server.files:
             self._answer(self.server.files[self.path])
         else:
             self.send_error(404)
 
-    do_POST = do_PUT = do_GET
+    do_HEAD = do_POST = do_PUT = do_GET
 
     def _body(self):
         if self.headers["Transfer-Encoding"] != "chunked":
@@ -109,7 +109,7 @@ class _HostHandler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def log_message(self, *_):
         pass

@@ -96,8 +96,11 @@ class Gateway:
     def variables(self) -> dict[str, str]:
         """The loopback goes through the proxy too, so that a refusal there is recorded."""
         found = dict.fromkeys(_PROXY_VARIABLES, f"http://{OWN_ADDRESS}:{self._proxy_port}")
-        none = dict.fromkeys(("no_proxy", "NO_PROXY", "npm_config_noproxy"), "")
-        return found | none | {"NODE_USE_ENV_PROXY": "1"}
+        # Through a proxy, npm checks an address's certificate against the name `localhost`.
+        listed = {hosts.split(each)[0] for user in self._users for each in user.permit.reach.hosts}
+        direct = ",".join(sorted(filter(as_address, listed)))
+        found |= {"no_proxy": "", "NO_PROXY": "", "npm_config_noproxy": direct}
+        return found | {"NODE_USE_ENV_PROXY": "1"}
 
     def admit(self, permit: Permit, pids: Callable[[], Sequence[int]] | None = None) -> None:
         """Let a command out. In a network that others share, `pids` gives its processes."""
