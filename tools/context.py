@@ -55,6 +55,7 @@ class Context:
     # What a model has been shown of the file that it replaces. None: no model wrote the call.
     seen: Sequence[Seen] | None = None
     for_a_model: bool = False  # a model reads the result, and no program takes it as data
+    attached: Mapping[str, Place] = field(default_factory=dict)  # the attachment that a call names
     is_evidence: bool = False  # a promotion may rest on its result
     listed: Listed | None = None  # None if an approved command shares the host's network
     shown_hosts: Collection[str] | None = None  # those on which the call's verdict was given

@@ -55,7 +55,8 @@ class Feed:
                 return [line((f"The process {data['summary']}", "yellow"))]
             case "message":
                 margin = "| " if data["role"] == "assistant" else f"{event.actor}: "
-                lines = block(data["text"], margin)
+                names = [f"[{file['name']}]" for file in data.get("attachments", ())]
+                lines = block(" ".join(filter(None, [data["text"], *names])), margin)
                 if "text_sha256" in data:
                     return [*lines, line(("The rest is on the run's page.", "dim"))]
                 return lines

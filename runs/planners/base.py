@@ -8,6 +8,7 @@ from runs.models import Agent, Call, Task
 from runs.shapes.promotion_terms import Terms
 from tools.base import Tool
 from tools.changes.preview import Preview
+from tools.core.attached import Attached
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Thought:
     text: str = ""
     reasoning: str = ""
     prompt: str = ""
+    images: Sequence[Attached] = ()  # those that went with the prompt
     transcript: str = ""
     heard: Sequence[str] = ()  # the ids of the messages that it was given
     model: str = ""  # provider:name

@@ -7,6 +7,7 @@ from tools.core.images import Image
 from tools.core.text import size
 
 TEXT = "text/plain"
+PREFIX = "attachment:"  # before its id, it makes a path for the tools that read files
 
 
 class Attached(BaseModel):
@@ -37,6 +38,10 @@ class Attached(BaseModel):
     def text(cls, name: str, text: str, blobs: Blobs) -> "Attached":
         data = text.encode()
         return cls(name=name, media_type=TEXT, size=len(data), content=blobs.put(data))
+
+    @property
+    def path(self) -> str:
+        return PREFIX + self.id
 
     @property
     def is_image(self) -> bool:

@@ -33,7 +33,7 @@ from runs.engine.calls.previews import CallPreview
 from runs.engine.context.assessing import tool_for
 from runs.engine.context.changes import standing_change_sets
 from runs.engine.context.permissions import permissions_in, what_saved_a_card
-from runs.engine.context.tool_context import context_in
+from runs.engine.context.tool_context import attachment_at, context_in
 from runs.engine.drafts import reviews
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
@@ -97,6 +97,7 @@ def execution_of(journal: Journal, call: Call, created: dict[str, str]) -> Execu
     root = None if is_a_merge else run.draft_id
     context = context_in(root, permissions_in(journal).workspace, run)
     context.created = created
+    context.attached = attachment_at(run, call.args.get("path"))
     context.show_output = partial(storage.write_live, call.run_id, call.pk)
     tool = reviews.merge_tool(run) if is_a_merge else tool_for(run, call.tool, call.args)
     return Execution(journal, call, tool, context, created)

@@ -11,6 +11,7 @@ from runs.data import storage, vault
 from runs.engine.context.permissions import rules_in_force
 from runs.keeper import client
 from runs.models import (
+    Attachment,
     Network,
     Rule,
     Run,
@@ -22,13 +23,14 @@ from runs.models import (
 )
 from runs.policy import rules
 from tools.context import Context
+from tools.core.attached import PREFIX
 from tools.core.risk import Risk
 from tools.network.permits import Destination, Listed, OwnAddresses
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
 from tools.sandbox.probe import SWITCHED_OFF, find_sandbox
 from tools.secrets.connections import Connection, Keyring
-from tools.workspace.paths import Origin, WorkspacePaths
+from tools.workspace.paths import Origin, Place, WorkspacePaths, Zone
 
 
 def sandbox() -> Sandbox:
@@ -88,6 +90,18 @@ def own_addresses() -> OwnAddresses:
     port = url.port or (443 if url.scheme == "https" else 80)
     public = (str(Destination(url.hostname, port)),) if url.hostname else ()
     return OwnAddresses(tuple(storage.own_ports()), public)
+
+
+def attachment_at(run: Run, path: object) -> dict[str, Place]:
+    """If the path is that of an attachment, let the file tools read it as if it were in a mount."""
+    if not (isinstance(path, str) and path.startswith(PREFIX)):
+        return {}
+    row = Attachment.objects.filter(
+        workspace=run.workspace_id, pk=path.removeprefix(PREFIX)
+    ).first()
+    if row is None:
+        return {}
+    return {path: Place(storage.blobs().path(row.attached.content), path, Zone.MOUNT)}
 
 
 def context_for(workspace: Workspace, run: Run | None = None) -> Context:

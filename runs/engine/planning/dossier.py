@@ -8,6 +8,7 @@ from runs.planners.base import Dossier
 from runs.planners.controls import Ask, Delegate
 from runs.planners.model.window import earlier_runs
 from tools.changes.preview import Preview
+from tools.core.attached import Attached
 from tools.core.text import head_and_tail
 
 _MOST_CALLS = 60
@@ -22,9 +23,9 @@ def dossier_on(run: Run, summary: str, changes: Preview) -> Dossier:
         before = _latest(Call.objects.filter(run__in=earlier), _MOST_EARLIER_CALLS)
         observations[:0] = [f"(in an earlier run) {each}" for each in before]
     return Dossier(
-        goal=run.goal,
+        goal=_noting_files(run.goal, run.attached),
         earlier=[_goal_and_report(each) for each in earlier],
-        guidance=list(run.messages.order_by("seq").values_list("text", flat=True)),
+        guidance=[_noting_files(each.text, each.attached) for each in run.messages.order_by("seq")],
         tasks=[
             f"{task.title} ({task.status}). Done when: {task.done_when}"
             for task in run.tasks.filter(accepted=True)
@@ -32,6 +33,14 @@ def dossier_on(run: Run, summary: str, changes: Preview) -> Dossier:
         observations=observations,
         changes=changes,
         claim=summary,
+    )
+
+
+def _noting_files(text: str, files: list[Attached]) -> str:
+    """Otherwise the critic would take what the agent found in them for made up."""
+    names = ", ".join(file.name for file in files)
+    return (
+        f"{text}\n[The agent was also given {names}, which you are not shown.]" if files else text
     )
 
 

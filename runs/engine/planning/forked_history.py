@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from runs.models import Call, Conversation, Message, Turn
+from runs.planners.model.attachments import with_names
 from tools.core.text import head_and_tail
 
 _MOST_OF_EACH = 200
@@ -30,10 +31,12 @@ def as_text(fork: Conversation) -> str:
 def _entries(source: Conversation, until: datetime) -> Iterator[tuple[datetime, str]]:
     runs = source.runs.filter(parent=None, created_at__lte=until)
     for run in runs.order_by("-created_at")[:_MOST_OF_EACH]:
-        yield run.created_at, f"The goal: {head_and_tail(run.goal or run.title, 4000)}"
+        goal = with_names(head_and_tail(run.goal or run.title, 4000), run.attached)
+        yield run.created_at, f"The goal: {goal}"
     messages = Message.objects.filter(run__in=runs, created_at__lte=until)
     for message in messages.order_by("-created_at")[:_MOST_OF_EACH]:
-        yield message.created_at, f"The operator said: {head_and_tail(message.text, 2000)}"
+        said = with_names(head_and_tail(message.text, 2000), message.attached)
+        yield message.created_at, f"The operator said: {said}"
     turns = Turn.objects.filter(run__in=runs, created_at__lte=until).exclude(text="")
     for at, text in turns.order_by("-created_at").values_list("created_at", "text")[:_MOST_OF_EACH]:
         yield at, f"You said: {head_and_tail(text, 1000)}"

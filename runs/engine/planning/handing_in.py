@@ -62,7 +62,7 @@ def late_messages(merge: Call) -> list[Message]:
 def pass_on_late_messages(run: Run, merge: Call) -> None:
     """Start the next run with what came too late. Hold the workspace's lock."""
     if late := late_messages(merge):
-        goal = "\n\n".join(message.text for message in late).strip()
+        goal = "\n\n".join(message.text for message in late).strip() or "See the attached files."
         files = [file for message in late for file in message.attached]
         follow_up(run, goal, goal.partition("\n")[0], files)
 

@@ -66,6 +66,7 @@ def _record(journal: Journal, thought: Thought) -> Turn:
         agent=run.agent,
         after_call=run.last_call,
         prompt=thought.prompt,
+        attachments=[image.model_dump() for image in thought.images],
         text=storable(thought.text),
         reasoning=storable(thought.reasoning),
         transcript=thought.transcript,

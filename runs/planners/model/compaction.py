@@ -63,7 +63,7 @@ def _request_for_a_summary(
 ) -> Request | None:
     """It begins as the last request did, tools included, so that the provider's cache serves it."""
     prompt = prompts.SUMMARIZE.format(words=size // _BYTES_PER_WORD)
-    bare = replace(too_long, exchanges=(), prompt=prompt, insist_on="")
+    bare = replace(too_long, exchanges=(), prompt=prompt, pictures=(), insist_on="")
     fitting, free = list(dropped), room - bare.size
     excess = sum(each.size for each in fitting) - free
     if fitting and (cut := fitting[-1].cut_to(fitting[-1].size - excess)):

@@ -1,9 +1,12 @@
 """The facts of the turns that no longer fit. They come from rows, and not from a model."""
 
 import json
+from collections.abc import Iterable
+from datetime import datetime
 
 from runs.models import OPEN_TASK, CallKind, CallStatus, Message, Run
 from runs.planners.controls import Ask
+from runs.planners.model.attachments import with_names
 from runs.planners.model.request import clip, size_of
 from runs.planners.model.window import earlier_runs
 from tools.core.text import shorten
@@ -35,7 +38,7 @@ def _section(title: str, lines: list[str], size: int) -> str:
 
 
 def _guidance(run: Run) -> list[str]:
-    said = run.messages.filter(heard=True).values_list("created_at", "text")
+    said = _dated(run.messages.filter(heard=True))
     answers = run.calls.filter(tool=Ask.name, status=CallStatus.SUCCEEDED).values_list(
         "created_at", "args", "observations__output"
     )
@@ -45,9 +48,16 @@ def _guidance(run: Run) -> list[str]:
 
 def _earlier_words(run: Run) -> list[str]:
     latest = list(earlier_runs(run).order_by("-created_at")[:_MOST_RUNS])
-    goals = [(each.created_at, f"A goal ({each.shown_status}): {each.goal}") for each in latest]
-    said = Message.objects.filter(run__in=latest).values_list("created_at", "text")
+    goals = [
+        (each.created_at, with_names(f"A goal ({each.shown_status}): {each.goal}", each.attached))
+        for each in latest
+    ]
+    said = _dated(Message.objects.filter(run__in=latest))
     return [text for _, text in sorted([*goals, *said])]
+
+
+def _dated(messages: Iterable[Message]) -> list[tuple[datetime, str]]:
+    return [(each.created_at, with_names(each.text, each.attached)) for each in messages]
 
 
 def _rejections(run: Run) -> list[str]:

@@ -4,13 +4,14 @@ from itertools import groupby
 
 from runs.models import AIDS, Call, CallKind, CallStatus, Run
 from runs.planners.model import prompts
+from runs.planners.model.attachments import pictures_in, pictures_of_a_prompt
 from runs.planners.model.request import CallResult, Exchange, clip
 
 _LONGEST_RESULT = 40_000
 _LONGEST_FILE = 120_000
 
 
-def exchanges(run: Run, first_seq: int, room: int) -> list[Exchange]:
+def exchanges(run: Run, first_seq: int, room: int, *, sees: bool) -> list[Exchange]:
     """Load the turns from `first_seq` on. `room` is the bytes that a whole request may have."""
     turns = list(run.turns.filter(seq__gte=first_seq).exclude(transcript="").order_by("seq"))
     if not turns:
@@ -28,9 +29,22 @@ def exchanges(run: Run, first_seq: int, room: int) -> list[Exchange]:
         if not chain[0].ref:  # Helix made this call of a reply in prose, so no result is expected
             continue
         longest = _longest_result(chain[0], room)
-        result = CallResult(chain[0].ref, chain[0].tool, clip(told_of(chain), longest))
+        images = [
+            file for call in chain for seen in call.observations.all() for file in seen.attached
+        ]
+        pictures = pictures_in(images, room // 2, sees=sees)
+        result = CallResult(chain[0].ref, chain[0].tool, clip(told_of(chain), longest), pictures)
         results.setdefault(chain[0].turn_id, []).append(result)
-    return [Exchange(t.seq, t.prompt, t.transcript, results.get(t.id, [])) for t in turns]
+    return [
+        Exchange(
+            t.seq,
+            t.prompt,
+            t.transcript,
+            results.get(t.id, []),
+            pictures_of_a_prompt(t.attached, room, sees=sees),
+        )
+        for t in turns
+    ]
 
 
 def is_told_whole(call: Call, room: int) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from runs.models import Run
 from runs.planners.model import prompts
-from runs.planners.model.request import clip, size_of
+from runs.planners.model.attachments import Enclosure, pictures_in
+from runs.planners.model.request import clip, paragraphs, size_of
 
 _SECTION = re.compile(r"\n\n(?=# )")
 
@@ -15,26 +16,31 @@ class Opening:
     """It depends only on the run and the room, so every request has the same words."""
 
     goal: str
+    enclosure: Enclosure
     recon: str
     warnings: tuple[str, ...]
 
     @classmethod
-    def of(cls, run: Run, free: int, step: str = "") -> "Opening":
+    def of(cls, run: Run, free: int, step: str = "", *, sees: bool) -> "Opening":
         """`free` is the room beside instructions and tools. A `step` takes the goal's place."""
         whole = step or f"# Goal\n{run.goal}"
         goal = clip(whole, free // 2)
+        for_files = free // 2 - size_of(goal)
+        pictures = pictures_in(run.attached, for_files, sees=sees)
+        enclosure = Enclosure.of(run.attached, pictures, for_files)
         # A third of the room is kept for what the operator says later.
-        room = max(min(free // 3, free * 2 // 3 - size_of(goal, "", "")), 0)
+        room = max(min(free // 3, free * 2 // 3 - size_of(goal, "", "") - enclosure.size), 0)
         recon = run.recon.encode()[:room].decode(errors="ignore")
         cuts = {prompts.WORDS_CUT: goal != whole, prompts.RECON_CUT: recon != run.recon}
-        return cls(goal, recon, tuple(warning for warning, is_cut in cuts.items() if is_cut))
+        warnings = [warning for warning, is_cut in cuts.items() if is_cut]
+        return cls(goal, enclosure, recon, (*warnings, *enclosure.warnings))
 
     @property
     def text(self) -> str:
-        return f"{self.goal}\n\n{self.recon}".rstrip()
+        return paragraphs(self.goal, self.enclosure.text, self.recon).rstrip()
 
     def after(self, known_recon: str) -> str:
         """The text for a model that has had an earlier run's recon, and needs only the news."""
         known = set(_SECTION.split(known_recon))
         news = [section for section in _SECTION.split(self.recon) if section not in known]
-        return "\n\n".join([prompts.NEXT_GOAL, *news, self.goal])
+        return paragraphs(prompts.NEXT_GOAL, *news, self.goal, self.enclosure.text)

@@ -9,11 +9,14 @@ from typing import Any
 from runs.planners.controls import Control
 from runs.planners.model.schemas import portable
 from tools.base import Tool
+from tools.core.attached import Attached
 from tools.core.validation import schema_of
 
 SMALLEST_CONTEXT = 4000  # tokens; our own instructions and tools take half of that
 _SHORTEST_RESULT = 100
 _PER_MESSAGE = 40  # bytes of framing
+_MOST_PICTURES = 100  # Anthropic refuses a request with more
+NO_ROOM = "You cannot see it, because your context has no room for it here."
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,35 @@ class Function:
 
 
 @dataclass(frozen=True)
+class Picture:
+    file: Attached
+    left_out: str = ""  # why the model is only told of it
+
+    @property
+    def caption(self) -> str:
+        about = f"The image {self.file.name} ({self.file.path}, {self.file.measure})"
+        return f"[{about} is left out. {self.left_out}]" if self.left_out else f"[{about}:]"
+
+    @property
+    def size(self) -> int:
+        """Count it as the text that would take as many tokens, at about 750 pixels to a token.
+
+        A heavy file counts for more, so that a full context stays below the providers' 32 MB.
+        """
+        weight = max(self.file.width * self.file.height // 250, self.file.size // 40, 3000)
+        return size_of(self.caption) + (0 if self.left_out else weight)
+
+
+@dataclass(frozen=True)
 class CallResult:
     ref: str
     tool: str
     text: str
+    pictures: Sequence[Picture] = ()
+
+    def without_pictures(self) -> "CallResult":
+        told = [Picture(each.file, each.left_out or NO_ROOM) for each in self.pictures]
+        return replace(self, pictures=told)
 
 
 @dataclass(frozen=True)
@@ -51,10 +79,16 @@ class Exchange:
     prompt: str
     transcript: str
     results: Sequence[CallResult]
+    pictures: Sequence[Picture] = ()  # those of the prompt
+
+    @cached_property
+    def all_pictures(self) -> list[Picture]:
+        return [*self.pictures, *(each for result in self.results for each in result.pictures)]
 
     @cached_property
     def size(self) -> int:
-        return size_of(self.prompt, self.transcript, *(result.text for result in self.results))
+        texts = size_of(self.prompt, self.transcript, *(result.text for result in self.results))
+        return texts + sum(picture.size for picture in self.all_pictures)
 
     def cut_to(self, size: int) -> "Exchange | None":
         """Cut the results to fit `size`. Returns None if even the reply does not fit."""
@@ -63,7 +97,8 @@ class Exchange:
         bare = replace(self, results=[replace(result, text="") for result in self.results])
         each = (size - bare.size) // max(len(self.results), 1)
         if each < _SHORTEST_RESULT or not self.results:
-            return None
+            in_words = replace(self, results=[r.without_pictures() for r in self.results])
+            return in_words.cut_to(size) if in_words.size < self.size else None
         return replace(bare, results=[replace(r, text=clip(r.text, each)) for r in self.results])
 
 
@@ -76,12 +111,19 @@ class Request:
     prompt: str = ""
     insist_on: str = ""  # the one function that it should now call
     goal: str = ""  # what the model is working on, if more turns will follow this one
+    opening_pictures: Sequence[Picture] = ()
+    pictures: Sequence[Picture] = ()  # those of the prompt
 
     @property
     def size(self) -> int:
         own = size_of(self.instructions, self.opening, self.prompt)
-        parts: list[Function | Exchange] = [*self.functions, *self.exchanges]
-        return own + sum(part.size for part in parts)
+        parts: list[Function | Exchange | Picture] = [*self.functions, *self.exchanges]
+        return own + sum(part.size for part in [*parts, *self.opening_pictures, *self.pictures])
+
+    def fits(self, room: int) -> bool:
+        earlier = (picture for exchange in self.exchanges for picture in exchange.all_pictures)
+        pictures = [*self.opening_pictures, *earlier, *self.pictures]
+        return self.size <= room and sum(not each.left_out for each in pictures) <= _MOST_PICTURES
 
 
 def size_of(*texts: str) -> int:

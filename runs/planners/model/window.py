@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from runs.models import MODEL, Run, Turn
 from runs.planners.model import history
 from runs.planners.model.openings import Opening
-from runs.planners.model.request import Exchange, Request, paragraphs
+from runs.planners.model.request import Exchange, Picture, Request, paragraphs
 
 
 class Compaction(BaseModel):
@@ -53,9 +53,9 @@ def earlier_runs(run: Run) -> QuerySet[Run]:
 
 
 class Window:
-    def __init__(self, run: Run, room: int) -> None:
-        """`room` is the bytes that a request may have."""
-        self.run, self.room = run, room
+    def __init__(self, run: Run, room: int, *, sees: bool) -> None:
+        """`room` is the bytes that a request may have, and `sees` whether it may have images."""
+        self.run, self.room, self.sees = run, room, sees
         earlier = earlier_runs(run)
         turn = _last_compaction(run.turns.all())
         turn = turn or _last_compaction(Turn.objects.filter(run__in=earlier))
@@ -88,28 +88,34 @@ class Window:
 
     def fill(self, request: Request, own: Opening, free: int) -> Request:
         """Add the history to a request. `own` opens this run, and `free` is as for `Opening.of`."""
-        first, *later = [*(Opening.of(each.run, free) for each in self.chapters[:-1]), own]
+        earlier = [Opening.of(each.run, free, sees=self.sees) for each in self.chapters[:-1]]
+        first, *later = [*earlier, own]
         exchanges = list(self.chapters[0].exchanges)
         known_recon, untold = first.recon, ""
+        unshown: list[Picture] = []
         for chapter, opening in zip(self.chapters[1:], later, strict=True):
             # A run that ended before its first turn is told of together with the next one.
             untold = paragraphs(untold, opening.after(known_recon))
+            unshown += opening.enclosure.pictures
             known_recon = opening.recon or known_recon
             if chapter.exchanges:
                 leading, *rest = chapter.exchanges
-                exchanges += [replace(leading, prompt=paragraphs(untold, leading.prompt)), *rest]
-                untold = ""
+                prompt, pictures = paragraphs(untold, leading.prompt), [*unshown, *leading.pictures]
+                exchanges += [replace(leading, prompt=prompt, pictures=pictures), *rest]
+                untold, unshown = "", []
         return replace(
             request,
             opening=paragraphs(first.text, self.compaction.text),
+            opening_pictures=first.enclosure.pictures,
             exchanges=tuple(exchanges),
             prompt=paragraphs(untold, request.prompt),
+            pictures=[*unshown, *request.pictures],
         )
 
     def _read_new_turns(self, chapter: Chapter) -> None:
         start = self.compaction if chapter is self.chapters[0] else Compaction()
         after = chapter.exchanges[-1].seq + 1 if chapter.exchanges else start.first_seq
-        for exchange in history.exchanges(chapter.run, after, self.room):
+        for exchange in history.exchanges(chapter.run, after, self.room, sees=self.sees):
             cut = exchange.cut_to(start.cut[exchange.seq]) if exchange.seq in start.cut else None
             chapter.exchanges.append(cut or exchange)
 

@@ -159,7 +159,7 @@ def _deliver(
         else:
             deciding.record(journal, actor, card, choice=choice, comment=text)
         if files:  # the decision has the words, and the files follow it as a message
-            lifecycle.tell(journal, "These files go with what I just said.", files)
+            lifecycle.tell(journal, "", files)
     else:
         lifecycle.tell(journal, text, files)
     if run.status == RunStatus.PAUSED or run.request == Request.PAUSE:

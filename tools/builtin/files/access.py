@@ -26,14 +26,18 @@ DEFAULT_LIMIT = 2000  # lines in one read
 
 def locate(context: Context, path: str) -> Place:
     """The place to open. In /tmp and HOME, that is the file which the run's commands see."""
-    place = context.workspace_paths.locate_for_tool(path)
+    place = _named(context, path)
     if place.zone is not Zone.PRIVATE:
         return place
     return replace(place, path=PrivateFolders(context.scratch).stored_at(place.path))
 
 
+def _named(context: Context, path: str) -> Place:
+    return context.attached.get(path) or context.workspace_paths.locate_for_tool(path)
+
+
 def assess_reading(context: Context, path: str, **_: object) -> Assessment:
-    place = context.workspace_paths.locate_for_tool(path)
+    place = _named(context, path)
     return _assess(place, place.reading())
 
 
@@ -47,7 +51,7 @@ reading_tool = tool(
 
 
 def assess_writing(context: Context, path: str, **_: object) -> Assessment:
-    place = context.workspace_paths.locate_for_tool(path)
+    place = _named(context, path)
     if place.zone is Zone.PRIVATE:  # it is not the workspace's, so there is no change set
         return replace(_assess(place, place.writing()), effect=Effect.IDEMPOTENT)
     if place.zone is Zone.MOUNT:
