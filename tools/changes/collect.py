@@ -1,5 +1,6 @@
 """Making a change set from the paths that something touched."""
 
+import errno
 import os
 import stat
 import time
@@ -48,6 +49,27 @@ class Touch:
     before: Version | None
     after: Version | None
     starts_empty: bool = False  # it is a folder that replaced another of the same name
+
+
+def snapshot(path: Path, context: Context) -> Version | None:
+    """Read a file once, as it may grow, vanish or become a link to a file of the host meanwhile."""
+    try:
+        version = Version.at(path)
+        if version is None or version.entry.kind is not Kind.FILE:
+            return version
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO):
+            return None
+        raise
+    try:
+        opened = Path(f"/proc/self/fd/{descriptor}")
+        if not opened.is_file() or not opened.readlink().is_relative_to(context.root.resolve()):
+            return None
+        kept = context.blobs.path(context.blobs.put_file(opened))
+    finally:
+        os.close(descriptor)
+    return Version(replace(version.entry, size=kept.stat().st_size), kept)
 
 
 def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:

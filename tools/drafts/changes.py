@@ -5,14 +5,13 @@ path held at the start comes from the first change set that touched it, or else 
 if that still has the very same file.
 """
 
-import errno
 import os
 import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tools.changes.collect import Touch, Version, collect
+from tools.changes.collect import Touch, Version, collect, snapshot
 from tools.changes.model import MODE_BITS, Change, ChangeSet, Entry, Kind, PathRole, look, same
 from tools.context import Context
 from tools.core.blobs import Blobs
@@ -85,7 +84,7 @@ def changes_in(
         after = None
         if name in present:
             path = context.root / name
-            after = _snapshot(path, context) if is_live else Version.at(path)
+            after = snapshot(path, context) if is_live else Version.at(path)
         touches.append(Touch(name, before, after))
     files = [change for change in collect(touches, context).changes if change.role.listed]
     changed = [change for change in known.changes if not same(change.before, change.after)]
@@ -95,27 +94,6 @@ def changes_in(
         hooks=ChangeSet(tuple(change for change in changed if change.role is PathRole.HOOK)),
         dependency_folders=_dependency_folders(installed, known.unrecorded, draft),
     )
-
-
-def _snapshot(path: Path, context: Context) -> Version | None:
-    """Read a file once, as it may grow, vanish or become a link to a file of the host meanwhile."""
-    try:
-        version = Version.at(path)
-        if version is None or version.entry.kind is not Kind.FILE:
-            return version
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENXIO):
-            return None
-        raise
-    try:
-        opened = Path(f"/proc/self/fd/{descriptor}")
-        if not opened.is_file() or not opened.readlink().is_relative_to(context.root.resolve()):
-            return None
-        kept = context.blobs.path(context.blobs.put_file(opened))
-    finally:
-        os.close(descriptor)
-    return Version(replace(version.entry, size=kept.stat().st_size), kept)
 
 
 def _folder_that_keeps(name: str, draft: DraftFolder) -> str:

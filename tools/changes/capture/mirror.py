@@ -99,7 +99,9 @@ class Mirror:
                 Version.at(self.folder / name) if name in after else None,
             )
 
-    def remembered(self, names: list[str], before: Scan, after: Scan) -> Iterator[Touch]:
+    def remembered(
+        self, names: list[str], before: Scan, after: Scan, read: Callable[[Path], Version | None]
+    ) -> Iterator[Touch]:
         """What a command did to the source, which was scanned as `before` when it was copied."""
         for name in names:
             old = Version.at(self.folder / name) if name in before else None
@@ -109,7 +111,7 @@ class Mirror:
             if old is None and stamp:
                 entry = Entry(Kind.FILE, stamp.mode & MODE_BITS, "", stamp.size, stamp.mtime_ns)
                 old = Version(entry, None)
-            yield Touch(name, old, Version.at(self.source / name) if name in after else None)
+            yield Touch(name, old, read(self.source / name) if name in after else None)
 
     def forget(self, names: list[str]) -> None:
         """Drop the files that a rehearsal touched, as their size and time may not show it."""

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from tools.changes import git_summary, unsigned
 from tools.changes.capture import git_in_place
 from tools.changes.capture.mirror import Mirror, Scan, Stamp, as_scan, differing, scan, sum_up
-from tools.changes.collect import collect
+from tools.changes.collect import Version, collect, snapshot
 from tools.changes.model import ChangeSet
 from tools.context import Context
 from tools.core.tree import replace_file
@@ -84,7 +85,9 @@ def _changes_since(start: _Start, context: Context) -> ChangeSet:
                 summed[name] = folder
         else:
             listed.append(name)
-    changes = collect(_mirror(context).remembered(listed, before, after), context)
+    # A background process may be changing these very files.
+    read = partial(snapshot, context=context) if context.shared_loopback else Version.at
+    changes = collect(_mirror(context).remembered(listed, before, after, read), context)
     started = _note(context).stat().st_mtime
     not_signed = unsigned.in_workspace(summed, before, context.root, started)
     if in_git := _name_commits(summed, before, after, context):
