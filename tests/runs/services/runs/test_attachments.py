@@ -126,6 +126,18 @@ def test_a_form_keeps_its_files_through_an_error_and_is_done_once(idle_ws, model
     assert [file.name for file in Run.objects.get().attached] == ["shot", "log"]
 
 
+def test_a_form_whose_session_had_ended_names_the_files_that_it_lost(idle_ws, model, ada):
+    form = open_form(ada, f"/workspaces/{idle_ws.id}/", "Start")
+    ada.logout()
+    sent = form.data() | {"goal": "Look", "attachments": SimpleUploadedFile("shot.png", RED)}
+    idle_ws.api.user.set_password("a long password")
+    idle_ws.api.user.save()
+    sign_in = form_in(ada.post(form.action, sent), "Sign in")
+    back = sign_in.send({"username": "ada", "password": "a long password"}, follow=True)
+    assert "shot.png was not kept. Attach it again." in back.text
+    assert not Attachment.objects.exists()
+
+
 def test_read_file_and_the_file_viewer_show_an_image(ws, ada):
     ws.write("chart.dat", RED)
     run = ws.run(step("read_file", path="chart.dat")).completes()
