@@ -136,33 +136,47 @@ class _ProxyHandler(_HostHandler):
 
 
 @contextmanager
-def git_over_ssh():
-    """An ssh server that lets anyone in, for git's two commands only. Gives its port."""
+def git_over_ssh(host_key=None, user_key=None):
+    """An ssh server for git's two commands only. With no `user_key`, anyone is let in.
+
+    Gives its port.
+    """
     import asyncssh
 
-    class Anyone(asyncssh.SSHServer):
+    class Door(asyncssh.SSHServer):
         def begin_auth(self, username):
-            return False
+            return user_key is not None
+
+        def public_key_auth_supported(self):
+            return True
+
+        def validate_public_key(self, username, key):
+            return key.public_data == user_key.public_data
 
     async def run(session):
         verb, _, path = session.command.partition(" ")
         assert verb in ("git-upload-pack", "git-receive-pack")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         git = await asyncio.create_subprocess_exec(verb, path.strip("'"), **pipes)
-        await session.redirect(stdin=git.stdin)
-        while data := await git.stdout.read(65536):
-            session.stdout.write(data)
+        feeding = asyncio.create_task(pass_on(session.stdin, git.stdin))
+        feeding.add_done_callback(lambda _: git.stdin.close())
+        await pass_on(git.stdout, session.stdout)
+        feeding.cancel()
         session.exit(await git.wait())
 
+    async def pass_on(source, target):
+        while data := await source.read(65536):
+            target.write(data)
+
     async def listen():
-        keys = [asyncssh.generate_private_key("ssh-ed25519")]
-        options = {"server_factory": Anyone, "process_factory": run, "encoding": None}
+        keys = [host_key or asyncssh.generate_private_key("ssh-ed25519")]
+        options = {"server_factory": Door, "process_factory": run, "encoding": None}
         return await asyncssh.listen("127.0.0.1", 0, server_host_keys=keys, **options)
 
     loop = asyncio.new_event_loop()
-    server = loop.run_until_complete(listen())
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
+    server = asyncio.run_coroutine_threadsafe(listen(), loop).result()
     try:
         yield server.get_port()
     finally:
