@@ -7,8 +7,9 @@ from django.urls import reverse
 from django.utils.safestring import mark_safe
 
 from runs.models import Call, Conversation, Role
+from runs.planners.model import choosing
 from runs.services.access import find
-from runs.services.runs import drafts, forks, steering
+from runs.services.runs import conversations, drafts, forks, steering
 from runs.web import fragments, model_choice, overview
 from runs.web.forms.fields import TextArea, TextField
 from runs.web.forms.files import AttachingPage, AttachmentsField
@@ -77,7 +78,13 @@ class ConversationPage(AttachingPage[MessageForm]):
         return self.conversation.workspace_id
 
     def make_form(self, data: QueryDict | None) -> MessageForm:
-        return MessageForm(data)
+        form = MessageForm(data)
+        # A fork that has no run yet has no other page on which to replace a removed model.
+        if choosing.has_lost_its_model(self.conversation):
+            form.initial.update(model=self.conversation.model, effort=self.conversation.effort)
+            model_choice.add_fields(form)
+            form.fields["model"].help_text = choosing.was_removed(self.conversation.model)
+        return form
 
     def context(self) -> dict[str, Any]:
         conversation = self.conversation
@@ -85,9 +92,10 @@ class ConversationPage(AttachingPage[MessageForm]):
         return shared | state_of(conversation) | _origin(conversation.forked_from)
 
     def submit(self, form: MessageForm) -> Done:
-        run = steering.send_message(
-            actor=self.actor, conversation_id=self.conversation.pk, **form.cleaned_data
-        )
+        message, conversation_id = dict(form.cleaned_data), self.conversation.pk
+        choice = {name: message.pop(name) for name in ("model", "effort") if name in message}
+        conversations.update(actor=self.actor, conversation_id=conversation_id, **choice)
+        run = steering.send_message(actor=self.actor, conversation_id=conversation_id, **message)
         return Done(run.get_absolute_url())
 
 

@@ -22,7 +22,7 @@ from runs.models import (
     total_usage,
 )
 from runs.services.runs import changes, drafts, steering
-from runs.web import inbox, model_choice
+from runs.web import inbox, model_choice, thread
 from runs.web.card_view import CardView
 from runs.web.notices import NOTICE_TYPES, notice_for
 from runs.web.overview import as_rows
@@ -103,6 +103,7 @@ def surroundings(run: Run) -> dict[str, Any]:
         "meters": _meters(run),
         "changing": changes.latest(run),
         "message_is_read": steering.message_would_be_read(run),
+        "successor": thread.successor(run),
         "open_card": steering.card_before_a_message(run),
         "is_being_copied": drafts.is_being_copied(run),
         "whereabouts": changes.where_they_are(run),

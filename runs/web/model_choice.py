@@ -13,7 +13,8 @@ def add_fields(form: PageForm) -> None:
     """Add `model` if there is more than the default to choose, and `effort` if there is a model."""
     offers = choosing.on_offer()
     # A choice that an old tab sent must be refused, not dropped, if it no longer exists.
-    if any(not offer.default for offer in offers) or form.data.get("model"):
+    has_chosen = form.data.get("model") or form.initial.get("model")
+    if has_chosen or any(not offer.default for offer in offers):
         default = [("", f"default ({offer.name})") for offer in offers if offer.default]
         form.fields["model"] = forms.ChoiceField(required=False)
         form.offer("model", [*default, *((offer.name, offer.name) for offer in offers)])

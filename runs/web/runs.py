@@ -49,7 +49,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     if request.GET.get("part") == "steps":
         return render(request, "runs/unfolded.html", shared | context)
     context |= fragments.surroundings(run) | thread.around(run)
-    context["is_at_the_head"] = not window.last and not thread.successor(run)
+    context["is_at_the_head"] = not window.last and not context["successor"]
     context["processes"] = processes.views(run)
     return render(
         request, "runs/page.html", workspace_context(actor, run.workspace_id) | shared | context

@@ -5,7 +5,7 @@ An agent's own model comes first, then the conversation's, and then the planner.
 
 from dataclasses import dataclass, replace
 
-from runs.models import Agent, ModelRole, Run, SavedModel
+from runs.models import Agent, Conversation, ModelRole, Run, SavedModel
 from runs.planners.base import Unavailable
 from runs.planners.model.request import room_in
 from runs.planners.model.settings import NO_MODEL, ModelChoice, from_environment, named_model
@@ -29,6 +29,11 @@ def on_offer() -> list[Offer]:
         )
     offers = [Offer(name, role == ModelRole.PLANNER) for name, role in roles.items()]
     return sorted(offers, key=lambda offer: (not offer.default, offer.name))
+
+
+def has_lost_its_model(conversation: Conversation) -> bool:
+    name = conversation.model
+    return bool(name) and name not in [offer.name for offer in on_offer()]
 
 
 def chosen_name(run: Run, agent: Agent | None) -> str:

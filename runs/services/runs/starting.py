@@ -148,7 +148,7 @@ def _place(
 def _require_a_model(conversation: Conversation | None, asked_for: str | None) -> None:
     """A new conversation's choice is checked when the conversation is made."""
     if conversation and conversation.model:
-        if conversation.model not in [offer.name for offer in choosing.on_offer()]:
+        if choosing.has_lost_its_model(conversation):
             raise Invalid("model", choosing.was_removed(conversation.model))
     elif not asked_for and configured_model() is None:
         raise Invalid("goal", NO_MODEL)

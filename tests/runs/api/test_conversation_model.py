@@ -98,6 +98,15 @@ def test_a_fork_keeps_the_choice_unless_it_is_given_another(idle_ws, other, sand
     assert changed["effort"] == "low"
 
 
+def test_a_fork_whose_model_was_removed_offers_another(idle_ws, ada, other, sandbox):
+    source = start(idle_ws, model=other.name).conversation
+    fork = idle_ws.api.post(f"conversations/{source}/fork/", {}, 201)["id"]
+    other.delete()
+    assert "no longer set up" in ada.get(f"/conversations/{fork}/").text
+    submit(ada, f"/conversations/{fork}/", "Send", text="Go on")
+    assert Run.objects.get(conversation=fork).conversation.model == ""
+
+
 def test_a_run_shows_how_full_its_context_is_and_its_cached_share(ws, ada, model, other):
     model.script(Say(calls=[ASK], usage=(4900, 100)))
     run = start(ws, model=other.name)

@@ -26,7 +26,9 @@ def test_each_run_shows_the_others_without_their_steps(ws, ada, model):
     assert sorted(said, key=thread.index) == said
     assert "list_files" not in thread
     assert "list_files" in ada.get(link(page, "Show this run's steps")).text
-    assert "Because I looked." in ada.get(f"/runs/{first.id}/").text
+    older = ada.get(f"/runs/{first.id}/").text
+    assert "Because I looked." in older
+    assert link(older, "Go to the latest run") == f"/runs/{second.id}/"
 
 
 def test_a_longer_conversation_makes_its_page_no_dearer(idle_ws, ada, model):
