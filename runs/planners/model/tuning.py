@@ -34,4 +34,5 @@ def settings_for(choice: ModelChoice, model: Model, request: Request) -> ModelSe
             settings["thinking"] = choice.effort
         else:
             settings["openai_reasoning_effort"] = _COMMON_EFFORTS.get(choice.effort, choice.effort)
-    return cast("ModelSettings", settings | dict(choice.settings) | _ALWAYS)
+    settings |= {k: v for k, v in _ALWAYS.items() if k not in model.unsupported_settings}
+    return cast("ModelSettings", settings | dict(choice.settings))
