@@ -19,6 +19,8 @@ def settings_for(choice: ModelChoice, model: Model, request: Request) -> ModelSe
     # The turns towards a goal extend each other, with waits for people in between. One expiry of
     # the short cache costs more than the long one adds. Other requests are never read back.
     settings: dict[str, Any] = {"cache": "1h" if request.goal else False}
+    # Otherwise some models are told to obey <system> blocks. Helix sends none, but a file might.
+    settings["framing_announcement"] = "never"
     settings |= choice.traits.sampling
     if choice.is_self_hosted and (choice.context or choice.provider == "ollama"):
         # A small model can ramble until its context is full.

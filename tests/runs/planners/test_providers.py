@@ -143,6 +143,12 @@ def test_only_work_on_a_goal_is_cached_and_for_an_hour(model_server, name):
     assert "cache_control" not in single.text
 
 
+@pytest.mark.parametrize("name", ["anthropic:claude-sonnet-4-6", "ollama:gpt-oss"])
+def test_nothing_is_added_to_helixs_instructions(model_server, name):
+    ask(ModelChoice(name, model_server.url, "key"))
+    assert model_server.requests[0].said_by("system") == ["Help."]
+
+
 @pytest.mark.parametrize(
     ("format", "prices", "dollars"),
     [
