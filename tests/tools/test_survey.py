@@ -34,11 +34,12 @@ def test_every_file_of_instructions_comes_first_whole_and_once(folder, tmp_path,
     ]
 
 
-def test_mounts_and_the_instructions_that_do_not_fit_are_named(folder, tmp_path):
+def test_mounts_are_named_and_many_instructions_do_not_crowd_out_the_rest(folder, tmp_path):
     bench = Bench(folder, tmp_path / "helix", SWITCHED_OFF)
     for name in "ab":
-        bench.write(f"{name}/AGENTS.md", name * 30_000)
+        bench.write(f"{name}/AGENTS.md", name * 15_000)
     logs = bench.write("../logs/app.log").parent.resolve()
     bench.workspace_paths = replace(bench.workspace_paths, mounts=(logs,))
     told = list(surveyed(bench).values())
-    assert told[:3] == ["a" * 30_000, "b/AGENTS.md", f"{logs}, which holds app.log"]
+    assert told[:3] == ["a" * 15_000, "b/AGENTS.md", f"{logs}, which holds app.log"]
+    assert told[-1] == "b" * 15_000

@@ -11,31 +11,41 @@ from tools.survey.reading import read_unasked, text_of
 from tools.workspace.ignored import ignored_folders
 
 _NAMES = ("AGENTS.md", "CLAUDE.md")
-_ROOM_FOR_SUBFOLDERS = 40_000  # characters
+# These two limits are in characters, for the files of all subfolders together.
+_ROOM_AT_THE_START = 20_000
+_ROOM_IN_ALL = 1_000_000
 
 
-def instructions_for_agents(context: Context) -> dict[str, str]:
-    """A section for each file, from the widest to the narrowest. A copy or a link is left out."""
-    sections: dict[str, str] = {}
+def instructions_for_agents(context: Context) -> tuple[dict[str, str], dict[str, str]]:
+    """The sections with which the survey begins, and those with which it ends.
+
+    Each file has a section, from the widest to the narrowest. A copy or a link is left out. A
+    survey that is too long loses its end, so many subfolders' files must not all come first.
+    """
+    first: dict[str, str] = {}
+    last: dict[str, str] = {}
     own = (*_NAMES, ".claude/CLAUDE.md")
     for name, text in (*_above(context), *((name, read_unasked(context, name)) for name in own)):
-        if text and text not in sections.values():
-            sections[f"The project's instructions for agents ({name})"] = text
+        if text and text not in first.values():
+            first[f"The project's instructions for agents ({name})"] = text
     told: set[tuple[str, str]] = set()
-    room, left_out = _ROOM_FOR_SUBFOLDERS, []
+    length, put_last = 0, []
     for folder, name in _below(context):
         text = read_unasked(context, name)
         if name in own or not text or (folder, text) in told:
             continue
         told.add((folder, text))
-        if len(text) > room:
-            left_out.append(name)
-        else:
-            room -= len(text)
-            sections[storable(f"Instructions for work in {folder}/ ({name})")] = text
-    if left_out:
-        sections["More instructions: read each before you work in its folder"] = some(left_out, 200)
-    return sections
+        length += len(text)
+        title = storable(f"Instructions for work in {folder}/ ({name})")
+        if length <= _ROOM_AT_THE_START:
+            first[title] = text
+            continue
+        put_last.append(name)
+        if length <= _ROOM_IN_ALL:
+            last[title] = text
+    if put_last:
+        first["More instructions. Know each before you work in its folder"] = some(put_last, 200)
+    return first, last
 
 
 def _above(context: Context) -> Iterator[tuple[str, str]]:

@@ -38,13 +38,15 @@ def survey(context: Context, *, may_run_git: bool) -> dict[str, str]:
     """The sections of the survey by their titles. Some may be empty."""
     names = _names(context)
     manifests = {name: text for name in _MANIFESTS if (text := read_unasked(context, name))}
+    instructions, further_instructions = instructions_for_agents(context)
     return {
-        **instructions_for_agents(context),
+        **instructions,
         "Read-only folders that you can also read, by these paths": _mounts(context),
         "Tests are probably run with": ", ".join(_test_commands(names, manifests)),
         "Git": _git_state(context, may_run_git),
         "Files": _tree(names),
         **{name: head_and_tail(text, 1200) for name, text in list(manifests.items())[:3]},
+        **further_instructions,
     }
 
 

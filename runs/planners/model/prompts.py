@@ -24,7 +24,7 @@ How to work:
 4. If a task fails or you learn something new, fix it or call helix_plan again.
 5. When no task is open, call helix_finish with a short, honest report. If you cannot meet the
    goal, or only a part of it, call helix_finish at once with that `ending` and the reason.
-One reply may have several calls. They run in order.
+One reply may have several calls. They run in order, so ask for all that you want to read at once.
 """
 )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import sh, step
+from tests.support.pictures import png
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -35,6 +36,12 @@ def test_the_file_tools_and_the_shell_share_their_files_with_no_card(ws, top):
     assert outputs[4:] == [f"{seen}/new/b", f"{seen}/new/b:1:one two", "one two\n"]
     assert not run.cards
     assert not seen.exists()
+
+
+def test_an_image_that_a_command_left_there_can_be_looked_at(bench, own):
+    bench.write("page.png", png((255, 0, 0)))
+    assert bench.rehearse(f"cp page.png {own}.png").ok
+    assert bench.call("read_file", path=f"{own}.png").outcome.images
 
 
 def test_sql_reads_a_database_that_a_command_made_there(ws, own):

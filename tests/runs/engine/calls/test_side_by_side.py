@@ -52,6 +52,18 @@ def test_reads_that_wait_for_each_other_all_end_and_are_recorded_in_order(ws, mo
     assert run.data["usage"]["tool_calls"] == 4
 
 
+def test_queries_that_only_read_go_together_and_one_that_writes_does_not(ws, model):
+    ws.grant("sql")
+    queries = ("create table t(n)", "select 1", "select 2", "insert into t values (7)")
+    calls = [use("sql", database="db", query=query) for query in (*queries, "select n from t")]
+    model.script(plan("work"), calls, ASK)
+    run = ws.start(goal="Go", autonomy="full")
+    run.card("question")
+    told = [event["data"]["status"] for event in run.events if event["type"] == "call.status"]
+    assert told[2:6] == ["running", "running", "succeeded", "succeeded"]
+    assert "7" in outputs(run)[-1]
+
+
 def test_a_read_sees_the_write_before_it_and_not_the_one_after(ws, model):
     ws.write("f", "old\n")
     edit = use("edit_file", path="f", old="old", new="new")
