@@ -1,6 +1,7 @@
 """Background processes and their previews, in a real browser."""
 
 import json
+import subprocess
 import threading
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.drafts import changed
 from tests.support.model import Say, done, finish, plan, task, use
 from tests.support.previews import preview_of, processes, serve
 from tests.support.server import alive
+from tests.support.skipping import skip_or_fail
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -71,7 +73,9 @@ def change_the_driver(room, ws):
 
 @pytest.mark.timeout(400)
 def test_a_vite_project_is_installed_served_and_edited_with_two_cards(room, ws, visit, scripted):
-    programs.program("npm")
+    lookup = [programs.program("npm"), "view", "vite@5.4.11", "version"]
+    if subprocess.run(lookup, cwd=ws.root, capture_output=True).returncode:
+        skip_or_fail("The registry does not have Vite.")
     for name, text in VITE_PROJECT.items():
         ws.write(name, text)
     has_looked = threading.Event()
