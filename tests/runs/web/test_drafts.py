@@ -216,6 +216,6 @@ def test_the_page_says_so_while_the_copy_is_made(ws, ada, monkeypatch):
 
 def test_the_notice_of_an_ended_run_says_where_its_changes_are(ws, monkeypatch):
     notices = []
-    monkeypatch.setattr(outbox, "post", lambda *given: notices.append(given[4]))
+    monkeypatch.setattr(outbox, "post", lambda *given, **_: notices.append(given[4]))
     in_draft(ws, "echo a > a.txt", "exit 1").rests("failed")
     assert notices[-1].startswith("The changes are in a draft, and not in the folder.")
