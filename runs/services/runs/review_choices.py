@@ -13,6 +13,7 @@ from runs.errors import Invalid
 from runs.models import Approval, CardKind, Choice
 from runs.shapes import validation
 from runs.shapes.card_details import LineNote, ReviewChoices
+from tools.changes.preview import FileChange
 from tools.core.text import shorten, some
 from tools.drafts.packing import why_not_a_branch_name
 from tools.git.location import find_repository
@@ -55,13 +56,18 @@ def _paths(card: Approval, given: Sequence[str]) -> list[str] | None:
         raise Invalid("paths", "Pick at least one file. To take none, discard the draft.")
     if unknown := sorted(shorten(path, 100) for path in set(given) - shown - set(ignored)):
         raise Invalid("paths", f"The review has no change to {some(unknown)}.")
-    _require_nothing_in_the_way(set(given), shown - set(given))
+    _require_nothing_in_the_way(storage.preview(card.preview).files, set(given))
     return None if set(given) == shown else sorted(set(given))
 
 
-def _require_nothing_in_the_way(taken: set[str], left_out: set[str]) -> None:
+def _require_nothing_in_the_way(files: Sequence[FileChange], given: set[str]) -> None:
     """Where a file and a folder trade places, taking the new one removes the old one."""
-    for inner, outer in ((taken, left_out), (left_out, taken)):
+    taken, left_out, gone = set(given), set[str](), set[str]()
+    for file in files:
+        names = {name for name in (file.path, file.old_path) if name}
+        (taken if names & given else left_out).update(names)
+        gone |= names if file.change == "deleted" else names - {file.path}
+    for inner, outer in ((taken - gone, left_out), (left_out & gone, taken)):
         for path in sorted(inner):
             for folder in outer.intersection(map(str, PurePosixPath(path).parents)):
                 raise Invalid(

@@ -41,6 +41,17 @@ def test_a_merge_gives_the_same_tree_and_undo_and_discard_give_the_first(ws, com
     no_copy_is_left()
 
 
+def with_what_is_in_the_way(picked, card):
+    """A file and a folder that trade places can only be taken together."""
+    groups = [{file["path"], file["old_path"]} - {None} for file in card["changes"]]
+    taken = set(picked)
+    for group in groups * len(groups):
+        pairs = ((f"{ours}/", f"{theirs}/") for ours in group for theirs in taken)
+        if any(a.startswith(b) or b.startswith(a) for a, b in pairs):
+            taken |= group
+    return sorted(taken)
+
+
 def test_merging_file_by_file_gives_the_same_tree(ws, rng, commands, tmp_path):
     twin = shutil.copytree(ws.root, tmp_path / "twin", symlinks=True)
     for command in commands:
@@ -48,7 +59,8 @@ def test_merging_file_by_file_gives_the_same_tree(ws, rng, commands, tmp_path):
 
     run = in_draft(ws, *commands)
     paths = [change["path"] for change in run.review()["changes"]]
-    run.end_review("approve", paths=rng.sample(paths, len(paths) // 2 or 1)).completes()
+    picked = rng.sample(paths, len(paths) // 2 or 1)
+    run.end_review("approve", paths=with_what_is_in_the_way(picked, run.review())).completes()
     if run.api.all("drafts/"):
         run.ask_for_review().end_review("approve").completes()
     assert tree(ws.root) == tree(twin), commands
