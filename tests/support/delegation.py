@@ -1,5 +1,7 @@
 """Scripts a model that delegates, and finds the child runs."""
 
+import re
+
 from tests.support.api import Run
 from tests.support.model import use
 
@@ -12,7 +14,8 @@ def by_goal(model, **scripts):
     """Each run takes its replies from the script that is named like its goal."""
 
     def reply(request):
-        goal = request.body["messages"][1]["content"].split("\n")[1]
+        # A follow-up's request also has the earlier runs' goals.
+        goal = re.findall(r"# Goal\\n(.*?)(?:\\n|\")", request.text)[-1]
         following = scripts[goal].pop(0)
         return following(request) if callable(following) else following
 
