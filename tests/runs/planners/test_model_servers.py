@@ -88,7 +88,7 @@ def test_500_turns_fit_8000_tokens_with_a_stable_prefix(ws, model, settings):
     ws.write("huge", "長い行 " * 100_000)
     model.script(*reading(ws, 498, size=400), use("read_file", path="huge"), finish())
     run = ws.start(goal="Read it all", budget={"turns": 500, "tool_calls": 500}).completes(150)
-    assert run.data["usage"]["turns"] == Turn.objects.count() == 500
+    assert run.data["usage"]["turns"] == Turn.objects.filter(compaction__isnull=True).count() == 500
     assert max(len(r.text.encode()) for r in model.requests + model.critiques) / 3 <= 8000
     sent = [request.body["messages"] for request in model.requests]
     extended = sum(new[: len(old)] == old for old, new in itertools.pairwise(sent))
