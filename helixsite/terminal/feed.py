@@ -29,6 +29,7 @@ class Feed:
     status: str = ""
     rejected: bool = False  # whether a pause comes from a rejected card
     sent_back: bool = False  # whether its last review asked for a change
+    last_said: str = ""
     titles: dict[str, str] = field(default_factory=dict)
     _gists: dict[str, str] = field(default_factory=dict)
 
@@ -54,6 +55,7 @@ class Feed:
             case "process" if data["status"] != "running":
                 return [line((f"The process {data['summary']}", "yellow"))]
             case "message":
+                self.last_said = data["text"]
                 margin = "| " if data["role"] == "assistant" else f"{event.actor}: "
                 names = [f"[{file['name']}]" for file in data.get("attachments", ())]
                 lines = block(" ".join(filter(None, [data["text"], *names])), margin)

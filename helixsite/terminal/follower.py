@@ -176,7 +176,7 @@ class Follower:
         completed = run.status == "completed"
         self._screen.hide_tasks()
         self._screen.show(line(), *map(task_line, run.tasks))
-        self._screen.show(*report.draw(self._client.get_report(run.id)))
+        self._screen.show(*report.draw(self._client.get_report(run.id), self._top.last_said))
         if run.draft and run.draft in {draft.id for draft in self._client.open_drafts()}:
             self._screen.notice("The draft is still open. Review or discard it on the run's page.")
         style = "bold green" if completed else "bold red"

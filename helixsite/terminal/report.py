@@ -8,8 +8,9 @@ from helixsite.terminal.text import block, line
 _MOST_FILES = 12
 
 
-def draw(report: Report) -> list[Text]:
-    lines = block(report.summary, "| ") if report.summary else []
+def draw(report: Report, last_said: str) -> list[Text]:
+    """An answer in prose is the summary too, and is not printed twice."""
+    lines = block(report.summary, "| ") if report.summary not in ("", last_said) else []
     if report.whereabouts:
         lines.append(line((report.whereabouts, "bold")))
     for file in report.changes[:_MOST_FILES]:

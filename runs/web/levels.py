@@ -4,7 +4,7 @@ from runs.models import Autonomy, Workspace
 
 LEVELS = {
     Autonomy.ADVISORY: "Every call asks, even a read.",
-    Autonomy.SEMI: "Reads, tests and formatters run. Other changes ask.",
+    Autonomy.SEMI: "Reads, tests and formatters run. Other changes to the folder ask.",
     Autonomy.FULL: (
         "Changes run too. Deleting your own files and using secrets ask, "
         "and by default so does the network."

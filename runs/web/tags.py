@@ -41,6 +41,7 @@ register.filter("as_text", as_text)
 register.filter("gist", gist_of)
 register.filter("size", size)
 register.filter("report", reports.current)
+register.filter("repeats_the_last_reply", reports.repeats_the_last_reply)
 register.filter("outcome", outcome_of)
 register.filter("progress", progress_of)
 

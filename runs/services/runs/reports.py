@@ -10,11 +10,17 @@ from runs.models import Run, progress_of
 from runs.services.access import Actor, find
 from tools.core.text import count, some
 
-__all__ = ["CurrentReport", "as_markdown", "current", "of_run"]
+__all__ = ["CurrentReport", "as_markdown", "current", "of_run", "repeats_the_last_reply"]
 
 
 def of_run(*, actor: Actor, run_id: str) -> CurrentReport:
     return current(_ended(actor, run_id))
+
+
+def repeats_the_last_reply(run: Run) -> bool:
+    """Whether the summary is an answer in prose, which a page already shows among the steps."""
+    said = run.turns.order_by("seq").values_list("text", flat=True).last()
+    return bool(said) and said == (run.result or {}).get("summary")
 
 
 def as_markdown(*, actor: Actor, run_id: str) -> str:

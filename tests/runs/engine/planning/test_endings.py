@@ -13,12 +13,13 @@ def objection(reason, **more):
     return use("helix_verdict", met=False, reason=reason, **more)
 
 
-def test_an_answer_in_prose_ends_the_run_once_the_critic_agrees(ws, model):
+def test_an_answer_in_prose_ends_the_run_once_the_critic_agrees(ws, model, ada):
     model.script(Say("It is 41."), Say("It is 42."))
     model.verdicts = [objection("Count again.")]
     run = ws.start(goal="What is six times seven?").completes()
     assert run.data["result"]["summary"] == "It is 42."
     assert run.data["result"]["ending"] == "done"
+    assert ada.get(f"/runs/{run.id}/").text.count("It is 42.") == 1
     assert "Count again." in model.requests[1].last
     assert "no tool call" not in model.requests[1].last
 

@@ -70,12 +70,11 @@ def test_step_by_step_holds_across_replans(ws, model):
     assert [card["kind"] for card in run.cards] == ["plan", "call"]
 
 
-def test_before_a_plan_a_model_may_only_read(ws, model):
+def test_before_a_plan_is_approved_a_model_only_reads(ws, model):
     sneaky = use("shell", command="python3 -c \"open('b', 'w')\"")
-    model.script([use("list_files"), use("write_file", path="a", content="a"), sneaky], ASK)
-    run = ws.start(goal="Go", autonomy="full")
-    run.card("question")
-    assert run.statuses == ["succeeded", "denied", "denied"]
+    model.script([use("list_files"), sneaky, use("write_file", path="a", content="a")])
+    run = ws.start(goal="Go").choose("reject", "plan").rests("paused")
+    assert run.statuses == ["succeeded", "cancelled", "cancelled"]
     assert list(ws.root.iterdir()) == []
 
 

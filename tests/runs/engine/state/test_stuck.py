@@ -75,7 +75,7 @@ def test_changing_a_file_back_and_forth_is_stuck(ws, model):
 )
 def test_talk_and_nonsense_are_no_progress(ws, model, reply):
     numbers = itertools.count()
-    model.otherwise = lambda _: reply(next(numbers))
+    model.script(plan("work")).otherwise = lambda _: reply(next(numbers))
     run = ws.start(goal="Go", budget={"turns": 12})
     run.card("stuck")
 
