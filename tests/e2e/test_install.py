@@ -113,7 +113,9 @@ def test_nginx_passes_pages_the_api_and_sockets_over_tls(tmp_path, folder):
             ) as http,
         ):
             assert "max-age" in http.get("/login/").headers["Strict-Transport-Security"]
-            run = Api(http).workspace(folder).run(step("list_files")).completes()
+            ws = Api(http).workspace(folder)
+            assert ws.attach("app.log", b"line\n" * 4_000_000)["size"] == 20_000_000
+            run = ws.run(step("list_files")).completes()
             headers = {
                 "Authorization": http.headers["Authorization"],
                 "Origin": str(http.base_url).rstrip("/"),
