@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import urlencode
@@ -83,11 +83,13 @@ def as_rows(runs: QuerySet[Run], start: int, end: int) -> list[Any]:
         card_tool=Subquery(card.values("tool")),
         card_risk=Subquery(card.values("risk")),
         card_kind=Subquery(card.values("kind")),
+        stated_ending=F("result__ending"),
     )
     rows: list[Any] = list(with_progress(with_card)[start:end])
     usages = total_usages(rows)
     for row in rows:
         row.cost = usages[row.pk]["cost_usd"]
+        row.result = {"ending": row.stated_ending or ""}  # a whole result can be large
     return rows
 
 

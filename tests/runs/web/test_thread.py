@@ -3,6 +3,8 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from runs.models import Run
+from runs.web.overview import as_rows
 from tests.support.forms import open_form
 from tests.support.model import finish, plan, use
 from tests.support.pages import link, words_of
@@ -69,3 +71,12 @@ def test_a_message_revises_the_card_that_was_shown_and_no_other(ws, ada, model):
     assert "no longer open" in refused.text
     assert "Call it c" in refused.text
     assert run.card()["args"]["path"] == "b"
+
+
+def test_a_list_shows_endings_without_a_query_for_each(idle_ws, model, django_assert_num_queries):
+    follow_up(idle_ws.start(goal="Begin"))
+    Run.objects.update(status="failed", result={"ending": "blocked"})
+    Run.objects.filter(goal="Begin").update(result={"ending": None})
+    rows = as_rows(Run.objects.order_by("created_at"), 0, 10)
+    with django_assert_num_queries(0):
+        assert [row.shown_status for row in rows] == ["failed", "blocked"]
