@@ -11,6 +11,7 @@ from tools.core.text import head_and_tail, some, storable
 from tools.core.tree import walk
 from tools.git.settings import read_small_file
 from tools.invoke import invoke
+from tools.launch.toolchains import virtual_environment
 from tools.registry import find_tool
 from tools.survey.instructions import instructions_for_agents
 from tools.survey.reading import read_unasked
@@ -42,7 +43,7 @@ def survey(context: Context, *, may_run_git: bool) -> dict[str, str]:
     return {
         **instructions,
         "Read-only folders that you can also read, by these paths": _mounts(context),
-        "Tests are probably run with": ", ".join(_test_commands(names, manifests)),
+        "Tests are probably run with": ", ".join(_test_commands(context, names, manifests)),
         "Git": _git_state(context, may_run_git),
         "Files": _tree(names),
         **{name: head_and_tail(text, 1200) for name, text in list(manifests.items())[:3]},
@@ -72,7 +73,7 @@ def _mounts(context: Context) -> str:
     return "\n".join(lines)
 
 
-def _test_commands(names: list[str], manifests: dict[str, str]) -> Iterator[str]:
+def _test_commands(context: Context, names: list[str], manifests: dict[str, str]) -> Iterator[str]:
     yield from (command for name, command in _TEST_COMMANDS.items() if name in names)
     if "\ntest:" in "\n" + manifests.get("Makefile", ""):
         yield "make test"
@@ -80,12 +81,15 @@ def _test_commands(names: list[str], manifests: dict[str, str]) -> Iterator[str]
         if json.loads(manifests["package.json"])["scripts"]["test"]:
             yield "npm test"
     files = [name.rpartition("/")[2] for name in names]
+    # A package under src/ is found only if it is installed, as it may be in a virtual environment.
+    has_src = any(re.fullmatch(r"src/[^/]+/__init__\.py", name) for name in names)
+    setting = "PYTHONPATH=src " if has_src and not virtual_environment(context.root) else ""
     if {"pytest.ini", "conftest.py"} & set(files) or "pytest" in "".join(manifests.values()):
-        yield "pytest"
+        yield f"{setting}pytest"
     elif "manage.py" not in names and any(
         f.startswith("test") and f.endswith(".py") for f in files
     ):
-        yield "python3 -m unittest"
+        yield f"{setting}python3 -m unittest"
 
 
 def _git_state(context: Context, may_run_git: bool) -> str:

@@ -1,5 +1,7 @@
 """Collecting from the record what the critic is shown."""
 
+import json
+
 from django.db.models import Q, QuerySet
 
 from runs.engine.context.changes import family_calls
@@ -20,7 +22,7 @@ def dossier_on(run: Run, summary: str, changes: Preview) -> Dossier:
     earlier = list(earlier_runs(run).order_by("-created_at")[:_MOST_EARLIER_RUNS])[::-1]
     observations = _latest(family_calls(run), _MOST_CALLS)
     if not changes.files:  # the goal may be a question about earlier work
-        before = _latest(Call.objects.filter(run__in=earlier), _MOST_EARLIER_CALLS)
+        before = _latest(Call.objects.filter(run__in=earlier), _MOST_EARLIER_CALLS, with_edits=True)
         observations[:0] = [f"(in an earlier run) {each}" for each in before]
     return Dossier(
         goal=_noting_files(run.goal, run.attached),
@@ -50,13 +52,17 @@ def _goal_and_report(run: Run) -> str:
     return f"Goal: {goal}\nThe agent's report ({run.shown_status}): {report}"
 
 
-def _latest(calls: QuerySet[Call], most: int) -> list[str]:
+def _latest(calls: QuerySet[Call], most: int, *, with_edits: bool = False) -> list[str]:
+    """`with_edits` is for calls whose changes are not in the diff."""
     did_something = ~Q(kind=CallKind.CONTROL) | Q(tool__in=(Ask.name, Delegate.name))
     shown = calls.filter(did_something).exclude(finished_at=None).order_by("-finished_at")
-    return [_describe(call) for call in shown.prefetch_related("observations")[:most]][::-1]
+    latest = shown.prefetch_related("observations")[:most]
+    return [_describe(call, with_edits) for call in latest][::-1]
 
 
-def _describe(call: Call) -> str:
+def _describe(call: Call, with_edits: bool) -> str:
     undone = " and was undone" if call.undone_at else ""
     output = "".join(head_and_tail(seen.text, 8000) for seen in call.observations.all())
+    if call.tool == "edit_file" and with_edits:
+        output += f"\n{head_and_tail(json.dumps(call.args, ensure_ascii=False), 1000)}"
     return f"{call.tool} {call.gist} → {call.status}{undone} {call.note}\n{output}"

@@ -237,7 +237,7 @@ def _unchecked(run: Run, tasks: list[Task], *, changed: bool) -> list[str]:
         "Not done": [task for task in tasks if task.status != TaskStatus.COMPLETED],
     }
     lines = [
-        f"{label}: {some([task.title for task in found], 10)}."
+        f"{label}: {some([task.title.rstrip('.') for task in found], 10)}."
         for label, found in groups.items()
         if found
     ]

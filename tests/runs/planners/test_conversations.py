@@ -152,3 +152,18 @@ def test_a_lock_file_does_not_make_the_critic_expensive(ws, model, sandbox):
     assert "+first try" in critique.text
     assert critique.tokens <= sum(each.tokens for each in [*model.requests, critique]) / 5
     assert all(map(extends, model.requests[1:], model.requests))
+
+
+def test_the_critic_of_a_question_sees_the_edits_that_it_is_about(ws, model):
+    ws.write("a.txt", "one\n")
+    model.script(use("edit_file", path="a.txt", old="one", new="eleven"), finish(), Say("So."))
+    follow_up(ws.start(goal="Edit", autonomy="full").completes(), "Why?").completes()
+    assert "eleven" in model.critiques[-1].text
+
+
+def test_a_package_under_src_is_put_on_the_path_of_the_suggested_test_command(ws, model):
+    ws.write("src/shop/__init__.py", "")
+    ws.write("tests/test_shop.py", "")
+    model.script(finish())
+    ws.start(goal="Go").completes()
+    assert "PYTHONPATH=src python3 -m unittest" in model.requests[0].text

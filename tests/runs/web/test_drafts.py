@@ -219,3 +219,10 @@ def test_the_notice_of_an_ended_run_says_where_its_changes_are(ws, monkeypatch):
     monkeypatch.setattr(outbox, "post", lambda *given, **_: notices.append(given[4]))
     in_draft(ws, "echo a > a.txt", "exit 1").rests("failed")
     assert notices[-1].startswith("The changes are in a draft, and not in the folder.")
+
+
+@pytest.mark.parametrize(("draft", "choice"), [(True, "approve"), (False, "step_by_step")])
+def test_a_plans_main_button_keeps_a_draft_to_one_review(ws, ada, draft, choice):
+    run = ws.run(sh("touch a.txt"), draft=draft)
+    run.card("plan")
+    assert f'class="primary" name="choice" value="{choice}"' in page_of(ada, run)

@@ -37,7 +37,7 @@ def search(
     pattern: Annotated[str, Field(min_length=1, max_length=2000)],
     path: FolderPath = ".",
     glob: Annotated[str, Field(max_length=200)] = "",
-    context_lines: Annotated[int, Field(ge=0, le=20)] = 0,
+    context_lines: Annotated[int, Field(ge=0, le=200)] = 0,
 ) -> str:
     """Find the lines that match a regular expression. Secret and ignored files are skipped.
 
@@ -45,7 +45,7 @@ def search(
         pattern: A regular expression. Begin it with (?i) to ignore case.
         path: A file or folder, relative to the workspace.
         glob: Search only such files: *.py, src/**/*.{ts,tsx}, or !*.md for all others.
-        context_lines: How many lines to show before and after each match.
+        context_lines: How many lines to show before and after each match, up to 200.
     """
     expression = _compile(pattern)
     files = _searchable(context, locate(context, path), _glob_test(glob))
