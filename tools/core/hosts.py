@@ -31,6 +31,14 @@ def in_urls(text: str) -> list[str]:
     return list(dict.fromkeys(filter(is_one_host, found)))
 
 
+def on_implied_ports(name: str, text: str) -> list[str]:
+    """Return each `name:port` that is meant, if the name is only in web URLs with no port."""
+    schemes = re.findall(rf"\b(https?)://{re.escape(name)}(?![\w.:@-])", text.lower())
+    if split(name)[1] or len(schemes) != text.lower().count(name):
+        return []
+    return [f"{name}:{443 if scheme == 'https' else 80}" for scheme in dict.fromkeys(schemes)]
+
+
 def matches(pattern: str, host: str) -> bool:
     """`example.com` is that name on any port, and `*.example.com` any name below it."""
     if not re.search(r":\d+$", pattern):

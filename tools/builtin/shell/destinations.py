@@ -52,12 +52,12 @@ def find(
 ) -> Destinations:
     assert context.listed
     given = [*asked, *(host for each in connections for host in of_connection(each))]
-    given += of_git_remotes(reading.parts, context)
-    # What needs no approval gets no host just by naming it.
-    named = _in_text(text, reading, context) if reading.risk >= Risk.EXTERNAL else []
-    in_text = _outside_the_draft(named, context, in_background=in_background)
     # A command that holds credentials gets no host that it did not ask for.
     by_rules = () if connections or reading.risk is Risk.SECRET else context.listed.allowed
+    with_remotes = "\n".join([text, *_urls_of_git_remotes(reading.parts, context)])
+    given += _on_allowed_ports(of_git_remotes(reading.parts, context), with_remotes, by_rules)
+    named = _on_allowed_ports(_named(text, reading, context, connections), with_remotes, by_rules)
+    in_text = _outside_the_draft(named, context, in_background=in_background)
     allowed = _outside_the_draft(by_rules, context, in_background=in_background)
     is_an_install = not connections and any(map(installs.is_install, reading.parts))
     is_an_install |= any(part.network and installs.is_install(part) for part in reading.parts)
@@ -79,6 +79,29 @@ def find(
         proxies=owners_proxies.for_programs(_programs_in(reading.parts)),
     )
     return Destinations(first, second, third, fourth, reach)
+
+
+def _named(
+    text: str, reading: Reading, context: Context, connections: Sequence[Connection]
+) -> list[str]:
+    """Return the hosts that a command gets for having them in its text."""
+    if reading.risk < Risk.EXTERNAL:  # what needs no approval gets no host just by naming it
+        return []
+    found = _in_text(text, reading, context)
+    if not connections or reading.risk.always_asks:
+        return found
+    # Credentials go to another host only if a person sees that on a card.
+    own = [host for each in connections for host in of_connection(each)]
+    return [host for host in found if any(hosts.matches(each, host) for each in own)]
+
+
+def _on_allowed_ports(found: Sequence[str], text: str, allowed: Sequence[str]) -> list[str]:
+    """Narrow `https://name` to `name:443` where that is allowed, so that the rule covers it."""
+    narrowed: list[str] = []
+    for host in found:
+        implied = hosts.on_implied_ports(host, text)
+        narrowed += implied if implied and set(implied) <= set(allowed) else [host]
+    return narrowed
 
 
 def _outside_the_draft(
@@ -112,6 +135,11 @@ def of_connection(connection: Connection) -> list[str]:
 
 
 def of_git_remotes(parts: Sequence[Part], context: Context) -> list[str]:
+    found = map(remotes.host_of, _urls_of_git_remotes(parts, context))
+    return list(dict.fromkeys(filter(hosts.is_one_host, found)))
+
+
+def _urls_of_git_remotes(parts: Sequence[Part], context: Context) -> list[str]:
     commands = [
         [*filter(None, each.words), *each.options]
         for part in parts
@@ -123,8 +151,8 @@ def of_git_remotes(parts: Sequence[Part], context: Context) -> list[str]:
     for words in commands:
         for git_dir in _repositories_for(words, context):
             settings = git_signing.settings_for(git_dir)
-            found += map(remotes.host_of, remotes.used_by(words, settings, branch_of(git_dir)))
-    return list(dict.fromkeys(filter(hosts.is_one_host, found)))
+            found += remotes.used_by(words, settings, branch_of(git_dir))
+    return found
 
 
 def _programs_in(parts: Sequence[Part]) -> set[str]:

@@ -114,6 +114,38 @@ def test_a_host_beyond_a_connections_own_always_asks(listed, site, other_site):
     assert run.card()["risk"] == "secret"
 
 
+def test_a_connection_does_not_reach_another_host_in_the_text_unasked(listed, site, other_site):
+    listed.connect("api", programs=["curl"], hosts=[site.host])
+    listed.rule("allow", host=other_site.host, risk="external")
+    steps = [sh(f"curl -fs {each.host}", connections=["api"]) for each in (site, other_site)]
+    run = listed.run(*steps, autonomy="full", threshold="external").approve().rests("failed")
+    assert tried(run.calls[1]) == {other_site.host: False}
+    assert other_site.connections == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("curl https://files.test/a https://files.test/b", "allow"),
+        ("git clone https://files.test/a.git", "allow"),
+        ("git fetch", "allow"),
+        ("curl http://files.test/a", "ask"),
+        ("curl https://files.test/a; ssh files.test uptime", "ask"),
+    ],
+)
+def test_a_rule_for_a_port_covers_the_urls_that_imply_it(listed, git, command, verdict):
+    git("remote", "add", "origin", "https://files.test/a.git")
+    listed.rule("allow", host="files.test:443", risk="external")
+    assert listed.check("shell", command=command)["verdict"] == verdict
+
+
+def test_such_a_url_opens_no_other_port_of_its_host(listed, site, names):
+    listed.rule("allow", host="files.test:443", risk="external")
+    listed.write("url", f'url = "http://files.test:{site.port}"')
+    run = listed.run(sh("curl -fs -K url -e https://files.test/")).rests("failed")
+    assert tried(run.calls[0]) == {f"files.test:{site.port}": False}
+
+
 def test_an_allow_rule_on_a_host_holds_for_commands(listed, site, other_site):
     listed.rule("allow", host=site.host, risk="external")
     assert listed.run(sh(f"curl -s {site.url}")).completes().cards == []
