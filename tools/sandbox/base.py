@@ -68,6 +68,7 @@ class Spec:
     read_only_at_last: Sequence[Path] = ()
     network: Network | Namespaces = Network.NONE
     most_processes: int = 8192  # stops a fork bomb between two measurements of the real limit
+    lasts_with_children: bool = False  # after a success, it goes on until its children have ended
 
 
 @dataclass(frozen=True)

@@ -29,13 +29,23 @@ from tools.sandbox.process import SAY_STARTED, DidNotStart, Process, bash
 from tools.workspace.paths import SYSTEM_FOLDERS
 
 # `kill -0 -1` sends no signal. It asks whether any other process is left in the sandbox.
+# A helper, such as git's for HTTP, ends a moment after its parent, so it gets that moment.
 _SCRIPT = f"""
 {SAY_STARTED}
 ulimit -c 0 -u "$1" 2>/dev/null
-shift
+lasts_with_children=$2
+shift 2
 "$@" 2>&1
 code=$?
-kill -0 -1 2>/dev/null && echo helix:children >&2
+if [[ $lasts_with_children && $code = 0 ]]; then
+    trap : INT
+    while kill -0 -1 2>/dev/null; do command -p sleep 0.5; done
+fi
+for pause in 0.01 0.04 0.2 0; do
+    kill -0 -1 2>/dev/null || exit $code
+    command -p sleep $pause
+done
+echo helix:children >&2
 exit $code
 """
 _REMOUNT = Path(__file__).with_name("remount_helper.py")
@@ -59,7 +69,8 @@ class Bubblewrap(Sandbox):
         return found
 
     def start(self, spec: Spec) -> Process:
-        command = [bash(), "-c", _SCRIPT, "bash", str(spec.most_processes), *spec.command]
+        options = [str(spec.most_processes), "yes" if spec.lasts_with_children else ""]
+        command = [bash(), "-c", _SCRIPT, "bash", *options, *spec.command]
         with _variables_file(spec.variables) as variables:
             # --die-with-parent follows the thread that starts the process, not the whole parent.
             child = subprocess.Popen(

@@ -29,6 +29,12 @@ def test_a_background_child_is_ended_and_reported(run_command, ws):
     until(lambda: not processes_with(marker))
 
 
+def test_a_child_that_ends_just_after_its_parent_is_not_reported(ws):
+    """As git's helper for HTTP does, when a push fails."""
+    command = "exec 3> >(read -r _; sleep 0.02); echo ok"
+    assert ws.run(sh(command), autonomy="full").completes().output == "ok\n"
+
+
 def test_nothing_waits_for_a_pager_an_editor_or_input(run_command, ws, git):
     git("commit", "-qm", "First", "--allow-empty")
     git("config", "core.pager", "sleep 600")

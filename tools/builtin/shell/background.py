@@ -66,7 +66,7 @@ def _launch_for(command: Command, context: Context, processes: Processes) -> Lau
         key=context.idempotency_key,
         name=command.background,
         command=own.redactor.redact(command.text),
-        spec=spec,
+        spec=replace(spec, lasts_with_children=True),  # as after `server &`, or for a daemon
         reach=command.destinations.reach if command.destinations else None,
         limits=context.limits,
         redacted=dict(own.redactor.values),
