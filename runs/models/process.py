@@ -6,6 +6,8 @@ from django.utils import timezone
 from runs.models.call import Call
 from runs.models.draft import Draft
 
+LOST_IN_A_RESTORE = "Helix was restored from a backup"
+
 
 class ProcessStatus(models.TextChoices):
     RUNNING = "running"
@@ -64,6 +66,5 @@ class Process(models.Model):
                 return f"{self.name} has exited with code {self.exit_code}."
             case ProcessStatus.STOPPED:
                 return f"{self.name} was stopped. {self.reason}".strip()
-        return (
-            f"{self.name} was lost, because Helix stopped unexpectedly. It was not started again."
-        )
+        cause = self.reason if self.reason == LOST_IN_A_RESTORE else "Helix stopped unexpectedly"
+        return f"{self.name} was lost, because {cause}. It was not started again."

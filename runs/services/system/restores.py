@@ -20,6 +20,7 @@ from runs.models import (
     Trigger,
     Workspace,
 )
+from runs.models.process import LOST_IN_A_RESTORE
 from runs.shapes import events
 from tools.core.text import count
 
@@ -42,7 +43,7 @@ def settle(old_home: Path, made_at: str) -> list[str]:
         trigger.next_at = triggers.next_time(trigger, now)
         trigger.save(update_fields=["next_at"])
     for key in list(processes.running().values_list("pk", flat=True)):
-        processes.end(key, ProcessStatus.LOST)
+        processes.end(key, ProcessStatus.LOST, reason=LOST_IN_A_RESTORE)
     unfinished = dict(Run.objects.filter(status__in=ACTIVE).values_list("pk", "status"))
     for run_id in unfinished:
         _hold(run_id)

@@ -2,9 +2,12 @@
 
 import psutil
 import pytest
+from django.db import transaction
 
 from runs.cluster import queue
+from runs.data import storage
 from runs.models import Lease, Process
+from runs.services.system import restores
 from tests.support.api import sh, step
 from tests.support.drafts import changed, copies, no_copy_is_left
 from tests.support.model import done, finish, plan, task, use
@@ -111,6 +114,20 @@ def test_one_that_fails_at_once_fails_its_call(ws):
     run = ws.run(sh("echo broken; exit 3", background="x"), draft=True, autonomy="full")
     assert "broken" in run.rests("failed").output
     assert (processes(run)[0]["status"], processes(run)[0]["exit_code"]) == ("exited", 3)
+
+
+def test_a_server_that_puts_itself_in_the_background_stays_up(ws):
+    ws.write("page", "x")
+    run = ws.run(sh(f"nohup {SERVE} &", background="web"), sh(GET), draft=True)
+    assert run.choose("approve", "plan").completes().output == "x"
+    assert processes(run)[0]["status"] == "running"
+
+
+def test_a_restore_does_not_call_its_loss_a_crash(ws):
+    run = start(ws).completes()
+    with transaction.atomic():
+        restores.settle(storage.home(), "2026-01-01")
+    assert "restored from a backup" in becomes(run, "lost")["summary"]
 
 
 def test_a_name_is_used_by_one_process_at_a_time(ws):
