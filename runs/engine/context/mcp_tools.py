@@ -21,10 +21,12 @@ from runs.models import HELIX, McpServer, McpTool, Run, Workspace
 from tools.base import Assessment, Effect, Result, Tool
 from tools.changes.capture.recording import recording
 from tools.context import Context
+from tools.core.errors import Refused
 from tools.core.risk import Risk
 from tools.core.text import head_and_tail
 from tools.external import mcp
 from tools.external.mcp import Offer, Server
+from tools.network.namespaces import why_no_private_networks
 from tools.registry import own_tools
 
 
@@ -79,16 +81,20 @@ def _as_tool(name: str, described: str, server_id: str, sealed: str) -> Tool | N
 
     def assess(context: Context, /, **_: Any) -> Assessment:
         risk = context.risks.get(name, Risk.DESTRUCTIVE)
-        reasons = [
+        reason = (
             f"It is {offer.name} of the MCP server {server.name}, "
             f"granted as {risk}. It is not rehearsed."
-        ]
+        )
         reach = server.reach_in(context)
-        if server.command and server.network and reach is None:
-            reasons.append("Its server shares this machine's network, and can reach any host.")
+        if reach is not None and (problem := why_no_private_networks(context.sandbox)):
+            raise Refused(
+                f"The MCP server {server.name} cannot use the network, as Helix's gateway does "
+                f"not work here. {problem}"
+            )
         return Assessment(
             risk,
-            tuple(reasons),
+            (reason,),
+            cautions=_on_its_network(server, reach),
             effect=Effect.NONE if risk is Risk.SAFE else Effect.IRREVERSIBLE,
             reach=reach,
             unconfined="" if server.url else context.sandbox.problem,
@@ -125,6 +131,16 @@ def _as_tool(name: str, described: str, server_id: str, sealed: str) -> Tool | N
         predicate=assess,
         origin=f"{mcp.ORIGIN} {server.name}",
     )
+
+
+def _on_its_network(server: Server, reach: Sequence[str] | None) -> tuple[str, ...]:
+    if not (server.command and server.network):
+        return ()
+    if reach is None:
+        return ("Its server shares this machine's network, and can reach any host.",)
+    if not reach:
+        return ("Its server has no hosts, so the gateway will refuse every connection.",)
+    return (f"It can reach only {', '.join(f'`{host}`' for host in reach)}.",)
 
 
 def _call(asked: McpCall, context: Context) -> Result:

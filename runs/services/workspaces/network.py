@@ -19,12 +19,15 @@ from tools.network.permits import as_address, is_loopback, is_public
 RECENT_RUNS = 100
 _MOST_CALLS = 500
 _MOST_HOSTS = 50
+_OF_AN_MCP_SERVER = (
+    "An MCP server reaches only its own hosts. An admin can add this one on the Extensions page."
+)
 
 
 @dataclass(frozen=True)
 class RefusedHost:
     host: str
-    call: Call  # the latest one that was refused this host
+    call: Call  # the latest one that was refused this host. A command comes before an MCP tool
     is_allowed: bool  # by a rule, since then
     obstacle: str  # why it cannot be allowed
 
@@ -62,7 +65,7 @@ def refused_hosts(*, actor: Actor, workspace_id: str) -> list[RefusedHost]:
             host,
             call,
             is_allowed=any(hosts.matches(each, host) for each in allowed),
-            obstacle=_obstacle(host, in_force),
+            obstacle=_obstacle(host, in_force) if call.tool == "shell" else _OF_AN_MCP_SERVER,
         )
         for host, call in list(_latest_refusals(workspace).items())[:_MOST_HOSTS]
     ]
@@ -91,6 +94,7 @@ def allow_host(*, actor: Actor, workspace_id: str, host: str) -> Rule:
 def _latest_refusals(workspace: Workspace) -> dict[str, Call]:
     runs = workspace.runs.order_by("-created_at").values("pk")[:RECENT_RUNS]
     calls = Call.objects.filter(run__in=runs, hosts__isnull=False).defer("facts", "subject")
+    calls = calls.exclude(tool="process")  # it only repeats the record of a process
     started = Process.objects.filter(call__run__in=runs).select_related("call")
     records = [
         *((call, call.tried_hosts) for call in calls.order_by("-created_at")[:_MOST_CALLS]),
@@ -100,7 +104,9 @@ def _latest_refusals(workspace: Workspace) -> dict[str, Call]:
     for call, tried in sorted(records, key=lambda record: record[0].created_at, reverse=True):
         for each in tried:
             if not each["allowed"]:
-                latest.setdefault(each["host"], call)
+                known = latest.setdefault(each["host"], call)
+                if known.tool != "shell" and call.tool == "shell":  # only that one can be allowed
+                    latest[each["host"]] = call
     return latest
 
 

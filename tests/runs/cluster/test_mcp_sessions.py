@@ -124,18 +124,29 @@ def test_an_unknown_outcome_goes_to_a_person_and_the_model_is_told_of_the_loss(w
     assert GONE in model.requests[-1].last
 
 
-def test_in_a_listed_workspace_it_reaches_only_its_own_hosts(ws, notes):
+def test_in_a_listed_workspace_it_reaches_only_its_own_hosts(ws, notes, ada):
     ws.set(network="listed")
     with serving(Site()) as listed, serving(Site("127.0.0.2")) as other:
         notes.add_to(ws, network=True, hosts=[listed.host])
         run = ws.run(step("notes_fetch", url=listed.url), step("notes_fetch", url=other.url))
-        assert f"It can reach only {listed.host}." in run.card()["reasons"]
+        assert f"It can reach only `{listed.host}`." in run.card()["reasons"]
         run.approve_all()
     assert outputs(run)[0] == "hello"
     assert tried(run.calls[0]) == {listed.host: True}
     assert other.connections == 0
     assert tried(run.calls[1]) == {other.host: False}
     assert "hosts of the MCP server notes" in run.output
+    page = ada.get(f"/workspaces/{ws.id}/network/").text
+    assert "An admin can add this one" in page
+    assert "<button>Allow" not in page
+
+
+def test_where_the_gateway_cannot_work_its_network_is_refused(ws, notes, settings):
+    ws.set(network="listed")
+    notes.add_to(ws, network=True)
+    settings.HELIX_SANDBOX = "off"
+    run = ws.run(SHOW).choose("step_by_step", "plan")
+    assert "gateway does not work here" in run.rests("failed").output
 
 
 def test_over_http_each_conversation_has_a_session_until_the_server_forgets_it(ws, notes):
