@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from helixsite.cli.start import migrate, set_up_django
@@ -53,3 +54,14 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def p95(values: Sequence[float]) -> float:
     return sorted(values)[math.ceil(len(values) * 0.95) - 1]
+
+
+def plant(root: Path, own: int, installed: int) -> None:
+    """Make a project with `own` files, and `installed` more in node_modules."""
+    for top, files in (("src", own), ("node_modules", installed)):
+        for number in range(files):
+            path = root / top / f"p{number // 200}" / f"m{number // 10}" / f"f{number}.js"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"export default {number}\n")
+    (root / ".env").write_text("API_KEY=0123456789abcdef\n")
+    (root / ".gitignore").write_text("node_modules/\n.env\n")

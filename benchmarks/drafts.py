@@ -18,7 +18,7 @@ from typing import Any
 
 import yaml
 
-from benchmarks.bench import milliseconds, wait_for
+from benchmarks.bench import milliseconds, plant, wait_for
 from benchmarks.server import Server, serving
 from tools.core.tree import remove
 
@@ -32,14 +32,7 @@ CALLS = {
 }
 
 
-def plant(root: Path, own: int, installed: int) -> None:
-    for top, files in (("src", own), ("node_modules", installed)):
-        for number in range(files):
-            path = root / top / f"p{number // 200}" / f"m{number // 10}" / f"f{number}.js"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"export default {number}\n")
-    (root / ".env").write_text("API_KEY=0123456789abcdef\n")
-    (root / ".gitignore").write_text("node_modules/\n.env\n")
+def commit_all(root: Path) -> None:
     time.sleep(1)  # git reads a file again if it is no older than the index
     git = "git -c user.name=Bench -c user.email=bench@localhost -c gc.auto=0"
     packed = f"{git} -c core.bigFileThreshold=1 add -A"  # as in a clone
@@ -127,6 +120,7 @@ def main() -> None:
     for own, installed in WORKSPACES:
         with serving() as server, tempfile.TemporaryDirectory() as folder:
             plant(root := Path(folder, "project"), own, installed)
+            commit_all(root)
             for name, plain, draft, target in rows(server, root):
                 print(
                     f"| {own + installed:,} | {own:,} | {name} | {plain:,.0f} ms | {draft:,.0f} ms "

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.bench import milliseconds
+from benchmarks.bench import milliseconds, plant
 from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.invoke import invoke
@@ -22,17 +22,6 @@ from tools.workspace.paths import WorkspacePaths
 ROUNDS = 60
 COMMANDS = ("true", "echo x >> notes.txt")
 WORKSPACES = ((5_000, 0), (5_000, 45_000))  # files of its own, and in node_modules
-
-
-def plant(root: Path, own: int, installed: int) -> None:
-    for top, files in (("src", own), ("node_modules", installed)):
-        for number in range(files):
-            path = root / top / f"p{number // 200}" / f"m{number // 10}" / f"f{number}.js"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"export default {number}\n")
-    (root / ".env").write_text("API_KEY=0123456789abcdef\n")
-    (root / ".gitignore").write_text("node_modules/\n.env\n")
-    subprocess.run("git init -q && git add -A", shell=True, cwd=root, check=True)
 
 
 def measure(root: Path, home: Path, command: str) -> tuple[list[float], list[float]]:
@@ -61,6 +50,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             root, home = Path(folder, "project"), Path(folder, "helix")
             plant(root, own, installed)
+            subprocess.run("git init -q && git add -A", shell=True, cwd=root, check=True)
             for command in COMMANDS:
                 bare, rehearsed = measure(root, home, command)
                 added = [after - before for before, after in zip(bare, rehearsed, strict=True)]
