@@ -66,10 +66,9 @@ def ask_for(
 
 def _reasons(call: Call, preview: CallPreview, verdict: Verdict, demands: Demands) -> list[str]:
     assessment = preview.assessment
-    reasons = [*call.reasons, call.ask_again, verdict.reason]
+    reasons = [*call.reasons, *assessment.cautions, call.ask_again, verdict.reason]
     if assessment.unconfined and verdict.by is not DecidedBy.SANDBOX:
         reasons.append(f"It will run unconfined. {assessment.unconfined}")
-    reasons += assessment.cautions
     if preview.unreviewed and (running := preview.unreviewed.processes):
         reasons.append(
             f"Background processes can change the draft meanwhile: {', '.join(running)}. "
