@@ -20,18 +20,22 @@ _SUMMARY_BYTES = range(1000, 8001)  # a shorter one is not worth a request
 _BYTES_PER_WORD = 10  # leaves a margin, as models count badly
 
 
-def compact(window: Window, model: ModelChoice, too_long: Request, least: int) -> Thinking:
-    """`least` is the size of the request with no history at all."""
-    free = window.room - least
+def compact(window: Window, model: ModelChoice, too_long: Request, free: int) -> Thinking:
+    """`free` is the bytes that the rest of the request leaves for the history."""
     for_summary = min(free // 6, _SUMMARY_BYTES[-1]) if free // 6 >= _SUMMARY_BYTES[0] else 0
     text = digest(window.run, min(free // 3, _LONGEST_DIGEST))
-    kept = _latest_that_fit(window.exchanges, free - size_of(text, "", "") - for_summary, free // 3)
+    for_turns = max(free - size_of(text, "", "") - for_summary, 0)
+    kept = _latest_that_fit(window.exchanges, for_turns, free // 3)
     plan = Compaction(
         first_seq=kept[0].seq if kept else window.run.seq + 1,
         digest=text,
         summary=clip(window.compaction.summary, for_summary) if for_summary else "",
-        cut={each.seq: each.size for each in kept[-1:] if each != window.exchanges[-1]},
-        room=window.room,
+        cut={
+            latest.seq: for_turns
+            for latest in window.exchanges[-1:]
+            if latest.size > for_turns or latest.seq in window.compaction.cut
+        },
+        free=free,
     )
     dropped = too_long.exchanges[: len(too_long.exchanges) - len(kept)]
     request = _request_for_a_summary(too_long, dropped, for_summary, window.room)

@@ -4,7 +4,7 @@ from runs.planners.base import Dossier, Review, Reviewing
 from runs.planners.controls import CriticVerdict
 from runs.planners.model import prompts
 from runs.planners.model.asking import ask
-from runs.planners.model.request import Function, Request, clip, size_of
+from runs.planners.model.request import Function, Request, clip, share, size_of
 from runs.planners.model.settings import ModelChoice
 from tools.changes.preview import FileChange, Preview
 from tools.core.validation import InvalidArguments, parse_arguments
@@ -55,7 +55,7 @@ def _calls(dossier: Dossier, size: int) -> str:
     older, last = latest[:-_CALLS_IN_FULL], latest[-_CALLS_IN_FULL:]
     if dossier.changes.files:
         older = [clip(each, _OF_AN_OLDER_CALL) for each in older]
-    return "\n\n".join(_share([*older, *last], size))
+    return "\n\n".join(share([*older, *last], size))
 
 
 def _changes(changes: Preview, size: int) -> str:
@@ -64,19 +64,10 @@ def _changes(changes: Preview, size: int) -> str:
     written = [file for file in changes.files if not (file.is_generated or file.built)]
     summed_up = [f"{_heading(file)} (generated, so its diff is left out)" for file in generated]
     listing = clip("\n".join([*changes.notes, *summed_up]), size // 5)
-    diffs = _share([f"{_heading(file)}\n{file.diff}" for file in written], size - size_of(listing))
+    diffs = share([f"{_heading(file)}\n{file.diff}" for file in written], size - size_of(listing))
     return clip("\n".join(filter(None, [listing, *diffs])), size)
 
 
 def _heading(file: FileChange) -> str:
     origin = f" from {file.old_path}" if file.old_path else ""
     return f"{file.change} {file.path}{origin} +{file.added} -{file.removed} {file.note}".rstrip()
-
-
-def _share(texts: list[str], size: int) -> list[str]:
-    """Cut the longest texts to the same length, so that together they have `size` bytes."""
-    for place, length in enumerate(sorted(map(size_of, texts))):
-        if length > (each := size // (len(texts) - place)):
-            return [clip(text, each) for text in texts]
-        size -= length
-    return texts

@@ -1,10 +1,10 @@
 """What a model is told of things that happened beside its own calls. Each is told once."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from runs.models import Call, CallKind
+from runs.models import Call, CallKind, Run
 from runs.planners.model import prompts
-from runs.planners.model.window import Window
+from runs.planners.model.window import Window, earlier_runs
 from runs.shapes import shared_folder
 from tools.core.text import count, shorten
 
@@ -19,17 +19,29 @@ def of_other_runs(window: Window) -> str:
     return "\n".join([*untold, prompts.BESIDE_ANOTHER_RUN]) if untold else ""
 
 
-def undone_calls(window: Window) -> list[str]:
-    """Return a line for each call of the window's runs, or of their children, that was undone."""
-    runs = [chapter.run.pk for chapter in window.chapters]
-    calls = Call.objects.filter(Q(run__in=runs) | Q(run__root__in=runs), tally__isnull=False)
-    latest = calls.exclude(undone_at=None).order_by("-undone_at", "-applied_at")
-    return [_describe(call) for call in latest.select_related("run")[:_MOST_UNDONE]][::-1]
-
-
-def of_undos(window: Window, undone: list[str]) -> str:
-    untold = [line for line in undone if not window.has_told(line)]
+def of_undos(window: Window) -> str:
+    """An earlier run can be undone while this one works, so this is looked up for each turn."""
+    untold = [line for line in map(_describe, _undone(window)) if not window.has_told(line)]
     return "\n".join([prompts.UNDONE, *untold]) if untold else ""
+
+
+def _undone(window: Window) -> list[Call]:
+    """The undone calls of the window's runs and their children, and those undone lately.
+
+    A compaction takes a run out of the window, but the model's notes may still tell of its work.
+    """
+    earlier = earlier_runs(window.run)
+    which = _of([chapter.run.pk for chapter in window.chapters])
+    if previous := earlier.only("created_at").order_by("created_at").last():
+        which |= _of(earlier) & Q(undone_at__gt=previous.created_at)
+    calls = Call.objects.filter(which, run__conversation=window.run.conversation_id)
+    undone = calls.filter(undone_at__isnull=False, tally__isnull=False)
+    latest = undone.order_by("-undone_at", "-applied_at")
+    return list(latest.select_related("run")[:_MOST_UNDONE])[::-1]
+
+
+def _of(runs: list[str] | QuerySet[Run]) -> Q:
+    return Q(run__in=runs) | Q(run__root__in=runs)
 
 
 def _describe(call: Call) -> str:
@@ -38,4 +50,5 @@ def _describe(call: Call) -> str:
     what = "the merge of your draft" if is_a_merge else f"{call.tool} {shorten(call.gist, 100)}"
     others = call.tally["files"] - 1
     changed = call.tally["first"] + (f" and {count(others, 'other file')}" if others > 0 else "")
-    return f"- Call {call.number} for “{call.run.title}”: {what}, which had changed {changed}."
+    run = f"run {call.run_id}, “{call.run.title}”"  # two runs can have the same title
+    return f"- Call {call.number} of {run}: {what}, which had changed {changed}."

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runs.models import Message, Run
+from runs.models import Run
 from runs.planners import controls
 from runs.planners.base import Dossier, Planner, Proposal, Reply, Reviewing, Scene, Thinking
-from runs.planners.model import critic, history, news, prompts
+from runs.planners.model import critic, history, prompts
 from runs.planners.model.asking import ask, studied
-from runs.planners.model.attachments import Enclosure, pictures_of_a_prompt
 from runs.planners.model.choosing import model_for, room_for
 from runs.planners.model.compaction import compact
 from runs.planners.model.openings import Opening
-from runs.planners.model.request import Function, Request, clip, paragraphs, size_of
+from runs.planners.model.prompting import Prompt
+from runs.planners.model.request import Function, Request, paragraphs
 from runs.planners.model.settings import critic_model
 from runs.planners.model.window import Window
 
@@ -25,7 +25,6 @@ class ModelPlanner(Planner):
     def __init__(self, run: Run) -> None:
         self.run = run
         self._window: Window | None = None
-        self._undone: list[str] = []
 
     def propose(self, scene: Scene) -> Thinking:
         offered: list[type[controls.Control]] = [
@@ -68,44 +67,34 @@ class ModelPlanner(Planner):
     ) -> Thinking:
         model = studied(model_for(self.run, scene.agent))
         window = self._current_window(room_for(self.run, model), sees=model.sees_images)
-        messages = list(self.run.messages.filter(heard=False).order_by("seq"))
         has_no_plan = not (step or scene.task or self.run.tasks.filter(accepted=True).exists())
         must_plan = has_no_plan and self._falters(window)
-        told = paragraphs(
-            *notes,
-            self._about_a_reply_without_calls(window, must_plan=must_plan),
-            scene.nudge,
-            news.of_other_runs(window),
-            news.of_undos(window, self._undone),
-            *map(_as_said, messages),
-        )
         functions = [Function.for_tool(tool) for tool in scene.tools.values()]
         functions += [_CONTROLS[control] for control in offered]
         bare = Request(instructions + prompts.as_agent(scene.agent), functions, "")
         free = window.room - bare.size
-        opening, words = Opening.of(self.run, free, step, sees=window.sees), clip(told, free // 3)
-        enclosure = _enclosed_with(messages, window, free // 3 - size_of(words))
-        prompt, pictures = paragraphs(words, enclosure.text), enclosure.pictures
-        insist_on = controls.Plan.name if must_plan else ""
-        bare = replace(
-            bare, prompt=prompt, pictures=pictures, goal=opening.goal, insist_on=insist_on
+        opening = Opening.of(self.run, free, step, sees=window.sees)
+        about_its_reply = self._about_a_reply_without_calls(window, must_plan=must_plan)
+        prompt = Prompt.of(window, [*notes, about_its_reply, scene.nudge], free // 3)
+        least = replace(
+            bare,
+            opening=opening.text,
+            opening_pictures=opening.enclosure.pictures,
+            goal=opening.goal,
+            prompt=prompt.text,
+            pictures=prompt.pictures,
+            insist_on=controls.Plan.name if must_plan else "",
         )
-        request = window.fill(bare, opening, free)
-        if not request.fits(window.room) and window.can_be_compacted:
+        request, for_history = window.fill(least, opening, free), window.room - least.size
+        if not request.fits(window.room) and window.can_be_compacted(for_history):
             self._window = None
-            least = replace(bare, opening=opening.text, opening_pictures=opening.enclosure.pictures)
-            return compact(window, model, request, least.size)
-        warnings = [*opening.warnings, *enclosure.warnings]
-        warnings += [prompts.WORDS_CUT] if words != told else []
+            return compact(window, model, request, for_history)
         may_answer = has_no_plan and not must_plan and self.run.state == Run.UNCHANGED
 
         async def think() -> Reply:
             reply = await ask(model, request, scene.show_text)
-            said = reply.thought
-            assert said
-            heard = [message.pk for message in messages]
-            said = replace(said, prompt=prompt, heard=heard, warnings=[*said.warnings, *warnings])
-            said = replace(said, images=[picture.file for picture in pictures])
+            assert reply.thought
+            said = prompt.noted_in(reply.thought, opening.warnings)
             if may_answer and not reply.proposals and said.text.strip() and not said.cut_off:
                 return Reply([Proposal(controls.Finish.name, {"summary": said.text})], said)
             return replace(reply, thought=said)
@@ -115,8 +104,6 @@ class ModelPlanner(Planner):
     def _current_window(self, room: int, *, sees: bool) -> Window:
         if self._window is None or (self._window.room, self._window.sees) != (room, sees):
             self._window = Window(self.run, room, sees=sees)
-            # A run cannot be undone while it works, and it gets a new planner when it goes on.
-            self._undone = news.undone_calls(self._window)
         self._window.catch_up()
         return self._window
 
@@ -135,14 +122,3 @@ class ModelPlanner(Planner):
         if must_plan:
             return paragraphs(objection, prompts.PLAN_NOW)
         return objection or prompts.NO_CALL
-
-
-def _as_said(message: Message) -> str:
-    if not message.text:
-        return f"The operator, {message.author}, attached what follows to that reply."
-    return f"The operator, {message.author}, says:\n{message.text}"
-
-
-def _enclosed_with(messages: Sequence[Message], window: Window, room: int) -> Enclosure:
-    files = [file for message in messages for file in message.attached]
-    return Enclosure.of(files, pictures_of_a_prompt(files, window.room, sees=window.sees), room)

@@ -95,11 +95,12 @@ class Exchange:
         if self.size <= size:
             return self
         bare = replace(self, results=[replace(result, text="") for result in self.results])
-        each = (size - bare.size) // max(len(self.results), 1)
-        if each < _SHORTEST_RESULT or not self.results:
+        if size - bare.size < _SHORTEST_RESULT * len(self.results) or not self.results:
             in_words = replace(self, results=[r.without_pictures() for r in self.results])
             return in_words.cut_to(size) if in_words.size < self.size else None
-        return replace(bare, results=[replace(r, text=clip(r.text, each)) for r in self.results])
+        texts = share([result.text for result in self.results], size - bare.size)
+        cut = zip(self.results, texts, strict=True)
+        return replace(bare, results=[replace(result, text=text) for result, text in cut])
 
 
 @dataclass(frozen=True)
@@ -152,3 +153,12 @@ def clip(text: str, size: int) -> str:
     half = max(size // 2 - 20, 20)
     head, tail = (end.decode(errors="ignore") for end in (data[:half], data[-half:]))
     return f"{head}\n[… {len(data) - 2 * half:,} bytes cut …]\n{tail}"
+
+
+def share(texts: list[str], size: int) -> list[str]:
+    """Cut the longest texts to the same length, so that together they have `size` bytes."""
+    for place, length in enumerate(sorted(map(size_of, texts))):
+        if length > (each := size // (len(texts) - place)):
+            return [clip(text, each) for text in texts]
+        size -= length
+    return texts

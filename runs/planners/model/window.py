@@ -22,8 +22,8 @@ class Compaction(BaseModel):
     first_seq: int = 0  # of the first turn that is kept
     digest: str = ""
     summary: str = ""  # the model's own notes
-    cut: dict[int, int] = {}  # turns whose results were cut to fit, with their size in bytes
-    room: int = 0  # the bytes that a request could have
+    cut: dict[int, int] = {}  # turns that the model did not get whole, with the bytes left to them
+    free: int = 0  # the bytes that were left for the history
 
     @property
     def text(self) -> str:
@@ -73,10 +73,10 @@ class Window:
         """Those of the run itself."""
         return self.chapters[-1].exchanges
 
-    @property
-    def can_be_compacted(self) -> bool:
+    def can_be_compacted(self, free: int) -> bool:
+        """`free` is the bytes left for the history. A message or a smaller model leaves fewer."""
         has_a_new_turn = any(each.seq > self._compacted_at for each in self.exchanges[-1:])
-        has_shrunk = bool(self._compacted_at) and self.room < self.compaction.room
+        has_shrunk = bool(self._compacted_at) and free < self.compaction.free
         return len(self.chapters) > 1 or has_a_new_turn or has_shrunk
 
     def catch_up(self) -> None:
@@ -118,6 +118,15 @@ class Window:
         for exchange in history.exchanges(chapter.run, after, self.room, sees=self.sees):
             cut = exchange.cut_to(start.cut[exchange.seq]) if exchange.seq in start.cut else None
             chapter.exchanges.append(cut or exchange)
+
+
+def turns_cut_in(runs: QuerySet[Run]) -> list[str]:
+    """Return the ids of the turns whose results a compaction cut, or left out unread."""
+    compactions = Turn.objects.filter(run__in=runs, compaction__isnull=False)
+    cuts = compactions.values_list("run", "compaction__cut")
+    named = {(run, int(seq)) for run, cut in cuts for seq in cut or ()}
+    turns = Turn.objects.filter(run__in=runs, seq__in=[seq for _, seq in named])
+    return [pk for pk, run, seq in turns.values_list("pk", "run", "seq") if (run, seq) in named]
 
 
 def _last_compaction(turns: QuerySet[Turn]) -> Turn | None:

@@ -1,14 +1,17 @@
 """A conversation is one history for the model, across its runs."""
 
 import json
+import threading
 
 import pytest
 
 from tests.support.api import Run, runbook, sh
 from tests.support.model import Fail, Say, done, finish, plan, use
 from tests.support.model_scripts import BOTH_FORMATS
+from tests.support.waiting import until
 
 WRITE = use("write_file", path="a.txt", content="first try\n")
+ASK = use("helix_ask", question="What now?")
 
 
 def follow_up(run, text):
@@ -70,6 +73,29 @@ def test_the_model_is_told_of_an_undo_once(ws, model):
     assert model.requests[-1].text.count("has undone these calls") == 1
 
 
+def test_the_undo_of_an_earlier_run_is_told_to_a_run_that_is_at_work(ws, model):
+    model.script(*job(WRITE))
+    first = ws.start(goal="Write a.txt", autonomy="full").completes()
+    hold = threading.Event()
+    model.script(Say("Looking.", [use("list_files")], hold=hold), Say("It is gone."))
+    second = follow_up(first, "Look at it")
+    until(lambda: len(model.requests) == 3)
+    first.do("undo")
+    hold.set()
+    second.completes()
+    assert "write_file a.txt, which had changed a.txt" in model.requests[-1].last
+
+
+def test_a_second_undo_of_the_same_try_is_told_too(ws, model):
+    model.script(*job(WRITE), *job(WRITE), Say("I see."))
+    run = ws.start(goal="Try again", autonomy="full")
+    for _ in range(2):
+        run.completes().do("undo")
+        run = follow_up(run, "Try again")
+    run.completes()
+    assert "has undone these calls" in model.requests[-1].last
+
+
 def test_a_file_that_was_read_in_an_earlier_run_may_be_replaced(ws, model):
     ws.write("a.txt", "old\n")
     model.script(use("read_file", path="a.txt"), Say("It says old."), *job(WRITE))
@@ -107,7 +133,7 @@ def reads(ws, settings):
 
 
 @BOTH_FORMATS
-def test_a_compaction_keeps_the_digest_and_adds_the_models_notes(ws, model, reads):
+def test_a_compaction_keeps_the_digest_and_adds_the_models_notes(ws, model, reads, ada):
     model.script(*reads[:3], Say("Read."), *reads[3:], Say("Read more."), Say("Yes."))
     model.notes = [Say(f"Note {number}: the bug is in 1.txt") for number in range(9)]
     first = ws.start(goal="Read three, and never touch b.txt").completes()
@@ -122,6 +148,7 @@ def test_a_compaction_keeps_the_digest_and_adds_the_models_notes(ws, model, read
     breaks = list(map(extends, model.requests[1:], model.requests)).count(False)
     assert breaks == len(model.summaries)
     assert second.data["usage"]["turns"] == 10
+    assert "Note 0: the bug" in ada.get(f"/runs/{second.id}/").text
     follow_up(second, "Are you sure?").completes()
     assert extends(model.requests[-1], last)
 
@@ -131,6 +158,31 @@ def test_the_digest_alone_does_if_the_model_refuses_to_summarize(ws, model, read
     model.notes = [Fail(400, "No.")] * 9
     ws.start(goal="Read them all").completes()
     assert "read_file 0.txt: succeeded" in model.requests[-1].text
+
+
+def test_a_file_whose_read_a_compaction_cut_may_not_be_replaced(ws, model, reads):
+    model.script(reads, use("write_file", path="0.txt", content="less"), ASK)
+    run = ws.start(goal="Shorten 0.txt", autonomy="full")
+    run.card("question")
+    assert "bytes cut" in model.requests[1].results[0]
+    assert ws.read("0.txt") != "less"
+
+
+def test_a_short_result_leaves_its_room_to_a_long_one(ws, model, reads):
+    ws.write("long", "word\n" * 1500)
+    ws.write("short", "word\n")
+    model.script([use("read_file", path=name) for name in ["long"] * 2 + ["short"] * 8], ASK)
+    ws.start(goal="Read").card("question")
+    assert 5000 < len(model.requests[1].results[0]) < 10_000
+
+
+def test_a_message_just_after_a_compaction_does_not_overfill_the_context(ws, model, reads):
+    model.script(reads, Fail(400, "Not now."), Say("Read."))
+    run = ws.start(goal="Read them all")
+    run.card("question")
+    run.say("Go on. " * 900).completes()
+    assert len(model.requests[2].results) == 12
+    assert len(model.requests[2].text) < len(model.requests[1].text) + 2000
 
 
 def test_a_lock_file_does_not_make_the_critic_expensive(ws, model, sandbox):
