@@ -35,7 +35,7 @@ class DecisionInline(ReadOnlyInline):
 
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
-    list_display = ["story", "workspace", "status", "planner", "started_by", "created_at"]
+    list_display = ["story", "workspace", "outcome", "planner", "started_by", "created_at"]
     list_display_links = ["created_at"]
     list_select_related = ["workspace"]
     list_filter = ["status", "planner", "workspace", "created_at"]
@@ -47,6 +47,10 @@ class RunAdmin(ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(story.page)
         return [path("<id>/story/", view, name="story"), *super().get_urls()]
+
+    @admin.display(description="status", ordering="status")
+    def outcome(self, run: Run) -> str:
+        return run.shown_status
 
     @admin.display(description="run", ordering="title")
     def story(self, run: Run) -> SafeString:

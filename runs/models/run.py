@@ -38,6 +38,9 @@ class Ending(StrEnum):
     BLOCKED = "blocked"
 
 
+SHORT_ENDINGS = (Ending.PARTIAL, Ending.BLOCKED)  # their runs have the status failed
+
+
 class Request(models.TextChoices):
     """What a person asked of a run while a driver held it."""
 
@@ -164,6 +167,13 @@ class Run(Record, WithAttachments):
     def shown_status(self) -> str:
         """The word that people are shown: the status, or why a failed run did not get further."""
         return self.ending if self.status == RunStatus.FAILED and self.ending else self.status
+
+    @property
+    def outage(self) -> str:
+        """Why its model could not answer, if that is why it last went to sleep."""
+        changes = self.events.filter(type="run.status").order_by("-seq")[:3]
+        sleeps = (each.data for each in changes if each.data["status"] == RunStatus.SLEEPING)
+        return str(next(sleeps, {}).get("reason") or "") if self.outages else ""
 
     @property
     def family_id(self) -> str:

@@ -16,6 +16,7 @@ from runs.web.times import duration
 from tools.core.text import storable
 
 _SPANS = ("7", "30", "90")
+_OUTCOMES = ("completed", "partial", "blocked", "failed", "cancelled", "active")
 _DRAFT_ENDINGS = {
     DraftStatus.MERGED: "applied, whole or in part",
     DraftStatus.BRANCHED: "put on a branch",
@@ -56,9 +57,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "span": span,
         "spans": _SPANS,
         "run_count": found.outcomes.total(),
-        "outcomes": [
-            (name, found.outcomes[name]) for name in ("completed", "failed", "cancelled", "active")
-        ],
+        "outcomes": [(name, found.outcomes[name]) for name in _OUTCOMES],
         "draft_count": found.drafts.total(),
         "drafts": [(words, found.drafts[status]) for status, words in _DRAFT_ENDINGS.items()],
         "asked": found.asking.total(),

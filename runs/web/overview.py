@@ -9,7 +9,16 @@ from django.shortcuts import render
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
-from runs.models import FINAL, Approval, CardStatus, Run, RunStatus, total_usages, with_progress
+from runs.models import (
+    FINAL,
+    SHORT_ENDINGS,
+    Approval,
+    CardStatus,
+    Run,
+    RunStatus,
+    total_usages,
+    with_progress,
+)
 from runs.services.access import Actor, visible
 from runs.web import thread
 from runs.web.frame import actor_of
@@ -26,7 +35,9 @@ _NEEDS_A_PERSON = Q(status__in=(RunStatus.WAITING, RunStatus.PAUSED))
 def page(request: HttpRequest) -> HttpResponse:
     context = listing(actor_of(request), request.GET.dict())
     return render(
-        request, "runs/overview.html", context | {"statuses": ["active", *RunStatus.values]}
+        request,
+        "runs/overview.html",
+        context | {"statuses": ["active", *RunStatus.values, *SHORT_ENDINGS]},
     )
 
 
@@ -103,6 +114,8 @@ def _matching(actor: Actor, filters: Mapping[str, str]) -> QuerySet[Run]:
         )
     if given["status"] == "active":
         return runs.exclude(status__in=FINAL)
+    if given["status"] in SHORT_ENDINGS:
+        return runs.filter(result__ending=given["status"])
     return runs.filter(status=given["status"]) if given["status"] else runs
 
 

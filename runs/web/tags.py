@@ -87,13 +87,6 @@ def next_steps_for(run: Run, actor: Actor) -> list[example.NextStep]:
 
 
 @register.filter
-def outage(run: Run) -> str:
-    """Return why the run's model could not answer, if that is why the run sleeps."""
-    changes = run.events.filter(type="run.status").order_by("-seq")
-    return str(changes[0].data.get("reason") or "") if run.outages else ""
-
-
-@register.filter
 def card_view(card: Approval) -> CardView:
     return CardView(card)
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from runs.models import (
     FINAL,
     OUTCOME,
+    SHORT_ENDINGS,
     Approval,
     Call,
     CallKind,
@@ -74,8 +75,10 @@ def gather(*, actor: Actor, days: int, workspace_id: str = "") -> Insights:
     found.drafts.update(drafts.values_list("status", flat=True))
     found.sent_back = cards.filter(kind=CardKind.REVIEW, decisions__choice=Choice.REVISE).count()
     usages = total_usages(runs)
-    for pk, status, at in runs.values_list("pk", "status", "created_at").iterator():
-        found.outcomes[status if status in FINAL else "active"] += 1
+    rows = runs.values_list("pk", "status", "result__ending", "created_at")
+    for pk, status, ending, at in rows.iterator():
+        outcome = ending if ending in SHORT_ENDINGS else status
+        found.outcomes[outcome if status in FINAL else "active"] += 1
         found.cost_by_day[timezone.localdate(at)] += usages[pk]["cost_usd"] if pk in usages else 0
     columns = cards.values_list("created_at", "closed_at", "kind", "tool", "args__command")
     for opened, closed, kind, tool, command in columns.iterator():

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.drafts import changed
 from tests.support.model import Say, done, finish, plan, use
+from tests.support.pages import words_of
 
 HELLO = use("write_file", path="hello.py", content="print('hello')\n")
 EDIT = use("edit_file", path="a.txt", old="one", new="two")
@@ -85,6 +86,14 @@ def test_a_plans_card_shows_the_edits_of_its_reply_but_no_secret_file(ws, model)
     assert ws.read("a.txt") == "one\n"
 
 
+def test_that_plan_shows_its_call_whole_if_only_other_calls_have_a_diff(ws, model, ada):
+    ws.write(".env", "DEBUG=quiet\n")
+    model.script([use("write_file", path=".env", content="DEBUG=loud"), HELLO])
+    card = ws.start(goal="Set it up").card("plan")
+    assert changed(card) == {"hello.py": "created"}
+    assert "DEBUG=loud" in ada.get(f"/cards/{card['id']}/").text
+
+
 @pytest.mark.parametrize("ending", ["partial", "blocked"])
 def test_a_model_may_say_that_it_fell_short(ws, model, ada, ending):
     said = use("helix_finish", summary="The API key is missing.", ending=ending)
@@ -94,8 +103,10 @@ def test_a_model_may_say_that_it_fell_short(ws, model, ada, ending):
     assert run.data["result"]["summary"] == "The API key is missing."
     assert [task["status"] for task in run.data["tasks"]] == ["completed", "failed"]
     assert model.critiques == []
-    for page in (f"/runs/{run.id}/", "/runs/"):
+    for page in (f"/runs/{run.id}/", "/runs/", f"/runs/?status={ending}"):
         assert f'class="state {ending}"' in ada.get(page).text
+    assert f"{ending} 1" in words_of(ada.get("/insights/").text)
+    assert f">{ending}</td>" in ada.get("/admin/runs/run/").text
 
 
 def test_a_report_that_admits_failure_is_not_sent_back(ws, model):
