@@ -92,13 +92,15 @@ def _run_all(folder: Path, autonomy: str, as_json: bool) -> int:
     click.echo(
         f"{'scenario':{width}}check  run        turns  cards    tokens      cost", err=as_json
     )
-    trials = []
+    trials: list[trial.Trial] = []
     with trial.driving():
         for each in scenarios:
-            trials.append(done := trial.attempt(actor, each, autonomy))
+            has_answered = any(done.tokens for done in trials)
+            trials.append(done := trial.attempt(actor, each, autonomy, has_answered=has_answered))
             click.echo(
-                f"{done.scenario:{width}}{'pass' if done.passed else 'FAIL':7}{done.status:10}"
-                f"{done.turns:6}{done.cards:7}{done.tokens:10,}{f'${done.cost_usd:.4f}':>10}"
+                f"{done.scenario:{width}}{'pass' if done.passed else 'FAIL':7}"
+                f"{done.shown_status:10}{done.turns:6}{done.cards:7}"
+                f"{done.tokens:10,}{f'${done.cost_usd:.4f}':>10}"
                 f"  {done.stopped_at.partition(chr(10))[0][:100]}".rstrip(),
                 err=as_json,
             )

@@ -8,12 +8,22 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
 from django.db import connection
 
 from helixsite.evaluation.scenario import Scenario
 from runs.cluster.driver import Driver
 from runs.engine.context.tool_context import context_for
-from runs.models import Approval, CardKind, CardStatus, Choice, Run, Workspace, total_usage
+from runs.models import (
+    SHORT_ENDINGS,
+    Approval,
+    CardKind,
+    CardStatus,
+    Choice,
+    Run,
+    Workspace,
+    total_usage,
+)
 from runs.services.access import Actor
 from runs.services.runs import deciding, starting
 from runs.services.workspaces import workspaces
@@ -24,6 +34,7 @@ from tools.invoke import invoke
 from tools.registry import find_tool
 
 _ON_YOUR_OWN = "Nobody can answer. Use your own judgement."
+_FIRST_TRIES = 3
 _OFFLINE = "Stay offline and inside the workspace."
 
 
@@ -32,6 +43,7 @@ class Trial:
     scenario: str
     passed: bool  # whether the hidden check passed, whatever the run says of itself
     status: str
+    ending: str
     turns: int
     cards: int
     tokens: int
@@ -39,6 +51,10 @@ class Trial:
     seconds: float
     stopped_at: str  # the card at which the stand-in gave up
     check_output: str
+
+    @property
+    def shown_status(self) -> str:
+        return self.ending if self.ending in SHORT_ENDINGS else self.status
 
 
 @contextmanager
@@ -58,7 +74,8 @@ def driving() -> Iterator[None]:
         thread.join()
 
 
-def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
+def attempt(actor: Actor, scenario: Scenario, autonomy: str, *, has_answered: bool) -> Trial:
+    """Outages are waited out only once the model has answered, in this run or an earlier one."""
     workspace = workspaces.create(actor=actor, name=scenario.folder.name)
     _copy(scenario.folder / "workspace", workspace.root)
     run = starting.start(
@@ -76,6 +93,8 @@ def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
             deciding.decide(
                 actor=actor, approval_id=card.pk, choice=choice, digest=card.digest, comment=comment
             )
+        if run.outages >= _FIRST_TRIES and not (has_answered or run.usage["tokens"]):
+            raise click.ClickException(run.outage)
         time.sleep(0.05)
         run = Run.objects.get(pk=run.pk)
     passed, output = check(workspace, scenario)
@@ -85,6 +104,7 @@ def attempt(actor: Actor, scenario: Scenario, autonomy: str) -> Trial:
         scenario.folder.name,
         passed,
         run.status,
+        run.ending,
         cards=run.approvals.count(),
         stopped_at=stopped_at,
         check_output=output,

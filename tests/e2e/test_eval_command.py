@@ -6,7 +6,7 @@ import pytest
 
 from helixsite.evaluation import scenario, trial
 from runs.models import Workspace
-from tests.support.model import done, finish, plan, use
+from tests.support.model import Fail, done, finish, plan, use
 from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -52,3 +52,6 @@ def test_eval_reports_by_the_hidden_check_as_a_table_and_as_json(
     assert ("1 of 2 passed" in ran.stderr, report["cost_usd"] > 0) == (True, True)
     assert counter.hits == []
     assert not any("verify.sh" in request.text for request in model_server.requests)
+
+    model_server.otherwise = Fail(503, "Nobody is home.")
+    assert "Nobody is home." in server.helix("eval", str(tmp_path / "set"), expect=1).stderr

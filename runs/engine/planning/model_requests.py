@@ -92,13 +92,12 @@ def handling_outages(journal: Journal) -> Iterator[None]:
         if not outage.passing or run.outages > _MOST_OUTAGES:
             cards.ask(journal, f"{problem}\n\nAnswer to try again.")
             return
-        wake_at = timezone.now() + timedelta(seconds=_wait(run.outages, outage.retry_after))
+        seconds = 0 if outage.shrink_to else _wait(run.outages, outage.retry_after)
+        wake_at = timezone.now() + timedelta(seconds=seconds)
         journal.set_status(RunStatus.SLEEPING, wake_at=wake_at, reason=problem)
 
 
 def _wait(outages: int, retry_after: float | None) -> float:
     """Return the seconds to sleep. A server's short waits must not use up the tries too soon."""
-    if retry_after == 0:
-        return 0
     backoff = min(2.0 ** (outages - 1), _LONGEST_BACKOFF_SECONDS)
     return min(max(backoff, retry_after or 0), _LONGEST_SLEEP_SECONDS)

@@ -57,7 +57,7 @@ def too_long(choice: ModelChoice, request: Request, said: str, share: float = 1)
     if size >= request.size:
         return Unavailable(f"{problem}, and Helix cannot send less. {said}", passing=False)
     message = f"{problem}, so Helix sends less. {said}"
-    return Unavailable(message, passing=True, retry_after=0, shrink_to=size)
+    return Unavailable(message, passing=True, shrink_to=size)
 
 
 def refusal(choice: ModelChoice, response: ModelResponse, spent: Thought) -> Unavailable:

@@ -40,7 +40,7 @@ def test_an_overloaded_model_is_tried_again_and_the_page_says_why(ws, model, cli
     assert run.completes().cards == []
 
 
-@pytest.mark.parametrize("retry_after", [None, 1])
+@pytest.mark.parametrize("retry_after", [None, 0, 1])
 def test_the_tries_last_a_quarter_of_an_hour(retry_after):
     tries = range(1, model_requests._MOST_OUTAGES + 1)
     assert 900 <= sum(model_requests._wait(each, retry_after) for each in tries) < 1000

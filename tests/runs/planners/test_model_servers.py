@@ -11,6 +11,7 @@ import pytest
 from django.utils import timezone
 
 from runs.data import storage
+from runs.engine.planning import model_requests
 from runs.models import Call, Run, Turn
 from tests.support.api import AT_REST
 from tests.support.model import (
@@ -231,11 +232,14 @@ def test_a_rate_limit_is_slept_through_for_as_long_as_the_server_says(ws, model)
 @pytest.mark.parametrize(
     ("failure", "requests", "said"),
     [
-        (Fail(503, headers={"Retry-After": 0}), 21, "503"),
+        (Fail(503), 21, "503"),
         (Fail(401, "bad scripted-key"), 1, "API key"),
     ],
 )
-def test_an_outage_or_a_wrong_key_is_a_resumable_stop(ws, model, failure, requests, said):
+def test_an_outage_or_a_wrong_key_is_a_resumable_stop(
+    ws, model, failure, requests, said, monkeypatch
+):
+    monkeypatch.setattr(model_requests, "_LONGEST_SLEEP_SECONDS", 0)
     model.script(use("list_files")).otherwise = failure
     run = ws.start(goal="Go")
     (reason,) = run.card("question")["reasons"]
