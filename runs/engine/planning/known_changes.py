@@ -39,7 +39,7 @@ def prepare(run: Run, permissions: Permissions) -> Callable[[], KnownChanges]:
         elif call.tool not in _READERS:  # what later edits will find depends on this call
             break
     context = context_for(permissions.workspace, run)
-    context.proposing = True
+    context.proposing = context.for_a_model = True
 
     def work_out() -> KnownChanges:
         firsts: dict[str, Call] = {}

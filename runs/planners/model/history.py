@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from runs.models import AIDS, Call, CallKind, CallStatus, Run
+from runs.planners.controls import Delegate
 from runs.planners.model import prompts
 from runs.planners.model.attachments import pictures_in, pictures_of_a_prompt
 from runs.planners.model.request import CallResult, Exchange, clip
@@ -69,7 +70,7 @@ def told_of(chain: list[Call]) -> str:
         lines.insert(0, prompts.PLANNED_FOR_IT)
     if last.kind == CallKind.TOOL:
         lines.append(f"[call {last.number}: {last.status}]")
-    elif last.status == CallStatus.FAILED:
-        lines.append("Refused.")
+    elif last.status == CallStatus.FAILED and last.tool != Delegate.name:
+        lines.append("Refused.")  # whereas a child run that fails may have done some of its work
     lines += [seen.text for seen in list(last.observations.all())[-1:]]
     return "\n".join(lines) or "Done."

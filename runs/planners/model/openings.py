@@ -1,14 +1,17 @@
 """How each run of a conversation is opened for the model: its goal, and what recon found."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runs.models import Run
 from runs.planners.model import prompts
 from runs.planners.model.attachments import Enclosure, pictures_in
 from runs.planners.model.request import clip, paragraphs, size_of
+from tools.core.text import some
 
 _SECTION = re.compile(r"\n\n(?=# )")
+_OF_INSTRUCTIONS = re.compile(r"^# .* \((.*(?:AGENTS|CLAUDE)\.md)\)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Opening:
     enclosure: Enclosure
     recon: str
     warnings: tuple[str, ...]
+    instructions: Sequence[str]  # the files that have any, even if there is no room for them
 
     @classmethod
     def of(cls, run: Run, free: int, step: str = "", *, sees: bool) -> "Opening":
@@ -33,7 +37,8 @@ class Opening:
         recon = run.recon.encode()[:room].decode(errors="ignore")
         cuts = {prompts.WORDS_CUT: goal != whole, prompts.RECON_CUT: recon != run.recon}
         warnings = [warning for warning, is_cut in cuts.items() if is_cut]
-        return cls(goal, enclosure, recon, (*warnings, *enclosure.warnings))
+        instructions = _OF_INSTRUCTIONS.findall(run.recon)
+        return cls(goal, enclosure, recon, (*warnings, *enclosure.warnings), instructions)
 
     @property
     def text(self) -> str:
@@ -43,4 +48,7 @@ class Opening:
         """The text for a model that has had an earlier run's recon, and needs only the news."""
         known = set(_SECTION.split(known_recon))
         news = [section for section in _SECTION.split(self.recon) if section not in known]
+        gone = set(_OF_INSTRUCTIONS.findall(known_recon)).difference(self.instructions)
+        if gone and self.recon:
+            news.append(f"Helix no longer finds these instructions: {some(sorted(gone), 20)}.")
         return paragraphs(prompts.NEXT_GOAL, *news, self.goal, self.enclosure.text)

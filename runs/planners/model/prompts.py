@@ -43,8 +43,8 @@ PLANNED_FOR_IT = (
     "Call helix_finish when the goal is met."
 )
 NEXT_GOAL = (
-    "That run has ended, and its plan with it. Here is what is new, and then the operator's next "
-    "message, which is your goal now."
+    "That run has ended, and with it its plan and its files in /tmp and HOME. Here is what is new, "
+    "and then the operator's next message, which is your goal now."
 )
 SUMMARIZE = (
     "Your context is full, and the turns so far are about to be left out. Write notes for yourself "

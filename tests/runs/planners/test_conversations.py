@@ -55,12 +55,15 @@ def test_a_follow_up_has_the_whole_conversation_and_extends_the_last_request(ws,
 
 def test_what_has_not_changed_in_the_workspace_is_not_told_again(ws, model):
     ws.write("AGENTS.md", "Always use tabs.")
-    model.script(Say("One."), Say("Two."), Say("Three."))
+    model.script(Say("One."), Say("Two."), Say("Three."), Say("Four."))
     second = follow_up(ws.start(goal="First").completes(), "Second").completes()
     assert model.requests[1].text.count("Always use tabs.") == 1
     ws.write("AGENTS.md", "Always use spaces.")
     follow_up(second, "Third").completes()
     assert "Always use spaces." in model.requests[2].last
+    (ws / "AGENTS.md").unlink()
+    follow_up(second, "Fourth").completes()
+    assert "no longer finds these instructions: AGENTS.md" in model.requests[3].last
 
 
 def test_the_model_is_told_of_an_undo_once(ws, model):

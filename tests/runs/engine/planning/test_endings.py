@@ -5,6 +5,7 @@ import pytest
 from tests.support.drafts import changed
 from tests.support.model import Say, done, finish, plan, use
 from tests.support.pages import words_of
+from tests.tools.changes.layout_pairs import notebook
 
 HELLO = use("write_file", path="hello.py", content="print('hello')\n")
 EDIT = use("edit_file", path="a.txt", old="one", new="two")
@@ -84,6 +85,12 @@ def test_a_plans_card_shows_the_edits_of_its_reply_but_no_secret_file(ws, model)
     assert "+two" in card["changes"][0]["diff"]
     assert any("More follow for a.txt" in reason for reason in card["reasons"])
     assert ws.read("a.txt") == "one\n"
+
+
+def test_a_plans_card_shows_an_edit_of_a_notebooks_cell(ws, model):
+    ws.write("a.ipynb", notebook('say("one")'))
+    model.script(use("edit_file", path="a.ipynb", old='"one"', new='"two"'))
+    assert changed(ws.start(goal="Edit").card("plan")) == {"a.ipynb": "modified"}
 
 
 def test_that_plan_shows_its_call_whole_if_only_other_calls_have_a_diff(ws, model, ada):
