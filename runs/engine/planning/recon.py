@@ -9,6 +9,7 @@ from runs.engine.context.tool_context import context_for
 from runs.engine.drafts import processes
 from runs.engine.planning import forked_history, report
 from runs.models import DRAFT_REVIEW, Autonomy, Run
+from runs.planners.model.openings import BEFORE_THE_FORK
 from tools.core.text import head_and_tail, shorten, storable
 from tools.secrets.connections import Keyring
 from tools.survey import survey
@@ -40,11 +41,11 @@ def prepare(run: Run) -> Callable[[], str]:
     def look() -> str:
         sections = {
             "Where you work": "\n".join([_IN_A_DRAFT, *running]) if run.draft_id else "",
-            "Before this conversation was forked": inherited,
             **dict(recap() for recap in recaps),
             "What you can reach": _reach(context.keyring),
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
             **(survey(context, may_run_git=may_run_git) if _READERS & permissions.grants else {}),
+            BEFORE_THE_FORK: inherited,  # it comes last, as it is cut to fit apart from the rest
         }
         text = "\n\n".join(f"# {title}\n{body}" for title, body in sections.items() if body)
         return storable(context.redactor.redact(text)) or "(There is nothing to see.)"

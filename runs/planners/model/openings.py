@@ -10,6 +10,8 @@ from runs.planners.model.attachments import Enclosure, pictures_in
 from runs.planners.model.request import clip, paragraphs, size_of
 from tools.core.text import some
 
+BEFORE_THE_FORK = "Before this conversation was forked"
+_FORK_CUT = "The model's context has no room for all steps before the fork, so some are left out."
 _SECTION = re.compile(r"\n\n(?=# )")
 _OF_INSTRUCTIONS = re.compile(r"^# .* \((.*(?:AGENTS|CLAUDE)\.md)\)$", re.MULTILINE)
 
@@ -21,7 +23,8 @@ class Opening:
     goal: str
     enclosure: Enclosure
     recon: str
-    warnings: tuple[str, ...]
+    inherited: str  # a fork's history
+    warnings: Sequence[str]
     instructions: Sequence[str]  # the files that have any, even if there is no room for them
 
     @classmethod
@@ -34,15 +37,23 @@ class Opening:
         enclosure = Enclosure.of(run.attached, pictures, for_files)
         # A third of the room is kept for what the operator says later.
         room = max(min(free // 3, free * 2 // 3 - size_of(goal, "", "") - enclosure.size), 0)
-        recon = run.recon.encode()[:room].decode(errors="ignore")
-        cuts = {prompts.WORDS_CUT: goal != whole, prompts.RECON_CUT: recon != run.recon}
+        found, title, steps = run.recon.partition(f"\n\n# {BEFORE_THE_FORK}\n")
+        inherited = clip(title + steps, max(room // 2, room - size_of(found)))
+        recon = found.encode()[: max(room - len(inherited.encode()), 0)].decode(errors="ignore")
+        cuts = {
+            prompts.WORDS_CUT: goal != whole,
+            prompts.RECON_CUT: recon != found,
+            _FORK_CUT: inherited != title + steps,
+        }
         warnings = [warning for warning, is_cut in cuts.items() if is_cut]
-        instructions = _OF_INSTRUCTIONS.findall(run.recon)
-        return cls(goal, enclosure, recon, (*warnings, *enclosure.warnings), instructions)
+        warnings += enclosure.warnings
+        return cls(
+            goal, enclosure, recon, inherited.strip(), warnings, _OF_INSTRUCTIONS.findall(found)
+        )
 
     @property
     def text(self) -> str:
-        return paragraphs(self.goal, self.enclosure.text, self.recon).rstrip()
+        return paragraphs(self.goal, self.enclosure.text, self.recon, self.inherited).rstrip()
 
     def after(self, known_recon: str) -> str:
         """The text for a model that has had an earlier run's recon, and needs only the news."""

@@ -163,6 +163,17 @@ def test_the_digest_alone_does_if_the_model_refuses_to_summarize(ws, model, read
     assert "read_file 0.txt: succeeded" in model.requests[-1].text
 
 
+def test_a_fork_of_a_long_history_keeps_its_last_steps_and_the_instructions(ws, model, reads):
+    ws.write("AGENTS.md", "Always use tabs.")
+    model.script(*reads, Say("The bug is in 11.txt."), Say("Going on."))
+    first = ws.start(goal="Find the bug").completes()
+    fork = ws.api.post(f"conversations/{first.conversation}/fork/", {}, 201)
+    body = {"conversation": fork["id"], "goal": "Mend it"}
+    Run(ws.api, ws.api.post("runs/", body, 202)).completes()
+    for kept in ("Find the bug", "The bug is in 11.txt.", "Always use tabs."):
+        assert kept in model.requests[-1].text
+
+
 def test_a_file_whose_read_a_compaction_cut_may_not_be_replaced(ws, model, reads):
     model.script(reads, use("write_file", path="0.txt", content="less"), ASK)
     run = ws.start(goal="Shorten 0.txt", autonomy="full")
