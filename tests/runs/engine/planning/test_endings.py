@@ -35,11 +35,12 @@ def test_other_prose_does_not_end_the_run(ws, model, before):
     assert model.critiques == []
 
 
-def test_a_first_change_becomes_a_plan_of_one_task_with_its_diff(ws, model):
+def test_a_first_change_becomes_a_plan_of_one_task_with_its_diff(ws, model, ada):
     model.script(HELLO, finish())
     run = ws.start(goal="Create hello.py")
     card = run.card("plan")
     assert "+print('hello')" in card["changes"][0]["diff"]
+    assert ">The goal is met." not in ada.get(f"/runs/{run.id}/").text
     assert not (ws.root / "hello.py").exists()
     run.decide(card, "approve")
     run.completes()
