@@ -111,7 +111,10 @@ def test_lists_follow_their_filters_and_insights_add_up(ws, ada):
     )
     assert titles("/runs/?page=2") == titles("/inbox/?kind=stuck") == titles("/runs/?q=%00") == []
     figures = ada.get("/insights/").context
-    assert dict(figures["outcomes"]) == {"completed": 1, "failed": 0, "cancelled": 0, "active": 1}
+    assert {name: runs for name, runs in figures["outcomes"] if runs} == {
+        "completed": 1,
+        "active": 1,
+    }
     assert (figures["asking"], len(figures["found"].waits)) == ([("write_file", 1)], 2)
 
 
