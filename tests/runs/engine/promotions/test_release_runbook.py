@@ -77,7 +77,7 @@ def test_fresh_evidence_is_shown_and_the_outcome_holds(release, ada):
     (proof,) = card["detail"]["promotion"]["evidence"]
     assert (proof["call"], proof["source"]) == (release.run.calls[0]["id"], "observed")
     page = ada.get(f"/cards/{card['id']}/").text
-    assert re.search(r"Passed on this very state (just now|\d+ min ago)", page)
+    assert re.search(r"Passed on <time .*</time>, with the files as they are now", page)
     release.approve().completes()
     until(lambda: release.run.data["outcome"] == "held")
     assert (release.workers(), release.tests_run) == (4, [("tool", "succeeded")])
