@@ -9,7 +9,7 @@ from runs import locks
 from runs.engine.context.permissions import permissions_in
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state.journal import Journal
-from runs.models import ACTIVE, GATE, OUTCOME, Run, RunStatus
+from runs.models import ACTIVE, GATE, OUTCOME, SERVICE, Run, RunStatus
 from runs.shapes import shared_folder
 
 _MOST_WARNINGS = 3  # for one run, so that 300 runs do not make 90,000 warnings
@@ -45,6 +45,8 @@ def _try_to_warn(journal: Journal) -> bool:
     run = journal.run
     in_the_folder = working_in_place().filter(workspace__path=run.workspace.path)
     others = in_the_folder.exclude(conversation=run.conversation_id)
+    if run.planner == SERVICE:  # they are meant to run side by side, and often start each other
+        others = others.exclude(planner=SERVICE)
     oldest = list(others.only("title", "workspace", "warnings")[:_MOST_WARNINGS])
     for other in oldest:
         _warn(journal, other)
