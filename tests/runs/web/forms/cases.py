@@ -208,7 +208,7 @@ class World:
     @cached_property
     def refused_host(self):
         tried = [{"host": "cdn.test:443", "allowed": False}]
-        return Call.objects.filter(run=self.ended_run).update(hosts=tried)
+        return Call.objects.filter(run=self.ended_run).update(tool="shell", hosts=tried)
 
     @cached_property
     def other_workspace(self):
