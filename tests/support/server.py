@@ -1,6 +1,7 @@
 """A real `helix serve`, with its real children."""
 
 import atexit
+import itertools
 import os
 import re
 import secrets
@@ -24,11 +25,16 @@ from tests.support.waiting import until
 
 HELIX = str(Path(sys.executable).with_name("helix"))
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # it trusts nobody, and is quick to make
+# A port may be used long after it was picked. So these are below the ones that the kernel gives to
+# connections, and each test process has its own.
+_FIRST_PORT = 20_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]) % 10 * 1000
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def new_database(url, like="template1"):
