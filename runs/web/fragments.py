@@ -149,6 +149,8 @@ def _plan(run: Run) -> dict[str, Any]:
 
 def _children(run: Run) -> dict[str, Any]:
     """Return the child runs, with their open cards and their last few decided cards."""
+    if not run.children.exists():  # the queries below are slow to build
+        return {"children": [], "child_cards": []}
     runs = as_rows(run.descendants().order_by("created_at"), 0, 100)
     cards = Approval.objects.filter(run__in=[child.pk for child in runs])
     closed = cards.exclude(closed_at=None).order_by("-closed_at").values_list("pk", flat=True)[:3]
