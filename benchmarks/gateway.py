@@ -8,7 +8,9 @@ The server is a process of its own on the loopback, and sends from memory as fas
 
 import multiprocessing
 import socket
+import ssl
 import statistics
+import subprocess
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -30,9 +32,9 @@ MEGABYTE = 1 << 20
 DOWNLOAD_MEGABYTES, DOWNLOAD_ROUNDS, CALL_ROUNDS = 500, 9, 100
 CURL = "curl -fsS -o /dev/null -w '%{speed_download}'"
 WAYS = {
-    "as an HTTP proxy": "",
-    "in a tunnel, as for TLS": "--proxytunnel",
-    "ignoring the proxy": "--noproxy '*'",
+    "plain, as an HTTP proxy": "",
+    "plain, in a tunnel": "--proxytunnel",
+    "plain, ignoring the proxy": "--noproxy '*'",
 }
 Call = Callable[[str, bool], str]  # it takes a command and whether it is listed, and gives output
 
@@ -48,13 +50,25 @@ def serve(listener: socket.socket) -> None:
                 client.sendall(block)
 
 
+def with_tls(listener: socket.socket) -> socket.socket:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with tempfile.NamedTemporaryFile() as both:
+        made = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=bench -keyout /dev/stdout"
+        both.write(subprocess.run(made.split(), check=True, capture_output=True).stdout)
+        both.flush()
+        context.load_cert_chain(both.name)
+    return context.wrap_socket(listener, server_side=True)
+
+
 @contextmanager
-def serving() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+def serving(*, tls: bool = False) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as plain:
+        port = plain.getsockname()[1]
+        listener = with_tls(plain) if tls else plain
         server = multiprocessing.get_context("fork").Process(target=serve, args=[listener])
         server.start()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{port}"
         finally:
             server.kill()
 
@@ -113,14 +127,15 @@ def times(call: Call, command: str) -> tuple[float, float, float]:
 
 
 def main() -> None:
-    with serving() as url, tempfile.TemporaryDirectory() as folder:
+    with serving() as url, serving(tls=True) as secure, tempfile.TemporaryDirectory() as folder:
         call = caller(Path(folder))
         print("| Measure | Direct | Through the gateway | Figure | Target |\n|---|---|---|---|---|")
         direct, through, added = times(call, f"{CURL} {url}/0")
         print(f"| A call with one request | {direct:.1f} ms | {through:.1f} ms ", end="")
         print(f"| {added:.1f} ms more | at most 10 ms |")
-        for way, option in WAYS.items():
-            direct, through, ratio = rates(call, f"{CURL} {option} {url}/{DOWNLOAD_MEGABYTES}")
+        ways = {"with TLS": f"--insecure {secure}", **{k: f"{v} {url}" for k, v in WAYS.items()}}
+        for way, arguments in ways.items():
+            direct, through, ratio = rates(call, f"{CURL} {arguments}/{DOWNLOAD_MEGABYTES}")
             print(f"| A download, {way} | {direct:,.0f} MB/s | {through:,.0f} MB/s ", end="")
             print(f"| {ratio:.2f} | at least 0.5 |")
         small, large = (peak_memory(call, f"{CURL} {url}/{size}") for size in (50, 5000))
