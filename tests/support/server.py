@@ -32,9 +32,10 @@ _PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
 
 
 def free_port():
-    for port in _PORTS:
+    for port in itertools.islice(_PORTS, 1000):
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+    raise AssertionError("No port is free.")
 
 
 def new_database(url, like="template1"):
