@@ -16,6 +16,7 @@ _CACHE_OF_DATA = r"""
            | (v|d|content|\d[\d.]*)(/.*)?))?
   | \.hypothesis(/(\.gitignore | (examples|constants|unicode_data|observed|patches|tmp)(/.*)?))?
   | \.(eslint|stylelint|prettier)cache | \.phpunit\.result\.cache | [^/]+\.tsbuildinfo
+  | \.benchmarks  # pytest-benchmark makes this folder at every run, and leaves it empty
 """
 _CACHE = re.compile(rf"(^|/)({_CACHE_OF_CODE}|{_CACHE_OF_DATA})\Z", re.VERBOSE | re.DOTALL)
 _HOLDS_CODE = re.compile(rf"(^|/)({_CACHE_OF_CODE})\Z", re.VERBOSE | re.DOTALL)
