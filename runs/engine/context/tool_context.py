@@ -70,7 +70,7 @@ def _listed(workspace: Workspace) -> Listed:
     on_hosts = _rules_on_hosts(workspace, workspace.revision)
     return Listed(
         package_hosts=None if chosen is None else tuple(chosen),
-        helix=_own_addresses(int(time.monotonic())),
+        helix=own_addresses(),
         allowed=rules.allowed_hosts([rule for rule in on_hosts if not rule.has_expired]),
     )
 
@@ -78,11 +78,6 @@ def _listed(workspace: Workspace) -> Listed:
 @lru_cache(maxsize=256)
 def _rules_on_hosts(workspace: Workspace, _revision: str) -> list[Rule]:
     return [rule for rule in rules_in_force(workspace) if rule.host]
-
-
-@lru_cache(maxsize=1)
-def _own_addresses(_second: int) -> OwnAddresses:
-    return own_addresses()
 
 
 def own_addresses() -> OwnAddresses:
