@@ -58,6 +58,7 @@ from runs.models.run import (
 from runs.models.run_kind import (
     DRAFT_REVIEW,
     GATE,
+    HOSTED,
     MODEL,
     OUTCOME,
     RUNBOOK,
@@ -86,6 +87,7 @@ __all__ = [
     "FOR_A_CALL",
     "GATE",
     "HELIX",
+    "HOSTED",
     "MODEL",
     "OPEN_CALL",
     "OPEN_TASK",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 # The planners that Helix has itself. Any other name is that of a plug-in.
 MODEL, RUNBOOK, SERVICE, GATE, OUTCOME = "model", "runbook", "service", "gate", "outcome"
 DRAFT_REVIEW = "draft-review"
+HOSTED = "hosted"  # another maker's agent, which Helix runs in a draft
 
 
 @dataclass(frozen=True)
