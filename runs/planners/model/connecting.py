@@ -33,7 +33,7 @@ def connect(choice: ModelChoice) -> Model:
         if not choice.bare_name:
             raise ValueError("It must have the form provider:name.")
         model_settings.checked("HELIX_MODEL_SETTINGS", choice.settings)  # saved ones are sound
-        return _model(f"{_route(choice)}:{choice.bare_name}", _address(choice), key)
+        return _model(f"{route_of(choice)}:{choice.bare_name}", _address(choice), key)
     except (Invalid, UserError, ValueError, TypeError, ImportError) as error:
         raise Unavailable(
             f"The model {choice.name!r} cannot be used. {error}", passing=False
@@ -58,7 +58,7 @@ def is_openais_own(choice: ModelChoice) -> bool:
     return by_openai and bool(_OPENAIS_OWN.match(choice.bare_name))
 
 
-def _route(choice: ModelChoice) -> str:
+def route_of(choice: ModelChoice) -> str:
     """Return pydantic-ai's name for the provider and the format."""
     if choice.provider == "azure" and _needs_responses(choice):
         return "azure-responses"

@@ -30,12 +30,24 @@ def account(
         said = sum(
             len(str(getattr(p, "args", None) or getattr(p, "content", ""))) for p in response.parts
         )
-        sent = request.size // _BYTES_PER_TOKEN
-        usage = RequestUsage(input_tokens=sent, output_tokens=said // _BYTES_PER_TOKEN + 1)
+        usage = estimate(request.size, said)
         warnings.append(ESTIMATED)
     elif cautions.was_partly_read(request, usage.input_tokens):
         warnings.append(cautions.TRUNCATED)
-    cost = _cost(replace(response, usage=usage), model)
+    return priced(replace(thought, warnings=warnings), replace(response, usage=usage), model)
+
+
+def estimate(sent: int, said: int) -> RequestUsage:
+    """Guess the tokens from the sizes of a request and of its reply."""
+    return RequestUsage(
+        input_tokens=sent // _BYTES_PER_TOKEN, output_tokens=said // _BYTES_PER_TOKEN + 1
+    )
+
+
+def priced(thought: Thought, response: ModelResponse, model: ModelChoice) -> Thought:
+    """Return the thought with the response's tokens and their cost."""
+    usage, warnings = response.usage, list(thought.warnings)
+    cost = _cost(response, model)
     if cost is None and not model.is_local:
         warnings.append(UNPRICED.format(name=model.name))
     return replace(
