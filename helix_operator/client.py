@@ -18,6 +18,8 @@ from helix_operator.shapes import (
     Account,
     Attachment,
     Card,
+    Connection,
+    ConnectionTest,
     Conversation,
     Draft,
     Event,
@@ -101,6 +103,21 @@ class Client:
 
     def workspaces(self) -> list[Workspace]:
         return self._list(Workspace, "workspaces/")
+
+    def save_connection(self, workspace: str, name: str, **settings: Any) -> Connection:
+        """Add or replace a connection. A code host's takes `code_host`, `address` and `token`."""
+        route = f"workspaces/{workspace}/connections/"
+        return self._read(Connection, self._send("POST", route, {"name": name, **settings}))
+
+    def connections(self, workspace: str) -> list[Connection]:
+        return self._list(Connection, f"workspaces/{workspace}/connections/")
+
+    def test_connection(self, connection: str) -> ConnectionTest:
+        """Find out whether a code host accepts the token of the connection with this id."""
+        return self._read(ConnectionTest, self._send("POST", f"connections/{connection}/test/"))
+
+    def remove_connection(self, connection: str) -> None:
+        self._send("DELETE", f"connections/{connection}/", repeatable=False)
 
     def models(self) -> list[Model]:
         """The models that `start`, `fork` and `update_conversation` take as `model`."""

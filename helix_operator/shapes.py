@@ -29,6 +29,18 @@ class Workspace(Shape):
     path: str
 
 
+class Connection(Shape):
+    id: str
+    name: str
+    code_host: str | None = None  # github, gitlab or gitea
+    address: str = ""
+
+
+class ConnectionTest(Shape):
+    ok: bool
+    message: str
+
+
 class Attachment(Shape):
     id: str
     name: str

@@ -81,6 +81,19 @@ ensure_prettier() {
   [ "${CI:-}" != true ]
 }
 
+# Gitea has a folder of its own, because its package brings another git and perl.
+ensure_gitea() {
+  local folder=$VENV/gitea
+  if [ -e "$folder/ready" ] || ! command -v micromamba >/dev/null; then return; fi
+  echo "Installing Gitea into .venv ..." >&2
+  rm -rf "$folder"
+  if micromamba create --quiet --yes --prefix "$folder" --channel conda-forge 'gitea=1.25' >&2; then
+    touch "$folder/ready"
+  else
+    echo "That failed, so the tests that need Gitea are skipped." >&2
+  fi
+}
+
 # Real programs for the tests of connections. Without micromamba, those on PATH have to do.
 ensure_infrastructure() {
   local folder=$VENV/programs

@@ -32,6 +32,7 @@ from tests.support import programs
 from tests.support.api import Api
 from tests.support.bench import Bench
 from tests.support.git import Owner
+from tests.support.gitea import running_gitea
 from tests.support.http import Counter
 from tests.support.model import FORMATS, Model
 from tests.support.network import Site, serving
@@ -285,6 +286,13 @@ def owner(tmp_path, folder, monkeypatch):
 @pytest.fixture(scope="module")
 def postgres():
     with programs.postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    """One real Gitea for all tests of a process. Each test makes its own repository."""
+    with running_gitea() as server:
         yield server
 
 

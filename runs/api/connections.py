@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from runs.api.base import Endpoint, Input
 from runs.models import SavedConnection, Secret, Workspace
 from runs.services.access import find
-from runs.services.workspaces import connections
+from runs.services.workspaces import code_hosts, connections
 from runs.shapes.settings import fields_of
 from tools.secrets.connections import Connection
 
@@ -49,6 +49,20 @@ class OneConnection(Endpoint):
     def delete(self, request: Request, id: str) -> Response:
         connections.remove(actor=self.actor, connection_id=id)
         return Response(status=204)
+
+
+class TrialSerializer(serializers.Serializer[code_hosts.Trial]):
+    ok = serializers.BooleanField()
+    message = serializers.CharField()
+
+
+class TryConnection(Endpoint):
+    serializer_class = TrialSerializer
+
+    @extend_schema(request=None)
+    def post(self, request: Request, id: str) -> Response:
+        """Find out whether a code host accepts the connection's token."""
+        return self.answer(code_hosts.try_out(actor=self.actor, connection_id=id))
 
 
 class SecretInput(Input):

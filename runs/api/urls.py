@@ -70,6 +70,7 @@ urlpatterns = [
     path("workspaces/<str:id>/connections/", connections.Connections.as_view()),
     path("workspaces/<str:id>/secrets/", connections.Secrets.as_view()),
     path("connections/<str:id>/", connections.OneConnection.as_view()),
+    path("connections/<str:id>/test/", connections.TryConnection.as_view()),
     path("secrets/<str:id>/", connections.OneSecret.as_view()),
     path("mcp-servers/", mcp_servers.McpServers.as_view()),
     path("mcp-servers/<str:id>/", mcp_servers.OneMcpServer.as_view()),

@@ -141,6 +141,7 @@ _settings = [
     ),
     path("workspaces/<id>/connections/", connections.Connections.as_view(), name="connections"),
     path("connections/<id>/edit/", connections.EditConnection.as_view(), name="edit-connection"),
+    path("connections/<id>/test/", connections.TryConnection.as_view(), name="try-connection"),
     path(
         "connections/<id>/remove/", connections.RemoveConnection.as_view(), name="remove-connection"
     ),

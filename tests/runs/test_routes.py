@@ -128,6 +128,8 @@ TABLE = {
     "api/v1/workspaces/<id>/connections/": ("GET viewer, POST admin", {"name": "a"}),
     "api/v1/workspaces/<id>/secrets/": ("GET viewer, POST owner", {"name": "A", "value": "b"}),
     "api/v1/connections/<id>/": "DELETE owner",
+    "api/v1/connections/<id>/test/": "POST owner",
+    "connections/<id>/test/": form("owner"),
     "api/v1/secrets/<id>/": "DELETE owner",
     "api/v1/mcp-servers/": ("GET admin, POST admin", {"name": "a"}),
     "api/v1/mcp-servers/<id>/": "POST admin, PATCH admin, DELETE admin",

@@ -1,7 +1,7 @@
 """Which tests `scripts/test --quick` leaves out, besides those in tests/e2e."""
 
 # Fixtures that start a server program. Helix itself is one.
-SERVERS = {"server", "upgrade", "postgres"}
+SERVERS = {"server", "upgrade", "postgres", "gitea"}
 # Fixtures with which a run starts real processes.
 PROCESSES = {"sandbox", "plugin"}
 

@@ -3,16 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tools.core.errors import Refused
 from tools.core.risk import Finding, Risk
 from tools.core.text import suggest
+from tools.secrets.code_hosts import CodeHost
 from tools.secrets.redaction import can_be_hidden, secret_values
 from tools.secrets.secret_files import values_in
 
@@ -54,6 +56,17 @@ class Connection(BaseModel):
         title="For development",
         description="Tests and a framework's commands also get this connection.",
     )
+    code_host: Literal["github", "gitlab", "gitea"] | None = Field(
+        None,
+        title="Code host",
+        description="Makes it a connection that only Helix uses, for clones and pull requests.",
+    )
+    address: str = Field("", description="A code host's web address, such as https://github.com.")
+    token: str = Field("", description="A code host's access token.", repr=False)
+
+    def as_code_host(self) -> CodeHost:
+        assert self.code_host
+        return CodeHost(self.name, self.code_host, self.address, self.token)
 
     @property
     def is_database(self) -> bool:
@@ -136,8 +149,27 @@ class Keyring:
     connections: Mapping[str, Connection] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict)
     hosts: Collection[str] = ()  # that `http_request` may reach without a connection
+    # They are kept apart from `connections`, which are all that a call can name.
+    code_hosts: Mapping[str, CodeHost] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, saved: Iterable[Connection], secrets: Mapping[str, str], hosts: Collection[str]
+    ) -> "Keyring":
+        connections, code_hosts = {}, {}
+        for each in saved:
+            if each.code_host:
+                code_hosts[each.name] = each.as_code_host()
+            else:
+                connections[each.name] = each
+        return cls(connections, secrets, hosts, code_hosts)
 
     def connection(self, name: str, argument: str = "connection") -> Connection:
+        if name in self.code_hosts:
+            raise Refused(
+                f"{argument}: no call can use the code host {name}. Helix itself pushes and opens "
+                "the pull request, when a person chooses that in a draft's review."
+            )
         if name not in self.connections:
             known = suggest(name, self.connections)
             raise Refused(f"{argument}: this workspace has no connection {name!r}. {known}")
@@ -149,4 +181,6 @@ class Keyring:
         values = {value: name for name, value in self.secrets.items()}
         for connection in self.connections.values():
             values |= connection.evident_secrets()
+        for code_host in self.code_hosts.values():
+            values |= code_host.secret_values
         return values

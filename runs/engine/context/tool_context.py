@@ -62,7 +62,7 @@ def _keyring(workspace_id: str, hosts: tuple[str, ...], _revision: str, _minute:
     connections = map(Connection.model_validate_json, filter(None, map(vault.unseal, sealed)))
     named = Secret.objects.filter(workspace=workspace_id).values_list("name", "sealed")
     secrets = {name: value for name, sealed in named if (value := vault.unseal(sealed))}
-    return Keyring({connection.name: connection for connection in connections}, secrets, hosts)
+    return Keyring.of(connections, secrets, hosts)
 
 
 def _listed(workspace: Workspace) -> Listed:

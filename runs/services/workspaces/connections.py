@@ -11,11 +11,11 @@ from runs import locks
 from runs.audit import ledger
 from runs.data import storage, vault
 from runs.data.vault import HIDDEN
-from runs.engine.context.tool_context import keyring_of
 from runs.errors import Invalid
 from runs.models import Role, SavedConnection, Secret, Workspace
 from runs.services.access import Actor, find, require_admin
 from runs.services.versions import Version, require_free, require_unchanged
+from runs.services.workspaces import code_hosts
 from runs.shapes import validation
 from tools.core.text import storable
 from tools.core.validation import InvalidArguments, parse_arguments
@@ -102,7 +102,7 @@ def save(
     if must_be_free := new or name != old_name:
         require_free(namesakes)
     given = {**PRESETS.get(preset, {}), **fields, "name": validation.name("name", name)}
-    old = keyring_of(workspace).connections.get(old_name)
+    old = unsealed(workspace.connections.filter(name=storable(old_name)).first())
     kept = set()
     for field in _WITH_VALUES:
         values = {**PRESETS.get(preset, {}).get(field, {}), **fields.get(field, {})}
@@ -110,7 +110,7 @@ def save(
         kept |= {name for name, value in values.items() if value == HIDDEN}
     given["plain"] = _plain_marks(given, old, kept)
     try:
-        connection = _checked(parse_arguments(Connection, given))
+        connection = _checked(code_hosts.checked(parse_arguments(Connection, given), old))
     except InvalidArguments as error:
         place, cause = error.problems[0]
         raise Invalid(place, f"Correct `{place}`: {cause}") from None
@@ -137,19 +137,22 @@ def remove(*, actor: Actor, connection_id: str) -> SavedConnection:
     return saved
 
 
+def unsealed(saved: SavedConnection | None) -> Connection | None:
+    """Return None also for a connection that was sealed under another key."""
+    text = vault.unseal(saved.sealed) if saved else ""
+    return Connection.model_validate_json(text) if text else None
+
+
 def settings_of(actor: Actor, saved: SavedConnection) -> dict[str, Any]:
     """What the actor may see of a connection. Only admins see its plain values and paths."""
-    unsealed = vault.unseal(saved.sealed)
-    connection = (
-        Connection.model_validate_json(unsealed) if unsealed else Connection(name=saved.name)
-    )
-    found = shown(connection, plain_values=actor.is_admin)
+    found = shown(unsealed(saved) or Connection(name=saved.name), plain_values=actor.is_admin)
     return found if actor.is_admin else found | {"files": [], "sockets": [], "folders": []}
 
 
 def shown(connection: Connection, *, plain_values: bool = False) -> dict[str, Any]:
     found = connection.model_dump()
     found["plain"] = _plain_names(connection)
+    found["token"] = HIDDEN if connection.token else ""
     for field in _WITH_VALUES:
         readable = found["plain"] if plain_values and field != "contents" else ()
         found[field] = {

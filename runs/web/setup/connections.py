@@ -11,18 +11,25 @@ from runs.errors import Invalid
 from runs.models import SavedConnection
 from runs.services.access import require_admin
 from runs.services.versions import Version
-from runs.services.workspaces import connections, dependents, git_presets
+from runs.services.workspaces import code_hosts, connections, dependents, git_presets
 from runs.shapes.settings import fields_of
 from runs.web.forms import generated
 from runs.web.forms.fields import SecretArea, TextField, code_input
 from runs.web.forms.form import PageForm, Section
 from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
+from runs.web.forms.page import ButtonPage
+from runs.web.setup.code_hosts import CodeHostForm
 from runs.web.setup.secrets import SecretForm
 from tools.core.text import some
+from tools.secrets.code_hosts import TITLES
 from tools.secrets.connections import Connection
 
-_SETTINGS = {name: each for name, each in fields_of(Connection).items() if name != "contents"}
+_SETTINGS = {
+    name: each
+    for name, each in fields_of(Connection).items()
+    if name not in ("contents", *code_hosts.OWN_FIELDS)
+}
 _ABOUT_SECRETS = (
     "Values are stored encrypted, and are never shown again unless you list their names as not "
     "secret. Leave `(stored)` to keep a value. Secrets are redacted from what commands print."
@@ -95,7 +102,10 @@ class ConnectionForm(PageForm):
         return refusal.field.partition(".")[0]
 
 
-class Connections(WorkspacePage[ConnectionForm]):
+AnyForm = ConnectionForm | CodeHostForm
+
+
+class Connections(WorkspacePage[AnyForm]):
     template = "workspaces/connections.html"
     tab = "connections"
     readable_by_all = True
@@ -103,8 +113,10 @@ class Connections(WorkspacePage[ConnectionForm]):
     def authorize(self) -> None:
         require_admin(self.actor, "define a connection")
 
-    def make_form(self, data: QueryDict | None) -> ConnectionForm:
+    def make_form(self, data: QueryDict | None) -> AnyForm:
         preset = self.request.GET.get("preset", "")
+        if preset in TITLES:
+            return CodeHostForm(data, preset, None)
         for_git = git_presets.for_server(self.request.GET.get("git", ""))
         values = for_git or connections.PRESETS.get(preset, {})
         plain = connections.plain_by_default(values.get("variables", {}))
@@ -116,17 +128,18 @@ class Connections(WorkspacePage[ConnectionForm]):
         return super().context() | {
             "connections": [(each, connections.settings_of(self.actor, each)) for each in listed],
             "presets": [*connections.PRESETS, "other"],
+            "code_hosts": TITLES,
             "secret_form": SecretForm(action=reverse("set-secret", args=[self.workspace.pk])),
         }
 
-    def submit(self, form: ConnectionForm) -> Done:
+    def submit(self, form: AnyForm) -> Done:
         saved = connections.save(
             actor=self.actor, workspace_id=self.workspace.pk, new=True, **form.settings()
         )
         return Done(self.back, f"The connection {saved.name} is added.", form.warning())
 
 
-class EditConnection(WorkspacePage[ConnectionForm]):
+class EditConnection(WorkspacePage[AnyForm]):
     tab = "connections"
 
     def load(self) -> None:
@@ -136,13 +149,16 @@ class EditConnection(WorkspacePage[ConnectionForm]):
     def authorize(self) -> None:
         require_admin(self.actor, "change a connection")
 
-    def make_form(self, data: QueryDict | None) -> ConnectionForm:
-        return ConnectionForm(data, connections.settings_of(self.actor, self.saved))
+    def make_form(self, data: QueryDict | None) -> AnyForm:
+        values = connections.settings_of(self.actor, self.saved)
+        if values["code_host"]:
+            return CodeHostForm(data, values["code_host"], values)
+        return ConnectionForm(data, values)
 
     def version(self) -> Version:
         return Version.of(self.saved, ["name", "sealed"])
 
-    def submit(self, form: ConnectionForm) -> Done:
+    def submit(self, form: AnyForm) -> Done:
         old_name = self.saved.name
         saved = connections.save(
             actor=self.actor,
@@ -158,10 +174,24 @@ class EditConnection(WorkspacePage[ConnectionForm]):
         return Done(self.back, f"The connection {saved.name} is saved.", warning)
 
 
+class TryConnection(ButtonPage, WorkspacePage[PageForm]):
+    title = "Test the connection"
+    tab = "connections"
+
+    def load(self) -> None:
+        self.saved = self.load_row(SavedConnection)
+
+    def submit(self, form: PageForm) -> Done:
+        trial = code_hosts.try_out(actor=self.actor, connection_id=self.saved.pk)
+        return (
+            Done(self.back, trial.message) if trial.ok else Done(self.back, warning=trial.message)
+        )
+
+
 class RemoveConnection(WorkspaceConfirmation):
     tab = "connections"
     button = "Remove the connection"
-    explanation = "Its credentials are deleted, and calls that need it fail."
+    explanation = "Its credentials are deleted, and whatever needs it fails."
 
     def load(self) -> None:
         self.saved = self.load_row(SavedConnection)

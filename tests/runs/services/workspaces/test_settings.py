@@ -5,6 +5,7 @@ import pytest
 from runs.errors import Invalid
 from runs.models import Trigger, Workspace
 from runs.models.setting import settings_of
+from runs.services.workspaces.code_hosts import OWN_FIELDS
 from runs.shapes.demands import Demands
 from tests.support.forms import open_form, submit
 from tools.secrets.connections import Connection
@@ -44,7 +45,8 @@ def test_a_column_that_is_not_a_setting_cannot_be_set(idle_ws):
     [
         ("settings", [name for name, each in settings_of(Workspace).items() if each.section]),
         ("rules", [*Demands.model_fields, "max_age_seconds", "after_seconds"]),
-        ("connections/?preset=git", [n for n in Connection.model_fields if n != "contents"]),
+        ("connections/?preset=git", Connection.model_fields.keys() - {"contents", *OWN_FIELDS}),
+        ("connections/?preset=gitea", ["address", "token"]),
     ],
 )
 def test_a_page_has_a_field_for_each_declared_setting(idle_ws, ada, page, names):

@@ -1,7 +1,9 @@
 """How to use each form, by the name of its route. `test_every_form.py` tries them all."""
 
 import sys
+import weakref
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,6 +16,7 @@ from runs.services.accounts import accounts, invitations
 from runs.services.system import language_models
 from tests.support.api import runbook, sh, step
 from tests.support.browser import PASSWORD
+from tests.support.code_hosts import refusing_address
 from tests.support.drafts import in_draft
 from tests.support.forms import open_form
 from tests.support.paths import ROOT
@@ -39,6 +42,8 @@ class World:
     """Each thing is made when a case first names it."""
 
     def __init__(self, ws, client, start_driver, tmp_path):
+        self.stack = ExitStack()
+        weakref.finalize(self, self.stack.close)
         self.ws, self.api, self.client = ws, ws.api, client
         self.start_driver, self.tmp_path = start_driver, tmp_path
         self.base = f"/workspaces/{ws.id}"
@@ -66,6 +71,11 @@ class World:
     @cached_property
     def connection(self):
         return self.ws.connect("db", variables={"TOKEN": "a-long-secret"})["id"]
+
+    @cached_property
+    def code_host(self):
+        nowhere = self.stack.enter_context(refusing_address())
+        return self.ws.connect("gitea", code_host="gitea", address=nowhere, token="a-long-token")
 
     @cached_property
     def other_connection(self):
@@ -397,6 +407,7 @@ CASES = {
         taken={"name": "{w.other_connection}"},
         meanwhile=lambda w: w.ws.connect("db", variables={"TOKEN": "a-newer-secret"}),
     ),
+    "try-connection": Case("{w.base}/connections/?{w.code_host[id]}", "Test", stores_nothing=True),
     "remove-connection": Case("/connections/{w.connection}/remove/", "Remove the connection"),
     "set-secret": Case(
         "{w.base}/connections/?{w.secret}",
