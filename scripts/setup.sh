@@ -107,3 +107,20 @@ ensure_infrastructure() {
     echo "That failed, so the tests that need them are skipped." >&2
   fi
 }
+
+# The presets' real agents. The tests run them only in the sandbox, against a scripted model.
+ensure_agents() {
+  local folder=$VENV/agents
+  local packages=(
+    @zed-industries/codex-acp@0.16.0 opencode-ai@1.19.5
+    @agentclientprotocol/claude-agent-acp@0.117.1 @google/gemini-cli@0.72.0
+  )
+  if [ "$(cat "$folder/ready" 2>/dev/null)" = "${packages[*]}" ]; then return; fi
+  echo "Installing Codex, opencode, Claude Code and Gemini CLI into .venv ..." >&2
+  rm -rf "$folder"
+  if npm install --silent --global --prefix "$folder" "${packages[@]}" >&2; then
+    echo "${packages[*]}" >"$folder/ready"
+  else
+    echo "That failed, so the tests of real agents are skipped." >&2
+  fi
+}

@@ -19,7 +19,8 @@ from tests.support.formats.common import (
 
 
 def tools(body):
-    return {tool["name"]: tool["parameters"] for tool in body.get("tools", [])}
+    functions = [tool for tool in body.get("tools", []) if tool["type"] == "function"]
+    return {function["name"]: function["parameters"] for function in functions}
 
 
 def said(body):
@@ -120,4 +121,5 @@ def _items(reply):
     for call in reply.calls:
         begun = {"type": "function_call", "id": f"fc_{next(ids)}", "call_id": id_of(call)}
         steps = [("function_call_arguments.delta", {"delta": p}) for p in pieces(arguments(call))]
-        yield begun | {"name": call.name, "arguments": ""}, steps, {"arguments": arguments(call)}
+        ending = {"arguments": arguments(call), "status": "completed"}
+        yield begun | {"name": call.name, "arguments": ""}, steps, ending
