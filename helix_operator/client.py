@@ -16,6 +16,7 @@ from helix_operator import DEFAULT_URL
 from helix_operator.shapes import (
     FINAL,
     Account,
+    Agent,
     Attachment,
     Card,
     Connection,
@@ -123,6 +124,18 @@ class Client:
         """The models that `start`, `fork` and `update_conversation` take as `model`."""
         return self._list(Model, "models/")
 
+    def agents(self, workspace: str) -> list[Agent]:
+        """The agents that `start` takes as `agent`."""
+        return self._list(Agent, f"workspaces/{workspace}/agents/")
+
+    def save_agent(self, workspace: str, name: str, **settings: Any) -> Agent:
+        """Add an agent, or replace it. An admin's `preset` or `command` makes a hosted agent."""
+        route = f"workspaces/{workspace}/agents/"
+        return self._read(Agent, self._send("POST", route, {"name": name, **settings}))
+
+    def remove_agent(self, agent_id: str) -> None:
+        self._send("DELETE", f"agents/{agent_id}/", repeatable=False)
+
     def get_conversation(self, conversation: str) -> Conversation:
         return self._read(Conversation, self._send("GET", f"conversations/{conversation}/"))
 
@@ -144,6 +157,7 @@ class Client:
         """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`.
 
         With `draft=True`, the run works in a private copy and ends its work with a review.
+        `agent` names one of the workspace's agents. A hosted agent always works in a draft.
         """
         return self._read(Run, self._send("POST", "runs/", request, headers=_once(idempotency_key)))
 

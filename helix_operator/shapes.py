@@ -64,6 +64,18 @@ class Model(Shape):
     default: bool
 
 
+class Agent(Shape):
+    id: str
+    name: str
+    description: str
+    instructions: str
+    model: str
+    tools: list[str]
+    hosted: bool = False
+    preset: str = ""
+    command: list[str] | None = None  # only an admin is told
+
+
 class Context(Shape):
     """How full a model's context was at a run's last turn."""
 
@@ -174,6 +186,7 @@ class Conversation(Shape):
     title: str
     draft: bool
     forked_from: str | None  # the id of a call
+    agent: str = ""  # the one that its next goal gets
     model: str | None = None  # None: the default
     effort: str | None = None
 

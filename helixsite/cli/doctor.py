@@ -22,13 +22,13 @@ class Diagnosis:
 
 @click.command()
 def doctor() -> None:
-    """Check the database, workers, sandbox, gateway and model.
+    """Check the database, workers, sandbox, gateway, model and hosted agents.
 
     Exits with 1 if any check fails.
     """
     set_up_django()
     found = [*_settings(), *_database(), *_redis(), _sandbox(), *_gateway(), *_keepers()]
-    found += [_model(), *_plugins()]
+    found += [_model(), *_hosted_agents(), *_plugins()]
     for each in found:
         state = click.style(f"{each.state:<4}", fg=_COLOURS[each.state])
         click.echo(f"{state}  {each.subject:<8}  {each.finding}")
@@ -139,6 +139,23 @@ def _keepers() -> Iterator[Diagnosis]:
     elif alive:
         finding = "No worker runs on this machine, so background processes were not checked."
         yield Diagnosis("keeper", "note", finding, "Run `helix doctor` where a worker runs.")
+
+
+def _hosted_agents() -> Iterator[Diagnosis]:
+    from django.db import DatabaseError
+
+    from runs.services.workspaces import hosted_agents
+
+    try:
+        agents = hosted_agents.everywhere()
+    except DatabaseError:
+        return  # the database's own line says why
+    for agent in agents:
+        who = f"{agent.name} of {agent.workspace.name}"
+        if problems := hosted_agents.problems_of(agent):
+            yield Diagnosis("agent", "FAIL", f"{who} cannot start.", " ".join(problems))
+        else:
+            yield Diagnosis("agent", "ok", f"{who} has its program and a model that fits.")
 
 
 def _plugins() -> Iterator[Diagnosis]:

@@ -43,6 +43,11 @@ from tools.core.encoding import decode
     help="Work in a private copy of the workspace, and review the result before it is applied.",
 )
 @click.option(
+    "--agent",
+    metavar="NAME",
+    help="One of the workspace's agents. A hosted agent always works in a draft.",
+)
+@click.option(
     "--model",
     metavar="NAME",
     help="One of the models that an admin has set up. A wrong name lists them.",
@@ -63,6 +68,7 @@ def run(
     autonomy: str | None,
     inputs: tuple[str, ...],
     draft: bool,
+    agent: str | None,
     model: str | None,
     effort: str | None,
     continuing: bool,
@@ -84,8 +90,10 @@ def run(
         raise click.UsageError("Only a runbook takes --input.")
     if attach and goal is None:
         raise click.UsageError("Only a GOAL takes --attach.")
+    if agent is not None and goal is None:
+        raise click.UsageError("Only a GOAL takes --agent.")
     files = attaching.read(attach)
-    given = {"goal": goal, "autonomy": autonomy, "model": model, "effort": effort}
+    given = {"goal": goal, "autonomy": autonomy, "agent": agent, "model": model, "effort": effort}
     request: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if draft:
         request["draft"] = True

@@ -11,6 +11,7 @@ from helixsite.terminal.screen import Screen
 from helixsite.terminal.text import line, one_line
 
 _OF_THE_CONVERSATION = ("autonomy", "model", "effort")
+_CHOSEN_BY_THE_AGENT = ("model", "hosted")  # any other planner of a goal is a plug-in's
 
 
 def go_on(client: Client, screen: Screen, workspace: Workspace, request: Mapping[str, Any]) -> Run:
@@ -32,7 +33,12 @@ def go_on(client: Client, screen: Screen, workspace: Workspace, request: Mapping
     # A runbook's fixed steps read no message, so behind one the goal is queued as a run.
     if "goal" in work and last.goal:
         if last.status not in FINAL:
+            if work.get("agent", last.agent) != last.agent:
+                raise click.UsageError(
+                    "Its last run has not ended, so the agent cannot change. Leave out --agent."
+                )
             screen.notice("Its last run has not ended, so that run gets your text as a message.")
             return client.send_message(last, work["goal"], work.get("attachments", ()))
-        work["planner"] = last.planner
+        if last.planner not in _CHOSEN_BY_THE_AGENT:
+            work["planner"] = last.planner
     return client.start(**work, conversation=conversation.id)

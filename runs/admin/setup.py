@@ -8,7 +8,7 @@ from django.contrib.auth.models import Group, User
 from django_q import admin as queue_admin
 
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
-from runs.models import Conversation, Membership, Rule, Workspace
+from runs.models import Agent, Conversation, Membership, Rule, Workspace
 
 admin.site.site_header = admin.site.site_title = "Helix audit"
 admin.site.index_title = "Who did and allowed what"
@@ -32,12 +32,17 @@ class MemberInline(ReadOnlyInline):
     model = Membership
 
 
+class AgentInline(ReadOnlyInline):
+    model = Agent
+    fields = ["name", "model", "tools", "preset", "command"]
+
+
 @admin.register(Workspace)
 class WorkspaceAdmin(ReadOnlyAdmin):
     run_path = ""
     list_display = ["name", "path", "created_at", "removed_at"]
     search_fields = ["=id", "name", "path"]
-    inlines = [MemberInline]
+    inlines = [MemberInline, AgentInline]
 
 
 @admin.register(Conversation)

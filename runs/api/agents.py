@@ -10,6 +10,7 @@ from runs.api.shapes import texts
 from runs.models import Agent, Workspace
 from runs.services.access import find
 from runs.services.workspaces import agents
+from tools.hosted.presets import PRESETS
 
 
 class AgentInput(Input):
@@ -18,12 +19,29 @@ class AgentInput(Input):
     instructions = serializers.CharField(required=False, allow_blank=True)
     model = serializers.CharField(required=False, allow_blank=True)
     tools = texts()
+    preset = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text=f"Makes it a hosted agent: {', '.join(PRESETS)}. Only an admin can change it.",
+    )
+    command = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False),
+        required=False,
+        allow_null=True,
+        help_text="The words that start a hosted agent's program. Only an admin can set it.",
+    )
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):
+    hosted = serializers.BooleanField(source="is_hosted")
+    command = serializers.SerializerMethodField(help_text="Null unless you are an admin.")
+
     class Meta:
         model = Agent
-        fields = ["id", *AgentInput().fields]
+        fields = ["id", *AgentInput().fields, "hosted"]
+
+    def get_command(self, agent: Agent) -> list[str] | None:
+        return list(agent.command) if self.context["view"].actor.is_admin else None
 
 
 class Agents(Endpoint):

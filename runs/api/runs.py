@@ -56,7 +56,9 @@ class RunInput(ModelInput):
     )
     goal = serializers.CharField(required=False, trim_whitespace=False)
     runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
-    agent = serializers.CharField(required=False)
+    agent = serializers.CharField(
+        required=False, help_text="One of the workspace's agents. A hosted agent gets a draft."
+    )
     planner = serializers.CharField(
         required=False, help_text="The name of a plug-in's planner, for a goal."
     )

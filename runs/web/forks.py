@@ -26,7 +26,8 @@ class ForkForm(PageForm):
 
     def __init__(self, data: QueryDict | None, source: Conversation) -> None:
         super().__init__(data, initial={"model": source.model, "effort": source.effort})
-        model_choice.add_fields(self)
+        if not conversations.hosted_agent(source.workspace, source.agent):
+            model_choice.add_fields(self)
 
 
 class Fork(FormPage[ForkForm]):
@@ -80,7 +81,8 @@ class ConversationPage(AttachingPage[MessageForm]):
     def make_form(self, data: QueryDict | None) -> MessageForm:
         form = MessageForm(data)
         # A fork that has no run yet has no other page on which to replace a removed model.
-        if choosing.has_lost_its_model(self.conversation):
+        hosted = conversations.hosted_agent(self.conversation.workspace, self.conversation.agent)
+        if not hosted and choosing.has_lost_its_model(self.conversation):
             form.initial.update(model=self.conversation.model, effort=self.conversation.effort)
             model_choice.add_fields(form)
             form.fields["model"].help_text = choosing.was_removed(self.conversation.model)

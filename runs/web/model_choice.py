@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from runs.models import Effort, Run
+from runs.models import HOSTED, Agent, Effort, Run
 from runs.planners.model import choosing
 from runs.web.forms.form import PageForm
 
@@ -28,6 +28,8 @@ def menu(run: Run) -> dict[str, Any]:
     offers = choosing.on_offer() if run.kind.takes_messages else []
     chosen = run.conversation.model
     agents = run.workspace.agents.filter(name=run.agent) if run.agent else ()
+    if run.planner == HOSTED:
+        return {"is_hosted": True, "agents_model": _hosted_model(run, list(agents))}
     return {
         "offers": offers,
         "default_model": next((offer.name for offer in offers if offer.default), ""),
@@ -35,3 +37,9 @@ def menu(run: Run) -> dict[str, Any]:
         "agents_model": next((agent.model for agent in agents), ""),
         "efforts": Effort.values,
     }
+
+
+def _hosted_model(run: Run, agents: list[Agent]) -> str:
+    """The agent may have been given another model, or removed, since the run last asked one."""
+    used = run.context["model"] if run.context else ""
+    return used or next((agent.model for agent in agents), "")

@@ -21,7 +21,7 @@ class _Options(forms.RadioSelect):
 
 
 class PlaceField(forms.ChoiceField):
-    """Its value is the `draft` of `starting.start`. A form sent without it works in place."""
+    """Its value is the `draft` of `starting.start`. A form sent without it gives None."""
 
     own_template = "parts/place.html"
 
@@ -39,5 +39,6 @@ class PlaceField(forms.ChoiceField):
             widget=widget,
         )
 
-    def clean(self, value: Any) -> bool:
-        return bool(super().clean(value) == _IN_A_DRAFT)
+    def clean(self, value: Any) -> bool | None:
+        chosen = super().clean(value)
+        return chosen == _IN_A_DRAFT if chosen else None

@@ -80,7 +80,9 @@ class RunForm(PageForm):
         self.declared = runbook.inputs
         for name, declared in runbook.inputs.items():
             self.fields[f"field.{name}"] = _input_field(name, declared)
-        self.fields["draft"] = PlaceField(beside, prefer_a_draft=False)
+        named = saved.workspace.agents.filter(name__in={step.agent for step in runbook.all_steps()})
+        needs_a_draft = any(agent.is_hosted for agent in named)
+        self.fields["draft"] = PlaceField(beside, prefer_a_draft=needs_a_draft)
         self.fields["autonomy"] = generated.level_field(levels_in(saved.workspace))
 
     def inputs(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from runs.services.runs import changes, comparisons, drafts, reports
 from runs.web import fragments, processes, thread, versions
 from runs.web.diffs import DiffBudget
 from runs.web.frame import actor_of, workspace_context
-from runs.web.levels import levels_in
+from runs.web.levels import levels_of
 from runs.web.viewer import answers
 from runs.web.viewer.viewer import Viewer
 
@@ -28,7 +28,7 @@ def shared_context(actor: Actor, run: Run) -> dict[str, Any]:
         "may_act": may_act,
         "may_fork": may_act and _can_be_forked(run),
         "undoable_kinds": changes.undoable_kinds(run) if may_act else [],
-        "levels": levels_in(run.workspace),
+        "levels": levels_of(run),
         "level": run.conversation.level_in_force,
         "diff_budget": DiffBudget(),
     }

@@ -1,15 +1,17 @@
 """The home page and a workspace's first page, where a goal is started."""
 
+from itertools import groupby
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from runs.data import storage
-from runs.models import MODEL, Role, Workspace
+from runs.models import MODEL, Agent, Role, Workspace
 from runs.planners.model.settings import configured_model
 from runs.services.access import Actor, find, visible
 from runs.services.runs import starting
@@ -25,6 +27,8 @@ from runs.web.levels import LEVELS, levels_in
 from runs.web.overview import recent_runs
 from runs.web.place import PlaceField
 from runs.web.workspaces import ways_to_begin
+
+_NO_SUCH_AGENT = "This workspace does not have that agent. Choose again."
 
 
 class GoalForm(PageForm):
@@ -48,8 +52,7 @@ class GoalForm(PageForm):
         own = visible(actor, Workspace, Role.OPERATOR).order_by("name")
         self.workspaces = list(own.values_list("pk", "name"))
         self.offer("workspace", self.workspaces)
-        agents = list(workspace.agents.values_list("name", "name")) if workspace else []
-        self._offer_if_any("agent", ("", "none"), agents)
+        self._offer_agents(Agent.objects.filter(workspace__in=[workspace] if workspace else own))
         planners = [(name, name) for name in storage.plugins().planners]
         self._offer_if_any("planner", ("", MODEL), planners)
         model_choice.add_fields(self)
@@ -68,14 +71,32 @@ class GoalForm(PageForm):
         drawn_apart = ("goal", "attachments", "draft")
         return [field for field in self.visible_fields() if field.name not in drawn_apart]
 
+    def _offer_agents(self, agents: QuerySet[Agent]) -> None:
+        """The agents of several workspaces are grouped under their workspaces' names."""
+        ordered = list(
+            agents.select_related("workspace").order_by("workspace__name", "workspace", "name")
+        )
+        self.has_hosted_agents = any(agent.is_hosted for agent in ordered)
+        groups = [
+            (workspace.name, [_choice_of(agent) for agent in team])
+            for workspace, team in groupby(ordered, lambda agent: agent.workspace)
+        ]
+        self._offer_if_any("agent", ("", "none"), groups)
+        if field := self.fields.get("agent"):
+            field.error_messages["invalid_choice"] = _NO_SUCH_AGENT
+
     def _offer_if_any(
-        self, name: str, default: tuple[str, str], others: list[tuple[str, str]]
+        self, name: str, default: tuple[str, str], others: list[tuple[str, Any]]
     ) -> None:
         # A choice that an old tab sent must be refused, not dropped, if it no longer exists.
         if others or self.data.get(name):
             self.offer(name, [default, *others])
         else:
             del self.fields[name]
+
+
+def _choice_of(agent: Agent) -> tuple[str, str]:
+    return agent.name, f"{agent.name} (hosted)" if agent.is_hosted else agent.name
 
 
 @require_safe

@@ -125,6 +125,9 @@ _settings = [
     path("workspaces/<id>/rules/backtest/", rules.Backtest.as_view(), name="backtest"),
     path("rules/<id>/remove/", rules.RemoveRule.as_view(), name="remove-rule"),
     path("workspaces/<id>/agents/", agents.Agents.as_view(), name="agents"),
+    path(
+        "workspaces/<id>/agents/hosted/", agents.AddHostedAgent.as_view(), name="add-hosted-agent"
+    ),
     path("agents/<id>/edit/", agents.EditAgent.as_view(), name="edit-agent"),
     path("agents/<id>/remove/", agents.RemoveAgent.as_view(), name="remove-agent"),
     path("workspaces/<id>/memories/", memories.Memories.as_view(), name="memories"),

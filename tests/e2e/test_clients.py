@@ -61,6 +61,14 @@ def test_the_client_starts_follows_and_decides(client, ws):
     assert len({client.emit("look", idempotency_key="once").id for _ in range(2)}) == 1
 
 
+def test_the_client_sets_agents_up(client, ws):
+    made = client.save_agent(ws.id, "reader", tools=["read_file"])
+    assert not made.hosted
+    assert client.agents(ws.id) == [made]
+    client.remove_agent(made.id)
+    assert client.agents(ws.id) == []
+
+
 def langchain_agent(client, ws, ran, *calls):
     def send_mail(to: str) -> str:
         """Send a mail."""

@@ -112,6 +112,7 @@ TABLE = {
     "workspaces/<id>/runbooks/new/": form("operator"),
     "workspaces/<id>/memories/": "GET viewer, POST operator",
     "workspaces/<id>/agents/": "GET viewer, POST owner",
+    "workspaces/<id>/agents/hosted/": form("admin"),
     "workspaces/<id>/tools/": "GET viewer, POST owner",
     "workspaces/<id>/rules/": "GET viewer, POST owner",
     "workspaces/<id>/network/": "GET viewer, POST owner",

@@ -61,7 +61,8 @@ class Permissions:
         grants, agent = frozenset(workspace.grants), None
         if run and run.agent:
             agent = workspace.agents.filter(name=run.agent).first()
-            grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
+            if agent is None or not agent.is_hosted:  # a hosted run's calls are Helix's checks
+                grants &= set(agent.tools if agent else ())  # deleting an agent must not widen it
         if run and run.tool_limit is not None:
             grants &= set(run.tool_limit)
         if "shell" in grants and conversation.in_draft:

@@ -43,10 +43,15 @@ def chosen_name(run: Run, agent: Agent | None) -> str:
 
 def model_for(run: Run, agent: Agent | None) -> ModelChoice:
     """Raises Unavailable if there is no model, or if the conversation's has been removed."""
+    if agent and agent.is_hosted:
+        if own := offered(agent.model):
+            return own
+        cause = f"The model {agent.model} is no longer set up. Give {agent.name} another model."
+        raise Unavailable(cause, passing=False)
     if agent and agent.model and (own := named_model(agent.model)):
         return own
     name = run.conversation.model
-    if model := _offered(name) if name else named_model(""):
+    if model := offered(name) if name else named_model(""):
         return replace(model, effort=run.conversation.effort or model.effort)
     raise Unavailable(was_removed(name) if name else NO_MODEL, passing=False)
 
@@ -61,8 +66,8 @@ def room_for(run: Run, model: ModelChoice) -> int:
     return min(room, run.request_limit or room)
 
 
-def _offered(name: str) -> ModelChoice | None:
-    """Unlike an agent's model, this never borrows the planner's server or a provider's default."""
+def offered(name: str) -> ModelChoice | None:
+    """Unlike `named_model`, this never borrows the planner's server or a provider's default."""
     if saved := SavedModel.objects.filter(name=name).first():
         return ModelChoice.of(saved)
     environment = from_environment()

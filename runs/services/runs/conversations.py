@@ -4,10 +4,12 @@ from typing import Any
 
 from runs import locks
 from runs.audit import ledger
+from runs.engine.drafts import agent_choice
 from runs.engine.state.journal import Journal
 from runs.errors import Invalid
 from runs.models import (
     FINAL,
+    Agent,
     Autonomy,
     Conversation,
     Effort,
@@ -54,6 +56,7 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
     changes = {key: value for key, value in values.items() if getattr(conversation, key) != value}
     if changes:
         with locks.workspace(conversation.workspace_id):
+            _require_to_suit_its_agents(conversation, changes)
             _tell_its_run(conversation, actor, changes)
             Conversation.objects.filter(pk=conversation.pk).update(**changes)
             about = {"conversation": conversation.pk, "title": conversation.title, **changes}
@@ -82,6 +85,42 @@ def clean_model(model: str | None, effort: str | None) -> dict[str, Any]:
         raise Invalid("effort", f"Choose from: {', '.join(Effort.values)}.")
     given = {"model": model, "effort": effort}
     return {key: value for key, value in given.items() if value is not None}
+
+
+def hosted_agent(workspace: Workspace, name: str) -> Agent | None:
+    agent = workspace.agents.filter(name=name).first() if name else None
+    return agent if agent and agent.is_hosted else None
+
+
+def require_agents_own_model(
+    workspace: Workspace, agent_name: str, *, model: str | None, effort: str | None
+) -> None:
+    """Refuse a choice that a hosted agent would not follow."""
+    if not (agent := hosted_agent(workspace, agent_name)):
+        return
+    if model and model != agent.model:
+        raise Invalid(
+            "model",
+            f"The hosted agent {agent.name} always uses its own model, {agent.model}. "
+            "An owner can change that on the Agents page.",
+        )
+    if effort:
+        raise Invalid("effort", f"The hosted agent {agent.name} sets its own effort.")
+
+
+def _require_to_suit_its_agents(conversation: Conversation, changes: dict[str, Any]) -> None:
+    conversation.refresh_from_db(fields=["agent"])
+    workspace = conversation.workspace
+    require_agents_own_model(
+        workspace, conversation.agent, model=changes.get("model"), effort=changes.get("effort")
+    )
+    if changes.get("autonomy") != Autonomy.ADVISORY:
+        return
+    if agent_choice.hosted_at_work(workspace, conversation.runs.all()):
+        raise Invalid("autonomy", f"{agent_choice.NOT_ADVISORY} To stop it, pause the run.")
+    if hosted_agent(workspace, conversation.agent):
+        remedy = "Start a new conversation without that agent."
+        raise Invalid("autonomy", f"{agent_choice.NOT_ADVISORY} {remedy}")
 
 
 def _tell_its_run(conversation: Conversation, actor: Actor, changes: dict[str, Any]) -> None:

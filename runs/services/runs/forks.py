@@ -31,6 +31,9 @@ def fork(
         raise Invalid("draft", problem)
     choice = {"model": source.model, "effort": source.effort}
     choice |= conversations.clean_model(model, effort)
+    conversations.require_agents_own_model(
+        source.workspace, source.agent, model=model, effort=effort
+    )
     step = _step(source, call_id)
     if call_id and step and step.finished_at:
         as_of, in_draft = step.finished_at, step.run.draft

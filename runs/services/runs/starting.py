@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from django.db import IntegrityError
@@ -11,17 +13,27 @@ from runs.audit.chain import sha256
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
 from runs.engine.drafts import neighbours
+from runs.engine.drafts.agent_choice import choose_agent
 from runs.engine.state import budgets, new_run
 from runs.errors import Conflict, Invalid
-from runs.models import MODEL, RUNBOOK, Conversation, Role, Run, Workspace
+from runs.models import HOSTED, MODEL, RUNBOOK, Autonomy, Conversation, Role, Run, Workspace
 from runs.planners.model import choosing
 from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
 from runs.services.access import Actor, find, visible
 from runs.services.runs import conversations
-from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
+from runs.services.runs.attachments import named, refusal_for
 from runs.shapes import validation
-from tools.core.text import shorten, storable, suggest
+from tools.core.text import shorten, storable
+
+
+@dataclass(frozen=True)
+class _Wish:
+    """Who is asked to do the work."""
+
+    agent: str
+    planner: str  # empty unless one was named
+    step_agents: Sequence[str]  # those that a runbook names
 
 
 def start(
@@ -68,20 +80,21 @@ def start(
         run.request_hash = sha256(json.dumps(request, sort_keys=True))
         if earlier := new_run.already_begun(run):
             return earlier
-    run.agent = _agent(workspace, "agent", agent or "")
-    run.planner = _planner(planner, goal)
-    _set_work(run, goal, runbook, inputs)
+    step_agents = _set_work(run, goal, runbook, inputs)
+    wish = _Wish(agent or "", _planner(planner, goal), step_agents)
+    if existing:
+        _assign_in(existing, run, wish)
+    else:
+        level = validation.one_of("autonomy", autonomy or Autonomy.SEMI, Autonomy)
+        draft = _assign(run, wish, draft=draft, autonomy=level)
+        conversations.require_agents_own_model(workspace, run.agent, model=model, effort=effort)
     if run.planner == MODEL:
         _require_a_model(existing, model)
-    if attachments and run.planner != MODEL:
-        raise Invalid("attachments", ONLY_A_MODEL_READS)
+    elif attachments:
+        raise refusal_for(run)
     run.attachments = [file.model_dump() for file in named(workspace, attachments)]
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
-    if not workspace.root.is_dir():
-        raise Invalid(
-            "workspace",
-            f"The workspace's folder, {workspace.path}, does not exist. Restore it first.",
-        )
+    _require_its_folder(workspace)
     made = None
     if conversation_id is None:
         made = conversations.prepare(workspace, draft=bool(draft), **settings)
@@ -91,7 +104,7 @@ def start(
             if made:
                 find(actor.as_starter, Workspace, workspace.pk, Role.OPERATOR)  # it may be removed
                 made.save()
-            _enqueue(run, conversation_id)
+            _enqueue(run, conversation_id, wish)
     except IntegrityError:  # another request used the same key at the same moment
         if earlier := new_run.already_begun(run):
             return earlier
@@ -145,6 +158,14 @@ def _place(
     return conversation.workspace, conversation
 
 
+def _require_its_folder(workspace: Workspace) -> None:
+    if not workspace.root.is_dir():
+        raise Invalid(
+            "workspace",
+            f"The workspace's folder, {workspace.path}, does not exist. Restore it first.",
+        )
+
+
 def _require_a_model(conversation: Conversation | None, asked_for: str | None) -> None:
     """A new conversation's choice is checked when the conversation is made."""
     if conversation and conversation.model:
@@ -156,24 +177,20 @@ def _require_a_model(conversation: Conversation | None, asked_for: str | None) -
 
 def _set_work(
     run: Run, goal: str | None, runbook: str | None, inputs: Mapping[str, Any] | None
-) -> None:
+) -> list[str]:
+    """Return the agents that a runbook's steps name."""
     if (goal is None) == (runbook is None):
         raise Invalid("goal", "Give either `goal` or `runbook`, and not both.")
     if runbook is not None:
         parsed, run.inputs = reader.check_with_inputs(runbook, inputs or {})
         run.planner, run.runbook, run.title = RUNBOOK, runbook, parsed.name
-        if run.agent:
-            raise Invalid(
-                "agent", "A runbook names the agents of its steps itself. Leave out the agent."
-            )
-        for name in {step.agent for step in parsed.all_steps()}:
-            _agent(run.workspace, "runbook", name)
-        return
+        return sorted({step.agent for step in parsed.all_steps() if step.agent})
     if inputs:
         raise Invalid("inputs", "Only a runbook takes inputs. Leave them out.")
     goal = validation.text("goal", goal or "")
     run.goal = context_for(run.workspace).redactor.redact(goal)
     run.title = shorten(run.goal.strip().partition("\n")[0], 120)
+    return []
 
 
 def _planner(name: str | None, goal: str | None) -> str:
@@ -182,23 +199,41 @@ def _planner(name: str | None, goal: str | None) -> str:
         raise Invalid(
             "planner", f"Give a planner only with a goal, and choose from: {', '.join(known)}."
         )
-    return name or MODEL
+    return name or ""
 
 
-def _agent(workspace: Workspace, field: str, name: str) -> str:
-    names = list(workspace.agents.values_list("name", flat=True)) if name else []
-    if name and name not in names:
-        raise Invalid(field, f"There is no agent {name[:60]!r}. {suggest(name, names)}")
-    return name
+def _assign(run: Run, wish: _Wish, *, draft: bool | None, autonomy: str) -> bool:
+    """Give the run its agent and its planner. Return whether it works in a draft."""
+    choose = partial(choose_agent, run.workspace, draft=draft, autonomy=autonomy)
+    if run.planner == RUNBOOK:
+        if wish.agent:
+            raise Invalid(
+                "agent", "A runbook names the agents of its steps itself. Leave out the agent."
+            )
+        choices = [choose(name, field="runbook") for name in wish.step_agents]
+        return bool(draft) or any(choice.in_draft for choice in choices)
+    choice = choose(wish.agent)
+    if wish.planner and choice.planner == HOSTED:
+        raise Invalid(
+            "planner", f"The hosted agent {wish.agent} plans for itself. Leave out the planner."
+        )
+    run.agent, run.planner = wish.agent, wish.planner or choice.planner
+    return choice.in_draft
 
 
-def _enqueue(run: Run, conversation_id: str) -> None:
+def _assign_in(conversation: Conversation, run: Run, wish: _Wish) -> None:
+    # A conversation's last agent stays active, for as long as it exists.
+    team = run.workspace.agents
+    if run.goal and not wish.agent and team.filter(name=conversation.agent).exists():
+        wish = replace(wish, agent=conversation.agent)
+    _assign(run, wish, draft=conversation.in_draft, autonomy=conversation.autonomy)
+
+
+def _enqueue(run: Run, conversation_id: str, wish: _Wish) -> None:
     conversation = Conversation.objects.get(pk=conversation_id)
+    _assign_in(conversation, run, wish)  # again, as its level or agent may have changed meanwhile
     conversation.title = conversation.title or run.title
     if run.goal:
-        # The agent that a run was handed to stays active, for as long as it exists.
-        if not run.agent and run.workspace.agents.filter(name=conversation.agent).exists():
-            run.agent = conversation.agent
         conversation.agent = run.agent
     conversation.save(update_fields=["title", "agent"])
     new_run.begin(run, conversation)

@@ -9,7 +9,7 @@ from runs.engine import lifecycle
 from runs.engine.context.tool_context import context_for
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
-from runs.errors import Conflict, Invalid
+from runs.errors import Conflict
 from runs.models import (
     DRAFT_REVIEW,
     FINAL,
@@ -27,7 +27,7 @@ from runs.models import (
 )
 from runs.services.access import Actor, find
 from runs.services.runs import conversations, deciding, reviewing, starting
-from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
+from runs.services.runs.attachments import named, refusal_for
 from runs.shapes import validation
 from tools.core.attached import Attached
 from tools.core.text import storable
@@ -71,7 +71,7 @@ def send_message(
     files = named(conversation.workspace, attachments)
     while run := _listener(conversation, run_id):
         if files and not _reads_attachments(run):
-            raise Invalid("attachments", ONLY_A_MODEL_READS)
+            raise refusal_for(run)
         with Journal.open(run.pk, actor.name) as journal:
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text, files, revises)

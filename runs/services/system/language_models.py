@@ -7,11 +7,12 @@ from django.db import transaction
 from runs import locks
 from runs.audit import ledger
 from runs.data import vault
+from runs.engine.drafts.agent_choice import why_they_do_not_fit
 from runs.errors import Invalid, NotFound
-from runs.models import Effort, ModelRole, SavedModel
+from runs.models import Agent, Effort, ModelRole, SavedModel
 from runs.planners.model import providers
 from runs.planners.model.request import SMALLEST_CONTEXT
-from runs.planners.model.settings import without_secrets
+from runs.planners.model.settings import ModelChoice, without_secrets
 from runs.services.access import Actor, require_admin
 from runs.services.versions import Version, require_free, require_unchanged
 from runs.shapes import model_settings, validation
@@ -68,6 +69,7 @@ def save(
             require_unchanged(expected)
             if new:
                 require_free(namesakes)
+            _require_to_fit_its_agents(saved)
             SavedModel.objects.filter(role=role).exclude(pk=saved.pk).update(role="")
             saved.save()
             shown = without_secrets(base_url)
@@ -87,6 +89,15 @@ def remove(*, actor: Actor, model_id: str) -> None:
     with transaction.atomic():
         saved.delete()
         ledger.record(actor.name, "model.removed", name=saved.name)
+
+
+def _require_to_fit_its_agents(saved: SavedModel) -> None:
+    """The formats that a model is served in depend on its address."""
+    agents = Agent.objects.filter(model=saved.name, workspace__removed_at=None)
+    for agent in agents.select_related("workspace"):
+        if agent.is_hosted and (problem := why_they_do_not_fit(agent, ModelChoice.of(saved))):
+            remedy = f"First give that agent of {agent.workspace.name} another model."
+            raise Invalid("base_url", f"{problem} {remedy}")
 
 
 def _set_key(saved: SavedModel, api_key: str, base_url: str) -> None:

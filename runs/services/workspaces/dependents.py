@@ -38,6 +38,12 @@ def of_agent(agent: Agent) -> list[str]:
         lambda saved: any(step.agent == agent.name for step in steps_of(saved)),
         "has a step for this agent, and will not start without it",
     )
+    going_on = workspace.conversations.filter(agent=agent.name).only("title")
+    if titles := [f"“{each}”" for each in going_on.order_by("-created_at")]:
+        naming.append(
+            f"The {count(len(titles), 'conversation')} that chose it will go on without an "
+            f"agent: {some(titles)}."
+        )
     return naming + _active(workspace.runs.filter(agent=agent.name), "It is at work in")
 
 
@@ -83,10 +89,12 @@ def of_model(saved: SavedModel) -> list[str]:
     elif saved.role == ModelRole.CRITIC:
         found.append("It is the critic, which checks the result of every goal.")
     agents = Agent.objects.filter(model=saved.name, workspace__removed_at=None)
-    found += [
-        f"The agent {agent.name} of {agent.workspace.name} uses it."
-        for agent in agents.select_related("workspace")
-    ]
+    environment = from_environment()
+    has_a_stand_in = environment is not None and environment.name == saved.name
+    for agent in agents.select_related("workspace"):
+        is_stranded = agent.is_hosted and not has_a_stand_in
+        effect = ", and cannot run until it is given another model" if is_stranded else ""
+        found.append(f"The agent {agent.name} of {agent.workspace.name} uses it{effect}.")
     return found + _conversations_with(saved)
 
 

@@ -27,6 +27,7 @@ from runs.models import (
 from runs.models.setting import settings_of
 from runs.services.access import Actor, find, require_admin, require_unlimited, visible
 from runs.services.versions import Version, require_free, require_unchanged
+from runs.services.workspaces import hosted_agents
 from runs.shapes.settings import Kind
 from tools.core.risk import Risk
 from tools.core.text import storable, suggest
@@ -99,6 +100,8 @@ def update(
     if was:
         with locks.workspace(workspace.pk):
             require_unchanged(expected)
+            if "max_autonomy" in was:
+                hosted_agents.require_cap_to_suit(workspace)
             workspace.save(update_fields=list(was))
             _lower_conversations(workspace)
             now = {field: getattr(workspace, field) for field in was}

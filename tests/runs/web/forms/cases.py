@@ -343,6 +343,13 @@ CASES = {
         bad={"model": "gpt"},
         taken={"name": "reader"},
     ),
+    "add-hosted-agent": Case(
+        "{w.base}/agents/hosted/?{w.agent}{w.model}",
+        "Add the hosted agent",
+        {"name": "codex"},
+        bad={"command": "'unclosed"},
+        taken={"name": "reader"},
+    ),
     "edit-agent": Case(
         "/agents/{w.agent}/edit/",
         "Save the agent",
