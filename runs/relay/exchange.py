@@ -21,7 +21,8 @@ from tools.core.text import shorten
 _TIMEOUT = httpx.Timeout(600, connect=10)
 _LARGEST_ANSWER = 128 * 2**20
 _PASSED_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
-# Local servers take keys such as `none`. Hiding such a word in a reply would damage the reply.
+# Local servers take keys such as `none` and `ollama`. Hiding such a word would damage a reply.
+_SHORTEST_SECRET_IN_AN_ERROR = 5
 _SHORTEST_SECRET_IN_A_REPLY = 8
 
 
@@ -121,7 +122,7 @@ class Exchange:
         self.failure = failure
         return Rejection(status, f"The model's server {failure}")
 
-    def _hide(self, data: bytes, shortest: int = 1) -> bytes:
+    def _hide(self, data: bytes, shortest: int = _SHORTEST_SECRET_IN_AN_ERROR) -> bytes:
         for secret in self._secrets:
             if len(secret) >= shortest:
                 data = data.replace(secret, b"[redacted]")

@@ -42,7 +42,8 @@ class Provider:
         """The key, and whatever in the address may be one."""
         user, password = self.address.username, self.address.password
         basic = base64.b64encode(f"{user}:{password}".encode()).decode() if user else ""
-        found = [self.key, password or user, basic, *self.address.params.values()]
+        query = self.address.params.remove("api-version")
+        found = [self.key, password or user, basic, *query.values()]
         return [each for each in found if each]
 
 

@@ -20,8 +20,8 @@ _FIELDS = {
         reasoning_effort repetition_penalty response_format seed stop thinking usage verbosity""",
     Format.RESPONSES: f"""{_OPENAIS} input instructions client_metadata context_management include
         max_output_tokens max_tool_calls previous_response_id text truncation""",
-    Format.ANTHROPIC: f"""{_SHARED} messages system context_management max_tokens output_config
-        output_format stop_sequences thinking""",
+    Format.ANTHROPIC: f"""{_SHARED} messages system compaction context_management max_tokens
+        output_config output_format stop_sequences thinking""",
     Format.GEMINI: """contents tools generationConfig generation_config safetySettings
         safety_settings systemInstruction system_instruction toolConfig tool_config""",
 }
@@ -98,8 +98,8 @@ def _is_own(tool: dict[str, Any], format: Format) -> bool:
 
 def _refuse_addresses(name: str, value: object, format: Format) -> None:
     """Refuse a part of the conversation that the provider would have to fetch."""
-    if name == "tools" and value:  # a message can add tools
-        if _sort_tools(value, format)[1]:
+    if name in ("tools", "definition") and value:  # a message can add tools
+        if _sort_tools(value if name == "tools" else [value], format)[1]:
             raise forbidden("A message may not add a tool that the provider runs.")
     elif isinstance(value, dict):
         for inner_name, inner in value.items():

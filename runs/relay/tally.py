@@ -69,7 +69,7 @@ class Tally:
     def _reported(self, provider: Provider) -> RequestUsage:
         maker, flavor, field = _REPORTS[self._request.format]
         zeros = {"input_tokens": 0, "output_tokens": 0, "completion_tokens": 0}
-        body = {"model": "", "modelVersion": "", field: zeros | self._usage}
+        body = {"model": "", "modelVersion": "", field: zeros | _with_compactions(self._usage)}
         usage = RequestUsage()
         with suppress(ValueError):  # it has reported none, or nonsense
             reader = get_snapshot().find_provider(None, maker, None)
@@ -78,6 +78,17 @@ class Tally:
         if provider.name == "openrouter" and isinstance(cost := self._usage.get("cost"), float):
             usage.cost = Decimal(str(cost))
         return usage
+
+
+def _with_compactions(usage: dict[str, Any]) -> dict[str, Any]:
+    """Anthropic leaves the tokens of a compaction out of its totals, but charges for them."""
+    totals = dict(usage)
+    for iteration in usage.get("iterations", ()):
+        if iteration.get("type") == "compaction":
+            for name, count in iteration.items():
+                if name.endswith("_tokens") and count:
+                    totals[name] = totals.get(name, 0) + count
+    return totals
 
 
 def _size_of_output(value: object, name: str = "") -> int:

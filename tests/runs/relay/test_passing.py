@@ -82,6 +82,17 @@ def test_an_answer_that_is_not_streamed_is_unchanged_and_counted(agent, model_se
     assert (spent.input_tokens, spent.output_tokens) == (70, 9)
 
 
+def test_a_compaction_by_the_provider_is_counted_too(agent_for, model_server):
+    reply = {"input_tokens": 20, "output_tokens": 9}
+    iterations = [{"type": "compaction", "input_tokens": 900, "output_tokens": 50}, reply]
+    body = {"usage": {**reply, "iterations": iterations}}
+    model_server.script(Fail(200, raw=json.dumps(body).encode()))
+    agent = agent_for("anthropic")
+    agent.ask()
+    [spent] = agent.meter.spent
+    assert (spent.input_tokens, spent.output_tokens) == (920, 59)
+
+
 @pytest.mark.parametrize("asks", [True, False])
 def test_a_chats_usage_is_always_asked_for_but_shown_only_on_request(agent_for, model_server, asks):
     model_server.script(Say("Hi"))

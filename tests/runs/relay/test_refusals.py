@@ -147,6 +147,7 @@ def saying(part):
         (Format.RESPONSES, {"input": [{"tools": [{"type": "web_search"}]}]}),
         (Format.ANTHROPIC, {"fallbacks": [{"model": "dearer"}]}),
         (Format.ANTHROPIC, {"messages": saying({"content": [{"source": {"url": AWAY}}]})}),
+        (Format.ANTHROPIC, {"messages": saying({"tool": {"definition": {"type": "web_fetch_1"}}})}),
         (Format.GEMINI, {"cachedContent": "cachedContents/1"}),
         (Format.GEMINI, {"contents": [{"parts": [{"file_data": {"file_uri": AWAY}}]}]}),
     ],
