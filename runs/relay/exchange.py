@@ -84,13 +84,15 @@ class Exchange:
 
     async def _pass_error(self, response: httpx.Response) -> None:
         status = response.status_code
-        if status == HTTPStatus.UNAUTHORIZED:  # such an answer may quote a part of the key
-            advice = "Check it on the Models page, or in the environment."
-            raise self._failed(f"refused the API key (401). {advice}", HTTPStatus.UNAUTHORIZED)
         if not response.is_error:  # following a redirect would take the key elsewhere
             raise self._failed(f"answered {status}. Check its address on the Models page.")
         body = self._hide(b"".join([b"".join(lines) async for lines in _lines_of(response)]))
         said = next(filter(None, map(_error_in, _objects_in(body))), body.decode(errors="replace"))
+        if status == HTTPStatus.UNAUTHORIZED:
+            advice = "Check it on the Models page, or in the environment."
+            self.failure = f"refused the API key (401). {advice} {shorten(said, 500)}"
+            # Such an answer may quote a part of the key, so only people get its words.
+            raise Rejection(HTTPStatus.UNAUTHORIZED, "The model's server refused Helix's API key.")
         self.failure = f"answered {status}: {shorten(said, 500)}"
         self._begin(response)
         self._caller.write(body)
@@ -118,9 +120,9 @@ class Exchange:
             hidden = self._hide(said.encode(errors="replace")).decode()
             self.failure = f"reported an error: {shorten(hidden, 500)}"
 
-    def _failed(self, failure: str, status: HTTPStatus = HTTPStatus.BAD_GATEWAY) -> Rejection:
+    def _failed(self, failure: str) -> Rejection:
         self.failure = failure
-        return Rejection(status, f"The model's server {failure}")
+        return Rejection(HTTPStatus.BAD_GATEWAY, f"The model's server {failure}")
 
     def _hide(self, data: bytes, shortest: int = _SHORTEST_SECRET_IN_AN_ERROR) -> bytes:
         for secret in self._secrets:

@@ -189,6 +189,7 @@ def test_no_part_of_a_refused_key_comes_back(agent, model_server):
     assert answer.status_code == 401
     assert KEY[-4:] not in answer.text
     assert "refused the API key" in agent.meter.failures[0]
+    assert "Incorrect key" in agent.meter.failures[0]
 
 
 def test_a_redirect_is_not_followed(agent_for, model_server):
