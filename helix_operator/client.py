@@ -98,9 +98,34 @@ class Client:
         return self._read(Account, self._send("GET", "account/"))
 
     def add_workspace(self, name: str, **settings: Any) -> Workspace:
-        """Only an admin may give a `path`, which is a folder on the server."""
+        """Only an admin may give a `path`, which is a folder on the server.
+
+        With `clone`, a git URL, this returns before the files are there. See `wait_for_clone`.
+        """
         body = {"name": name, **settings}
         return self._read(Workspace, self._send("POST", "workspaces/", body, repeatable=False))
+
+    def get_workspace(self, workspace: str) -> Workspace:
+        return self._read(Workspace, self._send("GET", f"workspaces/{workspace}/"))
+
+    def update_workspace(self, workspace: str, **settings: Any) -> Workspace:
+        return self._read(Workspace, self._send("PATCH", f"workspaces/{workspace}/", settings))
+
+    def fetch_workspace(self, workspace: str) -> Workspace:
+        """Ask for a failed clone to be tried again, or for a clone to be brought up to date."""
+        return self._read(Workspace, self._send("POST", f"workspaces/{workspace}/fetch/"))
+
+    def wait_for_clone(self, workspace: str, timeout: float = math.inf) -> Workspace:
+        """Return when its clone or fetch has ended, or time is up. Look at `clone_state.error`."""
+        deadline = time.monotonic() + timeout
+        while True:
+            found = self.get_workspace(workspace)
+            if (
+                not (found.clone_state and found.clone_state.fetching)
+                or time.monotonic() > deadline
+            ):
+                return found
+            time.sleep(0.5)
 
     def workspaces(self) -> list[Workspace]:
         return self._list(Workspace, "workspaces/")

@@ -23,10 +23,24 @@ class Account(Shape):
     admin: bool
 
 
+class CloneState(Shape):
+    status: str  # `cloning`, `ready` or `failed`
+    fetching: bool
+    step: str | None
+    percent: int | None
+    error: str | None  # of the clone, or of the last fetch
+    branch: str | None
+    commit: str | None
+    why_behind: str | None
+    notes: list[str]
+
+
 class Workspace(Shape):
     id: str
     name: str
     path: str
+    clone: str | None = None
+    clone_state: CloneState | None = None
 
 
 class Connection(Shape):

@@ -18,7 +18,7 @@ def _build() -> Any:
     from runs.web.draft_sockets import ConversationPage, DraftsPage
     from runs.web.previews.router import PreviewRouter
     from runs.web.run_sockets import CallPage, CardPage, ChangesPage, RunPage, TasksPage
-    from runs.web.sockets import FramePage, InboxPage, OverviewPage, RecentRuns
+    from runs.web.sockets import ClonePage, FramePage, InboxPage, OverviewPage, RecentRuns
 
     class Refuse(AsyncWebsocketConsumer):
         async def connect(self) -> None:
@@ -32,6 +32,7 @@ def _build() -> Any:
         "ws/pages/cards/<id>/": CardPage,
         "ws/pages/calls/<id>/": CallPage,
         "ws/pages/workspaces/<id>/drafts/": DraftsPage,
+        "ws/pages/workspaces/<id>/clone/": ClonePage,
         "ws/pages/conversations/<id>/": ConversationPage,
         "ws/pages/runs/": OverviewPage,
         "ws/pages/recent/": RecentRuns,

@@ -37,6 +37,7 @@ HELIX_DRAIN_SECONDS = env.number("HELIX_DRAIN_SECONDS", 15, least=0)
 HELIX_COMMAND_MEMORY_MB = int(env.number("HELIX_COMMAND_MEMORY_MB", 4000))
 HELIX_COMMAND_PROCESSES = int(env.number("HELIX_COMMAND_PROCESSES", 512))
 HELIX_PROCESS_IDLE_SECONDS = env.number("HELIX_PROCESS_IDLE_SECONDS", 3600)
+HELIX_CLONE_LIMIT_MB = int(env.number("HELIX_CLONE_LIMIT_MB", 5_000))
 HELIX_DRAFT_LIMIT_MB = int(env.number("HELIX_DRAFT_LIMIT_MB", 10_000))
 HELIX_API_RATE = int(env.number("HELIX_API_RATE", 3000))
 HELIX_EMAIL_URL = env.text("HELIX_EMAIL_URL")
@@ -274,6 +275,7 @@ SPECTACULAR_SETTINGS = {
             "TaskStatus",
             "CallStatus",
             "CardStatus",
+            "CloneStatus",
             "CallKind",
             "CardKind",
             "MemoryKind",

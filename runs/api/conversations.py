@@ -19,6 +19,11 @@ class LevelInput(ModelInput):
     autonomy = serializers.ChoiceField(Autonomy.choices, required=False)
     threshold = serializers.ChoiceField(Threshold.choices, required=False)
     stuck_turns = serializers.IntegerField(required=False)
+    branch = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="In a clone: the branch that its next drafts begin from.",
+    )
 
 
 class ConversationInput(LevelInput):
@@ -28,7 +33,7 @@ class ConversationInput(LevelInput):
 
 class ConversationSerializer(serializers.ModelSerializer[Conversation]):
     draft = serializers.BooleanField(source="in_draft")
-    model, effort = BlankAsNull(), BlankAsNull()
+    model, effort, branch = BlankAsNull(), BlankAsNull(), BlankAsNull()
 
     class Meta:
         model = Conversation
@@ -43,6 +48,7 @@ class ConversationSerializer(serializers.ModelSerializer[Conversation]):
             "model",
             "effort",
             "draft",
+            "branch",
             "forked_from",
             "created_at",
         ]

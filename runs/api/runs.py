@@ -54,6 +54,11 @@ class RunInput(ModelInput):
     draft = serializers.BooleanField(
         required=False, allow_null=True, help_text="With `workspace`: work in a private copy."
     )
+    branch = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="In a clone: the branch that the draft begins from.",
+    )
     goal = serializers.CharField(required=False, trim_whitespace=False)
     runbook = serializers.CharField(required=False, trim_whitespace=False, help_text="YAML text.")
     agent = serializers.CharField(

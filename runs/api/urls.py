@@ -59,6 +59,7 @@ urlpatterns = [
     path("docs/", docs, name="docs"),
     path("workspaces/", workspaces.Workspaces.as_view()),
     path("workspaces/<str:id>/", workspaces.OneWorkspace.as_view()),
+    path("workspaces/<str:id>/fetch/", workspaces.Fetch.as_view()),
     path("workspaces/<str:id>/members/", workspaces.Members.as_view()),
     path("workspaces/<str:id>/agents/", agents.Agents.as_view()),
     path("workspaces/<str:id>/attachments/", attachments.Attachments.as_view()),

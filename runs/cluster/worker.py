@@ -19,6 +19,7 @@ from django_q.tasks import async_task
 
 from runs.cluster import sentinel
 from runs.cluster.broker import WakingBroker
+from runs.cluster.cloner import Cloner
 from runs.cluster.driver import drive
 from runs.cluster.keeper.server import Keeper
 from runs.cluster.lifeline import Lifeline
@@ -50,6 +51,7 @@ def run_worker() -> int:
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop_signal, lambda *_: worker.stop.set())
     threading.Thread(target=Sender().run, name="sender", daemon=True).start()  # after the fork
+    threading.Thread(target=Cloner().run, name="cloner", daemon=True).start()
     keeper = Keeper(worker.cluster)
     try:
         return worker.watch()

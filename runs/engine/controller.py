@@ -10,7 +10,7 @@ from django.utils import timezone
 from runs.engine import lifecycle
 from runs.engine.calls import side_by_side
 from runs.engine.context.permissions import permissions_in
-from runs.engine.drafts import entering, neighbours
+from runs.engine.drafts import clones, entering, neighbours
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.planning import controls, recon, turns
 from runs.engine.state import budgets, call_fields, calls, cards, tasks
@@ -29,6 +29,7 @@ def control(journal: Journal) -> Steps[None]:
         yield from off_thread(warm_up)
     created = calls.marked_paths(run, Mark.CREATED)
     needs_its_draft = permissions_in(journal).in_draft
+    yield from clones.wait_until_ready(journal)
     yield from neighbours.warn_both(journal)
     lifecycle.honour_request(journal)
     call = calls.next_call(run)

@@ -1,7 +1,7 @@
 """Helix's tables, with one module for each concept. They hold state, and no business logic.
 
-- `workspace`, `conversation`, `draft` and `run` say where work happens. `level` has the autonomy
-  levels, and `run_kind` the differences between kinds of run.
+- `workspace`, `clone`, `conversation`, `draft` and `run` say where work happens. `level` has the
+  autonomy levels, and `run_kind` the differences between kinds of run.
 - `task`, `turn`, `call`, `approval`, `process`, `promotion` and `gate` record what a run
   does. `progress` counts its tasks.
 - `event` is the audit trail, `lease` says which drivers are alive, and `submission` which forms
@@ -28,6 +28,7 @@ from runs.models.call import (
     Phase,
     Spared,
 )
+from runs.models.clone import Clone, CloneStatus, clones_folder
 from runs.models.connection import SavedConnection, Secret
 from runs.models.conversation import Conversation, Effort
 from runs.models.draft import Draft, DraftStatus, drafts_folder, folder_of_draft
@@ -107,6 +108,8 @@ __all__ = [
     "Channel",
     "Choice",
     "Claim",
+    "Clone",
+    "CloneStatus",
     "Conversation",
     "DecidedBy",
     "Decision",
@@ -166,6 +169,7 @@ __all__ = [
     "UnsentNote",
     "ViewedFile",
     "Workspace",
+    "clones_folder",
     "drafts_folder",
     "folder_of_draft",
     "kind_of",

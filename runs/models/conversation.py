@@ -32,6 +32,9 @@ class Conversation(Record):
     )
     thread = models.CharField(max_length=64, blank=True, db_index=True, help_text="At the gate.")
     in_draft = models.BooleanField(default=False, help_text="Its runs work in a private copy.")
+    branch = models.CharField(
+        max_length=200, blank=True, help_text="Where its drafts begin. Empty: the workspace's."
+    )
     forked_from = models.ForeignKey(
         "runs.Call",
         models.PROTECT,

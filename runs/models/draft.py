@@ -32,6 +32,11 @@ class Draft(Record):
         max_length=64, blank=True, help_text="The change set that a merge of some files leaves."
     )
     branch = models.CharField(max_length=200, blank=True, help_text="The one that it became.")
+    start_branch = models.TextField(blank=True, help_text="In a clone: the one that it began from.")
+    start_commit = models.CharField(
+        max_length=64, blank=True, help_text="That branch's tip, unless it began as the folder was."
+    )
+    fetch_failed = models.BooleanField(default=False, help_text="A card has said so.")
     size = models.BigIntegerField(default=0, help_text="Bytes, when it was copied.")
     created_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
@@ -45,6 +50,11 @@ class Draft(Record):
 
     def __str__(self) -> str:
         return f"Draft of {self.conversation}"
+
+    @property
+    def start(self) -> dict[str, str]:
+        """The fields that make another draft begin where this one did."""
+        return {"start_branch": self.start_branch, "start_commit": self.start_commit}
 
     @property
     def is_open(self) -> bool:

@@ -36,6 +36,14 @@ class Workspace(Record):
         names_folders=True,
         section=None,
     )
+    clone = models.TextField(blank=True, help_text="The git URL that its folder is a clone of.")
+    branch = setting(
+        models.CharField(max_length=200, blank=True),
+        help="For a clone: the branch that its folder and its drafts follow. "
+        "If empty, the repository's default branch.",
+        clean=validation.branch,
+        section=None,
+    )
     grants = setting(
         models.JSONField(default=default_grants, help_text="The tools that runs may use."),
         Kind.LIST,

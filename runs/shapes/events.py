@@ -82,6 +82,7 @@ class ConversationChanged(RunEvent):
     stuck_turns: int | None = None
     model: str | None = None  # empty for the default
     effort: str | None = None
+    branch: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -101,6 +102,16 @@ class DraftEntered(RunEvent):
 
     type = "draft.entered"
     draft: str
+
+
+@dataclass(kw_only=True)
+class DraftFetched(RunEvent):
+    """The draft of a cloned workspace begins from this commit. An empty repository has none."""
+
+    type = "draft.fetched"
+    draft: str
+    branch: str
+    commit: str | None = None
 
 
 @dataclass(kw_only=True)

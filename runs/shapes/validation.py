@@ -15,6 +15,7 @@ import httpx
 from django.utils import timezone
 
 from runs.errors import Invalid
+from tools.clones.sources import is_branch_name
 from tools.core import hosts
 from tools.core.text import storable, suggest
 from tools.core.validation import InvalidArguments
@@ -160,3 +161,11 @@ def shallow(value: object, levels_left: int = 50) -> None:
             raise RecursionError
         for item in value.values() if isinstance(value, dict) else value:
             shallow(item, levels_left - 1)
+
+
+def branch(field: str, value: str) -> str:
+    """An empty name stands for the default."""
+    name = text(field, value.strip(), limit=200, required=False)
+    if name and not is_branch_name(name):
+        raise Invalid(field, f"Git does not allow a branch to be named {name[:60]!r}.")
+    return name

@@ -29,6 +29,7 @@ class Audience(StrEnum):
     DRIVERS = "d"  # a run was queued, or asked to stop
     WATCHERS = "w"  # a run has new events, or new live output
     SENDERS = "c"  # a notification is in the outbox
+    CLONERS = "g"  # a workspace is to be cloned or fetched
     BROKERS = "b"  # a django-q2 task was enqueued
 
 

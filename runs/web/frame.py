@@ -44,7 +44,7 @@ def workspace_context(actor: Actor, workspace_id: str, tab: str = "") -> dict[st
         "tab": tab,
         "tab_title": (tabs.DAILY | tabs.SETTINGS).get(tab, ""),
         "daily_tabs": tabs.DAILY,
-        "settings_tabs": tabs.SETTINGS,
+        "settings_tabs": tabs.settings_of(workspace, tab),
         "levels": levels_in(workspace),
         "may_act": role.includes(Role.OPERATOR),
         "may_manage": role.includes(Role.OWNER),

@@ -62,6 +62,10 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "conversation.changed": _settings,
     "critic": _critic,
     "draft.entered": lambda data, who: "Began work in a draft: a private copy of the folder.",
+    "draft.fetched": lambda data, who: (
+        f"The draft begins from the branch `{data['branch']}`"
+        + (f", at `{data['commit'][:12]}`." if data.get("commit") else ", which has no commit yet.")
+    ),
     "draft.closed": _draft_closed,
     "process": lambda data, who: (
         "" if data["status"] == ProcessStatus.RUNNING else f"The process {data['summary']}"

@@ -14,8 +14,8 @@ from django.template.loader import render_to_string
 
 from runs.live.consumer import Follower
 from runs.live.hub import EVERY_RUN
-from runs.models import CardStatus
-from runs.services.access import Actor
+from runs.models import CardStatus, Workspace
+from runs.services.access import Actor, find
 from runs.services.runs import starting
 from runs.web import inbox, overview
 from runs.web.card_view import CardView
@@ -113,6 +113,23 @@ class RecentRuns(PageFollower):
         return [
             *self.fragment("runs/recent.html", overview.recent_runs(self.actor, workspace_id)),
             *self.fragment("parts/beside.html", {"beside": beside}),
+        ]
+
+
+class ClonePage(PageFollower):
+    """On the pages of a cloned workspace: how far its clone or its fetch has got."""
+
+    pause = 0.3
+
+    def admit(self, actor: Actor) -> str:
+        self.workspace_id = find(actor, Workspace, self.scope["url_route"]["kwargs"]["id"]).pk
+        return EVERY_RUN  # a draft's fetch comes with news of its run
+
+    def news(self) -> Messages:
+        context = {"workspace": find(self.actor, Workspace, self.workspace_id)}
+        return [
+            *self.fragment("workspaces/clone_state.html", context),
+            *self.fragment("workspaces/clone_facts.html", context),
         ]
 
 

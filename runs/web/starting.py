@@ -18,7 +18,7 @@ from runs.services.runs import starting
 from runs.services.workspaces import problems
 from runs.web import model_choice
 from runs.web.forms import generated
-from runs.web.forms.fields import TextArea, TextField
+from runs.web.forms.fields import TextArea, TextField, code_input
 from runs.web.forms.files import AttachingPage, AttachmentsField
 from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
@@ -58,6 +58,11 @@ class GoalForm(PageForm):
         model_choice.add_fields(self)
         beside = starting.working_in_place(actor, workspace.pk if workspace else "")
         self.fields["draft"] = PlaceField(beside, prefer_a_draft=True)
+        if workspace and workspace.clone:
+            usual = code_input(workspace.branch or workspace.clone_state.branch or "default")
+            self.fields["branch"] = forms.CharField(
+                label="From branch", required=False, widget=usual
+            )
         if workspace:
             self.fields["workspace"].widget = forms.HiddenInput()
             self.initial["workspace"] = workspace.pk
@@ -105,7 +110,7 @@ def home(request: HttpRequest) -> HttpResponse:
     recent, form = recent_runs(actor), GoalForm(actor, None)
     if recent["recent_runs"]:
         form.initial["workspace"] = recent["recent_runs"][0].workspace_id
-    return render(request, "home.html", {"form": form, **recent, **ways_to_begin()})
+    return render(request, "home.html", {"form": form, **recent, **ways_to_begin(actor)})
 
 
 @require_safe

@@ -1,5 +1,7 @@
 """A workspace's tabs. Each key is the name of the page's route."""
 
+from runs.models import Workspace
+
 DAILY = {
     "workspace": "Start",
     "workspace-runs": "Runs",
@@ -9,6 +11,7 @@ DAILY = {
 }
 SETTINGS = {
     "settings": "General",
+    "repository": "Repository",  # only in a clone
     "tools": "Tools",
     "network": "Network",
     "rules": "Rules",
@@ -19,3 +22,8 @@ SETTINGS = {
     "members": "Members",
     "notifications": "Notifications",
 }
+
+
+def settings_of(workspace: Workspace, open_tab: str) -> dict[str, str]:
+    hidden = "" if workspace.clone or open_tab == "repository" else "repository"
+    return {name: title for name, title in SETTINGS.items() if name != hidden}

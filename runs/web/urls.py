@@ -31,6 +31,7 @@ from runs.web.setup import (
     memories,
     network,
     notifications,
+    repository,
     rules,
     secrets,
     tools,
@@ -104,6 +105,7 @@ _drafts = [
 _workspaces = [
     path("workspaces/", workspaces.CreateWorkspace.as_view(), name="create-workspace"),
     path("workspaces/new/", workspaces.new, name="new-workspace"),
+    path("workspaces/clone/", repository.CloneRepository.as_view(), name="clone-repository"),
     path("workspaces/example/", workspaces.CreateExample.as_view(), name="create-example"),
     path("workspaces/<id>/", starting.workspace_page, name="workspace"),
     path("workspaces/<id>/runs/", workspaces.run_page, name="workspace-runs"),
@@ -118,6 +120,8 @@ _workspaces = [
 _settings = [
     path("workspaces/<id>/settings/", general.General.as_view(), name="settings"),
     path("workspaces/<id>/remove/", general.RemoveWorkspace.as_view(), name="remove-workspace"),
+    path("workspaces/<id>/repository/", repository.Repository.as_view(), name="repository"),
+    path("workspaces/<id>/fetch/", repository.FetchNow.as_view(), name="fetch"),
     path("workspaces/<id>/tools/", tools.Tools.as_view(), name="tools"),
     path("workspaces/<id>/network/", network.NetworkPage.as_view(), name="network"),
     path("workspaces/<id>/network/allow/", network.AllowHost.as_view(), name="allow-host"),

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 
 from runs.downloads import download
 from runs.models import Network
+from runs.services.access import Actor
 from runs.services.workspaces import example, files, workspaces
 from runs.web import diffs, overview
 from runs.web.forms.fields import code_input
@@ -15,6 +16,7 @@ from runs.web.forms.form import PageForm
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import ButtonPage, FormPage
 from runs.web.frame import actor_of, workspace_context
+from runs.web.setup.repository import CloneForm
 
 
 class EmptyFolderForm(PageForm):
@@ -30,18 +32,19 @@ class OwnFolderForm(PageForm):
     submit_label = "Add the workspace"
 
 
-def ways_to_begin() -> dict[str, PageForm]:
+def ways_to_begin(actor: Actor) -> dict[str, PageForm]:
     """Return the context of `workspaces/ways_to_begin.html`."""
     action = reverse("create-workspace")
     return {
         "empty_folder_form": EmptyFolderForm(action=action),
+        "clone_form": CloneForm(actor, action=reverse("clone-repository")),
         "own_folder_form": OwnFolderForm(action=action),
     }
 
 
 @require_safe
 def new(request: HttpRequest) -> HttpResponse:
-    return render(request, "workspaces/new.html", ways_to_begin())
+    return render(request, "workspaces/new.html", ways_to_begin(actor_of(request)))
 
 
 class CreateWorkspace(FormPage[PageForm]):

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from tools.changes.apply import overwrite
 from tools.changes.model import Change, ChangeSet, PathRole
@@ -12,10 +13,11 @@ from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.files import copy_tree, size_of
 from tools.core.text import size
+from tools.core.tree import is_bulk, walk
 from tools.drafts import git_programs, repositories
 from tools.drafts.folder import DraftFolder, Start
 from tools.git import repository
-from tools.git.location import Repository
+from tools.git.location import Repository, repository_at
 
 _FREE_AFTERWARDS = 200_000_000
 _HOW_TO_LEAVE_OUT = (
@@ -88,17 +90,27 @@ def require_room(helix_home: Path, needed: int) -> None:
         )
 
 
-def copy_workspace(draft: DraftFolder, plan: CopyPlan, context: Context, known: ChangeSet) -> None:
+class OtherTree(Protocol):
+    def write(self, root: Path, tree: Path, not_copied: Collection[str]) -> None:
+        """Write repositories and their files into `tree`, in the place of those in `root`."""
+
+
+def copy_workspace(
+    draft: DraftFolder,
+    plan: CopyPlan,
+    context: Context,
+    known: ChangeSet,
+    instead: OtherTree | None = None,
+) -> None:
     """Copy the workspace. The paths of `known` then get the state that it ends with.
 
     That is how a draft begins with changes: after a restore, a fork, or a merge of only some files.
     Hold the workspace's lock, so that no change set is half in the copy.
     """
-    own = plan.repositories.get("")
-    draft.begin(own.prefix if own else "")
-    copy_tree(context.root, draft.tree, plan.not_copied, context.checkpoint)
-    for folder, found in plan.repositories.items():
-        repositories.copy(found, draft, folder, context)
+    if instead:
+        plan = _write_other_tree(draft, plan, context, instead)
+    else:
+        _copy_files(draft, plan, context)
     for name in plan.left_out:
         (draft.tree / name).mkdir(parents=True, exist_ok=True)
     for name in plan.secrets:
@@ -121,6 +133,37 @@ def copy_draft(source: DraftFolder, draft: DraftFolder, context: Context, known:
     entries = {change.path: change.after for change in _repeatable(known)}
     overwrite(entries, draft.tree, context.blobs)
     draft.mark_as_ready(source.start)
+
+
+def _copy_files(draft: DraftFolder, plan: CopyPlan, context: Context) -> None:
+    own = plan.repositories.get("")
+    draft.begin(own.prefix if own else "")
+    copy_tree(context.root, draft.tree, plan.not_copied, context.checkpoint)
+    for folder, found in plan.repositories.items():
+        repositories.copy(found, draft, folder, context)
+
+
+def _write_other_tree(
+    draft: DraftFolder, plan: CopyPlan, context: Context, other: OtherTree
+) -> CopyPlan:
+    """Return the plan as it fits that tree, which may have other folders than the workspace."""
+    draft.begin()
+    tree = draft.tree
+    other.write(context.root, tree, plan.not_copied)
+    with_git = (os.path.dirname(n) for n, _ in walk(tree, prune=is_bulk) if Path(n).name == ".git")
+    found = {folder: repository_at(tree / folder) for folder in with_git}
+    secrets = (name for name in plan.secrets if not os.path.lexists(tree / name))
+    return replace(
+        plan,
+        secrets=tuple(n for n in secrets if _real_folders(tree, [os.path.dirname(n)])),
+        left_out=tuple(n for n in plan.left_out if _can_be_a_folder(tree / n)),
+        repositories={folder: each for folder, each in sorted(found.items()) if each},
+    )
+
+
+def _can_be_a_folder(path: Path) -> bool:
+    is_blocked = any(way.is_file() for way in (path, *path.parents))
+    return not is_blocked and os.path.realpath(path) == str(path)
 
 
 def _repeatable(known: ChangeSet) -> list[Change]:

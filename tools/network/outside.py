@@ -73,7 +73,7 @@ def connect(
     """
     try:
         permit.reach.require_listed(destination)
-        found = _resolve(destination)
+        found = resolve(destination)
         # Behind a proxy, this machine may be unable to resolve public names.
         addresses = permit.reach.usable(destination, found) if found else []
     except NotAllowed:
@@ -81,11 +81,11 @@ def connect(
         raise
     permit.record(str(destination), allowed=True)
     if upstream:
-        return _connect_to(_resolve(upstream.address), upstream.address)
+        return _connect_to(resolve(upstream.address), upstream.address)
     return _connect_to(addresses, destination)
 
 
-def _resolve(destination: Destination) -> list[Address]:
+def resolve(destination: Destination) -> list[Address]:
     try:
         found = socket.getaddrinfo(*destination, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError):

@@ -37,8 +37,11 @@ class CodeHost:
     @property
     def secret_values(self) -> dict[str, str]:
         """The token, and the form in which git sends it, each with its label."""
-        basic = b64encode(f"{_GIT_USERS[self.kind]}:{self.token}".encode()).decode()
-        return dict.fromkeys((self.token, basic), self.name)
+        return dict.fromkeys((self.token, self.basic_login), self.name)
+
+    @property
+    def basic_login(self) -> str:
+        return b64encode(f"{_GIT_USERS[self.kind]}:{self.token}".encode()).decode()
 
     def repository_at(self, url: str) -> str:
         """Return `owner/name` if a git URL is that of a repository on this host, or else "".

@@ -57,7 +57,7 @@ def close_if_merged(journal: Journal) -> None:
         )
         if draft.remainder:
             given = [given_now(Applied(draft.remainder))]
-            Draft.objects.create(conversation_id=run.conversation_id, given=given)
+            Draft.objects.create(conversation_id=run.conversation_id, given=given, **draft.start)
 
 
 def has_processes(draft_id: str | None) -> bool:

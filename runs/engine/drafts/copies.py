@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from runs.engine.context.tool_context import context_in, sandbox
-from runs.engine.drafts import processes
+from runs.engine.drafts import clones, processes
 from runs.engine.drafts.history import history_of
 from runs.models import Draft, Run, Workspace, folder_of_draft
 from tools.changes.apply import overwrite, workspace_lock
 from tools.changes.model import ChangeSet
+from tools.clones.checkout import FreshTree
 from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.tree import remove
@@ -46,17 +47,20 @@ class Copy:
     of_workspace: Context
     of_draft: Context  # it knows what was left out only if the copy was ready when it was built
     processes: tuple[str, ...]  # the names of those that are running in it
+    fresh_tree: FreshTree | None  # what it begins from, if that is not the folder
 
     @classmethod
     def of(cls, draft: Draft, workspace: Workspace, run: Run | None = None) -> "Copy":
+        of_workspace = context_in(None, workspace, run)
         return cls(
             folder_of_draft(draft.pk),
             history_of(draft),
             draft.conflicts_to_write,
             workspace.draft_excludes,
-            context_in(None, workspace, run),
+            of_workspace,
             context_in(draft.pk, workspace, run),
             tuple(processes.running().filter(draft=draft).values_list("name", flat=True)),
+            clones.fresh_tree_for(draft, workspace, of_workspace),
         )
 
     def make(self) -> None:
@@ -68,7 +72,8 @@ class Copy:
             try:
                 plan = plan_for(context, self.leave_out)
                 with workspace_lock(context.workspace_paths):
-                    copy_workspace(self.folder, plan, context, self.history.net(context.blobs))
+                    known = self.history.net(context.blobs)
+                    copy_workspace(self.folder, plan, context, known, self.fresh_tree)
             except BaseException as error:
                 remove(self.folder.path)
                 if isinstance(error, OSError):

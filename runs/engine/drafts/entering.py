@@ -1,6 +1,6 @@
 """Giving a run its conversation's draft, with a copy that is ready to work in."""
 
-from runs.engine.drafts import closing
+from runs.engine.drafts import closing, fresh_start
 from runs.engine.drafts.copies import Copy, copy_of, draft_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import cards
@@ -16,6 +16,9 @@ def enter(journal: Journal) -> Steps[bool]:
     try:
         if journal.run.draft_id is None:
             yield from _choose_draft(journal)
+        draft = draft_of(journal.run)
+        if _needs_a_fetch(journal, draft) and not (yield from fresh_start.choose(journal, draft)):
+            return False
         yield from _prepare_copy(journal)
     except Interrupted:  # by a cancel, or because the worker is stopping
         return False
@@ -37,6 +40,10 @@ def _choose_draft(journal: Journal) -> Steps[None]:
     # It is read again, because a person may have discarded it meanwhile.
     run.draft = drafts.first() or Draft.objects.create(conversation_id=run.conversation_id)
     journal.emit(events.DraftEntered(draft=run.draft.pk))
+
+
+def _needs_a_fetch(journal: Journal, draft: Draft) -> bool:
+    return bool(journal.run.workspace.clone) and not draft.start_branch
 
 
 def _prepare_copy(journal: Journal) -> Steps[None]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db.models import Q
 
 from runs.engine.context.tool_context import context_in
+from runs.engine.drafts import clones
 from runs.engine.drafts.copies import Copy, plan_for
 from runs.engine.drafts.history import applied_by, given_now, history_of
 from runs.models import Call, CallKind, Conversation, Draft, folder_of_draft
@@ -22,6 +23,10 @@ def fill(fork: Draft, conversation: Conversation, source: Draft | None, as_of: d
     """
     workspace, folder = conversation.workspace, folder_of_draft(fork.pk)
     context = context_in(None, workspace)
+    if source:
+        fork.start_branch, fork.start_commit = source.start_branch, source.start_commit
+    elif workspace.clone:
+        fork.start_branch = workspace.clone_state.branch
     if source and source.is_open:
         Copy.of(source, workspace).make()
         with workspace_lock(context_in(source.pk, workspace).workspace_paths):
@@ -36,7 +41,8 @@ def fill(fork: Draft, conversation: Conversation, source: Draft | None, as_of: d
     with workspace_lock(context.workspace_paths):
         own = history_of(source, as_of=as_of) if source else History([])
         history = History([*_rewinding(conversation, own, as_of, context.blobs), *own.applied])
-        copy_workspace(folder, plan, context, history.net(context.blobs))
+        fresh_tree = clones.fresh_tree_for(fork, workspace, context)
+        copy_workspace(folder, plan, context, history.net(context.blobs), fresh_tree)
     _note(fork, history)
 
 

@@ -27,6 +27,8 @@ from runs.services.runs import drafts
 from runs.shapes import events, validation
 from tools.core.text import some
 
+_ONLY_A_DRAFT = "Only a draft can begin from another branch. Work in a draft, or leave it out."
+
 
 def create(
     *, actor: Actor, workspace_id: str, draft: bool = False, **settings: Any
@@ -44,6 +46,8 @@ def prepare(workspace: Workspace, *, draft: bool, **settings: Any) -> Conversati
         "autonomy": Autonomy.SEMI.within(workspace.max_autonomy),
         **_clean(workspace, **settings),
     }
+    if values.get("branch") and not draft:
+        raise Invalid("branch", _ONLY_A_DRAFT)
     if draft:
         drafts.require_possible(workspace)
     return Conversation(workspace=workspace, in_draft=draft, **values)
@@ -53,6 +57,8 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
     """A change takes effect at the next call or turn. It never answers a card that is open."""
     conversation = find(actor, Conversation, conversation_id, Role.OPERATOR)
     values = _clean(conversation.workspace, **settings)
+    if values.get("branch") and not conversation.in_draft:
+        raise Invalid("branch", _ONLY_A_DRAFT)
     changes = {key: value for key, value in values.items() if getattr(conversation, key) != value}
     if changes:
         with locks.workspace(conversation.workspace_id):
@@ -145,8 +151,13 @@ def _clean(
     stuck_turns: int | None = None,
     model: str | None = None,
     effort: str | None = None,
+    branch: str | None = None,
 ) -> dict[str, Any]:
     values = clean_model(model, effort)
+    if branch is not None:
+        values["branch"] = validation.branch("branch", branch)
+        if values["branch"] and not workspace.clone:
+            raise Invalid("branch", "Only in a clone of a git URL can a draft begin from a branch.")
     if autonomy is not None:
         values["autonomy"] = validation.one_of("autonomy", autonomy, Autonomy)
         if Autonomy(autonomy).within(workspace.max_autonomy) != autonomy:

@@ -48,6 +48,7 @@ def fork(
         stuck_turns=source.stuck_turns,
         agent=source.agent,
         in_draft=True,
+        branch=source.branch,
         forked_from=step,
         **choice,
     )

@@ -51,6 +51,7 @@ def start(
     draft: bool | None = None,
     model: str | None = None,
     effort: str | None = None,
+    branch: str | None = None,
     attachments: Sequence[str] = (),
     idempotency_key: str = "",
 ) -> Run:
@@ -58,7 +59,7 @@ def start(
 
     Repeating a request with the same `idempotency_key` returns the same run.
     """
-    settings = {"autonomy": autonomy, "model": model, "effort": effort}
+    settings = {"autonomy": autonomy, "model": model, "effort": effort, "branch": branch}
     workspace, existing = _place(actor.as_starter, conversation_id, workspace_id, draft, settings)
     request = [
         conversation_id,
@@ -73,6 +74,7 @@ def start(
         *([draft] if draft else []),  # so that a request without it keeps its hash
         *([model, effort] if model or effort else []),
         *([list(attachments)] if attachments else []),
+        *([{"branch": branch}] if branch else []),
     ]
     run = new_run.make(workspace, started_by=actor.name, user=actor.user)
     if idempotency_key:

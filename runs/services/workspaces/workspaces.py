@@ -27,7 +27,7 @@ from runs.models import (
 from runs.models.setting import settings_of
 from runs.services.access import Actor, find, require_admin, require_unlimited, visible
 from runs.services.versions import Version, require_free, require_unchanged
-from runs.services.workspaces import hosted_agents
+from runs.services.workspaces import clones, hosted_agents
 from runs.shapes.settings import Kind
 from tools.core.risk import Risk
 from tools.core.text import storable, suggest
@@ -42,11 +42,17 @@ def create(
 ) -> Workspace:
     """Create a workspace, in a new empty folder unless `path` is given.
 
+    With `clone`, a worker then fills that folder from a git URL.
+
     `settings` are the same as for `update`. With `distinct`, neither the name nor the folder may
     be that of another workspace which the actor can see.
     """
     require_unlimited(actor)
     workspace = Workspace()
+    origin = clones.check(actor, workspace, **_take_origin(settings))
+    if origin and path is not None:
+        raise Invalid("path", "A clone gets a new folder. Leave out `path`.")
+    workspace.clone = origin.url if origin else ""
     settings = _with_settled_grants(actor, workspace, settings)
     _assign(
         actor, workspace, {"name": name, **settings, **({} if path is None else {"path": path})}
@@ -60,6 +66,8 @@ def create(
         Membership.objects.create(workspace=workspace, user=actor.user, role=Role.OWNER)
         workspace.root.mkdir(parents=True, exist_ok=True)
         _record_creation(actor.name, workspace)
+        if origin:
+            clones.save(actor, workspace, origin)
     return workspace
 
 
@@ -87,6 +95,8 @@ def update(
 ) -> Workspace:
     """With `distinct`, a new name must not be that of another workspace which the actor sees."""
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
+    _require_the_same_kind(workspace, changes)
+    origin = clones.check(actor, workspace, **_take_origin(changes))
     changes = _with_settled_grants(actor, workspace, changes)
     before = {field: getattr(workspace, field) for field in changes}
     _assign(actor, workspace, changes)
@@ -102,6 +112,15 @@ def update(
             require_unchanged(expected)
             if "max_autonomy" in was:
                 hosted_agents.require_cap_to_suit(workspace)
+    if not (was or origin):
+        return workspace
+    with locks.workspace(workspace.pk):
+        require_unchanged(expected)
+        if origin:
+            clones.save(actor, workspace, origin)
+        elif "branch" in was:
+            clones.ask(workspace)
+        if was:
             workspace.save(update_fields=list(was))
             _lower_conversations(workspace)
             now = {field: getattr(workspace, field) for field in was}
@@ -132,6 +151,17 @@ def remove(*, actor: Actor, workspace_id: str) -> None:
         ledger.record(actor.name, "workspace.removed", workspace.pk, name=workspace.name)
 
 
+def _require_the_same_kind(workspace: Workspace, changes: Mapping[str, Any]) -> None:
+    if changes.get("clone") and not workspace.clone:
+        raise Conflict("Only a new workspace can be made a clone.")
+    if workspace.clone and changes.get("path", workspace.path) != workspace.path:
+        raise Conflict("A clone stays in the folder that Helix made for it.")
+
+
+def _take_origin(given: dict[str, Any]) -> dict[str, Any]:
+    return {field: given.pop(field) for field in clones.FIELDS if field in given}
+
+
 def _require_distinct(actor: Actor, workspace: Workspace) -> None:
     others = visible(actor, Workspace)
     require_free(others.filter(name=workspace.name))
@@ -140,7 +170,9 @@ def _require_distinct(actor: Actor, workspace: Workspace) -> None:
 
 
 def _record_creation(who: str, workspace: Workspace) -> None:
-    settings = {field: value for field in SETTINGS if (value := getattr(workspace, field))}
+    settings = {
+        field: value for field in (*SETTINGS, "clone") if (value := getattr(workspace, field))
+    }
     ledger.record(who, "workspace.created", workspace.pk, **settings)
 
 
@@ -163,6 +195,8 @@ def _assign(actor: Actor, workspace: Workspace, changes: Mapping[str, Any]) -> N
             setattr(workspace, field, [_folder(field, path) for path in value])
         else:
             setattr(workspace, field, _folder(field, value))
+    if workspace.branch and not workspace.clone:
+        raise Invalid("branch", f"{clones.NOT_A_CLONE} Leave out the branch.")
 
 
 def _folder(field: str, given: str) -> str:

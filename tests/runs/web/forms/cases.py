@@ -10,7 +10,7 @@ from functools import cached_property
 from django.contrib.auth.models import User
 
 from runs.engine.context.tool_context import sandbox
-from runs.models import Call, Invitation, Membership, Token
+from runs.models import Call, Clone, Invitation, Membership, Token
 from runs.services.access import Actor
 from runs.services.accounts import accounts, invitations
 from runs.services.system import language_models
@@ -50,6 +50,12 @@ class World:
 
     def add(self, kind, **body):
         return self.api.post(f"workspaces/{self.ws.id}/{kind}/", body, 201)
+
+    @cached_property
+    def clone(self):
+        made = self.api.post("workspaces/", {"name": "Clone", "clone": str(self.tmp_path)}, 201)
+        Clone.objects.update(asked_at=None, status="ready")
+        return made["id"]
 
     @cached_property
     def agent(self):
@@ -286,6 +292,21 @@ CASES = {
         bad={"name": "x" * 201},
         taken={"name": "project"},
     ),
+    "clone-repository": Case(
+        "/workspaces/new/",
+        "Clone the repository",
+        {"clone": "{w.tmp_path}", "name": "Shop"},
+        bad={"clone": "ext::true"},
+        taken={"name": "project"},
+    ),
+    "repository": Case(
+        "/workspaces/{w.clone}/repository/",
+        "Save and fetch",
+        {"branch": "next"},
+        bad={"branch": "a..b"},
+        meanwhile=lambda w: w.api.patch(f"workspaces/{w.clone}/", {"branch": "other"}),
+    ),
+    "fetch": Case("/workspaces/{w.clone}/repository/", "Fetch now"),
     "create-example": Case("/workspaces/new/", "Create the example"),
     "add-runbook": Case(
         "{w.base}/runbooks/new/?{w.runbook}",
