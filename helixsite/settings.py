@@ -285,6 +285,8 @@ SPECTACULAR_SETTINGS = {
             "Mode",
             "Role",
             "Ruling",
+            "Sender",
+            "DeliveryOutcome",
         )
     },
 }

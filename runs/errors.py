@@ -35,6 +35,12 @@ class TooLarge(Invalid):
     status = 413
 
 
+class Unauthenticated(Refusal):
+    """A webhook's sender has not proved that it knows the secret."""
+
+    status = 401
+
+
 class Forbidden(Refusal):
     status = 403
 
@@ -55,6 +61,12 @@ class TooSoon(Refusal):
     def __init__(self, message: str, seconds: float) -> None:
         super().__init__(message)
         self.seconds = seconds
+
+
+class Unanswered(Refusal):
+    """Another system had to be asked, and gave no answer. A later try may succeed."""
+
+    status = 503
 
 
 class Away(Refusal):

@@ -1,4 +1,4 @@
-"""The admin's lists of workspaces, conversations, rules and users."""
+"""The admin's lists of workspaces, conversations, rules, webhook deliveries and users."""
 
 from contextlib import suppress
 
@@ -8,7 +8,7 @@ from django.contrib.auth.models import Group, User
 from django_q import admin as queue_admin
 
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
-from runs.models import Agent, Conversation, Membership, Rule, Workspace
+from runs.models import Agent, Conversation, HookDelivery, Membership, Rule, Workspace
 
 admin.site.site_header = admin.site.site_title = "Helix audit"
 admin.site.index_title = "Who did and allowed what"
@@ -58,6 +58,14 @@ class RuleAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "workspace", "run", "risk", "created_by", "created_at"]
     list_filter = ["ruling", "workspace"]
     search_fields = ["tool", "prefix", "created_by"]
+
+
+@admin.register(HookDelivery)
+class HookDeliveryAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "trigger", "outcome", "person", "run", "created_at"]
+    list_filter = ["outcome", "trigger"]
+    search_fields = ["=delivery_id", "title", "person"]
+    ordering = ["-created_at"]
 
 
 @admin.register(User)

@@ -12,7 +12,7 @@ from runs.api.base import Endpoint, Input
 from runs.api.runs import IDEMPOTENCY_KEY, RunSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
 from runs.errors import Invalid
-from runs.models import Mode, Trigger, Workspace
+from runs.models import Mode, Sender, Trigger, Workspace
 from runs.models.setting import settings_of
 from runs.services.access import find
 from runs.services.workspaces import triggers
@@ -22,11 +22,21 @@ _CAUSE = OpenApiParameter(
 )
 
 
-class TriggerInput(Input):
+class _WithASecret(Input):
+    secret = serializers.CharField(
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        trim_whitespace=False,
+        help_text="The sender's. Helix makes one if this is null, or if the trigger has none.",
+    )
+
+
+class TriggerInput(_WithASecret):
     settings = settings_of(Trigger)
 
 
-class TriggerChanges(Input):
+class TriggerChanges(_WithASecret):
     """An empty text or null takes a setting away."""
 
     settings = {
@@ -35,12 +45,27 @@ class TriggerChanges(Input):
     }
     runbook = serializers.CharField(source="runbook_id", allow_null=True, allow_blank=True)
     mode = serializers.ChoiceField(Mode.choices, allow_blank=True)
+    sender = serializers.ChoiceField(Sender.choices, allow_blank=True)
 
 
 class TriggerSerializer(serializers.ModelSerializer[Trigger]):
     class Meta:
         model = Trigger
         fields = [*TriggerInput.settings, "next_at", "refusals", "last_refusal"]
+
+
+class SavedTriggerSerializer(TriggerSerializer):
+    secret = serializers.CharField(
+        required=False, help_text="Only in this answer, and only if Helix has just made it."
+    )
+
+    class Meta(TriggerSerializer.Meta):
+        fields = [*TriggerSerializer.Meta.fields, "secret"]
+
+
+def _saved(saved: triggers.Saved, status: int) -> Response:
+    secret = {"secret": saved.secret} if saved.secret else {}
+    return Response({**TriggerSerializer(saved.trigger).data, **secret}, status)
 
 
 class Triggers(Endpoint):
@@ -52,10 +77,10 @@ class Triggers(Endpoint):
     def get(self, request: Request, id: str) -> Response:
         return self.page(find(self.actor, Workspace, id).triggers.all())
 
-    @extend_schema(request=TriggerInput, responses={201: TriggerSerializer})
+    @extend_schema(request=TriggerInput, responses={201: SavedTriggerSerializer})
     def post(self, request: Request, id: str) -> Response:
         """Add a trigger, or replace the trigger of this name."""
-        return self.answer(
+        return _saved(
             triggers.save(actor=self.actor, workspace_id=id, **self.body(TriggerInput)), 201
         )
 
@@ -80,15 +105,13 @@ class OneTrigger(Endpoint):
         )
         return self.answer(run, 202)
 
-    @extend_schema(request=TriggerChanges, responses=TriggerSerializer)
+    @extend_schema(request=TriggerChanges, responses=SavedTriggerSerializer)
     def patch(self, request: Request, name: str) -> Response:
         """Change some of its settings. `{"enabled": false}` switches it off."""
         changes = self.body(TriggerChanges, partial=True)
         if changes.pop("name", name) != name:
             raise Invalid("name", "A trigger cannot be renamed. Programs fire it by its name.")
-        return Response(
-            TriggerSerializer(triggers.update(actor=self.actor, name=name, **changes)).data
-        )
+        return _saved(triggers.update(actor=self.actor, name=name, **changes), 200)
 
     def delete(self, request: Request, name: str) -> Response:
         triggers.remove(actor=self.actor, name=name)

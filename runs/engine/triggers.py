@@ -19,13 +19,13 @@ from runs import locks
 from runs.audit.chain import sha256
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
+from runs.engine.drafts.agent_choice import AgentChoice, choose_agent
 from runs.engine.jobs import Job, Steps
 from runs.engine.state import new_run
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Invalid, Refusal, TooSoon
 from runs.models import (
     HELIX,
-    MODEL,
     RUNBOOK,
     SERVICE,
     Autonomy,
@@ -35,11 +35,13 @@ from runs.models import (
     Trigger,
     Workspace,
 )
+from runs.planners.quoting import as_data
 from runs.planners.runbook import reader
-from runs.planners.service import as_data
-from runs.shapes import events
+from runs.senders import reading
+from runs.shapes import events, expressions
 from tools.context import Context
 from tools.core.text import shorten, storable, storable_json
+from tools.secrets.redaction import Redactor
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ _NO_SUCH_TRIGGER = "This workspace has no such trigger."
 
 
 @dataclass(frozen=True)
-class _Firing:
+class Firing:
     """A prepared firing. It holds either the run to save or the reason for refusing."""
 
     trigger: Trigger
@@ -57,7 +59,7 @@ class _Firing:
 
 
 # Each trigger name that a call gave, with its firing, or None if there is no such trigger.
-Firings = list[tuple[str, _Firing | None]]
+Firings = list[tuple[str, Firing | None]]
 
 
 def fire(
@@ -67,7 +69,7 @@ def fire(
 
     Raises a Refusal, which is also counted on the trigger.
     """
-    return _start(_prepare(trigger, payload, by=by, cause=cause), key)
+    return start(prepare_one(trigger, payload, by=by, cause=cause), key)
 
 
 def draft(
@@ -84,37 +86,47 @@ def draft(
     can be slow, so never call it in a transaction or on a driver's thread.
     """
     workspace = trigger.workspace
-    text = json.dumps(storable_json(payload), sort_keys=True)
-    if len(text) > _LARGEST_PAYLOAD:
-        raise Invalid(
-            "payload",
-            f"The payload has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}. "
-            "Send less.",
-        )
+    text = within_the_limit(payload)
     context = context or context_for(workspace)
-    payload = _redacted(storable_json(payload), context)
+    payload = redacted(storable_json(payload), context.redactor)
     fields = payload if isinstance(payload, dict) else {}
     run = new_run.make(
         workspace, cause=cause, started_by=by, trigger=trigger.name, title=trigger.name
     )
     run.request_hash = sha256(text)
-    run.cooldown = sha256(json.dumps([trigger.pk, fields.get(trigger.cooldown_by)]))[:32]
+    cooldown_key = expressions.at_path(trigger.cooldown_by, payload)
+    run.cooldown = sha256(json.dumps([trigger.pk, cooldown_key], default=str))[:32]
     level = Autonomy(trigger.autonomy)
     if trigger.service:
         _for_a_service(run, trigger, payload)
         level = Autonomy.FULL if run.mode == Mode.GOVERNED_AUTO else Autonomy.ADVISORY
     elif trigger.runbook:
         run.planner, run.runbook = RUNBOOK, trigger.runbook.text
-        offered = _redacted(trigger.inputs, context) | fields
+        offered = redacted(trigger.inputs, context.redactor) | fields
         given = {name: offered[name] for name in reader.read(run.runbook).inputs if name in offered}
         _, run.inputs = reader.check_with_inputs(run.runbook, given)
     else:
-        run.planner, run.goal = MODEL, trigger.goal
+        choice = agent_of(trigger)
+        run.planner, run.agent, run.goal = choice.planner, trigger.agent, trigger.goal
         if payload:
             run.goal += f"\n\n{as_data(payload)}"
+    run.title = reading.title_of(trigger, payload) or run.title
+    if not trigger.sender:  # a sender's deliveries are filtered before they get here
+        _apply_filter_and_key(run, trigger, payload)
     level = level.within(workspace.max_autonomy)
     return run, Conversation(
-        workspace=workspace, title=run.title, autonomy=level, in_draft=trigger.draft
+        workspace=workspace,
+        title=run.title,
+        autonomy=level,
+        agent=run.agent,
+        in_draft=trigger.draft,
+    )
+
+
+def agent_of(trigger: Trigger) -> AgentChoice:
+    """Raises Invalid if its agent is gone, or cannot work as the trigger says."""
+    return choose_agent(
+        trigger.workspace, trigger.agent, draft=trigger.draft, autonomy=trigger.autonomy
     )
 
 
@@ -137,7 +149,7 @@ def emit(journal: Journal, firings: Firings) -> None:
         try:
             if firing is None:
                 raise Conflict(_NO_SUCH_TRIGGER)
-            started = _start(firing)
+            started = start(firing)
         except Refusal as refusal:
             text = storable(f"The trigger {name} was not fired. {refusal.message}")
             journal.emit(events.Warned(text=text))
@@ -150,12 +162,12 @@ def fire_those_due() -> None:
     now = timezone.now()
     due = Trigger.objects.filter(next_at__lte=now).select_related("workspace", "runbook")
     for trigger in due:
-        firing = _prepare(trigger, {})
+        firing = prepare_one(trigger, {})
         with locks.workspace(trigger.workspace_id):
             unclaimed = Trigger.objects.filter(pk=trigger.pk, next_at=trigger.next_at)
             if unclaimed.update(next_at=next_time(trigger, now)):
                 with suppress(Refusal):
-                    _start(firing)
+                    start(firing)
 
 
 def next_time(trigger: Trigger, after: datetime) -> datetime | None:
@@ -165,12 +177,12 @@ def next_time(trigger: Trigger, after: datetime) -> datetime | None:
     return next((moment.astimezone(UTC) for moment in times), None)
 
 
-def _prepare(trigger: Trigger, payload: Any, **options: Any) -> _Firing:
+def prepare_one(trigger: Trigger, payload: Any, **options: Any) -> Firing:
     """`options` are those of `draft`."""
     try:
-        return _Firing(trigger, draft(trigger, payload, **options))
+        return Firing(trigger, draft(trigger, payload, **options))
     except Refusal as refusal:
-        return _Firing(trigger, refusal)
+        return Firing(trigger, refusal)
 
 
 def _prepare_all(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Firings:
@@ -180,18 +192,20 @@ def _prepare_all(cause: Run, emitted: Sequence[tuple[str, Any]]) -> Firings:
         firings: Firings = []
         for name, payload in emitted:
             trigger = workspace.triggers.filter(name=storable(str(name))).first()
-            firings.append((name, _prepare(trigger, payload, **options) if trigger else None))
+            firings.append((name, prepare_one(trigger, payload, **options) if trigger else None))
         return firings
 
 
-def _start(firing: _Firing, key: str = "") -> Run:
+def start(firing: Firing, key: str = "") -> Run:
+    """Save a prepared firing's run. Raises a Refusal, which is also counted on the trigger."""
     trigger = firing.trigger
     row = Trigger.objects.filter(pk=trigger.pk)
     try:
         if isinstance(firing.drafted, Refusal):
             raise firing.drafted
         run, conversation = firing.drafted
-        run.idempotency_key = key and sha256(json.dumps([trigger.pk, key]))
+        if key and not run.idempotency_key:
+            run.idempotency_key = sha256(json.dumps([trigger.pk, key]))
         with locks.workspace(trigger.workspace_id):
             if earlier := new_run.already_begun(run):
                 return earlier
@@ -208,6 +222,15 @@ def _start(firing: _Firing, key: str = "") -> Run:
         row.update(refusals=F("refusals") + 1, last_refusal=refusal.message)
         raise
     return run
+
+
+def _apply_filter_and_key(run: Run, trigger: Trigger, payload: Any) -> None:
+    if why := reading.why_filtered(trigger, payload):
+        raise Conflict(why)
+    if key := reading.key_of(
+        trigger, payload
+    ):  # payloads with the same key count as the same request
+        run.idempotency_key = run.request_hash = sha256(json.dumps([trigger.pk, "key", key]))
 
 
 def _for_a_service(run: Run, trigger: Trigger, payload: Any) -> None:
@@ -234,9 +257,21 @@ def _require_within_limits(trigger: Trigger, run: Run) -> None:
             raise TooSoon(f"It is cooling down for another {left:.0f} s.", left)
 
 
-def _redacted(value: Any, context: Context) -> Any:
+def within_the_limit(payload: Any) -> str:
+    """Return the payload as JSON. Raises Invalid if it is too large for a run."""
+    text = json.dumps(storable_json(payload), sort_keys=True)
+    if len(text) > _LARGEST_PAYLOAD:
+        raise Invalid(
+            "payload",
+            f"The payload has {len(text):,} characters, and the limit is {_LARGEST_PAYLOAD:,}. "
+            "Send less.",
+        )
+    return text
+
+
+def redacted(value: Any, redactor: Redactor) -> Any:
     if isinstance(value, dict):
-        return {key: _redacted(item, context) for key, item in value.items()}
+        return {key: redacted(item, redactor) for key, item in value.items()}
     if isinstance(value, list):
-        return [_redacted(item, context) for item in value]
-    return context.redactor.redact(value) if isinstance(value, str) else value
+        return [redacted(item, redactor) for item in value]
+    return redactor.redact(value) if isinstance(value, str) else value

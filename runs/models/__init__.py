@@ -34,6 +34,7 @@ from runs.models.conversation import Conversation, Effort
 from runs.models.draft import Draft, DraftStatus, drafts_folder, folder_of_draft
 from runs.models.event import HELIX, Event, Ledger
 from runs.models.gate import GateRequest
+from runs.models.hook_delivery import DeliveryMark, DeliveryOutcome, HookDelivery
 from runs.models.lease import Lease
 from runs.models.level import Autonomy, Level, Mode, Threshold
 from runs.models.marks import PickedFile, UnsentNote, ViewedFile
@@ -71,7 +72,7 @@ from runs.models.saved_model import ModelRole, SavedModel
 from runs.models.submission import Submission
 from runs.models.task import DROPPED, OPEN_TASK, Task, TaskStatus
 from runs.models.token import Invitation, Scope, Token
-from runs.models.trigger import Trigger
+from runs.models.trigger import CODE_HOSTS, Sender, Trigger
 from runs.models.turn import Message, Turn
 from runs.models.usage import COUNTED_APART, total_usage, total_usages
 from runs.models.workspace import Membership, Network, Role, SavedRunbook, Workspace
@@ -81,6 +82,7 @@ __all__ = [
     "AIDS",
     "ANY_TOOL",
     "AT_WORK",
+    "CODE_HOSTS",
     "COUNTED_APART",
     "DRAFT_REVIEW",
     "DROPPED",
@@ -114,12 +116,15 @@ __all__ = [
     "DecidedBy",
     "Decision",
     "Delivery",
+    "DeliveryMark",
+    "DeliveryOutcome",
     "Draft",
     "DraftStatus",
     "Effort",
     "Ending",
     "Event",
     "GateRequest",
+    "HookDelivery",
     "Invitation",
     "Lease",
     "Ledger",
@@ -157,6 +162,7 @@ __all__ = [
     "SavedRunbook",
     "Scope",
     "Secret",
+    "Sender",
     "Spared",
     "Submission",
     "Task",

@@ -1,4 +1,4 @@
-"""Triggers, which start runs on a schedule or on request."""
+"""Triggers, which start runs on a schedule, on request or for a sender's webhook."""
 
 import re
 
@@ -9,7 +9,7 @@ from runs.models.base import Record
 from runs.models.level import Autonomy, Mode
 from runs.models.setting import setting
 from runs.models.workspace import SavedRunbook, Workspace
-from runs.shapes import validation
+from runs.shapes import expressions, validation
 from runs.shapes.demands import LONGEST_PERIOD
 from runs.shapes.settings import Kind
 
@@ -22,6 +22,17 @@ def _name(field: str, value: str) -> str:
 
 def _cron(field: str, value: str) -> str:
     return validation.text(field, " ".join(value.split()), limit=200, required=False)
+
+
+class Sender(models.TextChoices):
+    GITHUB = "github", "GitHub"
+    GITLAB = "gitlab", "GitLab"
+    GITEA = "gitea", "Gitea"
+    ALERTMANAGER = "alertmanager", "Alertmanager"
+    STANDARD = "standard", "Standard Webhooks"
+
+
+CODE_HOSTS = (Sender.GITHUB, Sender.GITLAB, Sender.GITEA)
 
 
 class Trigger(Record):
@@ -45,13 +56,41 @@ class Trigger(Record):
         allow_blank=True,
     )
     goal = setting(models.TextField(blank=True))
+    agent = setting(
+        models.CharField(max_length=60, blank=True), help="For a goal: the agent that pursues it."
+    )
     autonomy = setting(models.CharField(max_length=10, choices=Autonomy, default=Autonomy.SEMI))
     draft = setting(
         models.BooleanField(default=False), help="Its runs work in a draft, which a person reviews."
     )
+    sender = setting(
+        models.CharField(max_length=20, choices=Sender, blank=True),
+        help="Whose webhooks it takes at `hooks/{name}/`.",
+    )
+    sealed_secret = models.TextField(blank=True)
+    from_anyone = setting(
+        models.BooleanField(default=False),
+        help="Let people without write access to the repository start a run.",
+    )
+    when = setting(
+        models.TextField(blank=True),
+        help="A JMESPath over the payload. A run starts only if it is true.",
+        clean=expressions.check,
+    )
+    key = setting(
+        models.TextField(blank=True),
+        help="A JMESPath over the payload. Each of its values starts only one run.",
+        clean=expressions.check,
+    )
+    title = setting(
+        models.TextField(blank=True),
+        help="A JMESPath over the payload, which gives the run's title.",
+        clean=expressions.check,
+    )
     cooldown_seconds = setting(models.PositiveIntegerField(default=0), between=(0, LONGEST_PERIOD))
     cooldown_by = setting(
-        models.CharField(max_length=100, blank=True, help_text="A key of the payload.")
+        models.CharField(max_length=100, blank=True, help_text="A key of the payload."),
+        help="A key of the payload, or a JMESPath over it.",
     )
     cron = setting(models.CharField(max_length=200, blank=True), clean=_cron)
     time_zone = setting(models.CharField(max_length=64, default="UTC"), clean=validation.time_zone)
@@ -67,6 +106,10 @@ class Trigger(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def needs_write_access(self) -> bool:
+        return self.sender in CODE_HOSTS and not self.from_anyone
 
     @property
     def level_in_force(self) -> Autonomy:

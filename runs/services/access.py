@@ -7,7 +7,18 @@ from django.contrib.auth.models import User
 from django.db.models import Model, QuerySet
 
 from runs.errors import Forbidden, NotFound
-from runs.models import Approval, Call, Draft, Membership, Promotion, Role, Scope, Token, Workspace
+from runs.models import (
+    Approval,
+    Call,
+    Draft,
+    HookDelivery,
+    Membership,
+    Promotion,
+    Role,
+    Scope,
+    Token,
+    Workspace,
+)
 from tools.core.text import storable
 
 Row = TypeVar("Row", bound=Model)
@@ -18,6 +29,7 @@ _ROUTES: dict[type[Model], str] = {
     Call: "run__workspace",
     Approval: "run__workspace",
     Draft: "conversation__workspace",
+    HookDelivery: "trigger__workspace",
     Promotion: "run__workspace",
 }
 

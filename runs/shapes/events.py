@@ -230,6 +230,17 @@ class CallReported(RunEvent):
 
 
 @dataclass(kw_only=True)
+class AlertChanged(RunEvent):
+    """News of the group of alerts that started the run. The lists name only the first few."""
+
+    type = "alert"
+    status: str  # "firing" or "resolved"
+    firing: Sequence[str]
+    resolved: Sequence[str]
+    still_firing: int
+
+
+@dataclass(kw_only=True)
 class TriggerFired(RunEvent):
     type = "emitted"
     trigger: str

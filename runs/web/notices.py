@@ -44,6 +44,14 @@ def _critic(data: Data, who: str) -> str:
     return f"The critic finds the goal {'met' if data['met'] else 'not met'}: {data['reason']}"
 
 
+def _alert(data: Data, who: str) -> str:
+    if data["status"] == "resolved":
+        return "The alert has resolved."
+    return (
+        f"The group of alerts has changed, and has {count(data['still_firing'], 'firing alert')}."
+    )
+
+
 def _draft_closed(data: Data, who: str) -> str:
     match data["status"]:
         case DraftStatus.MERGED:
@@ -74,6 +82,7 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
     "rule.added": lambda data, who: f"For the rest of this run: {data['description']}.",
     "undo": lambda data, who: f"{who} undid {count(len(data['calls']), 'call')}.",
     "delegated": lambda data, who: f"Delegated to {count(len(data['runs']), 'child run')}.",
+    "alert": _alert,
     "emitted": lambda data, who: f"Fired the trigger {data['trigger']}.",
     "evidence.wanted": lambda data, who: (
         f"The check “{data['name']}” has no recent pass on these files, so it runs now."

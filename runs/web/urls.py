@@ -26,6 +26,7 @@ from runs.web.previews import opening
 from runs.web.setup import (
     agents,
     connections,
+    deliveries,
     general,
     members,
     memories,
@@ -139,6 +140,9 @@ _settings = [
     path("memories/<id>/remove/", memories.RemoveMemory.as_view(), name="remove-memory"),
     path("workspaces/<id>/triggers/", triggers.Triggers.as_view(), name="triggers"),
     path("triggers/<name>/", triggers.FireTrigger.as_view(), name="trigger"),
+    path("triggers/<name>/deliveries/", deliveries.page, name="deliveries"),
+    path("deliveries/<id>/", deliveries.OneDelivery.as_view(), name="delivery"),
+    path("deliveries/<id>/retry/", deliveries.RetryDelivery.as_view(), name="retry-delivery"),
     path("triggers/<name>/edit/", triggers.EditTrigger.as_view(), name="edit-trigger"),
     path("triggers/<name>/remove/", triggers.RemoveTrigger.as_view(), name="remove-trigger"),
     re_path(

@@ -17,6 +17,7 @@ from runs.models import (
     Approval,
     Draft,
     GateRequest,
+    HookDelivery,
     Invitation,
     McpServer,
     Membership,
@@ -140,6 +141,14 @@ TABLE = {
     "api/v1/mcp-servers/<id>/": "POST admin, PATCH admin, DELETE admin",
     "workspaces/<id>/triggers/": "GET viewer, POST owner",
     "triggers/<name>/": "GET viewer, POST operator",
+    "triggers/<name>/deliveries/": "GET viewer",
+    "deliveries/<id>/": "GET viewer, POST owner",
+    "deliveries/<id>/retry/": form("operator"),
+    "api/v1/triggers/<name>/deliveries/": "GET viewer",
+    "api/v1/deliveries/<id>/": "GET viewer",
+    "api/v1/deliveries/<id>/check/": "POST operator",
+    "api/v1/deliveries/<id>/retry/": "POST operator",
+    "api/v1/hooks/<name>/": "POST nobody",  # a user's token is not a sender's secret
     "triggers/<name>/edit/": form("owner"),
     "triggers/<name>/remove/": form("owner"),
     "triggers/<name>/<position>/": form("owner"),
@@ -234,7 +243,7 @@ TABLE = {
 FOR_STARTERS = re.compile(
     r"POST api/v1/(runs|conversations)/(<id>/(messages|pause|resume|cancel)/)?"
     r"|POST api/v1/workspaces/<id>/attachments/"
-    r"|POST api/v1/(gate|triggers)/.*"
+    r"|POST api/v1/(gate|triggers|deliveries)/.*"
 )
 
 
@@ -277,6 +286,7 @@ def world(idle_ws, start_driver, api_for, member):
     Promotion.objects.create(call_id=card["call"], run_id=run.id)
     link = invitations.create(actor=Actor(ws.api.user))
     draft = Draft.objects.create(conversation_id=run.conversation)
+    trigger = Trigger.objects.create(**own, name="a", goal="Go", sender="github")
     ids = {
         "drafts": draft.pk,
         "previews": f"8123-{draft.pk}",
@@ -298,7 +308,11 @@ def world(idle_ws, start_driver, api_for, member):
         "connections": SavedConnection.objects.create(**own, name="a").pk,
         "secrets": Secret.objects.create(**own, name="A").pk,
         "mcp-servers": McpServer.objects.create(name="a").pk,
-        "triggers": Trigger.objects.create(**own, name="a", goal="Go").name,
+        "triggers": trigger.name,
+        "hooks": trigger.name,
+        "deliveries": HookDelivery.objects.create(
+            trigger=trigger, outcome="filtered", payload={}
+        ).pk,
         "invitation": link.split("/")[-2],
         "setup": accounts.setup_link().split("/")[-2],
         "members": "viewer",
@@ -400,7 +414,10 @@ def test_only_admins_get_into_the_admin(world):
 def test_a_limited_token_does_only_what_its_scope_says(world, scope):
     users, ids = world
     wrong = []
-    for route in (route for route in TABLE if route.startswith("api/v1/") and route != "api/v1/"):
+    without_tokens = ("api/v1/", "api/v1/hooks/<name>/")
+    for route in (
+        each for each in TABLE if each.startswith("api/v1/") and each not in without_tokens
+    ):
         for method in rules_for(route)[0]:
             reads = (method == "GET" and "mcp" not in route) or "policy" in route
             may = reads or (scope == "start" and FOR_STARTERS.fullmatch(f"{method} {route}"))

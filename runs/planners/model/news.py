@@ -5,7 +5,8 @@ from django.db.models import Q, QuerySet
 from runs.models import Call, CallKind, Run
 from runs.planners.model import prompts
 from runs.planners.model.window import Window, earlier_runs
-from runs.shapes import shared_folder
+from runs.planners.quoting import as_data
+from runs.shapes import events, shared_folder
 from tools.core.text import count, shorten
 
 _MOST_UNDONE = 30
@@ -17,6 +18,17 @@ def of_other_runs(window: Window) -> str:
         each for each in shared_folder.among(window.run.warnings) if not window.has_told(each)
     ]
     return "\n".join([*untold, prompts.BESIDE_ANOTHER_RUN]) if untold else ""
+
+
+def of_alerts(window: Window) -> str:
+    """Return the latest state of the alert that started the run, if it has changed."""
+    if not window.run.trigger:
+        return ""
+    changes = window.run.events.filter(type=events.AlertChanged.type)
+    if not (latest := changes.order_by("seq").last()):
+        return ""
+    text = as_data(latest.data, "The alert that started this run has changed. Its state follows.")
+    return "" if window.has_told(text) else text
 
 
 def of_undos(window: Window) -> str:

@@ -24,9 +24,8 @@ class Prompt:
         messages = list(window.run.messages.filter(heard=False).order_by("seq"))
         files = [file for message in messages for file in message.attached]
         pictures = pictures_of_a_prompt(files, window.room, sees=window.sees)
-        told = paragraphs(
-            *notes, news.of_other_runs(window), news.of_undos(window), *map(_as_said, messages)
-        )
+        latest = [news.of_other_runs(window), news.of_undos(window), news.of_alerts(window)]
+        told = paragraphs(*notes, *latest, *map(_as_said, messages))
         words = clip(told, max(room - sum(each.size for each in pictures), room // 2))
         enclosure = Enclosure.of(files, pictures, room - size_of(words))
         warnings = [*enclosure.warnings, *([prompts.WORDS_CUT] if words != told else [])]

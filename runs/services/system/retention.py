@@ -23,6 +23,7 @@ from runs.models import (
     Draft,
     DraftStatus,
     Event,
+    HookDelivery,
     Message,
     Observation,
     Process,
@@ -69,6 +70,7 @@ def prune(*, before: datetime, dry_run: bool = False) -> Pruned:
         if path.name not in kept and (size := _remove(path, unused_since, dry_run)) is not None
     ]
     if not dry_run:
+        HookDelivery.objects.filter(created_at__lt=before).delete()
         _remove_caches(before)
         _forget_attachments_that_are_gone()
     return Pruned(len(due), len(sizes), sum(sizes))

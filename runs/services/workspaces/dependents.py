@@ -38,6 +38,10 @@ def of_agent(agent: Agent) -> list[str]:
         lambda saved: any(step.agent == agent.name for step in steps_of(saved)),
         "has a step for this agent, and will not start without it",
     )
+    naming += [
+        f"The trigger `{trigger.name}` chooses it, and will not start without it."
+        for trigger in workspace.triggers.filter(agent=agent.name)
+    ]
     going_on = workspace.conversations.filter(agent=agent.name).only("title")
     if titles := [f"“{each}”" for each in going_on.order_by("-created_at")]:
         naming.append(
@@ -70,6 +74,9 @@ def of_trigger(trigger: Trigger) -> list[str]:
     found = []
     if trigger.cron:
         found.append(f"Its schedule, `{trigger.cron}`, ends.")
+    if trigger.sender:
+        sender = trigger.get_sender_display()
+        found.append(f"Webhooks from {sender} get an error, and its log of deliveries is removed.")
     if trigger.service:
         found.append(f"The service {trigger.service} no longer gets this event.")
     runs = trigger.workspace.runs.filter(trigger=trigger.name, parent=None)

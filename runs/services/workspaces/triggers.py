@@ -1,7 +1,7 @@
 """A workspace's triggers: setting them up, and firing them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from cronsim import CronSimError
 from django.db import IntegrityError
@@ -12,6 +12,7 @@ from runs.audit import ledger
 from runs.data import storage
 from runs.engine import triggers
 from runs.engine.context.tool_context import context_for
+from runs.engine.drafts.agent_choice import choose_agent
 from runs.errors import Conflict, Invalid, NotFound
 from runs.models import Role, Run, Trigger, Workspace
 from runs.models.setting import settings_of
@@ -20,16 +21,25 @@ from runs.services.access import Actor, find, require_admin, visible
 from runs.services.policy import simulation
 from runs.services.policy.simulation import Simulation
 from runs.services.versions import Version, require_free, require_unchanged
+from runs.services.workspaces import trigger_senders
 from tools.core.text import storable, suggest
 
 # The keys are attribute names, so a runbook is given as `runbook_id`.
 SETTINGS = {setting.column.attname: setting for setting in settings_of(Trigger).values()}
 
 
-def save(*, actor: Actor, workspace_id: str, new: bool = False, **settings: Any) -> Trigger:
+class Saved(NamedTuple):
+    trigger: Trigger
+    secret: str  # if Helix has just made it. It is never shown again
+
+
+def save(
+    *, actor: Actor, workspace_id: str, new: bool = False, secret: str | None = "", **settings: Any
+) -> Saved:
     """Add a trigger or, unless `new` is set, replace the workspace's trigger of this name.
 
-    See SETTINGS for the keys. A replacement that does not name `enabled` or `inputs` keeps them.
+    See SETTINGS for the keys. A replacement that does not name `enabled`, `inputs` or
+    `secret` keeps them.
     """
     workspace = find(actor, Workspace, workspace_id, Role.OWNER)
     trigger = Trigger(workspace=workspace, **settings)
@@ -38,9 +48,11 @@ def save(*, actor: Actor, workspace_id: str, new: bool = False, **settings: Any)
         require_free(namesakes)
     elif old := namesakes.filter(workspace=workspace).first():
         trigger.enabled = settings.get("enabled", old.enabled)
+        trigger.sealed_secret = old.sealed_secret
         if trigger.runbook_id == old.runbook_id:
             trigger.inputs = settings.get("inputs", old.inputs)
     _check(actor, trigger, given=settings)
+    made = trigger_senders.set_secret(trigger, secret)
     try:
         with locks.workspace(workspace.pk):
             if new:
@@ -50,27 +62,36 @@ def save(*, actor: Actor, workspace_id: str, new: bool = False, **settings: Any)
             _store(actor, trigger)
     except IntegrityError:
         raise Conflict("Another workspace has a trigger of this name.") from None
-    return trigger
+    return Saved(trigger, made)
 
 
-def update(*, actor: Actor, name: str, expected: Version | None = None, **changes: Any) -> Trigger:
+def update(
+    *,
+    actor: Actor,
+    name: str,
+    expected: Version | None = None,
+    secret: str | None = "",
+    **changes: Any,
+) -> Saved:
     """Change some settings of a trigger, and leave the others as they are."""
     trigger = named(actor, name, Role.OWNER)
     # The checks are made outside the lock, so the trigger must not change while they run.
-    expected = expected or Version.of(trigger, list(SETTINGS))
+    expected = expected or Version.of(trigger, [*SETTINGS, "sealed_secret"])
     if changes.get("runbook_id", trigger.runbook_id) != trigger.runbook_id:
         trigger.inputs = {}
     for setting, value in changes.items():
         setattr(trigger, setting, value)
-    if changes == {"enabled": False}:  # even a trigger that is broken can be switched off
+    made = ""
+    if changes == {"enabled": False} and secret == "":  # even a broken one can be switched off
         trigger.next_at = None
     else:
         _check(actor, trigger, given=changes)
+        made = trigger_senders.set_secret(trigger, secret)
     trigger.refusals, trigger.last_refusal = 0, ""
     with locks.workspace(trigger.workspace_id):
         require_unchanged(expected)
         _store(actor, trigger)
-    return trigger
+    return Saved(trigger, made)
 
 
 def remove(*, actor: Actor, name: str) -> Trigger:
@@ -105,8 +126,13 @@ def named(actor: Actor, name: str, role: Role = Role.VIEWER) -> Trigger:
 
 
 def _store(actor: Actor, trigger: Trigger) -> None:
+    before = Trigger.objects.filter(pk=trigger.pk).values("sender", "sealed_secret").first()
     trigger.save()
+    if before and before["sender"] != trigger.sender:
+        trigger.deliveries.all().delete()  # the new sender's rules do not fit their payloads
     about = {name: value for name in SETTINGS if (value := getattr(trigger, name))}
+    if before and before["sealed_secret"] != trigger.sealed_secret:
+        about["secret_changed"] = True
     about["enabled"] = trigger.enabled
     ledger.record(actor.name, "trigger.saved", trigger.workspace_id, **about)
 
@@ -115,9 +141,19 @@ def _check(actor: Actor, trigger: Trigger, given: Mapping[str, Any]) -> None:
     for name, setting in SETTINGS.items():
         setattr(trigger, name, setting.clean(getattr(trigger, name)))
     _check_target(actor, trigger)
+    trigger_senders.check(trigger, given)
+    _check_agent(trigger, given)
     if given.get("inputs"):
         _check_inputs(trigger)
     _schedule(trigger)
+
+
+def _check_agent(trigger: Trigger, given: Mapping[str, Any]) -> None:
+    if trigger.agent and not trigger.goal:
+        raise Invalid("agent", "Only a goal takes an agent. A runbook names those of its steps.")
+    draft = trigger.draft or given.get("draft")
+    choice = choose_agent(trigger.workspace, trigger.agent, draft=draft, autonomy=trigger.autonomy)
+    trigger.draft = choice.in_draft
 
 
 def _check_inputs(trigger: Trigger) -> None:
@@ -163,4 +199,6 @@ def _schedule(trigger: Trigger) -> None:
         raise Invalid("cron", f"{error}. Use five fields, as in 30 6 * * 1-5.") from None
     trigger.next_at = next_at if trigger.enabled else None
     if trigger.cron and trigger.enabled:
+        if not trigger.sender and (trigger.when or trigger.key):
+            raise Invalid("cron", "A schedule has no payload for `when` or `key`. Leave them out.")
         triggers.draft(trigger, {})  # a scheduled run has no payload, so check that none is needed

@@ -2,101 +2,26 @@
 
 from typing import Any
 
-from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 
 from runs.data import storage
 from runs.errors import Invalid
-from runs.models import Autonomy, Mode, Role, Trigger, Workspace
+from runs.models import Role, Trigger
+from runs.senders.presets import PRESETS
 from runs.services.access import require_admin
 from runs.services.versions import Version, digest_of
 from runs.services.workspaces import dependents, problems, triggers
-from runs.web.forms import generated
 from runs.web.forms.confirmation import ConfirmationPage
-from runs.web.forms.fields import JsonField, PairsField, TextArea, TextField, code_input
-from runs.web.forms.form import PageForm, Section
+from runs.web.forms.fields import JsonField, TextArea
+from runs.web.forms.form import PageForm
 from runs.web.forms.in_workspace import WorkspacePage
 from runs.web.forms.outcome import Done
 from runs.web.forms.page import ButtonPage, F
-from runs.web.levels import levels_in
+from runs.web.setup.trigger_form import TriggerForm
 
 _EDITABLE = [name for name in triggers.SETTINGS if name not in ("name", "enabled")]
-
-
-class TriggerForm(PageForm):
-    name = forms.CharField(widget=code_input("orders.failed"))
-    runbook_id = forms.ChoiceField(label="A runbook", required=False)
-    inputs = PairsField(
-        label="The runbook's inputs",
-        help_text="One NAME=value per line. A payload can override them.",
-    )
-    goal = TextField(label="Or a goal", required=False)
-    service = forms.ChoiceField(label="Or a service", required=False)
-    mode = forms.ChoiceField(
-        label="The service's mode",
-        required=False,
-        choices=[("", "its own"), *generated.choices_of(Mode.values)],
-    )
-    draft = forms.BooleanField(
-        label="Work in a draft",
-        required=False,
-        help_text="Each run gets a private copy of the folder, and a person reviews its changes.",
-    )
-    cron = forms.CharField(
-        label="Schedule",
-        required=False,
-        help_text="In cron's form. `30 6 * * 1-5` is 06:30 on weekdays.",
-        widget=code_input(),
-    )
-    time_zone = forms.CharField(initial=timezone.get_current_timezone_name)
-    cooldown_seconds = forms.IntegerField(
-        label="Cool-down in seconds",
-        initial=0,
-        help_text="For this long after it fires, it refuses to fire again.",
-    )
-    cooldown_by = forms.CharField(
-        label="Cool down by",
-        required=False,
-        help_text="A key of the payload. Each of its values has its own cool-down.",
-        widget=code_input(),
-    )
-
-    layout = [
-        Section([["name"]]),
-        Section(
-            [["runbook_id", "inputs"], ["goal"], ["service", "mode"], ["autonomy"], ["draft"]],
-            "What it starts",
-        ),
-        Section([["cron", "time_zone"], ["cooldown_seconds", "cooldown_by"]], "When"),
-    ]
-    submit_label = "Save the trigger"
-    error_fields = {"runbook": "runbook_id"}
-
-    def __init__(
-        self, data: QueryDict | None, workspace: Workspace, *, for_admin: bool, **options: Any
-    ) -> None:
-        super().__init__(data, **options)
-        self.offer("runbook_id", [("", "none"), *workspace.runbooks.values_list("pk", "name")])
-        levels = levels_in(workspace)
-        if (stored := self.initial.get("autonomy")) and stored not in levels:
-            levels[Autonomy(stored)] = f"The workspace caps this at {workspace.max_autonomy}."
-        self.fields["autonomy"] = generated.level_field(levels)
-        services = list(storage.plugins().services) if for_admin else []
-        if services:
-            self.offer("service", [("", "none"), *((name, name) for name in services)])
-        else:
-            del self.fields["service"], self.fields["mode"]
-
-    def clean(self) -> dict[str, Any]:
-        given = {"service": "", "mode": ""} | self.cleaned_data
-        targets = [name for name in ("runbook_id", "goal", "service") if given.get(name)]
-        if len(targets) != 1 and not self.errors:
-            at_fault = targets[-1] if targets else "runbook_id"
-            self.add_error(at_fault, "Choose exactly one thing for the trigger to start.")
-        return given
 
 
 class FireForm(PageForm):
@@ -122,20 +47,27 @@ class Triggers(WorkspacePage[TriggerForm]):
     readable_by_all = True
 
     def make_form(self, data: QueryDict | None) -> TriggerForm:
-        return TriggerForm(data, self.workspace, for_admin=self.actor.is_admin)
+        name = self.request.GET.get("preset", "")
+        initial = {"name": name, **PRESETS[name].settings, "draft": True} if name in PRESETS else {}
+        return TriggerForm(data, self.workspace, for_admin=self.actor.is_admin, initial=initial)
 
     def context(self) -> dict[str, Any]:
         listed = [
-            (each, problems.with_trigger(each), FireForm(each))
+            (each, problems.with_trigger(each), problems.with_access_check(each), FireForm(each))
             for each in self.workspace.triggers.select_related("runbook__workspace")
         ]
-        return super().context() | {"triggers": listed, "address": storage.address()}
+        return super().context() | {
+            "triggers": listed,
+            "address": storage.address(),
+            "presets": [{"name": name, "preset": preset} for name, preset in PRESETS.items()],
+            "chosen": PRESETS.get(self.request.GET.get("preset", "")),
+        }
 
     def submit(self, form: TriggerForm) -> Done:
-        trigger = triggers.save(
+        saved = triggers.save(
             actor=self.actor, workspace_id=self.workspace.pk, new=True, **form.cleaned_data
         )
-        return Done(self.back, f"The trigger {trigger.name} is added.")
+        return _done(saved, "added", self.back)
 
 
 class _TriggerPage(WorkspacePage[F]):
@@ -158,17 +90,25 @@ class EditTrigger(_TriggerPage[TriggerForm]):
 
     def make_form(self, data: QueryDict | None) -> TriggerForm:
         initial = {name: getattr(self.trigger, name) for name in _EDITABLE}
-        form = TriggerForm(data, self.workspace, for_admin=self.actor.is_admin, initial=initial)
+        form = TriggerForm(
+            data,
+            self.workspace,
+            for_admin=self.actor.is_admin,
+            has_a_secret=bool(self.trigger.sender),
+            initial=initial,
+        )
         del form.fields["name"]
         return form
 
     def version(self) -> Version:
-        return Version.of(self.trigger, _EDITABLE)
+        return Version.of(self.trigger, [*_EDITABLE, "sealed_secret"])
 
     def submit(self, form: TriggerForm) -> Done:
         name = self.trigger.name
-        triggers.update(actor=self.actor, name=name, expected=self.expected, **form.cleaned_data)
-        return Done(self.back, f"The trigger {name} is saved.")
+        saved = triggers.update(
+            actor=self.actor, name=name, expected=self.expected, **form.cleaned_data
+        )
+        return _done(saved, "saved", self.back)
 
 
 class SwitchTrigger(ButtonPage, _TriggerPage[PageForm]):
@@ -197,7 +137,7 @@ class FireTrigger(_TriggerPage[FireForm]):
 
     def context(self) -> dict[str, Any]:
         shown = {"trigger": self.trigger, "problem": problems.with_trigger(self.trigger)}
-        return super().context() | shown
+        return super().context() | shown | {"address": storage.address()}
 
     def submit(self, form: FireForm) -> Done:
         run = triggers.emit(actor=self.actor, name=self.trigger.name, **form.cleaned_data)
@@ -225,7 +165,16 @@ class RemoveTrigger(ConfirmationPage, _TriggerPage[PageForm]):
         return Done(self.back, f"The trigger {self.trigger.name} is removed.")
 
 
+def _done(saved: triggers.Saved, verb: str, back: str) -> Done:
+    """A trigger that has a new secret leads on to the page that says how to set its sender up."""
+    name = saved.trigger.name
+    if not saved.secret:
+        return Done(back, f"The trigger {name} is {verb}.")
+    heading = f"The trigger {name} is {verb}. Give its sender this secret."
+    return Done(reverse("deliveries", args=[name]), heading, secret=saved.secret)
+
+
 def _what_it_starts(trigger: Trigger) -> list[Any]:
     runbook = trigger.runbook.text if trigger.runbook else ""
-    target = [runbook, trigger.inputs, trigger.goal, trigger.service, trigger.mode]
+    target = [runbook, trigger.inputs, trigger.goal, trigger.agent, trigger.service, trigger.mode]
     return [trigger.pk, trigger.level_in_force, trigger.draft, *target]

@@ -19,6 +19,7 @@ from tests.support.browser import PASSWORD
 from tests.support.code_hosts import refusing_address
 from tests.support.drafts import in_draft
 from tests.support.forms import open_form
+from tests.support.hooks import add_hook, deliver
 from tests.support.paths import ROOT
 from tests.support.previews import process_row
 from tests.support.skipping import skip_or_fail
@@ -69,6 +70,11 @@ class World:
     def runbook(self):
         inputs = {"count": {"type": "integer", "default": 1}}
         return self.add("runbooks", text=runbook(sh("ls"), name="List", inputs=inputs))["id"]
+
+    @cached_property
+    def delivery(self):
+        add_hook(self.ws, "standard", runbook=self.runbook, when="ready")
+        return deliver(self.api, "standard", {"ready": False}, 200)["delivery"]
 
     @cached_property
     def trigger(self):
@@ -418,6 +424,14 @@ CASES = {
         bad={"inputs": "count=many"},
         meanwhile=lambda w: w.api.patch(f"triggers/{w.trigger}/", {"autonomy": "advisory"}),
     ),
+    "delivery": Case(
+        "/deliveries/{w.delivery}/",
+        "Save these in the trigger",
+        {"when": "!ready"},
+        bad={"when": "ready =="},
+        meanwhile=lambda w: w.api.patch("triggers/hook/", {"when": "late"}),
+    ),
+    "retry-delivery": Case("/deliveries/{w.delivery}/", "Take it again"),
     "remove-trigger": Case("/triggers/{w.trigger}/remove/", "Remove the trigger"),
     "switch-trigger": Case("{w.base}/triggers/?{w.trigger}", "Switch off"),
     "connections": Case(

@@ -1,0 +1,38 @@
+"""Who is behind a code host's delivery: a person who may write, a stranger, or Helix itself."""
+
+from runs.engine.context.tool_context import keyring_of
+from runs.errors import Unanswered
+from runs.models import Sender, Trigger
+from runs.senders.base import Origin
+from tools.code_hosts.http import CodeHostError
+from tools.code_hosts.registry import api_of
+from tools.core.text import shorten
+from tools.secrets.code_hosts import code_host_for
+
+
+def why_denied(trigger: Trigger, origin: Origin) -> str:
+    """Return "" if the person may start a run. Raises Unanswered if the host does not say.
+
+    Only the host knows who may write. A payload's `author_association` does not tell, because a
+    member or a collaborator may have only read access.
+    """
+    if not trigger.needs_write_access or origin.is_its_owner:
+        return ""
+    if not (origin.person and origin.repository):
+        return "The payload does not name a person and a repository, so access cannot be checked."
+    person = shorten(origin.person, 100)
+    hosts = keyring_of(trigger.workspace).code_hosts.values()
+    host = code_host_for(origin.repository, (each for each in hosts if each.kind == trigger.sender))
+    if host is None:
+        return (
+            f"Helix cannot ask whether {person} has write access. The workspace has no connection "
+            f"to the {Sender(trigger.sender).label} that has {shorten(origin.repository, 200)}."
+        )
+    repository = host.repository_at(origin.repository)
+    try:
+        may_write = api_of(host).may_write(repository, origin.person)
+    except CodeHostError as error:
+        raise Unanswered(
+            f"Helix could not ask whether {person} has write access. {error}"
+        ) from None
+    return "" if may_write else f"{person} has no write access to {repository}."
