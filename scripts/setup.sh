@@ -94,6 +94,11 @@ ensure_gitea() {
   fi
 }
 
+ensure_alertmanager() {
+  if command -v alertmanager >/dev/null; then return; fi
+  ensure_program prometheus-alertmanager prometheus-alertmanager "the test of alerts is skipped"
+}
+
 # Real programs for the tests of connections. Without micromamba, those on PATH have to do.
 ensure_infrastructure() {
   local folder=$VENV/programs
