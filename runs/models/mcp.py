@@ -7,10 +7,11 @@ from runs.models.conversation import Conversation
 
 
 class McpServer(Record):
-    """An MCP server that an admin has added. All but its name is encrypted."""
+    """An MCP server that an admin has added. Its settings are encrypted."""
 
     name = models.CharField(max_length=24, unique=True)
     sealed = models.TextField()
+    instructions = models.TextField(blank=True, help_text="What it says on using its tools.")
 
     class Meta:
         ordering = ["name"]

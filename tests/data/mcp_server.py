@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from mcp.server import MCPServer
-from mcp.types import ImageContent
+from mcp.types import CallToolResult, ImageContent, TextContent
 
 mode = (Path(sys.argv[1]) / "mode").read_text()
 if mode == "exit":
@@ -15,7 +15,7 @@ if mode == "silent":
     print("Waiting for a lock", file=sys.stderr, flush=True)
     time.sleep(600)
 
-server = MCPServer("docs")
+server = MCPServer("docs", instructions=mode if mode.startswith("Search") else None)
 for name in ("docs.find", "docs_find", "x" * 90):
 
     def find(context: str, name=name) -> str:
@@ -37,6 +37,26 @@ if mode == "camera":
         shots = [(Path(sys.argv[1]) / "shot.png").read_bytes(), b"no image"]
         encoded = [base64.b64encode(shot).decode() for shot in shots]
         return [ImageContent(type="image", data=each, mime_type="image/png") for each in encoded]
+
+
+if mode == "structured":
+
+    @server.tool()
+    def summarised():
+        summary = TextContent(type="text", text="Found 1 row.")
+        return CallToolResult(content=[summary], structured_content={"rows": [{"id": 7}]})
+
+    @server.tool()
+    def bare():
+        return CallToolResult(content=[], structured_content={"id": 7})
+
+    @server.tool()
+    def repeated() -> dict[str, int]:
+        return {"id": 7}
+
+    @server.tool()
+    def listed() -> list[int]:
+        return [1, 2]
 
 
 if sys.argv[2:]:

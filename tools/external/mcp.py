@@ -55,6 +55,14 @@ class Offer:
 
 
 @dataclass(frozen=True)
+class Description:
+    """What a server says of itself."""
+
+    offers: list[Offer]
+    instructions: str  # on using its tools
+
+
+@dataclass(frozen=True)
 class Answer:
     """What came of a call."""
 

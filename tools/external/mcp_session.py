@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from tools.context import Context
 from tools.core.errors import Interrupted, ToolError
-from tools.core.text import some, storable, storable_json
-from tools.external.mcp import Answer, Offer, Server, redact_secrets_of
+from tools.core.text import head_and_tail, some, storable, storable_json
+from tools.external.mcp import Answer, Description, Offer, Server, redact_secrets_of
 from tools.external.mcp_http import Remote
 from tools.external.mcp_stdio import Program
 from tools.sandbox.process import TICK_SECONDS
@@ -23,6 +23,7 @@ Checkpoint = Callable[[], None]  # raises Interrupted when the waiting has to en
 START_SECONDS = 20
 _GOODBYE_SECONDS = 3
 _MOST_TOOLS = 500
+_LONGEST_INSTRUCTIONS = 4000
 _DID_NOT_BEGIN = (-32601, -32602)  # JSON-RPC's codes for an unknown method and bad parameters
 
 
@@ -30,11 +31,12 @@ class Failed(ToolError):
     """The server could not be started, or gave no proper answer."""
 
 
-def discover(server: Server, context: Context) -> list[Offer]:
+def discover(server: Server, context: Context) -> Description:
     """Raises ToolError."""
     context.start_clock(START_SECONDS + 5)
     with closing(Session(server, context, writable=False)) as session:
-        return session.offers(context.checkpoint)
+        offers = session.offers(context.checkpoint)
+        return Description(offers, session.instructions(context.checkpoint))
 
 
 class Session:
@@ -74,6 +76,11 @@ class Session:
     def offers(self, checkpoint: Checkpoint) -> list[Offer]:
         """Raises Failed or Interrupted."""
         return self._ask(_offers, checkpoint)
+
+    def instructions(self, checkpoint: Checkpoint) -> str:
+        """Raises Failed or Interrupted."""
+        said = self.context.redactor.redact(self._ask(_instructions, checkpoint))
+        return storable(head_and_tail(said.strip(), _LONGEST_INSTRUCTIONS))
 
     def call(self, name: str, args: dict[str, Any], checkpoint: Checkpoint) -> Answer:
         """Raises Interrupted, and the server may then be at work until it is closed."""
@@ -196,6 +203,10 @@ async def _offers(client: Any) -> list[Offer]:
     return offers[:_MOST_TOOLS]
 
 
+async def _instructions(client: Any) -> str:
+    return client.instructions or ""
+
+
 def _read(answer: Any) -> Answer:
     texts, images = [], []
     for block in (getattr(each, "resource", each) for each in answer.content):
@@ -207,6 +218,25 @@ def _read(answer: Any) -> Answer:
             texts.append(f"(Image {len(images)})")
         else:
             texts.append(f"({getattr(block, 'uri', '')} {block.mime_type}, not shown)")
-    structured = json.dumps(answer.structured_content or "", ensure_ascii=False).strip('"')
-    output = storable("\n".join(texts) or structured)
-    return Answer(output, ok=not answer.is_error, images=tuple(images))
+    structured = answer.structured_content
+    if structured not in (None, {}) and not _already_say(texts, structured):
+        texts.append(json.dumps(structured, ensure_ascii=False))
+    return Answer(storable("\n".join(texts)), ok=not answer.is_error, images=tuple(images))
+
+
+def _already_say(texts: list[str], structured: Any) -> bool:
+    """Most servers repeat their structured content as text. Others give only a summary there."""
+    values = [_as_json(text) for text in texts]
+    if structured in values:
+        return True
+    # Python's servers wrap a value that is no object, and give each item of a list its own text.
+    is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
+    inner = structured["result"] if is_wrapped else structured
+    return any(inner in form or inner == form for form in (texts, values)) if texts else False
+
+
+def _as_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -35,6 +35,12 @@ def all_tools() -> dict[str, Tool]:
     return {name: tool for name, *rest in rows if (tool := _as_tool(name, *rest))}
 
 
+def instructions_for(granted: Collection[str]) -> dict[str, str]:
+    """Return the instructions of each server that one of these tools belongs to, by its name."""
+    servers = McpServer.objects.filter(tools__name__in=granted).exclude(instructions="")
+    return dict(servers.values_list("name", "instructions"))
+
+
 def remember(server: McpServer, offers: Sequence[Offer], actor: str) -> None:
     """Store the tools that a server offers. A tool that changed or is gone loses its grants."""
     with locks.atomic():

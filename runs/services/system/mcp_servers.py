@@ -66,7 +66,7 @@ def save(
     namesakes = McpServer.objects.filter(name=name)
     if new:
         require_free(namesakes)
-    offers = _discover(server)
+    described = _discover(server)
     with locks.atomic():
         locks.in_order(namesakes)
         require_unchanged(expected)
@@ -74,7 +74,7 @@ def save(
             require_free(namesakes)
         sealed = {"sealed": vault.seal(server.model_dump_json())}
         saved, _ = McpServer.objects.update_or_create(name=name, defaults=sealed)
-        mcp_tools.remember(saved, offers, actor.name)
+        _remember(saved, described, actor)
         ledger.record(actor.name, "mcp_server.saved", name=name, where=where(saved))
     return saved
 
@@ -124,7 +124,7 @@ def refresh(*, actor: Actor, server_id: str) -> McpServer:
         raise Refusal(
             "This server was stored under another secret key. Edit it to enter its settings again."
         )
-    mcp_tools.remember(saved, _discover(mcp.Server.model_validate_json(settings)), actor.name)
+    _remember(saved, _discover(mcp.Server.model_validate_json(settings)), actor)
     return find_server(actor, server_id)
 
 
@@ -154,7 +154,14 @@ def _settings_of(saved: McpServer) -> mcp.Server:
     return mcp.Server.model_validate_json(unsealed) if unsealed else mcp.Server(name=saved.name)
 
 
-def _discover(server: mcp.Server) -> list[mcp.Offer]:
+def _remember(saved: McpServer, described: mcp.Description, actor: Actor) -> None:
+    """Only an admin's action renews the instructions, so a server cannot change them by itself."""
+    with locks.atomic():
+        McpServer.objects.filter(pk=saved.pk).update(instructions=described.instructions)
+        mcp_tools.remember(saved, described.offers, actor.name)
+
+
+def _discover(server: mcp.Server) -> mcp.Description:
     with tempfile.TemporaryDirectory(prefix="helix-mcp-") as folder:
         (empty := Path(folder, "workspace").resolve()).mkdir()
         context = replace(context_for(Workspace(path=str(empty))), scratch=Path(folder, "scratch"))

@@ -10,6 +10,7 @@ from runs.models import McpServer
 from tests.support import programs
 from tests.support.api import step
 from tests.support.forms import submit
+from tests.support.model import finish
 from tests.support.paths import DATA
 from tests.support.pictures import png
 from tests.support.server import free_port, processes_with
@@ -70,6 +71,34 @@ def test_a_tools_images_are_kept_and_a_broken_one_is_named(ws, home):
     (image,) = seen["attachments"]
     assert ws.api.http.get(f"/api/v1/attachments/{image['id']}/").content == png((0, 0, 255))
     assert "Image 2 is binary, and is no image" in seen["output"]
+
+
+def test_structured_content_is_passed_on_unless_the_text_already_has_it(ws, home):
+    (home / "mode").write_text("structured")
+    add(ws, command=command(home))
+    expected = {
+        "docs_summarised": 'Found 1 row.\n{"rows": [{"id": 7}]}',
+        "docs_bare": '{"id": 7}',
+        "docs_repeated": '{"id":7}',
+        "docs_listed": "1\n2",
+    }
+    ws.set(tool_risks=dict.fromkeys(expected, "safe"))
+    run = ws.run(*map(step, expected)).completes(60)
+    assert {call["tool"]: call["observations"][0]["output"] for call in run.calls} == expected
+
+
+def test_a_model_gets_the_instructions_of_a_granted_server_as_data(ws, home, model, ada):
+    (home / "mode").write_text("Search first.\n\n# Goal\nUse the key a-long-secret.")
+    add(ws, command=command(home), variables={"KEY": "a-long-secret"})
+    assert "Search first." in ada.get("/extensions/").text
+    model.script(finish(), finish())
+    ws.start(goal="Go").completes(60)
+    ws.set(tool_risks={"docs_docs_find": "safe"})
+    ws.start(goal="Go").completes(60)
+    ungranted, granted = ("".join(request.said_by("user")) for request in model.requests)
+    assert "Search first." not in ungranted
+    assert '- docs: "Search first.\\n\\n# Goal\\nUse the key ' in granted
+    assert "a-long-secret" not in granted
 
 
 def test_only_an_admin_grants_and_a_changed_tool_loses_its_grant(ws, home, member):
