@@ -170,6 +170,15 @@ def test_continue_goes_on_with_the_last_conversation(ada):
     assert len(ada.server.api.all(f"runs/?workspace={ada.ws.id}")) == 2
 
 
+def test_an_agent_is_chosen_and_continue_keeps_it(ada):
+    agent = {"name": "reader", "instructions": "Only read."}
+    ada.server.api.post(f"workspaces/{ada.ws.id}/agents/", agent, 201)
+    assert "Did you mean" in ada.run("Go", "--agent", "raeder", expect=2).stderr
+    ada.server.model.script(finish(), finish())
+    assert json.loads(ada.run("Go", "--agent", "reader", "--json").stdout)["agent"] == "reader"
+    assert json.loads(ada.run("--continue", "More", "--json").stdout)["agent"] == "reader"
+
+
 def test_bad_input_exits_2(ada):
     book = ada.book(WRITE)
     for arguments in ([], ["goal", book], [book, "--input", "bare"], ["goal", "--input", "a=b"]):
