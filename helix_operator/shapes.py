@@ -211,6 +211,7 @@ class GateAnswer(Shape):
     args: dict[str, Any]  # the arguments to use, which a person may have edited
     approval: str | None
     run: str
+    reported: str | None = None  # succeeded, failed or in_doubt, once the call has been made
 
     @property
     def allowed(self) -> bool:

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import click
 
 from helixsite.cli.start import ready
-from tools.core.text import as_output
 
 _GRACE_SECONDS = 12  # for a server that takes a request and never answers
 
@@ -68,9 +67,11 @@ def hook(
 def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeout: float) -> None:
     from helix_operator.client import ApiError, Client
     from helixsite.terminal import settings, workspaces
-    from helixsite.terminal.hook import HookCall, succeeded
+    from helixsite.terminal.hook import HARMLESS, HookCall, output_of, succeeded
 
     call = HookCall.of(payload)
+    if call.name in HARMLESS:
+        return
     codex = agent == "codex" or (not agent and "turn_id" in payload)
     after = payload.get("hook_event_name", "").startswith("PostToolUse")
     with Client(*settings.address_and_token(), patience=0 if after else timeout) as client:
@@ -82,7 +83,7 @@ def _serve(payload: dict[str, Any], wanted: str | None, agent: str | None, timeo
             )
             if after:
                 ok = succeeded(call, payload, codex=codex)
-                client.report(*ids, ok=ok, output=as_output(payload.get("tool_response")))
+                client.report(*ids, ok=ok, output=output_of(payload))
                 return
         except ApiError:
             if after:  # the call has already run, so there is nothing left to block
@@ -109,15 +110,18 @@ def _block(reason: str) -> NoReturn:
 
 
 def _print_settings(options: dict[str, str | None], user: str | None) -> None:
-    from helixsite.terminal.hook import settings_to_paste
+    from helixsite.terminal.hook import CODEX_LIMITS, settings_to_paste
 
     command = [sys.executable, "-P", "-m", "helixsite", "hook"]
     for flag, value in options.items():
         command += [flag, value] if value else []
-    click.echo(settings_to_paste(command, *(_local_token(user) if user else _remote_token())))
+    url, token = _local_token(user) if user else _remote_token()
+    click.echo(settings_to_paste(command, url, token, agent=options["--agent"]))
     click.echo(
         "Paste this into the agent's hook settings. Its token cannot decide cards.", err=True
     )
+    if options["--agent"] != "claude":
+        click.echo(CODEX_LIMITS, err=True)
 
 
 def _local_token(user: str) -> tuple[str, str]:

@@ -5,13 +5,17 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
+
+from tools.core.text import as_output
 
 Args = dict[str, Any]
 
 # Each of the agents' tools: ours, and our names for its arguments.
-_TOOLS = {
+_TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "Bash": ("shell", {}),
+    "Monitor": ("shell", {}),
     "shell": ("shell", {"workdir": "cwd"}),
     "exec_command": ("shell", {"cmd": "command", "workdir": "cwd"}),
     "Read": ("read_file", {"file_path": "path"}),
@@ -24,13 +28,29 @@ _TOOLS = {
     "LS": ("list_files", {}),
     "Grep": ("search", {}),
 }
-_MATCHER = "|".join([*_TOOLS, "WebFetch", "WebSearch", "mcp__.*"])
+# These act too, but Helix has no tool like them, so they ask. It cannot read PowerShell's syntax.
+_OTHERS = (
+    *("PowerShell", "WebFetch", "WebSearch", "EnterWorktree", "ExitWorktree"),
+    *("Artifact", "Projects", "RemoteTrigger", "mcp__.*"),
+)
+# Both agents search a tool's name for the pattern, so it needs its anchors.
+_MATCHER = f"^({'|'.join([*_TOOLS, *_OTHERS])})$"
+# These change nothing, but the pattern that earlier versions printed lets them in.
+HARMLESS = ("TodoWrite", "BashOutput")
 _IN_PATCH = re.compile(
     r"^[^\S\n]*\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)", re.MULTILINE
 )
 # The fields of a response that say that the command was stopped, or is still running.
 _UNFINISHED = ("interrupted", "timed_out", "backgroundTaskId")
+_HTTP_STATUS = {"WebFetch": "code", "RemoteTrigger": "status"}  # the field that holds it
 HOOK_TIMEOUT = 600
+CODEX_LIMITS = """\
+With Codex:
+- It skips a new or changed hook until you trust it. Open /hooks in Codex to do so.
+- It does not tell the hook a command's workdir, so Helix judges each command as if it ran in the
+  session's folder.
+- It does not ask before write_stdin, so Helix does not see what is typed into a running command.
+Keep Codex's own sandbox on, or run it in Helix as a hosted agent."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +73,22 @@ class HookCall:
 
     @property
     def tool(self) -> str:
-        return _TOOLS.get(self.name, (self.name,))[0]
+        return self._mapping[0] if self._mapping else self.name
+
+    @property
+    def is_a_command(self) -> bool:
+        return self.tool == "shell" or self.name in ("PowerShell", "Monitor")
+
+    @property
+    def _mapping(self) -> tuple[str, dict[str, str]] | None:
+        listens_to_a_socket = self.name == "Monitor" and "ws" in self.given
+        return None if listens_to_a_socket else _TOOLS.get(self.name)
 
     @property
     def args(self) -> Args:
-        if self.name not in _TOOLS:
+        if not self._mapping:
             return self.given
-        args = {_TOOLS[self.name][1].get(key, key): value for key, value in self.given.items()}
+        args = {self._mapping[1].get(key, key): value for key, value in self.given.items()}
         if self.name == "apply_patch":
             named = [
                 (verb, os.path.join(self.cwd, path))
@@ -101,14 +130,14 @@ def succeeded(call: HookCall, payload: Args, *, codex: bool) -> bool | None:
         return None
     if "error" in payload or payload.get("hook_event_name") == "PostToolUseFailure":
         return False
-    if fields.get("success") is False or fields.get("isError") or fields.get("is_error"):
+    if _tell_of_a_failure(call, fields):
         return False
     exit_code = fields.get("exit_code", fields.get("exitCode"))
     if type(exit_code) is int:
         return exit_code == 0
     if codex:  # it sends this event after a failure too
-        return True if fields and call.tool != "shell" else None
-    if call.tool != "shell":
+        return True if fields and not call.is_a_command else None
+    if not call.is_a_command:
         return None if response is None else True
     # Claude Code gives no exit code, but sends this event only after a success. It adds an
     # interpretation when it lets another exit code pass, such as grep's 1.
@@ -117,10 +146,25 @@ def succeeded(call: HookCall, payload: Args, *, codex: bool) -> bool | None:
     return True if in_its_own_form and not fields.get("returnCodeInterpretation") else None
 
 
-def settings_to_paste(command: list[str], url: str, token: str) -> str:
+def _tell_of_a_failure(call: HookCall, fields: Args) -> bool:
+    """Some tools return normally, and have the failure in their response."""
+    status = fields.get(_HTTP_STATUS.get(call.name, ""))
+    is_refused = isinstance(status, int) and status >= HTTPStatus.BAD_REQUEST
+    has_an_error = any(fields.get(name) for name in ("isError", "is_error", "error"))
+    return is_refused or has_an_error or fields.get("success") is False
+
+
+def output_of(payload: Args) -> str:
+    """After a failure, Claude Code sends an error in place of the response."""
+    return as_output(payload.get("tool_response", payload.get("error")))
+
+
+def settings_to_paste(command: list[str], url: str, token: str, *, agent: str | None) -> str:
     line = f"HELIX_URL={shlex.quote(url)} HELIX_TOKEN={shlex.quote(token)} {shlex.join(command)}"
     # An agent lets the call go on after any failure but exit 2, even if Helix cannot be started.
     lines = {"PreToolUse": f"{line} || exit 2", "PostToolUse": line}
+    if agent != "codex":  # Codex has no such event, and ignores it in settings that both share
+        lines["PostToolUseFailure"] = line
     hooks = {
         event: [
             {

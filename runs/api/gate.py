@@ -46,6 +46,10 @@ class GateAnswerSerializer(serializers.Serializer[Any]):
     args = serializers.DictField(help_text="The arguments to use. A person may have edited them.")
     approval = serializers.CharField(allow_null=True)
     run = serializers.CharField()
+    reported = serializers.CharField(
+        allow_null=True,
+        help_text="Once the call's result has been reported: succeeded, failed or in_doubt.",
+    )
 
 
 class Gate(Endpoint):

@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ToolRetryMiddleware
 from langchain_core.messages import AIMessage, ToolMessage
-from langgraph.types import Command
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command, interrupt
 
 from helix_operator.client import ApiError, Client
 from helix_operator.langchain import HelixMiddleware
@@ -113,6 +115,61 @@ def test_a_langchain_agent_is_approved_edited_and_rejected(client, ws, meanwhile
     )
 
 
+def agent_that_calls(tool, *middleware, replies=None, **options):
+    call = AIMessage("", tool_calls=[{"name": tool.__name__, "args": {}, "id": "0"}])
+    model = Scripted(messages=iter(replies or [call, "That is all."]), disable_streaming=True)
+    return create_agent(model, [tool], middleware=middleware, **options)
+
+
+def statuses_in(ws):
+    (run,) = ws.api.all(f"runs/?workspace={ws.id}")
+    return [call["status"] for call in ws.api.all(f"runs/{run['id']}/calls/")]
+
+
+@pytest.mark.parametrize("way", ["sync", "async"])
+def test_each_of_langchains_retries_is_judged(client, ws, way):
+    rule, attempts = ws.rule("allow", "fetch"), []
+
+    def fetch() -> str:
+        """Fetch it."""
+        attempts.append("made")
+        if len(attempts) == 2:
+            ws.api.delete(f"rules/{rule['id']}/")
+            ws.rule("deny", "fetch")
+        raise ConnectionError
+
+    retries = ToolRetryMiddleware(max_retries=5, initial_delay=0, jitter=False)
+    agent = agent_that_calls(fetch, retries, HelixMiddleware(client, ws.id))
+    asked = {"messages": "Go"}
+    told = agent.invoke(asked) if way == "sync" else asyncio.run(agent.ainvoke(asked))
+    assert len(attempts) == 2
+    assert told["messages"][2].text.startswith("Not run.")
+    assert statuses_in(ws) == ["failed", "failed", "denied"]
+
+
+def test_an_interrupted_tool_is_judged_again_and_a_success_is_not_repeated(client, ws):
+    ws.rule("allow", "send")
+    saver, config, sent = InMemorySaver(), {"configurable": {"thread_id": "t"}}, []
+
+    def send() -> str:
+        """Send it."""
+        sent.append(interrupt("To whom?"))
+        return "Sent."
+
+    def anew(replies=None):  # as another process would make it
+        gate = HelixMiddleware(client, ws.id)
+        return agent_that_calls(send, gate, replies=replies, checkpointer=saver)
+
+    paused = anew()
+    paused.invoke({"messages": "Go"}, config)
+    before_the_tool = paused.get_state(config).config
+    assert anew(["Done."]).invoke(Command(resume="Bo"), config)["messages"][2].text == "Sent."
+    assert statuses_in(ws) == ["in_doubt", "succeeded"]
+    replayed = anew(["Done."]).invoke(None, before_the_tool)
+    assert "has already succeeded" in replayed["messages"][2].text
+    assert sent == ["Bo"]
+
+
 def shell_result(exit_code):
     return ToolMessage("Ran.", tool_call_id="0", artifact={"exit_code": exit_code})
 
@@ -181,6 +238,17 @@ def test_the_hook_allows_in_each_agents_way(helix, ws):
     assert "print()" in str(ws.api.all(f"runs/{run['id']}/calls/")[0]["observations"])
 
 
+def test_the_hook_records_a_failure_with_its_error_and_ignores_a_to_do_list(helix, ws):
+    assert hook(helix, ws, "TodoWrite", {"todos": []}).stdout == ""
+    call = ("Bash", {"command": "ls missing"})
+    hook(helix, ws, *call)
+    hook(helix, ws, *call, hook_event_name="PostToolUseFailure", error="Exit code 2")
+    (run,) = ws.api.all(f"runs/?workspace={ws.id}")
+    (made,) = ws.api.all(f"runs/{run['id']}/calls/")
+    assert made["status"] == "failed"
+    assert made["observations"][-1]["output"].startswith("Exit code 2")
+
+
 def test_a_check_that_the_hook_saw_only_as_text_is_no_evidence(helix, ws):
     check = {"command": "grep -q good app"}
     terms = {"evidence": [{"name": "tests", "check": check["command"]}]}
@@ -231,6 +299,7 @@ def test_the_printed_settings_work_and_their_token_decides_nothing(helix, ws, tm
     printed = helix.helix(
         "hook", "--settings", env={**helix.env, "HELIX_TOKEN": helix.token, "HOME": str(home)}
     )
+    assert all(limit in printed.stderr for limit in ("/hooks", "workdir", "write_stdin"))
     (entry,) = json.loads(printed.stdout)["hooks"]["PreToolUse"]
     line = entry["hooks"][0]["command"]
     payload = {

@@ -62,6 +62,7 @@ def _assess(name: str, context: Context, /, **args: Any) -> Assessment:
     # An outside agent has no sandbox, so its /tmp and HOME are the real ones.
     workspace_paths = replace(context.workspace_paths, private_tmp=False, private_home=False)
     found = _KNOWN.get(name, _unknown)(replace(context, workspace_paths=workspace_paths), args)
+    found = _with_its_way_out(found, args)
     return Assessment(
         found.risk,
         (*found.reasons, _CAVEAT),
@@ -74,6 +75,20 @@ def _assess(name: str, context: Context, /, **args: Any) -> Assessment:
         opaque=found.opaque,
         dangerous=found.dangerous,
     )
+
+
+def _with_its_way_out(found: Assessment, args: Args) -> Assessment:
+    """Add what a call asks of its agent's sandbox. Our `allow` replaces that agent's own prompt."""
+    raised = []
+    if args.get("dangerouslyDisableSandbox"):
+        reason = "It switches the agent's own sandbox off, so nothing limits what it can change."
+        raised.append(Finding(Risk.DESTRUCTIVE, reason))
+    domains = args.get("allowed_domains") if "command" in args else None  # a search only filters
+    hosts = [str(host).lower() for host in domains] if isinstance(domains, list) else []
+    if hosts:
+        reason = f"It opens the agent's own sandbox to {some(hosts)}."
+        raised.append(Finding(Risk.EXTERNAL, reason))
+    return replace(found, hosts=(*found.hosts, *hosts)).raised_by(raised)
 
 
 def _text(args: Args, name: str, default: str | None = None) -> str:

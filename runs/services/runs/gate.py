@@ -55,6 +55,7 @@ class GateAnswer:
     args: dict[str, Any]
     run: str
     approval: str | None = None
+    reported: str | None = None  # the call's status, if its result has been reported
 
 
 def ask(
@@ -199,7 +200,9 @@ def _answer(request: GateRequest) -> tuple[GateAnswer, bool]:
     card = asked.values_list("pk", flat=True).last()
 
     def answer(decision: str, reason: str) -> GateAnswer:
-        return GateAnswer(decision, reason, call.args if call else request.args, run.pk, card)
+        args = call.args if call else request.args
+        reported = call.status if call and request.reported else None
+        return GateAnswer(decision, reason, args, run.pk, card, reported)
 
     if call and _was_allowed(request, call):
         if request.reported or run.status == RunStatus.CANCELLED:

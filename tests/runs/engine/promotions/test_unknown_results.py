@@ -64,6 +64,13 @@ def test_the_receipt_of_a_promotion_with_an_unknown_result_says_so(agent):
         ("claude", "Bash", {"error": "Stopped", "is_interrupt": True}, None),
         ("claude", "Read", {"tool_response": "print()"}, True),
         ("claude", "Read", {}, None),
+        ("claude", "Edit", {"hook_event_name": "PostToolUseFailure", "error": "No match"}, False),
+        ("claude", "Monitor", {"tool_response": {"taskId": "m1", "timeoutMs": 0}}, None),
+        ("claude", "PowerShell", {"tool_response": FINISHED}, True),
+        ("claude", "PowerShell", {"tool_response": "Failed"}, None),
+        ("claude", "WebFetch", {"tool_response": {"code": 200}}, True),
+        ("claude", "WebFetch", {"tool_response": {"code": 404}}, False),
+        ("codex", "mcp__a__b", {"tool_response": {"error": "Refused"}}, False),
     ],
 )
 def test_the_hook_reports_only_what_a_payload_proves(who, tool, fields, expected):

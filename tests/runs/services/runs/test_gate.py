@@ -150,3 +150,17 @@ def test_an_allowed_call_can_be_reported_after_its_run_was_pruned(agent, monkeyp
     retention.prune(before=timezone.now())
     assert agent.ask("1", command="ls")["decision"] == "allow"
     agent.api.post("gate/result/", {**agent.ids("1"), "ok": True}, 204)
+
+
+@pytest.mark.parametrize("tool", ["shell", "PowerShell"])
+def test_leaving_the_agents_own_sandbox_asks_whatever_the_rules_allow(agent, ws, tool):
+    ws.rule("allow", tool, risk="external")
+    assert agent.ask("1", tool, autonomy="full", command="ls")["decision"] == "allow"
+    answer = agent.ask("2", tool, command="ls", dangerouslyDisableSandbox=True)
+    assert answer["decision"] == "pending"
+    assert "own sandbox off" in agent.run.card()["reasons"][0]
+
+
+def test_opening_the_agents_own_sandbox_to_a_host_is_external(agent):
+    agent.ask("1", autonomy="full", command="ls", allowed_domains=["example.com"])
+    assert agent.run.card()["risk"] == "external"
