@@ -88,6 +88,7 @@ class Assessment:
     key: str = ""  # of all calls with this key in a workspace, only one takes effect
     stays_inside: bool = False  # it can change nothing but the files under the run's root
     merges_a_draft: bool = False
+    judged_as: str = ""  # the tool whose grant and rules apply to it, if that is not its own
     delay: float = 0  # seconds for which the run sleeps before the function is called
 
     @property

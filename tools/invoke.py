@@ -57,7 +57,9 @@ class Outcome:
 
 def invoke(tool: Tool, args: object, context: Context) -> Outcome:
     context.start_clock(tool.timeout)
-    return _guarded(context, lambda: _finish(context, tool.function(context, **tool.parse(args))))
+    return _guarded(
+        context, lambda: outcome_of(context, tool.function(context, **tool.parse(args)))
+    )
 
 
 def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
@@ -70,11 +72,11 @@ def reconcile(tool: Tool, args: object, context: Context) -> Outcome | None:
     try:
         if tool.reconcile:
             found = tool.reconcile(context, **tool.parse(args))
-            return None if found is None else _finish(context, found)
+            return None if found is None else outcome_of(context, found)
     except Exception:
         logger.exception("Reconciling a call of %s failed", tool.name)
     cut_off = Result("Helix stopped while this call was running.", ok=False, interrupted=True)
-    return _finish(context, replace(cut_off, changes=recorded_so_far(context)))
+    return outcome_of(context, replace(cut_off, changes=recorded_so_far(context)))
 
 
 def foresee(tool: Tool, args: object, context: Context) -> Forecast:
@@ -122,7 +124,7 @@ def _guarded(context: Context, work: Callable[[], Outcome]) -> Outcome:
         return Outcome(False, message)
 
 
-def _finish(context: Context, returned: Any) -> Outcome:
+def outcome_of(context: Context, returned: Any) -> Outcome:
     result = returned if isinstance(returned, Result) else Result(as_output(returned))
     # The preview comes first, because making it finds further secrets to redact.
     preview = preview_of(result.changes, context) if result.changes else None

@@ -53,7 +53,7 @@ class Subject(BaseModel):
             for part in parts
         )
         return cls(
-            tool=tool,
+            tool=assessment.judged_as or tool,
             risk=risk,
             parsed=assessment.known_risk if assessment.known_risk > risk else None,
             pieces=command_parts,

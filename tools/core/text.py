@@ -8,7 +8,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])")
-_MAIN_ARGUMENTS = ("command", "query", "url", "pattern", "path", "question", "text", "seconds")
+_MAIN_ARGUMENTS = (
+    "command",
+    "query",
+    "url",
+    "pattern",
+    "path",
+    "question",
+    "text",
+    "seconds",
+    "host",
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # These characters look blank, although Unicode counts them as letters, marks or symbols.

@@ -1,8 +1,8 @@
 """What differs in a draft from its start.
 
 Which paths differ is found by looking at the copy, so nothing can change there unnoticed. What a
-path held at the start comes from the first change set that touched it, or else from the workspace,
-if that still has the very same file.
+path held at the start comes from the first change set that touched it. Otherwise it comes from the
+draft's kept originals, or from the workspace, if that still has the very same file.
 """
 
 import os
@@ -71,7 +71,7 @@ def changes_in(
     starts = {change.path: change.before for change in known.changes}
     then, now = draft.stamps_at_start(), draft.stamps_now()
     differing = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
-    keepers = {name: _folder_that_keeps(name, draft) for name in starts}
+    keepers = {name: folder_that_keeps(name, draft) for name in starts}
     committed = _committed_among_packages(keepers, context)
     recorded = {name for name, keeper in keepers.items() if not keeper} | committed
     present = now.keys() | {name for name in committed if _is_reached_directly(context.root / name)}
@@ -79,7 +79,9 @@ def changes_in(
     for name in (differing | recorded) - set(draft.start.secrets):
         context.checkpoint()
         before = (
-            _stored(starts[name], context) if name in starts else _at_start(name, then, context)
+            _stored(starts[name], context)
+            if name in starts
+            else _at_start(name, then, (draft.originals, context.workspace_paths.seen_at))
         )
         after = None
         if name in present:
@@ -96,7 +98,7 @@ def changes_in(
     )
 
 
-def _folder_that_keeps(name: str, draft: DraftFolder) -> str:
+def folder_that_keeps(name: str, draft: DraftFolder) -> str:
     """Return the folder of git or of packages that holds a path, or "" if there is none."""
     ways = [*map(str, reversed(Path(name).parents[:-1])), name]
     return next((way for way in ways if draft.stays_in_the_draft(way)), "")
@@ -120,7 +122,7 @@ def _dependency_folders(
     changed: Sequence[Change], unrecorded: Sequence[str], draft: DraftFolder
 ) -> tuple[str, ...]:
     summed_up = (sentence.rpartition(" changed in ")[2].rstrip("/") for sentence in unrecorded)
-    folders = {_folder_that_keeps(name, draft) for name in (*(c.path for c in changed), *summed_up)}
+    folders = {folder_that_keeps(name, draft) for name in (*(c.path for c in changed), *summed_up)}
     return tuple(
         sorted(f for f in folders if os.path.basename(f) not in ("", ".git", "__pycache__"))
     )
@@ -133,16 +135,16 @@ def _stored(entry: Entry | None, context: Context) -> Version | None:
     return Version(entry, context.blobs.path(entry.content) if has_content else None)
 
 
-def _at_start(name: str, then: Stamps, context: Context) -> Version | None:
+def _at_start(name: str, then: Stamps, places: Sequence[Path]) -> Version | None:
     """For a path that changed without a change set, as a database does."""
     if name not in then:
         return None
     mode, size, mtime_ns = then[name]
     if stat.S_ISDIR(mode):
         return Version(Entry(Kind.FOLDER, mode & MODE_BITS), None)
-    original = context.workspace_paths.seen_at / name
-    if look(original):
-        status = original.lstat()
-        if (status.st_mode, status.st_size, status.st_mtime_ns) == then[name]:
-            return Version.at(original)
+    for original in (place / name for place in places):
+        if look(original):
+            status = original.lstat()
+            if (status.st_mode, status.st_size, status.st_mtime_ns) == then[name]:
+                return Version.at(original)
     return Version(Entry(Kind.FILE, mode & MODE_BITS, "", size, mtime_ns), None)

@@ -47,6 +47,11 @@ class DraftFolder:
         return self.top / self.prefix
 
     @property
+    def originals(self) -> Path:
+        """The files as they began. They are kept only for a draft in which a hosted agent works."""
+        return self.path / "originals"
+
+    @property
     def prefix(self) -> str:
         try:
             return os.fsdecode((self.path / "prefix").read_bytes())

@@ -58,10 +58,14 @@ def is_known(name: str) -> bool:
     return name in _KNOWN
 
 
+def assess_by_name(name: str, context: Context, args: Args) -> Assessment:
+    return _KNOWN.get(name, _unknown)(context, args)
+
+
 def _assess(name: str, context: Context, /, **args: Any) -> Assessment:
     # An outside agent has no sandbox, so its /tmp and HOME are the real ones.
     workspace_paths = replace(context.workspace_paths, private_tmp=False, private_home=False)
-    found = _KNOWN.get(name, _unknown)(replace(context, workspace_paths=workspace_paths), args)
+    found = assess_by_name(name, replace(context, workspace_paths=workspace_paths), args)
     found = _with_its_way_out(found, args)
     return Assessment(
         found.risk,

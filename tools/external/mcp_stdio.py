@@ -1,7 +1,6 @@
 """An MCP server's program: its sandbox, its network and its limits."""
 
 import os
-import shutil
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
@@ -11,13 +10,12 @@ from typing import Any
 import psutil
 
 from tools.context import Context
-from tools.core.errors import ToolError
 from tools.core.text import from_terminal
 from tools.external.mcp import Server
 from tools.launch import environment, networks, owners_proxies
 from tools.launch.mounts import View
 from tools.launch.specs import spec_for
-from tools.launch.toolchains import installation_of, may_expose
+from tools.launch.toolchains import named_program
 from tools.network.gateway import Gateway
 from tools.network.namespaces import PrivateNetwork
 from tools.network.permits import Permit, Reach
@@ -96,19 +94,12 @@ class Program:
     def _spec(self) -> Spec:
         """The server gets the sandbox of a command, and the paths that its admin named."""
         server, context = self.server, self.context
-        program, *arguments = server.command
-        if not (found := shutil.which(program)):
-            raise ToolError(f"there is no program {program}.")
-        named = [Path(word) for word in arguments if os.path.isabs(word)]
-        shown = (
-            *installation_of(os.path.abspath(found), context.workspace_paths),
-            *(path for path in named if may_expose(path, context.workspace_paths)),
-        )
+        command, shown = named_program(server.command, context.workspace_paths)
         workspace = Bind.in_place(context.root, writable=self.writable)
         masked = tuple(context.secret_files.to_mask())
         view = View(workspace, masked, server.network, settings=shown)
         own = environment.variables(context, project_programs=False) | server.variables
-        return spec_for([found, *arguments], context, view, own)
+        return spec_for(command, context, view, own)
 
     def _with_its_network(self, spec: Spec, resources: ExitStack) -> Spec:
         """It never joins the loopback of a draft's background processes."""

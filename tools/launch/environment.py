@@ -48,6 +48,12 @@ class PackageSettings:
     variables: dict[str, str]
     paths: list[Path]  # the settings files, and the certificates and local indexes that they name
     secrets: dict[str, str]
+    with_credentials: frozenset[str | Path]  # the variables and files that hold any
+
+    def without_credentials(self) -> "PackageSettings":
+        kept = {k: v for k, v in self.variables.items() if k not in self.with_credentials}
+        paths = [path for path in self.paths if path not in self.with_credentials]
+        return PackageSettings(kept, paths, self.secrets, frozenset())
 
 
 def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
@@ -69,10 +75,9 @@ def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
 def package_settings(context: Context) -> PackageSettings:
     inherited = {k: v for k, v in os.environ.items() if _INHERITED_ONLINE.fullmatch(k)}
     files = settings_files()
-    text = "\n".join(
-        [f"{name}={value}" for name, value in inherited.items()]
-        + [path.read_text(errors="replace") for path in files if os.access(path, os.R_OK)]
-    )
+    texts: dict[str | Path, str] = {name: f"{name}={value}" for name, value in inherited.items()}
+    texts |= {path: path.read_text(errors="replace") for path in files if os.access(path, os.R_OK)}
+    text = "\n".join(texts.values())
     named = [
         Path(name)
         for line in _LOCATION_SETTING.finditer(text)
@@ -85,4 +90,5 @@ def package_settings(context: Context) -> PackageSettings:
         inherited,
         [path for path in files + named if may_expose(path, context.workspace_paths)],
         secret_values("package settings", credentials.encode(errors="replace")),
+        frozenset(source for source, own in texts.items() if _CREDENTIAL.search(own)),
     )

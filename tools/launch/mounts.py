@@ -45,6 +45,7 @@ class View:
     workspace: Bind | Layer
     masked: tuple[Path, ...] = ()
     network: bool = False
+    package_credentials: bool = True  # with the network, whether it gets the host's tokens too
     settings: tuple[Path, ...] = ()  # the host's package settings
     named: tuple[Access, ...] = ()  # outside paths that a person approved
     lent: tuple[Bind, ...] = ()  # a connection's files, and pre-commit's installed hooks

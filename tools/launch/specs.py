@@ -20,6 +20,8 @@ def spec_for(
     if view.network or not context.sandbox.works:
         settings = environment.package_settings(context)
         context.also_redact(settings.secrets)
+        if not view.package_credentials:
+            settings = settings.without_credentials()
         variables = settings.variables | variables
         view = replace(view, settings=(*view.settings, *settings.paths))
     if not context.sandbox.works:

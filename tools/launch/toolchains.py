@@ -1,12 +1,14 @@
 """Finding the interpreters and compilers that a project uses in its owner's terminal."""
 
 import os
+import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from glob import glob
 from pathlib import Path
 
+from tools.core.errors import ToolError
 from tools.launch.linked_programs import started_from
 from tools.workspace.paths import SYSTEM_FOLDERS, WorkspacePaths
 
@@ -38,6 +40,21 @@ def toolchains(workspace_paths: WorkspacePaths) -> list[Path]:
     shared = _of_the_host(workspace_paths, tuple(search_path()), int(time.monotonic() / 60))
     own = _exposable(_base_interpreters(workspace_paths.root), workspace_paths)
     return outermost([path for path in shared + own if os.path.exists(path)])
+
+
+def named_program(
+    command: Sequence[str], workspace_paths: WorkspacePaths
+) -> tuple[list[str], tuple[Path, ...]]:
+    """Find an admin's command. Return it with the paths that it needs. Raises ToolError."""
+    program, *arguments = command
+    if not (found := shutil.which(program)):
+        raise ToolError(f"there is no program {program}.")
+    named = [Path(word) for word in arguments if os.path.isabs(word)]
+    shown = (
+        *installation_of(os.path.abspath(found), workspace_paths),
+        *(path for path in named if may_expose(path, workspace_paths)),
+    )
+    return [os.path.abspath(found), *arguments], shown
 
 
 def installation_of(program: str, workspace_paths: WorkspacePaths) -> list[Path]:

@@ -207,6 +207,7 @@ class Gateway:
         def connect(to: Destination, scheme: str) -> tuple[socket.socket, outside.Upstream | None]:
             if inside := self._connect_inside(to):
                 return self._hold(inside, held, user), None
+            user.permit.ask_if_unlisted(to)
             reach = user.permit.reach
             upstream = outside.upstream_for(to, scheme, reach) if reach.lists(to) else None
             return self._hold(outside.connect(user.permit, to, upstream), held, user), upstream
@@ -215,6 +216,7 @@ class Gateway:
 
     def _serve_as_host(self, to: Destination, client: socket.socket, held: ExitStack) -> None:
         user = self._user_of(client)
+        user.permit.ask_if_unlisted(to)
         relay.both_ways(client, self._hold(outside.connect(user.permit, to), held, user))
 
     def _serve_as_process(self, port: int, client: socket.socket, held: ExitStack) -> None:
@@ -252,7 +254,8 @@ class Gateway:
     def _address_of(self, permit: Permit, name: str) -> str | None:
         if not hosts.is_one_host(name):
             return None
-        if not (patterns := permit.reach.patterns_for(name)):
+        patterns = [*permit.reach.patterns_for(name), *([name] if permit.ask else [])]
+        if not patterns:
             permit.record(name, allowed=False)
             return None
         with self._lock:

@@ -2,9 +2,11 @@
 
 import ipaddress
 import socket
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import psutil
 
 from tools.core import hosts
 
@@ -96,6 +98,12 @@ class Permit:
 
     reach: Reach
     tried: dict[str, bool] = field(default_factory=dict)  # each host, and whether it was allowed
+    # If set, a connection to an unlisted host waits for this, which may widen `reach`.
+    ask: Callable[[Destination], None] | None = None
+
+    def ask_if_unlisted(self, destination: Destination) -> None:
+        if self.ask and not self.reach.lists(destination):
+            self.ask(destination)
 
     def record(self, host: str, *, allowed: bool) -> None:
         # Refusals cannot crowd out the record of a host that was reached.
@@ -141,3 +149,20 @@ def is_of_this_machine(address: Address) -> bool:
 def ports_for(pattern: str, expected: Collection[int]) -> list[int]:
     port = hosts.split(pattern)[1]
     return [port] if port else sorted(expected)
+
+
+def could_be_allowed(destination: Destination, reach: Reach) -> bool:
+    """Whether it is worth asking a person about an unlisted host.
+
+    A loopback port on which nothing of this machine listens stands for the program's own server,
+    which is not up yet.
+    """
+    if str(destination) in reach.helix.hosts:
+        return False
+    if not is_loopback(destination.name):
+        return True
+    sockets = psutil.net_connections("tcp")
+    ports = {
+        each.laddr.port for each in sockets if each.laddr and each.status == psutil.CONN_LISTEN
+    }
+    return destination.port in ports and destination.port not in reach.helix.ports
