@@ -11,6 +11,7 @@ from runs.engine import lifecycle
 from runs.engine.calls import side_by_side
 from runs.engine.context.permissions import permissions_in
 from runs.engine.drafts import clones, entering, neighbours
+from runs.engine.hosting import following
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.planning import controls, recon, turns
 from runs.engine.state import budgets, call_fields, calls, cards, tasks
@@ -21,7 +22,7 @@ from runs.planners.registry import planner_for
 HANDED_BACK = "Its worker is stopping."
 
 
-def control(journal: Journal) -> Steps[None]:
+def control(journal: Journal) -> Steps[None]:  # noqa: C901
     """Drive a run until it ends, or has to wait for a person or a timer."""
     run = journal.run
     planner = planner_for(run)
@@ -43,6 +44,8 @@ def control(journal: Journal) -> Steps[None]:
             needs_its_draft = not (yield from entering.enter(journal))
         elif planner.wants_recon and not run.recon:
             run.recon = yield from off_thread(recon.prepare(run))
+        elif call is None and run.kind.hosts_an_agent:
+            call = yield from following.follow(journal, planner)
         elif call is None:
             call = yield from turns.consult(journal, planner)
         elif not _may_start_now(journal, call):

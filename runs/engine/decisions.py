@@ -15,6 +15,7 @@ from runs.errors import Invalid
 from runs.models import (
     Approval,
     Call,
+    CallKind,
     CallStatus,
     CardKind,
     Choice,
@@ -153,6 +154,8 @@ def _reject(journal: Journal, card: Approval, decision: Decision) -> None:
     calls.drop_open_calls(
         journal, f"Not run, as a {call.tool} call before it was rejected. {call.note}"
     )
+    if call.kind == CallKind.PERMISSION and decision.comment.strip():
+        lifecycle.tell(journal, decision.comment)  # ACP's answer is only a yes or a no
 
 
 def _answer(journal: Journal, card: Approval, decision: Decision) -> None:

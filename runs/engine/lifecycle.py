@@ -108,6 +108,8 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     for usage in not_yet_counted.values_list("usage", flat=True):
         budgets.spend(run, **usage)
     calls.drop_open_calls(journal, f"Not run: the run was {status}.")
+    if run.kind.hosts_an_agent:
+        calls.drop_reported_calls(journal)
     for task in run.tasks.filter(status__in=OPEN_TASK):
         caused_the_failure = status == RunStatus.FAILED and task.status == TaskStatus.IN_PROGRESS
         journal.set_task(task, TaskStatus.FAILED if caused_the_failure else TaskStatus.SKIPPED)

@@ -12,11 +12,12 @@ from pydantic import TypeAdapter
 
 from runs.data import storage
 from runs.keeper import protocol, remote
-from runs.keeper.protocol import McpCall, Request
+from runs.keeper.protocol import Hosting, McpCall, Request
 from runs.models import Lease
 from tools.background import Launch, ProcessState, SharedLoopback
 from tools.core.errors import Interrupted, ToolError
 from tools.external.mcp import Answer
+from tools.hosted.news import Heard, Instructions
 from tools.sandbox.process import TICK_SECONDS
 
 _ANSWER_SECONDS = 60
@@ -73,8 +74,13 @@ class Client:
     def was_started(self, key: str) -> bool:
         return bool(self._ask(Request(action="was_started", draft=self.draft, name=key)))
 
-    def start(self, launch: Launch) -> None:
-        self._ask(Request(action="start", draft=self.draft, launch=launch))
+    def start(self, launch: Launch, hosting: Hosting | None = None) -> None:
+        self._ask(Request(action="start", draft=self.draft, launch=launch, hosting=hosting))
+
+    def listen(self, key: str, told: Instructions) -> Heard:
+        """Instruct a hosted agent, and wait a moment for its news."""
+        asked = Request(action="listen", draft=self.draft, name=key, instructions=told)
+        return Heard.model_validate(self._ask(asked))
 
     def read(self, name: str) -> ProcessState:
         return _STATE.validate_python(

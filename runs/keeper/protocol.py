@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from runs.wakeups import wakeups
 from tools.background import Launch
+from tools.hosted.news import Instructions
 
 HUNG_UP = "Its driver no longer waits for this call."
 
@@ -29,12 +30,25 @@ class McpCall(BaseModel):
     reach: tuple[str, ...] | None  # the hosts on which its verdict was given
 
 
+class Hosting(BaseModel):
+    """What makes a process a hosted agent."""
+
+    run: str
+    model: str  # the name of a saved one
+    key: str  # the token that the agent has in place of the model's key
+    pipes: Path
+    folder: str  # the draft, as the agent sees it
+    earlier_session: str = ""
+
+
 class Request(BaseModel):
-    action: Literal["loopback", "connect", "was_started", "start", "read", "stop", "call"]
+    action: Literal["loopback", "connect", "was_started", "start", "read", "stop", "call", "listen"]
     draft: str = ""
-    name: str = ""  # of a process. For `was_started`, the key of its call
+    name: str = ""  # of a process. For `was_started` and `listen`, the key of its call
     port: int = 0
     launch: Launch | None = None
+    hosting: Hosting | None = None
+    instructions: Instructions | None = None
     call: McpCall | None = None
 
 

@@ -19,6 +19,7 @@ from runs.models.attachment import Attachment
 from runs.models.call import (
     AIDS,
     OPEN_CALL,
+    RECORDS,
     Call,
     CallKind,
     CallStatus,
@@ -95,6 +96,7 @@ __all__ = [
     "OPEN_CALL",
     "OPEN_TASK",
     "OUTCOME",
+    "RECORDS",
     "RUNBOOK",
     "SERVICE",
     "SHORT_ENDINGS",

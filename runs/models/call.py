@@ -37,10 +37,17 @@ class CallKind(models.TextChoices):
     EVIDENCE = "evidence"  # a promotion's check, which the controller proposes too
     MERGE = "merge"  # it brings a draft into the workspace, when the planner has finished
     CONTROL = "control"  # a call that acts on the run itself, such as `helix_plan`
+    # Those of a hosted agent's run:
+    AGENT = "agent"  # it starts the agent's program
+    PERMISSION = "permission"  # the agent asks if it may make a call, or connects to a host
+    REPORTED = "reported"  # the agent says that it has made this call itself
+    OBSERVED = "observed"  # what Helix found changed in the draft
 
 
 # The kinds of call that the controller adds on behalf of a planner's call.
 AIDS = (CallKind.CHECK, CallKind.EVIDENCE, CallKind.MERGE)
+# The kinds that only record what a hosted agent did. Helix neither judges nor runs them.
+RECORDS = (CallKind.REPORTED, CallKind.OBSERVED)
 
 
 class Spared(models.TextChoices):
@@ -192,6 +199,10 @@ class Call(Record):
     @property
     def tried_hosts(self) -> list[dict[str, Any]]:
         return self.hosts or []
+
+    @property
+    def shown_tool(self) -> str:
+        return self.kind if self.kind in (*AIDS, CallKind.CONTROL) else self.tool
 
     @property
     def gist(self) -> str:

@@ -3,10 +3,13 @@
 from django.db import models
 from django.utils import timezone
 
-from runs.models.call import Call
+from runs.models.call import Call, CallKind
 from runs.models.draft import Draft
 
 LOST_IN_A_RESTORE = "Helix was restored from a backup"
+SHUT_DOWN = "Helix was shut down."
+IDLE = "Its conversation was idle for too long."
+HUNG = "It has shown no sign of work"
 
 
 class ProcessStatus(models.TextChoices):
@@ -59,6 +62,8 @@ class Process(models.Model):
     @property
     def summary(self) -> str:
         match self.status_now:
+            case ProcessStatus.RUNNING if self.is_an_agent:
+                return f"{self.name} is running. It is held still whenever its run waits."
             case ProcessStatus.RUNNING:
                 ports = ", ".join(f"localhost:{port}" for port in self.ports)
                 return f"{self.name} is running, and listens on {ports or 'no port yet'}."
@@ -67,4 +72,9 @@ class Process(models.Model):
             case ProcessStatus.STOPPED:
                 return f"{self.name} was stopped. {self.reason}".strip()
         cause = self.reason if self.reason == LOST_IN_A_RESTORE else "Helix stopped unexpectedly"
-        return f"{self.name} was lost, because {cause}. It was not started again."
+        again = "" if self.is_an_agent else " It was not started again."
+        return f"{self.name} was lost, because {cause}.{again}"
+
+    @property
+    def is_an_agent(self) -> bool:
+        return self.call.kind == CallKind.AGENT

@@ -106,6 +106,7 @@ class Run(Record, WithAttachments):
     watch = models.JSONField(default=dict, help_text="How it has fared since its last progress.")
     state = models.CharField(max_length=16, default=UNCHANGED, help_text="Of what it has changed.")
     warnings = models.JSONField(default=list)
+    hosting = models.JSONField(null=True, help_text="Where its hosted agent's session stands.")
     restored = models.BooleanField(default=False, help_text="From a backup, while unfinished.")
     result = models.JSONField(null=True)
 

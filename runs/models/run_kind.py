@@ -19,11 +19,14 @@ class RunKind:
     pursues_a_goal: bool = False  # its goal is given in words, so it can be told more
     takes_messages: bool = True
     shows_a_plan: bool = True
+    # Another maker's program does the work, in a draft. Its steps and its plan are only reported.
+    hosts_an_agent: bool = False
 
 
 _FOR_A_GOAL = RunKind(pursues_a_goal=True)
 _KINDS = {
     RUNBOOK: RunKind(),
+    HOSTED: RunKind(pursues_a_goal=True, pauses_after_a_no=False, hosts_an_agent=True),
     SERVICE: RunKind(shows_a_plan=False),
     DRAFT_REVIEW: RunKind(shows_a_plan=False),
     OUTCOME: RunKind(watches_a_promotion=True, shows_a_plan=False),

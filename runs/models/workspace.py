@@ -141,6 +141,14 @@ class Workspace(Record):
         help="Large folders, such as data/, that are not copied. A draft can still read them.",
         clean=validation.inner_folder,
     )
+    checks = setting(
+        models.JSONField(default=list, help_text="Commands that Helix runs on a run's result."),
+        Kind.LIST,
+        label="Checks",
+        help="Commands, such as the tests, that must exit with 0. Helix runs them itself when an "
+        "agent says that it has finished, and before a draft is reviewed.",
+        clean=partial(validation.text, limit=2000),
+    )
     created_at = models.DateTimeField(default=timezone.now)
     revision = models.CharField(max_length=20, default=new_id, help_text="New with every change.")
     removed_at = models.DateTimeField(null=True, help_text="From then on only the audit shows it.")

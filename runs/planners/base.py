@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from runs.models import Agent, Call, Task
+from runs.models import Agent, Call, CallKind, Task
 from runs.shapes.promotion_terms import Terms
 from tools.base import Tool
 from tools.changes.preview import Preview
@@ -33,6 +33,7 @@ class Proposal:
     is_retry: bool = False
     delay: float = 0  # seconds to sleep first
     ask: str = ""  # why a person has to see it, at any level
+    kind: CallKind | None = None  # if it is neither a tool's call nor a control
 
 
 @dataclass(frozen=True)

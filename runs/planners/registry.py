@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from runs.models import DRAFT_REVIEW, GATE, MODEL, OUTCOME, RUNBOOK, SERVICE, Run
+from runs.models import DRAFT_REVIEW, GATE, HOSTED, MODEL, OUTCOME, RUNBOOK, SERVICE, Run
 from runs.planners.base import Planner
 from runs.planners.draft_review import DraftReviewPlanner
 from runs.planners.gate import GatePlanner
+from runs.planners.hosted.planner import HostedPlanner
 from runs.planners.model.planner import ModelPlanner
 from runs.planners.outcome import OutcomePlanner
 from runs.planners.plugin import PluginPlanner
@@ -17,6 +18,7 @@ BUILT_IN: dict[str, Callable[[Run], Planner]] = {
     RUNBOOK: RunbookPlanner,
     SERVICE: ServicePlanner,
     GATE: GatePlanner,
+    HOSTED: HostedPlanner,
     OUTCOME: OutcomePlanner,
     DRAFT_REVIEW: DraftReviewPlanner,
 }

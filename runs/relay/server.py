@@ -96,9 +96,9 @@ class Relay:
             exchange.run()
         finally:
             spent = exchange.tally.spent(self._model, provider)
-            self._meter.count(replace(spent, warnings=[*spent.warnings, *_warnings(request)]))
             if exchange.failure:
                 self._meter.fail(f"The model {self._model.name} {exchange.failure}")
+            self._meter.count(replace(spent, warnings=[*spent.warnings, *_warnings(request)]))
 
 
 def _warnings(request: ModelRequest) -> list[str]:

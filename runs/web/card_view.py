@@ -7,7 +7,7 @@ from typing import Any
 from django.http import Http404, HttpRequest
 from django.urls import reverse
 
-from runs.models import Approval, CallStatus, CardKind, CardStatus, Decision, RunStatus
+from runs.models import Approval, CallKind, CallStatus, CardKind, CardStatus, Decision, RunStatus
 from runs.services.runs import comparisons, deciding
 from runs.services.runs.comparisons import Comparison
 from runs.services.system import restores
@@ -153,7 +153,8 @@ class CardView:
             )
         if self.card.change_set:
             return f"Apply {count(changes, 'change')}" if changes else "Apply it"
-        if not self.card.run.kind.helix_runs_its_calls:
+        is_a_permission = self.card.call and self.card.call.kind == CallKind.PERMISSION
+        if is_a_permission or not self.card.run.kind.helix_runs_its_calls:
             return "Allow it"
         if names := self.card.call_detail.connections:
             return f"Allow {some(names)} for this run"

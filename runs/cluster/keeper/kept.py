@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -20,9 +21,9 @@ from tools.core.tree import remove
 from tools.launch import networks
 from tools.network import socket_table
 from tools.network.gateway import Gateway
-from tools.network.namespaces import PrivateNetwork
+from tools.network.namespaces import NoPrivateNetwork, PrivateNetwork
 from tools.network.permits import Permit, Reach
-from tools.sandbox.base import Sandbox
+from tools.sandbox.base import Sandbox, Spec
 from tools.sandbox.limits import UsageMonitor
 from tools.sandbox.output import Output
 from tools.sandbox.process import TICK_SECONDS, DidNotStart, Process
@@ -30,12 +31,13 @@ from tools.secrets.redaction import Redactor
 
 logger = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 3  # between SIGINT and SIGKILL
 _SLOWEST_LOOK_SECONDS = 1.0  # finding a process's descendants means reading all of /proc
 _MOST_PORTS = 20
 
 
 class Kept(threading.Thread):
+    grace_seconds = 3  # between SIGINT and SIGKILL
+
     def __init__(
         self, launch: Launch, sandbox: Sandbox, network: PrivateNetwork, gateway: Gateway
     ) -> None:
@@ -72,7 +74,7 @@ class Kept(threading.Thread):
         exit_code = None
         try:
             exit_code = self._run_in_its_sandbox()
-        except (OSError, DidNotStart) as error:
+        except (OSError, DidNotStart, NoPrivateNetwork) as error:
             self.stop(storable(f"Its sandbox failed: {error}"))
         finally:
             self.gateway.dismiss(self.permit)
@@ -80,18 +82,28 @@ class Kept(threading.Thread):
             self._record_end(exit_code)
             connection.close()
 
-    def _run_in_its_sandbox(self) -> int:
+    def _spec(self) -> Spec:
         spec = replace(self.launch.spec, network=self.network.namespaces)
         if self.launch.reach:
             spec = networks.behind(self.gateway, spec, self.scratch)
             self.gateway.admit(self.permit, lambda: self._pids())
-        with self.sandbox.start(spec) as process:
+        return spec
+
+    def _surroundings(self) -> AbstractContextManager[None]:
+        """Whatever else has to be there for as long as the program runs."""
+        return nullcontext()
+
+    def _tend(self, process: Process) -> None:
+        """Called at every tick while the program runs."""
+
+    def _run_in_its_sandbox(self) -> int:
+        with self._surroundings(), self.sandbox.start(self._spec()) as process:
             process.on_output = self.output.add
             self._pids = lambda: [each.pid for each in process.descendants()]
             self._watch(process)
             if self.ending:
                 process.interrupt()
-                deadline = time.monotonic() + _GRACE_SECONDS
+                deadline = time.monotonic() + self.grace_seconds
                 while time.monotonic() < deadline and not process.ends_within(TICK_SECONDS):
                     pass
             process.read_the_rest()
@@ -104,6 +116,7 @@ class Kept(threading.Thread):
         monitor = UsageMonitor(self.launch.limits, self.scratch)
         next_look, pause = 0.0, TICK_SECONDS
         while not self.ending and not process.ends_within(TICK_SECONDS):
+            self._tend(process)
             if self.output.total != self._shown:
                 self._shown = self.output.total
                 storage.write_live(self.launch.key, "output", self.latest_output)

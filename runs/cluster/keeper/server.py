@@ -16,15 +16,19 @@ from django.db import connection
 from django.utils import timezone
 from pydantic_core import to_jsonable_python
 
+from runs.cluster.keeper.agents import Agents
 from runs.cluster.keeper.kept import Kept
+from runs.cluster.keeper.kept_agent import KeptAgent
 from runs.cluster.keeper.sessions import Sessions
 from runs.data import storage
 from runs.engine.context.tool_context import sandbox
 from runs.engine.drafts import processes
 from runs.errors import DATABASE_TROUBLE
 from runs.keeper import liveness, protocol, remote
-from runs.keeper.protocol import Request
+from runs.keeper.protocol import Hosting, Request
 from runs.models import Call, Draft, DraftStatus, Event, Process, ProcessStatus
+from runs.models.process import IDLE, SHUT_DOWN
+from runs.planners.model.settings import named_model
 from tools.background import Launch, ProcessState, SharedLoopback
 from tools.core.errors import Interrupted, ToolError
 from tools.core.text import suggest
@@ -60,6 +64,7 @@ class Keeper:
         self.name = name
         self._loopbacks: dict[str, _Loopback] = {}
         self._sessions = Sessions(name)
+        self._agents = Agents()
         self._lock = threading.Lock()  # for adding and removing loopbacks and processes
         self._closing = threading.Event()
         self._next_renewal = 0.0
@@ -84,7 +89,7 @@ class Keeper:
             thread.join()
         everything = [each for loopback in self._loopbacks.values() for each in loopback.kept]
         for each in everything:
-            each.stop("Helix was shut down.")
+            each.stop(SHUT_DOWN)
         self._sessions.close()
         for each in everything:
             each.join(_STOP_SECONDS)
@@ -146,7 +151,10 @@ class Keeper:
                     return Process.objects.filter(pk=request.name).exists()
             case "start":
                 assert request.launch
-                return self._start(request.draft, request.launch)
+                return self._start(request.draft, request.launch, request.hosting)
+            case "listen":
+                assert request.instructions
+                return self._agents.listen(request.name, request.instructions)
             case "stop":
                 if kept := self._find(request.draft, request.name):
                     kept.stop("The agent stopped it.")
@@ -180,7 +188,9 @@ class Keeper:
             with server:
                 relay.both_ways(client, server)
 
-    def _start(self, draft_id: str, launch: Launch) -> None:
+    def _start(self, draft_id: str, launch: Launch, hosting: Hosting | None) -> None:
+        if hosting:
+            self._agents.make_way()
         with self._lock:
             if Process.objects.filter(pk=launch.key).exists():
                 return
@@ -189,6 +199,7 @@ class Keeper:
                 network = PrivateNetwork(sandbox())
                 self._loopbacks[draft_id] = _Loopback(network, Gateway(network))
             loopback = self._loopbacks[draft_id]
+            kept = _keep(launch, hosting, loopback)
             # The row comes first, so that no process ever runs unknown to anyone.
             processes.add(
                 Process(
@@ -196,14 +207,16 @@ class Keeper:
                     draft_id=draft_id,
                     name=launch.name,
                     command=launch.command,
+                    is_told=hosting is not None,  # its own run sees to its end
                     keeper=self.name,
                     machine=socket.gethostname(),
                     address=self.address,
                     expires_at=liveness.expiry(),
                 )
             )
-            kept = Kept(launch, sandbox(), loopback.network, loopback.gateway)
             kept.start()
+            if isinstance(kept, KeptAgent):
+                self._agents.add(kept)
             loopback.kept = [*loopback.alive, kept]
 
     def _require_room(self, draft_id: str, name: str) -> None:
@@ -235,6 +248,7 @@ class Keeper:
         while not self._closing.wait(_LOOK_SECONDS):
             try:
                 self._sessions.look()
+                self._agents.look()
                 if self._loopbacks:
                     self._look()
             except DATABASE_TROUBLE as error:
@@ -276,7 +290,7 @@ class Keeper:
         if last := recent.order_by("at").values_list("at", flat=True).last():
             loopback.used_at = time.monotonic() - (timezone.now() - last).total_seconds()
             return ""
-        return "Its conversation was idle for too long."
+        return IDLE
 
     def _release_empty_loopbacks(self) -> None:
         with self._lock:
@@ -285,6 +299,14 @@ class Keeper:
                     del self._loopbacks[draft_id]
                     loopback.gateway.close()
                     loopback.network.close()
+
+
+def _keep(launch: Launch, hosting: Hosting | None, loopback: _Loopback) -> Kept:
+    if hosting is None:
+        return Kept(launch, sandbox(), loopback.network, loopback.gateway)
+    if (model := named_model(hosting.model)) is None:
+        raise ToolError(f"The model {hosting.model} is no longer set up.")
+    return KeptAgent(launch, sandbox(), loopback.network, loopback.gateway, hosting, model)
 
 
 def _require_waiting(client: socket.socket) -> None:

@@ -7,7 +7,7 @@ from runs.engine.drafts import reviews
 from runs.engine.drafts.copies import draft_of
 from runs.engine.state import call_fields, cards
 from runs.engine.state.journal import Journal
-from runs.models import Approval, Call, CardKind, Choice, DecidedBy, Rule
+from runs.models import Approval, Call, CallKind, CardKind, Choice, DecidedBy, Rule
 from runs.policy import rules
 from runs.policy.verdict import Verdict
 from runs.shapes import events
@@ -35,10 +35,12 @@ def ask_for(
     promotion: PromotionBasis | None,
 ) -> None:
     """Open the call's card. `rules_for_run` are those that `approve_for_run` would add."""
+    if preview.assessment.judged_as:  # a rule for that tool would allow far more than this call
+        rules_for_run = ()
     offered = {
         Choice.APPROVE: True,
         Choice.APPROVE_FOR_RUN: bool(rules_for_run),
-        Choice.EDIT: not demands.no_edit,
+        Choice.EDIT: not demands.no_edit and call.kind not in (CallKind.AGENT, CallKind.PERMISSION),
         Choice.REVISE: call.by_model,
         Choice.REJECT: True,
     }

@@ -176,8 +176,7 @@ class Execution:
             advice = missing_connections.note(run, call, outcome.missing)
             outcome = replace(outcome, remark=f"{outcome.remark}\n{advice}")
         if outcome.change_set:
-            call_fields.note_as_applied(call, outcome)
-            run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"
+            calls.note_changes(run, call, outcome)
             calls.mark_paths(run, Mark.CREATED, outcome.own)
             self.created.update(outcome.own)
         if outcome.ok and call.risk != Risk.SAFE:

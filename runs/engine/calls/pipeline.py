@@ -34,7 +34,7 @@ from runs.engine.context.assessing import tool_for
 from runs.engine.context.changes import standing_change_sets
 from runs.engine.context.permissions import permissions_in, what_saved_a_card
 from runs.engine.context.tool_context import attachment_at, context_in
-from runs.engine.drafts import reviews
+from runs.engine.drafts import agent_start, reviews
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
 from runs.engine.promotions.terms import PromotionTerms
@@ -56,9 +56,10 @@ from runs.planners.base import Planner
 from runs.planners.model.prompts import READ_ONLY
 from runs.policy.subject import Subject
 from runs.policy.verdict import Facts, Verdict, verdict
-from tools.base import Assessment, Effect
+from tools.base import Assessment, Effect, Tool
 from tools.core.errors import Interrupted, Refused, Stale
 from tools.core.risk import Risk
+from tools.hosted.questions import permission_tool
 
 _MOST_ATTEMPTS = 20  # an attempt is lost only if someone else changes the same files meanwhile
 _FAILS_HARMLESSLY = Verdict(Ruling.ALLOW, DecidedBy.NO_EFFECT, "It fails, and changes nothing.")
@@ -99,8 +100,18 @@ def execution_of(journal: Journal, call: Call, created: dict[str, str]) -> Execu
     context.created = created
     context.attached = attachment_at(run, call.args.get("path"))
     context.show_output = partial(storage.write_live, call.run_id, call.pk)
-    tool = reviews.merge_tool(run) if is_a_merge else tool_for(run, call.tool, call.args)
-    return Execution(journal, call, tool, context, created)
+    return Execution(journal, call, _tool_of(journal, call), context, created)
+
+
+def _tool_of(journal: Journal, call: Call) -> Tool:
+    match call.kind:
+        case CallKind.MERGE:
+            return reviews.merge_tool(journal.run)
+        case CallKind.AGENT:
+            return agent_start.tool_for(journal.run, permissions_in(journal))
+        case CallKind.PERMISSION:
+            return permission_tool(call.tool)
+    return tool_for(journal.run, call.tool, call.args)
 
 
 class Pipeline:

@@ -36,12 +36,16 @@ def add(process: Process) -> None:
 def update(key: str, **values: Any) -> None:
     """Change a running process's row. One that has ended stays as it is."""
     with Journal.open(_run_of(key)) as journal:
-        if running().filter(pk=key).update(**values):
-            journal.emit(_event_for(Process.objects.get(pk=key)))
+        _update(journal, key, **values)
 
 
 def end(key: str, status: ProcessStatus, **values: Any) -> None:
     update(key, status=status, ended_at=timezone.now(), ports=[], **values)
+
+
+def give_up(journal: Journal, key: str) -> None:
+    """Mark a process of the journal's run as lost, unless it is known to have ended."""
+    _update(journal, key, status=ProcessStatus.LOST, ended_at=timezone.now(), ports=[])
 
 
 def ask_to_stop(processes: QuerySet[Process], reason: str) -> None:
@@ -66,6 +70,11 @@ def untold(run: Run) -> Sequence[Process]:
 def note_as_told(processes: Sequence[Process]) -> None:
     if processes:
         Process.objects.filter(pk__in=[each.pk for each in processes]).update(is_told=True)
+
+
+def _update(journal: Journal, key: str, **values: Any) -> None:
+    if running().filter(pk=key).update(**values):
+        journal.emit(_event_for(Process.objects.get(pk=key)))
 
 
 def _run_of(key: str) -> str:

@@ -1,4 +1,4 @@
-"""A task's check. It is a `shell` call like any other, which the controller proposes."""
+"""A task's check, and a workspace's. Each is a `shell` call, which the controller proposes."""
 
 from collections.abc import Iterable
 
@@ -21,6 +21,25 @@ def result_for(journal: Journal, control: Call, task: Task, planner: Planner) ->
     args = planner.check_for(task)
     calls.derive(journal, control, task=task, kind=CallKind.CHECK, tool="shell", args=args)
     return None
+
+
+def result_of_command(journal: Journal, finish: Call, command: str) -> Call | None:
+    """The same, for one of the workspace's checks. A task's check may have run it just now."""
+    args = {"command": command}
+    made = journal.run.calls.filter(position=finish.position, kind=CallKind.CHECK)
+    alike = [check for check in made.order_by("number") if check.args == args]
+    if not alike:
+        calls.derive(journal, finish, task=None, kind=CallKind.CHECK, tool="shell", args=args)
+        return None
+    edits = made.filter(consent__call=alike[-1]).order_by("number")
+    return edits.last() or alike[-1]
+
+
+def latest_of_the_workspace(run: Run) -> list[Call]:
+    """Return the last call of each of the workspace's checks that the run has made."""
+    made = run.calls.filter(kind=CallKind.CHECK, task=None, finished_at__isnull=False)
+    ended = made.filter(status__in=(CallStatus.SUCCEEDED, CallStatus.FAILED)).order_by("number")
+    return list({call.args["command"]: call for call in ended.defer("facts", "subject")}.values())
 
 
 def latest(tasks: Iterable[Task]) -> dict[Task, Call]:

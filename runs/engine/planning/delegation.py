@@ -3,10 +3,12 @@
 import math
 
 from runs.engine.context.permissions import Permissions
+from runs.engine.drafts.agent_choice import choose_agent
 from runs.engine.jobs import Steps, lock_workspace
 from runs.engine.state import budgets, calls, new_run
 from runs.engine.state.journal import Journal
-from runs.models import FINAL, Call, Conversation, Run, RunStatus
+from runs.errors import Invalid
+from runs.models import FINAL, HOSTED, Call, Conversation, Run, RunStatus
 from runs.planners.controls import Assignment, Delegate, Handoff
 from runs.shapes import events
 from tools.core.errors import Refused
@@ -21,7 +23,8 @@ def delegate(journal: Journal, call: Call, request: Delegate) -> None:
     children = list(run.children.filter(delegated_by=call).order_by("created_at", "pk"))
     if not children:
         for assignment in request.jobs:
-            _require_agent(run, assignment.agent or run.agent)
+            if _is_hosted(run, assignment.agent or run.agent):
+                _require_room_for_a_hosted_agent(run, assignment.agent, len(request.jobs))
         if budgets.allows(journal, budgets.FOR_A_TURN):
             started = [_start(journal, call, job, len(request.jobs)) for job in request.jobs]
             journal.emit(events.Delegated(runs=[child.pk for child in started]))
@@ -39,7 +42,8 @@ def hand_off(journal: Journal, call: Call, request: Handoff) -> Steps[None]:
     """Give the run, its history and the conversation's later runs to another agent."""
     run = journal.run
     yield from lock_workspace()  # changing the conversation needs this lock
-    _require_agent(run, request.agent)
+    if _is_hosted(run, request.agent):
+        raise Refused(f"{request.agent} is a hosted agent, so it cannot take over. Delegate to it.")
     run.agent = request.agent
     if run.parent_id is None:
         Conversation.objects.filter(pk=run.conversation_id).update(agent=request.agent)
@@ -48,21 +52,37 @@ def hand_off(journal: Journal, call: Call, request: Handoff) -> Steps[None]:
     calls.drop_open_calls(journal, "Not run: it came after the handoff.")
 
 
-def _require_agent(run: Run, name: str) -> None:
-    names = list(run.workspace.agents.values_list("name", flat=True))
-    if name and name not in names:
-        raise Refused(f"There is no agent {name!r}. {suggest(name, names)}")
+def _is_hosted(run: Run, name: str) -> bool:
+    """Raises Refused if there is no such agent."""
+    team = {agent.name: agent for agent in run.workspace.agents.all()}
+    if name and name not in team:
+        raise Refused(f"There is no agent {name!r}. {suggest(name, list(team))}")
+    return bool(name) and team[name].is_hosted
+
+
+def _require_room_for_a_hosted_agent(run: Run, name: str, jobs: int) -> None:
+    if jobs > 1 or run.parent_id:
+        raise Refused(
+            f"{name} is a hosted agent. Whatever changes in the draft is taken for its work, so it "
+            "works alone: only the first run can delegate to it, and with no other job beside it."
+        )
+    level = Permissions.for_run(run).autonomy
+    try:
+        choose_agent(run.workspace, name, draft=run.draft_id is not None, autonomy=level)
+    except Invalid as error:
+        raise Refused(error.cause) from None
 
 
 def _start(journal: Journal, call: Call, job: Assignment, siblings: int) -> Run:
-    parent = journal.run
+    parent, agent = journal.run, job.agent or journal.run.agent
     child = new_run.make(
         parent.workspace,
         cause=parent,
         delegated_by=call,
         goal=job.goal,
         title=shorten(job.goal, 120),
-        agent=job.agent or parent.agent,
+        agent=agent,
+        planner=HOSTED if _is_hosted(parent, agent) else parent.planner,
         tool_limit=sorted(Permissions.for_run(parent).grants),
         budget={key: _share(parent, key, siblings) for key in parent.budget},
     )

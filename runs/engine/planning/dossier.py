@@ -13,6 +13,7 @@ from tools.changes.preview import Preview
 from tools.core.attached import Attached
 from tools.core.text import head_and_tail
 
+_WITHOUT_EFFECT = (CallKind.CONTROL, CallKind.AGENT, CallKind.PERMISSION)
 _MOST_CALLS = 60
 _MOST_EARLIER_RUNS = 3
 _MOST_EARLIER_CALLS = 15
@@ -54,7 +55,7 @@ def _goal_and_report(run: Run) -> str:
 
 def _latest(calls: QuerySet[Call], most: int, *, with_edits: bool = False) -> list[str]:
     """`with_edits` is for calls whose changes are not in the diff."""
-    did_something = ~Q(kind=CallKind.CONTROL) | Q(tool__in=(Ask.name, Delegate.name))
+    did_something = ~Q(kind__in=_WITHOUT_EFFECT) | Q(tool__in=(Ask.name, Delegate.name))
     shown = calls.filter(did_something).exclude(finished_at=None).order_by("-finished_at")
     latest = shown.prefetch_related("observations")[:most]
     return [_describe(call, with_edits) for call in latest][::-1]
@@ -65,4 +66,6 @@ def _describe(call: Call, with_edits: bool) -> str:
     output = "".join(head_and_tail(seen.text, 8000) for seen in call.observations.all())
     if call.tool == "edit_file" and with_edits:
         output += f"\n{head_and_tail(json.dumps(call.args, ensure_ascii=False), 1000)}"
+    if call.kind == CallKind.REPORTED:
+        undone += " (only the agent says so)"
     return f"{call.tool} {call.gist} → {call.status}{undone} {call.note}\n{output}"

@@ -1,34 +1,27 @@
-"""Ending a run. A model's claim to be done is checked first: by the checks, then by a critic."""
+"""Ending a run. A claim to be done is verified first, and a draft goes to its review."""
 
 from runs.engine import lifecycle
 from runs.engine.context.changes import net_changes
 from runs.engine.drafts import closing
 from runs.engine.jobs import Steps, lock_workspace, off_thread
-from runs.engine.planning import checks, handing_in, model_requests, report
+from runs.engine.planning import handing_in, report, verifying
 from runs.engine.planning.dossier import dossier_on
-from runs.engine.state import budgets, call_fields, calls, cards, first_call, tasks
+from runs.engine.state import call_fields, calls, first_call, tasks
 from runs.engine.state.journal import Journal
 from runs.models import (
     Approval,
     Call,
-    CallKind,
     CallStatus,
     Decision,
     DraftStatus,
     Ending,
     Run,
     RunStatus,
-    TaskStatus,
 )
-from runs.planners.base import Dossier, Planner, Review
-from runs.shapes import events
+from runs.planners.base import Planner
 from tools.changes.preview import Preview
 from tools.core.errors import Refused
-from tools.core.text import some, storable
-
-ACCEPT = "accept"  # the answer with which a person overrules the critic
-_MOST_OBJECTIONS = 2
-_IF_IT_CANNOT = "If it cannot be done, call helix_finish with the ending partial or blocked."
+from tools.core.text import some
 
 
 def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Steps[None]:
@@ -39,17 +32,21 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
         return
     first_call.complete_its_task(journal, summary)
     _require_nothing_open(run, call)
-    if call.by_model and not _checks_still_pass(journal, call, planner):
+    if call.by_model and not verifying.checks_still_pass(journal, call, planner):
         return
     changes = yield from off_thread(net_changes(run))
+    if not (yield from verifying.workspace_checks_pass(journal, call, changes)):
+        return
     reviewed = ""
     if call.by_model and not call.consent:
-        review = yield from _review(journal, planner, dossier_on(run, summary, changes))
+        review = yield from verifying.ask_the_critic(
+            journal, planner, dossier_on(run, summary, changes)
+        )
         if review and review.admitted:
             ending = Ending.PARTIAL if changes.files else Ending.BLOCKED
             yield from fall_short(journal, call, summary, ending, review.reason)
             return
-        if review is None or not _passes_review(journal, call, review):
+        if review is None or not verifying.passes_review(journal, call, review):
             return
         _require_nothing_open(run, call)
         reviewed = review.reason
@@ -99,7 +96,7 @@ def hear_answer(journal: Journal, card: Approval, decision: Decision) -> None:
     call = card.call
     assert call
     journal.run.objections = 0
-    if decision.comment.strip().lower() == ACCEPT:
+    if decision.comment.strip().lower() == verifying.ACCEPT:
         call_fields.give_consent(call, card)
         journal.set_call(call, CallStatus.PROPOSED)
     else:
@@ -126,7 +123,7 @@ def _require_nothing_open(run: Run, call: Call) -> None:
     if still_open := tasks.open_keys(run):
         raise Refused(
             f"These tasks are still open: {some(still_open)}. Finish them, replan, or ask the "
-            f"operator. {_IF_IT_CANNOT}"
+            f"operator. {verifying.IF_IT_CANNOT}"
         )
     _require_no_unread_message(run, call)
 
@@ -134,56 +131,3 @@ def _require_nothing_open(run: Run, call: Call) -> None:
 def _require_no_unread_message(run: Run, call: Call) -> None:
     if call.by_model and run.messages.filter(heard=False).exists():
         raise Refused("The operator has said something new. Read it first.")
-
-
-def _checks_still_pass(journal: Journal, call: Call, planner: Planner) -> bool:
-    """Rerun the checks that passed before later changes. A failing check reopens its task."""
-    checked = journal.run.tasks.filter(status=TaskStatus.COMPLETED).exclude(check_command="")
-    rerun = checked.filter(calls__position=call.position, calls__kind=CallKind.CHECK)
-    for task in dict.fromkeys([*rerun, *checks.outdated(journal.run, checked)]):
-        check = checks.result_for(journal, call, task, planner)
-        if check is None:
-            return False
-        if check.status != CallStatus.SUCCEEDED:
-            journal.set_task(task, TaskStatus.PENDING)
-            tasks.advance(journal)
-            raise Refused(
-                f"Task {task.key!r} is open again: after later changes, its check has not passed.\n"
-                + calls.transcript_of(check)
-            )
-    return True
-
-
-def _review(journal: Journal, planner: Planner, dossier: Dossier) -> Steps[Review | None]:
-    """Ask the critic. Returns None if the run has to sleep or wait before it gets a review."""
-    with model_requests.handling_outages(journal):
-        reviewing = yield from model_requests.prepare(lambda: planner.review(dossier))
-        if reviewing is None:
-            return Review(True, "")
-        if budgets.allows(journal, budgets.FOR_A_REQUEST):
-            review = yield from model_requests.think(journal, reviewing)
-            journal.emit(events.CriticSpoke(met=review.met, reason=storable(review.reason)))
-            return review
-    return None
-
-
-def _passes_review(journal: Journal, call: Call, review: Review) -> bool:
-    """Return whether the run may end.
-
-    The critic's first objections go back to the model, and later ones go to a person.
-    """
-    run = journal.run
-    if review.met:
-        return True
-    run.objections += 1
-    objection = storable(
-        "The critic gave no verdict, so the work has not been reviewed."
-        if review.met is None
-        else f"The critic finds that the goal is not met: {review.reason}"
-    )
-    if run.objections > _MOST_OBJECTIONS:
-        question = f"{objection}\n\nSay how to go on, or answer “{ACCEPT}” to end the run as it is."
-        cards.ask(journal, question, call, objection=objection)
-    elif review.met is not None:
-        raise Refused(f"{objection}\nMend that, with a new plan if you need one. {_IF_IT_CANNOT}")
-    return False

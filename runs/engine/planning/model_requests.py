@@ -45,19 +45,19 @@ def think(journal: Journal, work: Callable[[], Coroutine[Any, Any, T]]) -> Steps
     except Unavailable as outage:
         spans.model_request(run, started_at, error=type(outage).__name__)
         if outage.spent:
-            _record_usage(journal, outage.spent)
+            record_usage(journal, outage.spent)
         raise
     finally:
         budgets.spend(run, seconds=time.monotonic() - began)
     if thought := result.thought:
         tokens = (thought.input_tokens, thought.output_tokens)
         spans.model_request(run, started_at, model=thought.model, tokens=tokens)
-        _record_usage(journal, thought)
+        record_usage(journal, thought)
         run.outages = 0
     return result
 
 
-def _record_usage(journal: Journal, thought: Thought) -> None:
+def record_usage(journal: Journal, thought: Thought) -> None:
     run = journal.run
     budgets.spend(
         run, tokens=thought.input_tokens + thought.output_tokens, cost_usd=thought.cost_usd

@@ -38,20 +38,26 @@ def prepare(run: Run) -> Callable[[], str]:
     recaps = [_recap(earlier) for earlier in _earlier_runs(run)]
     inherited = "" if run.parent_id else forked_history.as_text(run.conversation)
     of_the_draft = processes.running().filter(draft=run.draft_id) if run.draft_id else ()
-    running = [f"The background process {each.summary}" for each in of_the_draft]
+    running = [
+        f"The background process {each.summary}" for each in of_the_draft if not each.is_an_agent
+    ]
     of_servers = mcp_tools.instructions_for(permissions.grants)
     query = run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
     may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
 
+    # A hosted agent gets no connection, and has its own way to look at a project.
+    is_ours = not run.kind.hosts_an_agent
+    wants_a_survey = is_ours and bool(_READERS & permissions.grants)
+
     def look() -> str:
         sections = {
             "Where you work": "\n".join([_IN_A_DRAFT, *running]) if run.draft_id else "",
             **dict(recap() for recap in recaps),
-            "What you can reach": _reach(context.keyring),
+            "What you can reach": _reach(context.keyring) if is_ours else "",
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),
-            **(survey(context, may_run_git=may_run_git) if _READERS & permissions.grants else {}),
-            "What MCP servers say about their tools": _quoted(of_servers),
+            **(survey(context, may_run_git=may_run_git) if wants_a_survey else {}),
+            "What MCP servers say about their tools": _quoted(of_servers) if is_ours else "",
             BEFORE_THE_FORK: inherited,  # it comes last, as it is cut to fit apart from the rest
         }
         text = "\n\n".join(f"# {title}\n{body}" for title, body in sections.items() if body)

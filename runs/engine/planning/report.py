@@ -26,6 +26,7 @@ from runs.engine.drafts.copies import draft_of
 from runs.engine.planning import checks
 from runs.models import (
     Approval,
+    Call,
     CallKind,
     CallStatus,
     CardKind,
@@ -45,6 +46,10 @@ from tools.changes.preview import Preview
 from tools.core.text import count, shorten, some
 
 _MOST_LINES = 200
+_ONLY_THE_AGENTS_WORD = (
+    "Helix ran no check, so any test results are the agent's own word. An owner can add checks in "
+    "the workspace's settings."
+)
 
 
 class ChangedFile(BaseModel):
@@ -55,7 +60,7 @@ class ChangedFile(BaseModel):
 
 
 class CheckResult(BaseModel):
-    task: str
+    task: str  # empty for a check of the workspace
     command: str
     exit_code: int | None
 
@@ -143,10 +148,11 @@ def compile(run: Run, summary: str, changes: ListedChanges, critic: str) -> Repo
     tasks = list(
         Task.objects.filter(run__in=family_ids(run), accepted=True).order_by("run", "position")
     )
+    of_the_workspace = checks.latest_of_the_workspace(run)
     return Report(
         **dict(changes),
         summary=summary,
-        checks=_check_results(tasks),
+        checks=_check_results([*checks.latest(tasks).values(), *of_the_workspace], tasks),
         decisions=[
             DecisionMade(
                 actor=decision.actor,
@@ -159,20 +165,24 @@ def compile(run: Run, summary: str, changes: ListedChanges, critic: str) -> Repo
         critic=critic,
         not_verified=[
             *_overruled(run),
-            *_unchecked(run, tasks, changed=bool(changes.changes)),
+            *_unchecked(run, tasks, of_the_workspace, changed=bool(changes.changes)),
             *_in_doubt(run),
             *_unlike_the_draft(run),
         ],
     )
 
 
-def _check_results(tasks: list[Task]) -> list[CheckResult]:
-    latest = checks.latest(tasks)
-    seen = Observation.objects.filter(call__in=latest.values())
+def _check_results(made: list[Call], tasks: list[Task]) -> list[CheckResult]:
+    keys: dict[str | None, str] = {task.pk: task.key for task in tasks}
+    seen = Observation.objects.filter(call__in=made)
     exit_codes = dict(seen.values_list("call", "exit_code"))
     return [
-        CheckResult(task=task.key, command=call.args["command"], exit_code=exit_codes.get(call.pk))
-        for task, call in latest.items()
+        CheckResult(
+            task=keys.get(call.task_id, ""),
+            command=call.args["command"],
+            exit_code=exit_codes.get(call.pk),
+        )
+        for call in made
     ]
 
 
@@ -228,11 +238,15 @@ def _overruled(run: Run) -> list[str]:
     return [f"{card.question_detail.objection} ({who} accepted the run all the same.)"]
 
 
-def _unchecked(run: Run, tasks: list[Task], *, changed: bool) -> list[str]:
+def _unchecked(
+    run: Run, tasks: list[Task], of_the_workspace: list[Call], *, changed: bool
+) -> list[str]:
     done = [task for task in tasks if task.status == TaskStatus.COMPLETED]
     groups = {
         # A runbook's fixed step has no `done_when`, because its call's result confirms it.
-        "No check confirms": [t for t in done if not t.check_command and t.done_when],
+        "No check confirms": [
+            t for t in done if not t.check_command and t.done_when and not of_the_workspace
+        ],
         "Checked before later changes, and not again": checks.outdated(run, done),
         "Not done": [task for task in tasks if task.status != TaskStatus.COMPLETED],
     }
@@ -241,13 +255,23 @@ def _unchecked(run: Run, tasks: list[Task], *, changed: bool) -> list[str]:
         for label, found in groups.items()
         if found
     ]
-    if changed and not lines and not any(task.check_command for task in done):
+    if of_the_workspace:
+        lines += _outdated(run, of_the_workspace)
+    elif run.kind.hosts_an_agent:
+        lines += [_ONLY_THE_AGENTS_WORD] if changed and not run.parent_id else []
+    elif changed and not lines and not any(task.check_command for task in done):
         lines.append("No task had a check, so only the calls' own results vouch for the changes.")
     unfinished = run.descendants().exclude(status=RunStatus.COMPLETED)
     lines += [f"The child run “{child.title}” was {child.shown_status}." for child in unfinished]
-    if run.goal and not tasks:
+    if run.goal and not tasks and not of_the_workspace and not run.kind.hosts_an_agent:
         lines.append("There was no plan, so no check was run.")
     return lines
+
+
+def _outdated(run: Run, made: list[Call]) -> list[str]:
+    changed_at = last_change(run)
+    old = [c.gist for c in made if changed_at and c.finished_at and c.finished_at < changed_at]
+    return [f"Checked before later changes, and not again: {some(old, 10)}."] if old else []
 
 
 def _unlike_the_draft(run: Run) -> list[str]:

@@ -52,8 +52,12 @@ def consult(journal: Journal, planner: Planner) -> Steps[Call | None]:
 
 
 def _record(journal: Journal, thought: Thought) -> Turn:
+    budgets.spend(journal.run, turns=0 if thought.compaction else 1)
+    return store(journal, thought)
+
+
+def store(journal: Journal, thought: Thought) -> Turn:
     run = journal.run
-    budgets.spend(run, turns=0 if thought.compaction else 1)
     if thought.heard:
         run.messages.filter(pk__in=thought.heard).update(heard=True)
         progress.start_afresh(run)

@@ -41,6 +41,12 @@ def add_work(call: Call, seconds: float) -> None:
     call.seconds += seconds
 
 
+def note_time_since_its_start(call: Call) -> None:
+    """For a call that a hosted agent runs itself."""
+    assert call.started_at
+    call.seconds = (timezone.now() - call.started_at).total_seconds()
+
+
 def note_checked_state(call: Call, claim: str) -> None:
     """Record which check and workspace state the call would prove, if it succeeds."""
     call.proves, call.checked_at = claim, timezone.now()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.engine.state import call_fields, progress
@@ -25,9 +26,10 @@ from runs.planners import controls
 from runs.planners.base import Proposal
 from tools.core.attached import Attached
 from tools.core.text import UNSTORABLE, storable, storable_json
+from tools.invoke import Outcome
 
 _NEXT = statements.Query(
-    lambda run: Call.objects.filter(run=run, finished_at=None).order_by("position", "-number")[:1]
+    lambda run: _to_be_made().filter(run=run).order_by("position", "-number")[:1]
 )
 _MARKED = statements.Query(
     lambda run, mark: (
@@ -41,14 +43,14 @@ def propose(journal: Journal, proposal: Proposal, turn: Turn | None) -> Call:
     # Characters that cannot be stored were escaped. Running the call with the escaped arguments
     # would do something that nobody asked for, so it is marked as flawed.
     mangled = f"An argument {UNSTORABLE}" if args != proposal.args else ""
-    number = _next_number(journal.run)
+    number, is_a_control = _next_number(journal.run), proposal.tool in controls.ALL
     call = statements.new(
         Call,
         run_id=journal.run.pk,
         turn_id=turn and turn.pk,
         number=number,
         position=number,
-        kind=CallKind.CONTROL if proposal.tool in controls.ALL else CallKind.TOOL,
+        kind=proposal.kind or (CallKind.CONTROL if is_a_control else CallKind.TOOL),
         ref=proposal.ref,
         tool=proposal.tool,
         args=args,
@@ -109,6 +111,12 @@ def observe(
     journal.set_call(call, status, output=output, changed=changed)
 
 
+def note_changes(run: Run, call: Call, outcome: Outcome) -> None:
+    """Note that the outcome's change set has taken effect."""
+    call_fields.note_as_applied(call, outcome)
+    run.state = f"{int(run.state, 16) ^ outcome.shift:016x}"
+
+
 def transcript_of(check: Call) -> str:
     """A check's command and what it printed."""
     output = "".join(seen.text for seen in check.observations.reverse()[:1])
@@ -116,8 +124,15 @@ def transcript_of(check: Call) -> str:
 
 
 def drop_open_calls(journal: Journal, note: str) -> None:
-    for call in journal.run.calls.filter(finished_at=None).order_by("position", "-number"):
+    for call in _to_be_made().filter(run=journal.run).order_by("position", "-number"):
         call_fields.set_note(call, note)
+        journal.set_call(call, CallStatus.CANCELLED)
+
+
+def drop_reported_calls(journal: Journal) -> None:
+    """End the calls that a hosted agent has begun, once it can no longer report on them."""
+    for call in journal.run.calls.filter(finished_at=None, kind=CallKind.REPORTED):
+        call_fields.set_note(call, "The agent reported no result.")
         journal.set_call(call, CallStatus.CANCELLED)
 
 
@@ -132,6 +147,10 @@ def mark_paths(run: Run, mark: Mark, paths: Mapping[str, str]) -> None:
 
 def marked_paths(run: Run, mark: Mark) -> dict[str, str]:
     return dict(_MARKED.rows(run.root_id or run.pk, mark.value))
+
+
+def _to_be_made() -> QuerySet[Call]:
+    return Call.objects.filter(finished_at=None).exclude(kind=CallKind.REPORTED)
 
 
 def _keep(run: Run, image: Attached) -> Attachment:

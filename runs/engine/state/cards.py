@@ -159,7 +159,7 @@ def expire_if_due(journal: Journal) -> None:
     card = pending_card(journal.run)
     if card is None or card.expires_at is None or card.expires_at > timezone.now():
         return
-    if not journal.run.kind.pauses_after_a_no and card.call:
+    if not journal.run.kind.pauses_after_a_no and card.kind == CardKind.CALL:
         withdraw(journal, card, CardStatus.EXPIRED, "Its card expired unanswered.")
         return
     close_undecided(journal, card, CardStatus.EXPIRED)

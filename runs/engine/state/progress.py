@@ -10,7 +10,7 @@ import json
 from runs.engine.state import call_fields, cards, stuck
 from runs.engine.state.journal import Journal
 from runs.engine.state.stuck import ProgressRecord
-from runs.models import Call, CallKind, CardKind, Choice, Run, statements
+from runs.models import RECORDS, Call, CallKind, CardKind, Choice, Run, statements
 from runs.planners.controls import Plan
 from tools.builtin.wait import wait
 from tools.core.text import count, shorten
@@ -26,7 +26,7 @@ _MARKED = statements.Query(
 
 def note_result(run: Run, call: Call, output: str, *, ok: bool, ran: bool) -> None:
     """Give a finished call its mark, and count it as progress if the mark is new to the run."""
-    if not call.by_model:
+    if not call.by_model and call.kind not in RECORDS:
         return
     if call.tool == wait.name and ok:
         call_fields.set_progress_mark(call, "wait")
@@ -56,6 +56,11 @@ def begin_turn(run: Run, limit: int) -> None:
     run.watch = dict(vars(ProgressRecord(**run.watch).begin_turn(limit)))
 
 
+def begin_step(run: Run, limit: int) -> None:
+    """Each result that a hosted agent reports counts as a turn."""
+    run.watch = dict(vars(ProgressRecord(**run.watch).end_turn().begin_turn(limit)))
+
+
 def start_afresh(run: Run) -> None:
     run.watch = {}
 
@@ -72,12 +77,16 @@ def check_before_turn(journal: Journal, limit: int) -> str | None:
         return NUDGE if record.needs_nudge(limit) else ""
     pattern = _pattern(run, record)
     waited = record.waits >= stuck.WAITS_WITHOUT_PROGRESS
-    how_long = count(record.waits, "wait") if waited else count(record.idle, "turn")
+    if run.kind.hosts_an_agent:  # it may have been too quick to be nudged
+        reason = f"{count(record.idle, 'step')} brought no progress."
+    else:
+        how_long = count(record.waits, "wait") if waited else count(record.idle, "turn")
+        reason = f"{how_long} brought no progress, in spite of a nudge."
     cards.open_card(
         journal,
         CardKind.STUCK,
         [Choice.ANSWER, Choice.STOP],
-        reasons=[f"{how_long} brought no progress, in spite of a nudge.", *pattern],
+        reasons=[reason, *pattern],
     )
     return None
 

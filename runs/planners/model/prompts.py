@@ -86,5 +86,10 @@ def as_agent(agent: Agent | None) -> str:
 
 
 def on_the_team(team: Sequence[Agent]) -> str:
-    lines = [f"- {agent.name} ({', '.join(agent.tools)}): {agent.description}\n" for agent in team]
+    hosted = ["its own tools; it works alone, and only in a draft"]
+    lines = [
+        f"- {agent.name} ({', '.join(hosted if agent.is_hosted else agent.tools)}): "
+        f"{agent.description}\n"
+        for agent in team
+    ]
     return "".join(["\nThe agents of this workspace, with their tools:\n", *lines]) if team else ""

@@ -8,10 +8,11 @@ from textwrap import indent
 from typing import Any
 
 from django.db import connection
+from django.db.models import Q
 
 from runs.models import Call, CallKind, CallStatus, Run, Task, TaskStatus
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking
-from runs.planners.controls import Ask, Fail, Finish, Plan, TaskDone
+from runs.planners.controls import Ask, Delegate, Fail, Finish, Plan, TaskDone
 from runs.planners.model import single
 from runs.planners.model.choosing import chosen_name
 from runs.planners.model.planner import ModelPlanner
@@ -56,6 +57,8 @@ class RunbookPlanner(Planner):
             planned = self.run.tasks.filter(accepted=True).exists()
             return Reply([self._finish() if planned else self.script.plan()])
         step = self.script.steps[scene.task.key]
+        if step.goal and scene.agent and scene.agent.is_hosted:
+            return Reply([self._through_a_hosted_agent(step, scene.task)])
         has_model = bool(
             step.for_a_model and (chosen_name(self.run, scene.agent) or configured_model())
         )
@@ -106,6 +109,25 @@ class RunbookPlanner(Planner):
         if failures <= step.retries and last.status != CallStatus.DENIED:
             return replace(attempt, is_retry=True, delay=min(2 ** (failures - 1), _LONGEST_BACKOFF))
         return self._after_retries(step, last, attempt)
+
+    def _through_a_hosted_agent(self, step: Step, task: Task) -> Proposal:
+        """The agent works in a child run. After a failure it is told why, and has another try."""
+        made = task.calls.filter(Q(tool=Delegate.name) | Q(kind=CallKind.CHECK))
+        calls = list(made.order_by("number"))
+        goal, last = self.script.text(step.goal), calls[-1] if calls else None
+        if last and last.status == CallStatus.SUCCEEDED:
+            return _done(step)
+        if last and last.kind == CallKind.CHECK and last.status not in _FAILURES:
+            return _done(step)  # its card was rejected, and the run has been resumed
+        if last:
+            output = head_and_tail(last_output(last.observations.all()), 8000)
+            goal += f"\n\nAn earlier try failed at {last.gist}:\n{output}"
+        attempt = Proposal(Delegate.name, {"jobs": [{"goal": goal, "agent": step.agent}]})
+        if last is None:
+            return attempt
+        if sum(call.status in _FAILURES for call in calls) <= step.retries:
+            return replace(attempt, is_retry=True)
+        return self._after_retries(step, last, _done(step) if step.own_check else attempt)
 
     def _take_route(self, step: Step, answer: Call) -> Proposal:
         branch = step.routes.get(last_output(answer.observations.all()).strip())

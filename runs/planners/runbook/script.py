@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from runs.models import CallKind, Observation, Run
 from runs.planners.base import Proposal
-from runs.planners.controls import Answer, Ask, FixedTask, KnownCall, Plan
+from runs.planners.controls import Answer, Ask, Delegate, FixedTask, KnownCall, Plan
 from runs.planners.runbook import reader, templates
 from runs.planners.runbook.format import Step
 from runs.planners.runbook.templates import Reference
@@ -32,7 +32,7 @@ class Script:
         task = self.run.tasks.get(key=reference.name)
         if self.steps[task.key].goal and task.summary:
             return task.summary
-        own = Q(call__kind=CallKind.TOOL) | Q(call__tool__in=(Ask.name, Answer.name))
+        own = Q(call__kind=CallKind.TOOL) | Q(call__tool__in=(Ask.name, Answer.name, Delegate.name))
         return last_output(Observation.objects.filter(own, call__task=task)).removesuffix("\n")
 
     def text(self, template: str) -> str:

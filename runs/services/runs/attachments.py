@@ -11,7 +11,7 @@ from runs.audit.chain import sha256
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
 from runs.errors import Invalid, NotFound, TooLarge
-from runs.models import HOSTED, Attachment, Role, Run, Workspace
+from runs.models import Attachment, Role, Workspace
 from runs.services.access import Actor, find
 from tools.context import Context
 from tools.core import images
@@ -23,7 +23,7 @@ from tools.secrets.redaction import secret_values
 
 LARGEST = 20 * 1024 * 1024
 MOST = 10  # of one goal or message
-_ONLY_A_MODEL_READS = "Only a model reads attachments, and this work has none. Leave them out."
+ONLY_A_MODEL_READS = "Only a model reads attachments, and this work has none. Leave them out."
 _UNREADABLE = (
     "is neither text nor an image (PNG, JPEG, GIF, WebP, AVIF or BMP), so a model cannot read it. "
     "Attach its text or a screenshot, or put it in the workspace for commands to open."
@@ -80,11 +80,3 @@ def _store(context: Context, name: str, data: bytes) -> Attached:
         context.also_redact(secret_values(name, data))
     text = context.redactor.redact(re.sub(r"\r\n?", "\n", document.text))
     return Attached.text(name, storable(text), context.blobs)
-
-
-def refusal_for(run: Run) -> Invalid:
-    """For a run that cannot read attachments."""
-    if run.planner == HOSTED:
-        cause = "A hosted agent cannot be sent attachments. Put the text in your message instead."
-        return Invalid("attachments", cause)
-    return Invalid("attachments", _ONLY_A_MODEL_READS)

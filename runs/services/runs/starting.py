@@ -22,7 +22,7 @@ from runs.planners.model.settings import NO_MODEL, configured_model
 from runs.planners.runbook import reader
 from runs.services.access import Actor, find, visible
 from runs.services.runs import conversations
-from runs.services.runs.attachments import named, refusal_for
+from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
 from runs.shapes import validation
 from tools.core.text import shorten, storable
 
@@ -92,8 +92,8 @@ def start(
         conversations.require_agents_own_model(workspace, run.agent, model=model, effort=effort)
     if run.planner == MODEL:
         _require_a_model(existing, model)
-    elif attachments:
-        raise refusal_for(run)
+    elif attachments and run.planner != HOSTED:
+        raise Invalid("attachments", ONLY_A_MODEL_READS)
     run.attachments = [file.model_dump() for file in named(workspace, attachments)]
     run.budget = budgets.for_a_run(workspace, dict(budget or {}))
     _require_its_folder(workspace)

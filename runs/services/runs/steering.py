@@ -9,10 +9,11 @@ from runs.engine import lifecycle
 from runs.engine.context.tool_context import context_for
 from runs.engine.state import cards
 from runs.engine.state.journal import Journal
-from runs.errors import Conflict
+from runs.errors import Conflict, Invalid
 from runs.models import (
     DRAFT_REVIEW,
     FINAL,
+    HOSTED,
     MODEL,
     OPEN_TASK,
     Approval,
@@ -27,7 +28,7 @@ from runs.models import (
 )
 from runs.services.access import Actor, find
 from runs.services.runs import conversations, deciding, reviewing, starting
-from runs.services.runs.attachments import named, refusal_for
+from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
 from runs.shapes import validation
 from tools.core.attached import Attached
 from tools.core.text import storable
@@ -71,7 +72,7 @@ def send_message(
     files = named(conversation.workspace, attachments)
     while run := _listener(conversation, run_id):
         if files and not _reads_attachments(run):
-            raise refusal_for(run)
+            raise Invalid("attachments", ONLY_A_MODEL_READS)
         with Journal.open(run.pk, actor.name) as journal:
             if not journal.run.is_final and journal.run.request != Request.CANCEL:
                 _deliver(journal, actor, text, files, revises)
@@ -114,7 +115,7 @@ def _has_a_goal_ahead(run: Run) -> bool:
 
 
 def _reads_attachments(run: Run) -> bool:
-    return run.planner == MODEL if run.kind.pursues_a_goal else _has_a_goal_ahead(run)
+    return run.planner in (MODEL, HOSTED) if run.kind.pursues_a_goal else _has_a_goal_ahead(run)
 
 
 def card_before_a_message(run: Run) -> Approval | None:

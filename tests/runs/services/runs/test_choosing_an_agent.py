@@ -86,14 +86,6 @@ def test_it_is_refused_once_its_model_is_gone(ws, settings):
     assert "openai:scripted, which is no longer set up" in refusal(ws)
 
 
-def test_attachments_are_refused_at_the_start_and_in_a_message(ws):
-    files = [ws.attach("a.txt", b"a")["id"]]
-    assert "A hosted agent cannot be sent attachments." in refusal(ws, attachments=files)
-    route = f"conversations/{start(ws).conversation}/messages/"
-    refused = ws.api.post(route, {"text": "See", "attachments": files}, 400)
-    assert "A hosted agent cannot be sent attachments." in refused["detail"]
-
-
 def test_a_runbook_with_a_step_for_it_follows_the_same_rule(ws):
     body = {"workspace": ws.id, "runbook": support.runbook({"goal": "Go", "agent": "guest"})}
     assert NOT_ADVISORY in ws.api.post("runs/", body | {"autonomy": "advisory"}, 400)["detail"]

@@ -1,0 +1,1 @@
+"""Following a hosted agent: prompting it, recording its news, and answering its questions."""

@@ -1,0 +1,55 @@
+"""Giving a hosted agent its next prompt. Each is stored as a turn."""
+
+from runs.engine.planning import turns
+from runs.engine.state.journal import Journal
+from runs.models import Agent, Run
+from runs.planners.base import Thought
+from runs.planners.hosted import prompts
+from runs.planners.model.request import paragraphs
+from runs.shapes.hosting import HostingState
+from tools.core.attached import Attached
+from tools.hosted.news import Prompt
+
+
+def prepare(journal: Journal, state: HostingState) -> None:
+    """Store a prompt, unless the agent is at work on one."""
+    if state.is_in_a_turn and state.is_prompted:
+        return
+    run = journal.run
+    messages = list(run.messages.filter(heard=False).order_by("seq"))
+    occasion, files = _occasion(run, state)
+    text = paragraphs(occasion, *state.untold, prompts.of_messages(messages)) or prompts.GO_ON
+    files += [file for message in messages for file in message.attached]
+    thought = Thought(
+        prompt=text,
+        images=[file for file in files if file.is_image],
+        heard=[message.pk for message in messages],
+    )
+    state.turn = turns.store(journal, thought).pk
+    state.is_in_a_turn = state.is_prompted = True
+    state.has_the_prompt = state.interrupt = False
+    state.finish, state.untold = "", []
+    if messages:  # a person may have changed their mind
+        state.refused_hosts = []
+
+
+def unsent(run: Run, agent: Agent, state: HostingState) -> Prompt | None:
+    if state.has_the_prompt:
+        return None
+    turn = run.turns.get(pk=state.turn)
+    background = prompts.background(run, agent, turn.prompt)
+    return Prompt(id=turn.pk, text=turn.prompt, background=background, images=turn.attached)
+
+
+def _occasion(run: Run, state: HostingState) -> tuple[str, list[Attached]]:
+    """Why there is a new prompt, with the files that belong to that."""
+    if not state.turn:
+        return prompts.goal_of(run), list(run.attached)
+    if state.is_in_a_turn:  # its process ended in the middle of that turn
+        cut_off = run.turns.get(pk=state.turn)
+        unfinished = cut_off.prompt.removeprefix(prompts.RESTARTED).strip()
+        return paragraphs(prompts.RESTARTED, unfinished), list(cut_off.attached)
+    if not state.finish:
+        return "", []
+    refused = run.calls.get(pk=state.finish)
+    return paragraphs(refused.note, *(seen.text for seen in refused.observations.all())), []

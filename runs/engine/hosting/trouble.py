@@ -1,0 +1,53 @@
+"""When a hosted agent's program is gone: starting it again, or asking a person."""
+
+from textwrap import indent
+
+from runs.engine.drafts import processes
+from runs.engine.state import calls, cards
+from runs.engine.state.journal import Journal
+from runs.models import Call, CardKind, Choice, Process, ProcessStatus
+from runs.models.process import HUNG, IDLE, SHUT_DOWN
+from runs.shapes import events
+from runs.shapes.hosting import HostingState
+
+_MOST_RESTARTS = 5
+_SHOWN_OF_OUTPUT = 3000
+_TO_GO_ON = "Its changes so far are in the draft. Answer to start it again."
+
+
+def after_a_failed_start(journal: Journal, state: HostingState, start: Call) -> None:
+    why = start.note or "".join(seen.text for seen in start.observations.all())
+    state.forget_the_process()
+    cards.ask(journal, f"The agent was not started. {why}\n\nAnswer to try again.")
+
+
+def after_its_end(journal: Journal, state: HostingState) -> None:
+    """Whatever it does stays in the draft, so it is safe to start it again after Helix's crash."""
+    processes.give_up(journal, state.process)
+    process = Process.objects.get(pk=state.process)
+    state.forget_the_process()
+    state.restarts += 1
+    calls.drop_reported_calls(journal)
+    is_blameless = process.status == ProcessStatus.LOST or process.reason in (SHUT_DOWN, IDLE)
+    if is_blameless and state.restarts <= _MOST_RESTARTS:
+        cause = process.reason or "Helix stopped unexpectedly."
+        journal.emit(events.Warned(text=f"The agent's program had ended. {cause} It starts again."))
+        return
+    state.restarts = 0
+    output = process.output[-_SHOWN_OF_OUTPUT:].strip()
+    if process.reason.startswith(HUNG):
+        reasons = [_ending_of(process), f"Its last output: {output}" if output else "", _TO_GO_ON]
+        choices = [Choice.ANSWER, Choice.STOP]
+        cards.open_card(journal, CardKind.STUCK, choices, reasons=list(filter(None, reasons)))
+        return
+    shown = f"Its last output:\n\n{indent(output, '    ')}" if output else "It printed nothing."
+    cards.ask(journal, f"{_ending_of(process)}\n\n{shown}\n\n{_TO_GO_ON}")
+
+
+def _ending_of(process: Process) -> str:
+    match process.status:
+        case ProcessStatus.EXITED:
+            return f"The agent has exited with code {process.exit_code}, before it had finished."
+        case ProcessStatus.STOPPED:
+            return f"The agent was stopped. {process.reason}"
+    return f"The agent's program was lost {_MOST_RESTARTS + 1} times in one turn."

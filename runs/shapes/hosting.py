@@ -1,0 +1,32 @@
+"""Where a hosted agent's session stands. It is stored in `Run.hosting`."""
+
+from pydantic import BaseModel
+
+
+class Question(BaseModel):
+    number: int  # of the news that asked
+    call: str
+
+
+class HostingState(BaseModel):
+    # These last as long as the run.
+    session: str = ""  # the agent's own id for it
+    allowed_hosts: list[str] = []
+    refused_hosts: list[str] = []  # not asked about again, until a person says something
+    turn: str = ""  # the id of the Turn that has the last prompt
+    is_in_a_turn: bool = False
+    finish: str = ""  # the call that was made when its turn ended
+    untold: list[str] = []  # Helix's own words for its next prompt
+    restarts: int = 0  # since its last turn ended
+    # These are about one process.
+    process: str = ""  # the call that started it
+    is_prompted: bool = False  # it has been sent `turn`, or will be
+    has_the_prompt: bool = False
+    heard: int = 0
+    question: Question | None = None  # the one that is in the pipeline
+    answers: dict[int, bool] = {}  # those that it may not have got yet
+    interrupt: bool = False
+
+    def forget_the_process(self) -> None:
+        self.process, self.heard, self.question, self.answers = "", 0, None, {}
+        self.is_prompted = self.has_the_prompt = self.interrupt = False
