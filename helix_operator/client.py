@@ -22,6 +22,8 @@ from helix_operator.shapes import (
     Connection,
     ConnectionTest,
     Conversation,
+    Delivery,
+    DeliveryTrial,
     Draft,
     Event,
     GateAnswer,
@@ -31,6 +33,7 @@ from helix_operator.shapes import (
     Report,
     Run,
     Shape,
+    Trigger,
     Workspace,
 )
 
@@ -195,6 +198,37 @@ class Client:
         return self._read(
             Run, self._send("POST", route, {} if payload is None else payload, headers=headers)
         )
+
+    def triggers(self, workspace: str) -> list[Trigger]:
+        return self._list(Trigger, f"workspaces/{workspace}/triggers/")
+
+    def save_trigger(self, workspace: str, name: str, **settings: Any) -> Trigger:
+        """Add a trigger, or replace it. If Helix makes its `secret`, only this answer has that."""
+        route, body = f"workspaces/{workspace}/triggers/", {"name": name, **settings}
+        return self._read(Trigger, self._send("POST", route, body, repeatable=False))
+
+    def update_trigger(self, name: str, **settings: Any) -> Trigger:
+        route = f"triggers/{quote(name, safe='')}/"
+        return self._read(Trigger, self._send("PATCH", route, settings))
+
+    def remove_trigger(self, name: str) -> None:
+        self._send("DELETE", f"triggers/{quote(name, safe='')}/", repeatable=False)
+
+    def deliveries(self, trigger: str) -> list[Delivery]:
+        return self._list(Delivery, f"triggers/{quote(trigger, safe='')}/deliveries/")
+
+    def get_delivery(self, delivery: str) -> Delivery:
+        return self._read(Delivery, self._send("GET", f"deliveries/{delivery}/"))
+
+    def check_delivery(self, delivery: str, **instead: str) -> DeliveryTrial:
+        """`instead` may have a `when`, a `key` and a `title` to try. This starts nothing."""
+        route = f"deliveries/{delivery}/check/"
+        return self._read(DeliveryTrial, self._send("POST", route, instead))
+
+    def retry_delivery(self, delivery: str) -> Run | None:
+        """Take a delivery again. Returns the run if this has started one."""
+        answer = self._request("POST", f"deliveries/{delivery}/retry/", repeatable=False)
+        return self._read(Run, _json_of(answer)) if answer.status_code == 202 else None
 
     def get_run(self, run_id: str) -> Run:
         return self._read(Run, self._send("GET", f"runs/{run_id}/"))

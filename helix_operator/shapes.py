@@ -90,6 +90,46 @@ class Agent(Shape):
     command: list[str] | None = None  # only an admin is told
 
 
+class Trigger(Shape):
+    name: str
+    goal: str
+    runbook: str | None
+    service: str
+    agent: str
+    draft: bool
+    enabled: bool
+    sender: str
+    from_anyone: bool
+    when: str
+    key: str
+    title: str
+    secret: str = ""  # only when Helix has just made it
+
+
+class Delivery(Shape):
+    """An entry in a trigger's log of webhooks."""
+
+    id: str
+    outcome: str
+    reason: str
+    run: str | None
+    title: str
+    event: str
+    person: str
+    payload: Any = None  # only `get_delivery` gives it
+
+
+class DeliveryTrial(Shape):
+    """What would become of a delivery now."""
+
+    passes: bool
+    outcome: str
+    reason: str
+    key: str
+    title: str
+    run: str | None
+
+
 class Context(Shape):
     """How full a model's context was at a run's last turn."""
 

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
+from helix_operator.client import Client
 from tests.support.api import Run
-from tests.support.hooks import SECRET, add_preset, log_of
+from tests.support.hooks import SECRET, add_preset, deliver, log_of
 from tests.support.model import Model, finish, use
 from tests.support.programs import daemon, get, program
 from tests.support.server import NO_TLS, Server, free_port
@@ -165,3 +166,20 @@ def test_an_alert_that_fires_repeats_and_resolves_is_one_run_that_reads_a_log(
     scripted.script(finish("It is the pool again."))
     alertmanager(now - hour, now + hour)
     until(lambda: len(ws.api.all(f"runs/?workspace={ws.id}")) == 2, timeout=90)
+
+
+def test_the_client_sets_a_hook_up_and_tries_a_delivery_again(shared):
+    with Client(shared.url, shared.token) as helix:
+        workspace = helix.add_workspace("by the client").id
+        book = {"text": "tasks: [{id: look, tool: list_files}]"}
+        runbook = shared.api.post(f"workspaces/{workspace}/runbooks/", book, 201)["id"]
+        made = helix.save_trigger(workspace, "paid", runbook=runbook, sender="standard", when="a")
+        deliver(shared.api, "standard", {"b": 1}, 200, "paid", secret=made.secret)
+        (entry,) = helix.deliveries("paid")
+        assert helix.get_delivery(entry.id).payload == {"b": 1}
+        assert helix.check_delivery(entry.id, when="b").passes
+        assert helix.retry_delivery(entry.id) is None
+        assert helix.update_trigger("paid", when="b").secret == ""
+        assert helix.retry_delivery(entry.id).id == helix.deliveries("paid")[0].run
+        helix.remove_trigger("paid")
+        assert helix.triggers(workspace) == []

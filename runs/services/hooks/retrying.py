@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from runs.engine.context.tool_context import context_for
-from runs.errors import Conflict
+from runs.errors import Conflict, Unanswered
 from runs.models import DeliveryOutcome, HookDelivery, Role, Run
 from runs.senders import reading
 from runs.services.access import Actor, find
@@ -46,7 +46,10 @@ def retry(*, actor: Actor, delivery_id: str) -> HookDelivery:
     """Take the delivery as if its sender had sent it again now. Returns its new entry."""
     delivery = _copy_of(find(actor.as_starter, HookDelivery, delivery_id, Role.OPERATOR))
     delivery.retried_by = actor.name
-    return receiving.take(delivery, context_for(delivery.trigger.workspace))
+    try:
+        return receiving.take(delivery, context_for(delivery.trigger.workspace))
+    except Unanswered as refusal:  # a client would take its status to mean that Helix is down
+        raise Conflict(refusal.message) from None
 
 
 def why_not(delivery: HookDelivery) -> str:
