@@ -35,7 +35,7 @@ from runs.models import (
     Trigger,
     Workspace,
 )
-from runs.planners.quoting import as_data
+from runs.planners.quoting import with_payload
 from runs.planners.runbook import reader
 from runs.senders import reading
 from runs.shapes import events, expressions
@@ -107,9 +107,8 @@ def draft(
         _, run.inputs = reader.check_with_inputs(run.runbook, given)
     else:
         choice = agent_of(trigger)
-        run.planner, run.agent, run.goal = choice.planner, trigger.agent, trigger.goal
-        if payload:
-            run.goal += f"\n\n{as_data(payload)}"
+        run.planner, run.agent = choice.planner, trigger.agent
+        run.goal = with_payload(trigger.goal, reading.for_a_model(trigger, payload))
     run.title = reading.title_of(trigger, payload) or run.title
     if not trigger.sender:  # a sender's deliveries are filtered before they get here
         _apply_filter_and_key(run, trigger, payload)

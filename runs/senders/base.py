@@ -78,6 +78,10 @@ class Dialect:
             raise Invalid("payload", "The body must be a JSON object.")
         return payload
 
+    def for_a_model(self, payload: Any) -> Any:
+        """Leave out what would only fill a model's context."""
+        return payload
+
     def is_a_ping(self, event: str) -> bool:
         return False
 

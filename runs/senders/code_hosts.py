@@ -13,6 +13,7 @@ from runs.senders.base import (
 )
 
 _WRONG_SIGNATURE = "The signature does not match."
+_LINKS_FOR_PEOPLE = ("html_url", "target_url", "details_url")
 
 
 class GitHub(Dialect):
@@ -40,6 +41,18 @@ class GitHub(Dialect):
     def authenticate(self, post: Post, secret: str) -> None:
         given = post.required_header("X-Hub-Signature-256")
         require_equal(given, f"sha256={_signature(secret, post.body)}", _WRONG_SIGNATURE)
+
+    def for_a_model(self, payload: Any) -> Any:
+        """Each user and repository in a payload comes with a dozen or more addresses of the API."""
+        if isinstance(payload, list):
+            return [self.for_a_model(item) for item in payload]
+        if not isinstance(payload, dict):
+            return payload
+        return {
+            name: self.for_a_model(value)
+            for name, value in payload.items()
+            if name in _LINKS_FOR_PEOPLE or not name.endswith("_url")
+        }
 
     def is_a_ping(self, event: str) -> bool:
         return event == "ping"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from runs.models import Sender
+from runs.models import Autonomy, Sender
 
 LABEL = "An issue gets the label helix"
 MENTION = "A comment mentions @helix"
@@ -46,7 +46,9 @@ class Preset:
     @property
     def settings(self) -> dict[str, str]:
         own = {"when": self.when, "key": self.key, "title": self.title}
-        return {"sender": self.sender.value, "goal": _GOALS[self.occasion], **own}
+        # At semi a run would wait at its plan, and no review would be ready in the morning.
+        work = {"goal": _GOALS[self.occasion], "autonomy": Autonomy.FULL.value}
+        return {"sender": self.sender.value, **work, **own}
 
 
 def _mentions(text: str) -> str:

@@ -46,6 +46,10 @@ def key_of(trigger: Trigger, payload: Any) -> str:
     return _as_json(value) if found else ""
 
 
+def for_a_model(trigger: Trigger, payload: Any) -> Any:
+    return _dialect(trigger).for_a_model(payload)
+
+
 def _dialect(trigger: Trigger) -> Dialect:
     return DIALECTS.get(trigger.sender, Dialect())
 

@@ -16,6 +16,7 @@ from runs.models import (
     outcome_of,
     progress_of,
 )
+from runs.planners import quoting
 from runs.services.access import Actor
 from runs.services.runs import deciding, reports
 from runs.services.workspaces import example
@@ -26,6 +27,11 @@ from runs.web.diffs import DiffBudget
 from runs.web.frame import Frame
 from runs.web.review_view import ReviewView
 from tools.core.text import gist_of, size
+
+
+def _goal_and_payload(run: Run) -> tuple[str, str]:
+    return quoting.taken_apart(run.goal) if run.trigger else (run.goal, "")
+
 
 register = template.Library()
 register.filter("visible", text.visible)
@@ -38,6 +44,7 @@ register.filter("when", times.when)
 register.filter("age", times.age)
 register.filter("duration", times.duration)
 register.filter("as_text", as_text)
+register.filter("goal_and_payload", _goal_and_payload)
 register.filter("gist", gist_of)
 register.filter("size", size)
 register.filter("report", reports.current)

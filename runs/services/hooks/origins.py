@@ -25,8 +25,9 @@ def why_denied(trigger: Trigger, origin: Origin) -> str:
     host = code_host_for(origin.repository, (each for each in hosts if each.kind == trigger.sender))
     if host is None:
         return (
-            f"Helix cannot ask whether {person} has write access. The workspace has no connection "
-            f"to the {Sender(trigger.sender).label} that has {shorten(origin.repository, 200)}."
+            f"Helix cannot ask whether {person} has write access, because no "
+            f"{Sender(trigger.sender).label} connection of the workspace serves "
+            f"{shorten(origin.repository, 200)}."
         )
     repository = host.repository_at(origin.repository)
     try:

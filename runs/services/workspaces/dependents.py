@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import Manager, QuerySet
 from django.utils import timezone
 
+from runs.engine.context.tool_context import keyring_of
 from runs.models import (
     FINAL,
     Agent,
@@ -63,6 +64,11 @@ def of_named(workspace: Workspace, name: str) -> list[str]:
         for rule in rules
         if word.search(str(rule.promotion))
     ]
+    if host := keyring_of(workspace).code_hosts.get(name):
+        naming += [
+            f"The trigger `{trigger.name}` asks it who has write access."
+            for trigger in workspace.triggers.filter(sender=host.kind, from_anyone=False)
+        ]
     return naming + _active(workspace.runs.all(), "It may be needed by")
 
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from runs.data import storage
 from runs.errors import Invalid
-from runs.models import Role, Trigger
+from runs.models import Autonomy, Role, Trigger
 from runs.senders.presets import PRESETS
 from runs.services.access import require_admin
 from runs.services.versions import Version, digest_of
@@ -48,7 +48,10 @@ class Triggers(WorkspacePage[TriggerForm]):
 
     def make_form(self, data: QueryDict | None) -> TriggerForm:
         name = self.request.GET.get("preset", "")
-        initial = {"name": name, **PRESETS[name].settings, "draft": True} if name in PRESETS else {}
+        initial: dict[str, Any] = {}
+        if preset := PRESETS.get(name):
+            level = Autonomy(preset.settings["autonomy"]).within(self.workspace.max_autonomy)
+            initial = {**preset.settings, "name": name, "draft": True, "autonomy": level}
         return TriggerForm(data, self.workspace, for_admin=self.actor.is_admin, initial=initial)
 
     def context(self) -> dict[str, Any]:

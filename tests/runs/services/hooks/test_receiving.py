@@ -208,6 +208,12 @@ def test_a_payload_stays_quoted_data_in_the_goal(api, idle_ws):
     assert "`" not in data
 
 
+def test_a_model_is_spared_the_links_to_githubs_api(api, idle_ws):
+    open_hook(idle_ws, "github", when="issue.labels_url")
+    deliver(api, "github", {"issue": {"html_url": "the page", "labels_url": "the API"}})
+    assert '{"issue": {"html_url": "the page"}}' in Run.objects.get().goal
+
+
 def test_a_secret_under_another_key_lets_nobody_in(api, idle_ws):
     open_hook(idle_ws, "github")
     Trigger.objects.update(sealed_secret="from another installation")
