@@ -8,10 +8,11 @@ from typing import Any
 
 import requests
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect import views
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
@@ -19,7 +20,10 @@ from runs import locks
 from runs.errors import Conflict, Forbidden, Refusal
 from runs.models import HELIX
 from runs.services.accounts import accounts
+from runs.web.accounts.id_tokens import CheckingAdapter
 from runs.web.forms import unsent
+
+_PROVIDER = "sso"  # the only one in the settings
 
 
 def _with_provider(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -27,6 +31,8 @@ def _with_provider(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespo
 
     @wraps(view)
     def guarded(request: HttpRequest, provider_id: str) -> HttpResponse:
+        if provider_id != _PROVIDER:
+            raise Http404
         try:
             return view(request, provider_id)
         except requests.RequestException as error:
@@ -49,6 +55,13 @@ def _begin(request: HttpRequest, provider_id: str) -> HttpResponse:
     return response
 
 
+@login_not_required
+def _finish(request: HttpRequest, provider_id: str) -> HttpResponse:
+    view = OAuth2CallbackView.adapter_view(CheckingAdapter(request, provider_id))
+    response: HttpResponse = view(request)
+    return response
+
+
 urlpatterns = [
     path(
         "oidc/<provider_id>/login/",
@@ -57,7 +70,7 @@ urlpatterns = [
     ),
     path(
         "oidc/<provider_id>/login/callback/",
-        _with_provider(views.callback),
+        _with_provider(_finish),
         name="openid_connect_callback",
     ),
 ]
@@ -89,10 +102,17 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
 
 def _require_known_domain(login: Any) -> None:
-    verified = {a.email.rpartition("@")[2].lower() for a in login.email_addresses if a.verified}
+    sources = login.account.extra_data.values()  # the ID token, and the provider's profile
+    addresses = (str(claims.get("email", "")) for claims in sources if _vouches(claims))
+    verified = {address.rpartition("@")[2].lower() for address in addresses if "@" in address}
     if settings.HELIX_OIDC_DOMAINS and not verified & set(settings.HELIX_OIDC_DOMAINS):
         domains = " or ".join(settings.HELIX_OIDC_DOMAINS)
         raise Forbidden(f"Signing on needs a verified e-mail address at {domains}.")
+
+
+def _vouches(claims: dict[str, Any]) -> bool:
+    """Entra ID has no `email_verified`. Its `xms_edov` says that the domain's owner is verified."""
+    return str(claims.get("email_verified", claims.get("xms_edov"))).lower() in ("true", "1")
 
 
 def _free_name(login: Any) -> str:
