@@ -5,9 +5,13 @@ import hmac
 import html
 import json
 import secrets
+import smtplib
 import time
+from contextlib import closing
+from email.utils import parseaddr
 
 import httpx
+from django.conf import settings
 from django.core.mail import EmailMessage
 
 from runs.data import vault
@@ -33,7 +37,7 @@ def send(delivery: Delivery) -> None:
         raise Undelivered("Its address was stored under another secret key. Add it again.")
     match receiver.channel:
         case Channel.EMAIL:
-            _mail(address, notice)
+            _mail(address, notice, delivery.pk)
         case Channel.SLACK:
             _post(address, json.dumps(_for_slack(notice)), {})
         case Channel.WEBHOOK:
@@ -42,11 +46,24 @@ def send(delivery: Delivery) -> None:
             _post(address, body, _signed(delivery.pk, body, vault.unseal(receiver.sealed_secret)))
 
 
-def _mail(address: str, notice: Notice) -> None:
+def _mail(address: str, notice: Notice, message_id: str) -> None:
     body = f"{notice.url}\n\n{notice.detail}\n"
-    headers = {"Auto-Submitted": "auto-generated"}
+    # A retry keeps its id, so a mailbox can drop duplicates.
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    headers = {"Auto-Submitted": "auto-generated", "Message-ID": f"<{message_id}@{domain}>"}
+    mail = EmailMessage(shorten(notice.headline, 200), body, to=[address], headers=headers)
+    if not (settings.EMAIL_HOST_USER + settings.EMAIL_HOST_PASSWORD).isascii():
+        raise Undelivered(
+            "Helix can sign in to a mail server only with an ASCII name and password."
+        )
     try:
-        EmailMessage(shorten(notice.headline, 200), body, to=[address], headers=headers).send()
+        # Django leaves the connection open if STARTTLS or the login fails.
+        with closing(mail.get_connection()):
+            mail.send()
+    except smtplib.SMTPAuthenticationError as error:
+        raise Undelivered(
+            f"The mail server refused the login ({error.smtp_code}). Check HELIX_EMAIL_URL."
+        ) from None
     except (OSError, ValueError) as error:  # smtplib's errors are OSErrors
         raise Undelivered(f"The mail server did not take it: {shorten(str(error), 200)}") from None
 
