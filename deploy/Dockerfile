@@ -5,7 +5,7 @@ FROM python:3.13-slim-trixie
 # Add the toolchains that your projects need.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git \
-        openssh-client \
+        git-lfs openssh-client \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src

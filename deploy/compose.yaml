@@ -12,12 +12,16 @@ x-helix: &helix
   environment:
     HELIX_URL: ${HELIX_URL:-http://localhost:8000}
     HELIX_DATABASE_URL: postgres://helix:${POSTGRES_PASSWORD:?Set it, to letters and digits}@postgres/helix
+    HELIX_INTERNAL_HOSTS: web:8000  # how other services of this file reach the API
     HELIX_REDIS_URL: redis://redis
   volumes:
     - home:/var/lib/helix  # mount your projects too, at the same paths in both services
   # Bubblewrap makes user namespaces and mounts a /proc, which Docker's defaults forbid. Without
   # these three, commands run unconfined within the container, and each one asks.
-  security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+  security_opt:
+    - seccomp=unconfined
+    - systempaths=unconfined
+    - apparmor=${APPARMOR_PROFILE:-unconfined}  # on Ubuntu 24.04 and later, see apparmor-helix
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_started}

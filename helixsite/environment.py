@@ -28,6 +28,7 @@ NAMES = tuple(
         *("KEEPER_ADDRESS", "PREVIEW_DOMAIN", "PROCESS_IDLE_SECONDS", "CLONE_LIMIT_MB"),
         "AGENT_SILENCE_SECONDS",
         *("SANDBOX", "TOKEN", "URL"),
+        *("INTERNAL_HOSTS", "SANDBOX", "TOKEN", "URL"),
     )
 )
 _PROVIDERS_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY")
@@ -199,6 +200,15 @@ def split_url(name: str) -> SplitResult:
     return parts
 
 
+def hosts(name: str) -> list[str]:
+    """A list with commas or spaces. Each item is a host's name or address, and perhaps a port."""
+    found = text(name).lower().replace(",", " ").split()
+    for host in found:
+        if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(:[0-9]{1,5})?", host):
+            raise BadSetting(f"{name} must list hosts such as web:8000. {host!r} is not one.")
+    return found
+
+
 def mail_server(name: str) -> tuple[str, int, str, str, str]:
     """The host, port, user, password and scheme."""
     ports = {"smtp": 25, "submission": 587, "smtps": 465}
@@ -206,6 +216,8 @@ def mail_server(name: str) -> tuple[str, int, str, str, str]:
     if parts.scheme not in ports:
         schemes = "smtp://, submission:// (STARTTLS) or smtps://"
         raise BadSetting(f"{name} must be {schemes}, then [USER:PASSWORD@]HOST[:PORT].")
+    if "@" in parts.path + parts.query + parts.fragment:  # the user would be taken for the host
+        raise BadSetting(f"{name} is not a URL. Percent-encode any / # ? in its password.")
     login = unquote(parts.username or ""), unquote(parts.password or "")
     return parts.hostname or "localhost", parts.port or ports[parts.scheme], *login, parts.scheme
 

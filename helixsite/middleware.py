@@ -1,16 +1,19 @@
-"""The limit on a request's size, the session's cookie, and a client's address behind a proxy."""
+"""Limits on a request's size, the session's cookie, redirects to https, and a client's address."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.sessions import middleware as sessions
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
 from django.http.multipartparser import MultiPartParserError
+from django.http.request import split_domain_port
+from django.middleware import security
 from django.urls import Resolver404, resolve
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -85,3 +88,16 @@ def client_address(request: HttpRequest) -> str | None:
                 ip_address(request.headers.get("X-Forwarded-For", "").split(",")[-1].strip())
             )
     return request.META.get("REMOTE_ADDR")
+
+
+class SecurityMiddleware(security.SecurityMiddleware):
+    def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
+        """An internal host has no TLS. It serves the API, and sends people to HELIX_URL."""
+        redirect = super().process_request(request)
+        internal = {split_domain_port(host)[0] for host in settings.HELIX_INTERNAL_HOSTS}
+        internal.discard(split_domain_port(urlsplit(settings.HELIX_URL).netloc)[0])
+        if redirect is None or split_domain_port(request.get_host())[0] not in internal:
+            return redirect
+        if request.path.startswith("/api/"):
+            return None
+        return HttpResponsePermanentRedirect(settings.HELIX_URL + request.get_full_path())

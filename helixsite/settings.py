@@ -1,5 +1,6 @@
 """Django's settings. People set only the HELIX_ names: see docs/operations.md."""
 
+import re
 import warnings
 from datetime import timedelta
 from pathlib import Path
@@ -41,6 +42,7 @@ HELIX_CLONE_LIMIT_MB = int(env.number("HELIX_CLONE_LIMIT_MB", 5_000))
 HELIX_AGENT_SILENCE_SECONDS = env.number("HELIX_AGENT_SILENCE_SECONDS", 120)
 HELIX_DRAFT_LIMIT_MB = int(env.number("HELIX_DRAFT_LIMIT_MB", 10_000))
 HELIX_API_RATE = int(env.number("HELIX_API_RATE", 3000))
+HELIX_INTERNAL_HOSTS = env.hosts("HELIX_INTERNAL_HOSTS")
 HELIX_EMAIL_URL = env.text("HELIX_EMAIL_URL")
 HELIX_OIDC_ISSUER = env.url("HELIX_OIDC_ISSUER")
 HELIX_OIDC_NAME = env.text("HELIX_OIDC_NAME", "single sign-on")
@@ -77,7 +79,7 @@ INSTALLED_APPS = [
     "runs",
 ]
 MIDDLEWARE = [
-    "django.middleware.security.SecurityMiddleware",
+    "helixsite.middleware.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "helixsite.middleware.refuse_large_requests",
@@ -166,6 +168,7 @@ _PUBLIC = urlsplit(HELIX_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if _PUBLIC.hostname:
     ALLOWED_HOSTS.append(f"[{_PUBLIC.hostname}]" if ":" in _PUBLIC.hostname else _PUBLIC.hostname)
+ALLOWED_HOSTS += [re.sub(":[0-9]+$", "", host) for host in HELIX_INTERNAL_HOSTS]
 CSRF_TRUSTED_ORIGINS = [f"{_PUBLIC.scheme}://{_PUBLIC.netloc}"] if HELIX_URL else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
 if SESSION_COOKIE_SECURE:
@@ -175,6 +178,7 @@ if SESSION_COOKIE_SECURE:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 # These two want HSTS for all subdomains and in browsers' lists, which is not for Helix to decide.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+SILENCED_SYSTEM_CHECKS += ["security.W001"]  # it overlooks our subclass of SecurityMiddleware
 # Browsers share cookies between ports, and the projects that people work on use Django too.
 SESSION_COOKIE_NAME = "helix_session"
 if HELIX_PREVIEW_DOMAIN and SESSION_COOKIE_SECURE:

@@ -10,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 import httpx
+import yaml
 from websockets.sync.client import connect
 
 from tests.support import programs, server
@@ -125,3 +126,22 @@ def test_nginx_passes_pages_the_api_and_sockets_over_tls(tmp_path, folder):
                 assert json.loads(stream.recv(10)) == run.events[0]
     finally:
         helix.close()
+
+
+def test_another_service_of_the_compose_file_reaches_the_api_by_its_name(server):
+    compose = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())
+    server.env["HELIX_INTERNAL_HOSTS"] = compose["services"]["web"]["environment"][
+        "HELIX_INTERNAL_HOSTS"
+    ]
+    server.env["HELIX_URL"] = "https://helix.example.com"
+    server.sign_in().start()
+
+    def status(host, path):
+        return server.http.get(path, headers={"Host": host}).status_code
+
+    assert status("web:8000", "/healthz") == 200
+    assert status("web:8000", "/api/v1/workspaces/") == 200
+    assert status("other:8000", "/healthz") == 400
+    assert status("helix.example.com", "/api/v1/workspaces/") == 301
+    page = server.http.get("/login/", headers={"Host": "web:8000"})
+    assert page.headers["Location"] == "https://helix.example.com/login/"

@@ -25,7 +25,13 @@ _APPARMOR = (
 )
 _DOCKER = (
     "Docker forbids user namespaces by default. Start the container with --security-opt "
-    "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined."
+    "seccomp=unconfined --security-opt apparmor={profile} --security-opt systempaths=unconfined."
+)
+_DOCKER_ON_UBUNTU = (
+    "The host allows user namespaces only under an AppArmor profile, so apparmor=unconfined is not "
+    "enough. On the host, copy deploy/apparmor-helix to /etc/apparmor.d/helix, and run: sudo "
+    "apparmor_parser -r /etc/apparmor.d/helix. With Compose, then put APPARMOR_PROFILE=helix in "
+    "deploy/.env."
 )
 _NAMESPACES = "Allow user namespaces: sudo sysctl -w user.max_user_namespaces=15000"
 
@@ -69,8 +75,17 @@ def _probe() -> Sandbox:
 
 
 def _remedy() -> str:
-    if any(os.path.exists(mark) for mark in _CONTAINER_MARKS):
-        return _DOCKER
-    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
-        return _APPARMOR
-    return _NAMESPACES
+    in_a_container = any(os.path.exists(mark) for mark in _CONTAINER_MARKS)
+    if not _apparmor_restricts():
+        return _DOCKER.format(profile="unconfined") if in_a_container else _NAMESPACES
+    return f"{_DOCKER_ON_UBUNTU} {_DOCKER.format(profile='helix')}" if in_a_container else _APPARMOR
+
+
+def _apparmor_restricts() -> bool:
+    """The switch is the kernel's, so a container sees that of its host."""
+    try:
+        return _APPARMOR_SWITCH.read_text().strip() == "1"
+    except PermissionError:
+        return True  # this kernel has the switch, and Ubuntu turns it on by default
+    except OSError:
+        return False

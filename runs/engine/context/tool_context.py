@@ -84,7 +84,7 @@ def own_addresses() -> OwnAddresses:
     url = urlsplit(settings.HELIX_URL)
     port = url.port or (443 if url.scheme == "https" else 80)
     public = (str(Destination(url.hostname, port)),) if url.hostname else ()
-    return OwnAddresses(tuple(storage.own_ports()), public)
+    return OwnAddresses(tuple(storage.own_ports()), (*public, *settings.HELIX_INTERNAL_HOSTS))
 
 
 def attachment_at(run: Run, path: object) -> dict[str, Place]:

@@ -205,7 +205,8 @@ def test_a_flood_of_output_keeps_head_tail_and_exit_code_in_flat_memory(bench):
     ("platform", "files", "remedy"),
     [
         ("darwin", [], "virtual machine"),
-        ("linux", ["/.dockerenv"], "--security-opt"),
+        ("linux", ["/.dockerenv"], "--security-opt apparmor=unconfined"),
+        ("linux", ["/.dockerenv", "apparmor"], "--security-opt apparmor=helix"),
         ("linux", ["apparmor"], "apparmor_parser"),
         ("linux", [], "max_user_namespaces"),
     ],
