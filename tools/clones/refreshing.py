@@ -48,20 +48,21 @@ class Refresh:
         return Refreshed(folder, why_behind, tuple(dict.fromkeys(fetcher.notes)), asked_for)
 
     def _move_folder(self, asked_for: Tip, *, is_its_own: bool) -> tuple[Tip, str]:
-        root = self.context.root
-        if self.last is None or not (root.is_dir() and os.listdir(root)):
-            tip = asked_for if is_its_own else self._own_tip()
-            return self._fill(tip), ""
+        root, last = self.context.root, self.last
+        if last is None and (root / ".git").is_dir():  # a crash came before the clone's record
+            last = advancing.position_of(root)
+        if last is None or not (root.is_dir() and os.listdir(root)):
+            return self._fill(asked_for if is_its_own else self._own_tip()), ""
         try:
             tip = asked_for if is_its_own else self._own_tip()
             if self.why_not_now and advancing.position_of(root) != tip:
-                return self.last, self.why_not_now
+                return last, self.why_not_now
             self.fetcher.mirrors.report("Updating the folder", None)
-            advancing.advance(self.fetcher.mirrors, self.last, tip, self.context)
+            advancing.advance(self.fetcher.mirrors, last, tip, self.context)
         except Interrupted:
             raise
         except (advancing.StaysBehind, ToolError) as error:
-            return self.last, str(error)
+            return last, str(error)
         return tip, ""
 
     def _own_tip(self) -> Tip:
@@ -72,8 +73,6 @@ class Refresh:
     def _fill(self, tip: Tip) -> Tip:
         """The folder stays empty until one rename gives it all of its files."""
         root, incoming = self.context.root, self.context.root.with_suffix(".incoming")
-        if (root / ".git").is_dir():  # a crash came between that rename and its record
-            return advancing.position_of(root)
         remove(incoming)
         try:
             self.fetcher.mirrors.report("Writing the files", None)

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, count
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,6 +12,7 @@ from django.utils import timezone
 from runs import locks
 from runs.audit import ledger
 from runs.data import vault
+from runs.engine.context.tool_context import keyring_of
 from runs.engine.drafts import clones
 from runs.errors import Conflict, Forbidden, Invalid
 from runs.models import Clone, CloneStatus, Role, SavedConnection, Workspace
@@ -24,7 +26,7 @@ from tools.core.errors import ToolError
 from tools.core.text import storable
 from tools.network import outside
 from tools.network.permits import NotAllowed
-from tools.secrets.code_hosts import TITLES
+from tools.secrets.code_hosts import TITLES, code_host_for
 from tools.secrets.connections import Connection
 
 FIELDS = ("clone", "code_host", "token", "connection")
@@ -70,6 +72,8 @@ def check(
     login = _copied(actor, connection, source) if connection else None
     if token:
         login = _with_token(source, code_host, token, by_admin=by_admin)
+    if workspace.clone not in ("", source.url) and not actor.is_admin:
+        _require_own_token(workspace, source, login)
     return Origin(source.url, by_admin, login) if login or source.url != workspace.clone else None
 
 
@@ -142,6 +146,13 @@ def _require_allowed(actor: Actor, source: Source) -> None:
             raise Forbidden("Only an admin can clone from a private address.") from None
 
 
+def _require_own_token(workspace: Workspace, source: Source, login: Connection | None) -> None:
+    """A token that an admin gave for one repository must not open another to someone else."""
+    stored = code_host_for(source.url, keyring_of(workspace).code_hosts.values())
+    if stored and not (login and login.address == stored.address):
+        raise Invalid("token", "The stored token was given for another address. Enter one again.")
+
+
 def _with_token(source: Source, kind: str, token: str, *, by_admin: bool) -> Connection:
     # The connection also serves pull requests. With TLS, its name cannot be made to lead elsewhere.
     if not (source.transport is Transport.HTTPS or (by_admin and source.destination)):
@@ -178,9 +189,9 @@ def _store(actor: Actor, workspace: Workspace, connection: Connection) -> None:
     """It replaces the workspace's connection to that code host, and never another one."""
     others = {row.name: connections.unsealed(row) for row in workspace.connections.all()}
     same = sorted(n for n, each in others.items() if each and each.address == connection.address)
-    if not same and (other := others.get(connection.name)) and not other.code_host:
-        raise Conflict(f"Another connection is named {connection.name}. Rename it first.")
-    connection = connection.model_copy(update={"name": same[0] if same else connection.name})
+    names = chain(same, [connection.name], (f"{connection.name}-{n}" for n in count(2)))
+    free = next(name for name in names if name in same or name not in others)
+    connection = connection.model_copy(update={"name": free})
     sealed = vault.seal(connection.model_dump_json())
     workspace.connections.update_or_create(name=connection.name, defaults={"sealed": sealed})
     ledger.record(actor.name, "connection.saved", workspace.pk, **connections.shown(connection))

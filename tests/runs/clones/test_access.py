@@ -80,6 +80,20 @@ def test_a_name_that_turns_private_is_refused_at_the_next_fetch(bob, remote, tmp
     assert clone.state["status"] == "ready"
 
 
+def test_an_owner_cannot_turn_an_admins_token_to_another_repository(api, bob):
+    """No name resolves here, so the clone fails, and nothing is sent."""
+    login = {"token": TOKEN, "code_host": "gitea"}
+    clone = Cloned.asked_for(api, "https://code.invalid/acme/shop", **login)
+    assert "cannot be reached" in clone.let_the_worker_fetch()["error"]
+    api.post(f"workspaces/{clone.id}/members/", {"username": "bob", "role": "owner"}, 201)
+    other = {"clone": "https://code.invalid/acme/payroll"}
+    assert "Enter one again" in str(bob.patch(f"workspaces/{clone.id}/", other, 400))
+    plain = {"clone": "http://code.invalid/acme/payroll", **login}
+    assert "https://" in str(bob.patch(f"workspaces/{clone.id}/", plain, 400))
+    bob.patch(f"workspaces/{clone.id}/", other | login | {"token": "a-token-of-his-own"})
+    assert len(api.all(f"workspaces/{clone.id}/connections/")) == 1
+
+
 def test_a_certificate_that_is_not_trusted_is_refused(api, tmp_path):
     with running(Host(make_certificates(tmp_path), tmp_path)) as host:
         clone = Cloned.asked_for(api, f"https://{host.host}/shop.git")

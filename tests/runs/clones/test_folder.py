@@ -89,6 +89,13 @@ def test_the_folder_follows_a_forced_push_a_new_default_and_a_chosen_branch(clon
     assert clone.git("status", "--porcelain") == ""
 
 
+def test_the_folder_follows_after_someone_has_pulled_in_it(clone, remote):
+    remote.commit({"c.txt": "1\n"})
+    clone.git("pull", "-q")
+    tip = remote.commit({"c.txt": "2\n"})
+    assert clone.fetch()["commit"] == tip
+
+
 def test_an_empty_repository_is_cloned_and_gets_its_first_commit_later(api, tmp_path):
     remote = Remote(tmp_path / "empty")
     clone = Cloned.of(api, remote.url)
