@@ -12,7 +12,7 @@ from email.utils import parseaddr
 
 import httpx
 from django.conf import settings
-from django.core.mail import EmailMessage
+from django.core.mail import EmailMessage, get_connection
 
 from runs.data import vault
 from runs.models import Channel, Delivery
@@ -58,8 +58,8 @@ def _mail(address: str, notice: Notice, message_id: str) -> None:
         )
     try:
         # Django leaves the connection open if STARTTLS or the login fails.
-        with closing(mail.get_connection()):
-            mail.send()
+        with closing(get_connection()) as connection:
+            connection.send_messages([mail])
     except smtplib.SMTPAuthenticationError as error:
         raise Undelivered(
             f"The mail server refused the login ({error.smtp_code}). Check HELIX_EMAIL_URL."

@@ -60,9 +60,7 @@ class GoalForm(PageForm):
         self.fields["draft"] = PlaceField(beside, prefer_a_draft=True)
         if workspace and workspace.clone:
             usual = code_input(workspace.branch or workspace.clone_state.branch or "default")
-            self.fields["branch"] = forms.CharField(
-                label="From branch", required=False, widget=usual
-            )
+            self.fields["branch"] = forms.CharField(label="Branch", required=False, widget=usual)
         if workspace:
             self.fields["workspace"].widget = forms.HiddenInput()
             self.initial["workspace"] = workspace.pk

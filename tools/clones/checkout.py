@@ -51,7 +51,6 @@ def check_out_part(part: Part, branch: str, folder: Path) -> None:
         # Unlike a copy of the mirror's files, this is safe while another run is fetching.
         wanted = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*", part.commit]
         options = [
-            "--progress",
             "--no-write-fetch-head",
             "--no-recurse-submodules",
             "--update-shallow",
@@ -59,7 +58,6 @@ def check_out_part(part: Part, branch: str, folder: Path) -> None:
         git.given(GIT_ALLOW_PROTOCOL="file")("fetch", *options, str(mirror.path), *wanted)
         git(
             "checkout",
-            "--progress",
             *(["-B", branch] if branch else ["--detach"]),
             part.commit,
             "--",

@@ -11,7 +11,7 @@ from runs.errors import Refusal
 
 _CLOCK_SKEW_SECONDS = 60
 _SIGNED_WITH_THE_SECRET = ("HS256", "HS384", "HS512")
-_CAUSES = {
+_CAUSES: dict[type[jwt.PyJWTError], str] = {
     jwt.InvalidSignatureError: "does not have the provider's signature",
     jwt.InvalidAlgorithmError: "does not have the provider's signature",
     jwt.InvalidAudienceError: "was made for another application",
