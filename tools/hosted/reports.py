@@ -93,8 +93,7 @@ class Reports:
         if isinstance(given.get("todos"), list):  # some agents keep their plan with a tool
             self._take_plan(given["todos"])
         has_ended = status in ("completed", "failed")
-        # A pending call's arguments may still be on their way from the model.
-        if not has_ended and (key in self._announced or (status == "pending" and not given)):
+        if not has_ended and (key in self._announced or not _has_its_arguments(call)):
             return
         tool, args = self._describe(call)
         step = Step(id=shorten(self.clean(key), 200), tool=tool, args=args)
@@ -141,6 +140,14 @@ class Reports:
 def _input_of(call: Update) -> Mapping[str, Any]:
     given = call.get("raw_input")
     return given if isinstance(given, dict) else {}
+
+
+def _has_its_arguments(call: Update) -> bool:
+    """A pending call's arguments may still be on their way from the model."""
+    if call.get("status", "pending") != "pending":
+        return True
+    given = _input_of(call)
+    return bool(_command_in(given) if call.get("kind") == "execute" else given)
 
 
 def _command_in(given: Mapping[str, Any]) -> str:

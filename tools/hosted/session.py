@@ -101,8 +101,8 @@ class Session(threading.Thread):
         try:
             knows_the_work = await self._open()
             while True:
-                await self._take_turn(await self._prompts.get(), knows_the_work)
-                knows_the_work = True
+                # Gemini CLI forgets the whole of a turn that is cut short, even its prompt.
+                knows_the_work = await self._take_turn(await self._prompts.get(), knows_the_work)
         except acp.RequestError as error:
             details = json.dumps(error.data, ensure_ascii=False) if error.data else ""
             said = shorten(self._reports.clean(f"{error} {details}"), 2000)
@@ -139,7 +139,8 @@ class Session(threading.Thread):
         self._mailbox.post(SessionOpened(session=self.id, is_loaded=is_loaded))
         return is_loaded
 
-    async def _take_turn(self, prompt: Prompt, knows_the_work: bool) -> None:
+    async def _take_turn(self, prompt: Prompt, knows_the_work: bool) -> bool:
+        """Return whether the turn came to its own end."""
         text = prompt.text if knows_the_work else f"{prompt.background}\n\n{prompt.text}".strip()
         self._interrupted.clear()
         self._is_in_a_turn = True
@@ -152,7 +153,9 @@ class Session(threading.Thread):
             summary = self._reports.end_turn()
         if problem := _BAD_ENDINGS.get(ending.stop_reason):
             raise Broken(problem)
-        await asyncio.to_thread(self._on_turn_end, summary, ending.stop_reason == "cancelled")
+        was_cut_short = ending.stop_reason == "cancelled"
+        await asyncio.to_thread(self._on_turn_end, summary, was_cut_short)
+        return not was_cut_short
 
     async def _cancel_if_interrupted(self) -> None:
         await self._interrupted.wait()

@@ -30,7 +30,7 @@ def of_messages(messages: Sequence[Message]) -> str:
 
 
 def background(run: Run, agent: Agent, prompt: str) -> str:
-    """All that a new session needs to know before `prompt`."""
+    """All that a session needs to know before `prompt`, if it is new or may have forgotten."""
     standing = paragraphs(_SURROUNDINGS, agent.instructions, run.recon)
     goal = goal_of(run)
     if prompt.startswith(goal):
