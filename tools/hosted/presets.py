@@ -110,6 +110,7 @@ def _opencode(access: Access) -> Setup:
         "small_model": f"helix/{access.model}",
         "agent": {"title": {"disable": True}},
         "permission": {"bash": "ask", "edit": "ask", "webfetch": "deny", "websearch": "deny"},
+        "experimental": {"continue_loop_on_deny": True},  # or else a denial ends its work
         "share": "disabled",
         "snapshot": False,
     }
@@ -139,6 +140,7 @@ def _claude_code(access: Access) -> Setup:
         "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # its list becomes the run's tasks
         "ENABLE_TOOL_SEARCH": "false",  # which only Anthropic's own server has
         "API_TIMEOUT_MS": str(_PATIENCE_MS),
+        "API_FORCE_IDLE_TIMEOUT": "0",
     }
     settings = {
         "permissions": {"defaultMode": "default", "deny": ["WebFetch", "WebSearch"]},
