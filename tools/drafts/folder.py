@@ -48,7 +48,7 @@ class DraftFolder:
 
     @property
     def originals(self) -> Path:
-        """The files as they began. They are kept only for a draft in which a hosted agent works."""
+        """The files as they began. They are kept for a hosted agent, and for a fresh checkout."""
         return self.path / "originals"
 
     @property

@@ -9,6 +9,7 @@ from runs.models import Draft, DraftStatus, folder_of_draft
 from runs.shapes import events
 from tools.core.errors import Interrupted, ToolError
 from tools.core.text import storable
+from tools.drafts.unrecorded import keep_originals
 
 
 def enter(journal: Journal) -> Steps[bool]:
@@ -52,6 +53,12 @@ def _prepare_copy(journal: Journal) -> Steps[None]:
     if not folder.is_ready:
         copy = copy_of(journal.run)
         yield from off_thread(copy.make, stop=copy.of_workspace.stop)
+    if draft.start_commit and not folder.originals.exists():
+        # The workspace's folder cannot tell what this draft's files began as.
+        copy = copy_of(journal.run)
+        yield from off_thread(
+            lambda: keep_originals(copy.open(copy.of_draft)), stop=copy.of_draft.stop
+        )
     if draft.size != folder.start.size:
         row.update(size=folder.start.size)
     if draft.conflicts_to_write:

@@ -6,6 +6,7 @@ from runs.models import clones_folder, drafts_folder
 from tests.support.api import Run, runbook, sh
 from tests.support.clones import Cloned, Remote
 from tests.support.drafts import LINES, changed, in_draft
+from tests.support.waiting import until
 from tools.core.tree import remove
 
 
@@ -71,6 +72,21 @@ def test_a_conversation_can_begin_from_another_branch_and_add_a_branch_to_it(clo
     assert clone.git("branch", "--show-current") == "trunk"
     assert clone.git("status", "--porcelain") == ""
     clone.git("fsck", "--strict")
+
+
+def test_what_a_process_writes_in_a_draft_of_another_branch_reaches_a_branch(clone, remote, keeper):
+    add_branch(remote, "next", {"src/b.txt": "next\n"})
+    write = sh("echo more >> src/b.txt", background="writer")
+    clone.rule("ask", prefix="ls")
+    body = {"workspace": clone.id, "draft": True, "autonomy": "full", "branch": "next"}
+    run = Run(
+        clone.api, clone.api.post("runs/", {**body, "runbook": runbook(write, sh("ls"))}, 202)
+    )
+    card = run.card()
+    until(lambda: changed(run.draft()))
+    run.decide(card, "approve")
+    run.end_review("branch", branch="fix").completes()
+    assert clone.git("show", "fix:src/b.txt") == "next\nmore"
 
 
 def test_a_fork_and_a_restored_draft_begin_from_the_same_commit(clone, remote):
