@@ -17,6 +17,7 @@ from helix_operator.shapes import (
     FINAL,
     Account,
     Agent,
+    AgentTest,
     Attachment,
     Card,
     Connection,
@@ -79,7 +80,6 @@ class Client:
             self._http = httpx.Client(
                 base_url=f"{address}/api/v1/",
                 headers={"Authorization": f"Bearer {token}"},
-                timeout=httpx.Timeout(60, connect=10),
                 trust_env=httpx.URL(address).host not in _LOOPBACK,
             )
         except httpx.InvalidURL as error:
@@ -160,6 +160,11 @@ class Client:
         """Add an agent, or replace it. An admin's `preset` or `command` makes a hosted agent."""
         route = f"workspaces/{workspace}/agents/"
         return self._read(Agent, self._send("POST", route, {"name": name, **settings}))
+
+    def test_agent(self, agent_id: str) -> AgentTest:
+        """Find out whether a hosted agent starts and reaches its model."""
+        route = f"agents/{agent_id}/test/"
+        return self._read(AgentTest, self._send("POST", route, repeatable=False, seconds=150))
 
     def remove_agent(self, agent_id: str) -> None:
         self._send("DELETE", f"agents/{agent_id}/", repeatable=False)
@@ -381,12 +386,14 @@ class Client:
         headers: Mapping[str, str] | None = None,
         files: Mapping[str, tuple[str, bytes]] | None = None,
         repeatable: bool = True,
+        seconds: float = 60,
     ) -> httpx.Response:
         content = None if body is None else json.dumps(body)
         if not files:
             headers = {"Content-Type": "application/json", **(headers or {})}
+        timeout = httpx.Timeout(seconds, connect=10)
         request = self._http.build_request(
-            method, route, content=content, files=files, headers=headers
+            method, route, content=content, files=files, headers=headers, timeout=timeout
         )
         response = self._persist(request, repeatable)
         self._has_answered = True

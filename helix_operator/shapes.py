@@ -130,6 +130,11 @@ class DeliveryTrial(Shape):
     run: str | None
 
 
+class AgentTest(Shape):
+    ok: bool
+    message: str
+
+
 class Context(Shape):
     """How full a model's context was at a run's last turn."""
 

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint, Input
+from runs.api.connections import TrialSerializer
 from runs.api.shapes import texts
 from runs.models import Agent, Workspace
 from runs.services.access import find
@@ -67,3 +68,12 @@ class OneAgent(Endpoint):
     def delete(self, request: Request, id: str) -> Response:
         agents.remove(actor=self.actor, agent_id=id)
         return Response(status=204)
+
+
+class TryAgent(Endpoint):
+    serializer_class = TrialSerializer
+
+    @extend_schema(request=None)
+    def post(self, request: Request, id: str) -> Response:
+        """Find out whether a hosted agent starts and reaches its model. It may take two minutes."""
+        return self.answer(agents.try_out(actor=self.actor, agent_id=id))

@@ -83,6 +83,7 @@ urlpatterns = [
     path("tokens/", tokens.Tokens.as_view()),
     path("tokens/<str:id>/", tokens.OneToken.as_view()),
     path("agents/<str:id>/", agents.OneAgent.as_view()),
+    path("agents/<str:id>/test/", agents.TryAgent.as_view()),
     path("memories/<str:id>/", memories.OneMemory.as_view()),
     path("conversations/", conversations.Conversations.as_view()),
     path("conversations/<str:id>/", conversations.OneConversation.as_view()),

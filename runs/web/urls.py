@@ -134,6 +134,7 @@ _settings = [
         "workspaces/<id>/agents/hosted/", agents.AddHostedAgent.as_view(), name="add-hosted-agent"
     ),
     path("agents/<id>/edit/", agents.EditAgent.as_view(), name="edit-agent"),
+    path("agents/<id>/test/", agents.TryAgent.as_view(), name="try-agent"),
     path("agents/<id>/remove/", agents.RemoveAgent.as_view(), name="remove-agent"),
     path("workspaces/<id>/memories/", memories.Memories.as_view(), name="memories"),
     path("memories/<id>/", memories.EditMemory.as_view(), name="edit-memory"),

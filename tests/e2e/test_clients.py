@@ -67,6 +67,8 @@ def test_the_client_sets_agents_up(client, ws):
     made = client.save_agent(ws.id, "reader", tools=["read_file"])
     assert not made.hosted
     assert client.agents(ws.id) == [made]
+    with pytest.raises(ApiError, match="Only a hosted agent"):
+        client.test_agent(made.id)
     client.remove_agent(made.id)
     assert client.agents(ws.id) == []
 

@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from helix_operator.client import Client
+from tests.support import hosted
 from tests.support.api import Run, runbook, sh, step
 from tests.support.drafts import work
 from tests.support.model import Model, Say, finish, use
@@ -177,6 +178,17 @@ def test_an_agent_is_chosen_and_continue_keeps_it(ada):
     ada.server.model.script(finish(), finish())
     assert json.loads(ada.run("Go", "--agent", "reader", "--json").stdout)["agent"] == "reader"
     assert json.loads(ada.run("--continue", "More", "--json").stdout)["agent"] == "reader"
+
+
+def test_a_hosted_agent_gets_a_draft_and_continue_keeps_it(ada, sandbox):
+    hosted.add_agent(ada.ws, [hosted.say("Looked.")], [hosted.say("Looked again.")])
+    refused = ada.run("Go", "--agent", "own", "--autonomy", "advisory", expect=2)
+    assert "cannot promise that for a hosted agent" in refused.stderr
+    first = json.loads(ada.run("Go", "--agent", "own", "--json").stdout)
+    second = json.loads(ada.run("--continue", "More", "--json").stdout)
+    assert first["draft"]
+    assert second["planner"] == "hosted"
+    assert second["conversation"] == first["conversation"]
 
 
 def test_bad_input_exits_2(ada):

@@ -8,7 +8,8 @@ from runs.errors import Conflict, Invalid
 from runs.models import FINAL, Agent, Role, SavedModel, Workspace
 from runs.services.access import Actor, find
 from runs.services.versions import Version, require_free, require_unchanged
-from runs.services.workspaces import hosted_agents
+from runs.services.workspaces import agent_trial, hosted_agents
+from runs.services.workspaces.code_hosts import Trial
 from runs.shapes import validation
 from tools.core.text import suggest
 
@@ -58,6 +59,19 @@ def save(
             saved = {each: getattr(agent, each) for each in _SETTINGS}
             ledger.record(actor.name, "agent.saved", workspace.pk, name=name, **saved)
     return agent
+
+
+def try_out(*, actor: Actor, agent_id: str) -> Trial:
+    """Start a hosted agent on an empty folder, and have it answer one prompt with its model."""
+    agent = find(actor, Agent, agent_id, Role.OWNER)
+    if not agent.is_hosted:
+        raise Conflict("Only a hosted agent can be tested.")
+    if problems := hosted_agents.problems_of(agent):
+        return Trial(False, " ".join(problems))
+    try:
+        return Trial(True, agent_trial.try_agent(agent=agent))
+    except Invalid as error:
+        return Trial(False, error.cause)
 
 
 def remove(*, actor: Actor, agent_id: str) -> Agent:

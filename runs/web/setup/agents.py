@@ -16,6 +16,7 @@ from runs.web.forms.fields import TextArea, TextField, code_input
 from runs.web.forms.form import PageForm, Section
 from runs.web.forms.in_workspace import WorkspaceConfirmation, WorkspacePage
 from runs.web.forms.outcome import Done
+from runs.web.forms.page import ButtonPage
 from tools.core.text import some
 from tools.hosted.presets import PRESETS
 
@@ -165,6 +166,20 @@ class EditAgent(WorkspacePage[PageForm]):
             **form.cleaned_data,
         )
         return Done(self.back, f"The agent {self.agent.name} is saved.")
+
+
+class TryAgent(ButtonPage, WorkspacePage[PageForm]):
+    title = "Test the agent"
+    tab = "agents"
+
+    def load(self) -> None:
+        self.agent = self.load_row(Agent)
+
+    def submit(self, form: PageForm) -> Done:
+        trial = agents.try_out(actor=self.actor, agent_id=self.agent.pk)
+        if trial.ok:
+            return Done(self.back, trial.message)
+        return Done(self.back, warning=f"The test of {self.agent.name} failed. {trial.message}")
 
 
 class RemoveAgent(WorkspaceConfirmation):

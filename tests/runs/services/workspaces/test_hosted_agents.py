@@ -4,12 +4,15 @@ import sys
 
 import pytest
 
+from helixsite.cli import doctor
 from runs.errors import Invalid
 from runs.models import Agent, Event, SavedModel
 from runs.services.access import Actor
 from runs.services.system import language_models
 from runs.services.workspaces import dependents, hosted_agents
+from tests.support import hosted
 from tests.support.forms import open_form, submit
+from tests.support.model import Say
 from tests.support.pages import words_of
 from tools.hosted.presets import PRESETS
 
@@ -102,8 +105,29 @@ def test_an_admin_adds_one_on_the_page_and_an_edit_keeps_its_words(ada, route):
 
 
 def test_a_missing_program_gets_its_install_line(api, ada, route, empty_path):
-    api.post(route, {"name": "own", "preset": "opencode"}, 201)
+    made = api.post(route, {"name": "own", "preset": "opencode"}, 201)
+    trial = api.post(f"agents/{made['id']}/test/")
+    assert not trial["ok"]
+    assert PRESETS["opencode"].install_line in trial["message"]
+    (diagnosis,) = doctor._hosted_agents()
+    assert diagnosis.state == "FAIL"
+    assert PRESETS["opencode"].install_line in diagnosis.remedy
     assert PRESETS["opencode"].install_line in words_of(ada.get(f"/{route}").text)
+
+
+@pytest.mark.slow
+def test_the_button_test_starts_the_agent_which_asks_its_model(idle_ws, ada, route, model, sandbox):
+    model.otherwise = Say("Fine.")
+    hosted.add_agent(idle_ws, [hosted.THINK, hosted.say("<b>OK</b>")])
+    assert "It replied “<b>OK</b>”." in words_of(submit(ada, f"/{route}", "Test").text)
+    assert len(model.requests) == 1
+
+
+def test_a_failed_test_shows_what_the_program_printed(api, route, sandbox):
+    made = api.post(route, {"name": "own", "command": ["sh", "-c", "echo No licence >&2"]}, 201)
+    trial = api.post(f"agents/{made['id']}/test/")
+    assert not trial["ok"]
+    assert "No licence" in trial["message"]
 
 
 def test_the_problem_ends_once_the_program_is_installed(idle_ws, route, empty_path):

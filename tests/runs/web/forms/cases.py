@@ -63,6 +63,11 @@ class World:
         return self.add("agents", name="reader")["id"]
 
     @cached_property
+    def hosted_agent(self):
+        model = self.model and "ollama:small"
+        return self.add("agents", name="guest", command=["not-installed"], model=model)["id"]
+
+    @cached_property
     def memory(self):
         return self.add("memories", text="Tea at four")["id"]
 
@@ -384,6 +389,7 @@ CASES = {
         bad={"model": "gpt"},
         meanwhile=lambda w: w.add("agents", name="reader", tools=[]),
     ),
+    "try-agent": Case("{w.base}/agents/?{w.hosted_agent}", "Test", stores_nothing=True),
     "remove-agent": Case(
         "/agents/{w.agent}/remove/",
         "Remove the agent",
