@@ -1,6 +1,6 @@
 """What each autonomy level lets run, in a sentence. `parts/level_help.html` has the details."""
 
-from runs.models import HOSTED, Autonomy, Run, Workspace
+from runs.models import Autonomy, Run, Workspace
 
 LEVELS = {
     Autonomy.ADVISORY: "Every call asks, even a read.",
@@ -24,6 +24,6 @@ def levels_in(workspace: Workspace) -> dict[Autonomy, str]:
 def levels_of(run: Run) -> dict[Autonomy, str]:
     """Return the levels that a run's page offers."""
     levels = levels_in(run.workspace)
-    if run.planner == HOSTED:
+    if run.kind.hosts_an_agent:
         del levels[Autonomy.ADVISORY]
     return levels

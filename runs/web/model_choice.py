@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from runs.models import HOSTED, Agent, Effort, Run
+from runs.models import Agent, Effort, Run
 from runs.planners.model import choosing
 from runs.web.forms.form import PageForm
 
@@ -28,7 +28,7 @@ def menu(run: Run) -> dict[str, Any]:
     offers = choosing.on_offer() if run.kind.takes_messages else []
     chosen = run.conversation.model
     agents = run.workspace.agents.filter(name=run.agent) if run.agent else ()
-    if run.planner == HOSTED:
+    if run.kind.hosts_an_agent:
         return {"is_hosted": True, "agents_model": _hosted_model(run, list(agents))}
     return {
         "offers": offers,

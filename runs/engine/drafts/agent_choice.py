@@ -45,7 +45,7 @@ def choose_agent(
             "asking. Start a new conversation in a draft.",
         )
     _require_above_advisory(workspace, autonomy)
-    if problem := why_its_model_is_unusable(agent):
+    if problem := why_its_model_is_unusable(agent) or why_it_lacks_its_grant(agent):
         raise Invalid(field, problem)
     return AgentChoice(agent, HOSTED, in_draft=True)
 
@@ -77,6 +77,15 @@ def _require_above_advisory(workspace: Workspace, autonomy: str) -> None:
             else "Choose a higher level."
         )
         raise Invalid("autonomy", f"{NOT_ADVISORY} {remedy}")
+
+
+def why_it_lacks_its_grant(hosted: Agent) -> str:
+    if "shell" in hosted.workspace.grants:
+        return ""
+    return (
+        f"The hosted agent {hosted.name} runs commands, and this workspace does not grant `shell`. "
+        "An owner can grant it on the Tools page."
+    )
 
 
 def why_its_model_is_unusable(hosted: Agent) -> str:

@@ -9,7 +9,7 @@ from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import calls, new_run
 from runs.engine.state.journal import Journal
-from runs.models import MODEL, Call, CallKind, Message, Run
+from runs.models import HOSTED, MODEL, Call, CallKind, Message, Run
 from tools.core.attached import Attached
 from tools.core.text import shorten
 from tools.drafts import tool
@@ -69,14 +69,18 @@ def pass_on_late_messages(run: Run, merge: Call) -> None:
 
 def follow_up(run: Run, goal: str, title: str, files: Sequence[Attached] = ()) -> None:
     """Queue the conversation's next run. Hold the workspace's lock."""
-    planner = run.planner if run.kind.pursues_a_goal else MODEL
+    planner, agent = run.planner, run.agent
+    if not run.kind.pursues_a_goal:  # as for a message, the conversation's agent goes on
+        active = run.workspace.agents.filter(name=run.conversation.agent).first()
+        planner = HOSTED if active and active.is_hosted else MODEL
+        agent = active.name if active else ""
     following = new_run.make(
         run.workspace,
         cause=run,
         goal=goal,
         title=shorten(title, 120),
         planner=planner,
-        agent=run.agent,
+        agent=agent,
         attachments=[file.model_dump() for file in files],
     )
     new_run.begin(following, run.conversation)

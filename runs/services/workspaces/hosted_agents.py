@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from runs.engine.drafts.agent_choice import (
     NOT_ADVISORY,
     hosted_at_work,
+    why_it_lacks_its_grant,
     why_its_model_is_unusable,
     why_they_do_not_fit,
 )
@@ -72,8 +73,8 @@ def title_of(agent: Agent) -> str:
 
 def problems_of(agent: Agent) -> list[str]:
     """Say what is known to keep a hosted agent from working, and how to mend each."""
-    found = [why_its_program_is_missing(agent), why_its_model_is_unusable(agent)]
-    return [problem for problem in found if problem]
+    checks = (why_its_program_is_missing, why_its_model_is_unusable, why_it_lacks_its_grant)
+    return [problem for check in checks if (problem := check(agent))]
 
 
 def why_its_program_is_missing(agent: Agent) -> str:

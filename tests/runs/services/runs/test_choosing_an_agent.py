@@ -86,6 +86,11 @@ def test_it_is_refused_once_its_model_is_gone(ws, settings):
     assert "openai:scripted, which is no longer set up" in refusal(ws)
 
 
+def test_it_is_refused_where_commands_are_not_granted(ws):
+    ws.set(grants=["read_file"])
+    assert "does not grant `shell`" in refusal(ws)
+
+
 def test_a_runbook_with_a_step_for_it_follows_the_same_rule(ws):
     body = {"workspace": ws.id, "runbook": support.runbook({"goal": "Go", "agent": "guest"})}
     assert NOT_ADVISORY in ws.api.post("runs/", body | {"autonomy": "advisory"}, 400)["detail"]
