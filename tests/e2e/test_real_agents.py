@@ -171,3 +171,13 @@ def test_an_agent_that_forgets_an_interrupted_turn_is_told_its_goal_again(ws, pr
     written.set()
     run.completes(PATIENCE)
     assert "Make the failing test pass." in model.requests[-1].text
+
+
+@pytest.mark.parametrize("preset", ["codex"])
+def test_an_admins_test_gives_the_reply_without_the_agents_own_notices(helix, ws, model):
+    model.otherwise = Say("OK")
+    helix.python(
+        "from runs.services.workspaces.agent_trial import try_agent\n"
+        f"said = try_agent(agent=Agent.objects.get(workspace={ws.id!r}))\n"
+        "assert said.endswith('replied “OK”.'), said"
+    )

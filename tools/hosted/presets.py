@@ -86,6 +86,11 @@ stream_idle_timeout_ms = {_PATIENCE_MS}
     return Setup({"HELIX_RELAY_KEY": access.key}, {".codex/config.toml": config})
 
 
+_OPENCODES_PERMISSIONS = {
+    **dict.fromkeys(("bash", "edit"), "ask"),
+    **dict.fromkeys(("webfetch", "websearch"), "deny"),
+    "external_directory": "allow",  # or else it asks twice about one call
+}
 _OPENCODES_CLIENTS = {
     Format.CHAT: ("@ai-sdk/openai-compatible", "v1"),
     Format.RESPONSES: ("@ai-sdk/openai", "v1"),
@@ -109,7 +114,7 @@ def _opencode(access: Access) -> Setup:
         "model": f"helix/{access.model}",
         "small_model": f"helix/{access.model}",
         "agent": {"title": {"disable": True}},
-        "permission": {"bash": "ask", "edit": "ask", "webfetch": "deny", "websearch": "deny"},
+        "permission": _OPENCODES_PERMISSIONS,
         "experimental": {"continue_loop_on_deny": True},  # or else a denial ends its work
         "share": "disabled",
         "snapshot": False,

@@ -1,6 +1,7 @@
 """Turning an agent's ACP updates into news. All of it is the agent's own word, and is redacted."""
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
@@ -22,6 +23,8 @@ _TOOLS = {
     "fetch": "http_request",
     **dict.fromkeys(("edit", "delete", "move"), "edit_file"),
 }
+# Codex puts this before its reply at each turn, if the model is newer than Codex is.
+_NOTICE = re.compile(r"Model metadata for `[^`]+` not found\. Defaulting to fallback metadata")
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "filepath", "absolute_path")
 
 # An update or a tool call, with the names that the ACP library gives its fields.
@@ -46,6 +49,8 @@ class Reports:
 
     def take(self, update: Update) -> None:
         match update["session_update"]:
+            case "agent_message_chunk" if _NOTICE.match(update["content"].get("text", "")):
+                pass
             case "agent_message_chunk":
                 self._text += update["content"].get("text", "")
                 self._show(storable(self._redactor.redact_fragment(self._text[-_LONGEST_TEXT:])))
