@@ -14,6 +14,7 @@ _FULL = 2
 
 class Figures(TypedDict):
     milliseconds: float  # for each turn
+    cpu_milliseconds: float
     kilobytes: float
 
 
@@ -23,11 +24,13 @@ def measure(work: Callable[[int], object], turns: int, database: Path) -> Figure
     gc.set_threshold(50_000)  # Helix's own setting, applied to the peers as well
     gc.freeze()
     before = _size(database)
-    began = time.perf_counter()
+    began, cpu = time.perf_counter(), time.process_time()
     work(turns)
-    seconds = time.perf_counter() - began
+    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
     return Figures(
-        milliseconds=seconds * 1000 / turns, kilobytes=(_size(database) - before) / 1000 / turns
+        milliseconds=seconds * 1000 / turns,
+        cpu_milliseconds=cpu * 1000 / turns,
+        kilobytes=(_size(database) - before) / 1000 / turns,
     )
 
 

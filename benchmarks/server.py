@@ -76,6 +76,9 @@ class Server:
     def family(self) -> list[psutil.Process]:
         return [self.process, *self.process.children(recursive=True)]
 
+    def cpu_seconds(self) -> float:
+        return sum(sum(each.cpu_times()[:4]) for each in self.family())
+
     def get(self, route: str) -> Any:
         return self.http.get(f"/api/v1/{route}").raise_for_status().json()
 
