@@ -13,7 +13,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 from runs.errors import Invalid
 from runs.planners.base import Unavailable
-from runs.planners.model import ollama
+from runs.planners.model import ollama, shortcuts
 from runs.planners.model.settings import ModelChoice
 from runs.planners.model.traits import Traits
 from runs.shapes import model_settings
@@ -106,4 +106,4 @@ def _model(name: str, address: str, key: str) -> Model:
         }
         return kind(**given)
 
-    return infer_model(name, make)
+    return shortcuts.take(infer_model(name, make))

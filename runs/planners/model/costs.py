@@ -1,6 +1,8 @@
 """What a reply cost, and warnings if its token counts are missing or suspiciously low."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from genai_prices.types import PriceCalculation
 from pydantic_ai.messages import ModelResponse
@@ -92,8 +94,19 @@ def _typed_input_cost(response: ModelResponse, model: ModelChoice) -> float:
 def _listed(response: ModelResponse, model: ModelChoice) -> PriceCalculation | None:
     # A server may answer with a name of its own, which no price list knows.
     for name in (response.model_name, model.bare_name):
-        try:
-            return replace(response, model_name=name).cost()
-        except (LookupError, AssertionError, ValueError):
-            continue
+        if name and _is_listed(name, response.provider_name, response.provider_url):
+            with suppress(LookupError, AssertionError, ValueError):
+                return replace(response, model_name=name).cost()
     return None
+
+
+@lru_cache(maxsize=256)
+def _is_listed(name: str, provider: str | None, url: str | None) -> bool:
+    """Finding that a name is not there takes a search of the whole list."""
+    try:
+        ModelResponse([], model_name=name, provider_name=provider, provider_url=url).cost()
+    except LookupError:
+        return False
+    except (AssertionError, ValueError):
+        pass
+    return True

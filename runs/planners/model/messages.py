@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pydantic_ai.messages import (
     BinaryContent,
     ModelMessage,
-    ModelMessagesTypeAdapter,
     ModelRequest,
     ModelRequestPart,
     ToolReturnPart,
@@ -23,7 +22,7 @@ def messages_of(request: Request) -> list[ModelMessage]:
     for exchange in request.exchanges:
         parts += _said(exchange.prompt, exchange.pictures)
         messages.append(ModelRequest(parts, instructions=request.instructions))
-        messages += ModelMessagesTypeAdapter.validate_json(exchange.transcript)
+        messages += exchange.reply
         parts = [
             ToolReturnPart(result.tool, _result(result.text, result.pictures), result.ref)
             for result in exchange.results
@@ -33,6 +32,8 @@ def messages_of(request: Request) -> list[ModelMessage]:
 
 
 def _said(text: str, pictures: Sequence[Picture]) -> list[ModelRequestPart]:
+    if not pictures:
+        return [UserPromptPart(text)] if text else []
     content = [text, *(part for picture in pictures for part in _shown(picture))]
     words = [part for part in content if isinstance(part, str)]
     if words != content:
@@ -42,6 +43,8 @@ def _said(text: str, pictures: Sequence[Picture]) -> list[ModelRequestPart]:
 
 def _result(text: str, pictures: Sequence[Picture]) -> str | list[str | BinaryContent]:
     """All the words are one text, because several would be sent as a JSON list."""
+    if not pictures:
+        return text
     content = [text, *(part for picture in pictures for part in _shown(picture))]
     words = "\n".join(part for part in content if isinstance(part, str))
     images = [part for part in content if isinstance(part, BinaryContent)]

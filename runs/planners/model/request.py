@@ -4,13 +4,16 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runs.planners.controls import Control
 from runs.planners.model.schemas import portable
 from tools.base import Tool
 from tools.core.attached import Attached
 from tools.core.validation import schema_of
+
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelMessage
 
 SMALLEST_CONTEXT = 4000  # tokens; our own instructions and tools take half of that
 _SHORTEST_RESULT = 100
@@ -82,6 +85,12 @@ class Exchange:
     pictures: Sequence[Picture] = ()  # those of the prompt
 
     @cached_property
+    def reply(self) -> list["ModelMessage"]:
+        from pydantic_ai.messages import ModelMessagesTypeAdapter  # slow to import
+
+        return ModelMessagesTypeAdapter.validate_json(self.transcript)
+
+    @cached_property
     def all_pictures(self) -> list[Picture]:
         return [*self.pictures, *(each for result in self.results for each in result.pictures)]
 
@@ -115,7 +124,7 @@ class Request:
     opening_pictures: Sequence[Picture] = ()
     pictures: Sequence[Picture] = ()  # those of the prompt
 
-    @property
+    @cached_property
     def size(self) -> int:
         own = size_of(self.instructions, self.opening, self.prompt)
         parts: list[Function | Exchange | Picture] = [*self.functions, *self.exchanges]

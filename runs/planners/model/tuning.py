@@ -6,6 +6,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.settings import ModelSettings
 
+from runs.planners.model import shortcuts
 from runs.planners.model.connecting import is_openais_own
 from runs.planners.model.request import Request, reply_tokens
 from runs.planners.model.settings import ModelChoice
@@ -37,4 +38,6 @@ def settings_for(choice: ModelChoice, model: Model, request: Request) -> ModelSe
         else:
             settings["openai_reasoning_effort"] = _COMMON_EFFORTS.get(choice.effort, choice.effort)
     settings |= {k: v for k, v in _ALWAYS.items() if k not in model.unsupported_settings}
+    if shortcuts.has_no_retries(model):
+        settings.pop("max_retries", None)
     return cast("ModelSettings", settings | dict(choice.settings))
