@@ -11,8 +11,9 @@ from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, JSONField, Model, QuerySet
+from django.db.models import Field, IntegerField, JSONField, Model, QuerySet, Value
 from django.db.models.base import ModelState
+from django.db.models.functions import Cast
 
 M = TypeVar("M", bound=Model)
 _Columns = Sequence[tuple[str, Callable[[Any], Any] | None]]  # names, each with its adapter
@@ -32,6 +33,7 @@ class Query(Generic[M]):
     """A query that is compiled on its first use.
 
     `build` returns the queryset. Its arguments must be strings that it only compares with columns.
+    For a column of numbers, wrap the argument in `number`.
     """
 
     def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
@@ -54,15 +56,19 @@ class Query(Generic[M]):
 
     def first(self, *arguments: str) -> M | None:
         """Run a query for model instances, and return the first."""
-        for row in self.rows(*arguments):
-            assert self._compiled
-            found: M = self._compiled.model.from_db(DEFAULT_DB_ALIAS, None, row)
+        for found in self.all(*arguments):
             _remember(found)
             return found
         return None
 
+    def all(self, *arguments: str) -> list[M]:
+        """Run a query for model instances that will only be read."""
+        rows = self.rows(*arguments)
+        assert self._compiled
+        return [self._compiled.model.from_db(DEFAULT_DB_ALIAS, None, row) for row in rows]
+
     def _compile(self, count: int) -> _Compiled:
-        marks = [f"<argument {number}>" for number in range(count)]
+        marks = [f"<argument {place}>" for place in range(count)]
         queryset = self._build(*marks)
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = compiler.as_sql()
@@ -74,6 +80,10 @@ class Query(Generic[M]):
             [(place, marks.index(param)) for place, param in enumerate(params) if param in marks],
             [(at, each, column) for at, (steps, column) in converters.items() for each in steps],
         )
+
+
+def number(argument: str) -> Cast:
+    return Cast(Value(argument), IntegerField())
 
 
 def new(model: type[M], **values: Any) -> M:

@@ -4,7 +4,7 @@ from runs.engine.context.permissions import permissions_in
 from runs.engine.planning import model_requests, turns
 from runs.engine.state import budgets, call_fields, calls, progress
 from runs.engine.state.journal import Journal
-from runs.models import DROPPED, OPEN_TASK, Call, CallKind, CallStatus, Task, TaskStatus
+from runs.models import DROPPED, OPEN_TASK, Call, CallKind, CallStatus, TaskStatus
 from runs.planners.base import Proposal, Thought
 from runs.shapes import events
 from runs.shapes.hosting import HostingState
@@ -69,7 +69,9 @@ def _record_plan(journal: Journal, items: list[PlanItem]) -> None:
         status = _STATUSES.get(item.status, TaskStatus.PENDING)
         if (row := unlisted.pop(item.title, None)) is None:
             added.append(key := str(len(rows) + len(added) + 1))
-            row = Task(run=journal.run, key=key, title=item.title, accepted=True)
+            row = journal.run.tasks.create(
+                key=key, title=item.title, position=position, accepted=True
+            )
         row.position, row.summary = position, ""
         if row.status != status:
             journal.set_task(row, status)

@@ -106,8 +106,7 @@ def _evaluate(journal: Journal, call: Call, done: TaskDone, planner: Planner) ->
 
 
 def _task_to_finish(journal: Journal, key: str) -> Task:
-    planned = journal.run.tasks.filter(accepted=True).exclude(status=TaskStatus.SKIPPED)
-    task = planned.filter(key=key).first()
+    task = tasks.planned(journal.run, key)
     if task is None:
         raise Refused(f"There is no task {key!r}. {suggest(key, tasks.open_keys(journal.run))}")
     if task.status == TaskStatus.PENDING and journal.run.runbook:

@@ -181,7 +181,7 @@ class Journal:
 
     def set_task(self, task: Task, status: TaskStatus) -> None:
         task.status = status
-        task.save()
+        statements.save(task)
         self.emit(events.TaskStatusChanged(task=task.key, status=status))
 
     def set_call(

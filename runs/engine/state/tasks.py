@@ -16,6 +16,24 @@ _IN_PROGRESS = statements.Query(
 _ACCEPTED = statements.Query(
     lambda run: Task.objects.filter(run=run, accepted=True).values_list("pk")[:1]
 )
+_NEXT_PENDING = statements.Query(
+    lambda run: Task.objects.filter(run=run, status=TaskStatus.PENDING, accepted=True)[:1]
+)
+_PLANNED = statements.Query(
+    lambda run, key: Task.objects.filter(run=run, key=key, accepted=True).exclude(
+        status=TaskStatus.SKIPPED
+    )
+)
+_EVIDENCE = Q(status=CallStatus.SUCCEEDED) & (
+    Q(kind__in=(CallKind.TOOL, CallKind.CHECK)) | Q(tool__in=_CONTROLS_THAT_ARE_EVIDENCE)
+)
+_OWN_EVIDENCE = statements.Query(
+    lambda task: Call.objects.filter(_EVIDENCE, task=task).values_list("pk")[:1]
+)
+
+
+def planned(run: Run, key: str) -> Task | None:
+    return _PLANNED.first(run.pk, key)
 
 
 def in_progress(run: Run) -> Task | None:
@@ -33,7 +51,7 @@ def open_keys(run: Run) -> list[str]:
 def advance(journal: Journal) -> Task | None:
     """Make the first open task the one in progress. Positions already respect `needs`."""
     current = in_progress(journal.run)
-    waiting = journal.run.tasks.filter(status=TaskStatus.PENDING, accepted=True).first()
+    waiting = _NEXT_PENDING.first(journal.run.pk)
     if waiting is None or (current and current.position < waiting.position):
         return current
     if current:
@@ -53,15 +71,12 @@ def unmet_needs(task: Task) -> list[str]:
 
 def has_evidence(task: Task, cites: Sequence[str]) -> bool:
     """Return whether one of the task's own calls, or a call that it cites, succeeded."""
-    shown = Q(status=CallStatus.SUCCEEDED) & (
-        Q(kind__in=(CallKind.TOOL, CallKind.CHECK)) | Q(tool__in=_CONTROLS_THAT_ARE_EVIDENCE)
-    )
-    if task.calls.filter(shown).exists():
+    if _OWN_EVIDENCE.rows(task.pk):
         return True
     words = [cite.removeprefix("call ").strip() for cite in cites[:100]]
     numbers = [int(word) for word in words if word.isdecimal() and len(word) < 10]
     cited = Q(number__in=numbers) | Q(ref__in=[w for w in words if w]) | Q(pk__in=words)
-    return task.run.calls.filter(shown, cited).exists()
+    return task.run.calls.filter(_EVIDENCE, cited).exists()
 
 
 def check_is_failing(task: Task) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from runs.models import Agent, Conversation, ModelRole, Run, SavedModel
 from runs.planners.base import Unavailable
 from runs.planners.model.request import room_in
-from runs.planners.model.settings import NO_MODEL, ModelChoice, from_environment, named_model
+from runs.planners.model.settings import NO_MODEL, SAVED, ModelChoice, from_environment, named_model
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def room_for(run: Run, model: ModelChoice) -> int:
 
 def offered(name: str) -> ModelChoice | None:
     """Unlike `named_model`, this never borrows the planner's server or a provider's default."""
-    if saved := SavedModel.objects.filter(name=name).first():
+    if saved := SAVED.first(name):
         return ModelChoice.of(saved)
     environment = from_environment()
     return environment if environment and environment.name == name else None

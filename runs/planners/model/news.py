@@ -2,7 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
-from runs.models import Call, CallKind, Run
+from runs.models import Call, CallKind, Run, statements
 from runs.planners.model import prompts
 from runs.planners.model.window import Window, earlier_runs
 from runs.planners.quoting import as_data
@@ -10,6 +10,11 @@ from runs.shapes import events, shared_folder
 from tools.core.text import count, shorten
 
 _MOST_UNDONE = 30
+_ANY_UNDONE = statements.Query(
+    lambda conversation: Call.objects.filter(
+        run__conversation=conversation, undone_at__isnull=False, tally__isnull=False
+    ).values_list("pk")[:1]
+)
 
 
 def of_other_runs(window: Window) -> str:
@@ -42,6 +47,8 @@ def _undone(window: Window) -> list[Call]:
 
     A compaction takes a run out of the window, but the model's notes may still tell of its work.
     """
+    if not _ANY_UNDONE.rows(window.run.conversation_id):
+        return []
     earlier = earlier_runs(window.run)
     which = _of([chapter.run.pk for chapter in window.chapters])
     if previous := earlier.only("created_at").order_by("created_at").last():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runs.models import Run
+from runs.models import Agent, Run, Task, statements
 from runs.planners import controls
 from runs.planners.base import Dossier, Planner, Proposal, Reply, Reviewing, Scene, Thinking
 from runs.planners.model import critic, history, prompts
@@ -15,8 +15,13 @@ from runs.planners.model.prompting import Prompt
 from runs.planners.model.request import Function, Request, paragraphs
 from runs.planners.model.settings import critic_model
 from runs.planners.model.window import Window
+from tools.base import Tool
 
 _CONTROLS = {control: Function.of(control) for control in controls.FOR_MODELS.values()}
+_TEAM = statements.Query(lambda workspace: Agent.objects.filter(workspace=workspace))
+_ANY_TASK = statements.Query(
+    lambda run: Task.objects.filter(run=run, accepted=True).values_list("pk")[:1]
+)
 
 
 class ModelPlanner(Planner):
@@ -25,6 +30,7 @@ class ModelPlanner(Planner):
     def __init__(self, run: Run) -> None:
         self.run = run
         self._window: Window | None = None
+        self._functions: dict[str, tuple[Tool, Function]] = {}
 
     def propose(self, scene: Scene) -> Thinking:
         offered: list[type[controls.Control]] = [
@@ -33,7 +39,7 @@ class ModelPlanner(Planner):
             controls.Ask,
             controls.Finish,
         ]
-        team = list(self.run.workspace.agents.all())
+        team = _TEAM.all(self.run.workspace_id)
         if team and self.run.depth < controls.DEEPEST_CHILD:
             offered.append(controls.Delegate)
         if any(agent.name != self.run.agent for agent in team):
@@ -67,9 +73,9 @@ class ModelPlanner(Planner):
     ) -> Thinking:
         model = studied(model_for(self.run, scene.agent))
         window = self._current_window(room_for(self.run, model), sees=model.sees_images)
-        has_no_plan = not (step or scene.task or self.run.tasks.filter(accepted=True).exists())
+        has_no_plan = not (step or scene.task or _ANY_TASK.rows(self.run.pk))
         must_plan = has_no_plan and self._falters(window)
-        functions = [Function.for_tool(tool) for tool in scene.tools.values()]
+        functions = [self._function_for(tool) for tool in scene.tools.values()]
         functions += [_CONTROLS[control] for control in offered]
         bare = Request(instructions + prompts.as_agent(scene.agent), functions, "")
         free = window.room - bare.size
@@ -101,6 +107,12 @@ class ModelPlanner(Planner):
 
         return think
 
+    def _function_for(self, tool: Tool) -> Function:
+        known = self._functions.get(tool.name)
+        if known is None or known[0] is not tool:
+            known = self._functions[tool.name] = tool, Function.for_tool(tool)
+        return known[1]
+
     def _current_window(self, room: int, *, sees: bool) -> Window:
         if self._window is None or (self._window.room, self._window.sees) != (room, sees):
             self._window = Window(self.run, room, sees=sees)
@@ -118,7 +130,7 @@ class ModelPlanner(Planner):
             return ""
         answers = self.run.calls.filter(turn__seq=window.exchanges[-1].seq, ref="")
         answer = answers.filter(tool=controls.Finish.name).first()
-        objection = history.told_of([answer]) if answer else ""
+        objection = history.told_of(answer) if answer else ""
         if must_plan:
             return paragraphs(objection, prompts.PLAN_NOW)
         return objection or prompts.NO_CALL

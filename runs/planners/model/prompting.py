@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from runs.models import Message
+from runs.models import Message, statements
 from runs.planners.base import Thought
 from runs.planners.model import news, prompts
 from runs.planners.model.attachments import Enclosure, pictures_of_a_prompt
 from runs.planners.model.request import Picture, clip, paragraphs, size_of
 from runs.planners.model.window import Window
+
+_UNHEARD = statements.Query(
+    lambda run: Message.objects.filter(run=run, heard=False).order_by("seq")
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Prompt:
     @classmethod
     def of(cls, window: Window, notes: Sequence[str], room: int) -> "Prompt":
         """Put Helix's notes, the news, and the unread messages with their files into `room`."""
-        messages = list(window.run.messages.filter(heard=False).order_by("seq"))
+        messages = _UNHEARD.all(window.run.pk)
         files = [file for message in messages for file in message.attached]
         pictures = pictures_of_a_prompt(files, window.room, sees=window.sees)
         latest = [news.of_other_runs(window), news.of_undos(window), news.of_alerts(window)]

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from runs.data import vault
-from runs.models import ModelRole, SavedModel
+from runs.models import ModelRole, SavedModel, statements
 from runs.planners.model.providers import provider_of
 from runs.planners.model.request import SMALLEST_CONTEXT
 from runs.planners.model.traits import LEARNT, UNKNOWN, Traits
@@ -26,6 +26,8 @@ _LARGEST_USEFUL_CONTEXT = 200_000
 # The profiles lack the window of some of these models, and of those that are newer than they are.
 _ALWAYS_LARGE = re.compile(r"([\w.]+[/.])?(gemini|claude)-")
 _LOCAL_NAME = re.compile(r"[^.]+|.+\.(localhost|local|internal|lan|home\.arpa|svc)")
+_PLANNER = statements.Query(lambda: SavedModel.objects.filter(role=ModelRole.PLANNER)[:1])
+SAVED = statements.Query(lambda name: SavedModel.objects.filter(name=name))
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ def without_secrets(address: str) -> str:
 
 
 def configured_model() -> ModelChoice | None:
-    if saved := SavedModel.objects.filter(role=ModelRole.PLANNER).first():
+    if saved := _PLANNER.first():
         return ModelChoice.of(saved)
     return from_environment()
 
@@ -144,7 +146,7 @@ def named_model(name: str) -> ModelChoice | None:
 
     A model that is not saved shares the planner's server and key, if it has the same provider.
     """
-    if name and (saved := SavedModel.objects.filter(name=name).first()):
+    if name and (saved := SAVED.first(name)):
         return ModelChoice.of(saved)
     default = configured_model()
     if not name or (default and default.name == name):

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import Q
 
-from runs.models import Call, CallKind, CallStatus, Run, Task, TaskStatus
+from runs.models import Call, CallKind, CallStatus, Run, Task, TaskStatus, statements
 from runs.planners.base import Planner, Proposal, Reply, Scene, Thinking
 from runs.planners.controls import Ask, Delegate, Fail, Finish, Plan, TaskDone
 from runs.planners.model import single
@@ -27,6 +27,14 @@ from tools.registry import find_tool
 
 _LONGEST_BACKOFF = 60
 _FAILURES = (CallStatus.FAILED, CallStatus.DENIED)
+_ATTEMPTS = statements.Query(
+    lambda task: (
+        Call.objects.filter(task=task)
+        .exclude(tool__in=(Plan.name, TaskDone.name))
+        .exclude(kind=CallKind.EVIDENCE)
+        .order_by("number")
+    )
+)
 
 
 class RunbookPlanner(Planner):
@@ -93,8 +101,7 @@ class RunbookPlanner(Planner):
         return ModelPlanner(self.run)
 
     def _next(self, step: Step, task: Task) -> Proposal:
-        own = task.calls.exclude(tool__in=(Plan.name, TaskDone.name))
-        calls = list(own.exclude(kind=CallKind.EVIDENCE).order_by("number"))
+        calls = _ATTEMPTS.all(task.pk)
         last = calls[-1] if calls else None
         if last and last.status == CallStatus.SUCCEEDED:
             return self._take_route(step, last) if step.route else _done(step)
