@@ -268,8 +268,8 @@ class Client:
     def decide(self, card: Card, choice: str, **more: Any) -> Card:
         """`more` is a `comment`, `args` or a `budget`, as the choice needs.
 
-        On a review, `approve` takes `paths`, `branch` takes a `branch` name, and `revise` takes
-        `notes`, each with a `path`, a `line` and a `text`.
+        On a review, `approve` takes `paths`, `branch` and `pull_request` take a `branch` name, and
+        `revise` takes `notes`, each with a `path`, a `line` and a `text`.
         """
         decision = {"choice": choice, "digest": card.digest, **more}
         return self._read(Card, self._send("POST", f"approvals/{card.id}/decision/", decision))

@@ -143,6 +143,14 @@ class Context(Shape):
     window: int
 
 
+class PullRequest(Shape):
+    url: str
+    number: int
+    repository: str
+    branch: str
+    base: str
+
+
 class Run(Shape):
     id: str
     conversation: str
@@ -159,6 +167,7 @@ class Run(Shape):
     goal: str = ""
     planner: str = ""
     draft: str | None = None  # the id of the draft that it works in, once it has begun
+    pull_request: PullRequest | None = None  # the one that its draft was pushed to
     context: Context | None = None
     input_tokens: int = 0
     cached_tokens: int = 0  # those of the input that were read from the provider's cache
@@ -178,6 +187,7 @@ class Report(Shape):
     not_verified: list[str]
     usage: dict[str, float]
     whereabouts: str = ""  # for a run in a draft: where its changes are now
+    pull_request: PullRequest | None = None
     ending: str = ""  # done, partial or blocked, if the planner finished the run
 
 

@@ -57,6 +57,9 @@ def _fields(screen: Screen, card: Card, choice: str) -> dict[str, Any] | None:
     if choice == "branch":
         offer = card.detail["review"]["branch"]
         return {"branch": input(one_line(f"Name of the new branch [{offer}]: ")).strip() or offer}
+    if choice == "pull_request":
+        offer = card.detail["review"]["pull_request"]["branch"]
+        return {"branch": input(one_line(f"Branch to push [{offer}]: ")).strip() or offer}
     if choice == "discard":
         is_meant = input("Throw all the draft's changes away? [y/N]: ").strip().lower()
         return {} if is_meant in ("y", "yes") else None

@@ -29,6 +29,7 @@ def facts(card: Card) -> Iterator[Text]:
         if review[key]:
             yield line((f"{label}: ", "dim"), some(review[key], _MOST_NAMES))
     yield from _left_out(review)
+    yield from _pull_request(review)
     if card.conflicts:
         yield line(("Conflicts with the folder: ", "bold red"), some(card.conflicts, _MOST_NAMES))
         yield line("It cannot be applied. Ask for a change, and the agent resolves the conflicts.")
@@ -39,6 +40,20 @@ def _commits(review: Mapping[str, Any]) -> Iterator[Text]:
         yield line((f"Commit {commit['id'][:8]} ", "dim"), commit["subject"])
     if left_out := review["commit_count"] - len(review["commits"]):
         yield line((f"Not listed: {count(left_out, 'more commit')}", "dim"))
+
+
+def _pull_request(review: Mapping[str, Any]) -> Iterator[Text]:
+    if setback := review.get("setback"):
+        yield line((setback, "bold red"))
+    if not (offer := review.get("pull_request")):
+        if (why := review.get("why_no_pull_request")) and not review["why_no_branch"]:
+            yield line(("No pull request: ", "dim"), why)
+        return
+    new = f"a new one in {offer['address']}/{offer['repository']}, into {offer['base']}"
+    yield line(("Pull request: ", "dim"), f"updates {offer['url']}" if offer["number"] else new)
+    for commit in offer["local_commits"]:
+        label = f"It also publishes the folder's commit {commit['id'][:8]} "
+        yield line((label, "yellow"), commit["subject"])
 
 
 def _check(check: Mapping[str, Any]) -> Text:

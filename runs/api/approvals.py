@@ -131,7 +131,9 @@ class DecisionInput(Input):
         required=False,
         help_text="For `approve` on a review: apply only these files.",
     )
-    branch = serializers.CharField(required=False, help_text="For `branch`: its name.")
+    branch = serializers.CharField(
+        required=False, help_text="For `branch` and `pull_request`: the branch's name."
+    )
     notes = LineNoteInput(many=True, required=False, help_text="For `revise` on a review.")
     approvals_needed = serializers.IntegerField(
         source="needed_as_shown",

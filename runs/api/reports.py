@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs.api.base import Endpoint
-from runs.api.shapes import BudgetField
+from runs.api.shapes import BudgetField, PullRequestSerializer
 from runs.services.runs import reports
 
 
@@ -39,6 +39,7 @@ class ReportSerializer(serializers.Serializer[Any]):
     whereabouts = serializers.CharField(
         allow_blank=True, help_text="For a run in a draft: a sentence on where its changes are."
     )
+    pull_request = PullRequestSerializer(allow_null=True)
     changes = ReportedFileSerializer(many=True, help_text="Those that have not been undone.")
     other_changes = serializers.ListField(child=serializers.CharField())
     undos = ReportedUndoSerializer(many=True)

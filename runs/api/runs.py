@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from runs.api.attachments import AttachmentSerializer, ids_field
 from runs.api.base import Endpoint, Input
 from runs.api.language_models import ModelInput
-from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer
+from runs.api.shapes import BlankAsNull, BudgetField, EventSerializer, PullRequestSerializer
 from runs.api.simulation import SIMULATE, SimulationSerializer, is_simulated
 from runs.models import (
     OUTCOME,
@@ -108,6 +108,9 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         help_text="`usage`, and what its child runs have used so far."
     )
     context = ContextSerializer(allow_null=True)  # type: ignore[assignment]
+    pull_request = PullRequestSerializer(
+        source="draft.pushed_to", allow_null=True, help_text="The one that its draft was pushed to."
+    )
     trigger, mode = BlankAsNull(), BlankAsNull()
     outcome = serializers.SerializerMethodField(
         help_text="The worst outcome among the run's promotions."
@@ -120,7 +123,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             *("budget", "usage", "result", "seq", "started_by", "created_at", "finished_at"),
             *("agent", "parent", "trigger", "mode", "warnings", "outcome", "progress"),
             *("total_usage", "draft", "context", "input_tokens", "cached_tokens"),
-            "attachments",
+            *("attachments", "pull_request"),
         ]
         list_serializer_class = RunListSerializer
 
@@ -161,7 +164,7 @@ class Runs(Endpoint):
     @extend_schema(operation_id="runs_list", responses=RunSerializer(many=True))
     def get(self, request: Request) -> Response:
         rows = with_progress(visible(self.actor, Run).defer("runbook", "recon"))
-        return self.page(rows.prefetch_related("tasks", "promotions"))
+        return self.page(rows.prefetch_related("tasks", "promotions", "draft__pull_request"))
 
     @extend_schema(
         request=RunInput,

@@ -118,3 +118,11 @@ def as_json(event: Event) -> dict[str, Any]:
 
 
 _EVENTS = EventSerializer()  # reused, because its fields take longer to build than to use
+
+
+class PullRequestSerializer(serializers.Serializer[Any]):
+    url = serializers.CharField()
+    number = serializers.IntegerField()
+    repository = serializers.CharField()
+    branch = serializers.CharField()
+    base = serializers.CharField(help_text="The branch that it asks to be merged into.")

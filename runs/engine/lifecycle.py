@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from runs.engine.context.changes import whereabouts
+from runs.engine.context.changes import pull_request_of, whereabouts
 from runs.engine.drafts import closing
 from runs.engine.promotions import outcomes
 from runs.engine.state import budgets, calls, cards
@@ -118,7 +118,7 @@ def end(journal: Journal, status: RunStatus, result: dict[str, Any] | None = Non
     run.result = result
     journal.set_status(status, summary=result["summary"] if result else None)
     budgets.charge_ancestors_late(run)
-    outbox.run_ended(run, whereabouts(run))
+    outbox.run_ended(run, whereabouts(run), pull_request_of(run))
     if run.kind.watches_a_promotion:
         outcomes.close(run)
 

@@ -44,6 +44,7 @@ from runs.models.memory import Memory, MemoryKind
 from runs.models.process import Process, ProcessStatus
 from runs.models.progress import Progress, progress_of, with_progress
 from runs.models.promotion import OutcomeStatus, Promotion, outcome_of
+from runs.models.pull_request import PullRequest, RequestState
 from runs.models.receiver import Channel, Delivery, Receiver, Topic
 from runs.models.rule import ANY_TOOL, Rule, Ruling
 from runs.models.run import (
@@ -151,8 +152,10 @@ __all__ = [
     "ProcessStatus",
     "Progress",
     "Promotion",
+    "PullRequest",
     "Receiver",
     "Request",
+    "RequestState",
     "Role",
     "Rule",
     "Ruling",

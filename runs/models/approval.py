@@ -48,6 +48,7 @@ class Choice(models.TextChoices):
     RETRY = "retry"
     STOP = "stop"
     BRANCH = "branch"
+    PULL_REQUEST = "pull_request"
     DISCARD = "discard"
 
 
@@ -111,6 +112,13 @@ class Approval(Record):
     @property
     def demands(self) -> Demands:
         return self.call_detail.demands
+
+    def demands_for(self, choice: str | None = None) -> Demands:
+        """A review may demand more for a pull request. None stands for what has been chosen."""
+        if (stricter := self.call_detail.pull_request_demands) is None:
+            return self.demands
+        chosen = [choice] if choice else [decision.choice for decision in self.decisions.all()]
+        return stricter if Choice.PULL_REQUEST in chosen else self.demands
 
 
 class Decision(Record):

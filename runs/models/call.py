@@ -12,6 +12,7 @@ from runs.models.base import RISK_CHOICES, Record
 from runs.models.run import Run
 from runs.models.task import Task
 from runs.models.turn import Turn
+from tools.base import Effect
 from tools.core.text import gist_of, with_remark
 
 
@@ -216,6 +217,11 @@ class Call(Record):
         if not (self.started_at and self.finished_at):
             return 0
         return max((self.finished_at - self.started_at).total_seconds() - self.seconds, 0)
+
+    @property
+    def pushes(self) -> bool:
+        """Whether it is a merge that has begun to make a pull request."""
+        return self.kind == CallKind.MERGE and self.effect == Effect.IDEMPOTENT
 
     @property
     def by_model(self) -> bool:

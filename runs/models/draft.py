@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from runs.models.base import Record
 from runs.models.conversation import Conversation
+from runs.models.pull_request import PullRequest
 from tools.drafts.folder import DraftFolder
 
 
@@ -15,6 +16,7 @@ class DraftStatus(models.TextChoices):
     OPEN = "open"
     MERGED = "merged"
     BRANCHED = "branched"
+    PUSHED = "pushed"  # to a pull request
     DISCARDED = "discarded"
     UNCHANGED = "unchanged"  # it was closed because it had nothing to review
 
@@ -37,6 +39,17 @@ class Draft(Record):
         max_length=64, blank=True, help_text="That branch's tip, unless it began as the folder was."
     )
     fetch_failed = models.BooleanField(default=False, help_text="A card has said so.")
+    pull_request = models.ForeignKey(
+        PullRequest,
+        models.PROTECT,
+        null=True,
+        related_name="drafts",
+        help_text="The one that it became, or whose changes it began with.",
+    )
+    carried = models.CharField(
+        max_length=64, blank=True, help_text="The given change set that an open request has."
+    )
+    briefing = models.TextField(blank=True, help_text="What the agent is told about its start.")
     size = models.BigIntegerField(default=0, help_text="Bytes, when it was copied.")
     created_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
@@ -59,6 +72,10 @@ class Draft(Record):
     @property
     def is_open(self) -> bool:
         return self.status == DraftStatus.OPEN
+
+    @property
+    def pushed_to(self) -> PullRequest | None:
+        return self.pull_request if self.status == DraftStatus.PUSHED else None
 
 
 def drafts_folder() -> Path:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from runs import locks
 from runs.data import storage
-from runs.models import Approval, CardKind, Delivery, Receiver, Run, Topic
+from runs.models import Approval, CardKind, Delivery, PullRequest, Receiver, Run, Topic
 from runs.wakeups import wakeups
 from tools.core.text import gist_of, shorten
 
@@ -27,8 +27,9 @@ def card_opened(run: Run, card: Approval) -> None:
     detail = shorten(card.reasons[0], 500) if card.reasons else ""
     if card.kind in (CardKind.CALL, CardKind.IN_DOUBT):
         detail = f"{card.risk} {card.tool}: {gist_of(card.args)}\n{detail}"
-    if card.kind == CardKind.REVIEW:
-        detail = f"A draft is ready for review.\n{shorten(card.args.get('summary', ''), 500)}"
+    if review := card.call_detail.review:
+        summary = shorten(card.args.get("summary", ""), 500)
+        detail = f"A draft is ready for review.\n{review.setback or summary}"
     data = {"approval": card.pk, "kind": card.kind, "risk": card.risk or None}
     post(
         run, Topic.NEEDS_PERSON, "approval.opened", "Needs you", detail, f"/cards/{card.pk}/", data
@@ -40,14 +41,16 @@ def card_expired(run: Run, card: Approval) -> None:
     post(run, Topic.NEEDS_PERSON, "approval.expired", "Paused", detail, "", {"approval": card.pk})
 
 
-def run_ended(run: Run, whereabouts: str) -> None:
+def run_ended(run: Run, whereabouts: str, pull_request: PullRequest | None) -> None:
     """`whereabouts` says where the changes of a run in a draft are."""
     if run.parent_id is None:
         summary = shorten((run.result or {}).get("summary", ""), 500)
         detail = "\n".join(filter(None, [whereabouts, summary]))
-        ending = {"ending": run.ending} if run.status != run.shown_status else None
+        data = {"ending": run.ending} if run.status != run.shown_status else {}
+        if pull_request:
+            data["pull_request"] = pull_request.url
         lead = run.shown_status.capitalize()
-        post(run, Topic.ENDED, f"run.{run.status}", lead, detail, data=ending)
+        post(run, Topic.ENDED, f"run.{run.status}", lead, detail, data=data)
 
 
 def post(

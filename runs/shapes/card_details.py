@@ -56,6 +56,7 @@ class CallDetail(Detail):
     package_sources: list[str] = []  # those of them that it gets for being an install
     draft: UnreviewedChanges | None = None  # for a call that leaves a draft
     review: ReviewFacts | None = None  # for the call that merges one
+    pull_request_demands: Demands | None = None  # if that choice of a review demands more
 
     @property
     def stored_changes(self) -> list[StoredChanges]:
@@ -79,7 +80,7 @@ class ReviewChoices(BaseModel):
     """What a decision on a review says beside its choice. It is stored as `Decision.args`."""
 
     paths: list[str] | None = None  # for `approve`. None stands for the whole diff
-    branch: str | None = None
+    branch: str | None = None  # for `branch` and `pull_request`
     notes: list[LineNote] | None = None  # for `revise`
 
 

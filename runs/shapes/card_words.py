@@ -37,6 +37,7 @@ CHOICES = {
     "retry": ChoiceWords("t", "try again", "chose to try again"),
     "stop": ChoiceWords("x", "stop the run", "stopped the run"),
     "branch": ChoiceWords("b", "make a branch", "put it on a branch"),
+    "pull_request": ChoiceWords("p", "make a pull request", "chose a pull request"),
     "discard": ChoiceWords("d", "discard the draft", "discarded the draft"),
 }
 

@@ -120,6 +120,15 @@ class DraftClosed(RunEvent):
     draft: str
     status: str
     branch: str | None = None
+    pull_request: str | None = None  # its web address
+
+
+@dataclass(kw_only=True)
+class DraftCarried(RunEvent):
+    type = "draft.carried"
+    draft: str
+    pull_request: str  # the web address of the request whose changes it began with
+    text: str
 
 
 @dataclass(kw_only=True)

@@ -36,7 +36,8 @@ class DecisionForm(PageForm):
         """Return the arguments of `deciding.decide`."""
         given = self.cleaned_data
         # A form that does not say so is not taken to have offered the last approval.
-        needed = 1 if given["approvals_needed"] == 1 else self.card.demands.approvers
+        wanted = self.card.demands_for(given["choice"]).approvers
+        needed = 1 if given["approvals_needed"] == 1 else wanted
         return {name: given[name] for name in ("choice", "digest", "comment")} | {
             "needed_as_shown": needed
         }

@@ -20,6 +20,7 @@ _OUTCOMES = ("completed", "partial", "blocked", "failed", "cancelled", "active")
 _DRAFT_ENDINGS = {
     DraftStatus.MERGED: "applied, whole or in part",
     DraftStatus.BRANCHED: "put on a branch",
+    DraftStatus.PUSHED: "pushed to a pull request",
     DraftStatus.DISCARDED: "discarded",
     DraftStatus.UNCHANGED: "had no changes",
     DraftStatus.OPEN: "still open",

@@ -58,6 +58,8 @@ def _draft_closed(data: Data, who: str) -> str:
             return "The merge was applied to the folder, and the draft was closed."
         case DraftStatus.BRANCHED:
             return f"The branch `{data['branch']}` was made, and the draft was closed."
+        case DraftStatus.PUSHED:
+            return "The draft was pushed to its pull request, and closed."
         case DraftStatus.DISCARDED:
             return "The draft was discarded, and its copy removed."
     return "The draft had no changes, so it was closed without a review."
@@ -74,6 +76,7 @@ _WORDING: dict[str, Callable[[Data, str], str]] = {
         f"The draft begins from the branch `{data['branch']}`"
         + (f", at `{data['commit'][:12]}`." if data.get("commit") else ", which has no commit yet.")
     ),
+    "draft.carried": lambda data, who: str(data["text"]),
     "draft.closed": _draft_closed,
     "process": lambda data, who: (
         "" if data["status"] == ProcessStatus.RUNNING else f"The process {data['summary']}"

@@ -8,7 +8,7 @@ from django.middleware.csrf import get_token
 
 from runs.models import Approval, CallStatus, CardStatus, Choice, Decision, Role
 from runs.services.access import Actor, role_in
-from runs.services.runs import changes, notes, picks, review_cards
+from runs.services.runs import changes, deciding, notes, picks, review_cards
 from runs.shapes.card_details import ReviewChoices
 from runs.web.card_view import CardView
 from runs.web.viewer.remarks import Note, Remarks
@@ -123,8 +123,24 @@ class ReviewView:
 
     @property
     def approved_branch(self) -> str:
-        names = (_choices(decision).branch for decision in self.card.decisions.all())
-        return next(filter(None, names), "")
+        return self._branch_for(Choice.BRANCH)
+
+    @property
+    def approved_request(self) -> str:
+        """The branch of the pull request that someone has approved."""
+        return self._branch_for(Choice.PULL_REQUEST)
+
+    @property
+    def why_no_request(self) -> str:
+        if Choice.PULL_REQUEST not in self.card.choices:
+            return self.facts.why_no_pull_request or "Check the folder again to be offered one."
+        if self.approval or self.approved_branch:
+            return self._approved_instead
+        return str(deciding.why_not_approve(self.actor, self.card, Choice.PULL_REQUEST) or "")
+
+    @cached_property
+    def approvals_for_a_request(self) -> int:
+        return deciding.approvals_needed(self.card, Choice.PULL_REQUEST)
 
     @property
     def is_destructive(self) -> bool:
@@ -135,16 +151,16 @@ class ReviewView:
     def why_not_apply(self) -> str:
         if Choice.APPROVE not in self.card.choices:
             return "Nothing can be applied while files conflict."
-        if self.approved_branch:
-            return f"{self.selection.settled_by} has approved a branch instead."
+        if self.approved_branch or self.approved_request:
+            return self._approved_instead
         if self.selection.left_out_count and not self.selection.files:
             return "Pick at least one file to apply."
         return ""
 
     @property
     def why_no_branch(self) -> str:
-        if self.approval:
-            return f"{self.approval.actor} has approved applying the files instead."
+        if self.approval or self.approved_request:
+            return self._approved_instead
         return self.facts.why_no_branch
 
     @property
@@ -195,6 +211,16 @@ class ReviewView:
     def is_being_replaced(self) -> bool:
         is_stale = self.card.status == CardStatus.STALE
         return is_stale and self.card.call is not None and self.card.call.finished_at is None
+
+    @property
+    def _approved_instead(self) -> str:
+        what = "a branch" if self.approved_branch else "a pull request"
+        what = "applying the files" if self.approval else what
+        return f"{self.selection.settled_by} has approved {what} instead."
+
+    def _branch_for(self, choice: Choice) -> str:
+        chosen = (each for each in self.card.decisions.all() if each.choice == choice)
+        return next((_choices(each).branch or "" for each in chosen), "")
 
 
 def _choices(decision: Decision) -> ReviewChoices:

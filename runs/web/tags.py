@@ -18,7 +18,7 @@ from runs.models import (
 )
 from runs.planners import quoting
 from runs.services.access import Actor
-from runs.services.runs import deciding, reports
+from runs.services.runs import changes, deciding, reports
 from runs.services.workspaces import example
 from runs.shapes.yaml_reader import as_text
 from runs.web import overview, text, times
@@ -86,6 +86,14 @@ def obstacle_for(card: Approval, actor: Actor) -> str:
     if card.status != CardStatus.PENDING:
         return ""
     return str(deciding.why_not_approve(actor, card) or "")
+
+
+@register.inclusion_tag("drafts/whereabouts.html")
+def linked_whereabouts(run: Run, sentence: str) -> dict[str, Any]:
+    """The sentence on where a run's changes are, with a link if that is a pull request."""
+    request = changes.pull_request_with(run)
+    before, url, _ = sentence.partition(request.url) if request else (sentence, "", "")
+    return {"before": before, "pull_request": request if url else None}
 
 
 @register.filter

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from base64 import b64encode
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -126,6 +126,40 @@ class GiteaRepository:
 
     def pull_requests(self):
         return self.call("GET", "pulls?state=all&sort=oldest")
+
+    def pull_into(self, git):
+        """`git` runs git in a folder whose remote `origin` is this repository."""
+        git("fetch", self.url_with_token, "+refs/heads/*:refs/remotes/origin/*")
+        git("merge", "--ff-only", "origin/main")
+
+    def read(self, path, branch):
+        """A file's text. For a file of Git LFS, that of the large file itself."""
+        url = f"{self.gitea.url}/api/v1/repos/{self.name}/media/{path}"
+        login = {"Authorization": f"token {self.gitea.token}"}
+        return get(url, params={"ref": branch}, headers=login, timeout=90).raise_for_status().text
+
+    def git(self, *arguments):
+        """Run git in a fresh copy of the repository. Gitea's own view of a request may lag."""
+        with tempfile.TemporaryDirectory() as folder:
+            clone = ["git", "clone", "--quiet", "--bare", self.url_with_token, folder]
+            subprocess.run(clone, check=True)
+            return subprocess.check_output(["git", *arguments], cwd=folder, text=True)
+
+    def changed_by(self, pull):
+        """The lines that a request adds and removes."""
+        return changed_lines(self.git("diff", f"{pull['base']['ref']}...{pull['head']['label']}"))
+
+    def merge(self, number):
+        def is_merged():
+            with suppress(AssertionError):  # Gitea may still be checking for conflicts
+                return self.call("POST", f"pulls/{number}/merge", {"Do": "squash"}) or True
+
+        until(is_merged, timeout=90)
+
+
+def changed_lines(diff):
+    lines = diff.splitlines()
+    return [line for line in lines if line[:1] in "+-" and line[:3] not in ("+++", "---", "")]
 
 
 @contextmanager

@@ -39,6 +39,30 @@ class UnreviewedChanges(BaseModel):
         return self.state == now.state
 
 
+class RequestTarget(BaseModel):
+    """Where a pull request goes."""
+
+    connection: str
+    code_host: str  # github, gitlab or gitea
+    address: str
+    repository: str  # as `owner/name`
+    base: str  # the branch that it asks to be merged into
+    branch: str
+    number: int | None = None  # set if the request is open already
+    url: str = ""
+
+    @property
+    def label(self) -> str:
+        """The request as its code host writes it, such as `acme/shop#12`."""
+        return f"{self.repository}{'!' if self.code_host == 'gitlab' else '#'}{self.number}"
+
+
+class RequestOffer(RequestTarget):
+    """What a review's choice `pull_request` does. Another `branch` makes it a new request."""
+
+    local_commits: list[Commit] = []  # those of the folder that the base lacks, the oldest first
+
+
 class ReviewFacts(BaseModel):
     state: str  # a hash of the draft's changes and commits
     own: StoredChanges  # the draft against its start. It has no preview
@@ -63,6 +87,9 @@ class ReviewFacts(BaseModel):
     why_no_branch: str = ""
     own_work: list[str] = []  # files whose uncommitted edits by a person the run has committed
     only_in_commits: list[str] = []  # files that a commit changes, and the diff does not
+    pull_request: RequestOffer | None = None
+    why_no_pull_request: str = ""
+    setback: str = ""  # why the pull request that was chosen on the last review was not made
 
     @property
     def stored_changes(self) -> list[StoredChanges]:

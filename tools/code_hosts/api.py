@@ -2,7 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from tools.code_hosts.http import CodeHostError
@@ -28,6 +30,7 @@ class PullRequest:
     number: int
     state: State
     base: str  # the branch that it would be merged into
+    head: str  # its last commit
     body: str
 
 
@@ -61,8 +64,11 @@ class CodeHostApi(ABC):
         """Return None if it has been deleted."""
 
     @abstractmethod
-    def open_request_from(self, repository: str, branch: str) -> PullRequest | None:
-        """Return the open request from a branch of the repository itself, not of a fork."""
+    def requests_from(self, repository: str, branch: str, since: datetime) -> Iterator[PullRequest]:
+        """Yield the requests, in any state, from a branch of the repository and not of a fork.
+
+        Those that were opened before `since` may be left out.
+        """
 
     @abstractmethod
     def open_request(

@@ -1,6 +1,8 @@
 """Gitea's API. For what Helix needs it follows GitHub's, except in the ways below."""
 
 from collections.abc import Iterable
+from datetime import datetime
+from itertools import takewhile
 
 from tools.code_hosts.github import GitHub, Pull
 from tools.code_hosts.http import CodeHostError, Http
@@ -14,9 +16,11 @@ class Gitea(GitHub):
         headers = {"Authorization": f"token {self.host.token}"}
         return Http(self.host, f"{self.host.address}/api/v1", headers)
 
-    def _open_pulls(self, repository: str, branch: str) -> Iterable[Pull]:
-        """Its list has no filter on the branch."""
-        return self.http.each(Pull, f"repos/{repository}/pulls", state="open", limit="50")
+    def _pulls_from(self, repository: str, branch: str, since: datetime) -> Iterable[Pull]:
+        """Its list has no filter on the branch. Only the label keeps a deleted branch's name."""
+        newest_first = self.http.each(Pull, f"repos/{repository}/pulls", state="all", limit="50")
+        recent = takewhile(lambda pull: pull.created_at >= since, newest_first)
+        return (pull for pull in recent if pull.head.label == branch)
 
     def _may_write(self, repository: str, user: str) -> bool:
         try:

@@ -1,9 +1,10 @@
 """GitHub's REST API, on github.com or on GitHub Enterprise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from urllib.parse import quote, urlsplit
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from tools.code_hosts.api import CodeHostApi, PullRequest, Repository, State
 from tools.code_hosts.http import Http
@@ -33,12 +34,15 @@ class _Name(BaseModel):
 
 class _Side(BaseModel):
     ref: str
+    sha: str
+    label: str | None = None
     repo: _Name | None = None  # a fork may have been deleted
 
 
 class Pull(BaseModel):
     number: int
     state: State
+    created_at: AwareDatetime
     merged_at: str | None = None
     body: str | None = None
     head: _Side
@@ -46,7 +50,7 @@ class Pull(BaseModel):
 
     def plain(self) -> PullRequest:
         state = State.MERGED if self.merged_at else self.state
-        return PullRequest(self.number, state, self.base.ref, self.body or "")
+        return PullRequest(self.number, state, self.base.ref, self.head.sha, self.body or "")
 
 
 class GitHub(CodeHostApi):
@@ -61,11 +65,9 @@ class GitHub(CodeHostApi):
         found = self.http.find(Pull, f"repos/{repository}/pulls/{number}")
         return found.plain() if found else None
 
-    def open_request_from(self, repository: str, branch: str) -> PullRequest | None:
-        for pull in self._open_pulls(repository, branch):
-            if pull.head.ref == branch and pull.head.repo == pull.base.repo:
-                return pull.plain()
-        return None
+    def requests_from(self, repository: str, branch: str, since: datetime) -> Iterator[PullRequest]:
+        pulls = self._pulls_from(repository, branch, since)
+        return (pull.plain() for pull in pulls if pull.head.repo == pull.base.repo)
 
     def open_request(
         self, repository: str, *, branch: str, base: str, title: str, body: str
@@ -83,13 +85,12 @@ class GitHub(CodeHostApi):
         headers = {
             "Authorization": f"Bearer {self.host.token}",
             "Accept": "application/vnd.github+json",
-            "X-GitHub-Api-Version": "2022-11-28",
         }
         return Http(self.host, api_address(self.host.address), headers)
 
-    def _open_pulls(self, repository: str, branch: str) -> Iterable[Pull]:
+    def _pulls_from(self, repository: str, branch: str, since: datetime) -> Iterable[Pull]:
         head = f"{repository.partition('/')[0]}:{branch}"
-        return self.http.each(Pull, f"repos/{repository}/pulls", state="open", head=head)
+        return self.http.each(Pull, f"repos/{repository}/pulls", state="all", head=head)
 
     def _repository(self, repository: str) -> Repository | None:
         found = self.http.find(_Repository, f"repos/{repository}")

@@ -1,5 +1,7 @@
 """GitLab's REST API. It calls a pull request a merge request, and a repository a project."""
 
+from collections.abc import Iterator
+from datetime import datetime
 from urllib.parse import quote
 
 from pydantic import BaseModel
@@ -32,12 +34,15 @@ class _MergeRequest(BaseModel):
     state: str
     description: str | None = None
     target_branch: str
+    sha: str | None = None
     source_project_id: int | None = None
     target_project_id: int
 
     def plain(self) -> PullRequest:
         state = _STATES.get(self.state, State.CLOSED)
-        return PullRequest(self.iid, state, self.target_branch, self.description or "")
+        return PullRequest(
+            self.iid, state, self.target_branch, self.sha or "", self.description or ""
+        )
 
 
 class GitLab(CodeHostApi):
@@ -52,12 +57,11 @@ class GitLab(CodeHostApi):
         found = self.http.find(_MergeRequest, f"{_project(repository)}/merge_requests/{number}")
         return found.plain() if found else None
 
-    def open_request_from(self, repository: str, branch: str) -> PullRequest | None:
+    def requests_from(self, repository: str, branch: str, since: datetime) -> Iterator[PullRequest]:
         route = f"{_project(repository)}/merge_requests"
-        for each in self.http.each(_MergeRequest, route, state="opened", source_branch=branch):
+        for each in self.http.each(_MergeRequest, route, state="all", source_branch=branch):
             if each.source_project_id == each.target_project_id:
-                return each.plain()
-        return None
+                yield each.plain()
 
     def open_request(
         self, repository: str, *, branch: str, base: str, title: str, body: str

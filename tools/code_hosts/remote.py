@@ -20,6 +20,7 @@ class NoRemote(ToolError):
 
 @dataclass(frozen=True)
 class Remote:
+    name: str
     host: CodeHost
     repository: str  # as `owner/name`
     upstreams: Mapping[str, str]  # for each local branch that tracks one there, its name there
@@ -47,7 +48,7 @@ def remote_of(found: Repository | None, code_hosts: Iterable[CodeHost]) -> Remot
         for branch, ref in _by_name(config, "branch", "merge").items()
         if config.get(f"branch.{branch}.remote") == name
     }
-    return Remote(host, host.repository_at(urls[name]), upstreams)
+    return Remote(name, host, host.repository_at(urls[name]), upstreams)
 
 
 def _by_name(config: Mapping[str, str], section: str, setting: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,6 +22,9 @@ class StartOfRepository:
     prefix: str  # where that folder is in the repository; not "" if the workspace is a subfolder
     commit: str  # "" if it had none
     tips: Sequence[str] = field(default=(), compare=False, repr=False)  # what its refs pointed to
+    branch: str = field(default="", compare=False)  # "" if HEAD was detached
+    # The commit of each remote-tracking branch, by a name such as `origin/main`.
+    fetched: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tools.changes.draft_facts import Commit, StoredChanges, UnreviewedChanges
-from tools.changes.model import Change, ChangeSet, is_folder
+from tools.changes.model import Change, ChangeSet, is_folder, same
 from tools.changes.preview import preview_of
 from tools.context import Context
 from tools.core.text import shorten, storable
@@ -21,6 +21,7 @@ from tools.drafts.plumbing import GitFailed, Plumbing, commits_up_to, plumbing_f
 from tools.git import repository
 from tools.workspace.names import is_log, is_report
 
+COMMIT_FORMAT = "--format=%H%n%an%n%s"
 _MOST_COMMITS = 1000
 _MOST_BRANCHES = 20
 _OWN_WORK = re.compile("refs/(heads/|stash$)")
@@ -81,10 +82,10 @@ class OpenDraft:
         commits = []
         for start, head in self._moved_heads:
             since = [f"^{start.commit}"] if start.commit else []
-            options = ["-z", "--format=%H%n%an%n%s", "--reverse", f"--max-count={_MOST_COMMITS}"]
+            options = ["-z", COMMIT_FORMAT, "--reverse", f"--max-count={_MOST_COMMITS}"]
             with self.git(start) as git, suppress(GitFailed):
                 commits += [
-                    self._commit(e, start) for e in git.names("log", *options, head, *since)
+                    self.commit_from(e, start) for e in git.names("log", *options, head, *since)
                 ]
         return commits
 
@@ -92,6 +93,19 @@ class OpenDraft:
     def put_aside(self) -> list[str]:
         """The branches, and the stash, that have new commits which the current branch lacks."""
         return [name for start in self.folder.start.repositories for name in self._put_aside(start)]
+
+    def has_nothing_but(self, known: ChangeSet) -> bool:
+        """Whether it has just these changes, apart from files that git ignores."""
+
+        def states(changes: ChangeSet) -> dict[str, object]:
+            kept = (c for c in changes.changes if c.path not in self.ignored)
+            files = (
+                c for c in kept if not (is_folder(c.after or c.before) or same(c.before, c.after))
+            )
+            return {c.path: c.after and c.after.identity for c in files}
+
+        has_commits = self._moved_heads or self.put_aside
+        return not has_commits and states(self.changes.files) == states(known)
 
     def unreviewed(self) -> UnreviewedChanges:
         changes = (*self.changes.hooks.changes, *self.changes.files.changes)
@@ -149,7 +163,8 @@ class OpenDraft:
         ]
         return _hash(identities, self._moved_heads)
 
-    def _commit(self, entry: str, start: StartOfRepository) -> Commit:
+    def commit_from(self, entry: str, start: StartOfRepository) -> Commit:
+        """`entry` is what `git log` says of one commit, in COMMIT_FORMAT."""
         commit_id, author, subject = storable(self.context.redactor.redact(entry)).split("\n", 2)
         where = f"{storable(start.folder)}: " if start.folder else ""
         return Commit(

@@ -24,11 +24,19 @@ from tools.sandbox.base import Bind
 _THEIR_OBJECTS = Path("/tmp/their-objects")
 
 
-def why_not_a_branch_name(name: str, found: Repository) -> str:
-    """Return what is wrong with a name for a new branch of this repository, or ""."""
+def why_not_allowed(name: str) -> str:
+    """Return why no repository can have a branch of this name, or ""."""
     ref = os.fsencode(f"refs/heads/{name}")
     if name == "HEAD" or name.startswith("-") or len(ref) > 200 or not check_ref_format(Ref(ref)):
         return f"Git does not allow a branch to be named {name[:60]!r}."
+    return ""
+
+
+def why_not_a_branch_name(name: str, found: Repository) -> str:
+    """Return what is wrong with a name for a new branch of this repository, or ""."""
+    if problem := why_not_allowed(name):
+        return problem
+    ref = os.fsencode(f"refs/heads/{name}")
     for other in DiskRefsContainer(found.common_dir).allkeys():
         if (other + b"/").startswith(ref + b"/") or ref.startswith(other + b"/"):
             return f"The branch {storable(os.fsdecode(other).removeprefix('refs/heads/'))} exists."
@@ -54,14 +62,9 @@ def branch_changes(
     plan: BranchPlan, tip: str, name: str, found: Repository, context: Context
 ) -> list[Change]:
     """`context` is the workspace's. Raises NoBranch or GitFailed."""
-    git = plan.git
-    files = {
-        **{f"objects/pack/{file.name}": file for file in _verified_pack(plan, tip, found)},
-        **dict(_large_files(git, found)),
-    }
     entries = {
         path: Entry(Kind.FILE, 0o444, context.blobs.put_file(file), file.stat().st_size)
-        for path, file in files.items()
+        for path, file in files_for(plan, tip, found).items()
         if not (found.common_dir / path).exists()
     }
     ref = f"{tip}\n".encode()
@@ -71,6 +74,12 @@ def branch_changes(
     return [
         Change(str(git_dir / path), None, entry, PathRole.GIT) for path, entry in entries.items()
     ]
+
+
+def files_for(plan: BranchPlan, tip: str, found: Repository) -> dict[str, Path]:
+    """Return what the repository needs to have this commit, by the paths in its git folder."""
+    pack = {f"objects/pack/{file.name}": file for file in _verified_pack(plan, tip, found)}
+    return pack | dict(_large_files(plan.git, found))
 
 
 def _verified_pack(plan: BranchPlan, tip: str, found: Repository) -> list[Path]:

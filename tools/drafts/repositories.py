@@ -61,7 +61,9 @@ def note_start(found: Repository, draft: DraftFolder, folder: str) -> StartOfRep
     """Note the commit and the settings of a copied repository, before any command can change it."""
     git_dir = draft.tree / folder / ".git"
     tips = sorted(set(repository.refs_in(git_dir).values()))
-    start = StartOfRepository(folder, found.prefix, repository.head_of(git_dir.parent), tips)
+    commit, branch = repository.head_of(git_dir.parent), repository.branch_in(git_dir)
+    fetched = repository.fetched_branches(git_dir)
+    start = StartOfRepository(folder, found.prefix, commit, tips, branch, fetched)
     for name in _KEPT_AS_SETTINGS:
         if (git_dir / name).is_file():
             kept = draft.settings_of(start) / name

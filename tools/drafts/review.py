@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 
 from tools.changes.draft_facts import ReviewFacts, StoredChanges
 from tools.changes.model import Change, ChangeSet, is_folder, same
+from tools.code_hosts.remote import NoRemote
 from tools.context import Context
 from tools.core.blobs import Blobs
 from tools.core.text import some, storable
-from tools.drafts import branching, merging, packing, renames
+from tools.drafts import branching, merging, offers, packing, renames
 from tools.drafts.branching import BranchPlan, NoBranch
 from tools.drafts.conflicts import to_resolve
+from tools.drafts.offers import Wish
 from tools.drafts.opened import OpenDraft, store
 from tools.drafts.plumbing import GitFailed
 from tools.git.location import Repository, find_repository
@@ -29,7 +31,7 @@ class Review:
 
 
 def review(
-    draft: OpenDraft, context: Context, *, name_stem: str, last: StoredChanges | None
+    draft: OpenDraft, context: Context, *, name_stem: str, wish: Wish, last: StoredChanges | None
 ) -> Review:
     """`context` is the workspace's. `last` is what the previous review had as `own`."""
     own, ordinary = _own_changes(draft, context), ordinary_changes(draft)
@@ -58,7 +60,7 @@ def review(
         commit_count=len(draft.commits),
         left_out=list(_left_out(draft, ignored_conflicts)),
     )
-    facts = facts.model_copy(update=_about_a_branch(draft, context, name_stem))
+    facts = facts.model_copy(update=_about_a_branch(draft, context, name_stem, wish))
     context.blobs.settle()
     others = (storable(change.path) for change in (*merged.conflicts.changes, *ignored.changes))
     return Review(changes, facts, tuple(others))
@@ -90,12 +92,8 @@ def branch(
     """
     changes: list[Change] = []
     tips: dict[str, str] = {}
-    reviewed = ChangeSet.load(context.blobs, shown.ordinary.change_set)
-    with _branch_plans(draft, context, reviewed) as plans:
-        _require_the_same_commits([plan for plan, _ in plans], shown)
+    with plans_as_shown(draft, context, shown) as plans:
         for plan, found in plans:
-            if shown.processes:
-                branching.take_stored_contents(plan)
             if problem := packing.why_not_a_branch_name(name, found):
                 raise NoBranch(problem)
             folder = plan.git.start.folder
@@ -103,6 +101,19 @@ def branch(
             tips[folder] = branching.commit(plan, inner, message)
             changes += packing.branch_changes(plan, tips[folder], name, found, context)
     return merging.with_missing_folders(changes, context.root)
+
+
+@contextmanager
+def plans_as_shown(
+    draft: OpenDraft, context: Context, shown: ReviewFacts
+) -> Iterator[list[tuple[BranchPlan, Repository]]]:
+    """Plan branches that have exactly what a review showed. Raises NoBranch or GitFailed."""
+    reviewed = ChangeSet.load(context.blobs, shown.ordinary.change_set)
+    with _branch_plans(draft, context, reviewed) as plans:
+        _require_the_same_commits([plan for plan, _ in plans], shown)
+        for plan, _ in plans if shown.processes else ():
+            branching.take_stored_contents(plan)
+        yield plans
 
 
 def _own_changes(draft: OpenDraft, context: Context) -> ChangeSet:
@@ -156,7 +167,9 @@ def _repository_in(folder: str, context: Context) -> Repository:
     return found
 
 
-def _about_a_branch(draft: OpenDraft, context: Context, name_stem: str) -> dict[str, object]:
+def _about_a_branch(
+    draft: OpenDraft, context: Context, name_stem: str, wish: Wish
+) -> dict[str, object]:
     try:
         with _branch_plans(draft, context, ordinary_changes(draft)) as plans:
             stems = (name_stem, name_stem.replace("/", "-"))  # a branch `helix` blocks `helix/x`
@@ -169,9 +182,19 @@ def _about_a_branch(draft: OpenDraft, context: Context, name_stem: str) -> dict[
                 "branch": next(free),
                 "own_work": _listed(own_work),
                 "only_in_commits": _listed(unseen),
+                **_about_a_request(draft, context, plans, wish),
             }
     except (NoBranch, GitFailed) as error:
-        return {"why_no_branch": storable(str(error))}
+        return dict.fromkeys(("why_no_branch", "why_no_pull_request"), storable(str(error)))
+
+
+def _about_a_request(
+    draft: OpenDraft, context: Context, plans: Sequence[tuple[BranchPlan, Repository]], wish: Wish
+) -> dict[str, object]:
+    try:
+        return {"pull_request": offers.offer(draft, context, plans, wish)}
+    except (NoRemote, GitFailed) as error:
+        return {"why_no_pull_request": storable(str(error))}
 
 
 def _in_draft(plan: BranchPlan, name: str) -> str:

@@ -15,6 +15,7 @@ from tools.core.text import count
 from tools.drafts import merging, review
 from tools.drafts.changes import History
 from tools.drafts.folder import DraftFolder
+from tools.drafts.offers import Wish
 from tools.drafts.opened import OpenDraft
 
 NAME = "merge"
@@ -30,9 +31,10 @@ class Merger:
     draft_context: Context
     processes: tuple[str, ...] = ()  # the names of those that are running in the draft
 
-    def tool(self, *, name_stem: str, last: StoredChanges | None) -> Tool:
+    def tool(self, *, name_stem: str, wish: Wish, last: StoredChanges | None) -> Tool:
         def propose(context: Context, /, **_: Any) -> Result:
-            found = review.review(self.open(context), context, name_stem=name_stem, last=last)
+            draft = self.open(context)
+            found = review.review(draft, context, name_stem=name_stem, wish=wish, last=last)
             return replace(
                 _applying(found.changes, context), review=found.facts, also_named=found.other_paths
             )

@@ -16,6 +16,7 @@ from tools.core.tree import SETTLED_NS
 from tools.git import index
 from tools.git.ignore_files import IgnoreFiles
 from tools.git.location import Repository, find_repository
+from tools.git.settings import read_small_file
 
 
 def holding(root: Path, name: str) -> tuple[Repository, str] | None:
@@ -75,6 +76,27 @@ def refs_in(git_dir: Path) -> dict[str, str]:
         return {os.fsdecode(name): sha.decode() for name, sha in refs.items()}
     except Exception:  # as above
         return {}
+
+
+def branch_in(git_dir: Path) -> str:
+    """The branch that is checked out. Empty if HEAD is detached."""
+    return _target_of(git_dir / "HEAD", "refs/heads/")
+
+
+def default_branch_of(git_dir: Path, remote: str) -> str:
+    """The branch that a remote's HEAD named when it was cloned. Empty if that is not known."""
+    return _target_of(git_dir / f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/")
+
+
+def fetched_branches(git_dir: Path) -> dict[str, str]:
+    """The commit of each remote-tracking branch, by a name such as `origin/main`."""
+    start, refs = "refs/remotes/", refs_in(git_dir).items()
+    return {name.removeprefix(start): tip for name, tip in refs if name.startswith(start)}
+
+
+def _target_of(symbolic_ref: Path, start: str) -> str:
+    text = os.fsdecode(read_small_file(symbolic_ref)).strip()
+    return text.removeprefix(f"ref: {start}") if text.startswith(f"ref: {start}") else ""
 
 
 def folder_ignorer(root: Path) -> Callable[[str], bool]:

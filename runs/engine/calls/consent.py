@@ -7,12 +7,14 @@ from runs.engine.drafts import reviews
 from runs.engine.drafts.copies import draft_of
 from runs.engine.state import call_fields, cards
 from runs.engine.state.journal import Journal
-from runs.models import Approval, Call, CallKind, CardKind, Choice, DecidedBy, Rule
+from runs.models import Approval, Call, CallKind, CardKind, Choice, DecidedBy, Rule, Ruling
 from runs.policy import rules
-from runs.policy.verdict import Verdict
+from runs.policy import verdict as policy
+from runs.policy.verdict import Facts, Verdict
 from runs.shapes import events
 from runs.shapes.card_details import CallDetail, OfferedRule, PromotionBasis, ShownForecast
 from runs.shapes.demands import NONE, Demands
+from tools.changes.draft_facts import ReviewFacts
 from tools.core.risk import Risk
 
 
@@ -33,8 +35,12 @@ def ask_for(
     demands: Demands,
     rules_for_run: Sequence[Rule],
     promotion: PromotionBasis | None,
+    for_a_request: Facts | None,
 ) -> None:
-    """Open the call's card. `rules_for_run` are those that `approve_for_run` would add."""
+    """Open the call's card. `rules_for_run` are those that `approve_for_run` would add.
+
+    `for_a_request` are the facts on a review's choice `pull_request`, if that is possible.
+    """
     if preview.assessment.judged_as:  # a rule for that tool would allow far more than this call
         rules_for_run = ()
     offered = {
@@ -46,14 +52,18 @@ def ask_for(
     }
     detail = _detail(preview, demands, rules_for_run, promotion)
     if review := preview.review:
+        review = _with_the_rules_on_a_request(review, for_a_request)
         offered = {
             Choice.APPROVE: not review.conflicts,
             Choice.BRANCH: not review.why_no_branch,
+            Choice.PULL_REQUEST: review.pull_request is not None,
             Choice.REVISE: True,
             Choice.DISCARD: True,
         }
         checks = reviews.checks_on(draft_of(journal.run))
-        detail.review = review.model_copy(update={"checks": checks})
+        detail.review = review.model_copy(update={"checks": checks, "setback": _setback(call)})
+        if for_a_request and not for_a_request.demands.met_by(demands):
+            detail.pull_request_demands = Demands.strictest([demands, for_a_request.demands])
         detail.paths, detail.rules = detail.paths[: events.MOST_PATHS], []
     call_fields.withdraw_consent(call)
     cards.open_card(
@@ -64,6 +74,19 @@ def ask_for(
         reasons=_reasons(call, preview, verdict, demands),
         detail=detail,
     )
+
+
+def _with_the_rules_on_a_request(review: ReviewFacts, facts: Facts | None) -> ReviewFacts:
+    if facts and (ruled := policy.verdict(facts)).ruling == Ruling.DENY:
+        return review.model_copy(update={"pull_request": None, "why_no_pull_request": ruled.reason})
+    return review
+
+
+def _setback(call: Call) -> str:
+    """Return why a pull request that was approved on the call's last review was not made."""
+    last = call.approvals.order_by("seq").last()
+    chosen = last.decisions.filter(choice=Choice.PULL_REQUEST) if last else None
+    return call.ask_again if chosen and chosen.exists() else ""
 
 
 def _reasons(call: Call, preview: CallPreview, verdict: Verdict, demands: Demands) -> list[str]:

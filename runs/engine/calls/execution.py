@@ -1,5 +1,6 @@
 """Running a call's tool: the intent, the effect, the observation, and recovery after a crash."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -99,6 +100,21 @@ class Execution:
 
         outcome = yield from self.job(work, repeatable=effect is Effect.NONE)
         yield from self._finish(outcome, effect)
+
+    def see_through(self, work: Callable[[Context], T]) -> Steps[T]:
+        """Commit the intent, then do `work`, which looks before each step whether that is done.
+
+        As with an apply, a cancel does not stop it half-way. After a crash, do it again.
+        """
+        self._commit_intent(Effect.IDEMPOTENT)
+        fence = self._fence()
+
+        def unstoppable(context: Context) -> T:
+            context.stop = threading.Event()
+            fence()
+            return work(context)
+
+        return (yield from self.job(unstoppable, repeatable=False))
 
     def _finish(self, outcome: Outcome, effect: Effect) -> Steps[None]:
         """Record the outcome. If it is unknown, first ask the tool whether it took effect."""

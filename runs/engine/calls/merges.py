@@ -7,7 +7,7 @@ from runs.engine.drafts import reviews
 from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps
 from runs.engine.state import call_fields
-from runs.models import Approval, Draft, Phase, Request
+from runs.models import Approval, Draft, Phase, Request, Run
 from tools.core.errors import Interrupted, Stale
 from tools.invoke import Outcome
 
@@ -47,6 +47,10 @@ def take_chosen_changes(execution: Execution, card: Approval) -> Steps[bool]:
     return call.phase is not Phase.FINISHED
 
 
+def title_of(run: Run) -> str:
+    return run.conversation.title or "Changes from a draft"
+
+
 def _commit_message(execution: Execution) -> str:
-    title = execution.journal.run.conversation.title or "Changes from a draft"
+    title = title_of(execution.journal.run)
     return f"{title}\n\n{execution.call.args.get('summary', '')}".strip()

@@ -24,6 +24,7 @@ from runs.engine.calls import (
     merges,
     missing_connections,
     previews,
+    publishing,
     staleness,
 )
 from runs.engine.calls.execution import Execution
@@ -73,7 +74,7 @@ def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, s
         execution = execution_of(journal, call, created)
         if call.phase is Phase.COMMITTED:
             # The intent is stored, so it no longer matters what the arguments look like now.
-            steps = execution.recover()
+            steps = _recover(execution)
         else:
             assessment = yield from execution.assess()  # step 1
             if journal.run.request:  # a pause or a cancel that came meanwhile goes first
@@ -85,8 +86,19 @@ def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, s
     except Refused as error:
         calls.observe(journal, call, str(error), ok=False)
     else:
-        yield from steps
+        try:
+            yield from steps
+        except publishing.Setback as setback:
+            # The next review is made with a new `merge` tool, which knows what has been pushed.
+            staleness.start_over(journal, call, Stale(["The pull request"], str(setback)))
         outcomes.conclude_promotion(journal, call)
+
+
+def _recover(execution: Execution) -> Steps[None]:
+    call = execution.call
+    if call.pushes and call.consent:
+        return publishing.carry_out(execution, call.consent)
+    return execution.recover()
 
 
 def execution_of(journal: Journal, call: Call, created: dict[str, str]) -> Execution:
@@ -157,7 +169,9 @@ class Pipeline:
         for _ in range(_MOST_ATTEMPTS):
             try:
                 approval = consent.approval_of(self.call)
-                if approval and (approval.change_set or approval.kind == CardKind.REVIEW):
+                if approval and publishing.is_chosen(approval):
+                    yield from self._publish_as_approved(approval)
+                elif approval and (approval.change_set or approval.kind == CardKind.REVIEW):
                     yield from self._apply_as_approved(approval)
                 else:
                     yield from self._attempt(approval)
@@ -219,6 +233,22 @@ class Pipeline:
             return
         self.terms.go_ahead()
         yield from self.execution.apply()
+
+    def _publish_as_approved(self, review: Approval) -> Steps[None]:
+        """Steps 2 to 8 for a pull request, which has its own risk. Raises Stale or Setback."""
+        offer = reviews.facts_of(review).pull_request
+        assert offer
+        subject = publishing.subject_of(Subject(**self.call.subject or {}), offer)
+        facts = self._facts(subject)
+        publishing.require_allowed(review, facts)
+        if not (yield from self.terms.terms_are_met(subject, review)):
+            return
+        if not (yield from publishing.get_ready(self.execution, review)):
+            return
+        call_fields.set_risk(self.call, subject.risk, [publishing.REASON])
+        self._record(subject, facts, verdict(facts))
+        self.terms.go_ahead()
+        yield from publishing.carry_out(self.execution, review)
 
     def _admit(self) -> bool:
         """Check what has to hold before the call is even previewed, and charge the budget."""
@@ -324,7 +354,10 @@ class Pipeline:
             for_run = self.permissions.rules_that_would_allow(subject, facts)
             basis = self.terms.basis
             demands = edits.with_inherited_demands(call, facts.demands)
-            consent.ask_for(self.journal, call, preview, ruled, demands, for_run, basis)
+            for_a_request = self._facts_on_a_pull_request(subject, preview)
+            consent.ask_for(
+                self.journal, call, preview, ruled, demands, for_run, basis, for_a_request
+            )
             return False
         call_fields.note_what_saved_a_card(call, what_saved_a_card(ruled, facts, self.assessment))
         if ruled.by is DecidedBy.PLAN:
@@ -342,6 +375,10 @@ class Pipeline:
             preview=preview,
             demanded=declared.authority if declared else None,
         )
+
+    def _facts_on_a_pull_request(self, subject: Subject, preview: CallPreview) -> Facts | None:
+        offer = preview.review.pull_request if preview.review else None
+        return self._facts(publishing.subject_of(subject, offer), preview) if offer else None
 
     def _record(self, subject: Subject, facts: Facts, ruled: Verdict) -> None:
         call_fields.set_facts(self.call, subject, facts)

@@ -7,7 +7,7 @@ from django.db.models import Max, Q, QuerySet
 
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
-from runs.models import Call, CallKind, Draft, DraftStatus, Run
+from runs.models import Call, CallKind, Draft, DraftStatus, PullRequest, Run
 from tools.changes import undo
 from tools.changes.model import ChangeSet
 from tools.changes.preview import Preview, preview_of
@@ -75,6 +75,12 @@ def net_changes(run: Run) -> Callable[[], Preview]:
     return combine
 
 
+def pull_request_of(run: Run) -> PullRequest | None:
+    """Return the request that the run's draft was pushed to."""
+    pushed = PullRequest.objects.filter(drafts=run.draft_id, drafts__status=DraftStatus.PUSHED)
+    return pushed.first() if run.draft_id else None
+
+
 def whereabouts(run: Run) -> str:
     """Return a sentence on where the changes of a run in a draft are now. It is "" in place."""
     draft = Draft.objects.filter(pk=run.draft_id).first() if run.draft_id else None
@@ -86,6 +92,10 @@ def whereabouts(run: Run) -> str:
         return f"The branch {draft.branch} was made, and an undo has removed it again."
     if merge and merge.undone_at:
         return "The draft was merged, and that has been undone. A fork brings the work back."
+    return _by_status(draft, merge, run)
+
+
+def _by_status(draft: Draft, merge: Call | None, run: Run) -> str:
     match draft.status:
         case DraftStatus.MERGED:
             by = "" if merge is None or merge.run_id == run.family_id else " by a later run"
@@ -94,6 +104,8 @@ def whereabouts(run: Run) -> str:
             return f"The draft was applied to the folder{by}."
         case DraftStatus.BRANCHED:
             return f"The work is on the branch {draft.branch}. The folder's files were not changed."
+        case DraftStatus.PUSHED if draft.pull_request:
+            return f"The work is in the pull request {draft.pull_request.url}"
         case DraftStatus.DISCARDED:
             return "The draft was discarded. Nothing of it reached the folder."
         case DraftStatus.UNCHANGED:

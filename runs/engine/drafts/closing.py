@@ -25,6 +25,7 @@ from runs.models import (
 )
 from runs.shapes import events
 from tools.changes.apply import lock_file_of, workspace_lock
+from tools.changes.model import ChangeSet
 from tools.core.tree import remove
 from tools.drafts.changes import Applied
 from tools.workspace.paths import Origin, WorkspacePaths
@@ -49,12 +50,10 @@ def close_with_its_run(journal: Journal, status: DraftStatus) -> None:
 def close_if_merged(journal: Journal) -> None:
     """Call this as a run ends. What a merge of only some files left begins the next draft."""
     run = journal.run
-    if not run.calls.filter(kind=CallKind.MERGE, status=CallStatus.SUCCEEDED).exists():
-        return
-    if (draft := draft_of(run)).is_open:
-        _close_and_tell(
-            journal, draft, DraftStatus.BRANCHED if draft.branch else DraftStatus.MERGED
-        )
+    merge = run.calls.filter(kind=CallKind.MERGE, status=CallStatus.SUCCEEDED).first()
+    if merge and (draft := draft_of(run)).is_open:
+        applied = DraftStatus.BRANCHED if draft.branch else DraftStatus.MERGED
+        _close_and_tell(journal, draft, DraftStatus.PUSHED if merge.pushes else applied)
         if draft.remainder:
             given = [given_now(Applied(draft.remainder))]
             Draft.objects.create(conversation_id=run.conversation_id, given=given, **draft.start)
@@ -67,7 +66,10 @@ def has_processes(draft_id: str | None) -> bool:
 def is_unchanged(copy: Copy) -> bool:
     if not copy.folder.is_ready:
         return not copy.history.applied
-    return not copy.open(copy.of_draft).differs_from_its_start
+    opened = copy.open(copy.of_draft)
+    if copy.carried and opened.has_nothing_but(ChangeSet.load(opened.context.blobs, copy.carried)):
+        return True
+    return not opened.differs_from_its_start
 
 
 def tidy() -> None:
@@ -94,7 +96,12 @@ def remove_copy(draft_id: str) -> None:
 
 def _close_and_tell(journal: Journal, draft: Draft, status: DraftStatus) -> None:
     close(draft, status)
-    journal.emit(events.DraftClosed(draft=draft.pk, status=status, branch=draft.branch or None))
+    url = draft.pushed_to.url if draft.pushed_to else None
+    journal.emit(
+        events.DraftClosed(
+            draft=draft.pk, status=status, branch=draft.branch or None, pull_request=url
+        )
+    )
 
 
 def _idle() -> QuerySet[Draft]:

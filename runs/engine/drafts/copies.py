@@ -43,6 +43,7 @@ class Copy:
     folder: DraftFolder
     history: History
     conflicts_to_write: str
+    carried: str  # the change set that its pull request has already
     leave_out: Sequence[str]
     of_workspace: Context
     of_draft: Context  # it knows what was left out only if the copy was ready when it was built
@@ -56,6 +57,7 @@ class Copy:
             folder_of_draft(draft.pk),
             history_of(draft),
             draft.conflicts_to_write,
+            draft.carried,
             workspace.draft_excludes,
             of_workspace,
             context_in(draft.pk, workspace, run),

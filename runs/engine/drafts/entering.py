@@ -1,6 +1,6 @@
 """Giving a run its conversation's draft, with a copy that is ready to work in."""
 
-from runs.engine.drafts import closing, fresh_start
+from runs.engine.drafts import closing, fresh_start, pull_requests
 from runs.engine.drafts.copies import Copy, copy_of, draft_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import cards
@@ -61,6 +61,7 @@ def _prepare_copy(journal: Journal) -> Steps[None]:
         )
     if draft.size != folder.start.size:
         row.update(size=folder.start.size)
+    yield from pull_requests.carry_over(journal, draft)
     if draft.conflicts_to_write:
         yield from off_thread(copy_of(journal.run).write_conflicts, repeatable=False)
         row.update(conflicts_to_write="")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.utils.text import slugify
 
 from runs.engine.context.changes import last_change_by
+from runs.engine.drafts import pull_requests
 from runs.engine.drafts.copies import copy_of, draft_of
 from runs.engine.drafts.history import calls_in, given_now, given_to
 from runs.engine.state import call_fields, cards
@@ -22,7 +23,7 @@ from runs.models import (
 )
 from runs.shapes.card_details import LineNote, ReviewChoices
 from tools.base import Tool
-from tools.changes.draft_facts import CheckOnDraft, ReviewFacts
+from tools.changes.draft_facts import CheckOnDraft, ReviewFacts, StoredChanges
 from tools.core.text import shorten
 from tools.drafts.changes import Applied
 
@@ -34,9 +35,13 @@ def merge_tool(run: Run) -> Tool:
         run__draft=run.draft_id, kind=CardKind.REVIEW, decisions__choice=Choice.REVISE
     )
     last = sent_back.order_by("created_at").last()
-    words = slugify(run.conversation.title)[:40].strip("-_")
+    draft, words = draft_of(run), slugify(run.conversation.title)[:40].strip("-_")
+    stem = f"helix/{words or 'draft'}"
+    pushed = StoredChanges(change_set=draft.carried) if draft.carried else None
     return copy_of(run).merger.tool(
-        name_stem=f"helix/{words or 'draft'}", last=facts_of(last).own if last else None
+        name_stem=stem,
+        wish=pull_requests.wish_of(draft, stem),
+        last=facts_of(last).own if last else pushed,
     )
 
 

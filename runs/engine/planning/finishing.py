@@ -55,7 +55,8 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
         return
     if needs_a_merge:
         _require_nothing_open(run, call)
-        handing_in.propose_merge(journal, call, summary, reviewed)
+        doubts = report.compile(run, summary, report.listed(changes), reviewed).not_verified
+        handing_in.propose_merge(journal, call, summary, reviewed, doubts)
         return
     if handing_in.owns_a_draft(run) and not closing.has_processes(run.draft_id):
         closing.close_with_its_run(journal, DraftStatus.UNCHANGED)

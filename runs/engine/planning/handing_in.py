@@ -31,9 +31,11 @@ def has_changes(journal: Journal) -> Steps[bool]:
     return not (yield from off_thread(lambda: closing.is_unchanged(copy)))
 
 
-def propose_merge(journal: Journal, finish: Call, summary: str, critic: str) -> None:
+def propose_merge(
+    journal: Journal, finish: Call, summary: str, critic: str, not_verified: list[str]
+) -> None:
     """The call runs before `finish` is carried out again. It does not count against the budget."""
-    args = {"summary": summary, "critic": critic}
+    args = {"summary": summary, "critic": critic, "not_verified": not_verified}
     calls.derive(
         journal,
         finish,

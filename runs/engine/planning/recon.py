@@ -8,6 +8,7 @@ from runs.engine.context.changes import family_calls, whereabouts
 from runs.engine.context.permissions import Permissions
 from runs.engine.context.tool_context import context_for
 from runs.engine.drafts import processes
+from runs.engine.drafts.copies import draft_of
 from runs.engine.planning import forked_history, report
 from runs.models import DRAFT_REVIEW, Autonomy, Run
 from runs.planners.model.openings import BEFORE_THE_FORK
@@ -42,6 +43,7 @@ def prepare(run: Run) -> Callable[[], str]:
         f"The background process {each.summary}" for each in of_the_draft if not each.is_an_agent
     ]
     of_servers = mcp_tools.instructions_for(permissions.grants)
+    briefing = [draft.briefing] if run.draft_id and (draft := draft_of(run)).briefing else []
     query = run.goal or run.runbook
     # At advisory, nothing is run before it is approved.
     may_run_git = "shell" in permissions.grants and permissions.autonomy != Autonomy.ADVISORY
@@ -52,7 +54,7 @@ def prepare(run: Run) -> Callable[[], str]:
 
     def look() -> str:
         sections = {
-            "Where you work": "\n".join([_IN_A_DRAFT, *running]) if run.draft_id else "",
+            "Where you work": "\n".join([_IN_A_DRAFT, *briefing, *running]) if run.draft_id else "",
             **dict(recap() for recap in recaps),
             "What you can reach": _reach(context.keyring) if is_ours else "",
             "Remembered": memories.as_lines(memories.ranked(remembered, query, 8)),

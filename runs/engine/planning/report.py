@@ -18,6 +18,7 @@ from runs.engine.context.changes import (
     family_ids,
     last_change,
     net_changes,
+    pull_request_of,
     standing,
     whereabouts,
 )
@@ -42,6 +43,7 @@ from runs.models import (
 )
 from runs.planners.controls import Finish
 from runs.shapes import events
+from tools.changes.draft_facts import RequestTarget
 from tools.changes.preview import Preview
 from tools.core.text import count, shorten, some
 
@@ -102,6 +104,7 @@ class CurrentReport(Report):
     decision_count: int  # `decisions` holds only the first ones
     usage: dict[str, int | float]
     whereabouts: str  # for a run in a draft: where its changes are now
+    pull_request: RequestTarget | None
 
 
 def current(run: Run) -> CurrentReport:
@@ -117,6 +120,7 @@ def current(run: Run) -> CurrentReport:
         decision_count=_decisions_in(run).count(),
         usage=total_usage(run),
         whereabouts=whereabouts(run),
+        pull_request=request.target if (request := pull_request_of(run)) else None,
     )
 
 
@@ -203,6 +207,8 @@ def _review_subject(decision: Decision) -> str:
     chosen = reviews.choices_in(decision)
     if chosen.paths:
         return f"the review, for {some([shorten(path, 100) for path in chosen.paths])}"
+    if decision.choice == Choice.PULL_REQUEST:
+        return f"the review, from the branch {chosen.branch}"
     if chosen.branch:
         return f"the review, with the name {chosen.branch}"
     if chosen.notes:

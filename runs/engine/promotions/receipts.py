@@ -108,7 +108,7 @@ def _authority(journal: Journal, call: Call) -> Authority:
         started_by=journal.run.started_by,
         decided_by=call.decided_by,
         why=call.why,
-        demands=card.demands.stored() if card else {},
+        demands=card.demands_for().stored() if card else {},
         approvers=[
             Approver(name=d.actor, choice=d.choice, card=d.approval_id, digest=d.digest, at=d.at)
             for d in given

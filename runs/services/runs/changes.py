@@ -14,6 +14,7 @@ from runs.engine.context.changes import (
     family_calls,
     last_change,
     net_changes,
+    pull_request_of,
     standing,
     whereabouts,
 )
@@ -24,7 +25,7 @@ from runs.engine.promotions import suspension
 from runs.engine.state import call_fields
 from runs.engine.state.journal import Journal
 from runs.errors import Conflict, Invalid
-from runs.models import ACTIVE, AT_WORK, Call, CallKind, Role, Run, folder_of_draft
+from runs.models import ACTIVE, AT_WORK, Call, CallKind, PullRequest, Role, Run, folder_of_draft
 from runs.services.access import Actor, find
 from runs.services.runs import comparisons
 from runs.services.runs.comparisons import Comparison
@@ -66,6 +67,11 @@ def overall(*, actor: Actor, run_id: str) -> Preview:
 def where_they_are(run: Run) -> str:
     """Return a sentence on where a run's changes are, or "" if it works in place."""
     return whereabouts(run)
+
+
+def pull_request_with(run: Run) -> PullRequest | None:
+    """Return the pull request that has the run's changes."""
+    return pull_request_of(run)
 
 
 def last_changed_at(run: Run) -> datetime | None:

@@ -17,10 +17,12 @@ from runs.models import FOR_A_CALL, Approval, CardKind, CardStatus, Choice, Deci
 from runs.services.access import Actor, find, require_unlimited, role_in, visible
 from runs.services.runs import review_choices
 from runs.shapes import validation
-from runs.shapes.demands import NONE
+from runs.shapes.demands import NONE, Demands
 from tools.core.text import UNSTORABLE, some, storable_json
 
-_CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN, Choice.BRANCH)
+_CONSENT = (Choice.APPROVE, Choice.APPROVE_FOR_RUN, Choice.BRANCH, Choice.PULL_REQUEST)
+
+_DEMANDS = ("demands", "pull_request_demands")
 
 
 class BecameLast(Conflict):
@@ -54,7 +56,7 @@ def decide(
         _require_pending(card)
         if digest != card.digest:
             raise Conflict("The digest differs from the card's. Read the card again.")
-        if choice in _CONSENT and needed_as_shown > 1 and _would_be_last(actor, card):
+        if choice in _CONSENT and needed_as_shown > 1 and _would_be_last(actor, card, choice):
             raise BecameLast(
                 "Your approval was not added. Someone else has approved meanwhile, so yours "
                 "would be the last and take effect at once. Approve again to confirm that."
@@ -108,11 +110,11 @@ def record(
         args=chosen or args,
         budget=budget,
     )
-    if choice in _CONSENT and (obstacle := why_not_approve(actor, card)):
+    if choice in _CONSENT and (obstacle := why_not_approve(actor, card, choice)):
         raise obstacle
     if choice in _CONSENT and card.kind == CardKind.REVIEW:
         _require_the_same_effect(card, decision)
-    if choice in _CONSENT and approvals_needed(card) > 1:
+    if choice in _CONSENT and approvals_needed(card, choice) > 1:
         decisions.endorse(journal, card, decision)
     else:
         decisions.resolve(journal, card, decision)
@@ -124,7 +126,9 @@ def cards_waiting_for(actor: Actor) -> QuerySet[Approval]:
     That leaves out a card that they have already approved or may not approve.
     """
     cards = visible(actor, Approval, Role.OPERATOR).filter(status=CardStatus.PENDING)
-    demanding = cards.filter(kind__in=FOR_A_CALL, detail__has_key="demands").select_related("run")
+    demanding = cards.filter(kind__in=FOR_A_CALL, detail__has_any_keys=_DEMANDS).select_related(
+        "run"
+    )
     light = demanding.defer("args", "run__runbook", "run__recon").prefetch_related(
         "decisions__user"
     )
@@ -132,27 +136,30 @@ def cards_waiting_for(actor: Actor) -> QuerySet[Approval]:
     return cards.exclude(pk__in=for_others).order_by("created_at")
 
 
-def why_not_approve(actor: Actor, card: Approval) -> Forbidden | Conflict | None:
+def why_not_approve(
+    actor: Actor, card: Approval, choice: str | None = None
+) -> Forbidden | Conflict | None:
     """Return the error that stops this operator from approving the card, or None."""
-    if card.demands == NONE:
+    if (demands := card.demands_for(choice)) == NONE:
         return None
-    if not _qualifies(actor, card):
-        return Forbidden(f"This card needs the approval of {card.demands.who}.")
+    if not _qualifies(actor, card, demands):
+        what = "This card" if demands == card.demands else "A pull request"
+        return Forbidden(f"{what} needs the approval of {demands.who}.")
     has_approved = any(earlier.user_id == actor.user.pk for earlier in card.decisions.all())
     if has_approved and not only_needs_confirming(card):
         return Conflict("You have approved this card. It now needs someone else.")
     return None
 
 
-def approvals_needed(card: Approval) -> int:
+def approvals_needed(card: Approval, choice: str | None = None) -> int:
     """How many more approvals a pending card needs, which is always at least one.
 
     An approval does not count while the person who gave it lacks the right to approve. If they
     regain that right, the card may have enough approvals, but only a new decision closes it.
     """
-    if card.demands.approvers == 1:
+    if (wanted := card.demands_for(choice).approvers) == 1:
         return 1
-    return max(card.demands.approvers - _approvals_that_count(card), 1)
+    return max(wanted - _approvals_that_count(card), 1)
 
 
 def only_needs_confirming(card: Approval) -> bool:
@@ -160,7 +167,7 @@ def only_needs_confirming(card: Approval) -> bool:
 
     One of its approvers may then confirm it, as there may be nobody else left to ask.
     """
-    return _approvals_that_count(card) >= card.demands.approvers
+    return _approvals_that_count(card) >= card.demands_for().approvers
 
 
 def schema_for_editing(card: Approval) -> dict[str, Any]:
@@ -176,6 +183,7 @@ def _require_the_same_effect(card: Approval, decision: Decision) -> None:
         chosen = reviews.choices_in(earlier)
         what = f"only {some(chosen.paths, 10)}" if chosen.paths else "applying the whole diff"
         what = f"the branch {chosen.branch}" if chosen.branch else what
+        what = f"a pull request from {what}" if earlier.choice == Choice.PULL_REQUEST else what
         raise Conflict(
             f"{earlier.actor} has approved {what}. Approve the same, or ask for a new review."
         )
@@ -183,15 +191,16 @@ def _require_the_same_effect(card: Approval, decision: Decision) -> None:
 
 def _approvals_that_count(card: Approval) -> int:
     approvers = {earlier.user for earlier in card.decisions.all() if earlier.user}
-    return sum(1 for user in approvers if user.is_active and _qualifies(Actor(user), card))
+    demands = card.demands_for()
+    return sum(1 for user in approvers if user.is_active and _qualifies(Actor(user), card, demands))
 
 
-def _would_be_last(actor: Actor, card: Approval) -> bool:
-    return approvals_needed(card) == 1 and why_not_approve(actor, card) is None
+def _would_be_last(actor: Actor, card: Approval, choice: str) -> bool:
+    return approvals_needed(card, choice) == 1 and why_not_approve(actor, card, choice) is None
 
 
-def _qualifies(actor: Actor, card: Approval) -> bool:
-    demands, run = card.demands, card.run
+def _qualifies(actor: Actor, card: Approval, demands: Demands) -> bool:
+    run = card.run
     if demands.not_starter and actor.name in (run.started_by, *_editors(card)):
         return False
     if demands.role == "admin":

@@ -70,7 +70,7 @@ def selection_on(card: Approval, *, actor: Actor) -> Selection:
         shown["ignored"].outline if "ignored" in shown else Outline(()),
     )
     for decision in card.decisions.all():
-        if decision.choice in (Choice.APPROVE, Choice.BRANCH):
+        if decision.choice in (Choice.APPROVE, Choice.BRANCH, Choice.PULL_REQUEST):
             paths = reviews.choices_in(decision).paths
             picks = {} if paths is None else {ALL_OTHERS: False} | dict.fromkeys(paths, True)
             return Selection(diff, ignored, picks, decision.actor)

@@ -8,14 +8,14 @@ from pydantic import ValidationError
 
 from runs.data import storage
 from runs.engine.context.tool_context import context_for
-from runs.engine.drafts import reviews
+from runs.engine.drafts import pull_requests, reviews
 from runs.errors import Invalid
 from runs.models import Approval, CardKind, Choice
 from runs.shapes import validation
 from runs.shapes.card_details import LineNote, ReviewChoices
 from tools.changes.preview import FileChange
 from tools.core.text import shorten, some
-from tools.drafts.packing import why_not_a_branch_name
+from tools.drafts.packing import why_not_a_branch_name, why_not_allowed
 from tools.git.location import find_repository
 
 MOST_NOTES = 500
@@ -31,13 +31,16 @@ def checked(
 ) -> dict[str, Any] | None:
     """Return them as `Decision.args`, or None if there are none. Raises Invalid."""
     is_a_review = card.kind == CardKind.REVIEW
-    for field, is_given, owner in (
-        ("paths", paths is not None, Choice.APPROVE),
-        ("branch", bool(branch), Choice.BRANCH),
-        ("notes", bool(notes), Choice.REVISE),
+    for field, is_given, owners in (
+        ("paths", paths is not None, [Choice.APPROVE]),
+        ("branch", bool(branch), [Choice.BRANCH, Choice.PULL_REQUEST]),
+        ("notes", bool(notes), [Choice.REVISE]),
     ):
-        if is_given and not (is_a_review and choice == owner):
-            raise Invalid(field, f"Only `{owner}` on a review takes `{field}`. Leave it out.")
+        if is_given and not (is_a_review and choice in owners):
+            owner = " or ".join(f"`{each}`" for each in owners)
+            raise Invalid(field, f"Only {owner} on a review takes `{field}`. Leave it out.")
+    if is_a_review and choice == Choice.PULL_REQUEST:
+        return {"branch": _branch_to_push(card, branch)}
     if not is_a_review or choice not in card.choices:
         return None
     choices = ReviewChoices(
@@ -84,6 +87,23 @@ def _branch(card: Approval, given: str | None) -> str:
     found = find_repository(card.run.workspace.root, storage.home())
     if found and (problem := why_not_a_branch_name(name, found)):
         raise Invalid("branch", f"{problem} Choose another name.")
+    return name
+
+
+def _branch_to_push(card: Approval, given: str | None) -> str:
+    facts = reviews.facts_of(card)
+    if not (offer := facts.pull_request):
+        raise Invalid(
+            "choice", f"This review offers no pull request. {facts.why_no_pull_request}".strip()
+        )
+    name = validation.text("branch", (given or "").strip() or offer.branch, limit=180)
+    if problem := why_not_allowed(name):
+        raise Invalid("branch", f"{problem} Choose another name.")
+    if name == offer.base:
+        raise Invalid("branch", f"The request is to be merged into {name}. Choose another name.")
+    known = pull_requests.row_for(card.run.conversation_id, offer, name)
+    if known.number and name != offer.branch:
+        raise Invalid("branch", f"That branch was used for {known}. Choose another name.")
     return name
 
 
