@@ -320,6 +320,17 @@ def test_a_runbooks_draft_is_revised_by_a_model_and_put_on_a_named_branch(ada, s
     assert not (ada.ws / "a.txt").exists()
 
 
+def test_a_draft_becomes_a_pull_request_whose_link_is_printed(ada, sandbox, git, gitea):
+    remote = gitea.add_repository()
+    git("remote", "add", "origin", remote.url)
+    remote.pull_into(git)
+    git("commit", "--allow-empty", "-m", "Not pushed yet")
+    ada.ws.connect(**gitea.connection())
+    terminal = ada.terminal(ada.book(WRITE), "--draft", "--autonomy=full")
+    terminal.shows("It also publishes the folder's commit").answer("Choice: ", "p")
+    terminal.answer("Branch to push", "").shows(f"{remote.name}/pulls/1").exits(0)
+
+
 def test_discarding_a_draft_in_the_terminal_asks_first(ada, sandbox):
     terminal = ada.terminal(ada.book(WRITE), "--draft", "--autonomy=full")
     terminal.answer("Choice: ", "d").answer("[y/N]: ", "")

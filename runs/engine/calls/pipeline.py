@@ -91,6 +91,7 @@ def advance(journal: Journal, call: Call, planner: Planner, created: dict[str, s
         except publishing.Setback as setback:
             # The next review is made with a new `merge` tool, which knows what has been pushed.
             staleness.start_over(journal, call, Stale(["The pull request"], str(setback)))
+            journal.set_call(call, CallStatus.PROPOSED)
         outcomes.conclude_promotion(journal, call)
 
 

@@ -50,7 +50,7 @@ def as_markdown(*, actor: Actor, run_id: str) -> str:
     )
     undone = ", with changes undone" if report.undos else ""
     heading = f"# {_plain(run.title)}\n\nStatus: {run.shown_status}{undone}"
-    opening = [heading, _plain(report.whereabouts), report.summary]
+    opening = [heading, _whereabouts(report), report.summary]
     return "\n\n".join([*filter(None, opening), *lists]) + "\n"
 
 
@@ -59,6 +59,14 @@ def _ended(actor: Actor, run_id: str) -> Run:
     if not run.is_final:
         raise Conflict("The run has not ended, so it has no report yet.")
     return run
+
+
+def _whereabouts(report: CurrentReport) -> str:
+    """A pull request's address stays a link."""
+    if not report.pull_request:
+        return _plain(report.whereabouts)
+    url = report.pull_request.url
+    return f"<{url}>".join(_plain(part) + " " for part in report.whereabouts.split(url)).strip()
 
 
 def _changes(report: CurrentReport) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -55,3 +56,18 @@ def test_a_wrong_token_is_named_as_the_cause(gitea):
     assert api_of(gitea.code_host()).account() == "helix"
     with pytest.raises(CodeHostError, match="does not accept the token of the connection gitea"):
         api_of(replace(gitea.code_host(), token="0" * 40)).account()
+
+
+def test_a_branchs_request_is_found_among_newer_ones_also_once_the_branch_is_gone(
+    gitea, repository
+):
+    for branch in ("helix/first", "helix/second"):
+        repository.call("POST", "branches", {"new_branch_name": branch, "old_ref_name": "main"})
+        repository.commit({"new.txt": branch}, branch)
+        repository.call("POST", "pulls", {"head": branch, "base": "main", "title": branch})
+    assert [pull["number"] for pull in repository.call("GET", "pulls")] == [2, 1]
+    repository.call("PATCH", "pulls/1", {"state": "closed"})
+    repository.call("DELETE", "branches/helix/first")
+    since = datetime.now(UTC) - timedelta(days=1)
+    (found,) = api_of(gitea.code_host()).requests_from(repository.name, "helix/first", since)
+    assert (found.number, found.state) == (1, "closed")

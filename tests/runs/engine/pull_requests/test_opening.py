@@ -1,16 +1,19 @@
 """From a review to a pull request on a real Gitea."""
 
 import pytest
+from django.urls import reverse
 
 from runs.models import Delivery
+from tests.support.api import Run, runbook, sh
+from tests.support.clones import Cloned
 from tests.support.drafts import in_draft, no_copy_is_left, work
 from tests.support.git import need
 from tests.support.http import Inbox
 from tests.support.model import finish
-from tests.support.pull_requests import EDIT, offer_on, push, setback_of, shown_by
+from tests.support.pull_requests import EDIT, go_on, offer_on, push, setback_of, shown_by
 
 
-def test_the_request_has_the_reviewed_commits_and_nothing_else(shop, remote, git, gitea):
+def test_the_request_has_the_reviewed_commits_and_nothing_else(shop, remote, git, ada):
     shop.write("b.txt", "the owner's unfinished work\n")
     run = in_draft(shop, f"{EDIT} && git commit -qm 'Name the agent' a.txt", "echo c > c.txt")
     card, refs = run.review(), git("for-each-ref")
@@ -36,6 +39,8 @@ def test_the_request_has_the_reviewed_commits_and_nothing_else(shop, remote, git
     (closed,) = [event["data"] for event in run.events if event["type"] == "draft.closed"]
     assert (closed["status"], closed["pull_request"]) == ("pushed", url)
     assert url in run.do("undo", expect=409)["detail"]
+    assert f'href="{url}"' in ada.get(f"/runs/{run.id}/").text
+    assert f"the pull request <{url}>" in ada.get(reverse("report", args=[run.id])).text
     no_copy_is_left()
 
 
@@ -58,12 +63,14 @@ def test_the_drafts_hooks_config_and_remote_have_no_say(shop, remote, gitea, tmp
 
 def test_no_call_gets_the_token_and_no_output_shows_it(shop, gitea):
     shop.write("note.txt", f"It is {gitea.token}\n")
-    run = in_draft(shop, 'echo "$HELIX_GIT_TOKEN" | wc -c; cat note.txt').completes()
-    assert gitea.token not in run.output
-    assert run.output == "1\nIt is [redacted:gitea]\n"
+    run = in_draft(shop, "cat note.txt").completes()
+    assert run.output == "It is [redacted:gitea]\n"
     asked = {"command": "git push", "connections": ["gitea"]}
     body = {"workspace": shop.id, "autonomy": "full", "tool": "shell", "args": asked}
     assert "no call can use the code host" in shop.api.post("policy/check/", body, 400)["detail"]
+    run = in_draft(shop, "env; git config --list; cat .git/config")
+    run.approve_all()
+    assert "redacted" not in run.output
 
 
 def test_the_folders_own_commits_are_listed_before_they_are_published(shop, remote, git):
@@ -96,6 +103,19 @@ def test_the_request_goes_to_the_branch_that_the_draft_began_on(shop, remote, gi
     (pull,) = remote.pull_requests()
     assert (pull["base"]["ref"], pull["head"]["ref"]) == ("release/1", "fix")
     assert remote.changed_by(pull) == shown_by(card)
+
+
+def test_a_clones_draft_of_another_branch_goes_to_that_branch(api, driver, gitea, remote):
+    clone = Cloned.of(api, remote.url, code_host="gitea", token=gitea.token)
+    remote.call("POST", "branches", {"new_branch_name": "next", "old_ref_name": "main"})
+    remote.commit({"version": "2\n"}, "next")
+    body = {"workspace": clone.id, "draft": True, "branch": "next", "autonomy": "full"}
+    first = push(Run(api, api.post("runs/", body | {"runbook": runbook(sh(EDIT))}, 202)))
+    remote.commit({"version": "3\n"}, "next")
+    push(go_on(first, "cp version copy"))
+    (pull,) = remote.pull_requests()
+    assert pull["base"]["ref"] == "next"
+    assert remote.changed_by(pull) == ["-line 10", "+agent", "+3"]
 
 
 def test_a_secret_in_any_commit_stops_the_push(shop, remote):

@@ -28,7 +28,7 @@ def test_the_token_is_never_given_back(idle_ws, host, ada):
     assert saved["token"] == "(stored)"
     for page in (f"/connections/{saved['id']}/edit/", f"/workspaces/{idle_ws.id}/connections/"):
         assert TOKEN not in ada.get(page).text
-    assert TOKEN not in str(list(Event.objects.values("data")))
+    assert TOKEN not in str(list(Event.objects.values("text")))
 
 
 def test_a_stored_token_is_kept_only_for_its_own_address(idle_ws, host):
