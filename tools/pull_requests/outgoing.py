@@ -19,6 +19,7 @@ from tools.secrets.code_hosts import CodeHost
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _NOT_LET_IN = re.compile(r"Authentication failed|could not read Username|error: 40[13]")
+_FROM_THE_HOST = re.compile(r"^remote:(?: error:)?(.*)", re.MULTILINE)
 _AT_ONCE = 100
 
 
@@ -92,9 +93,10 @@ class Outgoing:
             raise ToolError(self._explained(str(error))) from None
 
     def _explained(self, said: str) -> str:
-        lines = (line.strip() for line in said.split("\n") if not line.startswith(("To ", "hint:")))
-        words = " ".join(line.removeprefix("remote:").strip() for line in lines)
-        cause = f"Git said: {shorten(' '.join(words.split()), 500).rstrip('.')}."
+        """If the host gave a reason of its own, git's other lines add nothing to it."""
+        theirs = " ".join(_FROM_THE_HOST.findall(said)).strip()
+        who = self.host.title if theirs else "Git"
+        cause = f"{who} said: {shorten(theirs or said, 500).rstrip('.')}."
         if _NOT_LET_IN.search(said):
             return (
                 f"The token of the connection {self.host.name} is not accepted, or may not push "
