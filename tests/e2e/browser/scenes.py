@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.api import runbook, sh, step
 from tests.support.browser import PHONE, QUIET, chromium, sign_in_first
 from tests.support.drafts import in_draft, work
+from tests.support.hooks import add_preset, deliver
 from tests.support.model import Model, Say, done, finish, plan, task, use
 from tests.support.network import Site, serving
 from tests.support.paths import ROOT
@@ -125,6 +126,10 @@ def full_pages(server, model, folder):
     saved = ws.api.post(f"workspaces/{ws.id}/runbooks/", saved, 201)
     trigger = {"name": "nightly", "runbook": saved["id"], "cron": "0 3 1 1 *"}
     ws.api.post(f"workspaces/{ws.id}/triggers/", trigger, 201)
+    add_preset(ws, "github-check")
+    left_out = deliver(ws.api, "github", {"state": "success", "context": "ci/" * 60}, 200)
+    yield "deliveries", "/triggers/hook/deliveries/"
+    yield "delivery", f"/deliveries/{left_out['delivery']}/"
     asked = {"workspace": ws.id, "thread": "t", "call_id": "1", "title": "Coding agent"}
     asked |= {"tool": "shell", "args": {"command": "npm publish"}}
     yield "run-gate", f"/runs/{ws.api.post('gate/', asked)['run']}/"

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from runs.models import Call, Decision
 from tests.support.api import step
+from tests.support.hooks import add_hook, deliver
 from tests.support.model import done, finish, plan, use
 
 
@@ -10,6 +11,9 @@ def test_history_is_searchable_and_read_only_even_for_a_superuser(ws, ada, model
     model.script(plan("work"), [use("write_file", path="needle.txt", content="hay"), done("work")])
     model.script(finish())
     run = ws.start(goal="Go").choose("approve_for_run", comment="Fine").completes()
+    ws.api.post(f"workspaces/{ws.id}/agents/", {"name": "reader"}, 201)
+    add_hook(ws, "standard", when="wanted")
+    deliver(ws.api, "standard", {}, 200)
 
     ours = [model for model in admin.site._registry if model._meta.app_label == "runs"]
     assert len(ours) > 8
