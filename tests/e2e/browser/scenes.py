@@ -177,12 +177,16 @@ def viewers(api, model, folder):
     yield "viewer-one-file", f"/runs/{run.id}/changes/?diff=shop/total.py&whole=1"
 
 
-def reviews(api, model, folder):
-    ws = varied_project(api, folder / "market")
+def commit_everything(ws):
     ws.write(".gitignore", "*.log\n__pycache__/\n")
     git = ["git", "-C", ws.root, "-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
     for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
         subprocess.run([*git, *words], check=True)
+
+
+def reviews(api, model, folder):
+    ws = varied_project(api, folder / "market")
+    commit_everything(ws)
     commit = "git add -A; git -c user.name=Helix -c user.email=h@example.com commit -qm"
     commands = RESTYLE, f"{commit} 'Round the total, and add tax rates'", "echo done > build.log"
     *steps, _ = work(*commands, check="python3 -m unittest")
@@ -347,17 +351,10 @@ def main(target):
         try:
             page = playwright.chromium.launch(executable_path=chromium(), args=QUIET).new_page()
             sign_in_first(page, server.start())
-            for scene, url in chain(
-                empty_pages(server, folder) if target else (), full_pages(server, model, folder)
-            ):
-                if not target:
-                    shoot(
-                        page,
-                        server.url + url,
-                        ROOT / "docs/control-room.png",
-                        {"width": 1280, "height": 800},
-                    )
-                    return
+            if not target:
+                shoot_the_review(page, server, model, folder)
+                return
+            for scene, url in chain(empty_pages(server, folder), full_pages(server, model, folder)):
                 stem = scene.strip("/").replace("/", "-")
                 shoot(
                     page, server.url + url, target / f"{stem}.png", {"width": 1280, "height": 800}
@@ -367,6 +364,20 @@ def main(target):
                 page.emulate_media(color_scheme="light")
         finally:
             server.close()
+
+
+def shoot_the_review(page, server, model, folder):
+    """The README's picture."""
+    ws = server.api.workspace(Path(shutil.copytree(ROOT / "example/project", folder / "shop")))
+    commit_everything(ws)
+    fix = "sed -i 's/return int(/return round(/' shop/total.py"
+    note = "echo '- Totals are rounded to the nearest cent.' > CHANGELOG.md"
+    *steps, _ = work(fix, note, check="python3 -m unittest")
+    summary = "`total()` cut off fractions of a cent. It now rounds, and the changelog says so."
+    model.script(*steps, finish(summary))
+    review = ws.start(goal="Make the failing test pass", draft=True, autonomy="full").review()
+    url = f"{server.url}/cards/{review['id']}/"
+    shoot(page, url, ROOT / "docs/control-room.png", {"width": 1280, "height": 800})
 
 
 def shoot(page, url, path, size):
