@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tools.changes.capture.mirror import Mirror, Scan, as_scan, differing, scan
+from tools.changes.capture.mirror import Mirror
+from tools.changes.capture.scans import Scan, Tree, as_scan, differing, scan
 from tools.changes.model import UNDO_LIMIT
 from tools.context import Context
 from tools.core.tree import remove, replace_file
@@ -39,7 +40,7 @@ def attempt_at(call: str, context: Context) -> Iterator[None]:
     note.unlink(missing_ok=True)
     now = _scan(context.scratch)
     kept = {name: stamp for name, stamp in now.items() if stamp.size <= UNDO_LIMIT}
-    mirror.refresh(kept, context.checkpoint)
+    mirror.refresh(Tree.of(kept), context.checkpoint)
     yield
     if not context.stop.is_set():
         replace_file(note, json.dumps({"call": call, "files": now}).encode())

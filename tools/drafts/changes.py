@@ -75,13 +75,15 @@ def changes_in(
     committed = _committed_among_packages(keepers, context)
     recorded = {name for name, keeper in keepers.items() if not keeper} | committed
     present = now.keys() | {name for name in committed if _is_reached_directly(context.root / name)}
+    in_git = draft.originals_in_git.contents((differing & then.keys()) - starts.keys())
+    places = (draft.originals, context.workspace_paths.seen_at)
     touches = []
     for name in (differing | recorded) - set(draft.start.secrets):
         context.checkpoint()
         before = (
             _stored(starts[name], context)
             if name in starts
-            else _at_start(name, then, (draft.originals, context.workspace_paths.seen_at))
+            else _at_start(name, then, places, in_git.get(name))
         )
         after = None
         if name in present:
@@ -135,7 +137,9 @@ def _stored(entry: Entry | None, context: Context) -> Version | None:
     return Version(entry, context.blobs.path(entry.content) if has_content else None)
 
 
-def _at_start(name: str, then: Stamps, places: Sequence[Path]) -> Version | None:
+def _at_start(
+    name: str, then: Stamps, places: Sequence[Path], in_git: Path | None
+) -> Version | None:
     """For a path that changed without a change set, as a database does."""
     if name not in then:
         return None
@@ -147,4 +151,4 @@ def _at_start(name: str, then: Stamps, places: Sequence[Path]) -> Version | None
             status = original.lstat()
             if (status.st_mode, status.st_size, status.st_mtime_ns) == then[name]:
                 return Version.at(original)
-    return Version(Entry(Kind.FILE, mode & MODE_BITS, "", size, mtime_ns), None)
+    return Version(Entry(Kind.FILE, mode & MODE_BITS, "", size, mtime_ns), in_git)

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
+from tools.changes.capture.git_originals import GitOriginals
 from tools.core.tree import is_bulk, remove, replace_file, walk
 
 # A path's mode, size and time of last change. A copy keeps all three.
@@ -53,6 +54,11 @@ class DraftFolder:
     def originals(self) -> Path:
         """The files as they began. They are kept for a hosted agent, and for a fresh checkout."""
         return self.path / "originals"
+
+    @property
+    def originals_in_git(self) -> GitOriginals:
+        """Those of them that git has, which are not copied."""
+        return GitOriginals(self.path / "originals-in-git")
 
     @property
     def prefix(self) -> str:

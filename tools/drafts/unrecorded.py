@@ -4,41 +4,50 @@ It is the difference between the draft's history and its files. So it needs no n
 look, and a crash at any moment loses nothing.
 """
 
-import shutil
+import os
 import stat
 from contextlib import suppress
+from functools import cache
 
+from tools.changes.capture.git_originals import LARGEST_KEPT
+from tools.changes.capture.mirror import Mirror
+from tools.changes.capture.scans import Tree, path_in
 from tools.changes.model import Change, ChangeSet, PathRole, same
-from tools.core.tree import remove, walk
+from tools.core.tree import is_bulk, remove, walk
 from tools.drafts.changes import folder_that_keeps
 from tools.drafts.folder import DraftFolder
 from tools.drafts.opened import OpenDraft
 from tools.workspace.ignored import ignored_folders
 from tools.workspace.names import is_cache
 
-_LARGEST_KEPT = 20_000_000
-
 
 def keep_originals(draft: OpenDraft) -> None:
-    """Copy the project's files that are still as they began, unless that is done.
+    """Keep the project's files that are still as they began, unless that is done.
 
     Nothing else would tell what such a file held, once both the draft and the folder change it.
+    Only those that git does not have are copied.
     """
-    folder = draft.folder
+    folder, context = draft.folder, draft.context
     if folder.originals.exists():
         return
+    then = folder.stamps_at_start()
+    as_they_began = {
+        path: numbers
+        for inner, entries in Tree.scan(folder.tree, prune=is_bulk).folders.items()
+        for name, numbers in entries.items()
+        if then.get(path := path_in(inner, name)) == numbers[:3]
+        if stat.S_ISREG(numbers[0]) and numbers[1] <= LARGEST_KEPT
+    }
+    in_git = folder.originals_in_git.keep(Tree.of(as_they_began), context)
+    is_ignored = cache(ignored_folders(folder.tree))
+    rest = {
+        name: numbers
+        for name, numbers in as_they_began.items()
+        if name not in in_git and not ("/" in name and is_ignored(os.path.dirname(name)))
+    }
     partial = folder.originals.with_suffix(".partial")
     remove(partial)
-    partial.mkdir()
-    then = folder.stamps_at_start()
-    for name, entry in walk(folder.tree, prune=ignored_folders(folder.tree)):
-        draft.context.checkpoint()
-        with suppress(FileNotFoundError, PermissionError):
-            status = entry.stat(follow_symlinks=False)
-            is_as_it_began = then.get(name) == (status.st_mode, status.st_size, status.st_mtime_ns)
-            if is_as_it_began and stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_KEPT:
-                (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(entry, partial / name, follow_symlinks=False)
+    Mirror(folder.tree, partial).refresh(Tree.of(rest), context.checkpoint)
     partial.rename(folder.originals)
 
 

@@ -36,6 +36,10 @@ SECRET_PATTERNS = (
     *CONFIGURATION_PATTERNS,
     *(".ssh/*", ".gnupg/*", ".kube/config", ".docker/config.json", "gh/hosts.yml"),
 )
+# Whatever matches a pattern has that pattern's longest plain part in it.
+_SECRET_WORD = re.compile(
+    "|".join(re.escape(max(pattern.split("*"), key=len)) for pattern in SECRET_PATTERNS)
+)
 _NOT_SECRET = re.compile(
     r"[._-](example|sample|template|dist|defaults?|pub)(\.\w+)?$|^(example|sample|template)\.env$"
     r"|^(cacert|ca-bundle|ca-certificates)\.pem$",
@@ -198,6 +202,8 @@ class WorkspacePaths:
         """Whether a file of this name holds secrets. Examples and public keys do not."""
         if self.secret_patterns and _compile(self.secret_patterns).search(name):
             return True
+        if name.isascii() and not _SECRET_WORD.search(name.lower()):
+            return False  # as for nearly every file of a large tree, and this test is far quicker
         return bool(_compile(SECRET_PATTERNS).search(name)) and not _NOT_SECRET.search(
             name.rpartition("/")[2]
         )

@@ -19,7 +19,7 @@ from tools.changes import lfs, unsigned
 from tools.changes.capture import overlay
 from tools.changes.capture.caches import GIT_IGNORES, Caches
 from tools.changes.capture.git_layer import GitLayer, Written
-from tools.changes.capture.mirror import Mirror, scan
+from tools.changes.capture.stand_in import StandIn
 from tools.changes.collect import Touch, caches_among, changed_since, collect
 from tools.changes.judging import outputs
 from tools.changes.judging.judge import judge
@@ -116,19 +116,16 @@ class _Rehearsal:
             remove(layer)
 
     def _on_copy(self) -> _Attempt:
-        root = self.context.root
-        mirror = Mirror(root, self.context.scratch / "copy")
         started_ns = time.time_ns()
-        original = scan(root)
-        mirror.refresh(original, self.context.checkpoint, self._cache_layers())
-        copied = scan(mirror.folder)
+        stand_in = StandIn.prepare(self.context, self._cache_layers())
+        mirror = stand_in.mirror
         git = GitLayer.of(self.context, self.context.scratch / "git-layer", on_overlay=False)
-        ended = self._launch(Bind(mirror.folder, root, writable=True), git)
-        touches = list(mirror.rehearsed(copied))
+        ended = self._launch(Bind(mirror.folder, self.context.root, writable=True), git)
+        touches = stand_in.touches()
         try:
             if ended.interruption:
                 return _Attempt(ended, ChangeSet(), [])
-            return self._conclude(ended, touches, git, original.__contains__, started_ns)
+            return self._conclude(ended, touches, git, stand_in.workspace.__contains__, started_ns)
         finally:
             mirror.forget([touch.name for touch in touches])
             if git:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.changes.capture import overlay
-from tools.changes.capture.mirror import Mirror, Scan, as_scan, differing, scan
+from tools.changes.capture.mirror import Mirror
+from tools.changes.capture.scans import Scan, Tree, as_scan, differing, scan
 from tools.changes.collect import Touch, Version
 from tools.changes.model import Kind
 from tools.context import Context
@@ -55,8 +56,8 @@ class GitLayer:
         above = [self._layer_with_index(context)] if self.repository.prefix else []
         mount: Bind | Layer
         if self.copy:
-            Mirror(real, self.copy).refresh(scan(real), context.checkpoint, above)
-            scans["copy"] = scan(self.copy)
+            copied = Mirror(real, self.copy).refresh(Tree.scan(real), context.checkpoint, above)
+            scans["copy"] = copied.copy.stamps()
             mount = Bind(self.copy, real, writable=True)
         else:
             mount = Layer([real, *above], self.folder / "upper", self.folder / "work", real)
@@ -70,7 +71,7 @@ class GitLayer:
         real = self.repository.common_dir
         scans = json.loads((self.folder / "scans.json").read_bytes())
         if self.copy:
-            found = Mirror(real, self.copy).rehearsed(as_scan(scans["copy"]))
+            found = Mirror(real, self.copy).rehearsed(as_scan(scans["copy"]), scan(self.copy))
         else:
             found = overlay.touches(self.folder / "upper", real)
         touches = {real / t.name: replace(t, name=str(real / t.name)) for t in found}

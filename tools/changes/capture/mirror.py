@@ -1,4 +1,4 @@
-"""A copy of the workspace, kept for a run and brought up to date before each use.
+"""A copy of a folder, kept for a run and brought up to date before each use.
 
 A rehearsal runs on it where an overlay cannot serve. For a command that runs on the real
 workspace, it holds what was there before.
@@ -7,54 +7,23 @@ workspace, it holds what was there before.
 import os
 import shutil
 import stat
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from tools.changes.capture.scans import Entries, Numbers, Scan, Tree, differing, path_in
 from tools.changes.collect import Touch, Version
-from tools.changes.model import MODE_BITS, Entry, Kind
-from tools.core.text import count
-from tools.core.tree import Prune, remove, walk
+from tools.changes.model import MODE_BITS
+from tools.core.tree import remove
 
 
-class Stamp(NamedTuple):
-    mode: int
-    size: int
-    mtime_ns: int
-    ctime_ns: int
+@dataclass(frozen=True)
+class Copied:
+    """What a mirror is known to hold."""
 
-    @property
-    def is_folder(self) -> bool:
-        return stat.S_ISDIR(self.mode)
-
-
-Scan = dict[str, Stamp]
-
-
-def scan(root: Path, prune: Prune | None = None) -> Scan:
-    found = {}
-    for name, entry in walk(root, prune=prune):
-        with suppress(FileNotFoundError):
-            status = entry.stat(follow_symlinks=False)
-            if stat.S_ISDIR(status.st_mode):
-                found[name] = Stamp(status.st_mode, 0, 0, 0)
-            elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                found[name] = Stamp(
-                    status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-                )
-    return found
-
-
-def as_scan(stored: Mapping[str, Sequence[int]]) -> Scan:
-    """A scan that has been through JSON."""
-    return {name: Stamp(*numbers) for name, numbers in stored.items()}
-
-
-def differing(before: Scan, after: Scan) -> list[str]:
-    return sorted(name for name in before | after if before.get(name) != after.get(name))
+    originals: Tree = field(default_factory=Tree)  # only the folders whose copies are up to date
+    copy: Tree = field(default_factory=Tree)
 
 
 @dataclass(frozen=True)
@@ -63,55 +32,51 @@ class Mirror:
     folder: Path
 
     def refresh(
-        self, wanted: Scan, checkpoint: Callable[[], None], layers: Sequence[Path] = ()
-    ) -> None:
+        self,
+        wanted: Tree,
+        checkpoint: Callable[[], None],
+        layers: Sequence[Path] = (),
+        known: Copied | None = None,
+    ) -> Copied:
         """Make the copy hold exactly the paths of `wanted`, copying only what differs.
 
-        What `layers` hold is laid over those paths.
+        What `layers` hold is laid over those paths. A folder that is `known` to be up to date is
+        not looked at.
         """
-        origins: dict[str, Path] = {}
-        for layer in layers:
-            added = {n: s for n, s in scan(layer).items() if not (s.is_folder and n in wanted)}
-            wanted = wanted | added
-            origins |= dict.fromkeys(added, layer)
+        known = known or Copied()
+        wanted, origins = _laid_over(wanted, layers)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(stat.S_IRWXU)
-        have = self._open_up()
-        for name in sorted(have, reverse=True):
-            if name not in wanted or not _current(have[name], wanted[name]):
-                remove(self.folder / name)
-                del have[name]
-        for name in sorted(wanted):
-            checkpoint()
-            if name not in have:
-                self._copy(origins.get(name, self.source), name, wanted[name])
-        for name in sorted(wanted, reverse=True):
-            if wanted[name].is_folder:
-                os.chmod(self.folder / name, wanted[name].mode & MODE_BITS)
+        passed, updated, modes = [], [], {}
+        pending = [("", stat.S_IRWXU, False)]
+        while pending:
+            folder, mode, is_new = pending.pop()
+            entries = wanted.folders.get(folder, {})
+            inner = {path_in(folder, n): e[0] for n, e in entries.items() if stat.S_ISDIR(e[0])}
+            made: set[str] = set()
+            if is_new or known.originals.folders.get(folder) != entries:
+                made = self._update(folder, entries, origins, checkpoint)
+                modes |= {folder: mode, **inner}
+                updated.append(folder)
+            else:
+                passed.append(folder)
+            pending += ((path, mode, path in made) for path, mode in inner.items())
+        for folder in sorted(modes, reverse=True):
+            os.chmod(f"{self.folder}/{folder}", modes[folder] & MODE_BITS)
+        copy = known.copy.only(passed)
+        for folder in updated:
+            copy.read(str(self.folder), folder)
+        current = [name for name in updated if _all_current(copy, wanted, name)]
+        return Copied(wanted.only([*passed, *current]), copy)
 
-    def rehearsed(self, before: Scan) -> Iterator[Touch]:
-        """What a command did to the copy since it was scanned as `before`."""
-        after = scan(self.folder)
+    def rehearsed(self, before: Scan, after: Scan) -> Iterator[Touch]:
+        """What a command did to the copy between two scans of it."""
         for name in differing(before, after):
             yield Touch(
                 name,
                 Version.at(self.source / name) if name in before else None,
                 Version.at(self.folder / name) if name in after else None,
             )
-
-    def remembered(
-        self, names: list[str], before: Scan, after: Scan, read: Callable[[Path], Version | None]
-    ) -> Iterator[Touch]:
-        """What a command did to the source, which was scanned as `before` when it was copied."""
-        for name in names:
-            old = Version.at(self.folder / name) if name in before else None
-            stamp = before.get(name)
-            if old and stamp and old.entry.kind is Kind.FILE and old.entry.size != stamp.size:
-                old = None  # a power cut came before the copy was on disk
-            if old is None and stamp:
-                entry = Entry(Kind.FILE, stamp.mode & MODE_BITS, "", stamp.size, stamp.mtime_ns)
-                old = Version(entry, None)
-            yield Touch(name, old, read(self.source / name) if name in after else None)
 
     def forget(self, names: list[str]) -> None:
         """Drop the files that a rehearsal touched, as their size and time may not show it."""
@@ -121,34 +86,60 @@ class Mirror:
                 with suppress(OSError):
                     path.unlink()
 
-    def _open_up(self) -> Scan:
-        for _, entry in walk(self.folder):
-            if entry.is_dir(follow_symlinks=False):
-                os.chmod(entry.path, stat.S_IRWXU)
-        return scan(self.folder)
+    def _update(
+        self,
+        folder: str,
+        wanted: Entries,
+        origins: Mapping[str, Path],
+        checkpoint: Callable[[], None],
+    ) -> set[str]:
+        """Bring one folder's entries up to date, and return the paths that were made."""
+        os.chmod(f"{self.folder}/{folder}", stat.S_IRWXU)
+        found = Tree()
+        found.read(str(self.folder), folder)
+        have = found.folders.get(folder, {})
+        current = {name for name in have if name in wanted and _current(have[name], wanted[name])}
+        for name in have.keys() - current:
+            remove(self.folder / folder / name)
+        missing = {path_in(folder, name): wanted[name] for name in wanted.keys() - current}
+        for path, numbers in missing.items():
+            checkpoint()
+            copy = f"{self.folder}/{path}"
+            with suppress(FileNotFoundError):
+                os.unlink(copy)  # a pipe or a socket, which no scan shows
+            if stat.S_ISDIR(numbers[0]):
+                os.mkdir(copy)
+                continue
+            # A file that is gone by now, or that we may not read, is left out.
+            with suppress(FileNotFoundError, PermissionError):
+                origin = origins.get(path, self.source)
+                shutil.copy2(f"{origin}/{path}", copy, follow_symlinks=False)
+        return set(missing)
 
-    def _copy(self, origin: Path, name: str, stamp: Stamp) -> None:
-        if stamp.is_folder:
-            (self.folder / name).mkdir()
-            return
-        # A file that is gone by now, or that we may not read, is left out.
-        with suppress(FileNotFoundError, PermissionError):
-            shutil.copy2(origin / name, self.folder / name, follow_symlinks=False)
+
+def _laid_over(tree: Tree, layers: Sequence[Path]) -> tuple[Tree, dict[str, Path]]:
+    """The tree with what the layers hold, and the layer of each path that comes from one."""
+    folders, origins = dict(tree.folders), {}
+    for layer in layers:
+        for folder, entries in Tree.scan(layer).folders.items():
+            below = folders.get(folder, {})
+            added = {
+                name: numbers
+                for name, numbers in entries.items()
+                if not (stat.S_ISDIR(numbers[0]) and name in below and stat.S_ISDIR(below[name][0]))
+            }
+            folders[folder] = below | added
+            origins |= {path_in(folder, name): layer for name in added}
+    return Tree(folders, tree.versions), origins
 
 
-def _current(copy: Stamp, original: Stamp) -> bool:
-    if original.is_folder:
-        return copy.is_folder
-    return copy[:3] == original[:3] and copy.ctime_ns > original.ctime_ns
+def _all_current(copy: Tree, wanted: Tree, folder: str) -> bool:
+    have, originals = copy.folders.get(folder, {}), wanted.folders.get(folder, {})
+    return have.keys() == originals.keys() and all(_current(have[n], originals[n]) for n in have)
 
 
-def sum_up(folders: dict[str, str], before: Scan, after: Scan) -> tuple[str, ...]:
-    """One sentence for each ignored folder. `folders` maps a changed path to its folder."""
-    files = Counter(
-        folder
-        for name, folder in folders.items()
-        if not (after.get(name) or before[name]).is_folder
-    )
-    return tuple(
-        f"{count(number, 'file')} changed in {folder}/" for folder, number in sorted(files.items())
-    )
+def _current(copy: Numbers, original: Numbers) -> bool:
+    """A file's copy has its mode, size and time, and was made after its last change."""
+    if stat.S_ISDIR(original[0]):
+        return stat.S_ISDIR(copy[0])
+    return copy[:3] == original[:3] and copy[3] > original[3]

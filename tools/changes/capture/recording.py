@@ -1,7 +1,8 @@
 """Recording what something changes in the real workspace, even if Helix dies meanwhile."""
 
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,13 @@ from typing import TypeVar
 
 from tools.changes import git_summary, unsigned
 from tools.changes.capture import git_in_place
-from tools.changes.capture.mirror import Mirror, Scan, Stamp, as_scan, differing, scan, sum_up
-from tools.changes.collect import Version, collect, snapshot
-from tools.changes.model import ChangeSet
+from tools.changes.capture.git_originals import LARGEST_KEPT, GitOriginals
+from tools.changes.capture.mirror import Mirror
+from tools.changes.capture.scans import Scan, Stamp, Tree, differing, path_in
+from tools.changes.collect import Touch, Version, collect, snapshot
+from tools.changes.model import MODE_BITS, ChangeSet, Entry, Kind, look
 from tools.context import Context
+from tools.core.text import count
 from tools.core.tree import replace_file
 from tools.git.names import GIT_OBJECT, IN_GIT, as_record
 from tools.git.records import Sides
@@ -20,16 +24,13 @@ from tools.workspace.ignored import ignored_folders
 from tools.workspace.names import is_cache
 
 T = TypeVar("T")
-# Larger files are noticed when they change, but no earlier version is kept.
-_LARGEST_KEPT = 20_000_000
 
 
 @dataclass(frozen=True)
 class _Start:
-    """The workspace just before a call. The mirror holds the contents."""
+    """The workspace just before a call. Git's objects and the mirror hold the contents."""
 
-    call: str
-    files: Scan
+    files: Tree
     ignored: list[str]  # the outermost folders that are only summed up
 
 
@@ -38,18 +39,19 @@ def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
     context.scratch.mkdir(parents=True, exist_ok=True)
     _note(context).unlink(missing_ok=True)
     git_in_place.forget(context)
-    files = scan(context.root)
+    files = Tree.scan(context.root)
+    rest = _other_than(_in_git(context).keep(files, context), files)
     ignored = _Ignored(ignored_folders(context.root))
-    kept = {
+    to_copy = {
         name: stamp
-        for name, stamp in files.items()
-        if not (folder := ignored.folder_of(name, files)) or _tells_of_git(name, folder, stamp)
-        if stamp.size <= _LARGEST_KEPT
+        for name, stamp in rest.items()
+        if not (folder := ignored.folder_of(name, rest)) or _tells_of_git(name, folder)
+        if stamp.size <= LARGEST_KEPT and not stamp.is_folder
     }
-    _mirror(context).refresh(kept, context.checkpoint)
-    start = _Start(context.idempotency_key, files, ignored.found)
-    replace_file(_note(context), json.dumps(vars(start)).encode())
-    return work(), _changes_since(start, context)
+    _mirror(context).refresh(Tree.of(to_copy), context.checkpoint)
+    note = {"call": context.idempotency_key, "folders": files.folders, "ignored": ignored.found}
+    replace_file(_note(context), json.dumps(note).encode())
+    return work(), _changes_since(_Start(files, ignored.found), context)
 
 
 def recorded_so_far(context: Context) -> ChangeSet:
@@ -60,8 +62,9 @@ def recorded_so_far(context: Context) -> ChangeSet:
         return ChangeSet()
     if stored["call"] != context.idempotency_key:
         return ChangeSet()
-    start = _Start(stored["call"], as_scan(stored["files"]), stored["ignored"])
-    return _changes_since(start, context)
+    # Release 0.1.0 noted the files by their paths.
+    files = Tree.of(stored["files"] if "files" in stored else Tree(stored["folders"]).stamps())
+    return _changes_since(_Start(files, stored["ignored"]), context)
 
 
 def _note(context: Context) -> Path:
@@ -72,39 +75,106 @@ def _mirror(context: Context) -> Mirror:
     return Mirror(context.root, context.scratch / "before")
 
 
+def _in_git(context: Context) -> GitOriginals:
+    return GitOriginals(context.scratch / "before-in-git")
+
+
+def _other_than(kept: Collection[str], files: Tree) -> Scan:
+    """All but the kept files and the folders that lead to them."""
+    ways: set[str] = set()
+    for folder in {name.rpartition("/")[0] for name in kept}:
+        while folder and folder not in ways:
+            ways.add(folder)
+            folder = folder.rpartition("/")[0]
+    return {
+        path: Stamp(*numbers[:4])
+        for folder, entries in files.folders.items()
+        for name, numbers in entries.items()
+        if (path := path_in(folder, name)) not in kept and path not in ways
+    }
+
+
 def _changes_since(start: _Start, context: Context) -> ChangeSet:
-    before, after = start.files, scan(context.root)
-    ignored_then = _Ignored(set(start.ignored).__contains__)
-    # A scaffold brings its own `.gitignore`, so what is new is judged by the rules as they are now.
-    ignored_now = _Ignored(ignored_folders(context.root))
-    listed, summed = [], {}
-    for name in differing(before, after):
-        rules, tree = (ignored_then, before) if name in before else (ignored_now, after)
-        if folder := rules.folder_of(name, tree):
-            if not is_cache(name):
-                summed[name] = folder
-        else:
-            listed.append(name)
-    # A background process may be changing these very files.
-    read = partial(snapshot, context=context) if context.shared_loopback else Version.at
-    changes = collect(_mirror(context).remembered(listed, before, after, read), context)
+    now = Tree.scan(context.root, start.files)
+    folders = start.files.folders_unlike(now)
+    before, after = start.files.stamps(folders), now.stamps(folders)
+    listed, summed = _listed_and_summed(before, after, start.ignored, context.root)
+    changes = collect(_touches(listed, before, after, context), context)
     started = _note(context).stat().st_mtime
-    not_signed = unsigned.in_workspace(summed, before, context.root, started)
+    of_git = start.files.stamps(name for name in start.files.folders if ".git" in name)
+    not_signed = unsigned.in_workspace(summed, of_git, context.root, started)
     if in_git := _name_commits(summed, before, after, context):
         summed = {name: folder for name, folder in summed.items() if not IN_GIT.search(folder)}
     outside = git_in_place.finish(context)
     return ChangeSet(
         tuple(sorted((*changes.changes, *outside.changes), key=lambda change: change.path)),
-        unrecorded=(*outside.unrecorded, *in_git, *sum_up(summed, before, after)),
+        unrecorded=(*outside.unrecorded, *in_git, *_sum_up(summed, before, after)),
         unsigned=(*not_signed, *outside.unsigned),
     )
 
 
-def _tells_of_git(name: str, ignored_folder: str, stamp: Stamp) -> bool:
+def _listed_and_summed(
+    before: Scan, after: Scan, ignored: list[str], root: Path
+) -> tuple[list[str], dict[str, str]]:
+    """The changed paths to record, and those in ignored folders, each with its folder."""
+    ignored_then = _Ignored(set(ignored).__contains__)
+    # A scaffold brings its own `.gitignore`, so what is new is judged by the rules as they are now.
+    ignored_now = _Ignored(ignored_folders(root))
+    listed, summed = [], {}
+    for name in differing(before, after):
+        rules, tree = (ignored_then, before) if name in before else (ignored_now, after)
+        if not (folder := rules.folder_of(name, tree)):
+            listed.append(name)
+        elif not is_cache(name) and not _was_only_linked(name, before.get(name), after.get(name)):
+            summed[name] = folder
+    return listed, summed
+
+
+def _was_only_linked(name: str, before: Stamp | None, after: Stamp | None) -> bool:
+    """Keeping one of git's objects by a hard link changes its ctime, and nothing else."""
+    return bool(before and after and before[:3] == after[:3] and GIT_OBJECT.search(name))
+
+
+def _touches(names: list[str], before: Scan, after: Scan, context: Context) -> Iterator[Touch]:
+    in_git = _in_git(context).contents([name for name in names if name in before])
+    copies = _mirror(context).folder
+    # A background process may be changing these very files.
+    read = partial(snapshot, context=context) if context.shared_loopback else Version.at
+    for name in names:
+        old = _earlier(before[name], in_git.get(name, copies / name)) if name in before else None
+        yield Touch(name, old, read(context.root / name) if name in after else None)
+
+
+def _earlier(stamp: Stamp, kept: Path) -> Version:
+    """The version that had this stamp, with the content that was kept at `kept`, if any."""
+    if stamp.is_folder:
+        return Version(Entry(Kind.FOLDER, stamp.mode & MODE_BITS), None)
+    found = look(kept)
+    if found and found.kind is Kind.LINK:
+        return Version(found, kept)
+    entry = Entry(Kind.FILE, stamp.mode & MODE_BITS, "", stamp.size, stamp.mtime_ns)
+    # The size differs if a power cut came before the content was on disk.
+    is_whole = found is not None and found.kind is Kind.FILE and found.size == stamp.size
+    return Version(entry, kept if is_whole else None)
+
+
+def _sum_up(folders: dict[str, str], before: Scan, after: Scan) -> tuple[str, ...]:
+    """One sentence for each ignored folder. `folders` maps a changed path to its folder."""
+    files = Counter(
+        folder
+        for name, folder in folders.items()
+        if not (after.get(name) or before[name]).is_folder
+    )
+    return tuple(
+        f"{count(number, 'file')} changed in {folder}/" for folder, number in sorted(files.items())
+    )
+
+
+def _tells_of_git(name: str, ignored_folder: str) -> bool:
     """Git's refs and index are not recorded, but what became of them is put into words."""
     if not IN_GIT.search(ignored_folder) or GIT_OBJECT.search(name):
         return False
-    return stamp.is_folder or as_record(name) is not None
+    return as_record(name) is not None
 
 
 def _name_commits(summed: dict[str, str], before: Scan, after: Scan, context: Context) -> list[str]:

@@ -1,6 +1,8 @@
 """A hosted agent's run, from its start to its review."""
 
 import json
+import os
+import time
 
 from runs.models import Draft, folder_of_draft
 from tests.support import hosted
@@ -9,6 +11,7 @@ from tests.support.hosted import ECHO, THINK, of_kind, quietly, report, said, sa
 from tests.support.model import finish, use
 from tests.support.pictures import png
 from tests.support.waiting import until
+from tools.changes.capture import git_originals
 
 FIX = "sed -i s/one/1/ app.py"
 
@@ -67,6 +70,21 @@ def test_a_note_on_a_line_sends_it_back_in_the_same_session(ws):
 def test_its_change_is_merged_with_a_persons_earlier_edit_of_the_same_file(ws):
     run = hosted.start(ws, [report(until_there_is("go")), quietly(f"rm go; {FIX}")])
     until(lambda: of_kind(run, "reported"), run.story)
+    ws.write("app.py", "one\ntwo\nthree\nfour\n5\n")
+    (tree_of(run) / "go").touch()
+    run.end_review("approve").completes()
+    assert ws.read("app.py") == "1\ntwo\nthree\nfour\n5\n"
+
+
+def test_a_file_that_git_has_is_merged_though_no_copy_of_it_was_kept(ws, git, monkeypatch):
+    monkeypatch.setattr(git_originals, "FEWEST_FILES", 1)
+    git("add", "-A")
+    git("commit", "-m", "First")
+    later = time.time() + 5  # a file counts as clean only if it is clearly older than the index
+    os.utime(ws.root / ".git/index", (later, later))
+    run = hosted.start(ws, [report(until_there_is("go")), quietly(f"rm go; {FIX}")])
+    until(lambda: of_kind(run, "reported"), run.story)
+    assert not os.listdir(tree_of(run).with_name("originals"))
     ws.write("app.py", "one\ntwo\nthree\nfour\n5\n")
     (tree_of(run) / "go").touch()
     run.end_review("approve").completes()

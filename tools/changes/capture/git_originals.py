@@ -1,0 +1,250 @@
+"""The contents of clean tracked files, which git has already, so that they need not be copied.
+
+A file counts only if all of this holds:
+
+- Its inode, size and both times are those in the index, and it is clearly older than the index.
+- No filter or encoding applies to it. Git LFS is a filter.
+- Its object is in the repository and has its size. Converted line ends would change the size.
+
+The objects are kept through hard links, so they outlive `git gc`, `rm -rf .git` and a crash.
+"""
+
+import hashlib
+import io
+import json
+import os
+import re
+import shutil
+import stat
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.changes.capture.scans import Numbers, Tree, path_in
+from tools.context import Context
+from tools.core.errors import ToolError
+from tools.core.tree import SETTLED_NS, remove, replace_file, walk
+from tools.git import index, settings
+from tools.git.location import Repository, repository_at
+from tools.git.neutral import neutral_git
+from tools.git.settings import read_small_file
+from tools.secrets import git_signing
+
+# Larger files are noticed when they change, but no earlier version is kept.
+LARGEST_KEPT = 20_000_000
+FEWEST_FILES = 500  # fewer are copied sooner than git is asked
+_BYTES_AT_ONCE = 50_000_000
+_BLOCK = 4096
+_OBJECT_FILE = re.compile(r"pack/[\w-]+\.(?:pack|idx)|([0-9a-f]{2})/([0-9a-f]{38})")
+_AS_STORED = ":(attr:!filter !working-tree-encoding)"
+
+_Objects = dict[str, tuple[str, int]]  # the id and the size of each file's object, by its path
+
+
+@dataclass(frozen=True)
+class GitOriginals:
+    """All that it knows is kept in `folder`, so it can still be read after a crash."""
+
+    folder: Path
+
+    def keep(self, files: Tree, context: Context) -> Collection[str]:
+        """Keep those of the workspace's `files` that git has, and return their paths."""
+        for name in ("kept.json", "contents"):
+            remove(self.folder / name)
+        kept: _Objects = {}
+        linked: set[str] = set()
+        for place, repository in _repositories(context):
+            context.checkpoint()
+            # Whatever git cannot vouch for is copied by the caller.
+            with suppress(ToolError, ValueError, OSError):
+                kept |= self._keep_of(repository, place, files, context, linked)
+        for name, entry in walk(self._objects):
+            if entry.is_file() and name not in linked:
+                os.unlink(entry.path)
+        if kept:
+            replace_file(self.folder / "kept.json", json.dumps(kept).encode())
+        return kept.keys()
+
+    def contents(self, names: Collection[str]) -> dict[str, Path]:
+        """A file with the kept content, for each of these paths that has one."""
+        try:
+            kept: _Objects = json.loads((self.folder / "kept.json").read_bytes()) if names else {}
+        except (FileNotFoundError, ValueError):
+            return {}
+        paths = {name: self.folder / "contents" / kept[name][0] for name in names if name in kept}
+        sizes = {path.name: kept[name][1] for name, path in paths.items() if not path.exists()}
+        for ids in _batches(sizes):
+            with suppress(ToolError):
+                for object_id, content in _read(ids, self._objects):
+                    replace_file(self.folder / "contents" / object_id, content)
+        return {name: path for name, path in paths.items() if path.exists()}
+
+    @property
+    def _objects(self) -> Path:
+        return self.folder / "objects"
+
+    def _keep_of(
+        self, repository: Repository, place: str, files: Tree, context: Context, linked: set[str]
+    ) -> _Objects:
+        if not (repository.git_dir / "index").is_file():
+            return {}
+        with (repository.git_dir / "index").open("rb") as file:
+            written_ns, staged = os.fstat(file.fileno()).st_mtime_ns, file.read()
+        if index.count(staged) < FEWEST_FILES:
+            return {}
+        with ThreadPoolExecutor(1) as other_thread:
+            as_stored = other_thread.submit(_without_filters, repository, staged)
+            clean = _clean(staged, written_ns, _Files(files, place, repository.prefix, context))
+            linked |= self._link(repository.common_dir / "objects", clean)
+            sizes = _sizes([object_id for object_id, _ in clean.values()], self._objects)
+        unfiltered, skipped = as_stored.result(), len(repository.name_of(""))
+        return {
+            path_in(place, name[skipped:]): found
+            for (name, found), size in zip(clean.items(), sizes, strict=True)
+            if size == found[1] and name in unfiltered
+        }
+
+    def _link(self, store: Path, wanted: _Objects) -> set[str]:
+        """Link the packs, and those loose objects that are wanted. Return their names."""
+        ids = {object_id for object_id, _ in wanted.values()}
+        if store.is_symlink() or not ids:
+            raise ToolError("The repository has nothing of its own to keep.")
+        sources = {
+            name: entry
+            for name, entry in walk(store)
+            if (found := _OBJECT_FILE.fullmatch(name)) and entry.is_file(follow_symlinks=False)
+            if not found[1] or found[1] + found[2] in ids
+        }
+        # On another file system the objects are copied, unless that is more than the files are.
+        allowance = sum(size + _BLOCK for _, size in wanted.values())
+        for folder in {name.partition("/")[0] for name in sources}:
+            (self._objects / folder).mkdir(parents=True, exist_ok=True)
+        for name, entry in sources.items():
+            target = f"{self._objects}/{name}"
+            try:
+                os.link(entry.path, target, follow_symlinks=False)
+            except FileExistsError:
+                continue
+            except OSError:
+                if os.path.exists(target):
+                    continue
+                if (allowance := allowance - entry.stat().st_size) < 0:
+                    raise
+                os.replace(shutil.copyfile(entry.path, f"{target}.partial"), target)
+        return set(sources)
+
+
+class _Files:
+    """The workspace's files, by the paths that one repository has for them."""
+
+    def __init__(self, tree: Tree, place: str, prefix: str, context: Context) -> None:
+        self.tree, self.place, self.inside = tree, place, f"{prefix}/" if prefix else ""
+        self.origin = context.workspace_paths.origin
+        self.copied_ns = 0
+        if self.origin:
+            self.copied_ns = (self.origin.draft / "start.json").stat().st_mtime_ns
+
+    def now(self, name: str) -> Numbers | None:
+        if not name.startswith(self.inside):
+            return None
+        folder, _, file = path_in(self.place, name.removeprefix(self.inside)).rpartition("/")
+        return self.tree.folders.get(folder, {}).get(file)
+
+    def original(self, name: str, copy: Numbers) -> Numbers | None:
+        """In a draft, the stamp of the workspace's file of which this is an unchanged copy.
+
+        That is the file which the draft's index describes.
+        """
+        if self.origin is None or copy[3] >= self.copied_ns:
+            return None
+        path = path_in(self.place, name.removeprefix(self.inside))
+        try:
+            found = os.lstat(f"{self.origin.root}/{path}")
+        except OSError:
+            return None
+        numbers = (found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino)
+        return _as_git_notes(numbers) if numbers[:3] == copy[:3] else None
+
+
+def _repositories(context: Context) -> Iterator[tuple[str, Repository]]:
+    """The workspace's own repository and those within it, each with its folder."""
+    if own := context.workspace_paths.repository:
+        yield "", own
+    for folder, listing in context.secret_files.tree.items():
+        if folder and ".git" in listing.names:
+            found = repository_at(context.root / folder)
+            if found and not found.prefix and found.common_dir.is_relative_to(context.root):
+                yield folder, found
+
+
+def _clean(staged: bytes, written_ns: int, files: _Files) -> _Objects:
+    """The files that are as git last saw them, by their paths in the repository."""
+    clean = {}
+    # A file that changed just before the index was written may have changed again unnoticed.
+    settled_ns = written_ns - SETTLED_NS
+    for path, fields in index.entries(staged):
+        name = os.fsdecode(path)
+        now = files.now(name)
+        if now is None or not stat.S_ISREG(now[0]) or now[1] > LARGEST_KEPT:
+            continue
+        seen = index.stamp_in(fields)
+        _, mtime_ns, ctime_ns, _ = seen
+        if mtime_ns >= settled_ns or ctime_ns >= settled_ns:
+            continue
+        if _as_git_notes(now) == seen or files.original(name, now) == seen:
+            clean[name] = (index.object_in(fields), now[1])
+    return clean
+
+
+def _as_git_notes(numbers: Numbers) -> Numbers:
+    _, size, mtime_ns, ctime_ns, inode = numbers
+    return size, mtime_ns, ctime_ns, inode & 0xFFFFFFFF
+
+
+def _without_filters(repository: Repository, staged: bytes) -> set[str]:
+    """The tracked paths whose attributes name no filter and no encoding."""
+    named = git_signing.settings_for(repository.git_dir).get("core.attributesfile")
+    owners = os.path.expanduser(named or settings.user_folder() / "attributes")
+    with neutral_git() as git:
+        for name, data in (
+            ("index", staged),
+            ("info/attributes", read_small_file(repository.common_dir / "info/attributes")),
+            ("attributes", read_small_file(repository.top / owners)),
+        ):
+            replace_file(git.folder / ".git" / name, data)
+        place = ("-C", str(repository.top), "--work-tree=.")
+        attributes = ("-c", f"core.attributesFile={git.folder}/.git/attributes")
+        return set(os.fsdecode(git(*place, *attributes, "ls-files", "-z", _AS_STORED)).split("\0"))
+
+
+def _sizes(ids: list[str], objects: Path) -> list[int]:
+    """The size of each object, or -1 if it is missing."""
+    with neutral_git(objects=objects) as git:
+        asked = "\n".join(ids).encode()
+        lines = git("cat-file", "--buffer", "--batch-check=%(objectsize)", input=asked).splitlines()
+    return [int(line) if line.isdigit() else -1 for line in lines]
+
+
+def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
+    batch, total = [], 0
+    for object_id, size in sizes.items():
+        batch.append(object_id)
+        if (total := total + size + _BLOCK) > _BYTES_AT_ONCE:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _read(ids: list[str], objects: Path) -> Iterator[tuple[str, bytes]]:
+    """Each object that can be read, with the id that its content really has."""
+    with neutral_git(objects=objects) as git:
+        asked = "\n".join(ids).encode()
+        output = io.BytesIO(git.run("cat-file", "--batch=%(objectsize)", input=asked).stdout)
+    while line := output.readline():
+        if line.strip().isdigit():
+            content = output.read(int(line) + 1)[:-1]
+            whole = b"blob %d\0" % len(content) + content
+            yield hashlib.sha1(whole, usedforsecurity=False).hexdigest(), content
