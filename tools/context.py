@@ -16,6 +16,7 @@ from tools.core.errors import Interrupted, Refused
 from tools.core.images import scaled
 from tools.core.risk import Risk
 from tools.core.text import shorten, storable
+from tools.git.location import Repository
 from tools.network.permits import Listed
 from tools.sandbox.base import Sandbox
 from tools.sandbox.limits import Limits
@@ -80,6 +81,15 @@ class Context:
     @cached_property
     def secret_files(self) -> SecretFiles:
         return SecretFiles.find(self.workspace_paths)
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        """The workspace's repository, found once for all that sets a command up."""
+        return self.workspace_paths.repository
+
+    @property
+    def outer_repository(self) -> Repository | None:
+        return self.workspace_paths.if_outside(self.repository)
 
     @cached_property
     def shared_loopback(self) -> SharedLoopback | None:

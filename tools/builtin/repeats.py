@@ -39,7 +39,11 @@ def attempt_at(call: str, context: Context) -> Iterator[None]:
             _restore(mirror, as_scan(last["files"]))
     note.unlink(missing_ok=True)
     now = _scan(context.scratch)
-    kept = {name: stamp for name, stamp in now.items() if stamp.size <= UNDO_LIMIT}
+    kept = {
+        name: stamp
+        for name, stamp in now.items()
+        if not stamp.is_folder and stamp.size <= UNDO_LIMIT
+    }
     mirror.refresh(Tree.of(kept), context.checkpoint)
     yield
     if not context.stop.is_set():

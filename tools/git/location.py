@@ -47,7 +47,8 @@ def repository_at(folder: Path) -> Repository | None:
     dot_git = folder / ".git"
     if not os.path.lexists(dot_git):
         return None
-    folder, git_dir = _real(folder), _real(dot_git)
+    folder = _real(folder)
+    git_dir = _real(dot_git) if os.path.islink(dot_git) else folder / ".git"
     if os.path.isfile(dot_git):
         git_dir = _named_in(dot_git, b"gitdir:")
     if not os.path.isfile(git_dir / "HEAD"):

@@ -5,6 +5,7 @@ Any program can keep a token in git's config, so only settings that are listed h
 
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from tools.git.settings import Setting
 
@@ -46,6 +47,7 @@ _RANDOM_WORD = re.compile(r"(?<![\w/.-])(?=[a-zA-Z]*\d)[a-zA-Z\d]{32,}")
 _SSH_ADDRESS = re.compile(r"(git\+)?ssh://|[\w.@-]+:(?!//)")
 
 
+@lru_cache(maxsize=1024)
 def is_shared(setting: Setting) -> bool:
     """Whether a setting is of a kind that is shared. It may still hold a credential."""
     if setting.section == "url" and setting.value.startswith("http"):
@@ -56,6 +58,7 @@ def is_shared(setting: Setting) -> bool:
     return any(fnmatchcase(setting.key, pattern) for pattern in _SHARED_KEYS)
 
 
+@lru_cache(maxsize=1024)
 def holds_credential(setting: Setting) -> bool:
     if setting.section in ("user", "author", "committer"):
         return False  # an address, or a key's id, can look as random as a token

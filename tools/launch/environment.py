@@ -63,7 +63,7 @@ def variables(context: Context, *, project_programs: bool) -> dict[str, str]:
     """
     path = search_path()
     found = {"LANG": "C.UTF-8", "HOME": str(Path.home()), "SHELL": "/bin/bash", **_UNATTENDED}
-    found |= {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+    found |= {name: os.environ[name] for name in filter(_INHERITED.fullmatch, os.environ)}
     if project_programs:
         path.append(context.root / "node_modules" / ".bin")
         if environment := virtual_environment(context.root):

@@ -35,16 +35,17 @@ class GitFiles:
         It is named after its content, so a later call with the same settings writes nothing.
         """
         name = f"{label}-{hashlib.sha256(data).hexdigest()[:16]}"
-        path = self.context.scratch / "etc" / "helix" / name
+        path = self.context.scratch / f"etc/helix/{name}"
         if not path.exists() or path.stat().st_size != len(data):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-        return str(INSIDE / name)
+        return f"{INSIDE}/{name}"
 
     def read(self, setting: Setting) -> bytes:
         """The content of the file that a setting names."""
         path = self.context.root / os.path.expanduser(setting.value)
-        return settings.read_small_file(path) if self._may_share(path, setting) else b""
+        may_read = os.path.exists(path) and self._may_share(path, setting)
+        return settings.read_small_file(path) if may_read else b""
 
     def show_folder(self, setting: Setting) -> None:
         """Show a folder of hooks or templates, and the files that its links lead to."""

@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from tools.context import Context
@@ -60,7 +61,7 @@ def set_up(
     translated = [*_Translator(files, view).translate(settings), *_HELIX_SETTINGS]
     config = files.store("gitconfig", _as_file(translated))
     variables = variables | {"GIT_CONFIG_GLOBAL": config, "GIT_CONFIG_NOSYSTEM": "1"}
-    if (repository := context.workspace_paths.repository) and repository.prefix:
+    if (repository := context.repository) and repository.prefix:
         # The workspace is a mount point, where git would stop looking for its repository.
         variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
     if any(map(git_signing.asks_for_signatures, possible)):
@@ -136,7 +137,7 @@ class _Translator:
     def _ignoring_siblings(self, setting: Setting) -> Iterator[Setting]:
         """In a subfolder's repository, and in no other, git ignores the rest of the work tree."""
         files = self.files
-        repository = files.context.workspace_paths.repository
+        repository = files.context.repository
         if repository and repository.prefix:
             ignored = self._ignore_file(setting, Path(repository.prefix))
             included = files.store("gitconfig", _as_file([replace(setting, value=ignored)]))
@@ -200,12 +201,18 @@ class _Translator:
 
     def _attributes(self, setting: Setting) -> bytes:
         """Git must not show a secret file's earlier values, which we cannot know and redact."""
-        patterns = (*SECRET_PATTERNS, *self.files.context.workspace_paths.secret_patterns)
-        globs = (f"{each}**" if each.endswith("/") else each for each in patterns)
-        hidden = [f"**/{each.replace(' ', '?')} -diff" for each in globs]
-        examples = [f"*.{end} !diff" for end in ("example", "sample", "template", "dist", "pub")]
+        hidden = _without_diffs(self.files.context.workspace_paths.secret_patterns)
         system = git_settings.read_small_file(git_settings.system_folder() / "gitattributes")
-        return b"\n".join([system, self.files.read(setting), *map(os.fsencode, hidden + examples)])
+        return b"\n".join([system, self.files.read(setting), hidden])
+
+
+@lru_cache(maxsize=64)
+def _without_diffs(own_patterns: tuple[str, ...]) -> bytes:
+    patterns = (*SECRET_PATTERNS, *own_patterns)
+    globs = (f"{each}**" if each.endswith("/") else each for each in patterns)
+    hidden = [f"**/{each.replace(' ', '?')} -diff" for each in globs]
+    examples = [f"*.{end} !diff" for end in ("example", "sample", "template", "dist", "pub")]
+    return os.fsencode("\n".join(hidden + examples))
 
 
 def _all_but(folder: Path) -> Iterator[str]:
@@ -232,11 +239,14 @@ def _refusal(reason: str) -> str:
 
 
 def _as_file(settings: Iterable[Setting]) -> bytes:
-    lines = []
-    for setting in settings:
-        subsection = f" {quoted(setting.subsection)}" if setting.subsection else ""
-        lines.append(f"[{setting.section}{subsection}]\n\t{setting.name} = {quoted(setting.value)}")
-    return os.fsencode("\n".join([*lines, ""]))
+    return b"".join(map(_as_lines, settings))
+
+
+@lru_cache(maxsize=1024)
+def _as_lines(setting: Setting) -> bytes:
+    subsection = f" {quoted(setting.subsection)}" if setting.subsection else ""
+    heading = f"[{setting.section}{subsection}]"
+    return os.fsencode(f"{heading}\n\t{setting.name} = {quoted(setting.value)}\n")
 
 
 def _literal(name: str) -> str:

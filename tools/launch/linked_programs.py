@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -20,7 +21,8 @@ def started_from(folder: Path, root: Path) -> Iterator[Path]:
 
     A command can rewrite whatever is in the workspace `root`, so no way through it is followed.
     """
-    if _passes_through(folder / "program", root):
+    leads_through = _test_for_ways_through(root)
+    if leads_through(str(folder)):
         return
     real = os.path.realpath(folder)
     is_the_systems = f"{real}/".startswith(_SYSTEM) and not real.startswith("/usr/local/")
@@ -31,18 +33,18 @@ def started_from(folder: Path, root: Path) -> Iterator[Path]:
     for entry in entries:
         if is_the_systems and not (entry.is_symlink() and _leaves_the_system(entry.path)):
             continue
-        way = _way_from(Path(entry.path), root)
+        way = _way_from(Path(entry.path), leads_through)
         yield from way[1:]
         if way and (interpreter := _interpreter_of(way[-1])):
             interpreters.add(interpreter)
     for interpreter in interpreters:
-        yield from _way_from(interpreter, root)
+        yield from _way_from(interpreter, leads_through)
 
 
-def _way_from(path: Path, root: Path) -> list[Path]:
+def _way_from(path: Path, leads_through: Callable[[str], bool]) -> list[Path]:
     """A program and each link's target after it. Empty unless it ends at a program."""
     way: list[Path] = []
-    while len(way) < _MOST_LINKS and not _passes_through(path, root):
+    while len(way) < _MOST_LINKS and not leads_through(os.path.dirname(path)):
         way.append(path)
         if not os.path.islink(path):
             return way if os.path.isfile(path) and os.access(path, os.X_OK) else []
@@ -50,8 +52,17 @@ def _way_from(path: Path, root: Path) -> list[Path]:
     return []
 
 
-def _passes_through(path: Path, root: Path) -> bool:
-    return any(Path(os.path.realpath(folder)).is_relative_to(root) for folder in path.parents)
+def _test_for_ways_through(root: Path) -> Callable[[str], bool]:
+    """Tells whether a folder, or one on the way to it, is in `root`. Each is resolved once."""
+
+    @cache
+    def leads_through(folder: str) -> bool:
+        if Path(os.path.realpath(folder)).is_relative_to(root):
+            return True
+        parent = os.path.dirname(folder)
+        return parent != folder and leads_through(parent)
+
+    return leads_through
 
 
 def _leaves_the_system(link: str) -> bool:

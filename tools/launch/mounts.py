@@ -21,11 +21,11 @@ _ETC_FILES = (
     *("timezone", "debian_version", "lsb-release", "papersize", "magic"),
 )
 # Debian keeps parts of these programs in /etc, and they do not start without them.
-_ETC_FOLDERS = (
-    *("alternatives", "fonts", "maven", "php", "java-*", "chromium", "chromium.d", "firefox-esr"),
-    *("R", "texmf", "ImageMagick-*", "ghostscript", "libreoffice", "groovy", "mono", "dotnet"),
-    *("groff", "xml", "sgml"),
+_ETC_FOLDERS = frozenset(
+    {"alternatives", "fonts", "maven", "php", "chromium", "chromium.d", "firefox-esr", "R", "texmf"}
+    | {"ghostscript", "libreoffice", "groovy", "mono", "dotnet", "groff", "xml", "sgml"}
 )
+_ETC_VERSIONED = ("java-", "ImageMagick-")
 _ETC_ONLINE = (
     "resolv.conf",
     "hosts",
@@ -62,7 +62,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     private = {PRIVATE_TMP: context.scratch / "tmp", home: view.home or context.scratch / "home"}
     if home == Path("/"):
         del private[home]
-    outer = workspace_paths.outer_repository
+    outer = context.outer_repository
     programs = toolchains(workspace_paths)
     read_only = [*programs, *_stores(context, view), *view.settings, *workspace_paths.mounts]
     writable = [opening(access) for access in view.named if access.writes]
@@ -85,7 +85,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     for target, source in private.items():
         source.mkdir(parents=True, exist_ok=True)
         mounts.append(Bind(source, target, writable=True))
-    top = outer_repository.top_above(workspace_paths)
+    top = outer_repository.top_above(context)
     if top and not any(map(top.is_relative_to, read_only + writable)):
         mounts += outer_repository.surroundings(top, context)
         # Git may pass through other commits, as in a rebase, and has to write their files.
@@ -134,17 +134,10 @@ def _etc(context: Context, view: View) -> list[Bind]:
             with suppress(OSError):
                 shutil.copyfile(host / name, own / name)
         (own / "helix" / "copied").touch()
-    patterns = _ETC_FOLDERS + _ETC_ONLINE if view.network else _ETC_FOLDERS
-    return [Bind(own, host, writable=True), *map(Bind.in_place, _matching_in_etc(patterns))]
-
-
-def _matching_in_etc(patterns: tuple[str, ...]) -> list[Path]:
-    return [
-        Path(path)
-        for pattern in patterns
-        for path in glob(f"/etc/{pattern}")
-        if os.path.exists(path)
-    ]
+    names = [n for n in os.listdir(host) if n in _ETC_FOLDERS or n.startswith(_ETC_VERSIONED)]
+    paths = (f"/etc/{name}" for name in (*sorted(names), *(_ETC_ONLINE if view.network else ())))
+    shown = (Bind.in_place(Path(path)) for path in paths if os.path.exists(path))
+    return [Bind(own, host, writable=True), *shown]
 
 
 def _stores(context: Context, view: View) -> list[Path]:

@@ -9,7 +9,6 @@ from tools.core.tree import walk
 from tools.git import settings, siblings
 from tools.git.location import Repository
 from tools.sandbox.base import Bind, Blank, Mount
-from tools.workspace.paths import WorkspacePaths
 
 # The files in the folders above a subfolder that decide what git does in it.
 _GITS_FILES = (".gitignore", ".gitattributes", ".lfsconfig", ".pre-commit-config.yaml")
@@ -25,11 +24,11 @@ def read_only(repository: Repository, context: Context) -> list[Mount]:
     return mounts
 
 
-def top_above(workspace_paths: WorkspacePaths) -> Path | None:
+def top_above(context: Context) -> Path | None:
     """The top of the work tree that a command sees, if the workspace is a subfolder of it."""
-    if origin := workspace_paths.origin:
+    if origin := context.workspace_paths.origin:
         return _top(origin.root, origin.prefix) if origin.prefix else None
-    outer = workspace_paths.outer_repository
+    outer = context.outer_repository
     return outer.top if outer and outer.prefix else None
 
 
@@ -43,7 +42,7 @@ def surroundings(top: Path, context: Context) -> list[Mount]:
     if origin := workspace_paths.origin:
         copies = walk(_top(context.root, origin.prefix), prune=lambda name: name == origin.prefix)
         binds = [Bind(Path(each.path), top / name) for name, each in copies if each.is_file()]
-    elif outer := workspace_paths.outer_repository:
+    elif outer := context.outer_repository:
         binds = [Bind.in_place(path) for path in gits_files(outer, context)]
     return [Blank(top), *binds]
 

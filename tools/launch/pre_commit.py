@@ -29,7 +29,7 @@ _Row = tuple[str, str, str]  # a repository of hooks, its version, and its folde
 
 def set_up(context: Context, view: View, variables: dict[str, str]) -> tuple[View, dict[str, str]]:
     """Gives the command's view and its variables, with what pre-commit needs."""
-    repository = context.workspace_paths.repository
+    repository = context.repository
     config = _config(repository, context.root) if repository else ""
     if not repository or not config:
         return view, variables

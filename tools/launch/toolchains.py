@@ -25,8 +25,13 @@ PACKAGE_STORES = (".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository
 
 
 def search_path() -> list[Path]:
-    entries = (Path(entry) for entry in os.environ.get("PATH", os.defpath).split(os.pathsep))
-    return [entry for entry in dict.fromkeys(entries) if entry.is_absolute()]
+    return list(_folders_in(os.environ.get("PATH", os.defpath)))
+
+
+@lru_cache(maxsize=8)
+def _folders_in(variable: str) -> tuple[Path, ...]:
+    entries = dict.fromkeys(map(Path, variable.split(os.pathsep)))
+    return tuple(entry for entry in entries if entry.is_absolute())
 
 
 def virtual_environment(root: Path) -> Path | None:
@@ -114,7 +119,7 @@ def may_expose(path: Path, workspace_paths: WorkspacePaths) -> bool:
 def outermost(paths: list[Path]) -> list[Path]:
     kept: list[Path] = []
     for path in sorted(set(paths)):
-        if not (kept and path.is_relative_to(kept[-1])):
+        if not (kept and path.parts[: len(kept[-1].parts)] == kept[-1].parts):
             kept.append(path)
     return kept
 
@@ -138,9 +143,10 @@ def _base_interpreters(root: Path) -> Iterator[Path]:
 
     An agent can write these links, so only what really is a Python installation counts.
     """
-    for pattern in ("*/pyvenv.cfg", "*/.venv/pyvenv.cfg"):
-        for settings in glob(pattern, root_dir=root, include_hidden=True):
-            yield from bases_of((root / settings).parent / "bin" / "python")
+    for name in glob("*/", root_dir=root, include_hidden=True):
+        for folder in (f"{root}/{name}", f"{root}/{name}.venv"):
+            if os.access(f"{folder}/pyvenv.cfg", os.F_OK):
+                yield from bases_of(Path(folder, "bin/python"))
 
 
 def bases_of(link: Path) -> Iterator[Path]:

@@ -136,7 +136,9 @@ class WorkspacePaths:
     @property
     def outer_repository(self) -> Repository | None:
         """The repository, if its git folder lies outside the workspace and commands may see it."""
-        found = self.repository
+        return self.if_outside(self.repository)
+
+    def if_outside(self, found: Repository | None) -> Repository | None:
         if found is None or self.origin or found.common_dir.is_relative_to(self.root):
             return None
         # A bare repository that holds its worktrees would show all of them.

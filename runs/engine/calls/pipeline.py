@@ -35,7 +35,7 @@ from runs.engine.context.assessing import tool_for
 from runs.engine.context.changes import standing_change_sets
 from runs.engine.context.permissions import permissions_in, what_saved_a_card
 from runs.engine.context.tool_context import attachment_at, context_in
-from runs.engine.drafts import agent_start, reviews
+from runs.engine.drafts import agent_start, processes, reviews
 from runs.engine.jobs import Steps
 from runs.engine.promotions import outcomes
 from runs.engine.promotions.terms import PromotionTerms
@@ -110,6 +110,8 @@ def execution_of(journal: Journal, call: Call, created: dict[str, str]) -> Execu
     # A merge is the one call that a run in a draft makes on the workspace's own folder.
     root = None if is_a_merge else run.draft_id
     context = context_in(root, permissions_in(journal).workspace, run)
+    if root and not processes.any_running_in(root):
+        context.shared_loopback = None  # a process has its row first, so the keeper is not asked
     context.created = created
     context.attached = attachment_at(run, call.args.get("path"))
     context.show_output = partial(storage.write_live, call.run_id, call.pk)

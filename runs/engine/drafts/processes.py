@@ -14,6 +14,7 @@ from runs.shapes import events
 from tools.core.tree import remove
 
 _RUNNING = statements.Query(lambda: running().values_list("pk", "keeper", "machine", "expires_at"))
+_RUNNING_IN = statements.Query(lambda draft: running().filter(draft=draft).values_list("pk"))
 _UNTOLD = statements.Query(
     lambda draft: (
         Process.objects.filter(draft=draft, is_told=False)
@@ -25,6 +26,10 @@ _UNTOLD = statements.Query(
 
 def running() -> QuerySet[Process]:
     return Process.objects.filter(status=ProcessStatus.RUNNING)
+
+
+def any_running_in(draft_id: str) -> bool:
+    return bool(_RUNNING_IN.rows(draft_id))
 
 
 def add(process: Process) -> None:

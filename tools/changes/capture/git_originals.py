@@ -170,7 +170,7 @@ class _Files:
 
 def _repositories(context: Context) -> Iterator[tuple[str, Repository]]:
     """The workspace's own repository and those within it, each with its folder."""
-    if own := context.workspace_paths.repository:
+    if own := context.repository:
         yield "", own
     for folder, listing in context.secret_files.tree.items():
         if folder and ".git" in listing.names:

@@ -139,7 +139,8 @@ def _touches(names: list[str], before: Scan, after: Scan, context: Context) -> I
     in_git = _in_git(context).contents([name for name in names if name in before])
     copies = _mirror(context).folder
     # A background process may be changing these very files.
-    read = partial(snapshot, context=context) if context.shared_loopback else Version.at
+    is_live = context.processes and context.processes.shared_loopback()
+    read = partial(snapshot, context=context) if is_live else Version.at
     for name in names:
         old = _earlier(before[name], in_git.get(name, copies / name)) if name in before else None
         yield Touch(name, old, read(context.root / name) if name in after else None)
