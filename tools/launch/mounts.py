@@ -85,7 +85,7 @@ def mounts_for(context: Context, view: View) -> tuple[list[Mount], list[Path]]:
     for target, source in private.items():
         source.mkdir(parents=True, exist_ok=True)
         mounts.append(Bind(source, target, writable=True))
-    top = outer_repository.top_above(context)
+    top = outer_repository.top_above(workspace_paths, outer)
     if top and not any(map(top.is_relative_to, read_only + writable)):
         mounts += outer_repository.surroundings(top, context)
         # Git may pass through other commits, as in a rebase, and has to write their files.

@@ -9,6 +9,7 @@ from tools.core.tree import walk
 from tools.git import settings, siblings
 from tools.git.location import Repository
 from tools.sandbox.base import Bind, Blank, Mount
+from tools.workspace.paths import WorkspacePaths
 
 # The files in the folders above a subfolder that decide what git does in it.
 _GITS_FILES = (".gitignore", ".gitattributes", ".lfsconfig", ".pre-commit-config.yaml")
@@ -24,11 +25,10 @@ def read_only(repository: Repository, context: Context) -> list[Mount]:
     return mounts
 
 
-def top_above(context: Context) -> Path | None:
+def top_above(workspace_paths: WorkspacePaths, outer: Repository | None) -> Path | None:
     """The top of the work tree that a command sees, if the workspace is a subfolder of it."""
-    if origin := context.workspace_paths.origin:
+    if origin := workspace_paths.origin:
         return _top(origin.root, origin.prefix) if origin.prefix else None
-    outer = context.outer_repository
     return outer.top if outer and outer.prefix else None
 
 

@@ -51,7 +51,7 @@ def instructions_for_agents(context: Context) -> tuple[dict[str, str], dict[str,
 def _above(context: Context) -> Iterator[tuple[str, str]]:
     """The files between the workspace and the top of its repository, if it is a subfolder."""
     paths = context.workspace_paths
-    if (top := top_above(paths)) is None:
+    if (top := top_above(paths, paths.outer_repository)) is None:
         return
     for folder in reversed([each for each in paths.seen_at.parents if each.is_relative_to(top)]):
         for name in _NAMES:

@@ -158,6 +158,13 @@ def test_a_file_whose_object_is_missing_is_copied(project, owner, copied):
     assert copied == ["src/a/x.txt"]
 
 
+def test_an_object_that_only_an_earlier_call_kept_is_not_relied_on(project, owner):
+    commit(owner)
+    owner.run("git gc -q")
+    project.directly("rm -f .git/objects/pack/*")
+    assert_can_be_undone(project, "rm -r src")
+
+
 def test_a_damaged_index_leaves_all_files_to_be_copied(project, owner, copied):
     commit(owner)
     os.truncate(project.root / ".git/index", 100)

@@ -6,7 +6,8 @@ A file counts only if all of this holds:
 - No filter or encoding applies to it. Git LFS is a filter.
 - Its object is in the repository and has its size. Converted line ends would change the size.
 
-The objects are kept through hard links, so they outlive `git gc`, `rm -rf .git` and a crash.
+The objects are kept through hard links, so they outlive `git gc`, `rm -rf .git` and a crash. In a
+draft they are copied, because commands that nobody approved could write through a link there.
 """
 
 import hashlib
@@ -53,16 +54,21 @@ class GitOriginals:
         """Keep those of the workspace's `files` that git has, and return their paths."""
         for name in ("kept.json", "contents"):
             remove(self.folder / name)
-        kept: _Objects = {}
-        linked: set[str] = set()
+        clean: _Objects = {}
+        in_use: set[str] = set()
+        may_link = context.workspace_paths.origin is None
         for place, repository in _repositories(context):
             context.checkpoint()
             # Whatever git cannot vouch for is copied by the caller.
             with suppress(ToolError, ValueError, OSError):
-                kept |= self._keep_of(repository, place, files, context, linked)
+                if found := _as_in_git(repository, place, files, context):
+                    store = repository.common_dir / "objects"
+                    in_use |= self._keep_objects(store, found, may_link=may_link)
+                    clean |= found
         for name, entry in walk(self._objects):
-            if entry.is_file() and name not in linked:
+            if not entry.is_dir(follow_symlinks=False) and name not in in_use:
                 os.unlink(entry.path)
+        kept = _with_whole_objects(clean, self._objects) if clean else {}
         if kept:
             replace_file(self.folder / "kept.json", json.dumps(kept).encode())
         return kept.keys()
@@ -85,55 +91,39 @@ class GitOriginals:
     def _objects(self) -> Path:
         return self.folder / "objects"
 
-    def _keep_of(
-        self, repository: Repository, place: str, files: Tree, context: Context, linked: set[str]
-    ) -> _Objects:
-        if not (repository.git_dir / "index").is_file():
-            return {}
-        with (repository.git_dir / "index").open("rb") as file:
-            written_ns, staged = os.fstat(file.fileno()).st_mtime_ns, file.read()
-        if index.count(staged) < FEWEST_FILES:
-            return {}
-        with ThreadPoolExecutor(1) as other_thread:
-            as_stored = other_thread.submit(_without_filters, repository, staged)
-            clean = _clean(staged, written_ns, _Files(files, place, repository.prefix, context))
-            linked |= self._link(repository.common_dir / "objects", clean)
-            sizes = _sizes([object_id for object_id, _ in clean.values()], self._objects)
-        unfiltered, skipped = as_stored.result(), len(repository.name_of(""))
-        return {
-            path_in(place, name[skipped:]): found
-            for (name, found), size in zip(clean.items(), sizes, strict=True)
-            if size == found[1] and name in unfiltered
-        }
-
-    def _link(self, store: Path, wanted: _Objects) -> set[str]:
-        """Link the packs, and those loose objects that are wanted. Return their names."""
+    def _keep_objects(self, store: Path, wanted: _Objects, *, may_link: bool) -> set[str]:
+        """Keep the packs, and those loose objects that are wanted. Return their names."""
         ids = {object_id for object_id, _ in wanted.values()}
-        if store.is_symlink() or not ids:
-            raise ToolError("The repository has nothing of its own to keep.")
+        if store.is_symlink():
+            raise ToolError("The objects are not the repository's own.")
         sources = {
             name: entry
             for name, entry in walk(store)
             if (found := _OBJECT_FILE.fullmatch(name)) and entry.is_file(follow_symlinks=False)
             if not found[1] or found[1] + found[2] in ids
         }
-        # On another file system the objects are copied, unless that is more than the files are.
-        allowance = sum(size + _BLOCK for _, size in wanted.values())
         for folder in {name.partition("/")[0] for name in sources}:
             (self._objects / folder).mkdir(parents=True, exist_ok=True)
+        # A long history can be larger than the files, and is then not worth copying.
+        allowance = sum(size + _BLOCK for _, size in wanted.values())
         for name, entry in sources.items():
             target = f"{self._objects}/{name}"
-            try:
-                os.link(entry.path, target, follow_symlinks=False)
-            except FileExistsError:
+            if os.path.lexists(target) or (may_link and _linked(entry.path, target)):
                 continue
-            except OSError:
-                if os.path.exists(target):
-                    continue
-                if (allowance := allowance - entry.stat().st_size) < 0:
-                    raise
-                os.replace(shutil.copyfile(entry.path, f"{target}.partial"), target)
+            if (allowance := allowance - entry.stat().st_size) < 0:
+                raise ToolError("The repository is larger than its files.")
+            copy = shutil.copyfile(entry.path, f"{target}.partial", follow_symlinks=False)
+            os.replace(copy, target)
         return set(sources)
+
+
+def _linked(source: str, target: str) -> bool:
+    """A link cannot lead to another file system, nor to another user's read-only file."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except OSError:
+        return False
+    return True
 
 
 class _Files:
@@ -179,6 +169,21 @@ def _repositories(context: Context) -> Iterator[tuple[str, Repository]]:
                 yield folder, found
 
 
+def _as_in_git(repository: Repository, place: str, files: Tree, context: Context) -> _Objects:
+    """The clean files without filters of the repository at `place`, by their workspace paths."""
+    if not (repository.git_dir / "index").is_file():
+        return {}
+    with (repository.git_dir / "index").open("rb") as file:
+        written_ns, staged = os.fstat(file.fileno()).st_mtime_ns, file.read()
+    if index.count(staged) < FEWEST_FILES:
+        return {}
+    with ThreadPoolExecutor(1) as other_thread:
+        asked = other_thread.submit(_without_filters, repository, staged)
+        clean = _clean(staged, written_ns, _Files(files, place, repository.prefix, context))
+    unfiltered, skipped = asked.result(), len(repository.name_of(""))
+    return {path_in(place, name[skipped:]): clean[name] for name in clean if name in unfiltered}
+
+
 def _clean(staged: bytes, written_ns: int, files: _Files) -> _Objects:
     """The files that are as git last saw them, by their paths in the repository."""
     clean = {}
@@ -219,12 +224,19 @@ def _without_filters(repository: Repository, staged: bytes) -> set[str]:
         return set(os.fsdecode(git(*place, *attributes, "ls-files", "-z", _AS_STORED)).split("\0"))
 
 
-def _sizes(ids: list[str], objects: Path) -> list[int]:
-    """The size of each object, or -1 if it is missing."""
-    with neutral_git(objects=objects) as git:
-        asked = "\n".join(ids).encode()
-        lines = git("cat-file", "--buffer", "--batch-check=%(objectsize)", input=asked).splitlines()
-    return [int(line) if line.isdigit() else -1 for line in lines]
+def _with_whole_objects(files: _Objects, objects: Path) -> _Objects:
+    """Those of the files whose objects are there, and have their sizes."""
+    asked = "\n".join(object_id for object_id, _ in files.values()).encode()
+    try:
+        with neutral_git(objects=objects) as git:
+            sizes = git("cat-file", "--buffer", "--batch-check=%(objectsize)", input=asked)
+    except ToolError:
+        return {}
+    return {
+        name: found
+        for (name, found), size in zip(files.items(), sizes.splitlines(), strict=True)
+        if size == b"%d" % found[1]
+    }
 
 
 def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:

@@ -47,7 +47,8 @@ class Mirror:
         wanted, origins = _laid_over(wanted, layers)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(stat.S_IRWXU)
-        passed, updated, modes = [], [], {}
+        passed, updated = [], []
+        modes: dict[str, int] = {}
         pending = [("", stat.S_IRWXU, False)]
         while pending:
             folder, mode, is_new = pending.pop()
@@ -119,7 +120,8 @@ class Mirror:
 
 def _laid_over(tree: Tree, layers: Sequence[Path]) -> tuple[Tree, dict[str, Path]]:
     """The tree with what the layers hold, and the layer of each path that comes from one."""
-    folders, origins = dict(tree.folders), {}
+    folders = dict(tree.folders)
+    origins: dict[str, Path] = {}
     for layer in layers:
         for folder, entries in Tree.scan(layer).folders.items():
             below = folders.get(folder, {})
