@@ -65,3 +65,13 @@ def plant(root: Path, own: int, installed: int) -> None:
             path.write_text(f"export default {number}\n")
     (root / ".env").write_text("API_KEY=0123456789abcdef\n")
     (root / ".gitignore").write_text("node_modules/\n.env\n")
+
+
+def plant_modules(root: Path, files: int) -> None:
+    """Make `notes.txt` and that many different modules, each of which says 'old' three times."""
+    lines = "".join(f"value_{line} = compute({line}, 'old')\n" for line in range(3))
+    for number in range(files):
+        path = root / f"package{number // 100:03}/module{number:05}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"# Module {number} of {files}\n{lines}")
+    (root / "notes.txt").write_text("To be deleted.\n")

@@ -1,24 +1,37 @@
-"""What a run's page costs the server at step 10 and at step 2,000, and a review's by its size.
+"""What a run's page costs the server at step 10 and at step 2,000.
 
     python -m benchmarks.pages
 
 Two real runs of a runbook are driven to their last step. Opening the page is timed through
 Django's whole stack. A live update is what the page's socket does for one step's events.
-Then two real drafts edit 300 and 20,000 files, and wait at their reviews.
+The released code takes turns with today's, in a process of its own. Times are the processor's.
 """
 
+import os
 import statistics
+import sys
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from subprocess import PIPE, Popen
 from typing import Any
 
-from benchmarks.bench import driving, installation, milliseconds, wait_for
+from benchmarks.bench import driving, installation
+from benchmarks.released import COMMIT, checked_out
 
 ROUNDS = 30
 LENGTHS = (10, 2000)
-SIZES = (300, 20_000)
-_SOURCE = "".join(f"value_{line} = compute({line}, 'old')\n" for line in range(3))
+_IN_THE_RELEASE = f"""
+import sys, time
+from benchmarks import pages
+
+time.perf_counter = time.thread_time
+actor = pages.installation()
+with pages.driving():
+    work = pages.work_on(actor, pages.waiting_run(actor, {LENGTHS[0]}))
+for name in sys.stdin:
+    print(*pages.measure(work[name.strip()]), flush=True)
+"""
 
 
 def waiting_run(actor: Any, length: int) -> Any:
@@ -68,87 +81,54 @@ def work_on(actor: Any, run: Any) -> dict[str, Callable[[], object]]:
     return {"Open the page": open_page, "A live update": update}
 
 
-def waiting_review(actor: Any, files: int) -> Any:
-    """The review of a draft that has edited that many files, in folders of a hundred."""
-    from runs.services.runs import starting
-    from runs.services.workspaces import workspaces
-
-    workspace = workspaces.create(actor=actor, name=f"{files} files")
-    for number in range(files):
-        path = workspace.root / f"package{number // 100:03}/module{number:05}.py"
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"# Module {number}\n{_SOURCE}")
-    command = "find . -name '*.py' | xargs sed -i s/old/new/"
-    run = starting.start(
-        actor=actor,
-        workspace_id=workspace.pk,
-        runbook=f'tasks: [{{id: edit, tool: shell, args: {{command: "{command}", timeout: 900}}}}]',
-        autonomy="full",
-        draft=True,
-    )
-    return wait_for(lambda: run.approvals.filter(status="pending", kind="review").first())
-
-
-def work_on_review(actor: Any, card: Any) -> dict[str, Callable[[], object]]:
-    from django.test import Client
-
-    browser = Client(headers={"host": "localhost"})
-    browser.force_login(actor.user)
-
-    def get(query: str) -> None:
-        assert browser.get(f"/cards/{card.pk}/?{query}").status_code == 200
-
-    return {
-        "Open the review": partial(get, ""),
-        "Fetch thirty more files": partial(get, "part=files&at=package002/module00250.py"),
-    }
-
-
 def measure(work: Callable[[], object]) -> tuple[float, int]:
+    """Return the processor's milliseconds, and the number of queries."""
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
     with CaptureQueriesContext(connection) as queries:
         work()
     count = len(queries)
-    began = time.perf_counter()
+    began = time.thread_time()
     work()
-    return (time.perf_counter() - began) * 1000, count
+    return (time.thread_time() - began) * 1000, count
 
 
-def print_row(name: str, small: Callable[[], object], large: Callable[[], object]) -> None:
-    rounds = [(measure(small), measure(large)) for _ in range(ROUNDS)]
-    first, last = (statistics.median(pair[side][0] for pair in rounds) for side in (0, 1))
-    queries = " and ".join(str(queries) for _, queries in rounds[-1])
-    print(f"| {name} | {first:.1f} ms | {last:.1f} ms | {last / first:.2f} | {queries} |")
+@contextmanager
+def released_measures() -> Iterator[Callable[[str], tuple[float, int]]]:
+    """A function that measures the short run once more in the released code."""
+    with checked_out() as folder:
+        command = [sys.executable, "-c", _IN_THE_RELEASE]
+        variables = os.environ | {"PYTHONPATH": str(folder)}
+        with Popen(command, cwd=folder, env=variables, stdin=PIPE, stdout=PIPE, text=True) as other:
 
+            def ask(name: str) -> tuple[float, int]:
+                assert other.stdin
+                assert other.stdout
+                print(name, file=other.stdin, flush=True)
+                spent, queries = other.stdout.readline().split()
+                return float(spent), int(queries)
 
-def compare_runs(actor: Any) -> None:
-    with driving():
-        short, long = (work_on(actor, waiting_run(actor, length)) for length in LENGTHS)
-    print(f"| | Step {LENGTHS[0]} | Step {LENGTHS[1]:,} | Ratio | Queries |\n|---|---|---|---|---|")
-    for name in short:
-        print_row(name, short[name], long[name])
-
-
-def compare_reviews(actor: Any) -> None:
-    with driving():
-        warm_up, small, large = (
-            work_on_review(actor, waiting_review(actor, files)) for files in (2, *SIZES)
-        )
-    warm_up["Open the review"]()
-    first, last = (milliseconds(work["Open the review"]) for work in (small, large))
-    print(f"| | {SIZES[0]} files | {SIZES[1]:,} files | Ratio | Queries |\n|---|---|---|---|---|")
-    print(f"| The very first request | {first:.1f} ms | {last:.1f} ms | {last / first:.2f} | |")
-    for name in small:
-        print_row(name, small[name], large[name])
+            yield ask
 
 
 def main() -> None:
-    actor = installation()
-    compare_runs(actor)
-    print()
-    compare_reviews(actor)
+    with released_measures() as released:
+        actor = installation()
+        with driving():
+            short, long = (work_on(actor, waiting_run(actor, length)) for length in LENGTHS)
+        print(f"| | {COMMIT}, step {LENGTHS[0]} | Today | Ratio | Target | Step {LENGTHS[1]:,} |")
+        print("|---|---|---|---|---|---|")
+        for name in short:
+            rounds = [
+                (released(name), measure(short[name]), measure(long[name])) for _ in range(ROUNDS)
+            ]
+            times = [statistics.median(each[side][0] for each in rounds) for side in range(3)]
+            old, new, later = (
+                f"{spent:.1f} ms, {queries} queries"
+                for spent, (_, queries) in zip(times, rounds[-1], strict=True)
+            )
+            print(f"| {name} | {old} | {new} | {times[1] / times[0]:.2f} | near 1 | {later} |")
 
 
 if __name__ == "__main__":

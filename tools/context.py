@@ -63,6 +63,7 @@ class Context:
     processes: Processes | None = None  # set for a run in a draft
     limits: Limits = field(default_factory=Limits)
     proposing: bool = False  # there is no verdict yet: the function may only return a change set
+    claimant: str = ""  # the run's id, if only this proposal will need the contents that it stores
     run_id: str = ""
     idempotency_key: str = ""  # the same for every attempt at one call
     stop: threading.Event = field(default_factory=threading.Event)

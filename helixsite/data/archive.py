@@ -20,7 +20,7 @@ from django.utils import timezone
 from helixsite.data import schema
 from helixsite.data.rows import Rows
 from runs.data import storage
-from tools.core.blobs import sync_folder
+from tools.core.syncing import sync_folder
 from tools.core.tree import walk
 
 FORMAT = 1

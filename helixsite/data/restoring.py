@@ -92,6 +92,7 @@ def _put_files(saved: Path, home: Path) -> list[str]:
             os.replace(saved / key, home / key)
     settings.SECRET_KEY = (home / "secret_key").read_text().strip()
     settings.HELIX_AUDIT_KEY = keys.audit_key(home)
+    remove(home / "claims")  # they say nothing of what the restored runs need
     for folder, depth in (("blobs", "*/*"), ("plugins", "*"), ("workspaces", "*")):
         for path in list((saved / folder).glob(depth)):
             place = home / path.relative_to(saved)

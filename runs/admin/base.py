@@ -5,12 +5,14 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import JSONField, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
 
 from runs.models import Run
 from tools.core.text import storable
+
+_LONGEST_LIST = 1000
 
 
 class ReadOnly:
@@ -52,6 +54,14 @@ class ReadOnlyAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
         title = capfirst(self.opts.verbose_name_plural)  # Django's is "Select run to view"
         return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        """Shorten the record's long lists, such as the paths of a change of thousands of files."""
+        record = super().get_object(request, object_id, from_field)
+        for field in self.opts.fields if record else ():
+            if isinstance(field, JSONField):
+                setattr(record, field.name, _abridged(getattr(record, field.name)))
+        return record
+
     def get_search_results(
         self, request: HttpRequest, rows: QuerySet[Any], term: str
     ) -> tuple[QuerySet[Any], bool]:
@@ -64,3 +74,12 @@ class ReadOnlyAdmin(ReadOnly, admin.ModelAdmin):  # type: ignore[type-arg]
 
 class ReadOnlyInline(ReadOnly, admin.TabularInline):  # type: ignore[type-arg]
     show_change_link = True
+
+
+def _abridged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _abridged(item) for key, item in value.items()}
+    is_long = isinstance(value, list) and len(value) > _LONGEST_LIST
+    if is_long and all(isinstance(item, str) for item in value):
+        return [*value[:_LONGEST_LIST], f"… and {len(value) - _LONGEST_LIST:,} more"]
+    return value

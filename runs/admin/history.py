@@ -9,6 +9,10 @@ from runs.admin import story
 from runs.admin.base import ReadOnlyAdmin, ReadOnlyInline
 from runs.data import storage
 from runs.models import Approval, Call, Decision, Message, Observation, Run, Task, Turn
+from tools.core.text import count
+
+_FILES_SHOWN = 300
+_LONGEST_DIFF = 100_000  # characters, for all those files together
 
 # The audit calls an `Approval` a card, as every page does. In `Meta`, this would need a migration.
 Approval._meta.verbose_name, Approval._meta.verbose_name_plural = "card", "cards"
@@ -94,8 +98,15 @@ class ApprovalAdmin(ReadOnlyAdmin):
 
     def changes_shown(self, card: Approval) -> SafeString:
         preview = storage.preview(card.preview)
-        files = [f"{f.change} {f.path} {f.note}\n{f.diff}" for f in preview.files]
-        return format_html("<pre>{}</pre>", "\n".join([*files, *preview.notes]))
+        files = preview.files[:_FILES_SHOWN]
+        whole = "\n".join(f"{f.change} {f.path} {f.note}\n{f.diff}" for f in files)
+        text = format_html("<pre>{}</pre>", "\n".join([whole[:_LONGEST_DIFF], *preview.notes]))
+        if len(files) == len(preview.files) and len(whole) <= _LONGEST_DIFF:
+            return text
+        more = '{}<p>This is only the start. <a href="{}">The page of the card</a> has all {}.</p>'
+        return format_html(
+            more, text, reverse("card", args=[card.pk]), count(len(preview.files), "file")
+        )
 
 
 @admin.register(Decision)

@@ -22,7 +22,7 @@ from django.db import connection
 from django.utils import timezone
 
 from runs import locks
-from runs.cluster import executor, leases, queue, timers
+from runs.cluster import executor, leases, leftovers, queue, timers
 from runs.cluster.session import Session
 from runs.data import storage
 from runs.engine.context import mcp_sessions
@@ -30,7 +30,7 @@ from runs.engine.controller import HANDED_BACK
 from runs.engine.drafts import processes
 from runs.engine.jobs import Job
 from runs.errors import DATABASE_TROUBLE
-from runs.models import FINAL, Request, Run, RunStatus
+from runs.models import Request, RunStatus
 from runs.telemetry import logs, spans
 from runs.wakeups import wakeups
 from tools.core.tree import remove
@@ -191,7 +191,8 @@ class Driver:
         self.next_sweep = min(now + min(until_timer, _POLL_SECONDS), self.next_renewal)
         if now >= self.next_tidy:
             self.next_tidy = now + _TIDY_SECONDS
-            _tidy_scratch()
+            leftovers.remove_scratch_folders()
+        leftovers.free_unapplied_contents()
         self.drafts.tend()
 
     def _claim(self) -> None:
@@ -259,11 +260,3 @@ def _advance_those_free(sessions: list[Session]) -> None:
                 session.advance()
                 if time.monotonic() > ends:
                     return
-
-
-def _tidy_scratch() -> None:
-    """Remove the scratch folders of runs that ended while no driver held them."""
-    top = storage.scratch_folder("")
-    names = os.listdir(top) if top.is_dir() else []
-    for run_id in Run.objects.filter(pk__in=names, status__in=FINAL).values_list("pk", flat=True):
-        executor.start(Job(partial(remove, top / run_id)))

@@ -37,7 +37,11 @@ def actor_of(request: HttpRequest) -> Actor:
 
 
 def workspace_context(actor: Actor, workspace_id: str, tab: str = "") -> dict[str, Any]:
-    workspace = find(actor, Workspace, workspace_id)
+    return context_of(actor, find(actor, Workspace, workspace_id), tab)
+
+
+def context_of(actor: Actor, workspace: Workspace, tab: str = "") -> dict[str, Any]:
+    """The same, for a workspace that the actor is known to see."""
     role = role_in(actor, workspace.pk) or Role.VIEWER
     return {
         "workspace": workspace,
@@ -73,11 +77,16 @@ class Frame:
         return f"Your role in this workspace is now {now}."
 
     def _access(self, workspace_id: str) -> str:
-        if workspace_id and not visible(self.actor, Workspace).filter(pk=workspace_id).exists():
+        if workspace_id and not self._can_see(workspace_id):
             return _NO_ACCESS
         if self.actor.is_admin:
             return _ADMIN
         return role_in(self.actor, workspace_id) or "user"
+
+    def _can_see(self, workspace_id: str) -> bool:
+        if any(workspace.pk == workspace_id for workspace in self.workspaces):
+            return True
+        return visible(self.actor, Workspace).filter(pk=workspace_id).exists()
 
     @cached_property
     def cards(self) -> QuerySet[Approval]:
@@ -90,7 +99,7 @@ class Frame:
     @cached_property
     def stuck(self) -> list[Approval]:
         cards = visible(self.actor, Approval).filter(status=CardStatus.PENDING, kind=CardKind.STUCK)
-        return list(cards.select_related("run").order_by("created_at")[:4])
+        return list(cards.select_related("run").only("run__title").order_by("created_at")[:4])
 
     @cached_property
     def failed_outcomes(self) -> list[Run]:

@@ -7,10 +7,13 @@ from django.db.models import Count, Max, Q, Sum
 
 from runs.data import storage
 from runs.models import Approval, Call, Event, ProcessStatus, Role, Run, folder_of_draft
+from runs.models.statements import Query
 from runs.services.access import Actor, find, role_in
 from runs.services.runs import drafts
 from runs.web import fragments, processes, thread, versions
 from runs.web.card_view import CardView
+from runs.web.census import Census
+from runs.web.diffs import DiffBudget
 from runs.web.fragments import Fragment, Window
 from runs.web.runs import shared_context
 from runs.web.sockets import Messages, PageFollower
@@ -18,6 +21,22 @@ from runs.web.sockets import Messages, PageFollower
 _EVENTS_AT_ONCE = 200
 _OUTPUT_SECONDS = 0.5  # how often the output of a background process is looked at
 _AGES_SECONDS = 10  # how often "3 min ago" is brought up to date
+_WITH_ITS_WORKSPACE = Run.objects.defer("runbook", "recon").select_related(
+    "conversation__workspace"
+)
+_CONVERSATION = Query(
+    lambda conversation_id, run_id: (
+        Run.objects.filter(conversation=conversation_id)
+        .values("conversation")
+        .annotate(
+            of_all=Sum("seq"),
+            of_others=Sum("seq", filter=Q(parent=None) & ~Q(pk=run_id)),
+            revision=Max("workspace__revision"),
+            child_count=Count("parent"),
+        )
+        .values_list("of_all", "of_others", "revision", "child_count")
+    )
+)
 
 
 class RunFollower(PageFollower):
@@ -33,25 +52,23 @@ class RunFollower(PageFollower):
         return str(self.run.pk)
 
     def fresh_run(self) -> Run:
-        light = Run.objects.defer("runbook", "recon")
-        return light.select_related("conversation__workspace", "workspace").get(pk=self.run.pk)
+        run = _WITH_ITS_WORKSPACE.get(pk=self.run.pk)
+        run.workspace = run.conversation.workspace
+        return run
 
     def conversation_changed(self) -> bool:
         """Whether anything but the passing of time may have changed what the page shows.
 
         A run's page also shows its children, the other runs of its conversation, and the level.
         """
-        state = Run.objects.filter(conversation=self.run.conversation_id).aggregate(
-            events=Sum("seq"),
-            of_others=Sum("seq", filter=Q(parent=None) & ~Q(pk=self.run.pk)),
-            revision=Max("workspace__revision"),
-            children=Count("parent"),
-        )
-        self.events_of_others: int | None = state["of_others"]
+        [counts] = _CONVERSATION.rows(self.run.conversation_id, self.run.pk)
+        _, of_others, _, children = counts
+        self.events_of_others: int | None = of_others
+        state: dict[str, Any] = {"counts": counts}
         if self.run.conversation.in_draft:  # a draft is copied and discarded without an event
             draft = drafts.open_draft_of(self.run.conversation)
             state["draft"] = draft and (draft.pk, folder_of_draft(draft.pk).is_ready)
-        if state["children"]:  # their rows say how old they are
+        if children:  # their rows say how old they are
             state["time"] = time.monotonic() // _AGES_SECONDS
         return self.has_changed("conversation", (state, self.role, self.access_changes))
 
@@ -70,8 +87,12 @@ class RunPage(RunFollower):
         messages: Messages = []
         if events or has_changed:
             run = self.fresh_run()
-            messages += self._stream(run, events) if events else []
-            messages += self._surroundings(run) + self._thread(run) if has_changed else []
+            shared = shared_context(self.actor, run)
+            changed = fragments.changed_by(run, events, self.window)
+            messages += self._stream(changed, shared, events[-1].seq) if events else []
+            if has_changed:
+                sent = {fragment.seq for fragment in changed}
+                messages += self._surroundings(run, shared, sent) + self._thread(run)
         messages += self._processes()
         return messages + self.if_changed("live", {"live": storage.read_live(self.run.pk)})
 
@@ -90,21 +111,24 @@ class RunPage(RunFollower):
     def window(self) -> Window:
         return Window.from_query(self.query)
 
-    def _stream(self, run: Run, events: list[Event]) -> Messages:
-        shared, seen, self.after = shared_context(self.actor, run), self.after, events[-1].seq
+    def _stream(self, due: list[Fragment], shared: dict[str, Any], last: int) -> Messages:
+        seen, self.after = self.after, last
         changed = []
-        for fragment in fragments.changed_by(run, events, self.window):
+        for fragment in due:
             self.last_seen.pop(fragment.key, None)
             changed.append({"html": fragment.render(shared), "append": fragment.seq > seen})
         return [{"seq": self.after, "fragments": changed}]
 
-    def _surroundings(self, run: Run) -> Messages:
-        context = shared_context(self.actor, run) | fragments.surroundings(run)
+    def _surroundings(self, run: Run, shared: dict[str, Any], sent: set[int]) -> Messages:
+        census = Census.of(run)
+        context = shared | fragments.surroundings(run, census)
+        context["diff_budget"] = DiffBudget()  # the stream may have used up the shared one
         # The content of a card never changes and may be large, so it is sent only once.
         open_now = frozenset(view.card.pk for view in context["child_cards"] if view.pending)
         context["child_cards_on_page"] = self.child_cards_sent & open_now
         self.child_cards_sent = open_now
-        parts = [*map(Fragment, fragments.SURROUNDINGS), *fragments.unsettled(run, self.window)]
+        parts = [Fragment(template) for template in fragments.SURROUNDINGS]
+        parts += fragments.unsettled(run, self.window, census, sent)
         changed = []
         for part in parts:
             html = part.render(context)

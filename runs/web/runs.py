@@ -8,12 +8,13 @@ from django.shortcuts import render
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
-from runs.models import Call, Promotion, Role, Run
+from runs.models import Call, Conversation, Promotion, Role, Run
 from runs.services.access import Actor, find, role_in
 from runs.services.runs import changes, comparisons, drafts, reports
 from runs.web import fragments, processes, thread, versions
+from runs.web.census import Census
 from runs.web.diffs import DiffBudget
-from runs.web.frame import actor_of, workspace_context
+from runs.web.frame import actor_of, context_of
 from runs.web.levels import levels_of
 from runs.web.viewer import answers
 from runs.web.viewer.viewer import Viewer
@@ -42,18 +43,19 @@ def _can_be_forked(run: Run) -> bool:
 def page(request: HttpRequest, id: str) -> HttpResponse:
     actor = actor_of(request)
     run = find(actor, Run, id)
+    run.conversation = Conversation.objects.select_related("workspace").get(pk=run.conversation_id)
+    run.workspace, census = run.conversation.workspace, Census.of(run)
     window = fragments.Window.of(run, request.GET.get("until", ""))
     shared = shared_context(actor, run) | {"csrf_token": get_token(request)}
-    stream = "".join(fragment.render(shared) for fragment in fragments.stream(run, window))
+    stream = "".join(fragment.render(shared) for fragment in fragments.stream(run, window, census))
     context = {"stream": mark_safe(stream), "window": window}
     if request.GET.get("part") == "steps":
         return render(request, "runs/unfolded.html", shared | context)
-    context |= fragments.surroundings(run) | thread.around(run)
+    context |= fragments.surroundings(run, census)
+    context |= thread.around(run) if census.has_a_thread else {}
     context["is_at_the_head"] = not window.last and not context["successor"]
     context["processes"] = processes.views(run)
-    return render(
-        request, "runs/page.html", workspace_context(actor, run.workspace_id) | shared | context
-    )
+    return render(request, "runs/page.html", context_of(actor, run.workspace) | shared | context)
 
 
 @require_safe

@@ -7,25 +7,30 @@ either its "before" or its "after", and applying again finishes the rest.
 import fcntl
 import hashlib
 import os
-import shutil
-import stat
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from tools.changes import databases
-from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder, look
-from tools.core.blobs import Blobs, sync_folder
+from tools.changes.model import (
+    Change,
+    ChangeSet,
+    Entry,
+    Kind,
+    PathRole,
+    holds,
+    is_folder,
+    look,
+    place_of,
+)
+from tools.changes.writing import clear_drafts, is_draft, is_real_folder, perform
+from tools.core.blobs import Blobs
 from tools.core.errors import Stale, ToolError
 from tools.core.text import some
-from tools.core.tree import remove
 from tools.git.names import GIT_OBJECT
 from tools.workspace.names import is_cache
 from tools.workspace.paths import WorkspacePaths
-
-_DRAFT = ".helix-draft"
-_SECOND_NS = 1_000_000_000
 
 
 @contextmanager
@@ -56,6 +61,8 @@ def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = Fals
     an earlier attempt may have got part of the way.
     """
     work = [change for change in changes.changes if change.role is not PathRole.CACHE]
+    if resuming:
+        clear_drafts(work, root)
     if moved := conflicts(work, root, resuming=resuming):
         raise Stale(moved)
     if in_use := databases.open_elsewhere(work, root):
@@ -64,10 +71,10 @@ def apply(changes: ChangeSet, root: Path, blobs: Blobs, *, resuming: bool = Fals
             "replacing it would lose data. Close that program and try again."
         )
     try:
-        _perform(work, root, blobs)
+        perform(work, root, blobs)
     except OSError as error:
         undone = [Change(c.path, c.after, c.before, c.role) for c in work]
-        _perform([c for c in undone if c.after is None or c.after.restorable], root, blobs)
+        perform([c for c in undone if c.after is None or c.after.restorable], root, blobs)
         raise ToolError(f"Nothing was applied: {error.strerror}: {error.filename}") from error
     _remove_caches(changes, root)
 
@@ -79,16 +86,16 @@ def overwrite(entries: Mapping[str, Entry | None], root: Path, blobs: Blobs) -> 
         for parent in map(str, Path(name).parents[:-1]):
             if not is_folder(wanted.get(parent, look(root / parent))):
                 wanted[parent] = Entry(Kind.FOLDER, 0o755)
-    _perform(
-        [Change(name, look(root / name), wanted[name]) for name in sorted(wanted)], root, blobs
-    )
+    perform([Change(name, look(root / name), wanted[name]) for name in sorted(wanted)], root, blobs)
 
 
 def _remove_caches(changes: ChangeSet, root: Path) -> None:
     """Nobody is shown a cache's contents, so none is ever written into the workspace."""
     for change in reversed(changes.changes):
+        if change.role is not PathRole.CACHE or change.after:
+            continue
         path = root / change.path
-        if change.role is PathRole.CACHE and change.after is None and _reachable(path):
+        if is_real_folder(str(path.parent)):
             with suppress(OSError):  # a cache is never worth a failure
                 if is_folder(change.before):
                     path.rmdir()
@@ -100,9 +107,10 @@ def conflicts(changes: Sequence[Change], root: Path, *, resuming: bool = False) 
     """The paths that are not as the change set expects them."""
     by_name = {change.path: change for change in changes}
     moved = databases.unforeseen_logs(changes, root)
+    is_reachable = cache(is_real_folder)
     for change in changes:
-        path = root / change.path
-        if not _reachable(path):
+        path = place_of(change.path, root)
+        if not is_reachable(os.path.dirname(path)):
             # Fine if the change set itself makes, or has already removed, the folder.
             parent = by_name.get(os.path.dirname(change.path))
             if not parent or (change.before is not None and not resuming):
@@ -115,127 +123,16 @@ def conflicts(changes: Sequence[Change], root: Path, *, resuming: bool = False) 
     return sorted(set(moved))
 
 
-def _expected(change: Change, path: Path, resuming: bool) -> bool:
+def _expected(change: Change, path: str, resuming: bool) -> bool:
     before, after = change.before, change.after
-    if _holds(path, before):
+    if holds(path, before):
         return True
     if before is None and (is_folder(after) or GIT_OBJECT.search(change.path)):
-        return _holds(path, after)  # someone else made the same thing, which is harmless
+        return holds(path, after)  # someone else made the same thing, which is harmless
     # Where a folder and a file trade places, there is a moment with neither.
-    between = is_folder(before) != is_folder(after) and _holds(path, None)
-    return resuming and (between or _holds(path, after))
-
-
-def _holds(path: Path, entry: Entry | None) -> bool:
-    return entry.is_at(path) if entry else look(path) is None
-
-
-def _reachable(path: Path) -> bool:
-    """Whether the path's folder exists, and is not reached through a link put there since."""
-    return os.path.realpath(path.parent) == str(path.parent) and path.parent.is_dir()
+    between = is_folder(before) != is_folder(after) and holds(path, None)
+    return resuming and (between or holds(path, after))
 
 
 def _disposable(name: str) -> bool:
-    return is_cache(name) or os.path.basename(name) == _DRAFT
-
-
-def _in_order(changes: Sequence[Change]) -> list[Change]:
-    """Additions before removals, so that a moved file is always somewhere.
-
-    Only a folder that has to make way for a file is emptied first.
-    """
-    in_the_way = tuple(
-        c.path + "/" for c in changes if is_folder(c.before) and c.after and not is_folder(c.after)
-    )
-    removals = [change for change in reversed(changes) if change.after is None]
-    return [
-        *(change for change in removals if change.path.startswith(in_the_way)),
-        *(change for change in changes if change.after is not None),
-        *(change for change in removals if not change.path.startswith(in_the_way)),
-    ]
-
-
-def _perform(changes: Sequence[Change], root: Path, blobs: Blobs) -> None:
-    for change in _in_order(changes):
-        path = root / change.path
-        if _reachable(path) and not _holds(path, change.after):
-            with _writable(path.parent):
-                _put(change, root, blobs)
-    # Set the folders' modes last, and deepest first, because a mode may forbid writing.
-    for change in reversed(changes):
-        if change.after and is_folder(change.after):
-            os.chmod(root / change.path, change.after.mode | _inherited(root / change.path))
-    for folder in {(root / change.path).parent for change in changes}:
-        with suppress(OSError):
-            sync_folder(folder)
-
-
-def _inherited(folder: Path) -> int:
-    return folder.stat().st_mode & stat.S_ISGID
-
-
-@contextmanager
-def _writable(folder: Path) -> Iterator[None]:
-    mode = stat.S_IMODE(folder.stat().st_mode)
-    if mode & stat.S_IWUSR:
-        yield
-        return
-    folder.chmod(mode | stat.S_IRWXU)
-    try:
-        yield
-    finally:
-        folder.chmod(mode)
-
-
-def _put(change: Change, root: Path, blobs: Blobs) -> None:
-    path = root / change.path
-    after = change.after
-    now = look(path)
-    owner = os.lstat(path if now else path.parent)
-    if now and (after is None or is_folder(now) != is_folder(after)):
-        remove(path)
-    if after is None:
-        return
-    if after.kind is Kind.FOLDER:
-        path.mkdir(exist_ok=True)
-        _hand_to(owner, path)
-        return
-    # Under the lock one draft name is enough, and the next attempt clears what a crash left.
-    draft = path.with_name(_DRAFT)
-    draft.unlink(missing_ok=True)
-    try:
-        if after.kind is Kind.LINK:
-            draft.symlink_to(after.content)
-        else:
-            _write(draft, after, blobs, _time_for(path, now, after))
-        _hand_to(owner, draft)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _write(draft: Path, entry: Entry, blobs: Blobs, mtime_ns: int) -> None:
-    with blobs.path(entry.content).open("rb") as source, draft.open("xb") as file:
-        os.fchmod(file.fileno(), entry.mode)
-        shutil.copyfileobj(source, file)
-        file.flush()
-        os.utime(file.fileno(), ns=(mtime_ns, mtime_ns))
-        os.fsync(file.fileno())
-
-
-def _time_for(path: Path, replaced: Entry | None, entry: Entry) -> int:
-    """The time that the rehearsal gave the file, so that build tools see the same order."""
-    mtime_ns = entry.mtime_ns or time.time_ns()
-    if replaced and path.suffix == ".py" and replaced.size == entry.size:
-        # Python reuses its bytecode while a source file's size and time in whole seconds are the
-        # same, and an agent can edit a file twice in one second.
-        second = replaced.mtime_ns // _SECOND_NS
-        if 0 <= second - mtime_ns // _SECOND_NS < 60:
-            return (second + 1) * _SECOND_NS
-    return mtime_ns
-
-
-def _hand_to(owner: os.stat_result, path: Path) -> None:
-    """A Helix that runs as root must not take files from their owner."""
-    if os.geteuid() == 0:
-        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    return is_cache(name) or is_draft(os.path.basename(name))

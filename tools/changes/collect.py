@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from tools.changes.databases import without_mere_reads
@@ -18,11 +19,13 @@ from tools.changes.model import (
     PathRole,
     is_folder,
     look,
+    place_of,
     same,
 )
 from tools.changes.roles import is_disposable, role_of
 from tools.context import Context
 from tools.core.errors import ToolError
+from tools.core.syncing import chunks_of
 from tools.git import index
 from tools.git.names import GIT_INDEX
 from tools.workspace.paths import Place
@@ -77,18 +80,20 @@ def collect(touches: Iterable[Touch], context: Context) -> ChangeSet:
     changed = [touch for touch in touches if not _unchanged(touch)]
     caches = caches_among(changed, context.root)
     replaced = sum(t.before.entry.size for t in changed if t.before and t.name not in caches)
-    changes = []
-    for touch in sorted(changed, key=lambda touch: touch.name):
-        if touch.name in caches:
-            # A change set can remove a cache, but never writes one, so it keeps no contents.
-            if touch.before and not touch.after:
-                changes.append(Change(touch.name, touch.before.entry, None, PathRole.CACHE))
-            continue
-        before = _keep(touch.name, touch.before, context, small_only=replaced > UNDO_LIMIT)
-        after = _keep(touch.name, touch.after, context)
+    # A change set can remove a cache, but never writes one, so it keeps no contents.
+    changes = [
+        Change(touch.name, touch.before.entry, None, PathRole.CACHE)
+        for touch in changed
+        if touch.name in caches and touch.before and not touch.after
+    ]
+    real = [touch for touch in changed if touch.name not in caches]
+    befores = _keep([(t.name, t.before) for t in real], context, small_only=replaced > UNDO_LIMIT)
+    afters = _keep([(t.name, t.after) for t in real], context)
+    for touch, before, after in zip(real, befores, afters, strict=True):
         if not same(before, after):
             role = role_of(touch.name, before, after, context)
             changes.append(Change(touch.name, before, after, role))
+    changes.sort(key=lambda change: change.path)
     return ChangeSet(tuple(without_mere_reads(changes, context.root, context.blobs)))
 
 
@@ -123,17 +128,17 @@ def _is_real_change(touch: Touch) -> bool:
 
 def write_change(context: Context, place: Place, data: bytes, read: bytes | None) -> ChangeSet:
     """The change set that writes `data` at `place`. `read` is the content that was edited."""
-    blobs = context.blobs
+    blobs, claimant = context.blobs, context.claimant
     name = place.name
     before = look(place.path)
     if before and read is not None:
         # Record what was read. If the file has changed since, the change set is rightly stale.
-        before = replace(before, content=blobs.put(read), size=len(read))
+        before = replace(before, content=blobs.put(read, claimant), size=len(read))
     elif before:
         keep = before.size <= UNDO_LIMIT
-        before = replace(before, content=blobs.put_file(place.path) if keep else "")
+        before = replace(before, content=blobs.put_file(place.path, claimant) if keep else "")
     mode = before.mode if before else 0o644
-    after = Entry(Kind.FILE, mode, blobs.put(data), len(data))
+    after = Entry(Kind.FILE, mode, blobs.put(data, claimant), len(data))
     if same(before, after):
         return ChangeSet()
     changes = [Change(name, before, after, role_of(name, before, after, context))]
@@ -157,7 +162,7 @@ def changed_since(started_ns: int, changes: ChangeSet, root: Path) -> list[str]:
             and change.before.kind is not Kind.FOLDER
             and change.role is not PathRole.CACHE
         ):
-            path = root / change.path
+            path = place_of(change.path, root)
             if (
                 not os.path.lexists(path)
                 or started_ns < os.lstat(path).st_ctime_ns <= time.time_ns()
@@ -172,25 +177,29 @@ def _unchanged(touch: Touch) -> bool:
         return before is after
     if before.entry.kind is not Kind.FILE or not (before.source and after.source):
         return same(before.entry, after.entry)
-    if replace(before.entry, mtime_ns=0) != replace(after.entry, mtime_ns=0):
+    old, new = before.entry, after.entry
+    if (old.kind, old.mode, old.size, old.content) != (new.kind, new.mode, new.size, new.content):
         return False
-    with before.source.open("rb") as one, after.source.open("rb") as other:
-        while chunk := one.read(1024 * 1024):
-            if chunk != other.read(len(chunk)):
-                return False
-    return True
+    pairs = zip_longest(chunks_of(before.source), chunks_of(after.source))
+    return all(one == other for one, other in pairs)
 
 
 def _keep(
-    name: str, version: Version | None, context: Context, small_only: bool = False
-) -> Entry | None:
-    if version is None:
-        return None
-    entry, source = version.entry, version.source
-    if entry.kind is not Kind.FILE or source is None or (small_only and entry.size > 1_000_000):
-        return entry
-    if not entry.mode & stat.S_IRUSR and source.is_relative_to(context.scratch):
-        source.chmod(entry.mode | stat.S_IRUSR)
-    sha = context.blobs.put_file(source)
-    meaning = index.meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
-    return replace(entry, content=sha, meaning=meaning)
+    versions: Sequence[tuple[str, Version | None]], context: Context, small_only: bool = False
+) -> list[Entry | None]:
+    """Store the contents of these paths' versions, and return their entries in the same order."""
+    entries = [version.entry if version else None for _, version in versions]
+    files = [
+        (position, name, version.entry, version.source)
+        for position, (name, version) in enumerate(versions)
+        if version and version.source and version.entry.kind is Kind.FILE
+        if not (small_only and version.entry.size > 1_000_000)
+    ]
+    for _, _, entry, source in files:
+        if not entry.mode & stat.S_IRUSR and source.is_relative_to(context.scratch):
+            source.chmod(entry.mode | stat.S_IRUSR)
+    hashes = context.blobs.put_files((source for *_, source in files), context.claimant)
+    for (position, name, entry, _), sha in zip(files, hashes, strict=True):
+        meaning = index.meaning(context.blobs.read(sha)) if GIT_INDEX.search(name) else ""
+        entries[position] = Entry(Kind.FILE, entry.mode, sha, entry.size, entry.mtime_ns, meaning)
+    return entries

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import stat
 import tempfile
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -10,11 +11,12 @@ from pathlib import Path
 
 import psutil
 
-from tools.changes.model import Change, Entry, Kind
+from tools.changes.model import Change, Entry, Kind, place_of
 from tools.core.blobs import Blobs, hash_file
 
 _SIDECARS = ("-wal", "-shm")
 _MAGIC = b"SQLite format 3\0"
+_SMALLEST = 512  # a database has at least one page
 
 
 def database_of(name: str) -> str:
@@ -22,11 +24,12 @@ def database_of(name: str) -> str:
     return name[:-4] if name.endswith(_SIDECARS) else name
 
 
-def is_database(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+def is_database(path: str | Path) -> bool:
+    with suppress(OSError):
+        status = os.lstat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size >= _SMALLEST:
+            with open(path, "rb", buffering=0) as file:
+                return file.read(len(_MAGIC)) == _MAGIC
     return False
 
 
@@ -59,8 +62,9 @@ def unforeseen_logs(changes: Iterable[Change], root: Path) -> list[str]:
         name
         for name in sorted(names)
         if name + "-wal" not in names
-        and os.path.isfile(log := root / (name + "-wal"))
-        and log.stat().st_size
+        and os.access(log := place_of(name + "-wal", root), os.F_OK)  # the cheapest way to ask
+        and os.path.isfile(log)
+        and os.path.getsize(log)
         and is_database(root / name)
     ]
 
@@ -68,7 +72,7 @@ def unforeseen_logs(changes: Iterable[Change], root: Path) -> list[str]:
 def open_elsewhere(changes: Iterable[Change], root: Path) -> list[str]:
     """The databases that some process has open. Replacing one would split or corrupt it."""
     names = {database_of(change.path) for change in changes if change.before or change.after}
-    databases = {str(root / name): name for name in names if is_database(root / name)}
+    databases = {str(root / name): name for name in names if is_database(place_of(name, root))}
     found = set()
     for process in psutil.process_iter() if databases else ():
         with suppress(psutil.Error):

@@ -22,10 +22,9 @@ def lost_files(changes: ChangeSet, created: Mapping[str, str]) -> list[str]:
     return [
         change.path
         for change in changes.changes
-        if change.role is PathRole.SOURCE
-        and change.path not in renames
-        and not is_own(change, created)
+        if change.role is PathRole.SOURCE and change.path not in renames
         if _loses_content(change) or (change.path in targets and _is_displaced(change, arrivals))
+        if not is_own(change, created)
         # Closing a database folds its log into it.
         if not (database_of(change.path) != change.path and database_of(change.path) in names)
     ]

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 from collections import defaultdict, deque
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,11 @@ class PathRole(StrEnum):
         return self not in (PathRole.CACHE, PathRole.GIT)
 
 
+# Calling an enum is slow enough to matter for thousands of changes.
+_KINDS = {kind.value: kind for kind in Kind}
+_ROLES = {role.value: role for role in PathRole}
+
+
 @dataclass(frozen=True)
 class Entry:
     """What is at one path."""
@@ -55,33 +60,33 @@ class Entry:
         return self.kind is not Kind.FILE or bool(self.content)
 
     @property
+    def undated(self) -> "Entry":
+        return Entry(self.kind, self.mode, self.content, self.size, 0, self.meaning)
+
+    @property
     def identity(self) -> tuple[object, ...]:
         if self.meaning:
             return (self.kind, self.meaning)
         return (self.kind, self.mode, self.content or (self.size, self.mtime_ns))
 
-    def is_at(self, path: Path) -> bool:
+    def is_at(self, path: str | Path) -> bool:
         found = look(path)
         if found is None or found.kind is not self.kind:
             return False
         if self.kind is Kind.FOLDER:
             return True
-        if self.kind is Kind.FILE and not os.access(path, os.R_OK):
-            return (
-                found.mode == self.mode
-                and found.size == self.size
-                and found.mtime_ns == self.mtime_ns
-            )
-        if self.meaning:
-            return index.meaning(path.read_bytes()) == self.meaning
         if self.kind is Kind.LINK or not self.restorable:
             return found.identity == self.identity
-        return (
-            found.mode == self.mode and found.size == self.size and hash_file(path) == self.content
-        )
+        looks_the_same = found.mode == self.mode and found.size == self.size
+        try:
+            if self.meaning:
+                return index.meaning(Path(path).read_bytes()) == self.meaning
+            return looks_the_same and hash_file(path) == self.content
+        except PermissionError:
+            return looks_the_same and found.mtime_ns == self.mtime_ns
 
 
-def look(path: Path) -> Entry | None:
+def look(path: str | Path) -> Entry | None:
     """What is at `path`, without reading a file's content. Pipes and sockets count as nothing."""
     try:
         status = os.lstat(path)
@@ -95,6 +100,15 @@ def look(path: Path) -> Entry | None:
     if stat.S_ISREG(status.st_mode):
         return Entry(Kind.FILE, mode, size=status.st_size, mtime_ns=status.st_mtime_ns)
     return None
+
+
+def place_of(name: str, root: Path) -> str:
+    """`root / name` as text. For a file among thousands, a Path costs more than a system call."""
+    return name if name.startswith("/") else f"{root}/{name}"
+
+
+def holds(path: str | Path, entry: Entry | None) -> bool:
+    return entry.is_at(path) if entry else look(path) is None
 
 
 def same(one: Entry | None, other: Entry | None) -> bool:
@@ -124,13 +138,15 @@ class ChangeSet:
 
     def renames(self) -> dict[str, str]:
         """Old path to new path, for each file whose content went elsewhere unchanged."""
+        departures = [(c.path, c.before) for c in self.changes if c.before and not c.after]
+        departed = {entry.content for _, entry in departures}
         arrivals = [
             (change.path, change.after)
             for change in self.changes
-            if change.after and change.after.content and change.role is PathRole.SOURCE
+            if change.after and change.after.content in departed
+            if change.after.content and change.role is PathRole.SOURCE
             if not change.before or change.before.content != change.after.content
         ]
-        departures = [(c.path, c.before) for c in self.changes if c.before and not c.after]
         renames: dict[str, str] = {}
         # Among files with the same content, those that kept their names are paired first.
         for name_of in (os.path.basename, lambda path: ""):
@@ -144,6 +160,11 @@ class ChangeSet:
                 if targets and path not in renames:
                     renames[path] = targets.popleft()
         return renames
+
+    def contents(self) -> set[str]:
+        """The hashes of the files' contents on either side."""
+        entries = (entry for change in self.changes for entry in (change.before, change.after))
+        return {e.content for e in entries if e and e.kind is Kind.FILE and e.content}
 
     def shift(self) -> int:
         """A hash of how this change set moves the workspace from one state to another.
@@ -159,7 +180,11 @@ class ChangeSet:
         return total
 
     def store(self, blobs: Blobs) -> str:
-        return blobs.put_json(asdict(self))
+        changes = [
+            {**vars(c), "before": c.before and vars(c.before), "after": c.after and vars(c.after)}
+            for c in self.changes
+        ]
+        return blobs.put_json({**vars(self), "changes": changes})
 
     @classmethod
     def load(cls, blobs: Blobs, sha: str) -> "ChangeSet":
@@ -167,7 +192,7 @@ class ChangeSet:
         stored = blobs.read_json(sha)
         changes = (
             Change(
-                item["path"], _entry(item["before"]), _entry(item["after"]), PathRole(item["role"])
+                item["path"], _entry(item["before"]), _entry(item["after"]), _ROLES[item["role"]]
             )
             for item in stored["changes"]
         )
@@ -175,4 +200,7 @@ class ChangeSet:
 
 
 def _entry(stored: dict[str, Any] | None) -> Entry | None:
-    return Entry(**{**stored, "kind": Kind(stored["kind"])}) if stored else None
+    if stored is None:
+        return None
+    stored["kind"] = _KINDS[stored["kind"]]
+    return Entry(**stored)

@@ -47,6 +47,11 @@ class Outline:
         return [file for file in self.files if file.lost]
 
     @cached_property
+    def uncounted(self) -> int:
+        """How many files were not compared, so that their lines are missing from the sums."""
+        return sum(1 for file in self.files if file.is_uncounted)
+
+    @cached_property
     def emptied(self) -> int:
         """How many files lose their content without being deleted."""
         return sum(1 for file in self.lost if file.change != "deleted")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -13,20 +14,23 @@ from tools.changes.losses import lost_files
 from tools.changes.model import Change, ChangeSet, Entry, Kind, PathRole, is_folder
 from tools.context import Context
 from tools.core.allowance import Checkpoint, TooComplex, time_limit
-from tools.core.blobs import Blobs
+from tools.core.blobs import LARGE, Blobs
 from tools.core.encoding import decode
 from tools.core.text import count, size, storable
 from tools.secrets.redaction import secret_values
 from tools.workspace.names import is_report
 
-_LARGEST_DIFFED = 2_000_000
+_LARGEST_DIFFED = LARGE  # so no diff needs a content that is freed early
 _ALL_DIFFS = 10_000_000
 _SECONDS_FOR_ALL_DIFFS = 3.0
+_SECONDS_FOR_A_PAGE = 0.2
 NOT_TEXT = "binary or too large to show"
 _SKIPPED = "not shown, as"
 _LOCK_FILE = re.compile(r"(\.lock|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum))$")
 
 Verb = Literal["created", "modified", "deleted", "renamed"]
+# The lines added and removed, by the hashes of the old and the new content.
+LineCounts = Mapping[tuple[str, str], tuple[int, int]]
 
 
 class FileChange(BaseModel):
@@ -41,10 +45,15 @@ class FileChange(BaseModel):
     note: str = ""  # what a diff cannot say: a size, a mode, a link's target
     lost: bool = False
     built: bool = False  # it is build output
+    deferred: bool = False  # its lines are counted, and its diff is made only when it is shown
 
     @property
     def was_skipped(self) -> bool:
         """Whether the preview had no time or room for its diff. `describe_alone` can make it."""
+        return self.deferred or self.is_uncounted
+
+    @property
+    def is_uncounted(self) -> bool:
         return not self.diff and _SKIPPED in self.note
 
     @property
@@ -111,13 +120,46 @@ class Preview(BaseModel):
         return cls.model_validate_json(blobs.read(sha)) if sha else cls()
 
 
-def preview_of(changes: ChangeSet, context: Context) -> Preview:
+def preview_of(changes: ChangeSet, context: Context, counts: LineCounts | None = None) -> Preview:
     """Make the preview, and have the context redact the values of secret files in the changes.
 
+    A file whose lines are in `counts` gets no diff.
     For changes that are only proposed, this raises Interrupted on a cancel or a timeout.
     """
     context.also_redact(secrets_in(changes, context))
-    return Preview(files=_files(changes, context), notes=_notes(changes, context))
+    files = _files(changes, context, counts or {}, _SECONDS_FOR_ALL_DIFFS)
+    return Preview(files=files, notes=_notes(changes, context))
+
+
+def quick_preview_of(changes: ChangeSet, context: Context, counts: LineCounts) -> Preview:
+    """The same for a page, which cannot wait, and makes the few diffs that it shows by itself.
+
+    The context must redact the values that `secrets_in` finds in the change set.
+    """
+    files = _files(changes, context, counts, _SECONDS_FOR_A_PAGE)
+    return Preview(files=files, notes=_notes(changes, context))
+
+
+def line_counts(shown: Iterable[tuple[ChangeSet, Preview]]) -> LineCounts:
+    """What these previews of change sets have counted, and the same for taking them back."""
+    counts = {}
+    for changes, preview in shown:
+        files = {file.path: file for file in preview.files if file.diff}
+        for change in changes.changes:
+            if file := files.get(change.path):
+                old, new = _contents(change)
+                counts[old, new] = (file.added, file.removed)
+                counts[new, old] = (file.removed, file.added)
+    return counts
+
+
+def _contents(change: Change) -> tuple[str, str]:
+    """The hashes of both sides. Anything but a file has no lines, and so stands as "no file"."""
+    before, after = change.before, change.after
+    return (
+        before.content if before and before.kind is Kind.FILE else "no file",
+        after.content if after and after.kind is Kind.FILE else "no file",
+    )
 
 
 def describe_alone(
@@ -158,7 +200,9 @@ def secrets_in(changes: ChangeSet, context: Context) -> dict[str, str]:
     return values
 
 
-def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
+def _files(
+    changes: ChangeSet, context: Context, counts: LineCounts, seconds: float
+) -> tuple[FileChange, ...]:
     listed = _listed(changes)
     renames = changes.renames()
     origins = {new: old for old, new in renames.items() if listed[new].before is None}
@@ -166,7 +210,7 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
     lost = set(lost_files(changes, context.created))
     files = []
     room = _ALL_DIFFS
-    checkpoint = time_limit(_SECONDS_FOR_ALL_DIFFS, lambda: _stop_if_proposing(context))
+    checkpoint = time_limit(seconds, lambda: _stop_if_proposing(context))
     # The project's own files get the room for diffs before its build output does.
     for name, change in sorted(listed.items(), key=lambda item: item[1].role is PathRole.BUILD):
         if name in origins:
@@ -175,10 +219,12 @@ def _files(changes: ChangeSet, context: Context) -> tuple[FileChange, ...]:
             entry = FileChange(
                 path=storable(name), change="renamed", old_path=storable(origins[name]), note=note
             )
-        elif name not in moved:
-            entry = _describe(change, context, name in lost, checkpoint, with_diff=room > 0)
-        else:
+        elif name in moved:
             continue
+        elif counts and (lines := counts.get(_contents(change))):
+            entry = _file_change(change, name in lost, lines, deferred=True)
+        else:
+            entry = _describe(change, context, name in lost, checkpoint, with_diff=room > 0)
         room -= len(entry.diff)
         files.append(entry)
     return tuple(files)
@@ -220,9 +266,6 @@ def _describe(
     around: int = CONTEXT,
 ) -> FileChange:
     before, after = change.before, change.after
-    name = storable(change.path)
-    verb: Verb = "created" if before is None else "deleted" if after is None else "modified"
-    notes = [_mode_note(before, after), _kind_note(before, after)]
     try:
         checkpoint()
         diff = _diff(change, context, checkpoint, around) if with_diff else None
@@ -231,21 +274,40 @@ def _describe(
     except TooComplex:
         diff, why_no_diff = None, f"{_SKIPPED} comparing all the files would take too long"
     if diff is None:
-        notes.append(" → ".join(size(entry.size) for entry in (before, after) if entry))
-        notes.append(why_no_diff)
-        diff = ""
-    elif not diff and before and after and before.content != after.content and not notes[1]:
-        notes.append("only a secret value or the encoding changes")
-    signs = Counter(line[:1] for line in diff.split("\n")[2:])
+        sizes = " → ".join(size(entry.size) for entry in (before, after) if entry)
+        return _file_change(change, lost, (0, 0), note=f"{sizes}, {why_no_diff}")
+    differs = before and after and before.content != after.content
+    if not diff and differs and not _kind_note(before, after):
+        return _file_change(
+            change, lost, (0, 0), note="only a secret value or the encoding changes"
+        )
+    # The first line, `--- a/name`, follows no line break. The second is `+++ b/name`.
+    lines = (diff.count("\n+") - 1, diff.count("\n-")) if diff else (0, 0)
+    return _file_change(change, lost, lines, diff=diff)
+
+
+def _file_change(
+    change: Change,
+    lost: bool,
+    lines: tuple[int, int],
+    *,
+    diff: str = "",
+    note: str = "",
+    deferred: bool = False,
+) -> FileChange:
+    before, after = change.before, change.after
+    name = storable(change.path)
+    notes = (_mode_note(before, after), _kind_note(before, after), note)
     return FileChange(
         path=f"{name}/" if is_folder(after or before) and not lost else name,
-        change=verb,
+        change="created" if before is None else "deleted" if after is None else "modified",
         diff=diff,
-        added=signs["+"],
-        removed=signs["-"],
+        added=lines[0],
+        removed=lines[1],
         note=storable(", ".join(filter(None, notes))),
         lost=lost,
         built=change.role is PathRole.BUILD,
+        deferred=deferred,
     )
 
 
@@ -280,8 +342,8 @@ def _mode_note(before: Entry | None, after: Entry | None) -> str:
 
 
 def _kind_note(before: Entry | None, after: Entry | None) -> str:
-    present = [entry for entry in (before, after) if entry]
-    if all(entry.kind is Kind.FILE for entry in present):
+    if (not before or before.kind is Kind.FILE) and (not after or after.kind is Kind.FILE):
         return ""
+    present = [entry for entry in (before, after) if entry]
     kinds = (f"link to {e.content}" if e.kind is Kind.LINK else str(e.kind) for e in present)
     return " → ".join(dict.fromkeys(kinds))

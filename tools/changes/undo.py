@@ -60,7 +60,7 @@ def reverse(sets: Iterable[ChangeSet], root: Path, undone: Iterable[ChangeSet] =
                 )
         elif not _may_be_needed(change, new_repositories):
             # The restored file gets the time of the undo, so that build tools notice it.
-            before = change.before and replace(change.before, mtime_ns=0)
+            before = change.before and change.before.undated
             back.append(Change(change.path, change.after, before, change.role))
     back = _sparing_occupied_folders(back, root, cannot)
     # What is already back is no conflict, so an undo that was cut off can simply be repeated.
@@ -72,7 +72,8 @@ def _with_folders_left_by(
     undone: Iterable[ChangeSet], changes: Sequence[Change], root: Path
 ) -> list[Change]:
     """Add the folders that an earlier undo had to leave because they held these files."""
-    holders = {str(folder) for change in changes for folder in Path(change.path).parents}
+    parents = {os.path.dirname(change.path) for change in changes}
+    holders = parents | {str(folder) for parent in parents for folder in Path(parent).parents}
     left = {
         change.path: change
         for earlier in undone
@@ -98,11 +99,10 @@ def _sparing_occupied_folders(back: list[Change], root: Path, cannot: list[str])
     going = {change.path for change in back if change.after is None}
     kept = []
     for change in reversed(back):
-        path = root / change.path
-        may_be_shared = change.role.listed or _REFS_FOLDER.search(change.path)
-        removable = is_folder(change.before) and change.after is None and may_be_shared
-        if removable and path.is_dir() and not path.is_symlink():
-            inside = (f"{change.path}/{name}" for name in os.listdir(path))
+        goes = change.after is None and is_folder(change.before)
+        may_be_shared = goes and (change.role.listed or _REFS_FOLDER.search(change.path))
+        if may_be_shared and is_folder(look(root / change.path)):
+            inside = (f"{change.path}/{name}" for name in os.listdir(root / change.path))
             if any(name not in going and not is_cache(name) for name in inside):
                 going.remove(change.path)
                 if change.role.listed:

@@ -26,11 +26,17 @@ def time_limit(seconds: float, checkpoint: Checkpoint = never_stop) -> Checkpoin
     It is for work that cannot be counted. Time spent waiting for a busy processor is left out.
     """
     deadline = time.thread_time() + seconds
+    # The thread's time is slow to read, and cannot pass faster than the clock's.
+    next_look = time.monotonic() + seconds
 
     def check() -> None:
+        nonlocal next_look
         checkpoint()
-        if time.thread_time() >= deadline:
-            raise TooComplex
+        if (now := time.monotonic()) >= next_look:
+            left = deadline - time.thread_time()
+            if left <= 0:
+                raise TooComplex
+            next_look = now + left
 
     return check
 

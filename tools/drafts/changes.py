@@ -7,8 +7,10 @@ draft's kept originals, or from the workspace, if that still has the very same f
 
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from tools.changes.collect import Touch, Version, collect, snapshot
@@ -71,7 +73,7 @@ def changes_in(
     starts = {change.path: change.before for change in known.changes}
     then, now = draft.stamps_at_start(), draft.stamps_now()
     differing = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
-    keepers = {name: folder_that_keeps(name, draft) for name in starts}
+    keepers = folders_that_keep(starts, draft)
     committed = _committed_among_packages(keepers, context)
     recorded = {name for name, keeper in keepers.items() if not keeper} | committed
     present = now.keys() | {name for name in committed if _is_reached_directly(context.root / name)}
@@ -102,8 +104,17 @@ def changes_in(
 
 def folder_that_keeps(name: str, draft: DraftFolder) -> str:
     """Return the folder of git or of packages that holds a path, or "" if there is none."""
-    ways = [*map(str, reversed(Path(name).parents[:-1])), name]
-    return next((way for way in ways if draft.stays_in_the_draft(way)), "")
+    return folders_that_keep([name], draft)[name]
+
+
+def folders_that_keep(names: Iterable[str], draft: DraftFolder) -> dict[str, str]:
+    """The same for many paths, of which each folder is looked at only once."""
+    stays = cache(draft.stays_in_the_draft)
+    keepers = {}
+    for name in names:
+        ways = accumulate(name.split("/"), lambda folder, inner: f"{folder}/{inner}")
+        keepers[name] = next(filter(stays, ways), "")
+    return keepers
 
 
 def _committed_among_packages(keepers: Mapping[str, str], context: Context) -> set[str]:
@@ -124,7 +135,7 @@ def _dependency_folders(
     changed: Sequence[Change], unrecorded: Sequence[str], draft: DraftFolder
 ) -> tuple[str, ...]:
     summed_up = (sentence.rpartition(" changed in ")[2].rstrip("/") for sentence in unrecorded)
-    folders = {folder_that_keeps(name, draft) for name in (*(c.path for c in changed), *summed_up)}
+    folders = set(folders_that_keep((*(c.path for c in changed), *summed_up), draft).values())
     return tuple(
         sorted(f for f in folders if os.path.basename(f) not in ("", ".git", "__pycache__"))
     )

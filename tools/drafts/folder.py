@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -95,7 +95,7 @@ class DraftFolder:
     def stamps_now(self) -> Stamps:
         """Stamp all that could ever leave the draft."""
         stamps = {}
-        stays = partial(_stays_in_the_draft, str(self.tree))
+        stays = self.stays_in_the_draft
         for name, entry in walk(self.tree, prune=stays):
             try:
                 status = entry.stat(follow_symlinks=False)
@@ -115,9 +115,10 @@ class DraftFolder:
     def note_stamps(self) -> None:
         replace_file(self.path / "stamps.json", json.dumps(self.stamps_now()).encode())
 
-    def stays_in_the_draft(self, folder: str) -> bool:
-        """Whether a folder holds git's internals or installed packages."""
-        return _stays_in_the_draft(str(self.tree), folder)
+    @property
+    def stays_in_the_draft(self) -> Callable[[str], bool]:
+        """A function that says whether a folder holds git's internals or installed packages."""
+        return partial(_stays_in_the_draft, str(self.tree))
 
     @property
     def _start_file(self) -> Path:

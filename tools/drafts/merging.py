@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from tools.changes.model import (
@@ -55,7 +56,7 @@ class _Merger:
     def add(self, change: Change) -> None:
         name, start = change.path, change.before
         # The file gets the time of the merge, so that build tools notice it.
-        draft = change.after and replace(change.after, mtime_ns=0)
+        draft = change.after and change.after.undated
         folder = self._in_the_folder(name, start)
         wanted = Change(name, folder, draft, change.role)
         if same(folder, draft) or (
@@ -75,10 +76,11 @@ class _Merger:
 
     def give_up_what_has_no_folder(self) -> None:
         """A new file conflicts if one of its folders is now a file or a link."""
+        in_the_folder = cache(self._in_the_folder)
         for name, change in list(self.changes.items()):
             for parent in map(str, Path(name).parents[:-1]):
                 planned = self.changes.get(parent)
-                there = planned.after if planned else self._in_the_folder(parent, None)
+                there = planned.after if planned else in_the_folder(parent, None)
                 if change.after and there and not is_folder(there):
                     self.conflicts[name] = self.changes.pop(name)
                     break

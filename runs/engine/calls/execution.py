@@ -16,7 +16,7 @@ from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import budgets, call_fields, calls, cards
 from runs.engine.state.journal import Fenced, Journal
-from runs.models import Call, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
+from runs.models import Call, CallKind, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
 from tools import invoke
 from tools.base import Assessment, Effect, Forecast, Tool
 from tools.changes.apply import apply, workspace_lock
@@ -76,9 +76,11 @@ class Execution:
 
     def propose(self) -> Steps[Outcome]:
         """Have the tool work out its change set. This touches nothing, so it needs no intent."""
+        # What a review stores is its draft's, and later runs in that draft read it again.
+        claimant = "" if self.call.kind == CallKind.MERGE else self.journal.run.pk
 
         def work(context: Context) -> Outcome:
-            context.proposing = True
+            context.proposing, context.claimant = True, claimant
             return invoke.invoke(self.tool, self.call.args, context)
 
         self.journal.set_call(self.call, CallStatus.RUNNING)

@@ -10,7 +10,7 @@ from runs.engine.context.tool_context import context_for
 from runs.models import Call, CallKind, Draft, DraftStatus, PullRequest, Run
 from tools.changes import undo
 from tools.changes.model import ChangeSet
-from tools.changes.preview import Preview, preview_of
+from tools.changes.preview import Preview, line_counts, preview_of
 
 
 def family_ids(run: Run) -> list[str]:
@@ -28,11 +28,14 @@ def standing(calls: QuerySet[Call]) -> QuerySet[Call]:
 
 
 def changing_calls(run: Run) -> QuerySet[Call]:
+    return changing_among(family_calls(run), run)
+
+
+def changing_among(calls: QuerySet[Call], run: Run) -> QuerySet[Call]:
     """Return the calls that hold the run's changes. Once its draft is merged, that is the merge.
 
     A branch changes no file of the folder, so it is described by the draft's own calls.
     """
-    calls = family_calls(run)
     if run.draft_id is None:
         return calls
     merges = calls.filter(kind=CallKind.MERGE, applied_at__isnull=False)
@@ -41,7 +44,12 @@ def changing_calls(run: Run) -> QuerySet[Call]:
 
 
 def standing_change_sets(run: Run) -> list[str]:
-    return list(standing(changing_calls(run)).values_list("change_set", flat=True))
+    return [change_set for change_set, _ in standing_hashes(run)]
+
+
+def standing_hashes(run: Run) -> tuple[tuple[str, str], ...]:
+    """Return the hash of each standing change set, with that of its preview."""
+    return tuple(standing(changing_calls(run)).values_list("change_set", "preview"))
 
 
 def last_change(run: Run) -> datetime | None:
@@ -56,12 +64,13 @@ def last_change_by(calls: QuerySet[Call]) -> datetime | None:
     return max(filter(None, times.values()), default=None)
 
 
-def net_changes(run: Run) -> Callable[[], Preview]:
+def net_changes(run: Run, *, with_diffs: bool = True) -> Callable[[], Preview]:
     """Return a function that combines the run's change sets into one preview.
 
     The database is read now. The returned function reads only files, which may take a while.
+    Without diffs, it takes the counts of lines from the calls' own previews where it can.
     """
-    hashes = standing_change_sets(run)
+    hashes = standing_hashes(run)
     if not hashes:
         return Preview
     context = context_for(run.workspace)
@@ -69,8 +78,10 @@ def net_changes(run: Run) -> Callable[[], Preview]:
     def combine() -> Preview:
         if run.pruned_at:
             return storage.GONE
-        combined, _ = undo.combine(ChangeSet.load(context.blobs, sha) for sha in hashes)
-        return preview_of(combined, context)
+        sets = [ChangeSet.load(context.blobs, change_set) for change_set, _ in hashes]
+        previews = (storage.preview(preview) for _, preview in hashes)
+        counts = None if with_diffs else line_counts(zip(sets, previews, strict=True))
+        return preview_of(undo.combine(sets)[0], context, counts)
 
     return combine
 

@@ -34,7 +34,7 @@ def finish(journal: Journal, call: Call, summary: str, planner: Planner) -> Step
     _require_nothing_open(run, call)
     if call.by_model and not verifying.checks_still_pass(journal, call, planner):
         return
-    changes = yield from off_thread(net_changes(run))
+    changes = yield from off_thread(net_changes(run, with_diffs=call.by_model))  # for the critic
     if not (yield from verifying.workspace_checks_pass(journal, call, changes)):
         return
     reviewed = ""
@@ -68,7 +68,7 @@ def _finish_after_merge(journal: Journal, call: Call, merge: Call) -> Steps[None
     run, is_merged = journal.run, merge.status == CallStatus.SUCCEEDED
     if not is_merged and (call.by_model or merge.status != CallStatus.REJECTED):
         raise Refused(handing_in.why_not_merged(merge))
-    changes = yield from off_thread(net_changes(run))
+    changes = yield from off_thread(net_changes(run, with_diffs=False))
     yield from lock_workspace()  # for a run that follows
     if not is_merged:  # it was sent back to a planner that cannot be told, such as a runbook
         handing_in.follow_up(run, merge.note, f"Revise: {run.conversation.title}")
@@ -79,7 +79,7 @@ def _finish_after_merge(journal: Journal, call: Call, merge: Call) -> Steps[None
 
 
 def fail(journal: Journal, call: Call, summary: str) -> Steps[None]:
-    changes = yield from off_thread(net_changes(journal.run))
+    changes = yield from off_thread(net_changes(journal.run, with_diffs=False))
     _end(journal, call, RunStatus.FAILED, summary, changes, ending=None)
 
 
@@ -87,7 +87,7 @@ def fall_short(
     journal: Journal, call: Call, summary: str, ending: Ending, reviewed: str = ""
 ) -> Steps[None]:
     """End a run whose planner says that it has not met the goal. That claim needs no critic."""
-    changes = yield from off_thread(net_changes(journal.run))
+    changes = yield from off_thread(net_changes(journal.run, with_diffs=False))
     _require_no_unread_message(journal.run, call)
     _end(journal, call, RunStatus.FAILED, summary, changes, reviewed, ending)
 

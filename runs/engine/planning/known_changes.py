@@ -40,6 +40,7 @@ def prepare(run: Run, permissions: Permissions) -> Callable[[], KnownChanges]:
             break
     context = context_for(permissions.workspace, run)
     context.proposing = context.for_a_model = True
+    context.claimant = run.pk
 
     def work_out() -> KnownChanges:
         firsts: dict[str, Call] = {}

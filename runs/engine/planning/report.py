@@ -134,7 +134,7 @@ def changes_of(run: Run) -> Callable[[], ListedChanges]:
     changed_since = changed_at and run.finished_at and changed_at > run.finished_at
     if run.result and "changes" in run.result and not changed_since:
         return partial(ListedChanges.model_validate, run.result)
-    combine = net_changes(run)
+    combine = net_changes(run, with_diffs=False)
     key = f"changes:{run.pk}:{changed_at and changed_at.isoformat()}:{bool(run.pruned_at)}"
     return lambda: cast(ListedChanges, cache.get_or_set(key, lambda: listed(combine())))
 

@@ -1,8 +1,9 @@
 """Showing and undoing what a run has changed in its workspace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from django.db.models import QuerySet
 
@@ -10,7 +11,7 @@ from runs import locks
 from runs.audit.chain import sha256
 from runs.engine import lifecycle
 from runs.engine.context.changes import (
-    changing_calls,
+    changing_among,
     family_calls,
     last_change,
     net_changes,
@@ -34,7 +35,7 @@ from runs.shapes.demands import NONE
 from tools.base import Effect
 from tools.changes.apply import apply, workspace_lock
 from tools.changes.model import ChangeSet
-from tools.changes.preview import Preview, preview_of
+from tools.changes.preview import Preview
 from tools.changes.undo import reverse
 from tools.context import Context
 from tools.core.errors import Stale, ToolError
@@ -45,14 +46,22 @@ from tools.drafts.packing import why_not_removable
 @dataclass(frozen=True)
 class Undo:
     calls: Sequence[str]
-    comparison: Comparison  # what is restored
+    restored: ChangeSet
+    run: Run
+    sources: Sequence[Comparison]  # the changes of those calls
     conflicts: Sequence[str]  # files with later edits; any conflict prevents the whole undo
     cannot_undo: Sequence[str]
     done: bool = False
 
-    @property
+    @cached_property
+    def comparison(self) -> Comparison:
+        """What is restored, for a page."""
+        return comparisons.of_changes(self.restored, self.run, self.sources)
+
+    @cached_property
     def preview(self) -> Preview:
-        return self.comparison.preview
+        """The same with all its diffs, for the API and the audit."""
+        return comparisons.with_every_diff(self.restored, self.run)
 
     @property
     def digest(self) -> str:
@@ -79,9 +88,10 @@ def last_changed_at(run: Run) -> datetime | None:
     return last_change(run)
 
 
-def latest(run: Run) -> QuerySet[Call]:
+def latest(run: Run, *, has_children: bool) -> QuerySet[Call]:
     """Return the last few calls that changed files and have not been undone, newest first."""
-    changing = changing_calls(run).filter(tally__isnull=False, undone_at=None)
+    calls = family_calls(run) if has_children else run.calls.all()
+    changing = changing_among(calls, run).filter(tally__isnull=False, undone_at=None)
     return changing.only("tally", "run").order_by("-applied_at")[:8]
 
 
@@ -124,15 +134,18 @@ def undo(
         calls = family_calls(run) if call_id is None else family_calls(run).filter(pk=call_id)
         applied = list(standing(undoable & calls))
         _require_a_removable_branch(run, applied, context)
-        sets = (ChangeSet.load(context.blobs, call.change_set) for call in applied)
+        sources = [comparisons.of_applied(call.change_set, call.preview) for call in applied]
         earlier = undoable.exclude(undone_at=None).values_list("change_set", flat=True)
         undone = (ChangeSet.load(context.blobs, sha) for sha in earlier)
-        reversal = reverse(sets, context.root, undone)
+        reversal = reverse((source.changes for source in sources), context.root, undone)
         plan = Undo(
             calls=[call.pk for call in applied],
-            comparison=comparisons.of_changes(reversal.changes, run),
+            restored=reversal.changes,
+            run=run,
+            sources=sources,
             conflicts=[storable(path) for path in reversal.conflicts],
             cannot_undo=[*map(storable, reversal.cannot), *_beyond_the_workspace(calls)],
+            done=not preview,
         )
         if preview:
             return plan
@@ -143,8 +156,8 @@ def undo(
         if plan.conflicts:
             raise _edited_since(plan.conflicts)
         if applied:
-            _carry_out(actor, run, plan, reversal.changes, context)
-    return replace(plan, done=True)
+            _carry_out(actor, run, plan, context)
+    return plan
 
 
 def _where_to_undo(run: Run, call_id: str | None) -> tuple[str | None, QuerySet[Call]]:
@@ -171,14 +184,14 @@ def _where_to_undo(run: Run, call_id: str | None) -> tuple[str | None, QuerySet[
     return draft.pk, calls
 
 
-def _carry_out(actor: Actor, run: Run, plan: Undo, changes: ChangeSet, context: Context) -> None:
-    preview = preview_of(changes, context).store(context.blobs)
+def _carry_out(actor: Actor, run: Run, plan: Undo, context: Context) -> None:
+    preview = plan.preview.store(context.blobs)
     # Record the intent first, so that the audit trail has it even after a crash half-way.
     with Journal.open(run.pk, actor.name) as journal:
         _require_at_rest(journal.run)
         journal.emit(events.UndoStarted(calls=plan.calls, preview=preview))
     try:
-        apply(changes, context.root, context.blobs, resuming=True)
+        apply(plan.restored, context.root, context.blobs, resuming=True)
     except (Stale, ToolError) as error:
         with Journal.open(run.pk, actor.name) as journal:
             journal.emit(events.UndoFailed(reason=storable(str(error))))

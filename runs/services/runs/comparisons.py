@@ -5,14 +5,14 @@ number of its files. Callers have found the run or the card, and so have checked
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 
 from django.conf import settings
 
 from runs.data import storage
-from runs.engine.context.changes import standing_change_sets
+from runs.engine.context.changes import standing_hashes
 from runs.engine.context.tool_context import context_for, context_in
 from runs.errors import Conflict, NotFound
 from runs.models import Approval, Run, folder_of_draft
@@ -21,10 +21,19 @@ from tools.changes import images, undo
 from tools.changes.model import Change, ChangeSet, Entry
 from tools.changes.outline import Outline
 from tools.changes.patch import patch_of
-from tools.changes.preview import FileChange, Preview, describe_alone, preview_of, secrets_in
+from tools.changes.preview import (
+    FileChange,
+    Preview,
+    describe_alone,
+    line_counts,
+    preview_of,
+    quick_preview_of,
+    secrets_in,
+)
 from tools.changes.secrecy import Secrecy
 from tools.context import Context
 from tools.core.allowance import time_limit
+from tools.core.blobs import LARGE
 from tools.core.errors import Refused
 from tools.core.images import Image
 from tools.core.text import storable
@@ -42,6 +51,7 @@ class Comparison:
         self.preview = preview
         self._load = load
         self.key = key  # tells a live page whether it already shows this comparison
+        self._secrets: dict[tuple[str, ...], dict[str, str]] = {}
 
     @cached_property
     def outline(self) -> Outline:
@@ -58,6 +68,22 @@ class Comparison:
     def _by_path(self) -> dict[str, Change]:
         return {storable(change.path): change for change in self.changes.changes}
 
+    @cached_property
+    def _large_contents(self) -> list[tuple[str, str]]:
+        return [
+            (storable(change.path), entry.content)
+            for change in self.changes.changes
+            for entry in (change.before, change.after)
+            if entry and entry.size > LARGE and entry.content
+        ]
+
+    @property
+    def freed(self) -> list[str]:
+        """The large files whose contents are gone, as they are once a change is never applied."""
+        blobs = storage.blobs()
+        gone = (path for path, sha in self._large_contents if not blobs.path(sha).exists())
+        return list(dict.fromkeys(gone))
+
     def sides(self, file: FileChange) -> dict[str, Entry]:
         """What is there "before" and "after", where there is anything."""
         old, new = self._by_path.get(file.old_path or file.path), self._by_path.get(file.path)
@@ -70,6 +96,13 @@ class Comparison:
         text = ascii((settings.SECRET_KEY, file.path, sides or file.diff))
         return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
+    def secrets(self, context: Context) -> dict[str, str]:
+        """The values in the changes' secret files. The workspace's patterns say which those are."""
+        patterns = context.workspace_paths.secret_patterns
+        if patterns not in self._secrets:
+            self._secrets[patterns] = secrets_in(self.changes, context)
+        return self._secrets[patterns]
+
     def with_diffs(
         self, files: Sequence[FileChange], run: Run, *, whole: bool = False
     ) -> dict[str, FileChange]:
@@ -80,7 +113,7 @@ class Comparison:
         context = _context_of(run)
         again = {}
         with suppress(FileNotFoundError):
-            context.also_redact(secrets_in(self.changes, context))
+            context.also_redact(self.secrets(context))
             limit = time_limit(_SECONDS_FOR_DIFFS)
             for file, change in changed:
                 if not file.old_path:
@@ -140,15 +173,31 @@ def on_card(card: Approval) -> dict[str, Comparison]:
 
 def of_run(run: Run) -> Comparison:
     """All the run's changes that have not been undone, as one."""
-    hashes = tuple(standing_change_sets(run))
+    hashes = standing_hashes(run)
     if hashes and run.pruned_at:
         return Comparison(storage.GONE)
     return _combined(hashes, run, run.workspace.revision)
 
 
-def of_changes(changes: ChangeSet, run: Run) -> Comparison:
-    """For a change set that is not stored."""
-    return _compared(changes, run, run.workspace.revision)
+def of_changes(changes: ChangeSet, run: Run, sources: Iterable[Comparison]) -> Comparison:
+    """For a change set that is not stored, and was made from those of the `sources`."""
+    if not changes:
+        return Comparison(Preview())
+    comparison, context = Comparison(Preview(), lambda: changes), _context_of(run)
+    context.also_redact(comparison.secrets(context))
+    counts = line_counts((source.changes, source.preview) for source in sources)
+    comparison.preview = quick_preview_of(changes, context, counts)
+    return comparison
+
+
+def with_every_diff(changes: ChangeSet, run: Run) -> Preview:
+    return preview_of(changes, _context_of(run)) if changes else Preview()
+
+
+def of_applied(change_set: str, preview: str) -> Comparison:
+    """Like `stored`, but a missing change set is an error, and never stands for no changes."""
+    changes = stored(change_set, preview).changes or _load(change_set)
+    return Comparison(storage.preview(preview), lambda: changes)
 
 
 def _context_of(run: Run) -> Context:
@@ -171,14 +220,10 @@ def _load(sha: str) -> ChangeSet:
 
 
 @lru_cache(maxsize=8)
-def _combined(hashes: tuple[str, ...], run: Run, _revision: str) -> Comparison:
-    combined, _ = undo.combine(map(_load, hashes))
-    key = digest_of([hashes])[:16]
-    return Comparison(of_changes(combined, run).preview, lambda: combined, key)
-
-
-@lru_cache(maxsize=8)
-def _compared(changes: ChangeSet, run: Run, _revision: str) -> Comparison:
+def _combined(hashes: tuple[tuple[str, str], ...], run: Run, _revision: str) -> Comparison:
     """A workspace has a new revision when it gets a secret, which must then be redacted too."""
-    preview = preview_of(changes, _context_of(run)) if changes else Preview()
-    return Comparison(preview, lambda: changes)
+    sources = [of_applied(*pair) for pair in hashes]
+    combined, _ = undo.combine(source.changes for source in sources)
+    comparison = of_changes(combined, run, sources)
+    comparison.key = digest_of([hashes])[:16]
+    return comparison

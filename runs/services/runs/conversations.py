@@ -21,11 +21,21 @@ from runs.models import (
     Workspace,
 )
 from runs.models.setting import settings_of
+from runs.models.statements import Query
 from runs.planners.model import choosing
 from runs.services.access import Actor, find
 from runs.services.runs import drafts
 from runs.shapes import events, validation
 from tools.core.text import some
+
+_ACTIVE_RUN = Query(
+    lambda conversation_id: (
+        Run.objects.filter(conversation=conversation_id, parent=None)
+        .exclude(status__in=FINAL)
+        .exclude(request=Request.CANCEL)
+        .order_by("created_at", "pk")[:1]
+    )
+)
 
 _ONLY_A_DRAFT = "Only a draft can begin from another branch. Work in a draft, or leave it out."
 
@@ -74,12 +84,10 @@ def update(*, actor: Actor, conversation_id: str, **settings: Any) -> Conversati
 
 def active_run(conversation: Conversation) -> Run | None:
     """Return the unfinished top-level run. A run that is being cancelled does not count."""
-    going_on = (
-        conversation.runs.filter(parent=None)
-        .exclude(status__in=FINAL)
-        .exclude(request=Request.CANCEL)
-    )
-    return going_on.order_by("created_at", "pk").first()
+    run = _ACTIVE_RUN.first(conversation.pk)
+    if run:
+        run.conversation = conversation
+    return run
 
 
 def clean_model(model: str | None, effort: str | None) -> dict[str, Any]:

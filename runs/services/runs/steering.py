@@ -25,7 +25,9 @@ from runs.models import (
     Role,
     Run,
     RunStatus,
+    Task,
 )
+from runs.models.statements import Query
 from runs.services.access import Actor, find
 from runs.services.runs import conversations, deciding, reviewing, starting
 from runs.services.runs.attachments import ONLY_A_MODEL_READS, named
@@ -37,6 +39,21 @@ _ANSWERABLE = (CardKind.QUESTION, CardKind.STUCK, CardKind.REVIEW)
 _CARD_HAS_CLOSED = (
     "Nothing was sent, because that card is no longer open. "
     "See what has happened since, and send your text again if it still applies."
+)
+# A run's page asks these at every step.
+_ANSWERABLE_CARD = Query(
+    lambda run_id: Approval.objects.filter(
+        run=run_id, status=CardStatus.PENDING, kind__in=_ANSWERABLE
+    ).values_list("pk")
+)
+# A runbook's task has a `done_when` only if its step has a goal.
+_GOAL_AHEAD = Query(
+    lambda run_id: (
+        Task.objects.filter(run=run_id, status__in=OPEN_TASK)
+        .exclude(done_when="")
+        .order_by()
+        .values_list("pk")[:1]
+    )
 )
 
 
@@ -104,14 +121,11 @@ def message_would_be_read(run: Run) -> bool:
     listener = _listener(run.conversation, run.pk)
     if listener is None or listener.kind.pursues_a_goal:
         return True
-    if listener.approvals.filter(status=CardStatus.PENDING, kind__in=_ANSWERABLE).exists():
-        return True
-    return _has_a_goal_ahead(listener)
+    return bool(_ANSWERABLE_CARD.rows(listener.pk)) or _has_a_goal_ahead(listener)
 
 
 def _has_a_goal_ahead(run: Run) -> bool:
-    """A runbook's task has a `done_when` only if its step has a goal."""
-    return run.tasks.filter(status__in=OPEN_TASK).exclude(done_when="").exists()
+    return bool(_GOAL_AHEAD.rows(run.pk))
 
 
 def _reads_attachments(run: Run) -> bool:
@@ -136,6 +150,8 @@ def _listener(conversation: Conversation, run_id: str | None) -> Run | None:
     top = conversations.active_run(conversation)
     if top is None:
         return None
+    if run_id in (None, top.pk) and top.status != RunStatus.SLEEPING:
+        return top
     children = top.descendants().exclude(status__in=FINAL).exclude(request=Request.CANCEL)
     if run_id and run_id != top.pk and (named := children.filter(pk=storable(run_id)).first()):
         return named

@@ -147,8 +147,7 @@ def _blobs_in(change_set: str) -> Iterator[str]:
         return
     yield change_set
     with suppress(FileNotFoundError):
-        for change in ChangeSet.load(storage.blobs(), change_set).changes:
-            yield from (entry.content for entry in (change.before, change.after) if entry)
+        yield from ChangeSet.load(storage.blobs(), change_set).contents()
 
 
 def _remove(path: Path, unused_since: float, dry_run: bool) -> int | None:

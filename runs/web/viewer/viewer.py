@@ -17,7 +17,7 @@ from runs.web.frame import actor_of
 from runs.web.viewer.remarks import Remarks
 from tools.changes.outline import Folder, Outline
 from tools.changes.preview import FileChange
-from tools.core.text import storable
+from tools.core.text import some, storable
 
 FILES_AT_ONCE = 30
 _ROWS_OF_DELETIONS = 100
@@ -91,13 +91,18 @@ class Viewer:
         return self.comparison.preview.notes
 
     @property
+    def freed(self) -> str:
+        return some(self.comparison.freed)
+
+    @property
     def is_empty(self) -> bool:
         return not self.all.files and not self.notes
 
     @property
     def has_a_patch(self) -> bool:
         """A patch of conflicts would only put their markers into the folder."""
-        return bool(self.comparison.changes) and self.query.get("set") != "conflicts"
+        is_whole = bool(self.comparison.changes) and not self.comparison.freed
+        return is_whole and self.query.get("set") != "conflicts"
 
     @property
     def all(self) -> Folder:

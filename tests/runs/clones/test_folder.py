@@ -10,7 +10,7 @@ from tests.support.bench import tree
 from tests.support.clones import Cloned, Remote, git_in
 from tests.support.drafts import LINES
 from tests.support.git import need
-from tools.changes import apply
+from tools.changes import writing
 from tools.clones import advancing
 from tools.core.tree import remove
 
@@ -119,14 +119,14 @@ def test_nothing_in_the_folders_git_config_is_run_or_followed(clone, remote, tmp
 
 def test_an_update_that_a_crash_cut_off_is_finished(clone, remote, monkeypatch):
     tip = remote.commit({"a.txt": "1\n", "src/b.txt": "2\n"})
-    put = apply._put
+    put = writing._put
 
     def die_at_the_last_file(change, *more):
         if change.path == "src/b.txt":
             raise SystemExit
         put(change, *more)
 
-    monkeypatch.setattr(apply, "_put", die_at_the_last_file)
+    monkeypatch.setattr(writing, "_put", die_at_the_last_file)
     with pytest.raises(SystemExit):
         clone.fetch()
     monkeypatch.undo()

@@ -69,5 +69,12 @@ def test_a_live_update_of_a_goal_takes_few_queries(ws, model, django_assert_max_
     page.admit(page.actor)
     page.news()
     run.set_level(autonomy="advisory")
-    with django_assert_max_num_queries(15):
+    with django_assert_max_num_queries(10):
         assert page.news()
+
+
+def test_opening_a_runs_page_takes_few_queries(ws, ada, django_assert_max_num_queries):
+    run = ws.run(step("write_file", path="a", content="x"))
+    run.card()
+    with django_assert_max_num_queries(25):
+        assert ada.get(f"/runs/{run.id}/").status_code == 200

@@ -64,7 +64,7 @@ def instrument():
     from runs.engine.calls import execution
     from runs.engine.state import journal
     from tools import invoke
-    from tools.changes import apply
+    from tools.changes import writing
 
     def posts(first, *_):
         return getattr(first, "tool", first).name == "http_request"
@@ -107,7 +107,7 @@ def instrument():
         committed="after-observation",
         when=posts,
     )
-    around(apply, "_put", after="mid-apply")
+    around(writing, "_put", after="mid-apply")
     around(execution, "apply", after="after-apply")
     around(decisions, "resolve", after="mid-decision", committed="after-decision")
     instrument_drafts()
@@ -117,7 +117,7 @@ def instrument_drafts():
     from runs.engine import decisions
     from runs.engine.calls import execution
     from runs.engine.drafts import closing
-    from tools.changes import apply
+    from tools.changes import writing
     from tools.drafts import copying, packing
     from tools.drafts.folder import DraftFolder
 
@@ -140,9 +140,9 @@ def instrument_drafts():
 
     around(copying, "copy_tree", after="mid-copy")
     around(DraftFolder, "mark_as_ready", after="after-copy")
-    around(apply, "_put", after="mid-merge", when=merges)
+    around(writing, "_put", after="mid-merge", when=merges)
     around(packing, "branch_changes", after="mid-pack")
-    around(apply, "_put", after="mid-branch", when=branches)
+    around(writing, "_put", after="mid-branch", when=branches)
     around(execution, "apply", after="after-branch", when=adds_a_branch)
     around(closing, "close", after="mid-closing", when=lambda _, status: status != "discarded")
     around(decisions, "resolve", after="mid-discard", committed="after-discard", when=discards)
