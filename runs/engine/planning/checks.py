@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+from django.db.models import Q
+from django.utils import timezone
+
 from runs.engine.context.changes import last_change
 from runs.engine.state import calls
 from runs.engine.state.journal import Journal
@@ -24,9 +27,11 @@ def result_for(journal: Journal, control: Call, task: Task, planner: Planner) ->
 
 
 def result_of_command(journal: Journal, finish: Call, command: str) -> Call | None:
-    """The same, for one of the workspace's checks. A task's check may have run it just now."""
-    args = {"command": command}
-    made = journal.run.calls.filter(position=finish.position, kind=CallKind.CHECK)
+    """The same, for one of the workspace's checks. A task's check may have passed it already."""
+    run, args = journal.run, {"command": command}
+    since = last_change(run) or timezone.now()
+    has_passed = Q(status=CallStatus.SUCCEEDED, task__isnull=False, finished_at__gt=since)
+    made = run.calls.filter(Q(position=finish.position) | has_passed, kind=CallKind.CHECK)
     alike = [check for check in made.order_by("number") if check.args == args]
     if not alike:
         calls.derive(journal, finish, task=None, kind=CallKind.CHECK, tool="shell", args=args)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.api import sh
-from tests.support.model import finish, use
+from tests.support.model import done, finish, plan, task, use
 
 CHECK = "grep -x good state"
 
@@ -28,6 +28,11 @@ def test_a_failing_check_sends_the_model_back_and_a_passing_one_verifies_the_run
     assert f"$ {CHECK}" in model.requests[2].last
     assert checks_of(run) == ["failed", "succeeded"]
     assert run.data["result"]["not_verified"] == []
+
+
+def test_it_is_not_repeated_if_a_task_has_passed_it_since_the_last_change(ws, model):
+    model.script(plan(task("set", check=CHECK)), write("good"), done("set"), finish())
+    assert checks_of(ws.start("full", goal="Set the state.").completes()) == ["succeeded"]
 
 
 def test_a_run_that_changed_nothing_is_not_checked(ws, model):
