@@ -93,7 +93,7 @@ class GitLab(Dialect):
     )
     _BRANCH = (
         "(object_kind == 'pipeline' && (merge_request.source_branch || object_attributes.ref))"
-        " || (object_kind == 'merge_request' && !changes.labels"
+        " || (object_kind == 'merge_request' && !(changes.labels)"
         " && contains(['open', 'update'], object_attributes.action)"
         " && object_attributes.source_branch)"
         " || ref"

@@ -7,9 +7,11 @@ import pytest
 from click import ClickException
 
 from helixsite.data import archive
-from tests.support.api import sh, step
+from tests.support.api import runbook, sh, step
 from tests.support.drafts import LINES, in_draft
+from tests.support.hooks import add_hook, deliver, outcomes
 from tests.support.server import Server
+from tests.support.triggers import LOOK, saved
 
 LATER = """
 from django.db import connection
@@ -170,3 +172,17 @@ def test_a_backup_cannot_reach_outside_its_stage(tmp_path, members):
     with pytest.raises(ClickException, match="is damaged"):
         unpack(tmp_path, *members(canary))
     assert canary.read_text() == "untouched"
+
+
+def test_a_hook_moves_with_its_secret_its_log_and_what_it_has_seen(server, elsewhere, tmp_path):
+    api = server.sign_in().start().api
+    ws = api.workspace_of_its_own()
+    add_hook(ws, "standard", runbook=saved(ws, runbook(LOOK)))
+    run = deliver(api, "standard", {"type": "paid"}, id="first")
+    server.helix("backup", file := str(tmp_path / "backup.tgz"))
+    elsewhere.helix("restore", file)
+    elsewhere.http.headers["Authorization"] = f"Bearer {server.token}"
+    api = elsewhere.start().api
+    assert deliver(api, "standard", {"type": "paid"}, 200, id="first")["run"] == run["id"]
+    deliver(api, "standard", {"type": "paid"}, id="second")
+    assert outcomes(api) == ["started", "repeated", "started"]

@@ -50,7 +50,8 @@ def _by_its_payload(delivery: HookDelivery) -> Judgement:
     # The end of an alert needs its key whatever the filter says, to set that key free.
     if why := repeats.of(delivery, "").why_no_run:
         return Judgement(DeliveryOutcome.FILTERED, why, reading.key_of(trigger, payload))
-    if why := reading.why_filtered(trigger, payload):
+    origin = DIALECTS[trigger.sender].origin(payload)
+    if why := reading.why_filtered(trigger, payload) or origins.why_helixs_own(origin):
         return Judgement(DeliveryOutcome.FILTERED, why)
     reason = "It passes the filter." if trigger.when else "The trigger has no filter."
     return Judgement(DeliveryOutcome.STARTED, reason, reading.key_of(trigger, payload))

@@ -1,8 +1,10 @@
 """Who is behind a code host's delivery: a person who may write, a stranger, or Helix itself."""
 
+import json
+
 from runs.engine.context.tool_context import keyring_of
 from runs.errors import Unanswered
-from runs.models import Sender, Trigger
+from runs.models import PullRequest, Sender, Trigger
 from runs.senders.base import Origin
 from tools.code_hosts.http import CodeHostError
 from tools.code_hosts.registry import api_of
@@ -37,3 +39,20 @@ def why_denied(trigger: Trigger, origin: Origin) -> str:
             f"Helix could not ask whether {person} has write access. {error}"
         ) from None
     return "" if may_write else f"{person} has no write access to {repository}."
+
+
+def why_helixs_own(origin: Origin) -> str:
+    """Say so if the event follows from a pull request of Helix's, which could go on for ever.
+
+    The person does not tell, because the connection's token may be a maintainer's own.
+    """
+    if origin.branch:
+        alike = PullRequest.objects.filter(branch=origin.branch)
+    elif origin.commit:  # a status names only its commit
+        alike = PullRequest.objects.filter(commits__icontains=json.dumps(origin.commit))
+    else:
+        return ""
+    repositories = alike.values_list("repository", flat=True)
+    if any(origin.repository.lower().endswith(f"/{name.lower()}") for name in repositories):
+        return "It follows from one of Helix's own pull requests, so a run could begin a loop."
+    return ""
