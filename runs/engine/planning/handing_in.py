@@ -9,7 +9,7 @@ from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import calls, new_run
 from runs.engine.state.journal import Journal
-from runs.models import HOSTED, MODEL, Call, CallKind, Message, Run
+from runs.models import HOSTED, MODEL, Call, CallKind, Choice, Decision, Message, Run
 from tools.core.attached import Attached
 from tools.core.text import shorten
 from tools.drafts import tool
@@ -54,11 +54,16 @@ def why_not_merged(merge: Call) -> str:
 
 
 def late_messages(merge: Call) -> list[Message]:
-    """Return what people said while the merge was under way, too late for this run."""
+    """Return what people said while the merge was under way, too late for this run.
+
+    An answer to a card is left out. It only had the merge tried again, and asks for no new work.
+    """
     unheard = Message.objects.filter(run=merge.run_id, heard=False, seq__gt=merge.seq)
     if merge.consent:
         unheard = unheard.filter(seq__gt=merge.consent.decisions.latest("seq").seq)
-    return list(unheard.order_by("seq"))
+    answers = Decision.objects.filter(approval__run=merge.run_id, choice=Choice.ANSWER)
+    their_messages = [answer.seq + 1 for answer in answers]  # each is the next event
+    return list(unheard.exclude(seq__in=their_messages).order_by("seq"))
 
 
 def pass_on_late_messages(run: Run, merge: Call) -> None:
