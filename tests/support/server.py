@@ -26,9 +26,9 @@ from tests.support.waiting import until
 HELIX = str(Path(sys.executable).with_name("helix"))
 NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # it trusts nobody, and is quick to make
 # A port may be used long after it was picked. So these are below the ones that the kernel gives to
-# connections, and each test process has its own.
+# connections, and each test process has its own. Separate commands begin at different ones.
 _FIRST_PORT = 20_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]) % 10 * 1000
-_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
+_PORTS = (_FIRST_PORT + n % 1000 for n in itertools.count(os.getpid() * 37))
 
 
 def free_port():
@@ -108,7 +108,7 @@ class Server:
             with suppress(httpx.TransportError):
                 return self.http.get("/healthz").status_code == 200
 
-        until(check, self.log.read_text, timeout=60)
+        until(check, self.log.read_text, timeout=150)
         return self
 
     def migrated(self):

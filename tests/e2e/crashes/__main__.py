@@ -1,31 +1,65 @@
 """The long form: `python -m tests.e2e.crashes --kills 500 --backend postgres --seed 1`."""
 
+import shutil
 import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 
 import click
 
-from tests.e2e.crashes.harness import harness
+from tests.e2e.crashes.harness import POINTS_OF, harness
+
+TALLY_SECONDS = 30
 
 
 @click.command()
 @click.option("--kills", default=500, show_default=True)
+@click.option("--minutes", default=float("inf"), help="Stop killing after this long, and check.")
 @click.option("--backend", type=click.Choice(["sqlite", "postgres"]), default="sqlite")
 @click.option("--seed", default=1, show_default=True)
-@click.option("--drafts", is_flag=True, help="Merge, branch and discard drafts.")
-def main(kills, backend, seed, drafts):
+def main(kills, minutes, backend, seed):
     """Kill Helix's processes at random while it works. Exits 1 if anything went wrong."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        harness(Path(folder), backend, drafts=drafts) as hurt,
-    ):
-        hurt.storm(kills, seed)
+    sys.stdout.reconfigure(line_buffering=True)
+    folder = Path(tempfile.mkdtemp(prefix="helix-crashes-"))
+    print(f"On {backend}, with seed {seed}. The data and the logs are in {folder}.")
+    with harness(folder, backend, kinds=dict.fromkeys(POINTS_OF, 1)) as hurt:
+        try:
+            storm(hurt, kills, minutes, seed)
+        except AssertionError:  # what has happened so far is still checked
+            hurt.faults.append(traceback.format_exc())
         faults = hurt.verdict()
-        print(f"On {backend}, with seed {seed}: {dict(hurt.done)}")
-        print(f"{len(hurt.workload.runs)} runs, with these cards: {dict(hurt.workload.cards)}")
-        print("\n".join([*faults, hurt.logs()] if faults else ["Nothing went wrong."]))
+        report(hurt)
+    print("\n".join([*faults, f"{folder} is kept."] if faults else ["Nothing went wrong."]))
+    if not faults:
+        shutil.rmtree(folder)
     sys.exit(bool(faults))
+
+
+def storm(hurt, kills, minutes, seed):
+    began, next_tally = time.monotonic(), TALLY_SECONDS
+    for _ in hurt.storm(seed):
+        seconds = time.monotonic() - began
+        is_over = hurt.kills >= kills or seconds >= minutes * 60
+        if is_over or seconds >= next_tally:
+            next_tally = seconds + TALLY_SECONDS
+            ended = ", ".join(f"{len(each.ended)} {each.name}" for each in hurt.workloads)
+            faults = len(hurt.faults) + sum(len(each.faults) for each in hurt.workloads)
+            rate = f"{hurt.kills * 60 / seconds:.0f} a minute"
+            print(f"{seconds:.0f} s: {hurt.kills} kills, {rate}. Runs: {ended}. Faults: {faults}.")
+        if is_over:
+            return
+
+
+def report(hurt):
+    print(f"Done to Helix: {dict(hurt.done)}")
+    for each in hurt.workloads:
+        print(f"\n{each.name.capitalize()}: {len(each.runs)} runs")
+        print(f"  Cards: {dict(each.cards)}")
+        print(f"  Questions: {dict(each.questions)}")
+        print(f"  A driver was lost after: {dict(each.stages.most_common())}")
+    print()
 
 
 main()

@@ -13,8 +13,10 @@ from pathlib import Path
 import psutil
 
 from tests.e2e.crashes.draft_workload import DraftWorkload
+from tests.e2e.crashes.process_workload import AgentWorkload, ProcessWorkload
 from tests.e2e.crashes.workload import Workload
 from tests.support import programs
+from tests.support.model import Model, Say
 from tests.support.paths import ROOT
 from tests.support.server import Server, alive
 from tests.support.waiting import until
@@ -28,7 +30,16 @@ DRAFT_POINTS = (
     *("mid-copy", "after-copy", "mid-merge", "mid-pack", "mid-branch", "after-branch"),
     *("mid-closing", "mid-discard", "after-discard", "mid-removal"),
 )
-VICTIMS = {"busy worker": 10, "idle worker": 3, "web": 3, "keeper": 1, "supervisor": 1}
+PROCESS_POINTS = ("before-process", "after-process", "after-start")
+AGENT_POINTS = ("after-prompt", "mid-news", "mid-changes")
+POINTS_OF = {
+    Workload: POINTS,
+    DraftWorkload: DRAFT_POINTS,
+    ProcessWorkload: PROCESS_POINTS,
+    AgentWorkload: AGENT_POINTS,
+}
+VICTIMS = {"busy worker": 10, "idle worker": 3, "web": 3, "keeper": 3, "supervisor": 1}
+CALLS_BETWEEN_KILLS = (0, 0, 0, 1, 2, 5)  # at least. With none, a kill may land in the recovery.
 LEASE_SECONDS = 2
 
 
@@ -47,8 +58,9 @@ class Service:
 class Harness:
     """On SQLite one `helix serve`; on PostgreSQL and Redis, two."""
 
-    def __init__(self, stack, folder, backend, fenced, drafts):
+    def __init__(self, stack, folder, backend, fenced, kinds):
         self.points, self.done, self.services = folder / "points", Counter(), {}
+        self.faults = []
         self.points.mkdir()
         if not fenced:
             (self.points / "unfenced").touch()
@@ -57,25 +69,39 @@ class Harness:
             "CRASH_POINTS": str(self.points),
             "PYTHONPATH": os.pathsep.join([str(HERE / "faults"), str(ROOT)]),
         }
-        if backend == "postgres":
-            postgres = programs.Postgres(stack.enter_context(tempfile.TemporaryDirectory()))
-            redis = programs.Redis()
-            self.services = {
-                "PostgreSQL": Service(stack, postgres.running),
-                "Redis": Service(stack, redis.running),
-            }
+        if AgentWorkload in kinds:
+            model = stack.enter_context(Model().running())
+            model.otherwise = Say("Fine.")
             settings |= {
-                "HELIX_DATABASE_URL": postgres.url("postgres"),
-                "HELIX_REDIS_URL": redis.url,
+                "HELIX_MODEL": "openai:scripted",
+                "HELIX_MODEL_BASE_URL": f"{model.url}/v1",
             }
+        if backend == "postgres":
+            settings |= self.start_services(stack)
         first = Server(folder, **settings).sign_in()
         self.servers = [first, *[first.twin() for _ in range(backend == "postgres")]]
         for server in self.servers:
             stack.callback(server.close)
             server.start()
-        (folder / "project").mkdir()
-        kind, self.named_points = (DraftWorkload, DRAFT_POINTS) if drafts else (Workload, POINTS)
-        self.workload = stack.enter_context(kind(self.servers, folder / "project").running())
+        self.workloads = []
+        for kind, at_once in kinds.items():
+            (project := folder / kind.__name__).mkdir()
+            workload = kind(self.servers, project, at_once)
+            self.workloads.append(stack.enter_context(workload.running()))
+        self.workload = self.workloads[0]
+
+    def start_services(self, stack):
+        postgres = programs.Postgres(stack.enter_context(tempfile.TemporaryDirectory()))
+        redis = programs.Redis()
+        self.services = {
+            "PostgreSQL": Service(stack, postgres.running),
+            "Redis": Service(stack, redis.running),
+        }
+        return {"HELIX_DATABASE_URL": postgres.url("postgres"), "HELIX_REDIS_URL": redis.url}
+
+    @property
+    def kills(self):
+        return sum(self.done[victim] for victim in VICTIMS)
 
     def at(self, point, how=signal.SIGKILL):
         """Gives the process that got there."""
@@ -91,18 +117,22 @@ class Harness:
         process = until(lambda: self.find(victim, server, chance), self.logs, 90)
         time.sleep(chance.uniform(0, 0.5))  # the moment is the point
         with suppress(psutil.NoSuchProcess):
-            family = server.family()
+            takes_along = victim in ("keeper", "supervisor")
+            family = [process, *(process.children(recursive=True) if takes_along else ())]
             process.kill()
             self.done[victim] += 1
-            until(lambda: not alive(process))
+            with suppress(AssertionError):
+                until(lambda: not any(map(alive, family)))
+            self.faults += [f"{each} outlived the {victim}." for each in filter(alive, family)]
             if victim == "supervisor":
-                server.gone(family)
+                process.wait(30)
                 server.start()
 
     def find(self, victim, server, chance):
         """Nothing until the server's driver is at work again."""
         with suppress(psutil.Error, StopIteration, ValueError):
-            (sentinel,) = (keeper := server.child("worker")).children()
+            keeper = server.child("worker")
+            sentinel = min(keeper.children(), key=psutil.Process.create_time)
             *idle, busy = sorted(filter(alive, sentinel.children()), key=lambda p: p.num_threads())
             if busy.num_threads() > 2 and idle:
                 others = {
@@ -148,29 +178,50 @@ class Harness:
         self.services[name].restart()
         self.done[name] += 1
 
-    def storm(self, kills, seed):
-        """Random kills. After every twentieth: a freeze, a named point or a service's restart."""
+    def wait_for_progress(self, calls):
+        """Counted in work and not in seconds, so that a slow machine gets as far between kills."""
+
+        def progress():
+            return sum(each.progress for each in self.workloads)
+
+        goal = progress() + calls
+        until(lambda: progress() >= goal, self.logs, 180)
+
+    def storm(self, seed):
+        """Random kills, for as long as it is iterated.
+
+        After every twentieth comes a freeze, a kill at a named point or a service's restart.
+        """
         chance = random.Random(seed)
-        while (count := sum(self.done[victim] for victim in VICTIMS)) < kills:
+        points = [point for each in self.workloads for point in POINTS_OF[type(each)]]
+        while True:
+            self.wait_for_progress(chance.choice(CALLS_BETWEEN_KILLS))
             self.kill(*chance.choices(list(VICTIMS), list(VICTIMS.values())), chance)
-            if count % 20 == 19:
-                point = chance.choice(self.named_points)
+            yield
+            if self.kills % 20 == 0:
+                point = chance.choice(points)
                 extras = [partial(self.freeze, chance), partial(self.at, point)]
                 chance.choice(extras + [partial(self.restart, name) for name in self.services])()
 
     def verdict(self):
         """All that went wrong."""
-        faults = self.workload.finish()
+        for each in self.workloads:
+            each.feeding = False
+        faults = [f"{each.name}: {fault}" for each in self.workloads for fault in each.finish()]
+        copies = partial(self.servers[0].home.glob, "drafts/*")
+        with suppress(AssertionError):
+            until(lambda: not any(copies()))
+        faults += self.faults + [f"The copy {copy.name} was left behind." for copy in copies()]
         audit = self.servers[0].helix("audit", "verify", expect=None)
         return [*faults, audit.stdout + audit.stderr] if audit.returncode else faults
 
     def logs(self):
-        return "\n".join(server.log.read_text()[-6000:] for server in self.servers)
+        return "\n".join(server.log.read_text()[-3000:] for server in self.servers)
 
 
 @contextmanager
-def harness(folder, backend=None, fenced=True, drafts=False):
-    """By default on the back end that the tests run on."""
+def harness(folder, backend=None, fenced=True, kinds=None):
+    """By default on the back end that the tests run on. `kinds`: each workload's runs at once."""
     usual = "postgres" if os.environ.get("TEST_POSTGRES_URL") else "sqlite"
     with ExitStack() as stack:
-        yield Harness(stack, folder, backend or usual, fenced, drafts)
+        yield Harness(stack, folder, backend or usual, fenced, kinds or {Workload: 4})

@@ -4,7 +4,9 @@ import random
 
 import pytest
 
-from tests.e2e.crashes.harness import DRAFT_POINTS, POINTS, harness
+from tests.e2e.crashes.draft_workload import DraftWorkload
+from tests.e2e.crashes.harness import AGENT_POINTS, DRAFT_POINTS, POINTS, PROCESS_POINTS, harness
+from tests.e2e.crashes.process_workload import AgentWorkload, ProcessWorkload
 
 pytestmark = [pytest.mark.usefixtures("sandbox"), pytest.mark.timeout(400)]
 
@@ -24,8 +26,15 @@ def test_kills_at_each_point_and_at_random_lose_nothing_and_repeat_nothing(tmp_p
 
 
 def test_drafts_are_made_merged_branched_and_discarded_once_and_leave_no_copy(tmp_path):
-    with harness(tmp_path, drafts=True) as hurt:
+    with harness(tmp_path, kinds={DraftWorkload: 2}) as hurt:
         for point in DRAFT_POINTS:
+            hurt.at(point)
+        assert hurt.verdict() == []
+
+
+def test_processes_and_hosted_agents_lose_no_change_and_are_never_doubled(tmp_path):
+    with harness(tmp_path, kinds={ProcessWorkload: 1, AgentWorkload: 1}) as hurt:
+        for point in (*AGENT_POINTS, *PROCESS_POINTS):
             hurt.at(point)
         assert hurt.verdict() == []
 

@@ -28,17 +28,30 @@ def all_approved(events):
     return True
 
 
+def stages_hit(events):
+    """What a run had last recorded, each time that it lost its driver."""
+    stage = "its start"
+    for kind, data in ((event["type"], event["data"]) for event in events):
+        if kind == "call.status":
+            stage = f"{data['tool']} {data['status']}"
+        elif kind in ("draft.entered", "approval.decided"):
+            stage = kind
+        elif data.get("reason") == "Its worker stopped.":
+            yield stage
+
+
 class Workload:
     """Every seventh run has its request rejected, and is cancelled."""
 
-    at_once = 4
+    name = "in place"
     options = {}  # for starting a run
 
-    def __init__(self, servers, folder):
-        self.servers, self.folder = servers, folder
+    def __init__(self, servers, folder, at_once=4):
+        self.servers, self.folder, self.at_once = servers, folder, at_once
         self.runs, self.ended = {}, {}  # by number: ids, and final states
+        self.calls = {}  # by number: how many it has made
         self.hits, self.approved, self.faults = Counter(), set(), []
-        self.cards = Counter()
+        self.cards, self.questions, self.stages = Counter(), Counter(), Counter()
         self.feeding, self.working = True, True
         self.may_judge = threading.Lock()  # whether an effect happened; not while one is frozen
 
@@ -61,6 +74,7 @@ class Workload:
         with serving(Outside, HTTPServer) as self.url:
             grants = ["shell", "http_request", "wait", "write_file"]
             self.ws = self.servers[0].api.workspace(self.folder, grants=grants, hosts=["127.0.0.1"])
+            self.set_up()
             operator = threading.Thread(target=self.operate, daemon=True)
             operator.start()
             try:
@@ -68,6 +82,13 @@ class Workload:
             finally:
                 self.working = False
                 operator.join()
+
+    @property
+    def progress(self):
+        return sum(self.calls.copy().values()) + len(self.ended)
+
+    def set_up(self):
+        """Whatever else its workspace needs."""
 
     def ask(self, method, route, body=None, **options):
         for server in self.servers:
@@ -85,9 +106,8 @@ class Workload:
         def round():
             with suppress(Away):
                 self.start_more()
-                for card in self.ask("GET", "approvals/?status=pending")["results"]:
-                    self.decide(card)
-                self.look()
+                for number in set(self.runs) - set(self.ended):
+                    self.look_at(number)
             return not self.working
 
         try:
@@ -101,10 +121,12 @@ class Workload:
         if begun or (self.feeding and len(self.runs) - len(self.ended) < self.at_once):
             n = len(self.runs)
             (self.folder / str(n)).mkdir(exist_ok=True)
-            body = {"workspace": self.ws.id, "runbook": runbook(*self.steps(n)), **self.options}
-            self.runs[n] = self.ask("POST", "runs/", body, headers={"Idempotency-Key": str(n)})[
-                "id"
-            ]
+            body = {"workspace": self.ws.id, **self.job(n), **self.options}
+            key = {"Idempotency-Key": f"{self.ws.id}-{n}"}
+            self.runs[n] = self.ask("POST", "runs/", body, headers=key)["id"]
+
+    def job(self, n):
+        return {"runbook": runbook(*self.steps(n))}
 
     def steps(self, n):
         return [
@@ -114,10 +136,7 @@ class Workload:
             step("write_file", path=f"{n}/done", content="done"),
         ]
 
-    def decide(self, card):
-        number = next((n for n, run in self.runs.items() if run == card["run"]), None)
-        if number is None:
-            return
+    def decide(self, card, number):
         body = {"digest": card["digest"], "comment": "Go on.", **self.answer_to(card, number)}
         route = f"approvals/{card['id']}/decision/"
         if body["choice"]:
@@ -137,7 +156,10 @@ class Workload:
         if card["kind"] != "call":
             if "error of its own" in card["reasons"][0] and "No space" not in card["reasons"][0]:
                 self.faults.append(card["reasons"][0])
-            return {"plan": "step_by_step", "question": "answer"}[card["kind"]]
+            if card["kind"] == "plan":
+                return "step_by_step"
+            self.questions[card["reasons"][0].splitlines()[0][:120]] += 1
+            return "answer"
         if card["tool"] == "http_request" and number % 7 == 6:
             return "reject"
         written = self.folder / str(number) / ("a" if card["tool"] == "shell" else "done")
@@ -146,27 +168,37 @@ class Workload:
         self.approved.add((number, card["tool"]))
         return "approve"
 
-    def look(self):
-        for number in set(self.runs) - set(self.ended):
-            status = self.ask("GET", f"runs/{self.runs[number]}/")["status"]
-            if status == "paused":
-                self.ask("POST", f"runs/{self.runs[number]}/cancel/")
-            elif status in ("completed", "failed", "cancelled"):
-                self.ended[number] = status
+    def look_at(self, number):
+        run = self.runs[number]
+        seen = self.ask("GET", f"runs/{run}/")
+        status, self.calls[number] = seen["status"], seen["usage"]["tool_calls"]
+        if status == "waiting":
+            for card in self.ask("GET", f"approvals/?run={run}&status=pending")["results"]:
+                self.decide(card, number)
+        elif status == "paused":
+            self.ask("POST", f"runs/{run}/cancel/")
+        elif status in ("completed", "failed", "cancelled"):
+            self.ended[number] = status
 
-    def finish(self, timeout=90):
-        """Gives all that went wrong."""
+    def wait_for_the_end(self, timeout):
         self.feeding = False
         with suppress(AssertionError):
             until(lambda: not (self.folder / str(len(self.ended))).exists(), timeout=timeout)
+
+    def finish(self, timeout=90):
+        """Gives all that went wrong."""
+        self.wait_for_the_end(timeout)
         api = self.servers[0].healthy().api
-        if {run["id"] for run in api.all("runs/")} != set(self.runs.values()):
+        stored = {run["id"] for run in api.all(f"runs/?workspace={self.ws.id}")}
+        if stored != set(self.runs.values()):
             self.faults.append("There are other runs than were started.")
         for number, run_id in self.runs.items():
             events = api.all(f"runs/{run_id}/events/")
+            self.stages.update(stages_hit(events))
             numbered = [event["seq"] for event in events] == list(range(1, len(events) + 1))
             checks = {**self.checks_on(number, events), "has a gap in its events": numbered}
-            self.faults += [f"Run {number} {what}." for what, holds in checks.items() if not holds]
+            broken = [what for what, holds in checks.items() if not holds]
+            self.faults += [f"Run {number} ({run_id}) {what}." for what in broken]
         return self.faults
 
     def checks_on(self, number, events):

@@ -7,6 +7,7 @@ A file named `unfenced` switches fencing off.
 import functools
 import os
 import signal
+import sys
 import threading
 from contextlib import nullcontext
 from pathlib import Path
@@ -111,6 +112,7 @@ def instrument():
     around(execution, "apply", after="after-apply")
     around(decisions, "resolve", after="mid-decision", committed="after-decision")
     instrument_drafts()
+    instrument_programs()
 
 
 def instrument_drafts():
@@ -149,10 +151,38 @@ def instrument_drafts():
     closing.remove = remove_in_two_steps
 
 
+def instrument_programs():
+    from runs.cluster.keeper.kept import Kept
+    from runs.engine.drafts import processes
+    from runs.engine.hosting import observing, prompting, recording
+    from runs.keeper import client
+
+    def is_new(_run, _agent, state):
+        return not state.has_the_prompt
+
+    around(processes, "add", after="before-process")
+    around(Kept, "_watch", before="after-process")
+    around(client.Client, "start", after="after-start")
+    around(prompting, "unsent", committed="after-prompt", when=is_new)
+    around(recording, "record", after="mid-news")
+    around(observing, "record", after="mid-changes", when=lambda _, found: found is not None)
+
+
+def save_time():
+    from helixsite import supervisor
+
+    supervisor._LONGEST_DELAY = 0.1  # or a process that is killed often would mostly be away
+    if "HELIX_MODEL" in os.environ and "serve" in sys.argv:
+        # Before the forks. Otherwise each new driver would spend most of its short life on this.
+        import openai.resources.chat  # noqa: F401
+        import pydantic_ai.models.openai  # noqa: F401
+
+
 def set_up(*arguments, original=django.setup, **options):
     original(*arguments, **options)
     django.setup = original
     instrument()
+    save_time()
 
 
 django.setup = set_up
