@@ -1,4 +1,4 @@
-"""The wheel, away from the checkout; and Helix behind the shipped nginx file."""
+"""Installing from a wheel and from git; and Helix behind the shipped nginx file."""
 
 import json
 import re
@@ -7,9 +7,12 @@ import ssl
 import subprocess
 import sys
 import sysconfig
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import httpx
+import pytest
 import yaml
 from websockets.sync.client import connect
 
@@ -19,52 +22,87 @@ from tests.support.paths import ROOT
 from tests.support.server import Server, free_port
 from tests.support.skipping import skip_or_fail
 
+PIP = (sys.executable, "-m", "pip")
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    output_of(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+    return next(folder.glob("*.whl"))
+
 
 def test_the_wheel_runs_the_example_in_folders_with_spaces_and_accents(
-    tmp_path, monkeypatch, sandbox
+    wheel, tmp_path, monkeypatch, sandbox
 ):
-    def run(*command, **options):
-        return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
-
     top = tmp_path / "mes données"
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", top, cwd=ROOT)
-    run(sys.executable, "-m", "venv", "--without-pip", top / "env")
-    python, pip = top / "env/bin/python", [sys.executable, "-m", "pip", "--python"]
-    run(*pip, python, "install", "--no-index", "--no-deps", *top.glob("*.whl"))
+    output_of(sys.executable, "-m", "venv", "--without-pip", top / "env")
+    python = top / "env/bin/python"
+    output_of(*PIP, "--python", python, "install", "--no-index", "--no-deps", wheel)
     # The dependencies are lent. A path that is added like this brings no editable install along.
     (packages,) = top.glob("env/lib/*/site-packages")
     (packages / "lent.pth").write_text(sysconfig.get_path("purelib"))
     monkeypatch.chdir(top)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setattr(server, "HELIX", str(top / "env/bin/helix"))
-    assert run(python, "-c", "import runs; print(runs.__file__)").startswith(str(top))
+    assert output_of(python, "-c", "import runs; print(runs.__file__)").startswith(str(top))
+    use_the_example(top)
 
-    installed = Server(top, HELIX_DATABASE_URL="", HELIX_REDIS_URL="")
-    try:
-        http, link = installed.start().http, installed.setup_link
-        form = {"username": "ada", "password": "a long and odd phrase"}
-        http.post(link, data={**form, "csrfmiddlewaretoken": http.get(link).cookies["csrftoken"]})
-        made = http.post(
-            "/workspaces/example/", data={"csrfmiddlewaretoken": http.cookies["csrftoken"]}
-        )
-        page = http.get(made.headers["Location"]).text
-        assert {http.get(url).status_code for url in re.findall(r'"(/static/[^"]+)"', page)} == {
-            200
-        }
-        http.headers["Authorization"] = (
-            f"Bearer {installed.helix('token', 'create', 'ada').stdout.strip()}"
-        )
-        (workspace,) = installed.api.all("workspaces/")
+
+def use_the_example(top):
+    """As a new admin would: first in place, which is then undone, and then in a draft."""
+    with closing(Server(top, HELIX_DATABASE_URL="", HELIX_REDIS_URL="")) as installed:
+        workspace = add_the_example(installed.start())
         (saved,) = installed.api.all(f"workspaces/{workspace['id']}/runbooks/")
-        started = installed.api.post(
-            "runs/", {"workspace": workspace["id"], "runbook": saved["text"]}, 202
-        )
-        example = Run(installed.api, started)
-        assert example.approve_all()
-        assert "round(" in Path(workspace["path"], "shop/total.py").read_text()
-        example.do("undo")
+        body = {"workspace": workspace["id"], "runbook": saved["text"]}
+        total = Path(workspace["path"], "shop/total.py")
+
+        in_place = Run(installed.api, installed.api.post("runs/", body, 202))
+        assert in_place.approve_all()
+        assert "round(" in total.read_text()
+        in_place.do("undo")
+
+        in_a_draft = Run(installed.api, installed.api.post("runs/", body | {"draft": True}, 202))
+        in_a_draft.review()
+        assert "round(" not in total.read_text()
+        in_a_draft.end_review("approve").completes()
+        assert "round(" in total.read_text()
         installed.helix("backup", "ma sauvegarde é.tgz")
-    finally:
-        installed.close()
+
+
+def add_the_example(installed):
+    http, link = installed.http, installed.setup_link
+    form = {"username": "ada", "password": "a long and odd phrase"}
+    http.post(link, data={**form, "csrfmiddlewaretoken": http.get(link).cookies["csrftoken"]})
+    csrf = {"csrfmiddlewaretoken": http.cookies["csrftoken"]}
+    page = http.get(http.post("/workspaces/example/", data=csrf).headers["Location"]).text
+    assert {http.get(url).status_code for url in re.findall(r'"(/static/[^"]+)"', page)} == {200}
+    token = installed.helix("token", "create", "ada").stdout.strip()
+    http.headers["Authorization"] = f"Bearer {token}"
+    (workspace,) = installed.api.all("workspaces/")
+    return workspace
+
+
+def test_a_git_url_gives_the_same_files_as_the_wheel(wheel, tmp_path):
+    output_of("git", "init", "-q", "--bare", repository := tmp_path / "helix.git")
+    person = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    git = ["git", *person, "--git-dir", repository, "--work-tree", ROOT]
+    output_of(*git, "add", "--all", cwd=ROOT)
+    output_of(*git, "commit", "-qm", "The checkout as it is", cwd=ROOT)
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+    output_of(*PIP, "wheel", *offline, f"git+{repository.as_uri()}", cwd=tmp_path)
+
+    def files_in(path):
+        with zipfile.ZipFile(path) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    assert files_in(tmp_path / wheel.name) == files_in(wheel)
 
 
 def test_help_loads_nothing_heavy():
