@@ -29,21 +29,24 @@ class Crowd:
 class ModelServer:
     """A model that answers only once all runs have asked. Each run lists files twice, then ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, runs: int = RUNS) -> None:
+        self.runs = runs
         self.port = free_port()
         self.asked = 0
         self.all_there = asyncio.Event()
         threading.Thread(target=asyncio.run, args=[self.serve()], daemon=True).start()
 
     async def serve(self) -> None:
-        server = await asyncio.start_server(self.answer, "127.0.0.1", self.port, backlog=2 * RUNS)
+        server = await asyncio.start_server(
+            self.answer, "127.0.0.1", self.port, backlog=2 * self.runs
+        )
         await server.serve_forever()
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
         body = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         self.asked += 1
-        if self.asked == RUNS:
+        if self.asked == self.runs:
             self.all_there.set()
         await self.all_there.wait()
         await asyncio.sleep(THINKING_SECONDS)
@@ -53,9 +56,12 @@ class ModelServer:
         writer.write(f"data: {json.dumps(self.reply_to(body))}\n\ndata: [DONE]\n\n".encode())
         writer.close()
 
+    def call_in(self, turn: int, body: bytes) -> tuple[str, str]:
+        return ("list_files", "{}") if turn < 2 else ("helix_finish", '{"summary": "Done."}')
+
     def reply_to(self, body: bytes) -> dict[str, Any]:
         turn = sum(message["role"] == "tool" for message in json.loads(body)["messages"])
-        name, args = ("list_files", "{}") if turn < 2 else ("helix_finish", '{"summary": "Done."}')
+        name, args = self.call_in(turn, body)
         if b'"helix_verdict"' in body:
             name, args = "helix_verdict", '{"met": true, "reason": "It is."}'
         call = {
