@@ -28,7 +28,7 @@ COMMAND = "rm notes.txt && find . -name '*.py' | xargs sed -i s/old/new/"
 RUNBOOK = yaml.safe_dump(
     {"tasks": [{"id": "edit", "tool": "shell", "args": {"command": COMMAND, "timeout": 900}}]}
 )
-_PAUSE = 0.5
+_PAUSE = 1.0  # answering each look costs the server some time too
 
 
 class Seconds(NamedTuple):

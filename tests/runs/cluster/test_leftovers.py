@@ -51,7 +51,7 @@ def test_a_rejected_change_is_freed_and_its_card_still_says_what_it_was(folder, 
     assert later["changes"] == card["changes"]
     audit.verify()
     page = words_of(ada.get(f"/cards/{card['id']}/").text)
-    assert "were removed when the run ended: big." in page
+    assert "are no longer stored: big." in page
     assert "Download the patch" not in page
     assert ada.get(f"/cards/{card['id']}/?diff=big&whole=1").status_code == 200
     assert ada.get(f"/cards/{card['id']}/?download=patch").status_code == 404
