@@ -41,6 +41,7 @@ class Workspace(Record):
         models.CharField(max_length=200, blank=True),
         help="For a clone: the branch that its folder and its drafts follow. "
         "If empty, the repository's default branch.",
+        allow_blank=True,
         clean=validation.branch,
         section=None,
     )
