@@ -17,6 +17,7 @@ class HostingState(BaseModel):
     is_in_a_turn: bool = False
     finish: str = ""  # the call that was made when its turn ended
     untold: list[str] = []  # Helix's own words for its next prompt
+    alert: str = ""  # what it was last told of the alert that started the run
     restarts: int = 0  # since its last turn ended
     # These are about one process.
     process: str = ""  # the call that started it

@@ -5,6 +5,7 @@ from runs.engine.state.journal import Journal
 from runs.models import Agent, Run
 from runs.planners.base import Thought
 from runs.planners.hosted import prompts
+from runs.planners.model import news
 from runs.planners.model.request import paragraphs
 from runs.shapes.hosting import HostingState
 from tools.core.attached import Attached
@@ -19,6 +20,8 @@ def prepare(journal: Journal, state: HostingState) -> None:
     messages = list(run.messages.filter(heard=False).order_by("seq"))
     occasion, files = _occasion(run, state)
     text = paragraphs(occasion, *state.untold, prompts.of_messages(messages)) or prompts.GO_ON
+    if alert := untold_alert(run, state):
+        text, state.alert = paragraphs(text, alert), alert
     files += [file for message in messages for file in message.attached]
     thought = Thought(
         prompt=text,
@@ -31,6 +34,11 @@ def prepare(journal: Journal, state: HostingState) -> None:
     state.finish, state.untold = "", []
     if messages:  # a person may have changed their mind
         state.refused_hosts = []
+
+
+def untold_alert(run: Run, state: HostingState) -> str:
+    latest = news.latest_alert(run)
+    return "" if latest == state.alert else latest
 
 
 def unsent(run: Run, agent: Agent, state: HostingState) -> Prompt | None:

@@ -1,7 +1,7 @@
 """Answering what a hosted agent waits for: a model, a permission, a host, or its turn's end."""
 
 from runs.engine.context.permissions import Permissions
-from runs.engine.hosting import recording
+from runs.engine.hosting import prompting, recording
 from runs.engine.state import budgets, call_fields, calls
 from runs.engine.state.journal import Journal
 from runs.models import Call, CallKind, CallStatus, Ruling, Run
@@ -27,7 +27,11 @@ def take(journal: Journal, state: HostingState, number: int, wait: Wait) -> Call
                 return None
             budgets.spend(journal.run, turns=1)
             # ACP cannot add to a turn. Between two requests, ending it cuts off no tool.
-            state.interrupt = _has_news(journal.run) or prompts.NUDGE in state.untold
+            state.interrupt = (
+                _has_news(journal.run)
+                or prompts.NUDGE in state.untold
+                or bool(prompting.untold_alert(journal.run, state))
+            )
             state.answers[number] = True
         case WantsHost() if wait.host in (*state.allowed_hosts, *state.refused_hosts):
             state.answers[number] = wait.host in state.allowed_hosts
@@ -85,7 +89,8 @@ def _end_turn(journal: Journal, state: HostingState, ended: TurnEnded) -> Call |
     """Take the end of its turn as its claim to be done, unless there is more to tell it."""
     state.is_in_a_turn, state.restarts = False, 0
     calls.drop_reported_calls(journal)
-    if _has_news(journal.run) or (ended.was_cut_short and state.untold):
+    has_more_to_hear = state.untold or prompting.untold_alert(journal.run, state)
+    if _has_news(journal.run) or (ended.was_cut_short and has_more_to_hear):
         return None
     recording.skip_open_tasks(journal)
     proposal = Proposal(Finish.name, {"summary": ended.summary or _NO_REPORT})

@@ -27,13 +27,18 @@ def of_other_runs(window: Window) -> str:
 
 def of_alerts(window: Window) -> str:
     """Return the latest state of the alert that started the run, if it has changed."""
-    if not window.run.trigger:
+    text = latest_alert(window.run)
+    return "" if not text or window.has_told(text) else text
+
+
+def latest_alert(run: Run) -> str:
+    """Return "" unless an alert started the run, and has changed since."""
+    if not run.trigger:
         return ""
-    changes = window.run.events.filter(type=events.AlertChanged.type)
+    changes = run.events.filter(type=events.AlertChanged.type)
     if not (latest := changes.order_by("seq").last()):
         return ""
-    text = as_data(latest.data, "The alert that started this run has changed. Its state follows.")
-    return "" if window.has_told(text) else text
+    return as_data(latest.data, "The alert that started this run has changed. Its state follows.")
 
 
 def of_undos(window: Window) -> str:
