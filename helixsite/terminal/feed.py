@@ -8,7 +8,7 @@ from rich.text import Text
 
 from helix_operator.shapes import Event, Run
 from helixsite.terminal.text import block, line
-from tools.core.text import gist_of, some
+from tools.core.text import count, gist_of, some
 
 _ENDS_OF_A_CALL = {
     "succeeded": ("ok", "green"),
@@ -62,7 +62,7 @@ class Feed:
                 if "text_sha256" in data:
                     return [*lines, line(("The rest is on the run's page.", "dim"))]
                 return lines
-        remark = _remark(event)
+        remark = _remark(event) or _news(event)
         return [line((remark, "yellow"))] if remark else []
 
     def _call(self, event: Event) -> list[Text]:
@@ -97,8 +97,6 @@ def _remark(event: Event) -> str:
             return f"Paused by {event.actor}."
         case "run.status" | "undo.failed":
             return str(data.get("reason") or "")
-        case "draft.entered":
-            return "Working in a draft: a private copy of the folder."
         case "rule.added":
             return f"For this run: {data['description']}"
         case "handoff":
@@ -107,4 +105,24 @@ def _remark(event: Event) -> str:
             return f"The critic: {data['reason']}"
         case "warning":
             return f"Warning: {data['text']}"
+    return ""
+
+
+def _news(event: Event) -> str:
+    """Of the run's draft, and of the alert that started the run."""
+    data = event.data
+    match event.type:
+        case "draft.entered":
+            return "Working in a draft: a private copy of the folder."
+        case "draft.fetched":
+            commit = data.get("commit")
+            at = f"at {commit[:12]}" if commit else "which has no commit yet"
+            return f"The draft begins from the branch {data['branch']}, {at}."
+        case "draft.carried":
+            return str(data["text"])
+        case "alert" if data["status"] == "resolved":
+            return "The alert has resolved."
+        case "alert":
+            firing = count(data["still_firing"], "firing alert")
+            return f"The group of alerts has changed, and has {firing}."
     return ""
