@@ -2,6 +2,8 @@
 
 import json
 
+from django.db.models import Q
+
 from runs.engine.context.tool_context import keyring_of
 from runs.errors import Unanswered
 from runs.models import PullRequest, Sender, Trigger
@@ -49,7 +51,8 @@ def why_helixs_own(origin: Origin) -> str:
     if origin.branch:
         alike = PullRequest.objects.filter(branch=origin.branch)
     elif origin.commit:  # a status names only its commit
-        alike = PullRequest.objects.filter(commits__icontains=json.dumps(origin.commit))
+        is_its_own = Q(commits__icontains=json.dumps(origin.commit))
+        alike = PullRequest.objects.filter(is_its_own | Q(push__tip=origin.commit))
     else:
         return ""
     repositories = alike.values_list("repository", flat=True)

@@ -105,6 +105,12 @@ def test_what_follows_from_helixs_pull_request_on_github_starts_nothing(api, idl
         deliver(api, "github", payload)
 
 
+def test_a_check_of_helixs_merge_with_a_persons_commits_starts_nothing(api, idle_ws, pushed):
+    add_hook(idle_ws, "github", from_anyone=True)
+    PullRequest.objects.update(push={"own": SHA, "tip": "1" * 40})
+    assert "Helix's own" in deliver(api, "github", github("Status", sha="1" * 40), 200)["detail"]
+
+
 def test_what_follows_from_helixs_merge_request_on_gitlab_starts_nothing(api, idle_ws, pushed):
     add_hook(idle_ws, "gitlab", from_anyone=True)
     request = {"source_branch": BRANCH}
