@@ -7,6 +7,6 @@ which Helix makes for the purpose. That gets the draft's verified objects, and n
 - `contents` looks into what would be pushed: for secrets, and for the files of Git LFS.
 - `publishing` pushes, and opens or updates the request. It looks before each step, so it can be
   run again after a crash.
-- `description` writes the request's text.
+- `description` writes the request's text, and `titles` its title and the commit's subject.
 - `carrying` gives a conversation's next draft the changes of its request.
 """

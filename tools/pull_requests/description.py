@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from tools.changes.draft_facts import CheckOnDraft
 from tools.core.text import shorten, storable
+from tools.pull_requests.titles import without_commands
 from tools.secrets.redaction import Redactor
 
 _LONGEST = 65_000  # GitHub takes 65,536 characters
@@ -35,7 +36,7 @@ class Description:
 
     @property
     def title(self) -> str:
-        return shorten(" ".join(self._safe(self.subject).split()), 200)
+        return shorten(without_commands(self._safe(self.subject)), 200)
 
     def added_to(self, body: str, commit: str) -> str:
         """If the whole section does not fit, add only its link, or else nothing."""

@@ -10,6 +10,7 @@ from runs.engine.state import call_fields
 from runs.models import Approval, Draft, Phase, Request, Run
 from tools.core.errors import Interrupted, Stale
 from tools.invoke import Outcome
+from tools.pull_requests.titles import as_subject
 
 
 def take_chosen_changes(execution: Execution, card: Approval) -> Steps[bool]:
@@ -52,5 +53,5 @@ def title_of(run: Run) -> str:
 
 
 def _commit_message(execution: Execution) -> str:
-    title = title_of(execution.journal.run)
+    title = as_subject(title_of(execution.journal.run))
     return f"{title}\n\n{execution.call.args.get('summary', '')}".strip()

@@ -28,6 +28,7 @@ from tools.pull_requests.description import Description
 from tools.pull_requests.preparing import Push, prepare
 from tools.pull_requests.publishing import publish
 from tools.pull_requests.request import NotAsShown
+from tools.pull_requests.titles import as_subject
 
 T = TypeVar("T")
 REASON = "It pushes the draft to a code host, for a pull request."
@@ -67,7 +68,7 @@ def get_ready(execution: Execution, card: Approval) -> Steps[bool]:
     run, facts = execution.journal.run, reviews.facts_of(card)
     merger, row = copy_of(run).merger, _row_for(execution, card)
     # It leaves the summary out, as a code host obeys words such as `[skip ci]` in a commit.
-    message = merges.title_of(run)
+    message = as_subject(merges.title_of(run))
 
     def work(context: Context) -> Push:
         merger.require_as_reviewed(facts, context)
