@@ -27,7 +27,7 @@ from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.syncing import chunks_of
 from tools.git import index
-from tools.git.names import GIT_INDEX
+from tools.git.names import GIT_INDEX, IN_GIT
 from tools.workspace.paths import Place
 
 
@@ -163,12 +163,29 @@ def changed_since(started_ns: int, changes: ChangeSet, root: Path) -> list[str]:
             and change.role is not PathRole.CACHE
         ):
             path = place_of(change.path, root)
-            if (
-                not os.path.lexists(path)
-                or started_ns < os.lstat(path).st_ctime_ns <= time.time_ns()
-            ):
+            if not os.path.lexists(path) or _is_newer(path, started_ns):
                 moved.append(change.path)
     return moved
+
+
+def changed_alike(started_ns: int, touches: Iterable[Touch], root: Path) -> list[str]:
+    """The files that seem unchanged only because someone else has made the same change meanwhile.
+
+    Two appends of one line are two changes, so the second must be rehearsed again.
+    """
+    return [
+        touch.name
+        for touch in touches
+        if touch.before and touch.before.entry.kind is Kind.FILE and not IN_GIT.search(touch.name)
+        if _is_newer(root / touch.name, started_ns) and _unchanged(touch)
+    ]
+
+
+def _is_newer(path: Path | str, since_ns: int) -> bool:
+    try:
+        return since_ns < os.lstat(path).st_ctime_ns <= time.time_ns()
+    except OSError:
+        return False
 
 
 def _unchanged(touch: Touch) -> bool:

@@ -256,6 +256,12 @@ def test_an_edit_during_the_rehearsal_is_not_overwritten(either, theirs, result)
     assert log.read_text() == result
 
 
+def test_the_same_change_made_by_another_during_the_rehearsal_does_not_swallow_it(either):
+    log = either.write("log", "old\n")
+    rehearse_while(either, "echo one >> log", lambda: log.write_text("old\none\n")).apply()
+    assert log.read_text() == "old\none\none\n"
+
+
 @pytest.mark.parametrize("name", ["a.txt", "docs/a.txt", "node_modules/x/a.txt"])
 @pytest.mark.parametrize("command", ["sed -i s/old/new/ {name}", "mv {name} moved.txt"])
 @pytest.mark.parametrize("action", ["deletes", "renames"])

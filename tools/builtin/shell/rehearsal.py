@@ -20,7 +20,7 @@ from tools.changes.capture import overlay
 from tools.changes.capture.caches import GIT_IGNORES, Caches
 from tools.changes.capture.git_layer import GitLayer, Written
 from tools.changes.capture.stand_in import StandIn
-from tools.changes.collect import Touch, caches_among, changed_since, collect
+from tools.changes.collect import Touch, caches_among, changed_alike, changed_since, collect
 from tools.changes.judging import outputs
 from tools.changes.judging.judge import judge
 from tools.changes.model import ChangeSet, PathRole
@@ -176,6 +176,8 @@ class _Rehearsal:
             if touch.before is None and touch.name not in caches and existed(touch.name)
         ]
         moved = vanished + changed_since(started_ns, changes, root)
+        listed = caches | {change.path for change in changes.changes}
+        moved += changed_alike(started_ns, (t for t in touches if t.name not in listed), root)
         moved += [change.path for change in changes.changes if change.path in in_git.moved]
         kept = Caches.of(self.context)
         touched = [touch for touch in touches if touch.name in caches]
