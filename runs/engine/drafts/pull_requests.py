@@ -61,7 +61,8 @@ def carry_over(journal: Journal, draft: Draft) -> Steps[None]:
     Its review then shows all that the request would have, and the agent goes on from there.
     """
     is_new = not (draft.pull_request_id or draft.given or calls_in(draft).exists())
-    if not is_new or not (row := _last_pushed(draft)):
+    last = last_pushed(draft.conversation_id) if is_new else None
+    if not (row := last.pushed_to if last else None):
         return
     context = context_in(None, journal.run.workspace)
     with suppress(ToolError):  # the host is asked again before anything is pushed
@@ -78,16 +79,19 @@ def carry_over(journal: Journal, draft: Draft) -> Steps[None]:
         journal.warn(text)
 
 
-def _last_pushed(draft: Draft) -> PullRequest | None:
-    """Applying a later draft puts that work into the folder, and discarding it can give it up."""
+def last_pushed(conversation_id: str) -> Draft | None:
+    """Return the draft whose changes are now only in a pull request that is not merged.
+
+    Applying a later draft puts that work into the folder, and discarding it can give it up.
+    """
     given_up = Q(status=DraftStatus.DISCARDED, pull_request__state=RequestState.CLOSED)
     ended = Draft.objects.filter(
         Q(status__in=(DraftStatus.PUSHED, DraftStatus.MERGED)) | given_up,
-        conversation=draft.conversation_id,
+        conversation=conversation_id,
     )
     last = ended.order_by("closed_at").last()
     row = last.pushed_to if last else None
-    return row if row and row.state != RequestState.MERGED else None
+    return last if row and row.state != RequestState.MERGED else None
 
 
 def _give(

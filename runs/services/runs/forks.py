@@ -5,7 +5,7 @@ from django.utils import timezone
 from runs import locks
 from runs.audit import ledger
 from runs.engine.context.tool_context import context_in
-from runs.engine.drafts import forks
+from runs.engine.drafts import forks, pull_requests
 from runs.errors import Conflict, Invalid
 from runs.models import Call, Conversation, Draft, Role, folder_of_draft
 from runs.services.access import Actor, find
@@ -38,7 +38,8 @@ def fork(
     if call_id and step and step.finished_at:
         as_of, in_draft = step.finished_at, step.run.draft
     else:
-        as_of, in_draft = timezone.now(), drafts.open_draft_of(source)
+        as_of = timezone.now()
+        in_draft = drafts.open_draft_of(source) or pull_requests.last_pushed(source.pk)
     workspace = source.workspace
     made = Conversation(
         workspace=workspace,

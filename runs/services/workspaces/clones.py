@@ -71,7 +71,8 @@ def check(
         raise Invalid("token", "Give either a token or a connection, and not both.")
     login = _copied(actor, connection, source) if connection else None
     if token:
-        login = _with_token(source, code_host, token, by_admin=by_admin)
+        kind = code_host or _known_kind(workspace, source)
+        login = _with_token(source, kind, token, by_admin=by_admin)
     if workspace.clone not in ("", source.url) and not actor.is_admin:
         _require_own_token(workspace, source, login)
     return Origin(source.url, by_admin, login) if login or source.url != workspace.clone else None
@@ -153,11 +154,18 @@ def _require_own_token(workspace: Workspace, source: Source, login: Connection |
         raise Invalid("token", "The stored token was given for another address. Enter one again.")
 
 
+def _known_kind(workspace: Workspace, source: Source) -> str:
+    """A token that replaces another is for the same code host. Return "" if none is known."""
+    hosts = keyring_of(workspace).code_hosts.values() if workspace.clone else ()
+    stored = code_host_for(source.url, hosts)
+    return stored.kind if stored else _KINDS_BY_HOST.get(source.host, "")
+
+
 def _with_token(source: Source, kind: str, token: str, *, by_admin: bool) -> Connection:
     # The connection also serves pull requests. With TLS, its name cannot be made to lead elsewhere.
     if not (source.transport is Transport.HTTPS or (by_admin and source.destination)):
         raise Invalid("clone", "With a token, give the repository's https:// address.")
-    if not (kind := kind or _KINDS_BY_HOST.get(source.host, "")):
+    if not kind:
         raise Invalid("code_host", "Say which code host the token is for.")
     validation.one_of("code_host", kind, list(TITLES))
     # GitLab's groups can be nested. Elsewhere, all before `owner/name` is the server's own path.

@@ -20,6 +20,7 @@ from tools.clones.sources import LONGEST_URL
 from tools.secrets.code_hosts import TITLES
 
 _LOGIN = [["token"], ["code_host"], ["connection"]]
+_OTHER_HOSTS = [(kind, f"A {title} server") for kind, title in TITLES.items()]
 
 
 class _OriginForm(PageForm):
@@ -29,7 +30,7 @@ class _OriginForm(PageForm):
         widget=code_input("https://github.com/acme/shop.git"),
     )
     branch = forms.CharField(
-        required=False, max_length=200, widget=code_input("The repository's default")
+        required=False, max_length=200, widget=code_input("The default branch")
     )
     token = forms.CharField(
         label="Access token",
@@ -40,10 +41,7 @@ class _OriginForm(PageForm):
     code_host = forms.ChoiceField(
         label="The token is for",
         required=False,
-        choices=[
-            ("", "github.com or gitlab.com"),
-            *((k, f"Another {t}") for k, t in TITLES.items()),
-        ],
+        choices=[("", "github.com or gitlab.com"), *_OTHER_HOSTS],
     )
     connection = forms.ChoiceField(label="Or copy a connection", required=False)
 
@@ -64,12 +62,12 @@ class CloneForm(_OriginForm):
         label="Name of the clone",
         required=False,
         max_length=200,
-        widget=forms.TextInput({"placeholder": "The repository's"}),
+        widget=forms.TextInput({"placeholder": "The repository's name"}),
     )
 
     layout = [
         Section([["clone"]]),
-        Section(_LOGIN, "It is private", folded=True),
+        Section(_LOGIN, "Token, for a private repository or pull requests", folded=True),
         Section([["name"], ["branch"]], "Name and branch", folded=True),
     ]
     submit_label = "Clone the repository"
@@ -98,6 +96,9 @@ class RepositoryForm(_OriginForm):
             actor, data, initial={"clone": workspace.clone, "branch": workspace.branch}
         )
         self.fields["branch"].help_text = "The folder and new drafts follow this branch."
+        self.offer(
+            "code_host", [("", "The same host as before, github.com or gitlab.com"), *_OTHER_HOSTS]
+        )
         has_failed = bool(workspace.clone) and workspace.clone_state.status == CloneStatus.FAILED
         self.submit_label = "Save and try again" if has_failed else "Save and fetch"
         # An old tab may still send another address, and the service then says why it is too late.

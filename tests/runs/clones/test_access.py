@@ -141,7 +141,7 @@ def test_a_private_repository_is_cloned_once_the_right_token_is_given(api, gitea
     assert "give a token" in clone.let_the_worker_fetch()["error"]
     clone.set(token=TOKEN, code_host="gitea")
     assert "did not let Helix in" in clone.let_the_worker_fetch()["error"]
-    clone.set(token=gitea.token, code_host="gitea")
+    clone.set(token=gitea.token)  # Helix knows the kind by now
     assert clone.let_the_worker_fetch()["status"] == "ready"
     repository.commit({"a.txt": "2\n"})
     clone.fetch()

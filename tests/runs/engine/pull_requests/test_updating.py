@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.api import Run, runbook, sh
 from tests.support.drafts import LINES, changed, in_draft, work
 from tests.support.pull_requests import EDIT, go_on, offer_on, push, setback_of, shown_by
 
@@ -55,6 +56,18 @@ def test_the_agent_is_told_of_the_request_and_of_its_conflicts(first, remote, gi
     assert "conflict markers in a.txt" in told
     push(second)
     assert remote.changed_by(remote.pull_requests()[0]) == ["-newer", "+agent"]
+
+
+def test_a_fork_has_the_requests_changes_and_opens_a_request_of_its_own(first, remote, git):
+    remote.commit({"a.txt": LINES.replace("line 1\n", "newer\n")})
+    remote.pull_into(git)
+    fork = first.api.post(f"conversations/{first.conversation}/fork/", {}, 201)
+    body = {"conversation": fork["id"], "runbook": runbook(sh(MORE))}
+    run = Run(first.api, first.api.post("runs/", body, 202))
+    card = run.review()
+    push(run)
+    assert shown_by(card) == ["-line 10", "+agent", "+c"]
+    assert remote.changed_by(remote.pull_requests()[1]) == shown_by(card)
 
 
 def test_commits_that_a_person_pushed_to_the_branch_stay(first, remote):
