@@ -59,7 +59,7 @@ def _draft_closed(data: Data, who: str) -> str:
         case DraftStatus.BRANCHED:
             return f"The branch `{data['branch']}` was made, and the draft was closed."
         case DraftStatus.PUSHED:
-            return "The draft was pushed to its pull request, and closed."
+            return "The draft's changes were pushed to the pull request, and the draft was closed."
         case DraftStatus.DISCARDED:
             return "The draft was discarded, and its copy removed."
     return "The draft had no changes, so it was closed without a review."

@@ -38,6 +38,12 @@ def test_an_edit_keeps_the_secret_unless_it_asks_for_a_new_one(ada, api, idle_ws
     deliver(api, "standard", {}, secret=page.context["done"].secret)
 
 
+def test_the_log_tells_the_events_of_one_issue_apart(ada, api, idle_ws):
+    add_hook(idle_ws, "gitea", when="never")
+    deliver(api, "gitea", {"issue": {"title": "Totals"}}, 200, event="issue_comment")
+    assert "<code>issue_comment</code>" in ada.get("/triggers/hook/deliveries/").text
+
+
 def test_a_filter_is_mended_on_a_delivery_which_is_then_taken(ada, api, idle_ws):
     add_hook(idle_ws, "standard", when="kind == 'bgu'", title="name")
     entry = deliver(api, "standard", {"kind": "bug", "name": MARKUP}, 200)["delivery"]

@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from runs.models import Delivery
+from runs.models import Conversation, Delivery
 from tests.support.api import Run, runbook, sh
 from tests.support.clones import Cloned
 from tests.support.drafts import in_draft, no_copy_is_left, work
@@ -11,6 +11,15 @@ from tests.support.git import need
 from tests.support.http import Inbox
 from tests.support.model import finish
 from tests.support.pull_requests import EDIT, go_on, offer_on, push, setback_of, shown_by
+
+
+def test_a_title_gives_the_code_host_no_command(shop, remote):
+    run = in_draft(shop, EDIT)
+    run.review()
+    Conversation.objects.update(title="#2 [skip ci] fixes #1")
+    push(run, branch="fix")
+    assert remote.pull_requests()[0]["title"] == "#2 (skip ci) fixes (#1)"
+    assert remote.git("log", "-1", "--format=%B", "fix").strip() == "(skip ci) fixes (#1) (#2)"
 
 
 def test_the_request_has_the_reviewed_commits_and_nothing_else(shop, remote, git, ada):
