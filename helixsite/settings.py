@@ -315,5 +315,7 @@ LOGGING = {
         "runs": {"level": env.one_of("HELIX_LOG_LEVEL", "warning", "info", "error").upper()},
         # A refused request is not news, and its path may be a one-time link.
         "django.request": {"level": "ERROR"},
+        # It logs a traceback for each message of a hosted agent that it does not understand.
+        "acp": {"level": "CRITICAL"},
     },
 }

@@ -75,5 +75,5 @@ class TryAgent(Endpoint):
 
     @extend_schema(request=None)
     def post(self, request: Request, id: str) -> Response:
-        """Find out whether a hosted agent starts and reaches its model. It may take two minutes."""
+        """Find out whether a hosted agent starts and reaches its model. It may take 90 seconds."""
         return self.answer(agents.try_out(actor=self.actor, agent_id=id))

@@ -23,6 +23,7 @@ class HostingState(BaseModel):
     process: str = ""  # the call that started it
     is_prompted: bool = False  # it has been sent `turn`, or will be
     has_the_prompt: bool = False
+    is_at_rest: bool = False  # the last that was heard of it is the end of a turn
     heard: int = 0
     question: Question | None = None  # the one that is in the pipeline
     answers: dict[int, bool] = {}  # those that it may not have got yet
@@ -30,4 +31,4 @@ class HostingState(BaseModel):
 
     def forget_the_process(self) -> None:
         self.process, self.heard, self.question, self.answers = "", 0, None, {}
-        self.is_prompted = self.has_the_prompt = self.interrupt = False
+        self.is_prompted = self.has_the_prompt = self.is_at_rest = self.interrupt = False

@@ -22,7 +22,7 @@ from runs.models import (
     total_usage,
 )
 from runs.services.runs import changes, drafts, steering
-from runs.web import inbox, model_choice, thread
+from runs.web import asked_steps, inbox, model_choice, thread
 from runs.web.card_view import CardView
 from runs.web.census import Census
 from runs.web.notices import NOTICE_TYPES, notice_for
@@ -215,9 +215,15 @@ def unsettled(run: Run, window: Window, census: Census, sent: Container[int]) ->
 
 
 def _steps(run: Run, which: Q) -> list[Fragment]:
-    calls = run.calls.filter(which).exclude(kind=CallKind.CONTROL).defer("facts")
-    calls = calls.prefetch_related(Prefetch("observations", _ends_of_outputs()))
-    return [Fragment("runs/step.html", {"call": call}, call.seq) for call in calls]
+    """A step that is one half of a pair comes with the other, as each depends on the other."""
+    steps = run.calls.exclude(kind=CallKind.CONTROL).defer("facts")
+    steps = steps.prefetch_related(Prefetch("observations", _ends_of_outputs()))
+    calls = list(steps.filter(which))
+    contexts: dict[str, dict[str, Any]] = {call.pk: {"call": call} for call in calls}
+    for pair in asked_steps.pairs_among(calls, steps):
+        contexts[pair.asked.pk] = {"call": pair.asked, "is_in_its_report": True}
+        contexts[pair.reported.pk] = {"call": pair.reported, "asked": pair.asked}
+    return [Fragment("runs/step.html", each, each["call"].seq) for each in contexts.values()]
 
 
 def _cards(run: Run, which: Q, **context: Any) -> list[Fragment]:

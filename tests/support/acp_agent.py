@@ -38,6 +38,7 @@ def run(command):
 class Turn:
     def __init__(self, prompt):
         self.prompt = prompt
+        self.is_the_last = False
 
     def say(self, text):
         update("agent_message_chunk", content={"type": "text", "text": text})
@@ -52,8 +53,8 @@ class Turn:
     def quietly(self, command):
         run(command)
 
-    def report(self, command):
-        key = str(time.monotonic_ns())
+    def report(self, command, key=None):
+        key = key or str(time.monotonic_ns())
         about = {"title": command, "kind": "execute", "rawInput": {"command": command}}
         update("tool_call", toolCallId=key, status="in_progress", **about)
         ok, output = run(command)
@@ -62,7 +63,8 @@ class Turn:
         update("tool_call_update", toolCallId=key, status=status, content=content)
 
     def ask(self, command):
-        call = {"toolCallId": "asked", "kind": "execute", "rawInput": {"command": command}}
+        key = str(time.monotonic_ns())
+        call = {"toolCallId": key, "kind": "execute", "rawInput": {"command": command}}
         kinds = ("allow_always", "allow_once", "reject_once")
         options = [{"optionId": kind, "name": kind, "kind": kind} for kind in kinds]
         params = {"sessionId": "one", "toolCall": call, "options": options}
@@ -70,7 +72,7 @@ class Turn:
         chosen = answers.get()["outcome"]["optionId"]
         self.say(f"[{chosen}]")
         if chosen == "allow_once":
-            self.report(command)
+            self.report(command, key)
 
     def think(self):
         body = {"model": "scripted", "stream": True, "messages": [{"role": "user", "content": "?"}]}
@@ -83,6 +85,16 @@ class Turn:
             urllib.request.urlopen(request).read()
         except urllib.error.HTTPError as error:
             self.say(error.read().decode())
+
+    def send(self, message):
+        send(**message)
+
+    def chatter(self, words):
+        for _ in range(words):
+            self.say("word ")
+
+    def exit_afterwards(self):
+        self.is_the_last = True
 
     def garbage(self, times):
         print("Segmentation fault, or so\n" * times, end="", flush=True)
@@ -105,6 +117,8 @@ def take_turn(request):
         if not cancelled.is_set():
             getattr(turn, name)(*arguments)
     send(id=request["id"], result={"stopReason": "cancelled" if cancelled.is_set() else "end_turn"})
+    if turn.is_the_last:
+        os._exit(0)
 
 
 for line in sys.stdin:

@@ -34,10 +34,14 @@ class OpenDraft:
     history: History
     context: Context  # the draft's
     processes: tuple[str, ...] = ()  # the names of those that can change it at any moment
+    # A hosted agent is frozen while its run waits, so nobody is told that it could change the
+    # draft. But its files are read as carefully as if it could.
+    has_an_agent: bool = False
 
     @cached_property
     def changes(self) -> DraftChanges:
-        return changes_in(self.folder, self.history, self.context, is_live=bool(self.processes))
+        is_live = bool(self.processes) or self.has_an_agent
+        return changes_in(self.folder, self.history, self.context, is_live=is_live)
 
     @cached_property
     def state(self) -> str:

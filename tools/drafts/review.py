@@ -111,7 +111,7 @@ def plans_as_shown(
     reviewed = ChangeSet.load(context.blobs, shown.ordinary.change_set)
     with _branch_plans(draft, context, reviewed) as plans:
         _require_the_same_commits([plan for plan, _ in plans], shown)
-        for plan, _ in plans if shown.processes else ():
+        for plan, _ in plans if shown.processes or draft.has_an_agent else ():
             branching.take_stored_contents(plan)
         yield plans
 

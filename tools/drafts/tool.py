@@ -30,6 +30,7 @@ class Merger:
     history: History
     draft_context: Context
     processes: tuple[str, ...] = ()  # the names of those that are running in the draft
+    has_an_agent: bool = False
 
     def tool(self, *, name_stem: str, wish: Wish, last: StoredChanges | None) -> Tool:
         def propose(context: Context, /, **_: Any) -> Result:
@@ -76,7 +77,7 @@ class Merger:
         """Look at the draft, within the time of a job and until that job is stopped."""
         own = replace(self.draft_context, stop=context.stop, blobs=context.blobs)
         own.start_clock(context.seconds_left)
-        return OpenDraft(self.folder, self.history, own, self.processes)
+        return OpenDraft(self.folder, self.history, own, self.processes, self.has_an_agent)
 
 
 def _applying(changes: ChangeSet, context: Context) -> Result:

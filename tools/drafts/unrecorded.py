@@ -8,6 +8,7 @@ import os
 import stat
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from tools.changes.capture.git_originals import LARGEST_KEPT
 from tools.changes.capture.mirror import Mirror
@@ -51,6 +52,31 @@ def keep_originals(draft: OpenDraft) -> None:
     partial.rename(folder.originals)
 
 
+def make_readable(folder: DraftFolder) -> None:
+    """Give the owner back the right to read. Else a closed folder's files would look deleted."""
+    _let_the_owner_read(folder.tree, folder)
+    for _, entry in walk(folder.tree, prune=folder.stays_in_the_draft):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if _missing_rights(entry.stat(follow_symlinks=False).st_mode):
+                _let_the_owner_read(Path(entry.path), folder)
+
+
+def _missing_rights(mode: int) -> int:
+    needed = {stat.S_IFREG: stat.S_IRUSR, stat.S_IFDIR: stat.S_IRUSR | stat.S_IXUSR}
+    return needed.get(stat.S_IFMT(mode), 0) & ~mode
+
+
+def _let_the_owner_read(path: Path, folder: DraftFolder) -> None:
+    """The path is held open, as a part of it could become a link to a file of the host."""
+    descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+    try:
+        opened, mode = Path(f"/proc/self/fd/{descriptor}"), os.fstat(descriptor).st_mode
+        if _missing_rights(mode) and opened.readlink().is_relative_to(folder.tree.resolve()):
+            opened.chmod(stat.S_IMODE(mode) | _missing_rights(mode))
+    finally:
+        os.close(descriptor)
+
+
 def unrecorded_changes(draft: OpenDraft, *, with_packages: bool) -> ChangeSet:
     """`with_packages` also looks through the installed packages, which takes longer."""
     history = draft.history.net(draft.context.blobs)
@@ -67,9 +93,8 @@ def unrecorded_changes(draft: OpenDraft, *, with_packages: bool) -> ChangeSet:
             and name not in since_the_start
             and not folder_that_keeps(name, draft.folder)
         ):
-            changes.append(
-                Change(name, change.after, change.before, change.role)
-            )  # it was put back
+            put_back = Change(name, change.after, change.before, change.role)
+            changes.append(put_back)
     real = sorted((c for c in changes if not same(c.before, c.after)), key=lambda c: c.path)
     folders = _changed_packages(draft.folder) if with_packages else []
     untold = (name for name in folders if name not in draft.changes.dependency_folders)

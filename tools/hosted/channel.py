@@ -47,6 +47,7 @@ class Channel:
         """Nothing is read while the mailbox is full."""
         self._folder, self._mailbox = pipes.folder, mailbox
         self._on_message, self._on_garbage = on_message, on_garbage
+        self.lines_read = 0
 
     async def open(self) -> None:
         self._reader = asyncio.StreamReader(LONGEST_MESSAGE)
@@ -76,6 +77,7 @@ class Channel:
                 line = b"[A line of more than %d bytes]\n" % LONGEST_MESSAGE
             if not line:
                 return None
+            self.lines_read += 1
             if message := _as_message(line):
                 self._on_message()
                 return message
@@ -94,5 +96,15 @@ def _as_message(line: bytes) -> dict[str, Any] | None:
         message = json.loads(line)
     except (ValueError, RecursionError):
         return None
-    is_rpc = isinstance(message, dict) and message.get("jsonrpc") == "2.0"
-    return message if is_rpc and not is_too_deep(message) else None
+    return message if _is_json_rpc(message) and not is_too_deep(message) else None
+
+
+def _is_json_rpc(message: object) -> bool:
+    """The library can stop reading for good at a field of the wrong type."""
+    return (
+        isinstance(message, dict)
+        and message.get("jsonrpc") == "2.0"
+        and isinstance(message.get("id"), int | str | None)
+        and isinstance(message.get("method", ""), str)
+        and isinstance(message.get("error"), dict | None)
+    )

@@ -31,6 +31,15 @@ class Program:
     def command(self) -> Sequence[str]:
         return self.own_command or PRESETS[self.preset].command
 
+    @property
+    def how_to_install(self) -> str:
+        """What to say if it is not on this machine."""
+        remedy = "or correct the agent's command"
+        if self.preset:
+            remedy = f"with `{PRESETS[self.preset].install_line}`"
+        missing = f"The program `{self.command[0]}` was not found."
+        return f"{missing} Install it where Helix's workers run, {remedy}."
+
     def setup(self, access: Access) -> Setup:
         return PRESETS[self.preset].setup(access) if self.preset else Setup({}, {})
 
@@ -44,7 +53,7 @@ def spec_of(program: Program, access: Access, context: Context) -> Spec:
     try:
         command, shown = named_program(program.command, context.workspace_paths)
     except ToolError:
-        raise ToolError(_how_to_install(program)) from None
+        raise ToolError(program.how_to_install) from None
     setup = program.setup(access)
     for name, text in setup.files.items():
         _write_in(context.scratch / "home", name, text)
@@ -71,13 +80,6 @@ def with_a_direct_way_to_the_relay(spec: Spec) -> Spec:
     """Call this after the gateway has set the proxy variables."""
     direct = dict.fromkeys(("no_proxy", "NO_PROXY"), RELAY_ADDRESS)
     return replace(spec, variables={**spec.variables, **direct})
-
-
-def _how_to_install(program: Program) -> str:
-    missing = f"The program {program.command[0]} is not installed, or not on Helix's PATH."
-    if program.own_command:
-        return missing
-    return f"{missing} Install it with: {PRESETS[program.preset].install_line}"
 
 
 def _write_in(home: Path, name: str, text: str) -> None:

@@ -63,6 +63,7 @@ class WantsModel(BaseModel):
 
 class WantsPermission(BaseModel):
     kind: Literal["permission"] = "permission"
+    id: str = ""  # that of the step which it is for
     tool: str
     args: dict[str, Any]
 

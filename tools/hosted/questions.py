@@ -1,19 +1,23 @@
 """What a hosted agent asks for, as tools for the pipeline to judge. They only say yes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tools.base import Assessment, Effect, Tool
+from tools.classifier.commands import classify
+from tools.classifier.reading import Access
 from tools.context import Context
 from tools.core.risk import Risk
+from tools.core.text import storable
 from tools.core.validation import require_storable
 from tools.external import gate
 from tools.registry import find_tool
 from tools.secrets.connections import Keyring
+from tools.workspace.paths import Zone
 
 CONNECT = "connect"
-_NO_SECRETS = "A hosted agent gets no secret, and no file outside its draft."
+_FINDS_NO_SECRET = "Its sandbox holds no secret, and none of this machine's private files."
 _FOR_THE_RUN = "If you allow this, the agent can reach {} for the rest of the run."
 
 
@@ -52,11 +56,17 @@ def _assess_call(name: str, context: Context, args: dict[str, Any]) -> Assessmen
         found = gate.assess_by_name(name, context, args)
         reach = found.hosts if name == "http_request" else None
     cautions = (_FOR_THE_RUN.format("the hosts that are shown"),) if reach else ()
+    risk, reasons = found.risk, tuple(each for each in found.reasons if "rehearsed" not in each)
+    forbidden = found.forbidden or _why_forbidden(_accesses_of(name, context, args, found))
+    if risk is Risk.SECRET and not forbidden:  # it looks at its variables, or outside the draft
+        usual = Risk.WRITE if reach is None else Risk.EXTERNAL
+        risk = Risk.DESTRUCTIVE if found.dangerous else usual
+        reasons = (_FINDS_NO_SECRET, *reasons)
     has_its_own_rules = gate.is_known(name) and name != "http_request"
     return Assessment(
-        found.risk,
-        tuple(each for each in found.reasons if "rehearsed" not in each),
-        forbidden=_NO_SECRETS if found.outside or found.risk is Risk.SECRET else found.forbidden,
+        risk,
+        reasons,
+        forbidden=forbidden,
         parts=found.parts,
         paths=found.paths,
         reads=found.reads,
@@ -68,3 +78,23 @@ def _assess_call(name: str, context: Context, args: dict[str, Any]) -> Assessmen
         stays_inside=reach is None,
         judged_as="" if has_its_own_rules else "shell",
     )
+
+
+def _accesses_of(
+    name: str, context: Context, args: dict[str, Any], found: Assessment
+) -> Sequence[Access]:
+    paths = context.workspace_paths
+    if name == "shell":
+        return classify(args["command"], paths, checkpoint=context.checkpoint).accesses
+    return [Access(paths.locate(path), writes=name == "edit_file") for path in found.paths]
+
+
+def _why_forbidden(accesses: Sequence[Access]) -> str:
+    """A refusal tells the agent and its operator why. It is the sandbox that protects."""
+    for access in accesses:
+        place, name = access.place, storable(access.place.name)
+        if place.secret and not access.writes:
+            return f"{name} is a secret file, and a hosted agent gets no secret."
+        if place.zone is Zone.OUTSIDE and access.writes:
+            return f"{name} is outside the draft, and a hosted agent can change only its draft."
+    return ""

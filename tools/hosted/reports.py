@@ -1,5 +1,6 @@
 """Turning an agent's ACP updates into news. All of it is the agent's own word, and is redacted."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -16,6 +17,7 @@ OTHER = "other"
 _LONGEST_TEXT = 100_000
 _MOST_PLAN_ITEMS = 200
 _MOST_OPEN_CALLS = 1000
+_SECONDS_BETWEEN_SHOWINGS = 0.1
 _TOOLS = {
     "execute": "shell",
     "read": "read_file",
@@ -25,6 +27,8 @@ _TOOLS = {
 }
 # Codex puts this before its reply at each turn, if the model is newer than Codex is.
 _NOTICE = re.compile(r"Model metadata for `[^`]+` not found\. Defaulting to fallback metadata")
+_FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)  # an output is not shown as Markdown
+_OUTPUT_FIELDS = ("aggregated_output", "output", "stdout")
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "filepath", "absolute_path")
 
 # An update or a tool call, with the names that the ACP library gives its fields.
@@ -41,6 +45,7 @@ class Reports:
         self._calls: dict[str, dict[str, Any]] = {}  # all that is known of each open call
         self._announced: set[str] = set()
         self._plan = Planned(items=[])
+        self._next_showing: asyncio.TimerHandle | None = None
         self.last_words = ""
 
     @property
@@ -53,7 +58,7 @@ class Reports:
                 pass
             case "agent_message_chunk":
                 self._text += update["content"].get("text", "")
-                self._show(storable(self._redactor.redact_fragment(self._text[-_LONGEST_TEXT:])))
+                self._show_soon()
             case "agent_thought_chunk":
                 self._reasoning += update["content"].get("text", "")
             case "tool_call" | "tool_call_update":
@@ -82,11 +87,26 @@ class Reports:
 
     def as_question(self, update: Update) -> WantsPermission:
         self.end_paragraph()
-        tool, args = self._describe(self._calls.get(update["tool_call_id"], {}) | dict(update))
-        return WantsPermission(tool=tool, args=args)
+        key = update["tool_call_id"]
+        tool, args = self._describe(self._calls.get(key, {}) | dict(update))
+        return WantsPermission(id=self._id_of(key), tool=tool, args=args)
 
     def clean(self, text: str) -> str:
         return head_and_tail(storable(self._redactor.redact(text)), _LONGEST_TEXT)
+
+    def _id_of(self, key: str) -> str:
+        return shorten(self.clean(key), 200)
+
+    def _show_soon(self) -> None:
+        """To redact and store the whole text at every word would slow a long reply to a crawl."""
+        if self._next_showing is None:
+            loop = asyncio.get_running_loop()
+            self._next_showing = loop.call_later(_SECONDS_BETWEEN_SHOWINGS, self._show_the_text)
+
+    def _show_the_text(self) -> None:
+        self._next_showing = None
+        if self._text:
+            self._show(storable(self._redactor.redact_fragment(self._text[-_LONGEST_TEXT:])))
 
     def _take_call(self, update: Update) -> None:
         key = update["tool_call_id"]
@@ -101,7 +121,7 @@ class Reports:
         if not has_ended and (key in self._announced or not _has_its_arguments(call)):
             return
         tool, args = self._describe(call)
-        step = Step(id=shorten(self.clean(key), 200), tool=tool, args=args)
+        step = Step(id=self._id_of(key), tool=tool, args=args)
         self._announced.add(key)
         if has_ended:
             step.ok, step.output = status == "completed", self.clean(_output_of(call))
@@ -111,7 +131,10 @@ class Reports:
 
     def _take_plan(self, entries: list[Any]) -> None:
         items = [
-            PlanItem(title=shorten(self.clean(str(title)), 300), status=str(entry.get("status")))
+            PlanItem(
+                title=shorten(self.clean(str(title)), 300),
+                status=storable(str(entry.get("status"))),
+            )
             for entry in entries[:_MOST_PLAN_ITEMS]
             if isinstance(entry, dict) and (title := entry.get("content"))
         ]
@@ -175,8 +198,9 @@ def _paths_of(call: Update) -> list[str]:
 def _output_of(call: Update) -> str:
     blocks = (each["content"] for each in call.get("content", ()) if each["type"] == "content")
     if texts := [block["text"] for block in blocks if "text" in block]:
-        return "\n".join(texts)
+        text = "\n".join(texts)
+        return fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
     raw = call.get("raw_output", "")
     if isinstance(raw, dict):
-        raw = next((raw[name] for name in ("aggregated_output", "output") if name in raw), raw)
+        raw = next((raw[name] for name in _OUTPUT_FIELDS if name in raw), raw)
     return raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False)

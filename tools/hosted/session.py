@@ -27,6 +27,7 @@ from tools.hosted.reports import Reports
 logger = logging.getLogger(__name__)
 
 _SECONDS_FOR_THE_REST = 0.1  # of what the program wrote just before it ended
+_MOST_WAITS_FOR_THE_REST = 100
 _BAD_ENDINGS = {
     "max_tokens": "The agent stopped, as it ran out of tokens.",
     "max_turn_requests": "The agent stopped, as it reached its own limit of requests.",
@@ -92,10 +93,18 @@ class Session(threading.Thread):
         self._agent = acp.connect_to_agent(client, self._channel)
         talking = asyncio.create_task(self._talk())
         await self._closing.wait()
-        await asyncio.sleep(_SECONDS_FOR_THE_REST)
+        await self._read_the_rest()
         talking.cancel()
         await self._agent.close()
         self._reports.end_paragraph()
+
+    async def _read_the_rest(self) -> None:
+        """A program may exit as soon as it has written the end of its turn."""
+        for _ in range(_MOST_WAITS_FOR_THE_REST):
+            lines_before = self._channel.lines_read
+            await asyncio.sleep(_SECONDS_FOR_THE_REST)
+            if self._channel.lines_read == lines_before:
+                return
 
     async def _talk(self) -> None:
         try:
@@ -112,8 +121,7 @@ class Session(threading.Thread):
         except Broken as error:
             self.problem = str(error)
         except Exception:  # or else the agent would only seem to hang
-            logger.exception("The session with a hosted agent failed")
-            self.problem = "Helix met an error of its own, and has logged it."
+            self._note_own_error()
 
     async def _open(self) -> bool:
         """Return whether the earlier session was loaded."""
@@ -176,8 +184,17 @@ class Session(threading.Thread):
         return blocks
 
     def _take_update(self, update: BaseModel) -> None:
-        if self._is_in_a_turn:  # a session that is being loaded repeats all that it has done
+        if not self._is_in_a_turn:  # a session that is being loaded repeats all that it has done
+            return
+        try:
             self._reports.take(update.model_dump(exclude_none=True))
+        except Exception:  # the library's own log is off
+            self._note_own_error()
+
+    def _note_own_error(self) -> None:
+        if not self.problem:
+            logger.exception("The session with a hosted agent failed")
+            self.problem = "Helix met an error of its own, and has logged it."
 
     async def _ask_permission(self, call: BaseModel) -> bool:
         question = self._reports.as_question(call.model_dump(exclude_none=True))

@@ -8,7 +8,7 @@ from django.conf import settings
 from runs.engine.context.tool_context import context_in, sandbox
 from runs.engine.drafts import clones, processes
 from runs.engine.drafts.history import history_of
-from runs.models import Draft, Run, Workspace, folder_of_draft
+from runs.models import CallKind, Draft, Run, Workspace, folder_of_draft
 from tools.changes.apply import overwrite, workspace_lock
 from tools.changes.model import ChangeSet
 from tools.clones.checkout import FreshTree
@@ -48,11 +48,13 @@ class Copy:
     of_workspace: Context
     of_draft: Context  # it knows what was left out only if the copy was ready when it was built
     processes: tuple[str, ...]  # the names of those that are running in it
+    has_an_agent: bool  # a hosted agent's program, which is not among `processes`
     fresh_tree: FreshTree | None  # what it begins from, if that is not the folder
 
     @classmethod
     def of(cls, draft: Draft, workspace: Workspace, run: Run | None = None) -> "Copy":
         of_workspace = context_in(None, workspace, run)
+        running = dict(processes.running().filter(draft=draft).values_list("name", "call__kind"))
         return cls(
             folder_of_draft(draft.pk),
             history_of(draft),
@@ -61,7 +63,8 @@ class Copy:
             workspace.draft_excludes,
             of_workspace,
             context_in(draft.pk, workspace, run),
-            tuple(processes.running().filter(draft=draft).values_list("name", flat=True)),
+            tuple(name for name, kind in running.items() if kind != CallKind.AGENT),
+            CallKind.AGENT in running.values(),
             clones.fresh_tree_for(draft, workspace, of_workspace),
         )
 
@@ -95,7 +98,7 @@ class Copy:
 
     @property
     def merger(self) -> Merger:
-        return Merger(self.folder, self.history, self.of_draft, self.processes)
+        return Merger(self.folder, self.history, self.of_draft, self.processes, self.has_an_agent)
 
 
 def copy_of(run: Run) -> Copy:

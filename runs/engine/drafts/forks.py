@@ -27,7 +27,7 @@ def fill(fork: Draft, conversation: Conversation, source: Draft | None, as_of: d
         fork.start_branch, fork.start_commit = source.start_branch, source.start_commit
     elif workspace.clone:
         fork.start_branch = workspace.clone_state.branch
-    if source and source.is_open:
+    if source and source.is_open and not _has_hosted_an_agent(source):
         Copy.of(source, workspace).make()
         with workspace_lock(context_in(source.pk, workspace).workspace_paths):
             source.refresh_from_db()
@@ -44,6 +44,11 @@ def fill(fork: Draft, conversation: Conversation, source: Draft | None, as_of: d
         fresh_tree = clones.fresh_tree_for(fork, workspace, context)
         copy_workspace(folder, plan, context, history.net(context.blobs), fresh_tree)
     _note(fork, history)
+
+
+def _has_hosted_an_agent(draft: Draft) -> bool:
+    """Its commits and its latest edits have no change set, so a copy could not be rewound."""
+    return Call.objects.filter(run__draft=draft, kind=CallKind.AGENT).exists()
 
 
 def _note(fork: Draft, history: History) -> None:

@@ -18,7 +18,7 @@ from runs.engine.planning import turns
 from runs.engine.state import budgets, cards, progress
 from runs.engine.state.journal import Journal
 from runs.keeper import client
-from runs.models import Autonomy, Call, CallStatus, Run, RunStatus
+from runs.models import Autonomy, Call, CallKind, CallStatus, Run, RunStatus
 from runs.planners.base import Planner
 from runs.planners.hosted import prompts
 from runs.shapes.hosting import HostingState
@@ -39,11 +39,16 @@ def follow(journal: Journal, planner: Planner) -> Steps[Call | None]:
         if start.status != CallStatus.SUCCEEDED:
             trouble.after_a_failed_start(journal, state, start)
             return None
+        if trouble.ended_between_turns(state):
+            state.forget_the_process()
+            return None
         questions.collect_the_answer(run, state)
         prompting.prepare(journal, state)
     try:
         heard = yield from _listen(journal)
         call = yield from _take_in(journal, heard)
+        if call and call.kind == CallKind.PERMISSION:  # its card must show a draft that is still
+            yield from _listen(journal, hold=True)
         if run.request and run.status == RunStatus.RUNNING:
             yield from _listen(journal, hold=True)
             found = yield from observing.look(journal, thoroughly=True)
@@ -116,6 +121,8 @@ def _take_in(journal: Journal, heard: Heard) -> Steps[Call | None]:
         found = yield from observing.look(journal, thoroughly=is_at_rest)
     with _state_of(run) as state:
         state.answers, state.has_the_prompt = {}, True
+        if heard.news:
+            state.is_at_rest = False
         for number, report in reports:
             recording.record(journal, state, report)
             state.heard = number

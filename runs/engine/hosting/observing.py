@@ -14,7 +14,7 @@ from tools.base import Result
 from tools.changes.judging.judge import judge
 from tools.core.risk import Risk
 from tools.core.text import some
-from tools.drafts.unrecorded import unrecorded_changes
+from tools.drafts.unrecorded import make_readable, unrecorded_changes
 from tools.invoke import Outcome
 
 TOOL = "changes"
@@ -35,8 +35,16 @@ def look(journal: Journal, *, thoroughly: bool) -> Steps[Outcome | None]:
 
     def compare() -> Outcome | None:
         # Even a frozen agent is treated as one that could swap a file for a link at any moment.
-        draft = replace(copy.open(context), processes=(TOOL,))
-        if not (changes := unrecorded_changes(draft, with_packages=thoroughly)):
+        draft = replace(copy.open(context), has_an_agent=True)
+        if thoroughly:
+            make_readable(draft.folder)
+        try:
+            changes = unrecorded_changes(draft, with_packages=thoroughly)
+        except PermissionError:
+            if thoroughly:
+                raise
+            return None  # a test at work may need a file to stay unreadable
+        if not changes:
             return None
         found = Result(_OUTPUT, changes=changes, findings=judge(changes, context))
         outcome = invoke.outcome_of(context, found)

@@ -1,5 +1,7 @@
 """Answering what a hosted agent waits for: a model, a permission, a host, or its turn's end."""
 
+from dataclasses import replace
+
 from runs.engine.context.permissions import Permissions
 from runs.engine.hosting import prompting, recording
 from runs.engine.state import budgets, call_fields, calls
@@ -36,9 +38,9 @@ def take(journal: Journal, state: HostingState, number: int, wait: Wait) -> Call
         case WantsHost() if wait.host in (*state.allowed_hosts, *state.refused_hosts):
             state.answers[number] = wait.host in state.allowed_hosts
         case WantsHost():
-            call = _ask(journal, state, number, CONNECT, {"host": wait.host})
+            call = _ask(journal, state, number, Proposal(CONNECT, {"host": wait.host}))
         case WantsPermission():
-            call = _ask(journal, state, number, wait.tool, wait.args)
+            call = _ask(journal, state, number, Proposal(wait.tool, wait.args, ref=wait.id))
         case TurnEnded():
             call = _end_turn(journal, state, wait)
     state.heard = number
@@ -69,11 +71,9 @@ def hosts_still_allowed(state: HostingState, permissions: Permissions) -> list[s
     return [host for host in state.allowed_hosts if not rules.restricting(denying, host)]
 
 
-def _ask(
-    journal: Journal, state: HostingState, number: int, tool: str, args: dict[str, object]
-) -> Call:
-    call = calls.propose(journal, Proposal(tool, args, kind=CallKind.PERMISSION), None)
-    if tool != CONNECT:  # the call itself is charged when the agent reports it
+def _ask(journal: Journal, state: HostingState, number: int, proposal: Proposal) -> Call:
+    call = calls.propose(journal, replace(proposal, kind=CallKind.PERMISSION), None)
+    if call.tool != CONNECT:  # the call itself is charged when the agent reports it
         call_fields.note_start(call)
         call.save(update_fields=["started_at"])
     state.question = Question(number=number, call=call.pk)
@@ -87,7 +87,7 @@ def _has_news(run: Run) -> bool:
 
 def _end_turn(journal: Journal, state: HostingState, ended: TurnEnded) -> Call | None:
     """Take the end of its turn as its claim to be done, unless there is more to tell it."""
-    state.is_in_a_turn, state.restarts = False, 0
+    state.is_in_a_turn, state.is_at_rest, state.restarts = False, True, 0
     calls.drop_reported_calls(journal)
     has_more_to_hear = state.untold or prompting.untold_alert(journal.run, state)
     if _has_news(journal.run) or (ended.was_cut_short and has_more_to_hear):

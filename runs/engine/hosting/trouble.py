@@ -21,13 +21,24 @@ def after_a_failed_start(journal: Journal, state: HostingState, start: Call) -> 
     cards.ask(journal, f"The agent was not started. {why}\n\nAnswer to try again.")
 
 
+def ended_between_turns(state: HostingState) -> bool:
+    """Then nothing was cut off, and whoever sends it back wants it to work again."""
+    if state.is_in_a_turn or not state.is_at_rest:
+        return False
+    ended = (ProcessStatus.EXITED, ProcessStatus.STOPPED)
+    return Process.objects.filter(pk=state.process, status__in=ended).exists()
+
+
 def after_its_end(journal: Journal, state: HostingState) -> None:
     """Whatever it does stays in the draft, so it is safe to start it again after Helix's crash."""
     processes.give_up(journal, state.process)
     process = Process.objects.get(pk=state.process)
+    was_at_rest = state.is_at_rest
     state.forget_the_process()
     state.restarts += 1
     calls.drop_reported_calls(journal)
+    if was_at_rest and process.status == ProcessStatus.EXITED and process.exit_code == 0:
+        return  # it was frozen on its way out, after its last turn
     is_blameless = process.status == ProcessStatus.LOST or process.reason in (SHUT_DOWN, IDLE)
     if is_blameless and state.restarts <= _MOST_RESTARTS:
         cause = process.reason or "Helix stopped unexpectedly."

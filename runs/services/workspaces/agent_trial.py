@@ -32,7 +32,7 @@ from tools.secrets.redaction import Redactor
 from tools.workspace.paths import WorkspacePaths
 
 _PROMPT = Prompt(id="trial", text="This is a test. Use no tool, and reply with the word OK.")
-_SECONDS = 120
+_SECONDS = 90  # with its start and its end, well within the timeout in deploy/nginx.conf
 _MOST_REQUESTS = 5
 _SHOWN_OF_OUTPUT = 600
 

@@ -18,6 +18,7 @@ from runs.planners.model.settings import configured_model
 from runs.services.access import Actor, require_admin
 from runs.shapes import validation
 from tools.core.text import some
+from tools.hosted.launching import Program
 from tools.hosted.presets import PRESETS
 
 
@@ -68,7 +69,7 @@ def require_cap_to_suit(workspace: Workspace) -> None:
 def title_of(agent: Agent) -> str:
     """Name the agent's program. Only admins are shown the rest of its command."""
     preset = PRESETS.get(agent.preset)
-    return preset.title if preset else os.path.basename(_program_of(agent))
+    return preset.title if preset else os.path.basename(_program_of(agent).command[0])
 
 
 def problems_of(agent: Agent) -> list[str]:
@@ -80,13 +81,7 @@ def problems_of(agent: Agent) -> list[str]:
 def why_its_program_is_missing(agent: Agent) -> str:
     """Return "" if it is on this machine. Otherwise say how to get it."""
     program = _program_of(agent)
-    if shutil.which(program):
-        return ""
-    if preset := PRESETS.get(agent.preset):
-        remedy = f"Install it where Helix's workers run, with `{preset.install_line}`"
-    else:
-        remedy = "Install it where Helix's workers run, or correct the agent's command"
-    return f"The program `{program}` was not found. {remedy}."
+    return "" if shutil.which(program.command[0]) else program.how_to_install
 
 
 def everywhere() -> list[Agent]:
@@ -94,5 +89,5 @@ def everywhere() -> list[Agent]:
     return [agent for agent in agents.order_by("workspace__name", "name") if agent.is_hosted]
 
 
-def _program_of(agent: Agent) -> str:
-    return str((agent.command or PRESETS[agent.preset].command)[0])
+def _program_of(agent: Agent) -> Program:
+    return Program(agent.preset, agent.command)

@@ -94,6 +94,16 @@ def test_its_requests_get_the_verdict_for_a_draft(ws):
     assert deciders == ["draft", "rule", "protection", "rule"]
 
 
+def test_it_may_look_where_its_sandbox_has_nothing_but_not_write_there(ws, monkeypatch):
+    monkeypatch.setenv("SOME_TOKEN", "canary-variable")
+    outside = "/opt/not-in-the-sandbox"
+    looks = ['python3 -c "import os; print(os.environ)"', "env", f"cat {outside}"]
+    run = hosted.start(ws, list(map(ask, [*looks, f"touch {outside}"]))).completes()
+    assert said(run) == ["[allow_once]"] * 3 + ["[reject_once]"]
+    assert "can change only its draft" in run.output
+    assert "canary-variable" not in str(run.calls)
+
+
 def test_approving_its_network_command_allows_the_hosts_that_the_card_showed(ws, site, names):
     run = hosted.start(ws, [ask(f"curl -sS http://docs.test:{site.port}/")])
     assert run.card()["tool"] == "shell"
