@@ -13,7 +13,14 @@ from tests.support.pictures import png
 from tests.support.waiting import until
 from tools.changes.capture import git_originals
 
-FIX = "sed -i s/one/1/ app.py"
+
+def edit(script):
+    """Helix may look at any moment, and would observe the temporary file of `sed -i`."""
+    unseen = "__pycache__/edited"
+    return f"mkdir -p __pycache__; sed {script} app.py > {unseen}; mv {unseen} app.py"
+
+
+FIX = edit("s/one/1/")
 
 
 def tree_of(run):
@@ -52,7 +59,7 @@ def test_what_it_really_changed_is_observed_and_only_the_review_applies_it(ws):
 
 
 def test_a_change_that_it_takes_back_is_observed_too_and_leaves_nothing_to_review(ws):
-    back = "sed -i s/1/one/ app.py"
+    back = edit("s/1/one/")
     run = hosted.start(ws, [quietly(FIX), THINK, quietly(back), THINK]).completes()
     assert len(of_kind(run, "observed")) == 2
     assert run.data["result"]["changes"] == []
