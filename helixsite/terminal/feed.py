@@ -32,6 +32,7 @@ class Feed:
     last_said: str = ""
     titles: dict[str, str] = field(default_factory=dict)
     _gists: dict[str, str] = field(default_factory=dict)
+    _kinds: dict[str, str] = field(default_factory=dict)  # of a hosted agent's steps
 
     def take(self, event: Event) -> list[Text]:
         self.seq = event.seq
@@ -72,7 +73,13 @@ class Feed:
             self._gists[data["call"]] = (
                 "the draft's changes" if is_a_merge else gist_of(data["args"])
             )
+            self._kinds[data["call"]] = data.get("kind") or ""
+        kind = self._kinds.get(data["call"], "")
+        if kind == "permission" and data["status"] in ("running", "succeeded"):
+            return []  # a hosted agent's call is shown when the agent reports it
         step = line("  ", (data["tool"], "cyan"), "  ", self._gists.get(data["call"], ""), "  ")
+        if kind:
+            step += line(("asked" if kind == "permission" else kind, "dim"), "  ")
         if data["status"] == "running":
             # Not "running": it may be only a rehearsal, with a card still to come.
             return [step + line(("...", "dim"))]

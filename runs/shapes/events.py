@@ -225,6 +225,7 @@ class CallIntroduced(CallStatusChanged):
 
     args: Mapping[str, Any]
     task: str | None
+    kind: str | None = None  # of a hosted agent's step: reported, permission or observed
 
 
 @dataclass(kw_only=True)

@@ -21,3 +21,17 @@ def test_it_tells_where_a_draft_begins_and_how_an_alert_changes(kind, data, expe
     event = SimpleNamespace(seq=1, type=kind, actor="helix", data=data)
     (line,) = Feed(run=None).take(event)
     assert line.plain.endswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "expected"),
+    [
+        ("reported", "succeeded", ["shell ls reported ok"]),
+        ("permission", "succeeded", []),
+        ("permission", "denied", ["shell ls asked denied"]),
+    ],
+)
+def test_a_hosted_agents_call_is_told_once_and_as_its_own_word(kind, status, expected):
+    data = {"call": "a", "tool": "shell", "args": {"command": "ls"}, "kind": kind, "status": status}
+    event = SimpleNamespace(seq=1, type="call.status", actor="helix", data=data)
+    assert [" ".join(line.plain.split()) for line in Feed(run=None).take(event)] == expected

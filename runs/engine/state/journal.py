@@ -247,7 +247,9 @@ def _event_for(call: Call, output: str | None, changed: Sequence[str]) -> events
     )
     if not call.seq:
         task = call.task.key if call.task else None
-        event = events.CallIntroduced(**vars(event), args=call.args, task=task)
+        is_hosted = call.kind in (CallKind.REPORTED, CallKind.PERMISSION, CallKind.OBSERVED)
+        kind = call.kind if is_hosted else None
+        event = events.CallIntroduced(**vars(event), args=call.args, task=task, kind=kind)
     if call.verdict and call.status not in (CallStatus.PROPOSED, CallStatus.RUNNING):
         event.verdict, event.by, event.why = call.verdict, call.decided_by, call.why
     if output is not None:

@@ -29,3 +29,9 @@ def test_no_card_says_that_the_frozen_agent_can_change_the_draft(ws, ada, site):
 def test_an_output_is_shown_without_the_markdown_around_it(ws):
     run = hosted.start(ws, [hosted.report(r"printf '```sh\none\n```\n'")]).completes()
     assert run.output.startswith("one\n")
+
+
+def test_a_steps_first_event_says_whose_word_it_is(ws):
+    run = hosted.start(ws, [ask("ls")]).completes()
+    firsts = [event["data"] for event in run.events if "args" in event["data"]]
+    assert [data.get("kind") for data in firsts] == [None, "permission", "reported"]
