@@ -14,7 +14,7 @@ from tools.base import Result
 from tools.changes.judging.judge import judge
 from tools.core.risk import Risk
 from tools.core.text import some
-from tools.drafts.unrecorded import make_readable, unrecorded_changes
+from tools.drafts.unrecorded import keep_originals, make_readable, unrecorded_changes
 from tools.invoke import Outcome
 
 TOOL = "changes"
@@ -38,6 +38,7 @@ def look(journal: Journal, *, thoroughly: bool) -> Steps[Outcome | None]:
         draft = replace(copy.open(context), has_an_agent=True)
         if thoroughly:
             make_readable(draft.folder)
+            keep_originals(draft)  # a copy that was made again after a restore has none yet
         try:
             changes = unrecorded_changes(draft, with_packages=thoroughly)
         except PermissionError:

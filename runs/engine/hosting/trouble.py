@@ -41,8 +41,9 @@ def after_its_end(journal: Journal, state: HostingState) -> None:
         return  # it was frozen on its way out, after its last turn
     is_blameless = process.status == ProcessStatus.LOST or process.reason in (SHUT_DOWN, IDLE)
     if is_blameless and state.restarts <= _MOST_RESTARTS:
-        cause = process.reason or "Helix stopped unexpectedly."
-        journal.emit(events.Warned(text=f"The agent's program had ended. {cause} It starts again."))
+        cause = process.reason.removesuffix(".") or "Helix stopped unexpectedly"
+        text = f"The agent's program had ended. {cause}. It starts again."
+        journal.emit(events.Warned(text=text))
         return
     state.restarts = 0
     output = process.output[-_SHOWN_OF_OUTPUT:].strip()

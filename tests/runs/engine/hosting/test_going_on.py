@@ -1,10 +1,14 @@
 """A conversation stays with its hosted agent, and goes on after what the agent does wrong."""
 
 import subprocess
+from contextlib import closing
 
+from runs.cluster.keeper.server import Keeper
+from runs.models import drafts_folder
 from tests.support import hosted
 from tests.support.api import Run
 from tests.support.waiting import until
+from tools.core.tree import remove
 
 
 def test_a_review_that_was_asked_for_later_goes_back_to_the_same_agent(ws):
@@ -72,3 +76,13 @@ def test_a_fork_has_neither_the_files_nor_the_commits_of_later_steps(ws):
     draft = ws.api.get(f"conversations/{fork['id']}/draft/")
     assert [change["path"] for change in draft["changes"]] == ["first"]
     assert draft["commits"] == []
+
+
+def test_it_can_be_sent_back_when_its_copy_is_gone_as_after_a_restore(ws, keeper):
+    run = hosted.start(ws, [hosted.quietly("touch first")], [hosted.quietly("touch second")])
+    card = run.review()
+    keeper.close()
+    remove(drafts_folder())
+    with closing(Keeper("tests")):
+        run.decide(card, "revise", comment="More.")
+        assert [change["path"] for change in run.review()["changes"]] == ["first", "second"]
