@@ -1,6 +1,7 @@
 """A draft's folder: the copy, and what Helix noted when it made the copy."""
 
 import json
+import math
 import os
 import stat
 from collections.abc import Callable, Mapping, Sequence
@@ -93,7 +94,12 @@ class DraftFolder:
         return self.path / "git" / repository.folder / ".git"
 
     def stamps_now(self) -> Stamps:
-        """Stamp all that could ever leave the draft."""
+        """Stamp all that could ever leave the draft.
+
+        A hosted agent could put a file's time back. So once there are originals to compare with,
+        a file that has been touched since gets the time of that, which no program can set.
+        """
+        kept_at = self.originals.stat().st_ctime_ns if self.originals.exists() else math.inf
         stamps = {}
         stays = self.stays_in_the_draft
         for name, entry in walk(self.tree, prune=stays):
@@ -105,7 +111,9 @@ class DraftFolder:
                 if not stays(name):
                     stamps[name] = (status.st_mode, 0, 0)
             elif entry.name.lower() != ".git":
-                stamps[name] = (status.st_mode, status.st_size, status.st_mtime_ns)
+                is_touched = status.st_ctime_ns > kept_at
+                time = status.st_ctime_ns if is_touched else status.st_mtime_ns
+                stamps[name] = (status.st_mode, status.st_size, time)
         return stamps
 
     def stamps_at_start(self) -> Stamps:

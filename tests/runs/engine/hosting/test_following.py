@@ -58,6 +58,14 @@ def test_what_it_really_changed_is_observed_and_only_the_review_applies_it(ws):
     until(lambda: [each["status"] for each in ws.api.all(route)] == ["stopped"])
 
 
+def test_an_edit_that_keeps_a_files_size_and_time_is_in_the_review(ws):
+    ws.write("other.py", "same\n")
+    hidden = "cp -p app.py /tmp/old; sed s/one/ONE/ /tmp/old > app.py; touch -r /tmp/old app.py"
+    run = hosted.start(ws, [quietly(f"{hidden}; chmod u+w other.py")])
+    (change,) = run.review()["changes"]
+    assert "+ONE" in change["diff"]
+
+
 def test_a_change_that_it_takes_back_is_observed_too_and_leaves_nothing_to_review(ws):
     back = edit("s/1/one/")
     run = hosted.start(ws, [quietly(FIX), THINK, quietly(back), THINK]).completes()
