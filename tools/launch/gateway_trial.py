@@ -65,6 +65,7 @@ def _try_out(sandbox: Sandbox) -> None:
         ports = [str(each.getsockname()[1]) for each in (unlisted, listed)]
         gateway.admit(Permit(Reach((f"127.0.0.1:{ports[1]}",))))
         spec = Spec([bash(), "-c", _SCRIPT, "bash", *ports], Path("/"), network=network.namespaces)
-        with sandbox.start(networks.behind(gateway, spec, Path(scratch))):
+        with sandbox.start(networks.behind(gateway, spec, Path(scratch))) as process:
+            process.wait_for_its_start(_SECONDS)
             listed.settimeout(_SECONDS)
             listed.accept()[0].close()

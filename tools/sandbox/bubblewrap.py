@@ -30,8 +30,12 @@ from tools.workspace.paths import SYSTEM_FOLDERS
 
 # `kill -0 -1` sends no signal. It asks whether any other process is left in the sandbox.
 # A helper, such as git's for HTTP, ends a moment after its parent, so it gets that moment.
+# --die-with-parent takes hold only once the sandbox is set up. So the program waits for a line that
+# Helix sends after that, and never runs if Helix has died meanwhile.
 _SCRIPT = f"""
 {SAY_STARTED}
+read -r || exit
+exec </dev/null
 ulimit -c 0 -u "$1" 2>/dev/null
 lasts_with_children=$2
 shift 2
@@ -75,7 +79,7 @@ class Bubblewrap(Sandbox):
             # --die-with-parent follows the thread that starts the process, not the whole parent.
             child = subprocess.Popen(
                 [*self._arguments(spec), "--args", str(variables.fileno()), "--", *command],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=spec.cwd,
@@ -147,6 +151,11 @@ class Bubblewrap(Sandbox):
 
 
 class _ConfinedProcess(Process):
+    def _let_it_begin(self) -> None:
+        assert self._child.stdin
+        with self._child.stdin as line, suppress(BrokenPipeError):
+            os.write(line.fileno(), b"\n")
+
     def interrupt(self) -> None:
         # Do not signal the whole group: bubblewrap would die, and take the program with it.
         for inner in self.descendants()[1:]:

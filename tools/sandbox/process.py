@@ -37,6 +37,7 @@ class Process(ABC):
         self.on_output: Callable[[bytes], None] = lambda chunk: None
         self._child = child
         self._messages = bytearray()  # of the sandbox and its script
+        self._has_started = False
         self._streams = selectors.PollSelector()
         self._streams.register(child.stdout, selectors.EVENT_READ)
         self._streams.register(child.stderr, selectors.EVENT_READ)
@@ -68,7 +69,7 @@ class Process(ABC):
         return code if code >= 0 else 128 - code
 
     def require_started(self) -> None:
-        if b"helix:started" not in self._messages:
+        if not self._has_started:
             raise DidNotStart(
                 self._messages.decode(errors="replace").strip() or "it gave no reason"
             )
@@ -92,6 +93,12 @@ class Process(ABC):
             time.sleep(pause)
         return self._child.returncode is not None
 
+    def wait_for_its_start(self, seconds: float) -> None:
+        """The program begins only while this or `ends_within` is being called."""
+        deadline = time.monotonic() + seconds
+        while not self._has_started and time.monotonic() < deadline and not self.ends_within(0.01):
+            pass
+
     def read_the_rest(self) -> None:
         """Pass on the output that is already there."""
         self._read(TICK_SECONDS, wait=False)
@@ -109,4 +116,13 @@ class Process(ABC):
                 elif stream.fileobj is self._child.stdout:
                     self.on_output(chunk)
                 else:
-                    self._messages += chunk[:999]
+                    self._take_message(chunk)
+
+    def _take_message(self, chunk: bytes) -> None:
+        self._messages += chunk[:999]
+        if not self._has_started and b"helix:started" in self._messages:
+            self._has_started = True
+            self._let_it_begin()
+
+    def _let_it_begin(self) -> None:  # noqa: B027
+        """Called once the sandbox is set up."""

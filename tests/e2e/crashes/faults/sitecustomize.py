@@ -161,7 +161,7 @@ def instrument_programs():
         return not state.has_the_prompt
 
     around(processes, "add", after="before-process")
-    around(Kept, "_watch", before="after-process")
+    around(Kept, "_tend", before="after-process")
     around(client.Client, "start", after="after-start")
     around(prompting, "unsent", committed="after-prompt", when=is_new)
     around(recording, "record", after="mid-news")
