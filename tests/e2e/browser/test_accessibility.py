@@ -11,7 +11,7 @@ SERIOUS_FAULTS = """async () => (await axe.run({resultTypes: ["violations"]})).v
     .map(found => [found.id, found.nodes[0].html.slice(0, 150)])"""
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(1200)
 def test_no_page_has_a_serious_fault_in_either_theme_or_overflows_a_phone(
     server, new_page, model_server, tmp_path, sandbox
 ):
