@@ -25,7 +25,8 @@ from runs.models import (
 )
 from runs.web.forms.page import FormPage
 from runs.web.urls import urlpatterns
-from tests.runs.web.forms.cases import CASES, World
+from tests.runs.web.forms.cases import CASES
+from tests.runs.web.forms.world import World
 from tests.support.forms import form_in, open_form
 
 FORM_ROUTES = [
