@@ -21,5 +21,6 @@ def test_a_kill_in_mid_turn_loses_no_change(server, folder, model_server, sandbo
     server.start()
     run.end_review("approve").completes()
     assert [ws.read(name) for name in ("old", "new", "later")] == ["one\ntwo\n", "new\n", ""]
-    assert said(run)[0].startswith("Your program was stopped and has been started again.")
+    # If the kill came before its session was recorded, a new session's background comes first.
+    assert "Your program was stopped and has been started again." in said(run)[0]
     server.helix("audit", "verify")
