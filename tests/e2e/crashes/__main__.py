@@ -1,8 +1,10 @@
 """The long form: `python -m tests.e2e.crashes --kills 500 --backend postgres --seed 1`."""
 
 import shutil
+import signal
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -20,13 +22,18 @@ TALLY_SECONDS = 30
 @click.option("--backend", type=click.Choice(["sqlite", "postgres"]), default="sqlite")
 @click.option("--seed", default=1, show_default=True)
 def main(kills, minutes, backend, seed):
-    """Kill Helix's processes at random while it works. Exits 1 if anything went wrong."""
+    """Kill Helix's processes at random while it works. Exits 1 if anything went wrong.
+
+    SIGUSR1 ends the killing early, and what has happened so far is checked.
+    """
+    enough = threading.Event()
+    signal.signal(signal.SIGUSR1, lambda *_: enough.set())
     sys.stdout.reconfigure(line_buffering=True)
     folder = Path(tempfile.mkdtemp(prefix="helix-crashes-"))
     print(f"On {backend}, with seed {seed}. The data and the logs are in {folder}.")
     with harness(folder, backend, kinds=dict.fromkeys(POINTS_OF, 1)) as hurt:
         try:
-            storm(hurt, kills, minutes, seed)
+            storm(hurt, kills, minutes, seed, enough)
         except AssertionError:  # what has happened so far is still checked
             hurt.faults.append(traceback.format_exc())
         faults = hurt.verdict()
@@ -37,11 +44,11 @@ def main(kills, minutes, backend, seed):
     sys.exit(bool(faults))
 
 
-def storm(hurt, kills, minutes, seed):
+def storm(hurt, kills, minutes, seed, enough):
     began, next_tally = time.monotonic(), TALLY_SECONDS
     for _ in hurt.storm(seed):
         seconds = time.monotonic() - began
-        is_over = hurt.kills >= kills or seconds >= minutes * 60
+        is_over = hurt.kills >= kills or seconds >= minutes * 60 or enough.is_set()
         if is_over or seconds >= next_tally:
             next_tally = seconds + TALLY_SECONDS
             ended = ", ".join(f"{len(each.ended)} {each.name}" for each in hurt.workloads)

@@ -39,7 +39,8 @@ POINTS_OF = {
     AgentWorkload: AGENT_POINTS,
 }
 VICTIMS = {"busy worker": 10, "idle worker": 3, "web": 3, "keeper": 3, "supervisor": 1}
-CALLS_BETWEEN_KILLS = (0, 0, 0, 1, 2, 5)  # at least. With none, a kill may land in the recovery.
+# At least. With none, a kill may land in the recovery.
+CALLS_BETWEEN_KILLS = (0, 0, 0, 0, 0, 0, 1, 3)
 LEASE_SECONDS = 2
 
 
@@ -115,7 +116,7 @@ class Harness:
     def kill(self, victim, chance):
         server = chance.choice(self.servers)
         process = until(lambda: self.find(victim, server, chance), self.logs, 90)
-        time.sleep(chance.uniform(0, 0.5))  # the moment is the point
+        time.sleep(chance.uniform(0, 0.3))  # the moment is the point
         with suppress(psutil.NoSuchProcess):
             takes_along = victim in ("keeper", "supervisor")
             family = [process, *(process.children(recursive=True) if takes_along else ())]

@@ -170,12 +170,18 @@ def instrument_programs():
 
 def save_time():
     from helixsite import supervisor
+    from runs.cluster import worker
 
-    supervisor._LONGEST_DELAY = 0.1  # or a process that is killed often would mostly be away
+    # Or a process that is killed often would mostly be away.
+    supervisor._LONGEST_DELAY = 0.1
+    worker._LOOK_SECONDS = 0.2
     if "HELIX_MODEL" in os.environ and "serve" in sys.argv:
-        # Before the forks. Otherwise each new driver would spend most of its short life on this.
+        # Before the forks. Otherwise each new process would spend most of its short life on this.
+        import acp  # noqa: F401
         import openai.resources.chat  # noqa: F401
         import pydantic_ai.models.openai  # noqa: F401
+
+        import helixsite.urls  # noqa: F401
 
 
 def set_up(*arguments, original=django.setup, **options):
