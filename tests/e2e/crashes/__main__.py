@@ -14,6 +14,7 @@ import click
 from tests.e2e.crashes.harness import POINTS_OF, harness
 
 TALLY_SECONDS = 30
+OPERATORS_PAUSE = 0.8  # answering more eager operators would take half of the processor
 
 
 @click.command()
@@ -32,6 +33,8 @@ def main(kills, minutes, backend, seed):
     folder = Path(tempfile.mkdtemp(prefix="helix-crashes-"))
     print(f"On {backend}, with seed {seed}. The data and the logs are in {folder}.")
     with harness(folder, backend, kinds=dict.fromkeys(POINTS_OF, 1)) as hurt:
+        for each in hurt.workloads:
+            each.pause = OPERATORS_PAUSE
         try:
             storm(hurt, kills, minutes, seed, enough)
         except AssertionError:  # what has happened so far is still checked

@@ -45,6 +45,7 @@ class Workload:
 
     name = "in place"
     options = {}  # for starting a run
+    pause = 0.2  # between the operator's looks at the runs
 
     def __init__(self, servers, folder, at_once=4):
         self.servers, self.folder, self.at_once = servers, folder, at_once
@@ -52,7 +53,7 @@ class Workload:
         self.calls = {}  # by number: how many it has made
         self.hits, self.approved, self.faults = Counter(), set(), []
         self.cards, self.questions, self.stages = Counter(), Counter(), Counter()
-        self.feeding, self.working = True, True
+        self.feeding, self.over = True, threading.Event()
         self.may_judge = threading.Lock()  # whether an effect happened; not while one is frozen
 
     @contextmanager
@@ -80,7 +81,7 @@ class Workload:
             try:
                 yield self
             finally:
-                self.working = False
+                self.over.set()
                 operator.join()
 
     @property
@@ -103,15 +104,12 @@ class Workload:
         raise Away
 
     def operate(self):
-        def round():
-            with suppress(Away):
-                self.start_more()
-                for number in set(self.runs) - set(self.ended):
-                    self.look_at(number)
-            return not self.working
-
         try:
-            until(round, timeout=float("inf"))
+            while not self.over.wait(self.pause):
+                with suppress(Away):
+                    self.start_more()
+                    for number in set(self.runs) - set(self.ended):
+                        self.look_at(number)
         except Exception as error:
             self.faults.append(f"The operator failed: {error!r}")
 
