@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from glob import glob
 from pathlib import Path
@@ -22,6 +24,7 @@ _IN_HOME = (
 )
 # Downloaded packages that builds read from the home folder.
 PACKAGE_STORES = (".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository")
+_SEARCHING = threading.Lock()
 
 
 def search_path() -> list[Path]:
@@ -42,7 +45,11 @@ def virtual_environment(root: Path) -> Path | None:
 def toolchains(workspace_paths: WorkspacePaths) -> list[Path]:
     """Folders to bind read-only. Each is a toolchain's own, so nothing else becomes visible."""
     # A toolchain that is installed while Helix runs is noticed within a minute.
-    shared = _of_the_host(workspace_paths, tuple(search_path()), int(time.monotonic() / 60))
+    minute = int(time.monotonic() / 60)
+    # The search takes a while, so it is made once for all drafts of a workspace.
+    original = replace(workspace_paths, root=workspace_paths.seen_at, origin=None)
+    with _SEARCHING:
+        shared = _of_the_host(original, tuple(search_path()), minute)
     own = _exposable(_base_interpreters(workspace_paths.root), workspace_paths)
     return outermost([path for path in shared + own if os.path.exists(path)])
 
