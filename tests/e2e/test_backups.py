@@ -12,6 +12,8 @@ from tests.support.drafts import LINES, in_draft
 from tests.support.hooks import add_hook, deliver, outcomes
 from tests.support.server import Server
 from tests.support.triggers import LOOK, saved
+from tests.support.waiting import until
+from tools.core.blobs import LARGE
 
 LATER = """
 from django.db import connection
@@ -94,6 +96,32 @@ def test_open_drafts_can_be_reviewed_and_merged_after_a_restore(
     assert git("log", "--format=%s", "b~1") == "Add\nFirst\n"
     assert git("diff", "--name-only", "main", "b") == "c.txt\nd.txt\n"
     assert ws.read("a.txt") == LINES.removeprefix("line 1\n") + "person\n"
+
+
+def test_a_backup_is_whole_without_the_contents_that_were_freed(
+    helix, elsewhere, tmp_path, sandbox, folder
+):
+    def large_contents(server):
+        return [path for path in server.home.glob("blobs/??/*") if path.stat().st_size > LARGE]
+
+    ws = helix.api.workspace(folder)
+    ws.write("big", original := "o" * (LARGE + 1))
+    applied = ws.run(sh("echo kept >> big")).approve().completes()
+    cancelled = ws.run(sh("echo freed >> big"))
+    card = cancelled.card()
+    cancelled.do("cancel")
+    until(lambda: not any(helix.home.glob("claims/*")))
+    helix.helix("backup", file := str(tmp_path / "backup.tgz"))
+
+    elsewhere.helix("restore", file)
+    assert len(large_contents(elsewhere)) == 2
+    elsewhere.helix("audit", "verify")
+    elsewhere.http.headers = helix.http.headers
+    new = elsewhere.start().api
+    restored = new.get(f"approvals/{card['id']}/")
+    assert (restored["digest"], restored["changes"]) == (card["digest"], card["changes"])
+    applied.seen_by(new).do("undo")
+    assert ws.read("big") == original
 
 
 def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_refused(server, elsewhere):
