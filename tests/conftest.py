@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import httpx
+import hypothesis
 import pytest
 from django.contrib.auth.models import User
 from django.core.cache import cache
@@ -19,6 +20,7 @@ from django.core.signals import request_finished
 from django.db import connection
 from django.db.models.signals import post_migrate
 from django.dispatch import receiver
+from hypothesis.internal.conjecture import providers
 
 from runs.audit import ledger
 from runs.cluster.driver import Driver
@@ -48,6 +50,18 @@ gc.set_threshold(50_000)
 
 # A background job starts with SIGINT ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The same examples on any machine, however slow it is.
+hypothesis.settings.register_profile(
+    "steady",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("steady")
+# Even with a seed, it would draw constants from whichever modules earlier tests have imported.
+providers._get_local_constants = providers.Constants
 
 # Helix does not use Django's permissions, which would be made again after every test.
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
@@ -127,6 +141,8 @@ class DriverThread(threading.Thread):
         self.driver.shut_down()
         self.join(30)
         assert not self.is_alive()
+        for regular_job in (self.driver.drafts, self.driver.schedules):
+            regular_job.finish(30)  # the driver itself has no time to wait for them
 
 
 @pytest.fixture
@@ -248,6 +264,12 @@ def server(tmp_path):
     server = Server(tmp_path)
     yield server
     server.close()
+
+
+@pytest.fixture
+def short_lease(server):
+    """For tests that kill a worker. With it, a busy machine can also make a worker seem dead."""
+    server.env["HELIX_LEASE_SECONDS"] = "2"
 
 
 @pytest.fixture

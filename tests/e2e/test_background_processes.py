@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.api import sh
 from tests.support.network import tried
-from tests.support.server import alive, processes_with
+from tests.support.server import kill, processes_with
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -32,13 +32,6 @@ class Sleeper:
 @pytest.fixture
 def sleeper(folder):
     return Sleeper(folder)
-
-
-@pytest.fixture
-def helix(server):
-    """With a long lease, so that only a death, and never a busy machine, loses a process."""
-    server.env["HELIX_LEASE_SECONDS"] = "10"
-    return server.sign_in().start()
 
 
 def statuses(run):
@@ -68,12 +61,6 @@ def namespace_helper(helix):
     children = helix.child("worker").children()
     (outer,) = [each for each in children if "namespace_helper" in each.cmdline()[-1]]
     return [outer, *outer.children()]
-
-
-def kill(victims):
-    for victim in victims:
-        victim.kill()
-    until(lambda: not any(map(alive, victims)))
 
 
 def test_it_outlives_the_web_server_and_the_driver(helix, folder, sleeper):

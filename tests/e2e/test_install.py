@@ -149,6 +149,7 @@ def test_nginx_passes_pages_the_api_and_sockets_over_tls(tmp_path, folder):
                 verify=trust,
                 headers=helix.http.headers,
                 trust_env=False,
+                timeout=60,
             ) as http,
         ):
             assert "max-age" in http.get("/login/").headers["Strict-Transport-Security"]

@@ -11,7 +11,7 @@ from tests.support.waiting import until
 def test_no_server_outlives_its_worker_and_no_call_is_repeated(
     server, folder, tmp_path, sandbox, confinement
 ):
-    server.env |= {"HELIX_LEASE_SECONDS": "10", "HELIX_SANDBOX": confinement}
+    server.env["HELIX_SANDBOX"] = confinement
     ws = server.sign_in().start().api.workspace(folder)
     notes = Notes(tmp_path / "notes")
     notes.add_to(ws)

@@ -5,7 +5,7 @@ import pytest
 from tests.support.api import sh
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = pytest.mark.usefixtures("sandbox", "short_lease")
 
 
 def test_a_run_killed_while_it_works_finishes_and_does_no_step_twice(helix, folder):

@@ -7,7 +7,7 @@ from tests.support.code_hosts import Front
 from tests.support.drafts import LINES, in_draft
 from tests.support.pull_requests import EDIT, go_on, shown_by
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = pytest.mark.usefixtures("sandbox", "short_lease")
 FETCH, PUSH = "POST .*/git-upload-pack", "POST .*/git-receive-pack"
 OPEN, DESCRIBE = "POST .*/pulls$", "PATCH .*/pulls/1$"
 

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def test_a_run_ends_though_one_web_and_one_worker_are_killed(server, folder, sandbox, counter):
+def test_a_run_ends_though_one_web_and_one_worker_are_killed(
+    server, folder, sandbox, counter, short_lease
+):
     server.env["HELIX_DRAIN_SECONDS"] = "30"
     webs, workers = [server.sign_in(), server.twin()], [server.twin(), server.twin()]
     with ExitStack() as stack:

@@ -11,7 +11,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support.api import sh, step
-from tests.support.server import HELIX, alive, processes_with
+from tests.support.server import HELIX, alive, kill, processes_with
 from tests.support.waiting import until
 
 
@@ -74,7 +74,7 @@ def test_no_process_is_left_behind(server, folder, sandbox, how, confined):
     assert "Traceback" not in server.log.read_text()
 
 
-def test_whichever_process_dies_runs_go_on(helix, folder):
+def test_whichever_process_dies_runs_go_on(short_lease, helix, folder):
     ws = helix.api.workspace(folder)
 
     def pool():
@@ -87,10 +87,7 @@ def test_whichever_process_dies_runs_go_on(helix, folder):
         lambda: helix.child("worker").children(),
         lambda: [helix.child("worker")],
     ):
-        killed = victims()
-        for victim in killed:
-            victim.kill()
-        until(lambda killed=killed: not any(map(alive, killed)))
+        kill(victims())
         helix.healthy()
         ws.run(step("list_files")).completes()
     until(lambda: len([process for process in helix.family() if alive(process)]) == 8)

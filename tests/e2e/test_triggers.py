@@ -5,11 +5,14 @@ import threading
 import httpx
 
 from tests.support.http import Handler, serving
+from tests.support.server import kill
 from tests.support.triggers import EXAMPLE, TIMEOUT, add, fire
 from tests.support.waiting import until
 
 
-def test_one_retry_for_each_order_across_a_kill_and_doubled_triggers(server, shop, folder):
+def test_one_retry_for_each_order_across_a_kill_and_doubled_triggers(
+    server, shop, folder, short_lease
+):
     release = threading.Event()
 
     class Slow(Handler):
@@ -37,8 +40,7 @@ def test_one_retry_for_each_order_across_a_kill_and_doubled_triggers(server, sho
         ]
         until(lambda: shop(1) and shop(2))
         worker = server.child("worker")
-        for process in [worker, *worker.children(recursive=True)]:
-            process.kill()
+        kill([worker, *worker.children(recursive=True)])
         release.set()
         for run in runs:
             run.reaches("completed", 60)

@@ -110,7 +110,9 @@ class Turn:
 
 def take_turn(request):
     earlier = json.loads(MEMORY.read_text()) if MEMORY.exists() else []
-    MEMORY.write_text(json.dumps([*earlier, request["params"]["prompt"]]))
+    unfinished = MEMORY.with_suffix(".new")  # it may be killed at any moment
+    unfinished.write_text(json.dumps([*earlier, request["params"]["prompt"]]))
+    unfinished.replace(MEMORY)
     cancelled.clear()
     turn = Turn(request["params"]["prompt"])
     for name, *arguments in SCRIPT["turns"][min(len(earlier), len(SCRIPT["turns"]) - 1)]:

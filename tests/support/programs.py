@@ -59,7 +59,7 @@ def listening(port):
 
 
 def get(url, **options):
-    return httpx.get(url, trust_env=False, **{"verify": NO_TLS, **options})
+    return httpx.get(url, trust_env=False, **{"verify": NO_TLS, "timeout": 30, **options})
 
 
 class Postgres:

@@ -51,6 +51,14 @@ def alive(process):
     return False
 
 
+def kill(processes):
+    """Wait until they are dead. One may die with another before its own turn has come."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    until(lambda: not any(map(alive, processes)))
+
+
 def processes_with(text):
     """The live processes whose command line holds `text`."""
     found = psutil.process_iter(["cmdline"])
@@ -61,7 +69,7 @@ class Server:
     def __init__(self, folder, **settings):
         self.home, self.log, self.port = folder / "home", folder / "serve.log", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.env = {**os.environ, "HELIX_HOME": str(self.home), "HELIX_LEASE_SECONDS": "2"}
+        self.env = {**os.environ, "HELIX_HOME": str(self.home)}
         self.env |= {"HELIX_DRAIN_SECONDS": "1", **settings}
         if (shared := os.environ.get("TEST_POSTGRES_URL")) and "HELIX_DATABASE_URL" not in settings:
             self.env["HELIX_DATABASE_URL"] = new_database(shared)

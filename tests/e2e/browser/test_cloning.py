@@ -65,7 +65,7 @@ def test_a_clone_and_the_run_that_waits_for_it_survive_a_kill(room, host):
     room.start()
     with Client(room.url, room.http.headers["Authorization"].split()[1]) as client:
         assert client.wait_for_clone(made.id, 120).clone_state.status == "ready"
+        assert "1" in run.completes(60).output
         client.update_workspace(made.id, branch="gone")
         assert "no branch gone" in client.wait_for_clone(made.id, 120).clone_state.error
         assert client.fetch_workspace(made.id).clone_state.status == "ready"
-    assert "1" in run.completes(60).output

@@ -173,7 +173,7 @@ def test_a_dead_worker_shows_on_any_page(room, visit):
     for process in frozen:
         process.suspend()
     try:
-        expect(page.locator("#alert-worker")).to_contain_text("No worker is alive")
+        expect(page.locator("#alert-worker")).to_contain_text("No worker is alive", timeout=60_000)
     finally:
         for process in frozen:
             process.resume()

@@ -13,7 +13,7 @@ from tests.support.api import sh, step
 from tests.support.drafts import changed
 from tests.support.model import Say, done, finish, plan, task, use
 from tests.support.previews import preview_of, processes, serve
-from tests.support.server import alive
+from tests.support.server import kill
 from tests.support.skipping import skip_or_fail
 from tests.support.waiting import until
 
@@ -65,9 +65,7 @@ def approval(context, card):
 def change_the_driver(room, ws):
     children = room.child("worker").children()
     pool = [each for child in children if child.name() != "bwrap" for each in child.children()]
-    for each in pool:
-        each.kill()
-    until(lambda: not any(map(alive, pool)))
+    kill(pool)
     ws.run(step("list_files")).completes(60)
 
 

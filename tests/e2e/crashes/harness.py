@@ -67,6 +67,7 @@ class Harness:
             (self.points / "unfenced").touch()
         settings = {"HELIX_DATABASE_URL": "", "HELIX_REDIS_URL": "", "HELIX_API_RATE": "1e9"}
         settings |= {
+            "HELIX_LEASE_SECONDS": str(LEASE_SECONDS),
             "CRASH_POINTS": str(self.points),
             "PYTHONPATH": os.pathsep.join([str(HERE / "faults"), str(ROOT)]),
         }

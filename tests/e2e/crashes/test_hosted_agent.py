@@ -6,7 +6,7 @@ from tests.support.model import Say
 from tests.support.waiting import until
 
 
-def test_a_kill_in_mid_turn_loses_no_change(server, folder, model_server, sandbox):
+def test_a_kill_in_mid_turn_loses_no_change(server, folder, model_server, sandbox, short_lease):
     model_server.otherwise = Say("Fine.")
     server.env |= {
         "HELIX_MODEL": "openai:scripted",

@@ -144,7 +144,7 @@ def test_an_irreversible_call_goes_to_a_person(
 
 def test_a_timeout_of_an_irreversible_command_is_in_doubt(ws, counter):
     counter.open.clear()
-    run = ws.run(sh(counter.command, timeout=1, retries=3), autonomy="full", threshold="external")
+    run = ws.run(sh(counter.command, timeout=5, retries=3), autonomy="full", threshold="external")
     assert "Timed out" in run.card("in_doubt")["reasons"][0]
     assert len(counter.hits) == 1
 

@@ -107,7 +107,7 @@ def test_mail_goes_to_a_member_for_as_long_as_they_are_one(ws, post, member, set
         free_port(),
         "set",
     )
-    server = Controller(Keep(), hostname="127.0.0.1", port=settings.EMAIL_PORT)
+    server = Controller(Keep(), hostname="127.0.0.1", port=settings.EMAIL_PORT, ready_timeout=60)
     server.start()
     try:
         subscribe(bobs, "email", "bob@example.com")

@@ -68,9 +68,9 @@ def test_requests_and_redirects_go_only_to_allowed_hosts(ws, site):
     ],
 )
 def test_a_binary_or_endless_response_gives_a_bounded_result(site, monkeypatch, path, said):
-    monkeypatch.setitem(
-        own_tools(), "http_request", replace(own_tools()["http_request"], timeout=2)
-    )
+    if path == "/drip":  # the others have to reach the limit on size, however long that takes
+        hasty = replace(own_tools()["http_request"], timeout=2)
+        monkeypatch.setitem(own_tools(), "http_request", hasty)
     output = site(path).completes().output
     assert (said in output, len(output) < 1_000_000) == (True, True)
 

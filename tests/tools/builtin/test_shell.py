@@ -48,7 +48,7 @@ def test_a_commit_without_a_message_ends(ws, git):
 
 def test_a_timeout_stops_the_command_and_discards_its_changes(ws):
     marker = f"sleep 600.{ws.root.stat().st_ino}"
-    run = ws.run(sh(f"touch a; echo begun; {marker}", timeout=1), autonomy="full").rests("failed")
-    assert run.output == "begun\n[Timed out after 1 s. Nothing was changed.]"
+    run = ws.run(sh(f"touch a; echo begun; {marker}", timeout=5), autonomy="full").rests("failed")
+    assert run.output == "begun\n[Timed out after 5 s. Nothing was changed.]"
     assert not (ws / "a").exists()
     until(lambda: not processes_with(marker))

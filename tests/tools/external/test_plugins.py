@@ -24,7 +24,7 @@ async def weekday(day: date) -> dict:
     return {"name": f"{day:%A}"}
 
 
-@tool(risk="write", timeout=3)
+@tool(risk="write", timeout=8)
 def spin(context: Context, mark: str) -> None:
     subprocess.Popen(["sh", "-c", f"sleep 600; : {mark}"])
     (context.workspace / "began").touch()
@@ -66,7 +66,7 @@ def test_a_typed_function_is_a_tool(plugged):
 def test_a_timeout_stops_it_and_all_that_it_started(plugged):
     mark = f"mark-{plugged.id}"
     run = plugged.run(step("spin", mark=mark), autonomy="full")
-    assert "Timed out after 3 s" in run.card("in_doubt")["reasons"][0]
+    assert "Timed out after 8 s" in run.card("in_doubt")["reasons"][0]
     assert (plugged / "began").exists()
     until(lambda: not processes_with(mark))
 

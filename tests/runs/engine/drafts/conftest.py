@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.drafts import LINES
+from tests.support.drafts import LINES, no_copy_is_left
 
 
 @pytest.fixture(autouse=True)
@@ -16,4 +16,5 @@ def project(ws, git):
     ws.write(".gitignore", "*.log\n.env\nnode_modules/\n")
     git("add", ".")
     git("commit", "-m", "First")
+    no_copy_is_left()  # the driver removes those of earlier tests
     return ws

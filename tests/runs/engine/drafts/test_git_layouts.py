@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.bench import tree
-from tests.support.drafts import LINES, changed, copies, in_draft
+from tests.support.drafts import LINES, changed, copies, in_draft, no_copy_is_left
 from tests.support.git import need
 from tests.support.skipping import skip_or_fail
 from tools.drafts.plumbing import Plumbing
@@ -125,6 +125,7 @@ def test_a_subfolders_draft_keeps_the_rules_above_it_as_they_were(owner, workspa
 
 def test_a_subfolders_draft_can_be_forked_and_made_again(owner, workspace_at):
     owner.run(FIRST)
+    no_copy_is_left()  # of an earlier test
     run = in_draft(workspace_at("services/api"), *WORK)
     run.review()
     owner.run(f"rm -rf {copies()[0]}")

@@ -187,11 +187,13 @@ def test_a_database_that_both_sides_changed_is_a_conflict(shop_db):
     assert query(shop_db, "SELECT id FROM orders") == [(2,)]
 
 
-def test_what_sql_did_in_a_draft_can_be_undone_and_outlives_the_copy(shop_db):
+def test_what_sql_did_in_a_draft_can_be_undone_and_outlives_the_copy(shop_db, driver, start_driver):
     run = shop_db.run(insert(1), insert(2), sh("false"), draft=True, autonomy="full").rests(
         "failed"
     )
     assert run.do("undo", {"call": run.calls[1]["id"]})["cannot_undo"] == []
+    driver.stop()  # it looks into idle drafts
     remove(copies()[0])
+    start_driver()
     run.ask_for_review().end_review("approve").completes()
     assert query(shop_db, "SELECT id FROM orders") == [(1,)]

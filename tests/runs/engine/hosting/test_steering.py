@@ -60,7 +60,7 @@ def test_a_pause_holds_it_still_and_records_its_changes(ws):
 
 def test_a_cancel_ends_its_program_and_its_work_can_still_be_reviewed(ws):
     run = hosted.start(ws, [report("touch first; sleep 1000")])
-    until(lambda: (tree_of(run) / "first").exists())
+    until(lambda: (tree_of(run) / "first").exists() and of_kind(run, "reported"), run.story)
     run.do("cancel")
     run.rests("cancelled")
     assert [call["status"] for call in of_kind(run, "reported")] == ["cancelled"]

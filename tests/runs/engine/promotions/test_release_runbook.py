@@ -10,11 +10,13 @@ import jsonschema
 import pytest
 from click.testing import CliRunner
 from django.db.models import F
+from django.utils import timezone
 
 from helix_operator import receipts
 from helixsite.cli import main
 from runs.data import storage
 from runs.models import Call, Delivery
+from runs.models import Run as Row
 from tests.support import programs
 from tests.support.api import Run
 from tests.support.paths import ROOT
@@ -119,10 +121,14 @@ def test_expired_evidence_is_renewed_at_the_moment_of_execution(release):
 
 
 def test_a_pending_outcome_outlives_its_worker(release, driver, start_driver):
-    release.start(after=3)
+    release.start(after=3600)
     release.approve().completes()
+    for index in (0, 1):
+        release.watcher(index).reaches("sleeping")
     driver.stop()
     assert release.run.data["outcome"] == "pending"
+    Call.objects.exclude(not_before=None).update(not_before=timezone.now())  # the hour is over
+    Row.objects.exclude(wake_at=None).update(wake_at=timezone.now())
     start_driver()
     until(lambda: release.run.data["outcome"] == "held")
 

@@ -10,6 +10,7 @@ from tests.support.api import Run, runbook, sh, step
 from tests.support.model import Say, finish, use
 from tests.support.server import processes_with
 from tests.support.waiting import until
+from tools.sandbox.limits import Limits
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -43,7 +44,7 @@ def test_cancel_ends_a_rehearsal_that_ignores_sigterm(ws):
     run = ws.run(sh(f"touch made; trap '' TERM INT; setsid {marker} & {marker}"), autonomy="full")
     until(lambda: len([p for p in processes_with(marker) if p.name() == "sleep"]) == 2)
     run.do("cancel")
-    until(lambda: not processes_with(marker), "the tree to be gone", timeout=2)
+    until(lambda: not processes_with(marker), "an end with no grace", Limits().grace - 1)
     assert run.rests("cancelled").statuses == ["cancelled"]
     assert not (ws / "made").exists()
 
