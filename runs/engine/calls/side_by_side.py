@@ -10,13 +10,17 @@ from contextlib import suppress
 
 from runs.engine.calls import pipeline
 from runs.engine.calls.execution import Execution
+from runs.engine.calls.prepared import PreparedCall, execution_of
 from runs.engine.jobs import Job, Steps, together
-from runs.engine.state import call_fields
+from runs.engine.state import budgets, call_fields
 from runs.engine.state.journal import Journal
-from runs.models import Call, CallKind, Phase
+from runs.models import Call, CallKind, Phase, Ruling
 from runs.planners.base import Planner
+from runs.policy.subject import Subject
+from runs.policy.verdict import verdict
 from tools.base import Assessment, Effect
 from tools.core.errors import Interrupted, Refused
+from tools.core.risk import Risk
 from tools.registry import own_tools
 
 MOST_AT_ONCE = 8
@@ -61,7 +65,7 @@ def _assess(
     assessed = []
     with suppress(Refused, Interrupted):  # the pipeline says so when it is that call's turn
         for call in candidates:
-            execution = pipeline.execution_of(journal, call, created)
+            execution = execution_of(journal, call, created)
             assessment = yield from execution.assess()
             if (assessment.effect or execution.tool.effect) is not Effect.NONE:
                 break
@@ -76,9 +80,25 @@ def _begin(
     begun = []
     with suppress(Refused):
         for execution, assessment in assessed:
-            read = pipeline.Pipeline(execution, assessment, planner)
-            if not read.would_only_read():
+            read = PreparedCall(execution, assessment, planner)
+            if not _would_only_read(read):
                 break
-            steps = read.run()
+            steps = pipeline.take_through(read)
             begun.append((steps, next(steps)))
     return begun
+
+
+def _would_only_read(prepared: PreparedCall) -> bool:
+    """Whether the pipeline would go straight to a safe read, with no card, refusal or other job."""
+    found = prepared.assessment
+    if found.risk is not Risk.SAFE or prepared.effect is not Effect.NONE or found.reach is not None:
+        return False
+    if found.key or found.delay or found.missing or found.pinned or found.foreseeable:
+        return False
+    call_fields.set_risk(prepared.call, found.risk, found.reasons)
+    subject = Subject.of(prepared.call.tool, found.risk, found)
+    return (
+        not prepared.terms.apply_to(subject)
+        and not budgets.spent_among(prepared.journal.run, budgets.FOR_A_CALL)
+        and verdict(prepared.facts(subject)).ruling == Ruling.ALLOW
+    )
