@@ -1,18 +1,15 @@
 """A client of Helix's API. Once a server has answered, it waits out that server's restarts."""
 
-import json
 import math
 import os
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
-import httpx
-from pydantic import ValidationError
-
 from helix_operator import DEFAULT_URL
+from helix_operator._transport import ApiError, Transport, json_of
 from helix_operator.shapes import (
     FINAL,
     Account,
@@ -33,24 +30,14 @@ from helix_operator.shapes import (
     Page,
     Report,
     Run,
-    Shape,
     Trigger,
     Workspace,
 )
 
-_S = TypeVar("_S", bound=Shape)
+__all__ = ["ApiError", "Client"]
+
 _AT_REST = (*FINAL, "waiting", "paused")
 _LONG_POLL = 25
-_SERVER_IS_AWAY = (502, 503, 504)  # what a proxy answers while the server is down
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
-
-
-class ApiError(Exception):
-    """A request failed. `status` is the HTTP status, and is set only if Helix itself refused."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class Client:
@@ -72,18 +59,7 @@ class Client:
         if not (token := token or os.environ.get("HELIX_TOKEN")):
             raise ApiError("Give a token, or set HELIX_TOKEN.")
         self.address = address
-        self._patience = patience
-        self._notify = notify
-        # A server that has never answered is more likely misnamed than restarting.
-        self._has_answered = False
-        try:
-            self._http = httpx.Client(
-                base_url=f"{address}/api/v1/",
-                headers={"Authorization": f"Bearer {token}"},
-                trust_env=httpx.URL(address).host not in _LOOPBACK,
-            )
-        except httpx.InvalidURL as error:
-            raise ApiError(f"{address} is not an address: {error}. Check HELIX_URL.") from None
+        self._api = Transport(address, token, patience, notify)
 
     def __enter__(self) -> Self:
         return self
@@ -92,13 +68,13 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._http.close()
+        self._api.close()
 
     def page_of(self, run_id: str) -> str:
         return f"{self.address}/runs/{run_id}/"
 
     def account(self) -> Account:
-        return self._read(Account, self._send("GET", "account/"))
+        return self._api.read(Account, "GET", "account/")
 
     def add_workspace(self, name: str, **settings: Any) -> Workspace:
         """Only an admin may give a `path`, which is a folder on the server.
@@ -106,17 +82,17 @@ class Client:
         With `clone`, a git URL, this returns before the files are there. See `wait_for_clone`.
         """
         body = {"name": name, **settings}
-        return self._read(Workspace, self._send("POST", "workspaces/", body, repeatable=False))
+        return self._api.read(Workspace, "POST", "workspaces/", body, repeatable=False)
 
     def get_workspace(self, workspace: str) -> Workspace:
-        return self._read(Workspace, self._send("GET", f"workspaces/{workspace}/"))
+        return self._api.read(Workspace, "GET", f"workspaces/{workspace}/")
 
     def update_workspace(self, workspace: str, **settings: Any) -> Workspace:
-        return self._read(Workspace, self._send("PATCH", f"workspaces/{workspace}/", settings))
+        return self._api.read(Workspace, "PATCH", f"workspaces/{workspace}/", settings)
 
     def fetch_workspace(self, workspace: str) -> Workspace:
         """Ask for a failed clone to be tried again, or for a clone to be brought up to date."""
-        return self._read(Workspace, self._send("POST", f"workspaces/{workspace}/fetch/"))
+        return self._api.read(Workspace, "POST", f"workspaces/{workspace}/fetch/")
 
     def wait_for_clone(self, workspace: str, timeout: float = math.inf) -> Workspace:
         """Return when its clone or fetch has ended, or time is up. Look at `clone_state.error`."""
@@ -131,60 +107,60 @@ class Client:
             time.sleep(0.5)
 
     def workspaces(self) -> list[Workspace]:
-        return self._list(Workspace, "workspaces/")
+        return self._api.read_all(Workspace, "workspaces/")
 
     def save_connection(self, workspace: str, name: str, **settings: Any) -> Connection:
         """Add or replace a connection. A code host's takes `code_host`, `address` and `token`."""
         route = f"workspaces/{workspace}/connections/"
-        return self._read(Connection, self._send("POST", route, {"name": name, **settings}))
+        return self._api.read(Connection, "POST", route, {"name": name, **settings})
 
     def connections(self, workspace: str) -> list[Connection]:
-        return self._list(Connection, f"workspaces/{workspace}/connections/")
+        return self._api.read_all(Connection, f"workspaces/{workspace}/connections/")
 
     def test_connection(self, connection: str) -> ConnectionTest:
         """Find out whether a code host accepts the token of the connection with this id."""
-        return self._read(ConnectionTest, self._send("POST", f"connections/{connection}/test/"))
+        return self._api.read(ConnectionTest, "POST", f"connections/{connection}/test/")
 
     def remove_connection(self, connection: str) -> None:
-        self._send("DELETE", f"connections/{connection}/", repeatable=False)
+        self._api.request("DELETE", f"connections/{connection}/", repeatable=False)
 
     def models(self) -> list[Model]:
         """The models that `start`, `fork` and `update_conversation` take as `model`."""
-        return self._list(Model, "models/")
+        return self._api.read_all(Model, "models/")
 
     def agents(self, workspace: str) -> list[Agent]:
         """The agents that `start` takes as `agent`."""
-        return self._list(Agent, f"workspaces/{workspace}/agents/")
+        return self._api.read_all(Agent, f"workspaces/{workspace}/agents/")
 
     def save_agent(self, workspace: str, name: str, **settings: Any) -> Agent:
         """Add an agent, or replace it. An admin's `preset` or `command` makes a hosted agent."""
         route = f"workspaces/{workspace}/agents/"
-        return self._read(Agent, self._send("POST", route, {"name": name, **settings}))
+        return self._api.read(Agent, "POST", route, {"name": name, **settings})
 
     def test_agent(self, agent_id: str) -> AgentTest:
         """Find out whether a hosted agent starts and reaches its model."""
         route = f"agents/{agent_id}/test/"
-        return self._read(AgentTest, self._send("POST", route, repeatable=False, seconds=150))
+        return self._api.read(AgentTest, "POST", route, repeatable=False, seconds=150)
 
     def remove_agent(self, agent_id: str) -> None:
-        self._send("DELETE", f"agents/{agent_id}/", repeatable=False)
+        self._api.request("DELETE", f"agents/{agent_id}/", repeatable=False)
 
     def get_conversation(self, conversation: str) -> Conversation:
-        return self._read(Conversation, self._send("GET", f"conversations/{conversation}/"))
+        return self._api.read(Conversation, "GET", f"conversations/{conversation}/")
 
     def update_conversation(self, conversation: str, **settings: Any) -> Conversation:
         """Change its `model`, `effort`, `autonomy` or `threshold`."""
         route = f"conversations/{conversation}/"
-        return self._read(Conversation, self._send("PATCH", route, settings))
+        return self._api.read(Conversation, "PATCH", route, settings)
 
     def attach(self, workspace: str, name: str, data: bytes) -> Attachment:
         """Upload text or an image. Give its `id` in the `attachments` of a goal or a message."""
         route = f"workspaces/{workspace}/attachments/"
         name = name.encode(errors="replace").decode()
-        return self._read(Attachment, self._send("POST", route, files={"file": (name, data)}))
+        return self._api.read(Attachment, "POST", route, files={"file": (name, data)})
 
     def get_attachment(self, attachment_id: str) -> bytes:
-        return self._request("GET", f"attachments/{attachment_id}/").content
+        return self._api.request("GET", f"attachments/{attachment_id}/").content
 
     def start(self, *, idempotency_key: str = "", **request: Any) -> Run:
         """`request` is the body of `POST runs/`: a `workspace`, and a `goal` or a `runbook`.
@@ -192,7 +168,7 @@ class Client:
         With `draft=True`, the run works in a private copy and ends its work with a review.
         `agent` names one of the workspace's agents. A hosted agent always works in a draft.
         """
-        return self._read(Run, self._send("POST", "runs/", request, headers=_once(idempotency_key)))
+        return self._api.read(Run, "POST", "runs/", request, headers=_once(idempotency_key))
 
     def emit(
         self, trigger: str, payload: Any = None, *, idempotency_key: str = "", cause: str = ""
@@ -200,56 +176,56 @@ class Client:
         """Fire a trigger. `cause` is the id of the run that led to it, if one did."""
         headers = {**_once(idempotency_key), "Helix-Cause": cause}
         route = f"triggers/{quote(trigger, safe='')}/"
-        return self._read(
-            Run, self._send("POST", route, {} if payload is None else payload, headers=headers)
+        return self._api.read(
+            Run, "POST", route, {} if payload is None else payload, headers=headers
         )
 
     def triggers(self, workspace: str) -> list[Trigger]:
-        return self._list(Trigger, f"workspaces/{workspace}/triggers/")
+        return self._api.read_all(Trigger, f"workspaces/{workspace}/triggers/")
 
     def save_trigger(self, workspace: str, name: str, **settings: Any) -> Trigger:
         """Add a trigger, or replace it. If Helix makes its `secret`, only this answer has that."""
         route, body = f"workspaces/{workspace}/triggers/", {"name": name, **settings}
-        return self._read(Trigger, self._send("POST", route, body, repeatable=False))
+        return self._api.read(Trigger, "POST", route, body, repeatable=False)
 
     def update_trigger(self, name: str, **settings: Any) -> Trigger:
         route = f"triggers/{quote(name, safe='')}/"
-        return self._read(Trigger, self._send("PATCH", route, settings))
+        return self._api.read(Trigger, "PATCH", route, settings)
 
     def remove_trigger(self, name: str) -> None:
-        self._send("DELETE", f"triggers/{quote(name, safe='')}/", repeatable=False)
+        self._api.request("DELETE", f"triggers/{quote(name, safe='')}/", repeatable=False)
 
     def deliveries(self, trigger: str) -> list[Delivery]:
-        return self._list(Delivery, f"triggers/{quote(trigger, safe='')}/deliveries/")
+        return self._api.read_all(Delivery, f"triggers/{quote(trigger, safe='')}/deliveries/")
 
     def get_delivery(self, delivery: str) -> Delivery:
-        return self._read(Delivery, self._send("GET", f"deliveries/{delivery}/"))
+        return self._api.read(Delivery, "GET", f"deliveries/{delivery}/")
 
     def check_delivery(self, delivery: str, **instead: str) -> DeliveryTrial:
         """`instead` may have a `when`, a `key` and a `title` to try. This starts nothing."""
         route = f"deliveries/{delivery}/check/"
-        return self._read(DeliveryTrial, self._send("POST", route, instead))
+        return self._api.read(DeliveryTrial, "POST", route, instead)
 
     def retry_delivery(self, delivery: str) -> Run | None:
         """Take a delivery again. Returns the run if this has started one."""
-        answer = self._request("POST", f"deliveries/{delivery}/retry/", repeatable=False)
-        return self._read(Run, _json_of(answer)) if answer.status_code == 202 else None
+        answer = self._api.request("POST", f"deliveries/{delivery}/retry/", repeatable=False)
+        return self._api.parse(Run, json_of(answer)) if answer.status_code == 202 else None
 
     def get_run(self, run_id: str) -> Run:
-        return self._read(Run, self._send("GET", f"runs/{run_id}/"))
+        return self._api.read(Run, "GET", f"runs/{run_id}/")
 
     def runs_in(self, conversation: str) -> list[Run]:
         """A conversation's runs, the newest first."""
-        return self._list(Run, "runs/", f"conversation={conversation}")
+        return self._api.read_all(Run, "runs/", f"conversation={conversation}")
 
     def last_run(self, workspace: str) -> Run | None:
         """The last goal or runbook that the token's user started in the workspace."""
-        page = self._read(Page, self._send("GET", f"runs/?workspace={workspace}&mine=true&limit=1"))
-        return self._read(Run, page.results[0]) if page.results else None
+        page = self._api.read(Page, "GET", f"runs/?workspace={workspace}&mine=true&limit=1")
+        return self._api.parse(Run, page.results[0]) if page.results else None
 
     def get_report(self, run_id: str) -> Report:
         """The report of a run that has ended, as things stand now."""
-        return self._read(Report, self._send("GET", f"runs/{run_id}/report/"))
+        return self._api.read(Report, "GET", f"runs/{run_id}/report/")
 
     def wait(self, run_id: str, timeout: float = math.inf) -> Run:
         """Wait until the run has ended or needs a person, or until the time is up."""
@@ -259,11 +235,11 @@ class Client:
         return run
 
     def events(self, run_id: str, after: int = 0) -> list[Event]:
-        return self._list(Event, f"runs/{run_id}/events/", f"after={after}")
+        return self._api.read_all(Event, f"runs/{run_id}/events/", f"after={after}")
 
     def open_cards(self, run_id: str = "") -> list[Card]:
         """The open cards of one run and its children, or of all runs if `run_id` is empty."""
-        return self._list(Card, "approvals/", f"run={run_id}&status=pending")
+        return self._api.read_all(Card, "approvals/", f"run={run_id}&status=pending")
 
     def decide(self, card: Card, choice: str, **more: Any) -> Card:
         """`more` is a `comment`, `args` or a `budget`, as the choice needs.
@@ -272,39 +248,39 @@ class Client:
         `revise` takes `notes`, each with a `path`, a `line` and a `text`.
         """
         decision = {"choice": choice, "digest": card.digest, **more}
-        return self._read(Card, self._send("POST", f"approvals/{card.id}/decision/", decision))
+        return self._api.read(Card, "POST", f"approvals/{card.id}/decision/", decision)
 
     def pause(self, run_id: str) -> Run:
-        return self._read(Run, self._send("POST", f"runs/{run_id}/pause/"))
+        return self._api.read(Run, "POST", f"runs/{run_id}/pause/")
 
     def resume(self, run_id: str) -> Run:
-        return self._read(Run, self._send("POST", f"runs/{run_id}/resume/"))
+        return self._api.read(Run, "POST", f"runs/{run_id}/resume/")
 
     def cancel(self, run_id: str) -> Run:
-        return self._read(Run, self._send("POST", f"runs/{run_id}/cancel/"))
+        return self._api.read(Run, "POST", f"runs/{run_id}/cancel/")
 
     def send_message(self, run: Run, text: str, attachments: Sequence[str] = ()) -> Run:
         route = f"conversations/{run.conversation}/messages/"
         files = {"attachments": list(attachments)} if attachments else {}
         message = {"text": text, "run": run.id, **files}
-        return self._read(Run, self._send("POST", route, message, repeatable=False))
+        return self._api.read(Run, "POST", route, message, repeatable=False)
 
     def open_drafts(self) -> list[OpenDraft]:
-        return self._list(OpenDraft, "drafts/")
+        return self._api.read_all(OpenDraft, "drafts/")
 
     def get_draft(self, conversation: str) -> Draft:
-        return self._read(Draft, self._send("GET", f"conversations/{conversation}/draft/"))
+        return self._api.read(Draft, "GET", f"conversations/{conversation}/draft/")
 
     def get_patch(self, conversation: str) -> bytes:
         """The open draft's changes, for `git apply`."""
-        return self._request("GET", f"conversations/{conversation}/draft/patch/").content
+        return self._api.request("GET", f"conversations/{conversation}/draft/patch/").content
 
     def ask_for_review(self, conversation: str) -> Run:
         """Return the run that opens the review of what earlier runs left in the draft."""
-        return self._read(Run, self._send("POST", f"conversations/{conversation}/draft/review/"))
+        return self._api.read(Run, "POST", f"conversations/{conversation}/draft/review/")
 
     def discard_draft(self, conversation: str) -> None:
-        self._send("DELETE", f"conversations/{conversation}/draft/", repeatable=False)
+        self._api.request("DELETE", f"conversations/{conversation}/draft/", repeatable=False)
 
     def fork(
         self, conversation: str, call: str | None = None, **choice: str | None
@@ -314,12 +290,11 @@ class Client:
         `choice` is another `model` or `effort` for the fork.
         """
         route, body = f"conversations/{conversation}/fork/", {"call": call, **choice}
-        return self._read(Conversation, self._send("POST", route, body, repeatable=False))
+        return self._api.read(Conversation, "POST", route, body, repeatable=False)
 
     def create_token(self, *, scope: Literal["full", "start", "read"], label: str = "") -> str:
-        made: Any = self._send(
-            "POST", "tokens/", {"scope": scope, "label": label}, repeatable=False
-        )
+        body = {"scope": scope, "label": label}
+        made: Any = json_of(self._api.request("POST", "tokens/", body, repeatable=False))
         return str(made["secret"])
 
     def ask(
@@ -339,11 +314,11 @@ class Client:
         while True:
             wait = min(max(deadline - time.monotonic(), 0), _LONG_POLL)
             question = {**call, "tool": tool, "args": args, "wait": wait, **more}
-            answer = self._read(GateAnswer, self._send("POST", "gate/", question))
+            answer = self._api.read(GateAnswer, "POST", "gate/", question)
             if answer.decision != "pending":
                 return answer
             if time.monotonic() >= deadline:
-                self._send("POST", "gate/withdraw/", call)
+                self._api.request("POST", "gate/withdraw/", call)
                 return answer.model_copy(
                     update={"decision": "deny", "reason": f"Nobody answered within {timeout:g} s."}
                 )
@@ -353,89 +328,9 @@ class Client:
     ) -> None:
         """Report the result of a call that the gate allowed. `ok` is None if it is unknown."""
         text = output[:200_000].encode(errors="replace").decode().replace("\0", "\\x00")
-        self._send(
+        self._api.request(
             "POST", "gate/result/", {**_call(workspace, thread, call_id), "ok": ok, "output": text}
         )
-
-    def _list(self, shape: type[_S], route: str, query: str = "") -> list[_S]:
-        found: list[_S] = []
-        while True:
-            page = self._read(Page, self._send("GET", f"{route}?{query}"))
-            found += [self._read(shape, row) for row in page.results]
-            if not page.next:
-                return found
-            # Take only the link's query, because behind a proxy the link may name the wrong host.
-            query = httpx.URL(page.next).query.decode()
-
-    def _read(self, shape: type[_S], answer: object) -> _S:
-        try:
-            return shape.model_validate(answer)
-        except ValidationError:
-            raise ApiError(f"{self.address} does not answer as Helix. Check HELIX_URL.") from None
-
-    def _send(self, method: str, route: str, body: Any = None, **options: Any) -> object:
-        """Return the JSON of the answer. `options` are those of `_request`."""
-        return _json_of(self._request(method, route, body, **options))
-
-    def _request(
-        self,
-        method: str,
-        route: str,
-        body: Any = None,
-        *,
-        headers: Mapping[str, str] | None = None,
-        files: Mapping[str, tuple[str, bytes]] | None = None,
-        repeatable: bool = True,
-        seconds: float = 60,
-    ) -> httpx.Response:
-        content = None if body is None else json.dumps(body)
-        if not files:
-            headers = {"Content-Type": "application/json", **(headers or {})}
-        timeout = httpx.Timeout(seconds, connect=10)
-        request = self._http.build_request(
-            method, route, content=content, files=files, headers=headers, timeout=timeout
-        )
-        response = self._persist(request, repeatable)
-        self._has_answered = True
-        if response.is_success:
-            return response
-        answer, status = _json_of(response), response.status_code
-        if isinstance(answer, dict) and "detail" in answer:
-            hint = " Check HELIX_TOKEN." if status == 401 else ""
-            raise ApiError(f"{answer['detail']}{hint}", status)
-        raise ApiError(f"{self.address} answered {status} {response.reason_phrase}.")
-
-    def _persist(self, request: httpx.Request, repeatable: bool) -> httpx.Response:
-        deadline: float | None = None
-        while True:
-            try:
-                response = self._http.send(request)
-            except httpx.RequestError as error:
-                cause = str(error).rstrip(".") or type(error).__name__
-                unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            else:
-                if response.status_code not in _SERVER_IS_AWAY:
-                    break
-                cause = f"{response.status_code} {response.reason_phrase}"
-                unsent = False
-            problem = f"Cannot reach Helix at {self.address} ({cause})."
-            overdue = deadline is not None and time.monotonic() > deadline
-            if overdue or not self._has_answered or not (repeatable or unsent):
-                raise ApiError(f"{problem} Check HELIX_URL, and that `helix serve` is running.")
-            if deadline is None:
-                deadline = time.monotonic() + self._patience
-                self._notify(f"{problem} Trying again for {self._patience / 60:g} minutes.")
-            time.sleep(1)
-        if deadline is not None:
-            self._notify("Helix answers again.")
-        return response
-
-
-def _json_of(response: httpx.Response) -> object:
-    try:
-        return response.json()
-    except ValueError:
-        return None
 
 
 def _once(key: str) -> dict[str, str]:

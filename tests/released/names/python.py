@@ -16,6 +16,7 @@ def public_names():
     """Descriptions by name, such as `helix_operator.client:Client`."""
     package = importlib.import_module(PACKAGE)
     modules = [each.name for each in pkgutil.walk_packages(package.__path__, f"{PACKAGE}.")]
+    modules = [name for name in modules if "._" not in name]
     found = {}
     for module in map(importlib.import_module, [PACKAGE, *modules]):
         for name in _exported_by(module):
