@@ -5,15 +5,17 @@ through a proxy of Helix's own, which resolves each name once and connects to wh
 """
 
 import socket
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 import h11
 
-from tools.network import outside, proxy, relay
+from tools.network import outside, proxy
+from tools.network.accepting import accepting
 from tools.network.permits import Address, Destination, NotAllowed, Permit, Reach, is_public
+
+_MOST_CONNECTIONS = 512
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,7 @@ class Guard:
     url: str  # of the proxy
     problems: list[str] = field(default_factory=list)  # git does not pass these on
 
-    def accept(self, listener: socket.socket) -> None:
-        with suppress(OSError):  # until the listener is shut down
-            while True:
-                client, _ = listener.accept()
-                threading.Thread(target=self._serve, args=[client], daemon=True).start()
-
-    def _serve(self, client: socket.socket) -> None:
+    def serve(self, client: socket.socket) -> None:
         with client, ExitStack() as servers, suppress(OSError, h11.ProtocolError):
             proxy.serve(client, lambda to, scheme: self._connect(to, scheme, servers))
 
@@ -67,10 +63,5 @@ class Guard:
 def guarding(reach: PublicHosts) -> Iterator[Guard]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         guard = Guard(reach, f"http://127.0.0.1:{listener.getsockname()[1]}")
-        accepting = threading.Thread(target=guard.accept, args=[listener], daemon=True)
-        accepting.start()
-        try:
+        with accepting(listener, guard.serve, most=_MOST_CONNECTIONS):
             yield guard
-        finally:
-            relay.hang_up(listener)
-            accepting.join()

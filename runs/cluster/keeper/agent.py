@@ -4,12 +4,11 @@ It does not use the database. The agent runs only while a driver listens to it, 
 otherwise, so a pause or a card holds it whether or not it would wait by itself.
 """
 
-import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 import psutil
@@ -26,7 +25,7 @@ from tools.hosted.launching import RELAY_ADDRESS, RELAY_PORT
 from tools.hosted.mailbox import Mailbox
 from tools.hosted.news import Heard, Instructions, TurnEnded, WantsHost
 from tools.hosted.reports import Reports
-from tools.network import relay
+from tools.network.accepting import accepting
 from tools.network.namespaces import PrivateNetwork
 from tools.network.permits import Destination, Permit, could_be_allowed
 from tools.sandbox.output import Output
@@ -72,14 +71,11 @@ class RunningAgent:
         """Start the program inside this block. Raises OSError or NoPrivateNetwork."""
         with network.bind(RELAY_ADDRESS, RELAY_PORT) as listener:
             listener.listen()
-            accepting = threading.Thread(target=self._accept, args=[listener], daemon=True)
-            accepting.start()
             self._session.start()
             try:
-                yield
+                with accepting(listener, self._relay.serve, most=_MOST_CONNECTIONS):
+                    yield
             finally:
-                relay.hang_up(listener)
-                accepting.join()
                 self._session.close()
                 self.mailbox.close()
                 self._meter.settle(2)
@@ -154,20 +150,3 @@ class RunningAgent:
                 self._asked_hosts[host] = self.mailbox.ask(WantsHost(host=host))
             answer = self._asked_hosts[host]
         answer.result()
-
-    def _accept(self, listener: socket.socket) -> None:
-        room = threading.Semaphore(_MOST_CONNECTIONS)
-
-        def serve(client: socket.socket) -> None:
-            try:
-                self._relay.serve(client)
-            finally:
-                room.release()
-
-        with suppress(OSError):  # the listener was hung up
-            while True:
-                client, _ = listener.accept()
-                if room.acquire(blocking=False):
-                    threading.Thread(target=serve, args=[client], name="relay", daemon=True).start()
-                else:
-                    client.close()
