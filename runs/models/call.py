@@ -227,6 +227,15 @@ class Call(Record):
     def by_model(self) -> bool:
         return self.turn_id is not None
 
+    def last_result(self) -> str:
+        """The text of its last observation, or "" if it has none."""
+        seen = self.observations.last()
+        return seen.text if seen else ""
+
+    def note_or_result(self) -> str:
+        """How it ended. A call that was rejected or dropped has a note in place of a result."""
+        return self.note or self.last_result()
+
 
 class Observation(WithAttachments):
     """The result of one attempt at a call."""

@@ -6,10 +6,11 @@ from django.utils import timezone
 from runs.models.call import Call, CallKind
 from runs.models.draft import Draft
 
+# The reasons that Helix later recognises in a row. Rewording one needs a data migration.
 LOST_IN_A_RESTORE = "Helix was restored from a backup"
 SHUT_DOWN = "Helix was shut down."
 IDLE = "Its conversation was idle for too long."
-HUNG = "It has shown no sign of work"
+HUNG = "It has shown no sign of work"  # followed by how long
 
 
 class ProcessStatus(models.TextChoices):
@@ -74,6 +75,14 @@ class Process(models.Model):
         cause = self.reason if self.reason == LOST_IN_A_RESTORE else "Helix stopped unexpectedly"
         again = "" if self.is_an_agent else " It was not started again."
         return f"{self.name} was lost, because {cause}.{again}"
+
+    @property
+    def was_stopped_as_hung(self) -> bool:
+        return self.reason.startswith(HUNG)
+
+    @property
+    def ended_through_no_fault(self) -> bool:
+        return self.status == ProcessStatus.LOST or self.reason in (SHUT_DOWN, IDLE)
 
     @property
     def is_an_agent(self) -> bool:

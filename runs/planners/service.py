@@ -65,7 +65,7 @@ class ServicePlanner(Planner):
         ended = (CallStatus.SUCCEEDED, CallStatus.FAILED, CallStatus.DENIED)
         made = list(self.run.calls.filter(kind=CallKind.TOOL, status__in=ended).order_by("number"))
         if made and made[-1].status != CallStatus.SUCCEEDED and not suggesting:
-            output = "".join(seen.text for seen in made[-1].observations.reverse()[:1])
+            output = made[-1].last_result()
             return _end(
                 Fail.name, f"{made[-1].tool} {made[-1].status}: {head_and_tail(output, 2000)}"
             )

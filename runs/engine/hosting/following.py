@@ -120,9 +120,7 @@ def _take_in(journal: Journal, heard: Heard) -> Steps[Call | None]:
     if has_results or wait or is_at_rest or observing.is_due(journal):
         found = yield from observing.look(journal, thoroughly=is_at_rest)
     with _state_of(run) as state:
-        state.answers, state.has_the_prompt = {}, True
-        if heard.news:
-            state.is_at_rest = False
+        state.note_a_visit(had_news=bool(heard.news))
         for number, report in reports:
             recording.record(journal, state, report)
             state.heard = number

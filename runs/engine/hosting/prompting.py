@@ -28,10 +28,7 @@ def prepare(journal: Journal, state: HostingState) -> None:
         images=[file for file in files if file.is_image],
         heard=[message.pk for message in messages],
     )
-    state.turn = turns.store(journal, thought).pk
-    state.is_in_a_turn = state.is_prompted = True
-    state.has_the_prompt = state.interrupt = False
-    state.finish, state.untold = "", []
+    state.begin_a_turn(turns.store(journal, thought).pk)
     if messages:  # a person may have changed their mind
         state.refused_hosts = []
 
@@ -59,5 +56,4 @@ def _occasion(run: Run, state: HostingState) -> tuple[str, list[Attached]]:
         return paragraphs(prompts.RESTARTED, unfinished), list(cut_off.attached)
     if not state.finish:
         return "", []
-    refused = run.calls.get(pk=state.finish)
-    return paragraphs(refused.note, *(seen.text for seen in refused.observations.all())), []
+    return run.calls.get(pk=state.finish).note_or_result(), []

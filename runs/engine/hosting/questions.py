@@ -60,7 +60,7 @@ def collect_the_answer(run: Run, state: HostingState) -> None:
         return
     if call.tool == CONNECT:
         state.refused_hosts.append(call.args["host"])
-    why = call.note or "".join(seen.output for seen in call.observations.all())
+    why = call.note_or_result()
     refusal = f"This was not allowed: {call.tool} {call.gist}. {shorten(why, 2000)}"
     state.untold = [*state.untold, refusal][-_MOST_UNTOLD:]
 
@@ -87,7 +87,7 @@ def _has_news(run: Run) -> bool:
 
 def _end_turn(journal: Journal, state: HostingState, ended: TurnEnded) -> Call | None:
     """Take the end of its turn as its claim to be done, unless there is more to tell it."""
-    state.is_in_a_turn, state.is_at_rest, state.restarts = False, True, 0
+    state.end_the_turn()
     calls.drop_reported_calls(journal)
     has_more_to_hear = state.untold or prompting.untold_alert(journal.run, state)
     if _has_news(journal.run) or (ended.was_cut_short and has_more_to_hear):

@@ -6,7 +6,6 @@ from runs.engine.drafts import processes
 from runs.engine.state import calls, cards
 from runs.engine.state.journal import Journal
 from runs.models import Call, CardKind, Choice, Process, ProcessStatus
-from runs.models.process import HUNG, IDLE, SHUT_DOWN
 from runs.shapes import events
 from runs.shapes.hosting import HostingState
 
@@ -16,7 +15,7 @@ _TO_GO_ON = "Its changes so far are in the draft. Answer to start it again."
 
 
 def after_a_failed_start(journal: Journal, state: HostingState, start: Call) -> None:
-    why = start.note or "".join(seen.text for seen in start.observations.all())
+    why = start.note_or_result()
     state.forget_the_process()
     cards.ask(journal, f"The agent was not started. {why}\n\nAnswer to try again.")
 
@@ -39,15 +38,14 @@ def after_its_end(journal: Journal, state: HostingState) -> None:
     calls.drop_reported_calls(journal)
     if was_at_rest and process.status == ProcessStatus.EXITED and process.exit_code == 0:
         return  # it was frozen on its way out, after its last turn
-    is_blameless = process.status == ProcessStatus.LOST or process.reason in (SHUT_DOWN, IDLE)
-    if is_blameless and state.restarts <= _MOST_RESTARTS:
+    if process.ended_through_no_fault and state.restarts <= _MOST_RESTARTS:
         cause = process.reason.removesuffix(".") or "Helix stopped unexpectedly"
         text = f"The agent's program had ended. {cause}. It starts again."
         journal.emit(events.Warned(text=text))
         return
     state.restarts = 0
     output = process.output[-_SHOWN_OF_OUTPUT:].strip()
-    if process.reason.startswith(HUNG):
+    if process.was_stopped_as_hung:
         reasons = [_ending_of(process), f"Its last output: {output}" if output else "", _TO_GO_ON]
         choices = [Choice.ANSWER, Choice.STOP]
         cards.open_card(journal, CardKind.STUCK, choices, reasons=list(filter(None, reasons)))

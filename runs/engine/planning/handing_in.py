@@ -49,7 +49,7 @@ def propose_merge(
 
 
 def why_not_merged(merge: Call) -> str:
-    said = "".join(seen.text for seen in merge.observations.reverse()[:1])
+    said = merge.last_result()
     return merge.note or f"The draft was not merged, and still has its changes. {said}"
 
 

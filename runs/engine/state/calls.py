@@ -119,8 +119,7 @@ def note_changes(run: Run, call: Call, outcome: Outcome) -> None:
 
 def transcript_of(check: Call) -> str:
     """A check's command and what it printed."""
-    output = "".join(seen.text for seen in check.observations.reverse()[:1])
-    return f"$ {check.args['command']}\n{output}"
+    return f"$ {check.args['command']}\n{check.last_result()}"
 
 
 def drop_open_calls(journal: Journal, note: str) -> None:
