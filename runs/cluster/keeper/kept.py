@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+import psutil
 from django.db import connection
 
 from runs.data import storage
@@ -49,7 +49,7 @@ class Kept(threading.Thread):
         self.output = Output(Redactor(launch.redacted))
         self.listening: dict[int, str] = {}  # its ports, each with an address that reaches it
         self.ending: tuple[ProcessStatus, str] | None = None  # set when it is told to stop
-        self._pids: Callable[[], list[int]] = list
+        self._process: Process | None = None
         self._stored: dict[str, Any] = {"ports": [], "hosts": []}
         self._shown = 0
 
@@ -59,6 +59,10 @@ class Kept(threading.Thread):
     @property
     def latest_output(self) -> str:
         return storable(self.output.latest())
+
+    def family(self) -> list[psutil.Process]:
+        """Its program and all that this has started."""
+        return self._process.descendants() if self._process else []
 
     def ports_now(self) -> dict[int, str]:
         self.listening = dict(sorted(socket_table.listening(self._pids()).items())[:_MOST_PORTS])
@@ -82,24 +86,27 @@ class Kept(threading.Thread):
             self._record_end(exit_code)
             connection.close()
 
+    def _pids(self) -> list[int]:
+        return [each.pid for each in self.family()]
+
     def _spec(self) -> Spec:
         spec = replace(self.launch.spec, network=self.network.namespaces)
         if self.launch.reach:
             spec = networks.behind(self.gateway, spec, self.scratch)
-            self.gateway.admit(self.permit, lambda: self._pids())
+            self.gateway.admit(self.permit, self._pids)
         return spec
 
     def _surroundings(self) -> AbstractContextManager[None]:
         """Whatever else has to be there for as long as the program runs."""
         return nullcontext()
 
-    def _tend(self, process: Process) -> None:
+    def _tend(self) -> None:
         """Called at every tick while the program runs."""
 
     def _run_in_its_sandbox(self) -> int:
         with self._surroundings(), self.sandbox.start(self._spec()) as process:
             process.on_output = self.output.add
-            self._pids = lambda: [each.pid for each in process.descendants()]
+            self._process = process
             self._watch(process)
             if self.ending:
                 process.interrupt()
@@ -116,7 +123,7 @@ class Kept(threading.Thread):
         monitor = UsageMonitor(self.launch.limits, self.scratch)
         next_look, pause = 0.0, TICK_SECONDS
         while not self.ending and not process.ends_within(TICK_SECONDS):
-            self._tend(process)
+            self._tend()
             if self.output.total != self._shown:
                 self._shown = self.output.total
                 storage.write_live(self.launch.key, "output", self.latest_output)

@@ -14,7 +14,6 @@ from tools.hosted.news import Heard, Instructions
 from tools.network.gateway import Gateway
 from tools.network.namespaces import PrivateNetwork
 from tools.sandbox.base import Sandbox, Spec
-from tools.sandbox.process import Process
 
 _LISTENING_SECONDS = 1.0  # so long may a pause or a cancel take to be noticed
 
@@ -35,6 +34,7 @@ class KeptAgent(Kept):
         self.run_id = hosting.run
         show_text = partial(storage.write_live, hosting.run, "turn")
         self.agent = RunningAgent(hosting, model, self.permit, self.output, show_text)
+        self.agent.family = self.family
 
     def listen(self, told: Instructions) -> Heard:
         if not self.agent.mailbox.is_closed:
@@ -60,7 +60,6 @@ class KeptAgent(Kept):
     def _surroundings(self) -> AbstractContextManager[None]:
         return self.agent.serving(self.network)
 
-    def _tend(self, process: Process) -> None:
-        self.agent.family = process.descendants
+    def _tend(self) -> None:
         if problem := self.agent.tend():
             self.stop(problem)

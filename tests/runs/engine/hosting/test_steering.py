@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from runs.cluster.keeper.kept_agent import KeptAgent
 from runs.cluster.keeper.server import Keeper
 from runs.errors import Invalid
 from runs.models import Agent
@@ -53,6 +54,18 @@ def test_a_pause_holds_it_still_and_records_its_changes(ws):
     run.rests("paused")
     assert [each.status() for each in its_programs()] == [psutil.STATUS_STOPPED]
     assert [call["args"]["text"] for call in of_kind(run, "observed")] == ["first"]
+    (tree_of(run) / "go").touch()
+    run.do("resume")
+    run.review()
+
+
+def test_a_pause_holds_it_even_before_its_keeper_has_first_tended_it(ws, monkeypatch):
+    monkeypatch.setattr(KeptAgent, "_tend", lambda self: None)
+    run = hosted.start(ws, [report(f"touch first; {until_there_is('go')}"), say("Done.")])
+    until(lambda: (tree_of(run) / "first").exists())
+    run.do("pause")
+    run.rests("paused")
+    assert [each.status() for each in its_programs()] == [psutil.STATUS_STOPPED]
     (tree_of(run) / "go").touch()
     run.do("resume")
     run.review()
