@@ -53,6 +53,10 @@ def fork(
         forked_from=step,
         **choice,
     )
+    if source.branch and not (in_draft or call_id):
+        # The folder may be on another branch, so the fork's first run fetches and makes the draft.
+        _save(actor, made, source, None)
+        return made
     draft = Draft(conversation=made)
     with workspace_lock(context_in(draft.pk, workspace).workspace_paths):
         try:
@@ -60,14 +64,19 @@ def fork(
         except ToolError as error:
             remove(folder_of_draft(draft.pk).path)
             raise Invalid("draft", storable(str(error))) from None
-        with locks.workspace(workspace.pk):
-            made.save()
-            draft.save()
-            about = {"conversation": made.pk, "source": source.pk, "title": source.title}
-            ledger.record(
-                actor.name, "conversation.forked", workspace.pk, **about, call=step and step.pk
-            )
+        _save(actor, made, source, draft)
     return made
+
+
+def _save(actor: Actor, made: Conversation, source: Conversation, draft: Draft | None) -> None:
+    with locks.workspace(made.workspace_id):
+        made.save()
+        if draft:
+            draft.save()
+        about = {"conversation": made.pk, "source": source.pk, "title": source.title}
+        ledger.record(
+            actor.name, "conversation.forked", made.workspace_id, **about, call=made.forked_from_id
+        )
 
 
 def _step(source: Conversation, call_id: str | None) -> Call | None:

@@ -107,6 +107,15 @@ def test_a_fork_and_a_restored_draft_begin_from_the_same_commit(clone, remote):
     assert again.calls[0]["observations"][0]["output"] == "next\n1\n"
 
 
+def test_a_fork_of_a_conversation_whose_draft_has_ended_begins_from_its_branch(clone, remote):
+    add_branch(remote, "next", {"src/b.txt": "next\n"})
+    run = from_branch(clone, "next", "echo 1 > c.txt")
+    run.end_review("discard").reaches("cancelled")
+    fork = clone.api.post(f"conversations/{run.conversation}/fork/", {}, 201)
+    body = {"conversation": fork["id"], "runbook": runbook(sh("cat src/b.txt"))}
+    assert Run(clone.api, clone.api.post("runs/", body, 202)).completes().output == "next\n"
+
+
 def test_a_branch_that_does_not_exist_is_named_and_can_be_corrected(clone, remote):
     run = from_branch(clone, "trunc", "git branch --show-current")
     assert "no branch trunc. It has: trunk" in run.card("question")["reasons"][0]
