@@ -54,6 +54,9 @@ def _pull_request(review: Mapping[str, Any]) -> Iterator[Text]:
     for commit in offer["local_commits"]:
         label = f"It also publishes the folder's commit {commit['id'][:8]} "
         yield line((label, "yellow"), commit["subject"])
+    if names := offer.get("uncommitted"):
+        label = "It leaves out the folder's uncommitted edits to "
+        yield line((label, "yellow"), some(names, _MOST_NAMES))
 
 
 def _check(check: Mapping[str, Any]) -> Text:

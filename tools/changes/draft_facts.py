@@ -61,6 +61,7 @@ class RequestOffer(RequestTarget):
     """What a review's choice `pull_request` does. Another `branch` makes it a new request."""
 
     local_commits: list[Commit] = []  # those of the folder that the base lacks, the oldest first
+    uncommitted: list[str] = []  # files whose edits from the folder the request leaves out
 
 
 class ReviewFacts(BaseModel):

@@ -11,6 +11,7 @@ from tools.changes.draft_facts import Commit, RequestOffer, RequestTarget
 from tools.code_hosts.remote import NoRemote, Remote, remote_of
 from tools.context import Context
 from tools.core.text import some, storable
+from tools.drafts import uncommitted
 from tools.drafts.branching import BranchPlan
 from tools.drafts.opened import COMMIT_FORMAT, OpenDraft
 from tools.drafts.plumbing import Plumbing, commits_up_to
@@ -18,6 +19,7 @@ from tools.git import repository
 from tools.git.location import Repository
 
 _MOST_LOCAL_COMMITS = 100
+_MOST_UNCOMMITTED = 1000
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def offer(
                 number=earlier.number if earlier else None,
                 url=earlier.url if earlier else "",
                 local_commits=_local_commits(draft, plan.git, base, tips),
+                uncommitted=_uncommitted(draft, plan),
             )
     raise NoRemote(
         f"The folder's repository does not know the branch of {storable(remote.name)} that the "
@@ -83,3 +86,8 @@ def _local_commits(draft: OpenDraft, git: Plumbing, base: str, tips: list[str]) 
             "request would publish them. Push those yourself first."
         )
     return [draft.commit_from(entry, git.start) for entry in entries]
+
+
+def _uncommitted(draft: OpenDraft, plan: BranchPlan) -> list[str]:
+    names = uncommitted.left_out_of(plan, draft.folder)
+    return [storable(name) for name in names[:_MOST_UNCOMMITTED]]

@@ -83,9 +83,12 @@ class Plumbing:
             raise GitFailed(f"git {arguments[0]} failed: {shorten(ended.output.strip(), 300)}")
         return (self.tmp / "out").read_bytes()
 
-    def names(self, *arguments: str, input: bytes = b"") -> list[str]:
+    def names(
+        self, *arguments: str, input: bytes = b"", variables: Mapping[str, str] | None = None
+    ) -> list[str]:
         """For a command whose output is separated by NULs."""
-        return [os.fsdecode(name) for name in self(*arguments, input=input).split(b"\0") if name]
+        output = self(*arguments, input=input, variables=variables)
+        return [os.fsdecode(name) for name in output.split(b"\0") if name]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from django.urls import reverse
 from runs.models import Conversation, Delivery
 from tests.support.api import Run, runbook, sh
 from tests.support.clones import Cloned
-from tests.support.drafts import in_draft, no_copy_is_left, work
+from tests.support.drafts import LINES, in_draft, no_copy_is_left, work
 from tests.support.git import need
 from tests.support.http import Inbox
 from tests.support.model import finish
@@ -27,6 +27,7 @@ def test_the_request_has_the_reviewed_commits_and_nothing_else(shop, remote, git
     run = in_draft(shop, f"{EDIT} && git commit -qm 'Name the agent' a.txt", "echo c > c.txt")
     card, refs = run.review(), git("for-each-ref")
     assert card["choices"] == ["approve", "branch", "pull_request", "revise", "discard"]
+    assert offer_on(card)["uncommitted"] == ["b.txt"]
     push(run)
 
     (pull,) = remote.pull_requests()
@@ -125,6 +126,23 @@ def test_a_clones_draft_of_another_branch_goes_to_that_branch(api, driver, gitea
     (pull,) = remote.pull_requests()
     assert pull["base"]["ref"] == "next"
     assert remote.changed_by(pull) == ["-line 10", "+agent", "+3"]
+
+
+def test_a_review_names_the_applied_edits_that_its_request_leaves_out(
+    api, driver, gitea, remote, ada
+):
+    remote.commit({"old.txt": "old\n", "lines.txt": LINES}, "main")
+    clone = Cloned.of(api, remote.url, code_host="gitea", token=gitea.token)
+    first = in_draft(clone, "echo new > new.txt; rm old.txt; sed -i 1d lines.txt")
+    assert offer_on(first.review())["uncommitted"] == []
+    first.end_review("approve").completes()
+
+    second = in_draft(clone, "echo last >> lines.txt; echo c > c.txt")
+    card = second.review()
+    assert offer_on(card)["uncommitted"] == ["lines.txt", "new.txt", "old.txt"]
+    assert "the request leaves them out" in ada.get(f"/cards/{card['id']}/").text
+    push(second)
+    assert sorted(remote.changed_by(remote.pull_requests()[0])) == ["+c", "+last"]
 
 
 def test_a_secret_in_any_commit_stops_the_push(shop, remote):
