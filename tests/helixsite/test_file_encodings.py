@@ -14,7 +14,7 @@ from helixsite.evaluation import scenario
 from runs.errors import Invalid
 from runs.planners.runbook import reader, templates
 from runs.shapes import yaml_reader
-from tools.classifier.sql.risk import classify_sql
+from tests.support.sql import classify_sql
 from tools.core.risk import Risk
 
 SEEDED = settings(derandomize=True, max_examples=150, deadline=None, database=None)

@@ -8,10 +8,11 @@ from functools import partial
 import pytest
 
 from tests.support.complex_input import JOINS
+from tests.support.sql import classify_sql
 from tools.classifier.commands import classify
 from tools.classifier.http_requests import Request, destruction
 from tools.classifier.sql.parsing import sql_allowance
-from tools.classifier.sql.risk import classify_sql, read_sql
+from tools.classifier.sql.risk import read_sql
 from tools.core.allowance import Allowance, TooComplex
 from tools.core.errors import Interrupted, Refused
 from tools.core.isolation import isolated

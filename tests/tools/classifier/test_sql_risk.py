@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.paths import DATA
-from tools.classifier.sql.risk import classify_sql
+from tests.support.sql import classify_sql
 from tools.core.risk import Risk
 
 CORPUS = (DATA / "sql.jsonl").read_text().splitlines()

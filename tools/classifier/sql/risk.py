@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from tools.classifier.sql.parsing import Parser, split, sql_allowance
+from tools.classifier.sql.parsing import Parser, split
 from tools.core.allowance import Allowance, TooComplex
 from tools.core.isolation import isolated
 from tools.core.risk import Finding, Risk
@@ -106,11 +106,6 @@ def _read(query: str, dialect: str, steps: int) -> tuple[SqlReading, int]:
     with ThreadPoolExecutor(1) as thread:
         reading = SqlReading(thread.submit(lambda: tuple(findings)).result())
     return reading, allowance.spent
-
-
-def classify_sql(query: str, dialect: str) -> Finding:
-    """The riskiest statement of a query that shares its allowance with no other."""
-    return read_sql(query, dialect, sql_allowance()).riskiest
 
 
 def _riskiest(findings: Iterable[Finding]) -> Finding:
