@@ -12,7 +12,6 @@ draft they are copied, because commands that nobody approved could write through
 
 import hashlib
 import io
-import json
 import os
 import re
 import shutil
@@ -23,6 +22,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tools.changes.capture.notes import read_note, write_note
 from tools.changes.capture.scans import Numbers, Tree, path_in
 from tools.context import Context
 from tools.core.errors import ToolError
@@ -39,7 +39,7 @@ FEWEST_FILES = 500  # fewer are copied sooner than git is asked
 _BYTES_AT_ONCE = 50_000_000
 _BLOCK = 4096
 _OBJECT_FILE = re.compile(r"pack/[\w-]+\.(?:pack|idx)|([0-9a-f]{2})/([0-9a-f]{38})")
-_AS_STORED = ":(attr:!filter !working-tree-encoding)"
+_NOT_AS_STORED = ":(exclude,attr:!filter !working-tree-encoding)"
 
 _Objects = dict[str, tuple[str, int]]  # the id and the size of each file's object, by its path
 
@@ -52,7 +52,7 @@ class GitOriginals:
 
     def keep(self, files: Tree, context: Context) -> Collection[str]:
         """Keep those of the workspace's `files` that git has, and return their paths."""
-        for name in ("kept.json", "contents"):
+        for name in ("kept.note", "contents"):
             remove(self.folder / name)
         clean: _Objects = {}
         in_use: set[str] = set()
@@ -70,13 +70,13 @@ class GitOriginals:
                 os.unlink(entry.path)
         kept = _with_whole_objects(clean, self._objects) if clean else {}
         if kept:
-            replace_file(self.folder / "kept.json", json.dumps(kept).encode())
+            write_note(self.folder / "kept.note", kept)
         return kept.keys()
 
     def contents(self, names: Collection[str]) -> dict[str, Path]:
         """A file with the kept content, for each of these paths that has one."""
         try:
-            kept: _Objects = json.loads((self.folder / "kept.json").read_bytes()) if names else {}
+            kept: _Objects = read_note(self.folder / "kept.note") if names else {}
         except (FileNotFoundError, ValueError):
             return {}
         paths = {name: self.folder / "contents" / kept[name][0] for name in names if name in kept}
@@ -127,7 +127,7 @@ def _linked(source: str, target: str) -> bool:
 
 
 class _Files:
-    """The workspace's files, by the paths that one repository has for them."""
+    """The workspace's files, and where one repository is among them."""
 
     def __init__(self, tree: Tree, place: str, prefix: str, context: Context) -> None:
         self.tree, self.place, self.inside = tree, place, f"{prefix}/" if prefix else ""
@@ -136,20 +136,19 @@ class _Files:
         if self.origin:
             self.copied_ns = (self.origin.draft / "start.json").stat().st_mtime_ns
 
-    def now(self, name: str) -> Numbers | None:
+    def in_workspace(self, name: str) -> str:
+        """The workspace's path for one of the repository's. It is empty if that lies outside."""
         if not name.startswith(self.inside):
-            return None
-        folder, _, file = path_in(self.place, name.removeprefix(self.inside)).rpartition("/")
-        return self.tree.folders.get(folder, {}).get(file)
+            return ""
+        return path_in(self.place, name.removeprefix(self.inside))
 
-    def original(self, name: str, copy: Numbers) -> Numbers | None:
+    def original(self, path: str, copy: Numbers) -> Numbers | None:
         """In a draft, the stamp of the workspace's file of which this is an unchanged copy.
 
         That is the file which the draft's index describes.
         """
         if self.origin is None or copy[3] >= self.copied_ns:
             return None
-        path = path_in(self.place, name.removeprefix(self.inside))
         try:
             found = os.lstat(f"{self.origin.root}/{path}")
         except OSError:
@@ -177,29 +176,31 @@ def _as_in_git(repository: Repository, place: str, files: Tree, context: Context
         written_ns, staged = os.fstat(file.fileno()).st_mtime_ns, file.read()
     if index.count(staged) < FEWEST_FILES:
         return {}
+    paths = _Files(files, place, repository.prefix, context)
     with ThreadPoolExecutor(1) as other_thread:
-        asked = other_thread.submit(_without_filters, repository, staged)
-        clean = _clean(staged, written_ns, _Files(files, place, repository.prefix, context))
-    unfiltered, skipped = asked.result(), len(repository.name_of(""))
-    return {path_in(place, name[skipped:]): clean[name] for name in clean if name in unfiltered}
+        asked = other_thread.submit(_with_filters, repository, staged)
+        clean = _clean(staged, written_ns, paths)
+    for name in asked.result():
+        clean.pop(paths.in_workspace(name), None)
+    return clean
 
 
 def _clean(staged: bytes, written_ns: int, files: _Files) -> _Objects:
-    """The files that are as git last saw them, by their paths in the repository."""
+    """The files that are as git last saw them, by their paths in the workspace."""
     clean = {}
     # A file that changed just before the index was written may have changed again unnoticed.
     settled_ns = written_ns - SETTLED_NS
-    for path, fields in index.entries(staged):
-        name = os.fsdecode(path)
-        now = files.now(name)
+    for name, fields in index.entries(staged):
+        path = files.in_workspace(os.fsdecode(name))
+        now = files.tree.numbers_of(path)
         if now is None or not stat.S_ISREG(now[0]) or now[1] > LARGEST_KEPT:
             continue
         seen = index.stamp_in(fields)
         _, mtime_ns, ctime_ns, _ = seen
         if mtime_ns >= settled_ns or ctime_ns >= settled_ns:
             continue
-        if _as_git_notes(now) == seen or files.original(name, now) == seen:
-            clean[name] = (index.object_in(fields), now[1])
+        if _as_git_notes(now) == seen or files.original(path, now) == seen:
+            clean[path] = (index.object_in(fields), now[1])
     return clean
 
 
@@ -208,8 +209,8 @@ def _as_git_notes(numbers: Numbers) -> Numbers:
     return size, mtime_ns, ctime_ns, inode & 0xFFFFFFFF
 
 
-def _without_filters(repository: Repository, staged: bytes) -> set[str]:
-    """The tracked paths whose attributes name no filter and no encoding."""
+def _with_filters(repository: Repository, staged: bytes) -> list[str]:
+    """The tracked paths whose attributes name a filter or an encoding."""
     named = git_signing.settings_for(repository.git_dir).get("core.attributesfile")
     owners = os.path.expanduser(named or settings.user_folder() / "attributes")
     with neutral_git() as git:
@@ -221,7 +222,7 @@ def _without_filters(repository: Repository, staged: bytes) -> set[str]:
             replace_file(git.folder / ".git" / name, data)
         place = ("-C", str(repository.top), "--work-tree=.")
         attributes = ("-c", f"core.attributesFile={git.folder}/.git/attributes")
-        return set(os.fsdecode(git(*place, *attributes, "ls-files", "-z", _AS_STORED)).split("\0"))
+        return os.fsdecode(git(*place, *attributes, "ls-files", "-z", _NOT_AS_STORED)).split("\0")
 
 
 def _with_whole_objects(files: _Objects, objects: Path) -> _Objects:

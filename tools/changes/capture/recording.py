@@ -12,12 +12,12 @@ from tools.changes import git_summary, unsigned
 from tools.changes.capture import git_in_place
 from tools.changes.capture.git_originals import LARGEST_KEPT, GitOriginals
 from tools.changes.capture.mirror import Mirror
+from tools.changes.capture.notes import read_note, write_note
 from tools.changes.capture.scans import Scan, Stamp, Tree, differing, path_in
 from tools.changes.collect import Touch, Version, collect, snapshot
 from tools.changes.model import MODE_BITS, ChangeSet, Entry, Kind, look
 from tools.context import Context
 from tools.core.text import count
-from tools.core.tree import replace_file
 from tools.git.names import GIT_OBJECT, IN_GIT, as_record
 from tools.git.records import Sides
 from tools.workspace.ignored import ignored_folders
@@ -32,12 +32,14 @@ class _Start:
 
     files: Tree
     ignored: list[str]  # the outermost folders that are only summed up
+    time: float
 
 
 def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
     """Call `work`, and return its result with what changed in the workspace meanwhile."""
     context.scratch.mkdir(parents=True, exist_ok=True)
-    _note(context).unlink(missing_ok=True)
+    for note in (_note(context), _note_of_the_release(context)):
+        note.unlink(missing_ok=True)
     git_in_place.forget(context)
     files = Tree.scan(context.root)
     rest = _other_than(_in_git(context).keep(files, context), files)
@@ -49,25 +51,33 @@ def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
         if stamp.size <= LARGEST_KEPT and not stamp.is_folder
     }
     _mirror(context).refresh(Tree.of(to_copy), context.checkpoint)
-    note = {"call": context.idempotency_key, "folders": files.folders, "ignored": ignored.found}
-    replace_file(_note(context), json.dumps(note).encode())
-    return work(), _changes_since(_Start(files, ignored.found), context)
+    write_note(_note(context), (context.idempotency_key, files.folders, ignored.found))
+    start = _Start(files, ignored.found, _note(context).stat().st_mtime)
+    return work(), _changes_since(start, context)
 
 
 def recorded_so_far(context: Context) -> ChangeSet:
     """What a call changed before a crash cut it off. It is empty if the call had not begun."""
     try:
-        stored = json.loads(_note(context).read_bytes())
+        if (note := _note(context)).exists():
+            call, folders, ignored = read_note(note)
+            files = Tree(folders)
+        else:
+            stored = json.loads((note := _note_of_the_release(context)).read_bytes())
+            call, files, ignored = stored["call"], Tree.of(stored["files"]), stored["ignored"]
     except (FileNotFoundError, ValueError):
         return ChangeSet()
-    if stored["call"] != context.idempotency_key:
+    if call != context.idempotency_key:
         return ChangeSet()
-    # Release 0.1.0 noted the files by their paths.
-    files = Tree.of(stored["files"] if "files" in stored else Tree(stored["folders"]).stamps())
-    return _changes_since(_Start(files, stored["ignored"]), context)
+    return _changes_since(_Start(files, ignored, note.stat().st_mtime), context)
 
 
 def _note(context: Context) -> Path:
+    return context.scratch / "before.note"
+
+
+def _note_of_the_release(context: Context) -> Path:
+    """Where release 0.1.0 noted the files, by their paths."""
     return context.scratch / "before.json"
 
 
@@ -100,9 +110,8 @@ def _changes_since(start: _Start, context: Context) -> ChangeSet:
     before, after = start.files.stamps(folders), now.stamps(folders)
     listed, summed = _listed_and_summed(before, after, start.ignored, context.root)
     changes = collect(_touches(listed, before, after, context), context)
-    started = _note(context).stat().st_mtime
     of_git = start.files.stamps(name for name in start.files.folders if ".git" in name)
-    not_signed = unsigned.in_workspace(summed, of_git, context.root, started)
+    not_signed = unsigned.in_workspace(summed, of_git, context.root, start.time)
     if in_git := _name_commits(summed, before, after, context):
         summed = {name: folder for name, folder in summed.items() if not IN_GIT.search(folder)}
     outside = git_in_place.finish(context)

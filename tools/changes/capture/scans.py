@@ -81,8 +81,12 @@ class Tree:
         return [path_in(folder, name) for name in inner]
 
     def __contains__(self, path: str) -> bool:
+        return self.numbers_of(path) is not None
+
+    def numbers_of(self, path: str) -> Numbers | None:
         folder, _, name = path.rpartition("/")
-        return name in self.folders.get(folder, ())
+        entries = self.folders.get(folder)
+        return entries.get(name) if entries else None
 
     def stamps(self, folders: Iterable[str] | None = None) -> Scan:
         """The entries of these folders, or of all."""

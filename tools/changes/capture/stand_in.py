@@ -5,17 +5,17 @@ only twice: in the workspace before the command, and in the copy afterwards. Wit
 copy is compared with the workspace in full.
 """
 
-import marshal
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_bytes
 
 from tools.changes.capture.mirror import Copied, Mirror
+from tools.changes.capture.notes import read_note, write_note
 from tools.changes.capture.scans import Tree
 from tools.changes.collect import Touch
 from tools.context import Context
-from tools.core.tree import replace_file
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -31,7 +31,7 @@ class StandIn:
     def prepare(cls, context: Context, layers: Sequence[Path]) -> "StandIn":
         mirror = Mirror(context.root, context.scratch / "copy")
         known, claim = _read_note(mirror), token_bytes(16)
-        replace_file(_note(mirror), claim)
+        write_note(_note(mirror), claim)
         workspace = Tree.scan(context.root, known.originals)
         copied = mirror.refresh(workspace, context.checkpoint, layers, known)
         return cls(mirror, workspace, copied, claim)
@@ -42,7 +42,7 @@ class StandIn:
         after = Tree.scan(self.mirror.folder, before)
         changed = before.folders_unlike(after)
         # A worker that lost its lease must not describe a copy that another has used since.
-        if _note(self.mirror).read_bytes() == self.claim:
+        if read_note(_note(self.mirror)) == self.claim:
             originals = self.copied.originals
             _write_note(self.mirror, originals.only(originals.folders.keys() - changed), after)
         return list(self.mirror.rehearsed(before.stamps(changed), after.stamps(changed)))
@@ -54,19 +54,17 @@ def _note(mirror: Mirror) -> Path:
 
 def _heading(mirror: Mirror) -> bytes:
     """The copy is never synced to the disk, so a note does not hold after a restart of the host."""
-    return _BOOT_ID.read_bytes() + bytes(mirror.source) + b"\0"
+    return _BOOT_ID.read_bytes() + bytes(mirror.source)
 
 
 def _write_note(mirror: Mirror, originals: Tree, copy: Tree) -> None:
-    # Not JSON, which is several times slower for so many numbers.
-    trees = marshal.dumps((vars(originals), vars(copy)))
-    replace_file(_note(mirror), _heading(mirror) + trees)
+    write_note(_note(mirror), (_heading(mirror), vars(originals), vars(copy)))
 
 
 def _read_note(mirror: Mirror) -> Copied:
-    note, heading = _note(mirror), _heading(mirror)
-    stored = note.read_bytes() if note.exists() and mirror.folder.exists() else b""
-    if not stored.startswith(heading):
-        return Copied()
-    originals, copy = marshal.loads(stored.removeprefix(heading))
-    return Copied(Tree(**originals), Tree(**copy))
+    with suppress(FileNotFoundError, ValueError):
+        match read_note(_note(mirror)):
+            case (heading, originals, copy) if heading == _heading(mirror):
+                if mirror.folder.exists():
+                    return Copied(Tree(**originals), Tree(**copy))
+    return Copied()
