@@ -110,8 +110,11 @@ def _perform_batch(changes: Sequence[Change], root: Path, blobs: Blobs) -> None:
                 os.fsync(descriptor)
             for change, step in steps:
                 _put(change, root, step)
-        except OSError as error:
-            if not os.path.isabs(str(error.filename)):  # a draft's name would tell nobody anything
+        except BaseException as error:
+            for _, step in steps:
+                _remove_draft(step)
+            # A draft's name would tell nobody anything.
+            if isinstance(error, OSError) and not os.path.isabs(str(error.filename)):
                 error.filename = place_of(change.path, root)
             raise
 
@@ -132,7 +135,6 @@ def _open_for_writing(path: str, stack: ExitStack) -> int | None:
 def _write_draft(entry: Entry, step: _Step, blobs: Blobs, stack: ExitStack) -> list[int]:
     """Write a new file or link under its draft name, and return what has yet to be synced."""
     _remove_draft(step)
-    stack.callback(_remove_draft, step)
     if entry.kind is Kind.LINK:
         os.symlink(entry.content, step.draft, dir_fd=step.folder)
         _hand_over(step.draft, step)
