@@ -123,7 +123,7 @@ def _remember(row: Model) -> None:
     """JSON is remembered as text, so that a change in place is noticed too."""
     values = vars(row)
     vars(row._state)["stored"] = {
-        name: json.dumps(values[name]) if is_json and values[name] is not None else values[name]
+        name: repr(values[name]) if is_json else values[name]
         for name, is_json in _assignable(type(row))
     }
 
