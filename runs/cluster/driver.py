@@ -25,6 +25,7 @@ from runs import locks
 from runs.cluster import executor, leases, leftovers, queue, timers
 from runs.cluster.session import Session
 from runs.data import storage
+from runs.engine.calls import fence
 from runs.engine.context import mcp_sessions
 from runs.engine.controller import HANDED_BACK
 from runs.engine.drafts import processes
@@ -101,6 +102,7 @@ class Driver:
             listener.close()
             self.schedules.finish(settings.HELIX_DRAIN_SECONDS)
             self.drafts.finish(settings.HELIX_DRAIN_SECONDS)
+            fence.disconnect()
 
     def _tick(self) -> None:
         news = self._wait()

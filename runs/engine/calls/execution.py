@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from runs.engine import triggers
-from runs.engine.calls import missing_connections
+from runs.engine.calls import fence, missing_connections
 from runs.engine.context.assessing import assess_within_limit
 from runs.engine.drafts.copies import copy_of
 from runs.engine.jobs import Steps, off_thread
 from runs.engine.state import budgets, call_fields, calls, cards
-from runs.engine.state.journal import Fenced, Journal
-from runs.models import Call, CallKind, CallStatus, CardKind, Choice, Mark, Request, Run, RunStatus
+from runs.engine.state.journal import Journal
+from runs.models import Call, CallKind, CallStatus, CardKind, Choice, Mark, Request, RunStatus
 from tools import invoke
 from tools.base import Assessment, Effect, Forecast, Tool
 from tools.changes.apply import apply, workspace_lock
@@ -93,11 +93,11 @@ class Execution:
         if delay:
             self.journal.set_status(RunStatus.SLEEPING, wake_at=call.not_before)
             return
-        fence = self._fence()
+        check_fence = self._fence()
 
         def work(context: Context) -> Outcome:
             if effect is not Effect.NONE:
-                fence()
+                check_fence()
             return invoke.invoke(self.tool, call.args, context)
 
         outcome = yield from self.job(work, repeatable=effect is Effect.NONE)
@@ -109,11 +109,11 @@ class Execution:
         As with an apply, a cancel does not stop it half-way. After a crash, do it again.
         """
         self._commit_intent(Effect.IDEMPOTENT)
-        fence = self._fence()
+        check_fence = self._fence()
 
         def unstoppable(context: Context) -> T:
             context.stop = threading.Event()
-            fence()
+            check_fence()
             return work(context)
 
         return (yield from self.job(unstoppable, repeatable=False))
@@ -251,26 +251,21 @@ class Execution:
         A job calls it just before its effect, because this process may have been frozen for long
         enough to lose its lease.
         """
-        run_id, epoch = self.journal.run.pk, self.journal.run.epoch
-
-        def check() -> None:
-            try:
-                if not Run.objects.filter(pk=run_id, epoch=epoch).exists():
-                    raise Fenced(run_id)
-            finally:
-                connection.close()
-
-        return check
+        return partial(fence.check, self.journal.run.pk, self.journal.run.epoch)
 
 
 def _apply(
-    change_set: str, preview: str, fence: Callable[[], None], resuming: bool, context: Context
+    change_set: str,
+    preview: str,
+    check_fence: Callable[[], None],
+    resuming: bool,
+    context: Context,
 ) -> Outcome:
     """Write a change set to the workspace. Neither a cancel nor a shutdown interrupts this."""
     changes = ChangeSet.load(context.blobs, change_set)
     shown = Preview.load(context.blobs, preview)
     with workspace_lock(context.workspace_paths):
-        fence()
+        check_fence()
         try:
             apply(changes, context.root, context.blobs, resuming=resuming)
         except ToolError as error:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from runs.audit.ledger import record
 from runs.cluster import leases, queue
 from runs.cluster.session import Session
+from runs.engine.calls import fence
 from runs.engine.state.journal import Fenced, Journal
 from runs.models import Event, Lease, Run, RunStatus
 from runs.services.system import audit
@@ -21,6 +22,12 @@ from tools.base import Effect
 from tools.core.risk import Risk
 
 pytestmark = pytest.mark.usefixtures("sandbox")
+
+
+@pytest.fixture(autouse=True)
+def end_as_a_driver_does():
+    yield
+    fence.disconnect()
 
 
 def take_by_hand(stop_at):
