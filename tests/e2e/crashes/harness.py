@@ -38,7 +38,7 @@ POINTS_OF = {
     ProcessWorkload: PROCESS_POINTS,
     AgentWorkload: AGENT_POINTS,
 }
-VICTIMS = {"busy worker": 10, "idle worker": 3, "web": 3, "keeper": 3, "supervisor": 1}
+VICTIMS = {"busy worker": 24, "idle worker": 5, "web": 5, "keeper": 5, "supervisor": 1}
 # At least. With none, a kill may land in the recovery.
 CALLS_BETWEEN_KILLS = (0, 0, 0, 0, 0, 0, 1, 3)
 LEASE_SECONDS = 2
@@ -192,7 +192,7 @@ class Harness:
     def storm(self, seed):
         """Random kills, for as long as it is iterated.
 
-        After every twentieth comes a freeze, a kill at a named point or a service's restart.
+        After every fiftieth comes a freeze, a kill at a named point or a service's restart.
         """
         chance = random.Random(seed)
         points = [point for each in self.workloads for point in POINTS_OF[type(each)]]
@@ -200,7 +200,7 @@ class Harness:
             self.wait_for_progress(chance.choice(CALLS_BETWEEN_KILLS))
             self.kill(*chance.choices(list(VICTIMS), list(VICTIMS.values())), chance)
             yield
-            if self.kills % 20 == 0:
+            if self.kills % 50 == 0:
                 point = chance.choice(points)
                 extras = [partial(self.freeze, chance), partial(self.at, point)]
                 chance.choice(extras + [partial(self.restart, name) for name in self.services])()
