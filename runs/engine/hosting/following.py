@@ -50,9 +50,7 @@ def follow(journal: Journal, planner: Planner) -> Steps[Call | None]:
         if call and call.kind == CallKind.PERMISSION:  # its card must show a draft that is still
             yield from _listen(journal, hold=True)
         if run.request and run.status == RunStatus.RUNNING:
-            yield from _listen(journal, hold=True)
-            found = yield from observing.look(journal, thoroughly=True)
-            observing.record(journal, found)
+            yield from _hold_and_catch_up(journal)
     except ToolError as error:
         cards.ask(journal, f"Helix cannot follow the agent. {error}\n\nAnswer to try again.")
         return None
@@ -112,18 +110,15 @@ def _listen(journal: Journal, *, hold: bool = False) -> Steps[Heard]:
 def _take_in(journal: Journal, heard: Heard) -> Steps[Call | None]:
     """Record the news. One that has to wait for a card is left unread, and comes again."""
     run = journal.run
-    reports = [(number, news) for number, news in heard.news if not isinstance(news, Wait)]
     wait = next(((n, news) for n, news in heard.news if isinstance(news, Wait)), None)
-    has_results = any(isinstance(news, Step) and news.ok is not None for _, news in reports)
+    has_results = any(isinstance(news, Step) and news.ok is not None for _, news in heard.news)
     is_at_rest = heard.is_gone or bool(wait and isinstance(wait[1], TurnEnded))
     found = None
     if has_results or wait or is_at_rest or observing.is_due(journal):
         found = yield from observing.look(journal, thoroughly=is_at_rest)
     with _state_of(run) as state:
         state.note_a_visit(had_news=bool(heard.news))
-        for number, report in reports:
-            recording.record(journal, state, report)
-            state.heard = number
+        _record_reports(journal, state, heard)
         observing.record(journal, found)
         if heard.is_gone:
             trouble.after_its_end(journal, state)
@@ -131,6 +126,22 @@ def _take_in(journal: Journal, heard: Heard) -> Steps[Call | None]:
         if run.request or (not is_at_rest and not _may_go_on(journal, state, has_results)):
             return None
         return questions.take(journal, state, *wait) if wait else None
+
+
+def _hold_and_catch_up(journal: Journal) -> Steps[None]:
+    """Before a pause or a cancel, freeze the agent, and record all that it has said and done."""
+    heard = yield from _listen(journal, hold=True)
+    found = yield from observing.look(journal, thoroughly=True)
+    with _state_of(journal.run) as state:
+        _record_reports(journal, state, heard)
+    observing.record(journal, found)
+
+
+def _record_reports(journal: Journal, state: HostingState, heard: Heard) -> None:
+    for number, news in heard.news:
+        if not isinstance(news, Wait):
+            recording.record(journal, state, news)
+            state.heard = number
 
 
 def _may_go_on(journal: Journal, state: HostingState, has_results: bool) -> bool:

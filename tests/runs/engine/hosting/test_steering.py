@@ -5,6 +5,7 @@ import pytest
 
 from runs.cluster.keeper.kept_agent import KeptAgent
 from runs.cluster.keeper.server import Keeper
+from runs.engine.hosting import following
 from runs.errors import Invalid
 from runs.models import Agent
 from runs.services.workspaces.agent_trial import try_agent
@@ -15,6 +16,7 @@ from tests.support.hooks import add_hook, alerts, deliver
 from tests.support.hosted import ECHO, THINK, of_kind, quietly, report, said, say, until_there_is
 from tests.support.model import Fail
 from tests.support.waiting import until
+from tools.hosted.news import Step
 
 
 def its_programs():
@@ -80,6 +82,21 @@ def test_a_cancel_ends_its_program_and_its_work_can_still_be_reviewed(ws):
     until(lambda: not its_programs())
     run.ask_for_review().end_review("approve").completes()
     assert (ws / "first").exists()
+
+
+def test_a_step_that_it_reports_just_before_a_cancel_is_recorded(ws, monkeypatch):
+    waiting = []
+
+    def take_in_nothing(_journal, heard):
+        waiting.extend(news for _, news in heard.news if isinstance(news, Step))
+        yield from ()
+
+    monkeypatch.setattr(following, "_take_in", take_in_nothing)
+    run = hosted.start(ws, [report("sleep 1000")])
+    until(lambda: waiting, run.story)
+    run.do("cancel")
+    run.rests("cancelled")
+    assert [call["status"] for call in of_kind(run, "reported")] == ["cancelled"]
 
 
 def test_a_message_ends_its_turn_at_its_next_request(ws):
