@@ -12,7 +12,8 @@ from tools.changes.capture.recording import recorded_so_far
 from tools.changes.draft_facts import ReviewFacts
 from tools.changes.losses import own_files
 from tools.changes.model import PathRole
-from tools.changes.preview import Tally, preview_of
+from tools.changes.preview import Tally
+from tools.changes.previewing import preview_of
 from tools.changes.workspace_hash import state_of
 from tools.context import Context
 from tools.core.attached import Attached

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from tools.changes.model import ChangeSet, Entry, Kind
-from tools.changes.preview import secrets_in
+from tools.changes.previewing import secrets_in
 from tools.context import Context
 from tools.core.blobs import hash_file
 from tools.core.encoding import decode

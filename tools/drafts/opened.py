@@ -11,7 +11,7 @@ from functools import cached_property
 
 from tools.changes.draft_facts import Commit, StoredChanges, UnreviewedChanges
 from tools.changes.model import Change, ChangeSet, is_folder, same
-from tools.changes.preview import preview_of
+from tools.changes.previewing import preview_of
 from tools.context import Context
 from tools.core.text import shorten, storable
 from tools.drafts import git_programs

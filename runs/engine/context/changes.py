@@ -10,7 +10,8 @@ from runs.engine.context.tool_context import context_for
 from runs.models import Call, CallKind, Draft, DraftStatus, PullRequest, Run
 from tools.changes import undo
 from tools.changes.model import ChangeSet
-from tools.changes.preview import Preview, line_counts, preview_of
+from tools.changes.preview import Preview
+from tools.changes.previewing import line_counts, preview_of
 
 
 def family_ids(run: Run) -> list[str]:

@@ -21,9 +21,8 @@ from tools.changes import images, undo
 from tools.changes.model import Change, ChangeSet, Entry
 from tools.changes.outline import Outline
 from tools.changes.patch import patch_of
-from tools.changes.preview import (
-    FileChange,
-    Preview,
+from tools.changes.preview import FileChange, Preview
+from tools.changes.previewing import (
     describe_alone,
     line_counts,
     preview_of,

@@ -34,7 +34,8 @@ from runs.services.access import Actor, find, visible
 from runs.services.runs import deciding
 from tools.changes.draft_facts import Commit
 from tools.changes.patch import patch_of
-from tools.changes.preview import Preview, preview_of
+from tools.changes.preview import Preview
+from tools.changes.previewing import preview_of
 from tools.context import Context
 from tools.core.errors import ToolError
 from tools.core.text import shorten, storable

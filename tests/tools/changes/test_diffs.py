@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.changes import diff, preview
+from tools.changes import diff, previewing
 from tools.changes.diff import unified
 from tools.changes.model import Change, ChangeSet, Entry, Kind
-from tools.changes.preview import preview_of
+from tools.changes.previewing import preview_of
 from tools.core.errors import Interrupted
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\n", "c\r\n", "\n", "\f", "d"]), max_size=40).map(
@@ -76,7 +76,7 @@ def changes(bench):
 
 
 def test_files_past_the_time_limit_are_listed_and_say_why(bench, changes, monkeypatch):
-    monkeypatch.setattr(preview, "_SECONDS_FOR_ALL_DIFFS", 0)
+    monkeypatch.setattr(previewing, "_SECONDS_FOR_ALL_DIFFS", 0)
     files = preview_of(changes, bench.context()).files
     assert [file.path for file in files] == ["a.txt", "b.txt"]
     assert files[1].diff == ""

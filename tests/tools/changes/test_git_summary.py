@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tools.changes import git_summary, undo
-from tools.changes.preview import preview_of
+from tools.changes.previewing import preview_of
 
 COMMIT = "echo $RANDOM >> a.txt && git commit -qam"
 

@@ -5,7 +5,7 @@ import pytest
 from runs.web.viewer.viewer import FILES_AT_ONCE
 from tests.support.api import sh
 from tests.support.pages import words_of
-from tools.changes import preview
+from tools.changes import previewing
 
 FILES = 120
 
@@ -20,8 +20,8 @@ def run(ws, sandbox):
 
 @pytest.fixture
 def compared(monkeypatch):
-    calls, unified = [], preview.unified
-    monkeypatch.setattr(preview, "unified", lambda *given: calls.append(1) or unified(*given))
+    calls, unified = [], previewing.unified
+    monkeypatch.setattr(previewing, "unified", lambda *given: calls.append(1) or unified(*given))
     return calls
 
 

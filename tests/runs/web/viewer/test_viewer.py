@@ -11,7 +11,7 @@ from tests.support.api import sh, step
 from tests.support.forms import open_form
 from tests.support.pages import files_on, link, words_of
 from tests.support.pictures import png
-from tools.changes import preview
+from tools.changes import previewing
 from tools.changes.model import ChangeSet
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -97,7 +97,7 @@ def test_the_unchanged_lines_can_be_shown(ws, ada):
 def test_a_diff_that_the_preview_skipped_is_made_on_demand_and_redacted(
     ws, ada, monkeypatch, limit
 ):
-    monkeypatch.setattr(preview, limit, 0)
+    monkeypatch.setattr(previewing, limit, 0)
     ws.write(".env", f"API_TOKEN={TOKEN}\n")
     ws.write("a.txt", f"{TOKEN} before\n")
     run = ws.run(sh("sed -i s/before/after/ a.txt"))
