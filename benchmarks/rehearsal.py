@@ -8,6 +8,7 @@ one, as with Ubuntu 24.04's bubblewrap, it alternates with `git status` over as 
 The bare command runs in between, so the workspace has always changed since the last rehearsal.
 """
 
+import gc
 import statistics
 import subprocess
 import tempfile
@@ -79,6 +80,7 @@ def on_a_copy(project: Project) -> str:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # as in Helix's own processes
     overlays, copies = [], []
     for files in SIZES:
         with tempfile.TemporaryDirectory() as folder:
