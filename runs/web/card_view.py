@@ -13,6 +13,7 @@ from runs.services.runs.comparisons import Comparison
 from runs.services.system import restores
 from runs.shapes import card_words
 from runs.shapes.card_details import PromotionBasis
+from runs.web.plan_page import PlanPage
 from runs.web.times import in_words
 from runs.web.viewer.viewer import Viewer
 from tools.changes.preview import FileChange, Preview
@@ -77,6 +78,11 @@ class CardView:
             return None
         shown = (self.comparisons["draft"], self.card.run, self._address)
         return Viewer(*shown, {"set": "draft"}, unfolds_generated=True)
+
+    @cached_property
+    def plan(self) -> PlanPage:
+        wanted = self.request.GET.get("tasks") if self.request else None
+        return PlanPage.of(self.card.plan_detail.tasks, wanted)
 
     @property
     def _address(self) -> str:

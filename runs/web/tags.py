@@ -20,6 +20,7 @@ from runs.planners import quoting
 from runs.services.access import Actor
 from runs.services.runs import changes, deciding, reports
 from runs.services.workspaces import example
+from runs.shapes.card_details import ShownCall
 from runs.shapes.yaml_reader import as_text
 from runs.web import overview, text, times
 from runs.web.card_view import CardView
@@ -54,11 +55,11 @@ register.filter("progress", progress_of)
 
 
 @register.simple_tag(takes_context=True)
-def replacement_rows(context: template.Context, call: dict[str, Any]) -> SafeString | None:
+def replacement_rows(context: template.Context, call: ShownCall) -> SafeString | None:
     """A plan's `edit_file` call as a diff of its arguments, as the file has not been read yet."""
-    if call["tool"] != "edit_file":
+    if call.tool != "edit_file":
         return None
-    args = call.get("args", {})
+    args = call.args
     old, new = (str(args.get(side, "")).removesuffix("\n") + "\n" for side in ("old", "new"))
     budget: DiffBudget = context["diff_budget"]
     return budget.rows_of_replacement(old, new, str(args.get("path")))

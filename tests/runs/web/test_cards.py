@@ -5,6 +5,7 @@ from django.test import Client
 
 from tests.support.api import sh, step
 from tests.support.model import Say, finish
+from tests.support.pages import link, words_of
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)">'
 
@@ -160,3 +161,36 @@ def test_a_card_says_that_its_run_is_paused_before_and_after_the_decision(ws, ad
         assert "The run is paused." in ada.get(url).text
     run.decide(card, "approve")
     assert "Open the run to resume it" in ada.get(f"/cards/{card['id']}/").text
+
+
+def numbers_of_tasks(page):
+    return [int(number) for number in re.findall(r'<li value="(\d+)"', page)]
+
+
+def test_a_long_plan_is_read_in_pages_and_the_first_hides_no_risky_task(ws, ada):
+    writes = [step("write_file", path=f"f{number}", content="a") for number in range(150)]
+    run = ws.run(*writes, sh("git push"))
+    card = run.card("plan")
+    for url in ("/inbox/", f"/runs/{run.id}/", f"/cards/{card['id']}/"):
+        first = ada.get(url).text
+        assert numbers_of_tasks(first) == [*range(1, 101), 151]
+        assert "101 of the plan's 151 tasks" in words_of(first)
+
+    second = ada.get(link(first, "Later tasks")).text
+    assert numbers_of_tasks(second) == list(range(101, 152))
+    assert "Later tasks" not in second
+    assert numbers_of_tasks(ada.get(link(second, "Earlier tasks")).text)[0] == 1
+    assert numbers_of_tasks(ada.get(f"/cards/{card['id']}/?tasks=x").text)[0] == 1
+
+
+def test_a_page_of_a_plan_has_fewer_tasks_if_their_arguments_are_long(ws, ada):
+    writes = [step("write_file", path=f"f{number}", content="a" * 60_000) for number in range(3)]
+    card = ws.run(*writes).card("plan")
+    assert numbers_of_tasks(ada.get(f"/cards/{card['id']}/").text) == [1, 2]
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_a_command_that_timed_out_in_place_is_not_called_a_rehearsal(ws, ada):
+    run = ws.run(sh("echo a > a; echo begun; sleep 600", network=True, timeout=3)).approve()
+    card = run.card("in_doubt")
+    assert "rehears" not in words_of(ada.get(f"/cards/{card['id']}/").text).lower()
