@@ -194,6 +194,7 @@ class Driver:
         if now >= self.next_tidy:
             self.next_tidy = now + _TIDY_SECONDS
             leftovers.remove_scratch_folders()
+            fence.disconnect()  # a firewall may silently drop a connection that is idle for long
         leftovers.free_unapplied_contents()
         self.drafts.tend()
 
