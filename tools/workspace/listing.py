@@ -10,12 +10,14 @@ from pathlib import Path
 from tools.core.tree import SETTLED_NS, is_bulk
 from tools.workspace.paths import WorkspacePaths
 
+Version = tuple[int, int]  # a folder's inode and its ctime
+
 
 @dataclass(frozen=True)
 class Listing:
     """One folder. Its subfolders and secret files are given by their paths in the tree."""
 
-    changed_ns: int
+    version: Version | None  # while it stays the same, so do the names. None if it is too recent
     names: frozenset[str]
     folders: tuple[str, ...]
     secrets: tuple[str, ...]
@@ -36,12 +38,13 @@ def list_tree(workspace_paths: WorkspacePaths, top: Path) -> Mapping[str, Listin
     while pending:
         folder = pending.pop()
         try:
-            changed_ns = os.stat(folder or ".", dir_fd=descriptor).st_ctime_ns
+            status = os.stat(folder or ".", dir_fd=descriptor)
+            version = (status.st_ino, status.st_ctime_ns)
             listing = known.get(folder)
-            if listing is None or listing.changed_ns != changed_ns:
-                settled = time.time_ns() - changed_ns > SETTLED_NS
+            if listing is None or listing.version != version:
+                settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
                 listing = known[folder] = _list(
-                    workspace_paths, top, folder, changed_ns if settled else 0
+                    workspace_paths, top, folder, version if settled else None
                 )
         except OSError:
             continue
@@ -56,7 +59,9 @@ def _known(_top: Path, _patterns: tuple[str, ...]) -> dict[str, Listing]:
     return {}
 
 
-def _list(workspace_paths: WorkspacePaths, top: Path, folder: str, changed_ns: int) -> Listing:
+def _list(
+    workspace_paths: WorkspacePaths, top: Path, folder: str, version: Version | None
+) -> Listing:
     names, folders, secrets = [], [], []
     with os.scandir(top / folder) as entries:
         for entry in entries:
@@ -67,4 +72,4 @@ def _list(workspace_paths: WorkspacePaths, top: Path, folder: str, changed_ns: i
                     secrets.append(path)
             elif not is_bulk(path) and entry.path != str(workspace_paths.helix_home):
                 folders.append(path)
-    return Listing(changed_ns, frozenset(names), tuple(folders), tuple(secrets))
+    return Listing(version, frozenset(names), tuple(folders), tuple(secrets))

@@ -41,7 +41,7 @@ def recording(context: Context, work: Callable[[], T]) -> tuple[T, ChangeSet]:
     for note in (_note(context), _note_of_the_release(context)):
         note.unlink(missing_ok=True)
     git_in_place.forget(context)
-    files = Tree.scan(context.root)
+    files = Tree.scan(context.root, Tree.of_names(context.secret_files.tree))
     rest = _other_than(_in_git(context).keep(files, context), files)
     ignored = _Ignored(ignored_folders(context.root))
     to_copy = {

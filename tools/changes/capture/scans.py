@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools.core.tree import SETTLED_NS, Prune
+from tools.workspace.listing import Listing, Version
 
 
 class Stamp(NamedTuple):
@@ -37,8 +38,8 @@ class Tree:
     """A scan that is arranged by folder, so that a folder without changes is quickly passed."""
 
     folders: dict[str, Entries] = field(default_factory=dict)  # the top's path is ""
-    # The inode and time of each folder. While they stay the same, so do the names in it.
-    versions: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # While a folder's version stays the same, so do the names in it.
+    versions: dict[str, Version] = field(default_factory=dict)
 
     @classmethod
     def scan(cls, root: Path, earlier: "Tree | None" = None, prune: Prune | None = None) -> "Tree":
@@ -57,6 +58,14 @@ class Tree:
             folder, _, name = path.rpartition("/")
             tree._entries_of(folder)[name] = tuple(stamp)
         return tree
+
+    @classmethod
+    def of_names(cls, listings: Mapping[str, Listing]) -> "Tree":
+        """A tree without stamps. It is good only as the `earlier` of a scan."""
+        return cls(
+            {folder: dict.fromkeys(each.names, ()) for folder, each in listings.items()},
+            {folder: each.version for folder, each in listings.items() if each.version},
+        )
 
     def read(self, top: str, folder: str, earlier: "Tree | None" = None) -> list[str]:
         """Scan one folder, and return the paths of the folders in it."""
