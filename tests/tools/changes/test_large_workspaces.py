@@ -10,12 +10,14 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.waiting import until
 from tools.changes.apply import apply
 from tools.changes.capture import git_originals, stand_in
 from tools.changes.capture.recording import recorded_so_far, recording
 from tools.changes.capture.scans import scan
 from tools.changes.model import Change, ChangeSet
 from tools.git import index
+from tools.workspace.listing import list_tree
 
 FILES = {f"src/{folder}/{name}.txt": f"{folder} {name}\n" for folder in "abc" for name in "xyz"}
 
@@ -319,3 +321,14 @@ def test_the_copy_is_checked_in_full_after_the_host_restarts(on_a_copy, tmp_path
     tried, real = listing(on_a_copy)
 
     assert tried.output == real
+
+
+def test_a_file_that_came_after_the_search_for_secrets_is_not_taken_for_the_commands(project):
+    context = project.context()
+    until(lambda: list_tree(context.workspace_paths, project.root)["src/a"].version)
+    assert "src/a" in context.secret_files.tree
+    project.write("src/a/late.txt")
+
+    _, changes = recording(context, lambda: project.write("src/a/own.txt"))
+
+    assert [change.path for change in changes.changes] == ["src/a/own.txt"]
