@@ -17,10 +17,16 @@ Version = tuple[int, int]  # a folder's inode and its ctime
 class Listing:
     """One folder. Its subfolders and secret files are given by their paths in the tree."""
 
-    version: Version | None  # while it stays the same, so do the names. None if it is too recent
+    version: Version | None  # while it stays the same, so do the names
     names: frozenset[str]
     folders: tuple[str, ...]
     secrets: tuple[str, ...]
+
+
+def version_of(folder: os.stat_result) -> Version | None:
+    """None if the folder changed so recently that it may change again and keep its time."""
+    is_settled = time.time_ns() - folder.st_ctime_ns > SETTLED_NS
+    return (folder.st_ino, folder.st_ctime_ns) if is_settled else None
 
 
 def list_tree(workspace_paths: WorkspacePaths, top: Path) -> Mapping[str, Listing]:
@@ -38,14 +44,10 @@ def list_tree(workspace_paths: WorkspacePaths, top: Path) -> Mapping[str, Listin
     while pending:
         folder = pending.pop()
         try:
-            status = os.stat(folder or ".", dir_fd=descriptor)
-            version = (status.st_ino, status.st_ctime_ns)
+            version = version_of(os.stat(folder or ".", dir_fd=descriptor))
             listing = known.get(folder)
-            if listing is None or listing.version != version:
-                settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
-                listing = known[folder] = _list(
-                    workspace_paths, top, folder, version if settled else None
-                )
+            if version is None or listing is None or listing.version != version:
+                listing = known[folder] = _list(workspace_paths, top, folder, version)
         except OSError:
             continue
         found[folder] = listing

@@ -2,15 +2,14 @@
 
 import os
 import stat
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.core.tree import SETTLED_NS, Prune
-from tools.workspace.listing import Listing, Version
+from tools.core.tree import Prune
+from tools.workspace.listing import Listing, Version, version_of
 
 
 class Stamp(NamedTuple):
@@ -75,12 +74,10 @@ class Tree:
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return []
         try:
-            status = os.fstat(descriptor)
-            version = (status.st_ino, status.st_ctime_ns)
-            if time.time_ns() - status.st_ctime_ns > SETTLED_NS:
+            if version := version_of(os.fstat(descriptor)):
                 self.versions[folder] = version
             names: Iterable[str]
-            if earlier and earlier.versions.get(folder) == version:
+            if version and earlier and earlier.versions.get(folder) == version:
                 names = earlier.folders[folder]
             else:
                 names = os.listdir(descriptor)
