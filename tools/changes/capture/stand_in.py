@@ -6,7 +6,6 @@ copy is compared with the workspace in full.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_bytes
@@ -62,9 +61,11 @@ def _write_note(mirror: Mirror, originals: Tree, copy: Tree) -> None:
 
 
 def _read_note(mirror: Mirror) -> Copied:
-    with suppress(FileNotFoundError, ValueError):
-        match read_note(_note(mirror)):
-            case (heading, originals, copy) if heading == _heading(mirror):
-                if mirror.folder.exists():
-                    return Copied(Tree(**originals), Tree(**copy))
-    return Copied()
+    try:
+        note = read_note(_note(mirror)) if mirror.folder.exists() else None
+    except (FileNotFoundError, ValueError):
+        return Copied()
+    match note:
+        case (heading, originals, copy) if heading == _heading(mirror):
+            return Copied(Tree(**originals), Tree(**copy))
+    return Copied()  # such as the claim of a rehearsal that was cut off
